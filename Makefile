@@ -1,0 +1,51 @@
+# `make run` sets everything up and serves. Pass flags like this: make run ARGS="--port 9000"
+
+NEW_ENOUGH := -c "import sys; sys.exit(sys.version_info < (3, 11))"
+PYTHON ?= $(shell for name in python3 python python3.14 python3.13 python3.12 python3.11; do \
+	$$name $(NEW_ENOUGH) 2>/dev/null && echo $$name && break; done)
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: run demo login-link test lint bench
+
+run: .venv/installed
+	@$(BIN)/wunderland-memory serve $(ARGS)
+
+demo: .venv/installed
+	@$(BIN)/wunderland-memory serve --demo $(ARGS)
+
+login-link: .venv/installed
+	@$(BIN)/wunderland-memory login-link
+
+test lint bench: export WUNDERLAND_OFFLINE := 1
+
+test: .venv/installed-dev
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+
+lint: export WUNDERLAND_DATA_DIR := $(CURDIR)/.venv/lint-data
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/djlint templates
+	$(BIN)/lint-imports
+	$(BIN)/python manage.py makemigrations --check --dry-run
+
+bench: .venv/installed-dev
+	$(BIN)/python -m benchmarks $(ARGS)
+
+.venv/created:
+	@$(or $(PYTHON),false) $(NEW_ENOUGH) 2>/dev/null || { \
+		echo "Python 3.11 or newer is needed: install it, then run: make $(MAKECMDGOALS) PYTHON=/path/to/python3" >&2; exit 1; }
+	$(PYTHON) -m venv .venv
+	@touch $@
+
+.venv/installed: .venv/created pyproject.toml constraints.txt
+	@echo "Installing into .venv…"
+	@$(INSTALL) --editable .
+	@touch $@
+
+.venv/installed-dev: .venv/created pyproject.toml constraints.txt
+	@echo "Installing into .venv, with the tools for development…"
+	@$(INSTALL) --editable ".[dev]"
+	@touch $@ .venv/installed
