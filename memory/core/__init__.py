@@ -1,0 +1,1 @@
+"""Plain Python: everything that needs neither Django nor a database."""

@@ -1,0 +1,111 @@
+"""Two texts compared by line and by word, as data for a template to escape."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+from rapidfuzz.distance import Indel
+
+from memory.core.align import align, gaps_between
+from memory.core.text import split_lines
+
+_CONTEXT = 3
+_LONGEST_COMPARED_LINE = 5_000
+# Chinese and Japanese have no spaces, so there each character stands for a word.
+_WORD = re.compile(r"[^\W\u2e80-\u9fff]+|\s+|.")
+
+
+class Kind(StrEnum):
+    SAME = "same"
+    ADDED = "added"
+    REMOVED = "removed"
+    MOVED_FROM = "moved-from"
+    MOVED_TO = "moved-to"
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    kind: Kind
+    text: str
+    old_number: int | None = None
+    new_number: int | None = None
+    moved_number: int | None = None  # the other end of a move
+    counterpart: str | None = None  # the other side of an edit
+
+    @property
+    def spans(self) -> list[tuple[str, bool]]:
+        """The text in pieces, each with whether it differs. Worked out only for rows that are shown."""
+        if self.counterpart is None or len(self.text) + len(self.counterpart) > _LONGEST_COMPARED_LINE:
+            return [(self.text, False)]
+        return word_spans(self.text, self.counterpart)
+
+
+@dataclass(frozen=True)
+class Hunk:
+    skipped: int  # unchanged lines before it that are not shown
+    rows: list[Row]
+
+
+@dataclass(frozen=True)
+class Diff:
+    rows: list[Row]
+    added: int
+    removed: int
+    moved: int
+
+    @property
+    def changed(self) -> bool:
+        return bool(self.added or self.removed or self.moved)
+
+    def hunks(self) -> list[Hunk]:
+        """The changed rows, with a few unchanged ones around each."""
+        hunks: list[Hunk] = []
+        end = 0
+        for index, row in enumerate(self.rows):
+            if row.kind is not Kind.SAME:
+                start = max(end, index - _CONTEXT)
+                if not hunks or start > end:
+                    hunks.append(Hunk(start - end, []))
+                end = index + _CONTEXT + 1
+                hunks[-1].rows.extend(self.rows[start:end])
+        return hunks
+
+
+def diff(old_text: str, new_text: str) -> Diff:
+    rows = list(_rows(split_lines(old_text), split_lines(new_text)))
+    counts = Counter(row.kind for row in rows)
+    return Diff(rows, counts[Kind.ADDED], counts[Kind.REMOVED], counts[Kind.MOVED_TO])
+
+
+def word_spans(text: str, other: str) -> list[tuple[str, bool]]:
+    words = _WORD.findall(text)
+    steps = Indel.opcodes(words, _WORD.findall(other)).as_list()
+    return [("".join(words[start:end]), tag != "equal") for tag, start, end, _, _ in steps if end > start]
+
+
+def _rows(old: list[str], new: list[str]) -> Iterator[Row]:
+    found = align(old, new)
+    origins = {j: i for i, j in found.moved.items()}
+    sources = {j: i for i, j in found.edited.items()}
+    for removed, added in gaps_between(sorted(found.kept.items()), len(old), len(new)):
+        for i in removed:
+            if i in found.moved:
+                yield Row(Kind.MOVED_FROM, old[i], i + 1, moved_number=found.moved[i] + 1)
+            else:
+                yield Row(
+                    Kind.REMOVED,
+                    old[i],
+                    i + 1,
+                    counterpart=new[found.edited[i]] if i in found.edited else None,
+                )
+        for j in added:
+            if j in origins:
+                yield Row(Kind.MOVED_TO, new[j], None, j + 1, moved_number=origins[j] + 1)
+            else:
+                yield Row(
+                    Kind.ADDED, new[j], None, j + 1, counterpart=old[sources[j]] if j in sources else None
+                )
+        if removed.stop < len(old):
+            yield Row(Kind.SAME, old[removed.stop], removed.stop + 1, added.stop + 1)

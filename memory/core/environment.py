@@ -1,0 +1,79 @@
+"""The settings that the library and the server share, read from environment variables."""
+
+import os
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from memory.core import limits
+from memory.core.errors import InvalidInput
+
+ENCODINGS = ("o200k_base", "cl100k_base")
+
+_WORKSPACE_VARIABLES = ("WUNDERLAND_WORKSPACES_DIR", "AGENTOS_WORKSPACES_DIR", "AGENTOS_AGENT_WORKSPACES_DIR")
+_VARIABLES = (
+    "HOME",
+    "USERPROFILE",
+    "TIKTOKEN_CACHE_DIR",
+    "WUNDERLAND_AGENTS_DIR",
+    "WUNDERLAND_DATA_DIR",
+    "WUNDERLAND_ENCODING",
+    "WUNDERLAND_OFFLINE",
+    "WUNDERLAND_TOKEN_BUDGET",
+    *_WORKSPACE_VARIABLES,
+)
+
+
+@dataclass(frozen=True)
+class Environment:
+    roots: tuple[Path, ...]
+    runtime_root: Path  # where the Wunderland runtime keeps memory files; not always one of `roots`
+    runtime_home: Path  # where it lists the projects it knows
+    data_dir: Path
+    vocabulary_dir: Path
+    budget: int
+    encoding: str
+    offline: bool
+
+
+def environment() -> Environment:
+    """The current settings. They are parsed again only when a variable changes."""
+    return _parse(tuple(os.environ.get(name, "").strip() for name in _VARIABLES))
+
+
+@lru_cache(maxsize=1)
+def _parse(values: tuple[str, ...]) -> Environment:
+    given = dict(zip(_VARIABLES, values, strict=True))
+    runtime_home = _folder("~/.wunderland")
+    workspaces = next(filter(None, map(given.get, _WORKSPACE_VARIABLES)), "~/Documents/AgentOS/agents")
+    runtime_root = _folder(Path(workspaces, "agents"))
+    roots = [_folder(part) for part in given["WUNDERLAND_AGENTS_DIR"].split(os.pathsep) if part]
+    data_dir = _folder(given["WUNDERLAND_DATA_DIR"] or runtime_home / "memory-dashboard")
+    return Environment(
+        roots=tuple(dict.fromkeys(roots or [_folder(runtime_home / "agents"), runtime_root])),
+        runtime_root=runtime_root,
+        runtime_home=runtime_home,
+        data_dir=data_dir,
+        vocabulary_dir=_folder(given["TIKTOKEN_CACHE_DIR"] or data_dir / "vocabularies"),
+        budget=_budget(given["WUNDERLAND_TOKEN_BUDGET"] or "4000"),
+        encoding=_encoding(given["WUNDERLAND_ENCODING"] or ENCODINGS[0]),
+        offline=given["WUNDERLAND_OFFLINE"].lower() not in ("", "0", "false", "no", "off"),
+    )
+
+
+def _folder(path: str | Path) -> Path:
+    return Path(os.path.realpath(Path(path).expanduser()))
+
+
+def _budget(value: str) -> int:
+    if value.isdecimal() and len(value) < 20 and 1 <= int(value) <= limits.BUDGET_TOKENS:
+        return int(value)
+    raise InvalidInput(
+        f"WUNDERLAND_TOKEN_BUDGET is “{value}”. Set it to a whole number from 1 to {limits.BUDGET_TOKENS:,}."
+    )
+
+
+def _encoding(value: str) -> str:
+    if value not in ENCODINGS:
+        raise InvalidInput(f"WUNDERLAND_ENCODING is “{value}”. Set it to {' or '.join(ENCODINGS)}.")
+    return value

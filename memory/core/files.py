@@ -1,0 +1,199 @@
+"""Reading, locking and atomically replacing files that other programs also write."""
+
+import errno
+import os
+import stat
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from memory.core import limits
+from memory.core.errors import Unavailable, Unreadable
+
+# How long a file must stay empty or missing before we believe it. Editors and the
+# Wunderland runtime leave it so for a moment each time they save.
+SETTLE_SECONDS = 0.5
+LOCK_SECONDS = 30
+
+_COARSEST_CLOCK_NS = 2_000_000_000  # FAT keeps times to two seconds
+_READ_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+_WRITE_FIXES = {
+    errno.ENOSPC: "the disk is full. Free some space",
+    errno.EDQUOT: "the disk quota is used up. Free some space",
+    errno.EROFS: "the disk is read-only. Make it writable",
+    errno.EACCES: "the file or its folder is read-only for this user. Allow writing",
+    errno.EPERM: "the file or its folder is read-only for this user. Allow writing",
+}
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """What the filesystem says of a file. A change to the file changes it, but see `recent`."""
+
+    inode: int
+    size: int
+    modified_ns: int
+    changed_ns: int
+
+    @classmethod
+    def of(cls, status: os.stat_result) -> "Stamp":
+        return cls(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+    @property
+    def age(self) -> float:
+        return abs(time.time_ns() - self.modified_ns) / 1e9
+
+    @property
+    def recent(self) -> bool:
+        """Whether a second change could still fall in the same clock tick, and so go unseen."""
+        return abs(time.time_ns() - self.modified_ns) < _COARSEST_CLOCK_NS
+
+
+@dataclass(frozen=True)
+class Contents:
+    data: bytes
+    stamp: Stamp
+
+
+def stamp(path: Path) -> Stamp | None:
+    try:
+        return Stamp.of(path.stat())
+    except (OSError, ValueError):
+        return None
+
+
+def read(path: Path) -> Contents | None:
+    """The bytes of a regular file within the size limit, or None if there is no file."""
+    try:
+        descriptor = os.open(path, _READ_FLAGS)
+        try:
+            status = os.fstat(descriptor)
+            if not stat.S_ISREG(status.st_mode):
+                raise Unreadable(f"{path.name} is not a regular file. Replace it with one.")
+            with os.fdopen(descriptor, "rb", closefd=False) as file:
+                data = file.read(limits.FILE_BYTES + 1)
+        finally:
+            os.close(descriptor)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise Unreadable(f"{path} cannot be read: {error.strerror}. Check it and its permissions.") from error
+    if len(data) > limits.FILE_BYTES:
+        raise Unreadable(f"{path.name} is larger than the limit of 1 MiB. Shorten it in a text editor.")
+    return Contents(data, Stamp.of(status))
+
+
+def read_settled(path: Path) -> Contents | None:
+    """Like `read`, but wait out the moment in which another program is saving the file."""
+    deadline = time.monotonic() + 2 * SETTLE_SECONDS
+    while True:
+        contents = read(path)
+        if _settled(path, contents) or time.monotonic() > deadline:
+            return contents
+        time.sleep(0.003)
+
+
+def _settled(path: Path, contents: Contents | None) -> bool:
+    if contents is None:
+        # The time at which a file went missing is kept by the nearest folder that is left.
+        folder = stamp(path.parent) or stamp(path.parent.parent)
+        return (folder is None or folder.age >= SETTLE_SECONDS) and stamp(path) is None
+    whole = len(contents.data) == contents.stamp.size and stamp(path) == contents.stamp
+    return whole and (bool(contents.data) or contents.stamp.age >= SETTLE_SECONDS)
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """Turn the system's refusal to write into an error that names the fix."""
+    try:
+        yield
+    except OSError as error:
+        fix = _WRITE_FIXES.get(error.errno or 0, f"{error.strerror or error}. Mend that")
+        raise Unavailable(f"{path} could not be written: {fix} and try again.") from error
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Hold the OS lock on the sidecar of `path`. It ends with the process, however that ends."""
+    lock = FileLock(path.with_name(f".{path.name}.lock"))
+    with writing_to(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire(timeout=LOCK_SECONDS, poll_interval=0.005)
+        except Timeout:
+            raise Unavailable(f"Another program has held {path} for {LOCK_SECONDS} s. Try again.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def staging_path(path: Path) -> Path:
+    """One fixed name, used under the lock, so that the next save clears what a crash left."""
+    return path.with_name(f".{path.name}.tmp")
+
+
+@contextmanager
+def staged(path: Path, data: bytes, *, new_mode: int = 0o666) -> Iterator[None]:
+    """Put `data` on disk beside `path`, with its mode and owner, ready for `publish`."""
+    temporary = staging_path(path)
+    try:
+        with writing_to(path):
+            _write_like(path, temporary, data, new_mode)
+        yield
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+
+
+def publish(path: Path) -> None:
+    """Rename the staged file over `path`, durably."""
+    with writing_to(path):
+        _rename(staging_path(path), path)
+    if sys.platform != "win32":
+        # Some network filesystems cannot sync a folder. The rename has happened either way.
+        with suppress(OSError):
+            folder = os.open(path.parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
+
+
+def replace(path: Path, data: bytes, *, new_mode: int = 0o666) -> None:
+    """Replace `path` in one step. The caller holds its lock."""
+    with staged(path, data, new_mode=new_mode):
+        publish(path)
+
+
+def _write_like(original: Path, temporary: Path, data: bytes, new_mode: int) -> None:
+    status = original.stat() if original.exists() else None
+    if status and not os.access(original, os.W_OK):
+        raise PermissionError(errno.EACCES, "read-only")  # a rename would get round it
+    mode = stat.S_IMODE(status.st_mode) if status else new_mode
+    temporary.unlink(missing_ok=True)
+    with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        if status and sys.platform != "win32":
+            for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
+                with suppress(OSError):
+                    os.fchown(file.fileno(), owner, group)
+            with suppress(OSError):
+                os.fchmod(file.fileno(), mode)
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _rename(source: Path, target: Path) -> None:
+    # Windows refuses for as long as a reader or a virus scanner has the target open.
+    for _ in range(50 if sys.platform == "win32" else 0):
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(0.02)
+    source.replace(target)

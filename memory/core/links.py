@@ -1,0 +1,45 @@
+"""Symbolic links are followed while they stay under a root, and no further."""
+
+import os
+from pathlib import Path
+
+from memory.core.catalog import Location
+from memory.core.config import CONFIG_NAME
+from memory.core.environment import environment
+from memory.core.errors import Unreadable
+
+_SECRET_FILES = (CONFIG_NAME, ".env")
+
+
+def memory_target(location: Location) -> Path:
+    return _without_secrets(location.memory_path, _follow(location.memory_path))
+
+
+def config_target(location: Location) -> Path:
+    return _follow(location.config_path, *_project_folder(location))
+
+
+def persona_target(location: Location) -> Path:
+    path = location.config_path.with_name("PERSONA.md")
+    return _without_secrets(path, _follow(path, *_project_folder(location)))
+
+
+def _project_folder(location: Location) -> list[Path]:
+    """The runtime's own list vouches for a project folder, wherever it is."""
+    return [Path(os.path.realpath(location.project.config_path.parent))] if location.project else []
+
+
+def _follow(path: Path, *also_allowed: Path) -> Path:
+    target = Path(os.path.realpath(path))
+    if not any(target.is_relative_to(folder) for folder in (*environment().roots, *also_allowed)):
+        raise Unreadable(
+            f"{path.name} is reached through a link that leaves the roots, so it is neither read nor "
+            f"written. Move it under a root, or add {target.parent.parent} to WUNDERLAND_AGENTS_DIR."
+        )
+    return target
+
+
+def _without_secrets(path: Path, target: Path) -> Path:
+    if target.name in _SECRET_FILES:
+        raise Unreadable(f"{path.name} is a link to {target.name}, which may hold secrets. Remove the link.")
+    return target

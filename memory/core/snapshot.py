@@ -1,0 +1,144 @@
+"""One look at an agent's files, and what follows from them. Taking it writes nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+from memory.core import config, files, links, runtime
+from memory.core.buffer import Item
+from memory.core.catalog import MEMORY_NAME, Location
+from memory.core.cut import Cut, cut
+from memory.core.environment import environment
+from memory.core.errors import Unreadable
+from memory.core.prompt import Prompt, active_context, checked_budget
+from memory.core.template import DEFAULT_TEMPLATE
+from memory.core.text import Decoded, decode, version_of
+from memory.core.tokens import Counter, counter_for
+
+
+class View(StrEnum):
+    """Whose way of cutting the memory applies."""
+
+    STANDARD = "standard"
+    RUNTIME = "runtime"
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    location: Location
+    config: config.Config
+    contents: files.Contents | None  # None if there is no file, or it could not be opened
+    source: Decoded
+    error: Unreadable | None
+
+    @classmethod
+    def take(cls, location: Location) -> "Snapshot":
+        contents, source, error = None, Decoded(), None
+        try:
+            if contents := files.read_settled(links.memory_target(location)):
+                source = decode(contents.data, MEMORY_NAME)
+        except Unreadable as caught:
+            error = caught
+        return cls(location, load_config(location), contents, source, error)
+
+    @property
+    def name(self) -> str:
+        return self.config.name.strip() or self.location.name
+
+    @property
+    def has_file(self) -> bool:
+        return self.contents is not None or self.error is not None
+
+    def is_current(self) -> bool:
+        """Whether the memory file is still as it was read."""
+        stamp = self.contents.stamp if self.contents else None
+        return self.error is not None or files.stamp(self.location.memory_path) == stamp
+
+    @property
+    def template(self) -> str:
+        return DEFAULT_TEMPLATE if self.config.template is None else self.config.template
+
+    @cached_property
+    def text(self) -> str:
+        """The memory. An unreadable file raises, so that it can never pass for an empty one."""
+        if self.error:
+            raise self.error
+        return self.source.text if self.contents else self.template
+
+    @cached_property
+    def version(self) -> str:
+        return version_of(self.text)
+
+    @property
+    def budget(self) -> int:
+        return self.config.budget or environment().budget
+
+    @cached_property
+    def counter(self) -> Counter:
+        return counter_for(self.config.model)
+
+    @property
+    def view(self) -> View:
+        return View.RUNTIME if self.location.mode else View.STANDARD
+
+    @property
+    def delivery(self) -> runtime.Delivery:
+        return runtime.delivery(self.location.mode, self.config, environment().runtime_root)
+
+    @property
+    def sealed(self) -> bool:
+        return config.is_sealed(self.location.config_path)
+
+    @property
+    def problems(self) -> list[str]:
+        return [*([str(self.error)] if self.error else []), *self.config.problems]
+
+    @property
+    def warnings(self) -> list[str]:
+        utf16 = (
+            f"{MEMORY_NAME} is UTF-16, which the Wunderland runtime cannot read. Saving converts it to UTF-8."
+        )
+        return [*([utf16] if self.source.utf16 else []), *self.config.warnings]
+
+    def system_prompt(self) -> str:
+        if self.config.system_prompt.strip():
+            return self.config.system_prompt
+        path = links.persona_target(self.location)
+        contents = files.read(path)
+        return decode(contents.data, "PERSONA.md").text if contents else ""
+
+    def cut(self, text: str, budget: int | None = None, view: View | None = None) -> Cut:
+        """`text` as this agent would get it, if it were the memory."""
+        budget = self.budget if budget is None else checked_budget(budget)
+        if (view or self.view) is View.RUNTIME:
+            return runtime.cut_like_runtime(self.source.with_line_ends(text), budget, self.counter)
+        return cut(text, budget, self.counter)
+
+    def prompt(self, text: str, items: Sequence[Item], budget: int | None = None) -> Prompt:
+        budget = self.budget if budget is None else checked_budget(budget)
+        try:
+            system = self.system_prompt().strip()
+        except Unreadable:
+            system = ""  # `persona_problem` reports it; the memory is still worth having
+        return Prompt(
+            budget=budget,
+            counter=self.counter.name,
+            system=system,
+            persistent=self.cut(text, budget, View.STANDARD),
+            active=active_context(items, budget, self.counter),
+        )
+
+    def persona_problem(self) -> str:
+        try:
+            self.system_prompt()
+        except Unreadable as error:
+            return f"The prompt has no system prompt. {error}"
+        return ""
+
+
+def load_config(location: Location) -> config.Config:
+    try:
+        return config.load(links.config_target(location))
+    except Unreadable as error:
+        return config.Config(problems=(str(error),))

@@ -1,0 +1,140 @@
+"""Text inside the product has LF and no BOM. This module converts at the edge, and back."""
+
+import codecs
+import hashlib
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass
+
+from memory.core import limits
+from memory.core.errors import InvalidInput, LimitExceeded, Undecodable
+
+BOM = "\ufeff"
+
+# Offered when a file is not UTF-8. A person picks one: a silent guess could corrupt the text.
+LEGACY_ENCODINGS = {
+    "cp1252": "Western European (Windows-1252)",
+    "cp1251": "Cyrillic (Windows-1251)",
+    "cp932": "Japanese (Shift JIS)",
+    "gb18030": "Chinese (GB 18030)",
+    "utf-16-le": "UTF-16 without a BOM",
+}
+
+_LINE_END = re.compile(r"(\r\n|\r|\n)")
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """A file's text as it was written, which is also the pattern for writing it again."""
+
+    raw: str = ""
+    bom: bool = False
+    utf16: bool = False
+
+    @property
+    def text(self) -> str:
+        return with_lf(self.raw)
+
+    def with_line_ends(self, text: str) -> str:
+        """Give `text` this file's line ends. Where they are mixed, an old line keeps its own."""
+        if "\r" not in self.raw:
+            return text
+        pieces = _LINE_END.split(self.raw)
+        usual = Counter(pieces[1::2]).most_common(1)[0][0]
+        own: dict[str, list[str]] = {}
+        for line, end in reversed(list(zip(pieces[::2], pieces[1::2], strict=False))):
+            own.setdefault(line, []).append(end)
+        *lines, last = text.split("\n")
+        written: list[str] = []
+        for line in lines:
+            end = own[line].pop() if own.get(line) else usual
+            if not line and end == "\n" and written and written[-1].endswith("\r"):
+                end = "\r"  # CR, then LF, would read as one line end
+            written.append(line + end)
+        return "".join(written) + last
+
+    def encode(self, text: str) -> bytes:
+        """The bytes that replace this file. Always UTF-8, which the runtime reads."""
+        return ((BOM if self.bom else "") + self.with_line_ends(text)).encode()
+
+
+def decode(data: bytes, name: str) -> Decoded:
+    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    encoding = "UTF-16" if utf16 else "UTF-8"
+    try:
+        raw = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise Undecodable(
+            f"{name} is not valid {encoding}: line {line} has the byte 0x{data[error.start]:02X}. "
+            "Convert it to UTF-8."
+        ) from None
+    if "\0" in raw:
+        raise Undecodable(
+            f"{name} has NUL bytes, so it is binary or UTF-16 with no BOM. Convert it to UTF-8."
+        )
+    return Decoded(raw.lstrip(BOM), bom=raw.startswith(BOM), utf16=utf16)
+
+
+def readings(data: bytes) -> dict[str, Decoded]:
+    """What `data` says in each legacy encoding in which it is text at all."""
+    found = {}
+    for encoding in LEGACY_ENCODINGS:
+        if encoding.startswith("utf-16") and b"\0" not in data:
+            continue  # any even number of bytes would pass
+        try:
+            raw = data.removeprefix(codecs.BOM_UTF8).decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        if "\0" not in raw:
+            found[encoding] = Decoded(raw)
+    return found
+
+
+def with_lf(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def accept(text: str, what: str = "The memory") -> str:
+    """Check a text that comes from outside, and return it in the product's form."""
+    text = with_lf(text).lstrip(BOM)
+    if found := _NOT_TEXT.search(text):
+        kind = "a NUL character" if found[0] == "\0" else "half of a surrogate pair"
+        line = text.count("\n", 0, found.start()) + 1
+        raise InvalidInput(f"{what} has {kind} on line {line}, which is not text. Remove it.")
+    check_size(len(text.encode()), what)
+    return text
+
+
+def check_size(size: int, what: str) -> None:
+    if size > limits.FILE_BYTES:
+        raise LimitExceeded(f"{what} is larger than the limit of 1 MiB. Shorten it.")
+
+
+def printable(text: str) -> str:
+    """`text` with whatever cannot be stored or shown replaced by U+FFFD."""
+    return _NOT_TEXT.sub("\ufffd", text)
+
+
+def folded(text: str) -> str:
+    """The form in which texts are searched: neither case nor the way an accent is encoded matters."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def version_of(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def split_lines(text: str) -> list[str]:
+    """The lines as an editor numbers them. Unlike `str.splitlines`, only LF ends one."""
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def shorten(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"

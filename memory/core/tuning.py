@@ -1,0 +1,42 @@
+"""The figures of the buffer model. Fractions, because floats land on the wrong side of 0.8."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+MAX_CHUNK_SLOTS = 3
+
+_STRONG_TRAIT = Fraction("0.6")
+
+
+@dataclass(frozen=True)
+class Tuning:
+    base_capacity: int = 7
+    openness: Fraction = Fraction("0.5")
+    conscientiousness: Fraction = Fraction("0.5")
+    decay: Fraction = Fraction("0.15")
+    boost: Fraction = Fraction("0.3")
+    max_age: int = 30
+    consolidation_threshold: Fraction = Fraction("0.8")
+    interference_threshold: Fraction = Fraction("0.7")
+
+    @property
+    def open_minded(self) -> bool:
+        return self.openness > _STRONG_TRAIT
+
+    @property
+    def conscientious(self) -> bool:
+        return self.conscientiousness > _STRONG_TRAIT
+
+    @property
+    def slots(self) -> int:
+        """The capacity before chunks: the base, moved by personality, within 7 ± 2."""
+        return min(9, max(5, self._unbounded))
+
+    @property
+    def correction(self) -> int:
+        """What it took to stay within 7 ± 2."""
+        return self.slots - self._unbounded
+
+    @property
+    def _unbounded(self) -> int:
+        return self.base_capacity + self.open_minded - self.conscientious
