@@ -1,0 +1,59 @@
+from django.db import models
+
+
+class Attention(models.IntegerChoices):
+    FINE = 0
+    NEARLY_FULL = 1
+    CUT = 2
+    BROKEN = 3
+
+
+class AgentRecord(models.Model):
+    """What history binds to: one folder under one root, so that nothing passes to a namesake."""
+
+    root = models.TextField()
+    folder = models.CharField(max_length=255)
+    head = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")
+    archived = models.BooleanField(default=False)
+    example = models.BooleanField(default=False)
+
+    # The rest is an index of the files, and a scan rebuilds it.
+    fingerprint = models.CharField(max_length=32)
+    settled = models.BooleanField(default=False)  # false while the fingerprint could miss a change
+    gone = models.BooleanField(default=False)
+    agent_id = models.TextField()
+    name = models.TextField()
+    description = models.TextField()
+    search_text = models.TextField()  # case-folded here, because SQLite folds only ASCII
+    tokens = models.PositiveIntegerField(default=0)
+    token_limit = models.PositiveIntegerField(default=0)
+    percent_used = models.PositiveIntegerField(default=0)
+    lines_cut = models.PositiveIntegerField(default=0)
+    estimated = models.BooleanField(default=False)
+    runtime_mode = models.CharField(max_length=10)
+    injected = models.BooleanField(default=True)
+    problem = models.TextField()
+    attention = models.PositiveSmallIntegerField(choices=Attention, default=Attention.FINE)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["folder", "root"], name="one_record_per_folder")]
+
+    def __str__(self) -> str:
+        return self.agent_id
+
+
+class LiveBuffer(models.Model):
+    """One session's buffer. It is in the database so that every process sees the same one."""
+
+    agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="buffers")
+    session = models.CharField(max_length=100)
+    items = models.JSONField(default=list)
+    evicted = models.JSONField(default=list)  # by the last change
+    expired = models.JSONField(default=list)
+    used_at = models.DateTimeField(db_index=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "session"], name="one_buffer_per_session")]
+
+    def __str__(self) -> str:
+        return self.session

@@ -1,0 +1,75 @@
+from django.db import models
+
+from memory.models.agents import AgentRecord
+
+
+class Source(models.TextChoices):
+    BROWSER = "browser", "browser"
+    TOOL = "tool", "tool"
+    COMMAND = "command", "command"
+    OUTSIDE = "outside", "outside edit"
+    RESTORE = "restore", "restore"
+
+
+class Text(models.Model):
+    """A whole memory, stored once however many versions have it."""
+
+    version = models.CharField(max_length=32, primary_key=True)
+    content = models.TextField()
+
+    def __str__(self) -> str:
+        return self.version
+
+
+class Version(models.Model):
+    """A state in which the memory file has rested."""
+
+    agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="versions")
+    number = models.PositiveIntegerField()  # counts from 1 for each agent
+    text = models.ForeignKey(Text, models.PROTECT, related_name="uses")
+    deleted = models.BooleanField(default=False)
+    author = models.CharField(max_length=255)
+    source = models.CharField(max_length=10, choices=Source)
+    note = models.TextField(blank=True)
+    tokens = models.PositiveIntegerField()
+    token_limit = models.PositiveIntegerField()
+    token_change = models.IntegerField()
+    created_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "number"], name="versions_count_up")]
+
+    def __str__(self) -> str:
+        return f"version {self.number}"
+
+
+class Intent(models.Model):
+    """A save that is under way. Should its process die, this still says who wrote the text."""
+
+    agent = models.OneToOneField(AgentRecord, models.CASCADE, related_name="intent")
+    content = models.TextField()
+    author = models.CharField(max_length=255)
+    source = models.CharField(max_length=10, choices=Source)
+    note = models.TextField(blank=True)
+    created_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"save by {self.author}"
+
+
+class Line(models.Model):
+    """The life of one line of text. A line of the first version has no row until it is removed."""
+
+    agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="lines")
+    key = models.CharField(max_length=32)
+    written_in = models.ForeignKey(Version, models.CASCADE, related_name="+")
+    removed_in = models.ForeignKey(Version, models.CASCADE, null=True, related_name="+")
+    text = models.TextField()  # these two are filled in on removal
+    section = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "key"], name="one_row_per_line")]
+        indexes = [models.Index(fields=["agent", "removed_in"])]
+
+    def __str__(self) -> str:
+        return self.key

@@ -1,0 +1,134 @@
+"""Live buffers: one for each agent and session, kept in the database."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from datetime import datetime, timedelta
+from fractions import Fraction
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Max, QuerySet
+from django.utils import timezone
+
+from memory.core import limits
+from memory.core.buffer import Buffer, BufferType, Item, Outcome, Priority
+from memory.core.consolidation import DEFAULT_SECTION, consolidated_text
+from memory.core.errors import InvalidInput, LimitExceeded, NotFound
+from memory.models import AgentRecord, LiveBuffer
+from memory.services import writing
+from memory.services.authors import Author
+from memory.services.index import OpenAgent
+
+DEFAULT_SESSION = "default"
+IDLE_LIFETIME = timedelta(hours=24)
+
+
+@dataclass(frozen=True)
+class SessionBuffer:
+    session: str
+    buffer: Buffer
+    last: Outcome  # what the last change took out
+
+
+def checked_session(session: str) -> str:
+    session = session.strip() or DEFAULT_SESSION
+    if len(session) > limits.SESSION_CHARACTERS or not session.isprintable():
+        raise InvalidInput(
+            f"A session's name must be printable text of at most {limits.SESSION_CHARACTERS} characters."
+        )
+    return session
+
+
+def load(agent: OpenAgent, session: str) -> SessionBuffer:
+    session = checked_session(session)
+    row = _live(agent).filter(session=session).first()
+    buffer = _buffer(agent, row)
+    shed = buffer.evict()  # the config may have lowered the capacity since the last change
+    if row is None:
+        return SessionBuffer(session, buffer, Outcome())
+    last = Outcome(evicted=(*_items(row.evicted), *shed), expired=tuple(_items(row.expired)))
+    return SessionBuffer(session, buffer, last)
+
+
+def sessions(agent: OpenAgent) -> list[str]:
+    """The live sessions, the most recently used first."""
+    return list(_live(agent).order_by("-used_at").values_list("session", flat=True))
+
+
+def revision(agent: OpenAgent) -> str:
+    """Differs after any change to any of the agent's buffers."""
+    return str(_live(agent).aggregate(latest=Max("used_at"))["latest"] or "")
+
+
+def change(agent: OpenAgent, session: str, act: Callable[[Buffer], Outcome]) -> Outcome:
+    """Apply one change, safely against other threads and processes."""
+    session = checked_session(session)
+    with transaction.atomic():
+        AgentRecord.objects.select_for_update().only("pk").get(pk=agent.record.pk)
+        row = _live(agent).filter(session=session).first() or _new_row(agent, session)
+        buffer = _buffer(agent, row)
+        shed = buffer.evict()
+        outcome = act(buffer)
+        outcome = Outcome(outcome.item, shed + outcome.evicted, outcome.expired)
+        row.items = [_stored(item) for item in buffer.items]
+        row.evicted = [_stored(item) for item in outcome.evicted]
+        row.expired = [_stored(item) for item in outcome.expired]
+        row.used_at = timezone.now()
+        row.save()
+    return outcome
+
+
+def consolidate(
+    agent: OpenAgent, session: str, item_id: str, author: Author, section: str = DEFAULT_SECTION
+) -> writing.Saved:
+    """Append a candidate to the memory file, once."""
+    buffer = load(agent, session).buffer
+    saved = writing.change(
+        agent,
+        author,
+        lambda now: consolidated_text(now.snapshot.text, buffer, item_id, section),
+        note="Consolidated from the buffer",
+    )
+    with suppress(NotFound):  # it expired in between
+        change(agent, session, lambda latest: latest.mark_consolidated(item_id))
+    return saved
+
+
+def drop_idle() -> None:
+    idle = LiveBuffer.objects.filter(used_at__lte=_idle_since())
+    if idle.exists():
+        idle.delete()
+
+
+def _idle_since() -> datetime:
+    return timezone.now() - IDLE_LIFETIME
+
+
+def _live(agent: OpenAgent) -> QuerySet[LiveBuffer]:
+    return agent.record.buffers.filter(used_at__gt=_idle_since())
+
+
+def _new_row(agent: OpenAgent, session: str) -> LiveBuffer:
+    drop_idle()
+    if agent.record.buffers.count() >= limits.SESSIONS_PER_AGENT:
+        raise LimitExceeded(
+            f"An agent is limited to {limits.SESSIONS_PER_AGENT:,} live sessions. "
+            "Use one of them, or wait: a session ends after 24 idle hours."
+        )
+    return LiveBuffer(agent=agent.record, session=session)
+
+
+def _buffer(agent: OpenAgent, row: LiveBuffer | None) -> Buffer:
+    return Buffer(agent.snapshot.config.tuning, _items(row.items) if row else [])
+
+
+def _stored(item: Item) -> dict[str, Any]:
+    return asdict(item) | {"activation": str(item.activation)}
+
+
+def _items(stored: list[dict[str, Any]]) -> list[Item]:
+    readers = {"buffer_type": BufferType, "priority": Priority, "tags": tuple, "activation": Fraction}
+    return [
+        Item(**fields | {name: read(fields[name]) for name, read in readers.items()}) for fields in stored
+    ]

@@ -1,0 +1,55 @@
+"""A check of the whole installation."""
+
+from dataclasses import dataclass, field
+
+from memory.core.catalog import Catalog
+from memory.core.errors import Unavailable
+from memory.core.snapshot import Snapshot
+from memory.core.text import plural
+from memory.core.tokens import counter_for
+from memory.services import database, fleet
+
+
+@dataclass
+class Diagnosis:
+    facts: list[tuple[str, str]] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def diagnose() -> Diagnosis:
+    found = Diagnosis()
+    locations = Catalog().all()
+    for root in fleet.roots():
+        count = sum(location.root == root.path for location in locations)
+        found.facts.append(
+            ("Root", f"{root.path} ({plural(count, 'agent') if root.exists else 'not there yet'})")
+        )
+        found.problems += [root.problem] if root.problem else []
+
+    found.facts.append(("Database", database.describe()))
+    try:
+        database.prepare()
+    except Unavailable as error:
+        found.problems.append(str(error))
+
+    counter = counter_for()
+    found.facts.append(("Counter", counter.name))
+    snapshots = [Snapshot.take(location) for location in locations]
+    if counter.estimated or any(snapshot.counter.estimated for snapshot in snapshots):
+        found.warnings.append(
+            "Token counts are estimates. Run `wunderland-memory fetch-vocab` for exact ones."
+        )
+    for snapshot in snapshots:
+        agent_id = snapshot.location.id
+        found.problems += [
+            f"{agent_id}: {text}" for text in (*snapshot.problems, snapshot.persona_problem()) if text
+        ]
+        found.warnings += [f"{agent_id}: {text}" for text in (*snapshot.warnings, *_cut_warning(snapshot))]
+    return found
+
+
+def _cut_warning(snapshot: Snapshot) -> list[str]:
+    if snapshot.error or not (cut := snapshot.cut(snapshot.text)).truncated:
+        return []
+    return [f"the cut takes {cut.dropped_label}. Shorten it, or raise the budget to {cut.fitting_budget:,}."]

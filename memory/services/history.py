@@ -1,0 +1,98 @@
+"""Reading an agent's history, and bringing things back from it."""
+
+from dataclasses import dataclass, replace
+
+from django.db.models import QuerySet
+
+from memory.core.diff import Diff, diff
+from memory.core.errors import InvalidInput, NotFound
+from memory.core.outline import append_to_section
+from memory.core.text import printable, shorten, split_lines
+from memory.models import Source, Version
+from memory.services import lines, writing
+from memory.services.authors import Author
+from memory.services.index import OpenAgent
+
+
+@dataclass(frozen=True)
+class Changes:
+    """What happened to the memory since some version."""
+
+    versions: list[Version]  # the newest few
+    diff: Diff | None  # None if that version is not in the history
+
+
+def versions(agent: OpenAgent) -> QuerySet[Version]:
+    return agent.record.versions.order_by("-number")
+
+
+def numbered(agent: OpenAgent, number: int) -> Version:
+    if version := versions(agent).filter(number=number).first():
+        return version
+    raise NotFound(f"{agent.id} has no version {number}. Its history lists those it has.")
+
+
+def find(agent: OpenAgent, reference: str) -> Version:
+    """A version by its `version` string or its `id`."""
+    found = versions(agent).filter(text_id=printable(reference), deleted=False).first()
+    if found is None and reference.isdecimal() and len(reference) < 19:
+        found = versions(agent).filter(pk=int(reference)).first()
+    if found is None:
+        raise NotFound(
+            f"{agent.id} has no version “{shorten(printable(reference), 40)}”. "
+            "Give an id or a version from its history."
+        )
+    return found
+
+
+def describe(version: Version) -> dict[str, object]:
+    """A version as programs get it."""
+    return {
+        "id": version.pk,
+        "version": version.text_id,
+        "number": version.number,
+        "author": version.author,
+        "source": version.source,
+        "created_at": version.created_at.isoformat(),
+        "note": version.note,
+        "tokens": version.tokens,
+        "token_change": version.token_change,
+        "deleted": version.deleted,
+        "content": version.text.content,
+    }
+
+
+def compare(old: Version | None, new: Version) -> Diff:
+    return diff(old.text.content if old else "", new.text.content)
+
+
+def changes_since(agent: OpenAgent, version: str) -> Changes:
+    base = versions(agent).filter(text_id=printable(version)).first()
+    later = versions(agent).filter(number__gt=base.number if base else 0)
+    text = writing.known_text(agent, version)
+    return Changes(list(later[:5]), None if text is None else diff(text, agent.snapshot.text))
+
+
+def restore(agent: OpenAgent, version: Version, author: Author) -> writing.Saved:
+    """Make an old text the newest version. What it replaces stays in the history."""
+    if version.deleted:
+        raise InvalidInput(f"Version {version.number} records a deletion. Restore the one before it.")
+    author = replace(author, source=Source.RESTORE)
+    return writing.change(
+        agent, author, lambda _: version.text.content, note=f"Restored version {version.number}"
+    )
+
+
+def put_back(agent: OpenAgent, line_id: int, author: Author) -> writing.Saved:
+    """Return one removed line to the end of the section that it was in."""
+    line = lines.removed(agent.record).filter(pk=line_id).first()
+    if line is None:
+        raise NotFound("That line is not among the removed ones. It may be back already.")
+
+    def revise(now: OpenAgent) -> str:
+        text = now.snapshot.text
+        return text if line.text in split_lines(text) else append_to_section(text, line.section, line.text)
+
+    return writing.change(
+        agent, replace(author, source=Source.RESTORE), revise, note="Put back a removed line"
+    )

@@ -1,0 +1,98 @@
+"""Noticing outside edits while the server runs: by filesystem events, and by a periodic scan."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import watchfiles
+from django.conf import settings
+from django.db import close_old_connections, connection
+
+from memory.core.catalog import MEMORY_NAME
+from memory.core.config import CONFIG_NAME
+from memory.core.environment import environment
+from memory.services import buffers, index
+
+DELAY_MS = 50  # outside writes closer together than this count as one
+
+_LONGEST_BATCH_MS = 400
+_IDLE_MS = 1_000
+_MOST_NAMES = 500  # beyond this many changed folders, a full scan is cheaper
+
+logger = logging.getLogger(__name__)
+
+
+class Watcher(threading.Thread):
+    def __init__(self) -> None:
+        super().__init__(name="watcher", daemon=True)
+        self._stopping = threading.Event()
+        self._next_scan = 0.0
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self.join(timeout=5)
+
+    def run(self) -> None:
+        for names in self._changed_folders():
+            try:
+                close_old_connections()
+                self._catch_up(names)
+            except Exception:  # the next scan tries again
+                logger.exception("The watcher could not record a change.")
+        connection.close()
+
+    def _catch_up(self, names: set[str]) -> None:
+        if 0 < len(names) <= _MOST_NAMES:
+            index.scan(names)
+        if len(names) > _MOST_NAMES or time.monotonic() >= self._next_scan:
+            self._next_scan = time.monotonic() + settings.SCAN_SECONDS
+            index.scan()
+            buffers.drop_idle()
+
+    def _changed_folders(self) -> Iterator[set[str]]:
+        """Batches of folder names, and an empty one each idle second."""
+        events_work = True
+        yield set()
+        while not self._stopping.is_set():
+            if events_work and (roots := _existing_roots()):
+                try:
+                    yield from self._events(roots)
+                except (OSError, RuntimeError) as error:
+                    events_work = roots != _existing_roots()  # or else a root went away just then
+                    logger.warning("Watching for edits failed (%s). The periodic scan finds them.", error)
+            else:
+                self._stopping.wait(_IDLE_MS / 1000)
+                yield set()
+
+    def _events(self, roots: list[Path]) -> Iterator[set[str]]:
+        batches = watchfiles.watch(
+            *roots,
+            watch_filter=None,
+            debounce=_LONGEST_BATCH_MS,
+            step=DELAY_MS,
+            stop_event=self._stopping,
+            rust_timeout=_IDLE_MS,
+            yield_on_timeout=True,
+            ignore_permission_denied=True,
+        )
+        for count, batch in enumerate(batches):
+            if count == 0:
+                self._next_scan = 0.0  # for what changed before the watch began
+            yield {name for _, path in batch for root in roots if (name := _agent_folder(Path(path), root))}
+            replaced = any((watchfiles.Change.deleted, str(root)) in batch for root in roots)
+            if replaced or roots != _existing_roots():
+                return
+
+
+def _existing_roots() -> list[Path]:
+    return [root for root in environment().roots if root.is_dir()]
+
+
+def _agent_folder(path: Path, root: Path) -> str | None:
+    if path.parent == root:
+        return path.name
+    return (
+        path.parent.name if path.parent.parent == root and path.name in (MEMORY_NAME, CONFIG_NAME) else None
+    )
