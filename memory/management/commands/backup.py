@@ -1,0 +1,20 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from memory.core.text import plural
+from memory.management.base import WunderlandCommand
+from memory.services import backup
+
+
+class Command(WunderlandCommand):
+    help = "Archive the database and the memory files."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", type=Path, metavar="FILE", help="the zip archive to create")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        report = backup.back_up(options["file"])
+        done = f"Archived the database and {plural(report.memories, 'memory file')} in {options['file']}."
+        self.say("\n".join([*report.notes, done]))

@@ -1,0 +1,17 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from memory.management.base import WunderlandCommand, add_agent
+from memory.services import agents
+
+
+class Command(WunderlandCommand):
+    help = "Create an agent from the default template."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add_agent(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        agent = agents.create(options["agent"], self.author())
+        self.stdout.write(str(agent.snapshot.location.memory_path))

@@ -1,0 +1,23 @@
+from typing import Any
+
+from memory.core.errors import WunderlandError
+from memory.core.text import plural
+from memory.management.base import WunderlandCommand
+from memory.services import doctor
+
+
+class Command(WunderlandCommand):
+    help = "Show the roots, database and counter, and each problem with its fix."
+    needs_database = False  # a database that will not open is one of the things it reports
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        found = doctor.diagnose()
+        self.write_table(
+            [
+                *map(list, found.facts),
+                *(["Warning", text] for text in found.warnings),
+                *(["Problem", text] for text in found.problems),
+            ]
+        )
+        if found.problems:
+            raise WunderlandError(f"Found {plural(len(found.problems), 'problem')}.")

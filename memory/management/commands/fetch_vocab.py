@@ -1,0 +1,27 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from memory.core import vocabulary
+from memory.management.base import WunderlandCommand
+from memory.services import counting
+
+
+class Command(WunderlandCommand):
+    help = "Get tiktoken's vocabularies, for exact token counts."
+    needs_database = False
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument(
+            "--from", dest="file", type=Path, metavar="FILE", help="take a copy, with no download"
+        )
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if options["file"]:
+            self.say(f"Installed {vocabulary.install_file(options['file']).name}.")
+            return
+        for missing in counting.missing():
+            self.say(f"Getting {missing.name}…")
+            vocabulary.download(missing.url)
+        self.say("The vocabularies are in place, so counts are exact.")

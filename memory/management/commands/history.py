@@ -1,0 +1,37 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from memory.management.base import WunderlandCommand, add_agent, add_json
+from memory.models import Version
+from memory.services import agents, history
+
+
+class Command(WunderlandCommand):
+    help = "List an agent's versions, newest first."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add_agent(parser)
+        add_json(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        versions = history.versions(agents.open_agent(options["agent"]))
+        if options["json"]:
+            self.write_json([history.describe(version) for version in versions.select_related("text")])
+        elif versions:
+            self.write_table(
+                [["ID", "WHEN (UTC)", "AUTHOR", "SOURCE", "TOKENS", "NOTE"], *map(_as_row, versions)]
+            )
+        else:
+            self.say("No versions yet: this agent has no memory file.")
+
+
+def _as_row(version: Version) -> list[str]:
+    return [
+        str(version.pk),
+        f"{version.created_at:%Y-%m-%d %H:%M:%S}",
+        version.author,
+        version.get_source_display(),
+        f"{version.tokens} ({version.token_change:+})",
+        "The file was deleted" if version.deleted else version.note,
+    ]

@@ -1,0 +1,17 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from memory.management.base import WunderlandCommand
+from memory.services import address, signin
+
+
+class Command(WunderlandCommand):
+    help = "Print a link that signs the owner in once."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--url", help="the server's address, if it is not where `serve` last listened")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        self.stdout.write(address.sign_in_link(options["url"] or address.last(), signin.single_use_token()))
+        self.say(f"It works once, within {signin.LINK_MINUTES} minutes.")

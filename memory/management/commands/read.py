@@ -1,0 +1,19 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from memory.management.base import WunderlandCommand, add_agent
+from memory.services import agents
+
+
+class Command(WunderlandCommand):
+    help = "Print an agent's memory."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add_agent(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        agent = agents.open_agent(options["agent"])
+        agents.require_folder(agent)
+        self.stdout.write(agent.snapshot.text, ending="")
+        self.report_problems(agent)

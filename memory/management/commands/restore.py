@@ -1,0 +1,18 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from memory.management.base import WunderlandCommand, add_agent
+from memory.services import agents, history
+
+
+class Command(WunderlandCommand):
+    help = "Bring back an earlier version, as a new one."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add_agent(parser)
+        parser.add_argument("reference", metavar="VERSION", help="an id or a version from `history`")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        agent = agents.open_agent(options["agent"])
+        self.report(history.restore(agent, history.find(agent, options["reference"]), self.author()))

@@ -1,0 +1,24 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from memory.core.text import plural
+from memory.management.base import WunderlandCommand
+from memory.services import backup
+
+
+class Command(WunderlandCommand):
+    help = "Bring back an archive made by `backup`."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", type=Path, metavar="FILE", help="the archive")
+        parser.add_argument(
+            "--force", action="store_true", help="replace what is in the way, keeping a copy of it"
+        )
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        report = backup.restore(options["file"], force=options["force"])
+        self.say(
+            "\n".join([*report.notes, f"Restored the database and {plural(report.memories, 'memory file')}."])
+        )

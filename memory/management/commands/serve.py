@@ -1,0 +1,94 @@
+import errno
+import os
+import socket
+import sys
+import threading
+import webbrowser
+from typing import Any
+
+import uvicorn
+from django.conf import settings
+from django.core.management.base import CommandParser
+
+from memory.core.environment import environment
+from memory.core.errors import InvalidInput, Unavailable
+from memory.management.base import WunderlandCommand
+from memory.services import address, counting, examples, signin
+from memory.services.watcher import Watcher
+
+_EVERY_ADDRESS = ("0.0.0.0", "::")
+
+
+class Command(WunderlandCommand):
+    help = "Run the dashboard, and print a link that signs you in."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument(
+            "--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)"
+        )
+        parser.add_argument(
+            "--port", type=int, help=f"default: {address.DEFAULT_PORT}, or a free one if that is busy"
+        )
+        parser.add_argument(
+            "--demo", action="store_true", help="show example agents, in a folder of their own"
+        )
+        parser.add_argument("--no-browser", action="store_true", help="do not open the link")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if options["demo"]:
+            os.environ["WUNDERLAND_AGENTS_DIR"] = str(environment().data_dir / "demo-agents")
+            examples.add()
+        listener = self._listen(options["host"], options["port"])
+        host = "localhost" if options["host"] in _EVERY_ADDRESS else options["host"]
+        host = f"[{host}]" if ":" in host else host
+        settings.ALLOWED_HOSTS.append(host)
+        url = f"http://{host}:{listener.getsockname()[1]}"
+        address.remember(url)
+
+        # No access log: it would hold the tokens of sign-in links.
+        config = uvicorn.Config(
+            "wunderland_site.asgi:application", log_config=None, access_log=False, timeout_graceful_shutdown=3
+        )
+        config.load()
+        watcher = Watcher()
+        watcher.start()
+        threading.Thread(target=counting.fetch_missing_quietly, daemon=True).start()
+        self._announce(address.sign_in_link(url, signin.startup_token()), options["no_browser"])
+        try:
+            uvicorn.Server(config).run(sockets=[listener])
+        except KeyboardInterrupt:
+            self.say("Stopped.")
+        finally:
+            watcher.stop()
+
+    def _announce(self, link: str, no_browser: bool) -> None:
+        self.say(f"Wunderland Memory is serving the agents in {' and '.join(map(str, environment().roots))}.")
+        self.say("This link signs you in until the server stops (Ctrl-C):")
+        self.stdout.write(link)
+        self.stdout.flush()
+        # With no display, `webbrowser` would start a text browser on top of the server's output.
+        has_display = (
+            sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+        )
+        if has_display and not no_browser:
+            threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
+
+    def _listen(self, host: str, port: int | None) -> socket.socket:
+        if port is not None and not 0 <= port <= 65535:
+            raise InvalidInput(f"There is no port {port}. Choose one from 1 to 65535, or 0 for any.")
+        wanted = address.DEFAULT_PORT if port is None else port
+        try:
+            listener = socket.create_server(
+                (host, wanted), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+            )
+        except OSError as error:
+            if port is None and error.errno == errno.EADDRINUSE:
+                self.say(f"Port {wanted} is busy, so a free one is used.")
+                return self._listen(host, 0)
+            cause = (error.strerror or str(error)).partition(" (")[0].lower()
+            raise Unavailable(
+                f"Cannot listen on {host}:{wanted}: {cause}. Choose another --host or --port."
+            ) from error
+        # Connections inherit this. Without it, a response's body waits 40 ms behind its headers.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return listener

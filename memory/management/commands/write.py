@@ -1,0 +1,30 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from memory.management.base import WunderlandCommand, add_agent, standard_input
+from memory.services import agents, writing
+
+
+class Command(WunderlandCommand):
+    help = "Replace an agent's memory with the text on standard input."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add_agent(parser)
+        parser.add_argument(
+            "--base-version", metavar="V", help="merge with what has changed since this version"
+        )
+        parser.add_argument("--note", default="", help="a note for the history")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        agent = agents.open_agent(options["agent"])
+        agents.require_folder(agent)
+        self.report(
+            writing.save(
+                agent,
+                standard_input(),
+                self.author(),
+                base_version=options["base_version"],
+                note=options["note"],
+            )
+        )

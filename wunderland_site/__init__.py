@@ -1,0 +1,1 @@
+"""Wiring: settings, routes, the server's entry points and the console script."""

@@ -1,0 +1,25 @@
+"""The application that `serve` runs.
+
+Django runs as WSGI in a thread pool: under its ASGI handler, each middleware costs a thread hop.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from a2wsgi import WSGIMiddleware
+from django.apps import apps
+from django.conf import settings
+from django.core.handlers.wsgi import WSGIHandler
+from servestatic import ServeStatic
+
+
+def _with_static_files(django: WSGIHandler) -> Any:
+    """Serve static files from where they are installed, so that there is no collectstatic step."""
+    served = ServeStatic(django, max_age=0, allow_all_origins=False, allow_unsafe_symlinks=True)
+    of_apps = (Path(app.path, "static") for app in apps.get_app_configs())
+    for folder in (*filter(Path.is_dir, of_apps), *settings.STATICFILES_DIRS):
+        served.add_files(folder, prefix=settings.STATIC_URL)
+    return served
+
+
+application = WSGIMiddleware(_with_static_files(WSGIHandler()), workers=16)

@@ -1,0 +1,71 @@
+"""The `wunderland-memory` command, which `manage.py` also runs."""
+
+import io
+import os
+import sys
+from importlib import import_module
+from importlib.metadata import version
+
+from memory.core.errors import WunderlandError
+from wunderland_site import data_folder
+
+COMMANDS = (
+    "serve",
+    "agents",
+    "create",
+    "read",
+    "write",
+    "prompt",
+    "history",
+    "restore",
+    "backup",
+    "restore-backup",
+    "login-link",
+    "fetch-vocab",
+    "doctor",
+)
+
+
+def main() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "wunderland_site.settings"
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # memories are UTF-8 with LF, whatever the locale
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    try:
+        _run(sys.argv[1:])
+    except WunderlandError as error:
+        sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:  # the reader, `head` say, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _run(arguments: list[str]) -> None:
+    import django
+    from django.core.management import execute_from_command_line
+
+    if arguments == ["--version"]:
+        sys.stdout.write(version("wunderland-memory") + "\n")
+        return
+    data_folder.prepare()
+    if arguments in ([], ["help"], ["-h"], ["--help"]):
+        django.setup()
+        sys.stdout.write(_help())
+        return
+    name_at = 1 if arguments[0] == "help" else 0
+    if arguments[name_at] in COMMANDS:
+        arguments[name_at] = _module_name(arguments[name_at])
+    execute_from_command_line(["wunderland-memory", *arguments])
+
+
+def _help() -> str:
+    lines = ["usage: wunderland-memory COMMAND [--help]", ""]
+    for name in COMMANDS:
+        command = import_module(f"memory.management.commands.{_module_name(name)}").Command
+        lines.append(f"  {name:<16}{command.help}")
+    return "\n".join([*lines, "", "Django's own commands work too: `wunderland-memory help --commands`.", ""])
+
+
+def _module_name(command: str) -> str:
+    return command.replace("-", "_")

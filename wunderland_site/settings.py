@@ -1,0 +1,119 @@
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import environ
+from csp.constants import NONE, SELF
+
+from memory.core import limits
+from memory.core.environment import environment
+from wunderland_site import data_folder
+
+env = environ.Env()
+
+_DATA_DIR = environment().data_dir
+_PACKAGE = Path(__file__).resolve().parent
+# The wheel has templates/ and static/ inside this package; a checkout has them beside it.
+_ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+
+DEBUG = False
+SECRET_KEY = env.str("WUNDERLAND_SECRET_KEY", "") or data_folder.secret_key()
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *env.list("WUNDERLAND_ALLOWED_HOSTS", default=[])]
+ROOT_URLCONF = "wunderland_site.urls"
+SCAN_SECONDS = env.float("WUNDERLAND_SCAN_SECONDS", 30.0)
+
+INSTALLED_APPS = [
+    "memory",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_ace",
+    "django_htmx",
+    "template_partials",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "memory.web.middleware.limit_request_size",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "memory.web.middleware.SignInRequired",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "memory.web.middleware.messages_as_toasts",
+    "memory.web.middleware.ApplicationErrors",
+]
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_ASSETS / "static"]
+
+DATABASES: dict[str, dict[str, Any]] = {
+    "default": env.db("DATABASE_URL")
+    if env.str("DATABASE_URL", "")
+    else {"ENGINE": "django.db.backends.sqlite3", "NAME": _DATA_DIR / "memory.sqlite3"}
+}
+DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
+if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    DATABASES["default"]["OPTIONS"] = {
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        # A deferred transaction fails at once, without waiting, if another writer got there first.
+        "transaction_mode": "IMMEDIATE",
+        "timeout": env.float("WUNDERLAND_DATABASE_TIMEOUT", 15.0),
+    }
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+AUTH_USER_MODEL = "memory.User"
+LOGIN_URL = "login"
+LOGOUT_REDIRECT_URL = "login"
+# Cookies ignore the port, so two servers on one machine would sign each other out.
+SESSION_COOKIE_NAME = f"wunderland_{hashlib.sha256(bytes(_DATA_DIR)).hexdigest()[:8]}"
+CSRF_FAILURE_VIEW = "memory.web.errors.csrf_failure"
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [NONE],
+        "base-uri": [NONE],
+        "connect-src": [SELF],
+        "form-action": [SELF],
+        "frame-ancestors": [NONE],
+        "img-src": [SELF],
+        "script-src": [SELF],
+        "style-src": [SELF],
+    }
+}
+# A form sends a line end as six bytes, so this is what the largest allowed memory can need.
+DATA_UPLOAD_MAX_MEMORY_SIZE = 7 * limits.FILE_BYTES
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # the resolver sends one for each part
+
+USE_I18N = False
+TIME_ZONE = "UTC"
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "{levelname} {name}: {message}", "style": "{"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"django": {"level": "ERROR"}, "django.security.DisallowedHost": {"level": "CRITICAL"}},
+}
