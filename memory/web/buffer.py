@@ -1,0 +1,101 @@
+"""The buffer on the agent's page."""
+
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import urlencode
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST, require_safe
+from django_htmx.http import trigger_client_event
+
+from memory.core.buffer import Buffer, BufferType, Outcome, Priority
+from memory.core.consolidation import DEFAULT_SECTION
+from memory.services import agents, buffers
+from memory.services.index import OpenAgent
+from memory.web.buffer_picture import picture
+from memory.web.forms import ItemForm, ScopeForm
+from memory.web.http import Request, author, cleaned, confirm, parameters
+
+
+def context(request: Request, agent: OpenAgent) -> dict[str, Any]:
+    scope = _scope(request)
+    live = buffers.load(agent, scope["session"])
+    return {
+        "scope": scope,
+        "scope_query": _query(scope),
+        "live": live,
+        "picture": picture(live.buffer, scope["type"], scope["tag"]),
+        "sessions": buffers.sessions(agent),
+        "buffer_revision": buffers.revision(agent),
+        "buffer_types": list(BufferType),
+        "priorities": list(Priority),
+    }
+
+
+@require_safe
+def refresh(request: Request, agent_id: str) -> HttpResponse:
+    return _show(request, agents.open_agent(agent_id))
+
+
+@require_POST
+def store(request: Request, agent_id: str) -> HttpResponse:
+    item = cleaned(ItemForm(request.POST))
+    values = item["item_content"], item["buffer_type"], item["priority"], item["tags"]
+    return _change(request, agent_id, lambda buffer: buffer.store(*values), "Stored.")
+
+
+@require_POST
+def rehearse(request: Request, agent_id: str) -> HttpResponse:
+    return _change(
+        request, agent_id, lambda buffer: buffer.rehearse(request.POST.get("item", "")), "Rehearsed."
+    )
+
+
+@require_POST
+def remove(request: Request, agent_id: str) -> HttpResponse:
+    return _change(request, agent_id, lambda buffer: buffer.remove(request.POST.get("item", "")), "Removed.")
+
+
+@require_POST
+def tick(request: Request, agent_id: str) -> HttpResponse:
+    return _change(request, agent_id, Buffer.tick, "One tick passed.")
+
+
+@require_POST
+def clear(request: Request, agent_id: str) -> HttpResponse:
+    return _change(request, agent_id, Buffer.clear, "Cleared the buffer.")
+
+
+@require_POST
+def consolidate(request: Request, agent_id: str) -> HttpResponse:
+    agent = agents.open_agent(agent_id)
+    saved = buffers.consolidate(
+        agent, _scope(request)["session"], request.POST.get("item", ""), author(request)
+    )
+    confirm(request, saved, f"Added to {DEFAULT_SECTION}.")
+    return _show(request, saved.agent)
+
+
+def _change(request: Request, agent_id: str, act: Callable[[Buffer], Outcome], done: str) -> HttpResponse:
+    agent = agents.open_agent(agent_id)
+    buffers.change(agent, _scope(request)["session"], act)
+    messages.success(request, done)
+    return _show(request, agent)
+
+
+def _show(request: Request, agent: OpenAgent) -> HttpResponse:
+    if not request.htmx:
+        return redirect(f"{reverse('agent', args=[agent.id])}?{_query(_scope(request))}#buffer")
+    response = render(request, "agent/buffer.html#state", {"agent": agent, **context(request, agent)})
+    return trigger_client_event(response, "prompt-stale")
+
+
+def _scope(request: Request) -> dict[str, Any]:
+    return cleaned(ScopeForm(parameters(request)))
+
+
+def _query(scope: dict[str, Any]) -> str:
+    return urlencode({name: value for name, value in scope.items() if value})

@@ -1,0 +1,48 @@
+"""Tokens against the share, version by version, in percent of the chart's box."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from memory.models import Version
+
+CHARTED_VERSIONS = 100
+
+
+@dataclass(frozen=True)
+class Bar:
+    version: Version
+    x: float
+    width: float
+    y: float
+    height: float
+
+
+@dataclass(frozen=True)
+class Chart:
+    bars: list[Bar]
+    share_path: str
+    share_y: float  # where the latest share is labelled
+
+
+def token_chart(newest_first: Iterable[Version]) -> Chart | None:
+    versions = list(newest_first)[::-1]
+    if not versions:
+        return None
+    top = 1.2 * max(max(version.tokens, version.token_limit, 1) for version in versions)
+    step = 100 / max(len(versions), 20)
+
+    def y(tokens: int) -> float:
+        return round(100 - 100 * tokens / top, 2)
+
+    bars = [
+        Bar(
+            version,
+            round((at + 0.1) * step, 2),
+            round(0.8 * step, 2),
+            y(version.tokens),
+            round(100 - y(version.tokens), 2),
+        )
+        for at, version in enumerate(versions)
+    ]
+    steps = " ".join(f"H{at * step:.2f} V{y(version.token_limit)}" for at, version in enumerate(versions))
+    return Chart(bars, f"M0 {y(versions[0].token_limit)} {steps} H100", y(versions[-1].token_limit))

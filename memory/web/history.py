@@ -1,0 +1,85 @@
+"""The pages about an agent's past."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from django.core.paginator import Page, Paginator
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from memory.core.text import split_lines
+from memory.services import agents, history, lines
+from memory.services.index import OpenAgent
+from memory.web.chart import CHARTED_VERSIONS, token_chart
+from memory.web.forms import CompareForm
+from memory.web.http import Request, author, cleaned, confirm
+
+PAGE_SIZE = 50
+BLAME_PAGE_SIZE = 1_000
+
+
+@require_safe
+def timeline(request: Request, agent_id: str) -> HttpResponse:
+    agent = agents.open_agent(agent_id)
+    versions = history.versions(agent)
+    context = {"page": _page(request, versions, PAGE_SIZE), "chart": token_chart(versions[:CHARTED_VERSIONS])}
+    return _render(request, agent, "timeline", context)
+
+
+@require_safe
+def version(request: Request, agent_id: str, number: int) -> HttpResponse:
+    return _comparison(request, agents.open_agent(agent_id), number - 1, number)
+
+
+@require_safe
+def compare(request: Request, agent_id: str) -> HttpResponse:
+    asked = cleaned(CompareForm(request.GET))
+    return _comparison(request, agents.open_agent(agent_id), asked["old"], asked["new"])
+
+
+@require_POST
+def restore(request: Request, agent_id: str, number: int) -> HttpResponse:
+    agent = agents.open_agent(agent_id)
+    saved = history.restore(agent, history.numbered(agent, number), author(request))
+    confirm(request, saved, f"Restored version {number}, as a new version.")
+    return redirect("history", agent.id)
+
+
+@require_safe
+def blame(request: Request, agent_id: str) -> HttpResponse:
+    agent = agents.open_agent(agent_id)
+    head = agent.record.head
+    page = _page(request, list(enumerate(split_lines(head.text.content if head else ""), 1)), BLAME_PAGE_SIZE)
+    return _render(request, agent, "blame", {"page": page, "lines": lines.blame(agent.record, page)})
+
+
+@require_safe
+def removed(request: Request, agent_id: str) -> HttpResponse:
+    agent = agents.open_agent(agent_id)
+    return _render(
+        request, agent, "removed", {"page": _page(request, lines.removed(agent.record), PAGE_SIZE)}
+    )
+
+
+@require_POST
+def put_back(request: Request, agent_id: str, line_id: int) -> HttpResponse:
+    agent = agents.open_agent(agent_id)
+    confirm(request, history.put_back(agent, line_id, author(request)), "Put the line back.")
+    return redirect("removed", agent.id)
+
+
+def _comparison(request: Request, agent: OpenAgent, old_number: int, new_number: int) -> HttpResponse:
+    new = history.numbered(agent, new_number)
+    old = history.numbered(agent, old_number) if old_number else None
+    return _render(request, agent, "compare", {"old": old, "new": new, "diff": history.compare(old, new)})
+
+
+def _page(request: Request, items: Any, size: int) -> Page[Any]:
+    return Paginator(items, size).get_page(request.GET.get("page"))
+
+
+def _render(request: Request, agent: OpenAgent, name: str, context: dict[str, Any]) -> HttpResponse:
+    tab = name if name in ("blame", "removed") else "history"
+    return render(request, f"history/{name}.html", {"agent": agent, "tab": tab, **context})

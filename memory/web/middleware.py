@@ -1,0 +1,65 @@
+from collections.abc import Callable
+
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth.middleware import LoginRequiredMiddleware
+from django.db import OperationalError
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.utils.deprecation import MiddlewareMixin
+from django_htmx.http import trigger_client_event
+
+from memory.core.errors import Ambiguous, WunderlandError
+from memory.services import database
+from memory.web import errors
+
+Handler = Callable[[HttpRequest], HttpResponse]
+
+
+def limit_request_size(get_response: Handler) -> Handler:
+    """Refuse by the declared length, before anything is read. Django's own limit leaves out uploads."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        length = request.headers.get("Content-Length", "")
+        if length.isdecimal() and int(length) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
+            return errors.respond(request, "A memory is limited to 1 MiB. Shorten it.", 413)
+        return get_response(request)
+
+    return middleware
+
+
+def messages_as_toasts(get_response: Handler) -> Handler:
+    """A fragment has no place for Django's messages, so they travel in a header."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        if errors.is_script(request) and request.method == "POST" and response.status_code in (200, 204):
+            toasts = [{"text": str(each), "level": each.level_tag} for each in messages.get_messages(request)]
+            if toasts:
+                trigger_client_event(response, "toasts", {"toasts": toasts})
+        return response
+
+    return middleware
+
+
+class SignInRequired(LoginRequiredMiddleware):
+    def handle_no_permission(  # type: ignore[override]
+        self, request: HttpRequest, view_func: Callable[..., HttpResponseBase]
+    ) -> HttpResponse:
+        if errors.is_script(request):  # a redirect would put the login page in place of a fragment
+            message = (
+                "You are signed out. Open a sign-in link in another tab, then try again. Your text is kept."
+            )
+            return errors.respond(request, message, 401)
+        return super().handle_no_permission(request, view_func)
+
+
+class ApplicationErrors(MiddlewareMixin):
+    """The one place where this door translates the application's errors."""
+
+    def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
+        if isinstance(exception, OperationalError):
+            exception = database.unavailable(exception)
+        if not isinstance(exception, WunderlandError):
+            return None
+        choices = exception.choices if isinstance(exception, Ambiguous) else None
+        return errors.respond(request, str(exception), errors.status_of(exception), choices)

@@ -1,0 +1,62 @@
+"""The prompt beside the editor."""
+
+import json
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+from django_htmx.http import trigger_client_event
+
+from memory.core.errors import InvalidInput, Unreadable
+from memory.services import agents, configuring, preview
+from memory.services.index import OpenAgent
+from memory.web.forms import BudgetForm, PreviewForm
+from memory.web.http import Request, cleaned, parameters
+
+
+def context(request: Request, agent: OpenAgent) -> dict[str, Any]:
+    form = PreviewForm(parameters(request))
+    form.is_valid()  # a budget that makes no sense is shown as such, and the agent's own applies
+    asked = form.cleaned_data
+    shared = {
+        "preview_form": form,
+        "view": asked.get("view") or agent.snapshot.view,
+        "twin": agents.twin(agent),
+    }
+    try:
+        shown = preview.preview(
+            agent,
+            asked.get("session", ""),
+            draft=asked["content"],
+            budget=asked.get("budget"),
+            view=asked.get("view"),
+        )
+    except (InvalidInput, Unreadable) as error:
+        return shared | {"preview_error": error}
+    cut = {
+        "ranges": shown.cut.dropped_ranges,
+        "fragment": shown.cut.fragment,
+        "count": len(shown.cut.dropped_lines),
+    }
+    return shared | {"preview": shown, "cut_json": json.dumps(cut)}
+
+
+@require_POST
+def refresh(request: Request, agent_id: str) -> HttpResponse:
+    agent = agents.open_agent(agent_id)
+    return render(
+        request, "agent/prompt.html#refresh", {"agent": agent, "oob": True, **context(request, agent)}
+    )
+
+
+@require_POST
+def save_budget(request: Request, agent_id: str) -> HttpResponse:
+    agent = agents.open_agent(agent_id)
+    budget = cleaned(BudgetForm(request.POST))["new_budget"]
+    configuring.set_budget(agent, budget)
+    messages.success(request, f"Saved a budget of {budget:,} to {agent.snapshot.location.config_path}.")
+    if request.htmx:
+        return trigger_client_event(HttpResponse(status=204), "budget-saved")
+    return redirect("agent", agent.id)

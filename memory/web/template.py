@@ -1,0 +1,62 @@
+"""The page about an agent's template."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods, require_POST
+
+from memory.core.diff import diff
+from memory.core.errors import WunderlandError
+from memory.core.template import missing_sections
+from memory.core.text import version_of
+from memory.services import agents, configuring
+from memory.services.index import OpenAgent
+from memory.web import errors
+from memory.web.forms import TemplateForm
+from memory.web.http import Request, author, cleaned, confirm
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def page(request: Request, agent_id: str) -> HttpResponse:
+    agent = agents.open_agent(agent_id)
+    if request.method != "POST":
+        return render(request, "agent/template.html", _context(agent))
+    sent = cleaned(TemplateForm(request.POST))
+    try:
+        configuring.set_template(agent, sent["template"], sent["version"])
+    except WunderlandError as error:
+        context = _context(agent) | {"error": error, "typed": sent["template"]}
+        return render(request, "agent/template.html", context, status=errors.status_of(error))
+    messages.success(request, f"Saved the template to {agent.snapshot.location.config_path}.")
+    return redirect("template", agent.id)
+
+
+@require_POST
+def reset(request: Request, agent_id: str) -> HttpResponse:
+    agent = agents.open_agent(agent_id)
+    saved = configuring.reset_to_template(agent, request.POST.get("version", ""), author(request))
+    confirm(request, saved, "Reset to the template. The history has the text as it was.")
+    return redirect("agent", agent.id)
+
+
+@require_POST
+def complete(request: Request, agent_id: str) -> HttpResponse:
+    agent = agents.open_agent(agent_id)
+    confirm(request, configuring.add_missing_sections(agent, author(request)), "Added the missing sections.")
+    return redirect("agent", agent.id)
+
+
+def _context(agent: OpenAgent) -> dict[str, Any]:
+    snapshot = agent.snapshot
+    context = {
+        "agent": agent,
+        "tab": "template",
+        "typed": snapshot.template,
+        "template_version": version_of(snapshot.template),
+    }
+    if not snapshot.error:
+        context["missing"] = missing_sections(snapshot.text, snapshot.template)
+        context["reset"] = diff(snapshot.text, snapshot.template)
+    return context

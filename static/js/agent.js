@@ -1,0 +1,66 @@
+// The agent's page: the editor, the prompt and the buffer, kept in step with the server.
+
+import { Editor } from "./editor.js";
+import { failureText, reportBackground } from "./site.js";
+
+const PULSE_MS = 500;
+
+const byId = (id) => document.getElementById(id);
+const workspace = byId("workspace");
+const editor = byId("editor") && new Editor(byId("editor"), workspace.dataset.version);
+let files = workspace.dataset.files;
+
+async function pulse() {
+  const version = editor?.fileVersion ?? "";
+  const response = await fetch(`${workspace.dataset.pulse}?version=${version}`, { headers: { "HX-Request": "true" } });
+  if (!response.ok) {
+    return failureText(response.status, response.headers.get("Content-Type"), await response.text());
+  }
+  const state = await response.json();
+  if ("text" in state) {
+    if (!editor) location.reload(); // the file can be read again
+    // An answer that crossed a save may be older than it. The next pulse tells.
+    else if (!editor.saving && editor.fileVersion === version) editor.fileChanged({ version: state.version, text: state.text });
+  }
+  if (state.files !== files || state.buffer !== byId("buffer-state").dataset.revision) {
+    files = state.files;
+    htmx.trigger(document.body, "buffer-stale"); // its answer refreshes the prompt in turn
+  }
+  return "";
+}
+
+async function keepInStep() {
+  if (!document.hidden) reportBackground(await pulse().catch(() => failureText(0)));
+  setTimeout(keepInStep, PULSE_MS);
+}
+
+document.body.addEventListener("budget-saved", () => {
+  byId("budget").value = "";
+  htmx.trigger(document.body, "prompt-stale");
+});
+
+byId("prompt")?.addEventListener("htmx:afterSettle", () => {
+  byId("budget").placeholder = byId("totals").dataset.budget;
+});
+
+byId("store").addEventListener("htmx:afterRequest", ({ detail }) => {
+  if (detail.successful) byId("store").elements.item_content.value = "";
+});
+
+byId("buffer").addEventListener("click", (event) => {
+  const session = event.target.closest("[data-session]")?.dataset.session;
+  if (session) {
+    event.preventDefault();
+    byId("session").value = session;
+    htmx.trigger(document.body, "buffer-stale");
+  }
+});
+
+// The address names the session and the filter, so that a reload or a link shows the same.
+byId("buffer-scope").addEventListener("htmx:afterRequest", () => {
+  const chosen = [...new FormData(byId("buffer-scope"))].filter(([, value]) => value);
+  const query = chosen.length ? `?${new URLSearchParams(chosen)}` : "";
+  if (query !== location.search) history.replaceState(null, "", location.pathname + query + location.hash);
+});
+
+setTimeout(keepInStep, PULSE_MS);

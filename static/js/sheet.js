@@ -1,0 +1,71 @@
+// Ace over the real textarea, and the cut drawn across it.
+
+export class Sheet {
+  #markers = [];
+
+  constructor(textarea) {
+    ace.config.set("useStrictCSP", true);
+    this.element = document.createElement("div");
+    textarea.after(this.element);
+    textarea.hidden = true;
+    this.ace = ace.edit(this.element, {
+      value: textarea.value,
+      mode: "ace/mode/markdown",
+      theme: { cssClass: "ace-memory" },
+      useWorker: false,
+      wrap: true,
+      newLineMode: "unix",
+      tabSize: 2,
+      fontSize: 13,
+      behavioursEnabled: false,
+      displayIndentGuides: false,
+      highlightActiveLine: false,
+      highlightGutterLine: false,
+      showFoldWidgets: false,
+      showPrintMargin: false,
+      enableKeyboardAccessibility: true,
+      textInputAriaLabel: textarea.getAttribute("aria-label"),
+    });
+    this.ace.renderer.setScrollMargin(8, 24);
+  }
+
+  get text() {
+    return this.ace.getValue();
+  }
+
+  // Only the part that differs is replaced, so the cursor, the scroll and undo carry on.
+  set text(text) {
+    const old = this.text;
+    if (text === old) return;
+    const shortest = Math.min(old.length, text.length);
+    let start = 0;
+    let tail = 0;
+    while (start < shortest && old[start] === text[start]) start++;
+    while (tail < shortest - start && old.at(-1 - tail) === text.at(-1 - tail)) tail++;
+    const { doc } = this.ace.session;
+    const range = ace.Range.fromPoints(doc.indexToPosition(start), doc.indexToPosition(old.length - tail));
+    this.ace.session.markUndoGroup();
+    this.ace.session.replace(range, text.slice(start, text.length - tail));
+    this.ace.session.markUndoGroup();
+  }
+
+  // `ranges` are runs of one-based lines. `fragment` is what does arrive of the first of them.
+  drawCut({ ranges, fragment, count }) {
+    const { session } = this.ace;
+    this.#markers.forEach((id) => session.removeMarker(id));
+    this.#markers = [];
+    const mark = (kind, type, ...corners) =>
+      this.#markers.push(session.addMarker(new ace.Range(...corners), kind, type, true));
+
+    ranges.forEach(([first, last], index) => {
+      const column = index === 0 ? fragment.length : 0;
+      const rule = `cut-rule${index === 0 ? " labelled" : ""}${column ? " below" : ""}`;
+      mark(rule, "screenLine", first - 1, column, first - 1, column + 1);
+      if (column) mark("cut-dim", "text", first - 1, column, first - 1, session.getLine(first - 1).length);
+      const top = column ? first : first - 1;
+      if (top < last) mark("cut-dim", "fullLine", top, 0, last - 1, Infinity);
+    });
+    const label = count === 1 ? "Cut: 1 line does not reach the agent" : `Cut: ${count} lines do not reach the agent`;
+    this.element.style.setProperty("--cut-label", JSON.stringify(label));
+  }
+}

@@ -1,0 +1,67 @@
+// What every page does: htmx's set-up, failed requests, confirmations and copying.
+
+import { toast, withdraw } from "./toasts.js";
+
+const UNREACHABLE = "The server cannot be reached. What you typed is kept.";
+let backgroundFailure = "";
+
+function on(name, listener) {
+  document.body.addEventListener(name, listener);
+}
+
+// A request that repeats by itself reports a failure once, and takes it back on recovering.
+export function reportBackground(failure) {
+  if (failure !== backgroundFailure) {
+    withdraw(backgroundFailure);
+    if (failure) toast(failure, "error");
+    backgroundFailure = failure;
+  }
+}
+
+export function failureText(status, contentType, body) {
+  if (!status) return UNREACHABLE;
+  return contentType?.startsWith("text/plain") ? body : `The server answered with error ${status}.`;
+}
+
+on("htmx:configRequest", ({ detail }) => {
+  // Signing in again in another tab changes the token, so the one in the page may be stale.
+  const token = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1];
+  if (token && detail.verb !== "get") {
+    detail.formData.delete("csrfmiddlewaretoken");
+    detail.headers["X-CSRFToken"] = token;
+  }
+});
+
+on("htmx:confirm", (event) => {
+  const polling = event.detail.elt.getAttribute("hx-trigger")?.startsWith("every");
+  if (polling && (document.hidden || !getSelection().isCollapsed)) event.preventDefault();
+});
+
+for (const name of ["htmx:responseError", "htmx:sendError"]) {
+  on(name, ({ detail: { xhr, elt } }) => {
+    const failure = failureText(xhr.status, xhr.getResponseHeader("Content-Type"), xhr.responseText);
+    if (elt.hasAttribute("data-background")) reportBackground(failure);
+    else toast(failure, "error");
+  });
+}
+
+on("htmx:beforeSwap", ({ detail }) => detail.isError || reportBackground(""));
+
+on("toasts", ({ detail }) => detail.toasts.forEach(({ text, level }) => toast(text, level)));
+
+on("submit", (event) => {
+  const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
+on("click", async ({ target }) => {
+  const selector = target.closest("[data-copy]")?.dataset.copy;
+  if (!selector) return;
+  try {
+    const source = document.querySelector(selector);
+    await navigator.clipboard.writeText(source.dataset.text ?? source.textContent);
+    toast("Copied.");
+  } catch {
+    toast("The browser would not copy it. Select the text and copy it by hand.", "error");
+  }
+});
