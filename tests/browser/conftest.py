@@ -1,0 +1,67 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support import missing_program
+
+NAMES = (
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+)
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+expect.set_options(timeout=15_000)
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    """For one module at a time: while Playwright's event loop runs, Django refuses database calls."""
+    path = next(filter(None, map(shutil.which, NAMES)), None)
+    if path is None:
+        missing_program("Browser tests need Chromium or Chrome on the PATH, and there is none.")
+    with sync_playwright() as playwright:
+        env = os.environ | {"HOME": str(tmp_path_factory.mktemp("browser"))}
+        yield playwright.chromium.launch(executable_path=Path(path), args=QUIET, env=env)
+
+
+@pytest.fixture
+def server(serve, root):
+    return serve()
+
+
+@pytest.fixture
+def console():
+    """Errors in the browser's console, those of the content security policy included. None may be left."""
+    errors = []
+    yield errors
+    assert errors == []
+
+
+@pytest.fixture
+def visit(browser, server, console):
+    """Open a path in a new tab, signed in."""
+    contexts = []
+
+    def open_tab(path, link=None, **options):
+        context = browser.new_context(
+            base_url=server.url, **{"viewport": {"width": 1440, "height": 900}} | options
+        )
+        contexts.append(context)
+        context.on("console", lambda message: message.type == "error" and console.append(message.text))
+        context.on("weberror", lambda error: console.append(str(error.error)))
+        context.on(
+            "request", lambda request: request.url.startswith(server.url) or console.append(request.url)
+        )
+        context.request.get(link or server.link)
+        page = context.new_page()
+        page.goto(path)
+        return page
+
+    yield open_tab
+    for context in contexts:
+        context.close()

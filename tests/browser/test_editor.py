@@ -1,0 +1,126 @@
+from playwright.sync_api import expect
+
+from tests.browser.actions import expect_draft, retype, save, type_at_end
+from tests.support import bullets, make_agent
+
+
+def test_typing_draws_the_cut_and_ctrl_s_saves(root, visit):
+    path = make_agent(root, text="## Facts\r\n")
+    page = visit("/agents/ada/")
+    expect(page.locator(".ace_heading").first).to_be_visible()
+    type_at_end(page, bullets(25))
+    expect(page.locator("#dropped")).to_contain_text("fact number 24")
+    expect(page.locator(".cut-rule")).to_be_visible()
+    expect(page.locator("#meter")).to_contain_text("partly cut")
+    expect(page.locator(".ace_text-input")).to_be_focused()
+
+    save(page)
+    expect(page.locator("#result")).to_contain_text("will not reach the agent")
+    expect(page.locator("#draft-state")).to_be_empty()
+    assert path.read_bytes().decode() == f"## Facts\n{bullets(25)}".replace("\n", "\r\n")
+
+    page.locator("#save-fitting").click()
+    expect(page.locator("#meter")).to_contain_text("Fits")
+    expect(page.locator(".cut-rule")).to_have_count(0)
+
+
+def test_find_undo_the_rendered_view_and_copy(root, visit):
+    make_agent(root, text="\n- **base**\n")
+    page = visit("/agents/ada/", permissions=["clipboard-read", "clipboard-write"])
+    type_at_end(page, "- *more*\n")
+    page.get_by_role("button", name="Rendered").click()
+    expect(page.locator("#rendered em")).to_have_text("more")
+    page.get_by_role("button", name="Undo").click()
+    expect_draft(page, "\n- **base**\n")
+    page.get_by_role("button", name="Find").click()
+    page.get_by_placeholder("Search for").fill("base")
+    expect(page.locator(".ace_search_counter")).to_have_text("1 of 1")
+
+    page.get_by_label("Wunderland", exact=True).check()
+    expect(page.locator("#prompt")).to_contain_text("would not inject")
+    page.get_by_role("button", name="Copy").click()
+    expect(page.locator("#toasts")).to_contain_text("Copied")
+    assert page.evaluate("navigator.clipboard.readText()") == "## Persistent Memory\n\n\n- **base**\n"
+
+
+def test_leaving_warns_and_the_draft_survives_a_reload(root, visit):
+    path = make_agent(root)
+    page = visit("/agents/ada/")
+    type_at_end(page, "- draft\n")
+    dialogs = []
+    page.on("dialog", lambda dialog: (dialogs.append(dialog.type), dialog.accept()))
+    path.write_text("- top\n- base\n")
+    page.reload()
+    expect_draft(page, "- base\n- draft\n")
+    assert dialogs == ["beforeunload"]
+    save(page)
+    expect_draft(page, "- top\n- base\n- draft\n")
+
+
+def test_without_javascript_the_plain_forms_work(root, visit):
+    path = make_agent(root)
+    page = visit("/agents/ada/", java_script_enabled=False)
+    page.locator("#content").fill("- plain\n")
+    page.get_by_role("button", name="Save", exact=True).click()
+    expect(page.locator("#toasts")).to_contain_text("Saved")
+    page.get_by_label("New item").fill("an item")
+    page.get_by_role("button", name="Store").click()
+    page.get_by_role("button", name="Rehearse").click()
+    page.get_by_role("button", name="Consolidate").click()
+    expect(page.locator("#toasts")).to_contain_text("Added")
+    assert path.read_text() == "- plain\n\n## Key Facts\n- an item\n"
+
+
+def test_a_signed_out_save_is_shown_keeps_the_draft_and_works_after_signing_in(root, visit, server, console):
+    path = make_agent(root)
+    page = visit("/agents/ada/")
+    page.context.clear_cookies(
+        name=next(c["name"] for c in page.context.cookies() if c["name"] != "csrftoken")
+    )
+    type_at_end(page, "- kept\n")
+    save(page)
+    expect(page.locator("#toasts")).to_contain_text("signed out")
+    page.context.request.get(server.link)
+    save(page)
+    expect(page.locator("#draft-state")).to_be_empty()
+    assert path.read_text() == "- base\n- kept\n"
+    console[:] = [error for error in console if "401" not in error]
+
+
+def test_a_clean_editor_takes_an_outside_edit_and_a_draft_is_told_of_it(root, visit):
+    path = make_agent(root)
+    page = visit("/agents/ada/")
+    path.write_text("- from vim\n")
+    expect_draft(page, "- from vim\n")
+    expect(page.locator("#prompt")).to_contain_text("from vim")
+
+    type_at_end(page, "- draft\n")
+    path.write_text("- top\n- from vim\n")
+    expect(page.locator("#changes")).to_contain_text("outside edit")
+    expect(page.locator("#changes .added")).to_contain_text("- top")
+    expect_draft(page, "- from vim\n- draft\n")
+    page.get_by_role("button", name="Discard draft").click()
+    expect_draft(page, "- top\n- from vim\n")
+
+
+def test_two_tabs_go_through_a_merge_and_a_conflict(root, visit):
+    path = make_agent(root, text="- Plan: basic\n")
+    first, second = visit("/agents/ada/"), visit("/agents/ada/")
+    type_at_end(first, "- apples\n"), type_at_end(second, "- pears\n")
+    save(first)
+    expect(second.locator("#changes")).to_contain_text("owner")
+    save(second)
+    merged = "- Plan: basic\n- apples\n- pears\n"
+    expect_draft(first, merged), expect_draft(second, merged)
+
+    retype(first, merged.replace("basic", "pro")), retype(second, merged.replace("basic", "team"))
+    save(first), save(second)
+    expect(second.locator(".resolver")).to_contain_text("1 part to decide")
+    save(second)
+    expect_draft(second, merged.replace("basic", "team"))
+    assert path.read_text() == merged.replace("basic", "pro")
+
+    second.get_by_role("radio", name="Mine - Plan").check()
+    second.get_by_role("button", name="Save with these choices").click()
+    expect_draft(first, merged.replace("basic", "team"))
+    expect(second.locator(".resolver")).to_have_count(0)

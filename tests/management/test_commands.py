@@ -1,0 +1,125 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from memory.core.template import DEFAULT_TEMPLATE
+from tests.support import PROJECT, SAVED, bullets, make_agent, run, run_json
+from wunderland_site.cli import COMMANDS
+
+
+def test_a_first_command_sets_up_a_private_data_folder(home, monkeypatch):
+    monkeypatch.delenv("WUNDERLAND_DATA_DIR"), monkeypatch.delenv("WUNDERLAND_AGENTS_DIR")
+    assert run("create", "ada").stdout == f"{home}/.wunderland/agents/ada/working-memory.md\n"
+    assert run("read", "ada").stdout == DEFAULT_TEMPLATE
+    folder = home / ".wunderland/memory-dashboard"
+    assert (folder.stat().st_mode & 0o777, (folder / "secret-key").stat().st_mode & 0o777) == (0o700, 0o600)
+
+
+def test_help_lists_our_commands():
+    assert [line.split()[0] for line in run("--help").stdout.splitlines() if line.startswith("  ")] == list(
+        COMMANDS
+    )
+
+
+def test_b1_a_write_over_the_share_is_whole_and_the_last_line_is_named(root, data):
+    path = make_agent(root)
+    text = f"- Releases go out on Monday\n{bullets(60)}- Correction: releases go out on Thursday\n"
+    done = run("write", "ada", stdin=text)
+    assert (done.stdout, path.read_text()) == ("", text)
+    assert "–62" in done.stderr
+
+    prompt = run_json("prompt", "ada")
+    assert (prompt["counter"], prompt["persistent"]["limit"]) == ("cl100k_base", 200)
+    assert prompt["persistent"]["dropped_lines"][-1] == 62
+    assert prompt["runtime_section"] == f"## Persistent Memory\n\n{text[:800]}\n<!-- truncated -->"
+    assert "Thursday" in run("prompt", "ada", "--budget", "20000").stdout
+
+
+def test_agents_lists_a_broken_agent_first_and_the_others_too(root, data):
+    path = make_agent(root, "ada", config={"displayName": "Ada"})
+    make_agent(root, "zed", config=(SAVED / "cut-short.json").read_bytes())
+    broken, healthy = run_json("agents")
+    assert "not valid JSON" in broken["problem"]
+    expected = {
+        "id": "ada",
+        "name": "Ada",
+        "path": str(path),
+        "token_limit": 200,
+        "truncated": False,
+        "problem": None,
+    }
+    assert expected.items() <= healthy.items()
+    assert "7/200" in run("agents").stdout
+
+
+def test_history_and_restore(root, data):
+    path = make_agent(root)
+    run("write", "ada", "--note", "Why", stdin="- 会議\n", env=os.environ | {"LC_ALL": "C"})
+    newest, oldest = run_json("history", "ada")
+    assert {
+        "author": "owner",
+        "source": "command",
+        "note": "Why",
+        "content": "- 会議\n",
+    }.items() <= newest.items()
+    run("restore", "ada", oldest["id"])
+    assert path.read_text() == "- base\n"
+    run("restore", "ada", newest["version"])
+    assert run("history", "ada").stdout.count("Restored version") == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "stdin", "variables", "cause"),
+    [
+        (["read", "../ada"], "", {}, "There is no agent"),
+        (["create", "ada"], "", {}, "already exists"),
+        (["write", "ada"], b"caf\xe9", {}, "0xE9"),
+        (["write", "ada"], b"a" * 2**21, {}, "1 MiB"),
+        (["prompt", "ada", "--budget", "0"], "", {}, "whole number"),
+        (["restore", "ada", "999"], "", {}, "no version"),
+        (["fetch-vocab"], "", {}, "WUNDERLAND_OFFLINE"),
+        (["agents"], "", {"WUNDERLAND_TOKEN_BUDGET": "lots"}, "WUNDERLAND_TOKEN_BUDGET"),
+        (["agents"], "", {"WUNDERLAND_DATA_DIR": f"{__file__}/data"}, "could not be written"),
+    ],
+    ids=range(9),
+)
+def test_a_failure_is_one_clear_line(root, data, arguments, stdin, variables, cause):
+    path = make_agent(root)
+    done = run(*arguments, stdin=stdin, check=False, env=os.environ | variables)
+    assert (done.returncode, done.stdout, path.read_text()) == (1, "", "- base\n")
+    assert cause in done.stderr.splitlines()[-1]
+
+
+def test_fetch_vocab_takes_a_copy(root, data, no_vocabulary, vocabulary_file):
+    make_agent(root)
+    assert run_json("prompt", "ada")["counter"] == "estimate"
+    run("fetch-vocab", "--from", vocabulary_file)
+    assert run_json("prompt", "ada")["counter"] == "cl100k_base"
+
+
+def test_doctor_shows_the_set_up_and_each_problem_with_its_fix(root, data, no_vocabulary):
+    make_agent(root, "ada", bullets(60))
+    healthy = run("doctor").stdout
+    assert all(part in healthy for part in (str(root), "memory.sqlite3", "fetch-vocab", "raise the budget"))
+    make_agent(root, "bob", b"\xe9")
+    broken = run("doctor", check=False)
+    assert broken.returncode == 1
+    assert "bob: working-memory.md is not valid UTF-8" in broken.stdout
+
+
+def test_make_gives_a_one_line_fix_for_a_python_that_is_too_old(tmp_path):
+    old = tmp_path / "old-python"
+    old.write_text(f"#!{sys.executable}\nimport sys\nsys.version_info = (3, 9)\nexec(sys.argv[2])\n")
+    old.chmod(0o755)
+    command = ["make", "-f", PROJECT / "Makefile", ".venv/created", f"PYTHON={old}"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode != 0
+    assert done.stderr.startswith("Python 3.11 or newer is needed")
+
+
+def test_a_users_text_cannot_steer_the_terminal(root, data):
+    make_agent(root, config=json.dumps({"name": "a\x1b[2Jb"}).encode())
+    assert "\x1b" not in run("agents").stdout

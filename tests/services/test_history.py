@@ -1,0 +1,119 @@
+import os
+import shutil
+
+import pytest
+
+from memory.core.errors import InvalidInput, NotFound
+from memory.models import Source
+from memory.services import fleet, history, index, lines, writing
+from memory.services.agents import open_agent
+from memory.services.authors import Author
+from tests.support import bullets, make_agent
+
+pytestmark = pytest.mark.django_db
+
+TOOL = Author("ada", Source.TOOL)
+
+
+def writers():
+    agent = open_agent("ada")
+    blamed = lines.blame(agent.record, enumerate(agent.snapshot.text.splitlines()))
+    return {line.text: line.version.author for line in blamed if line.version}
+
+
+def test_a_version_has_its_author_source_note_and_token_change(root, owner):
+    make_agent(root)
+    writing.save(open_agent("ada"), "- base\n- two\n", owner, note="More")
+    new, old = history.versions(open_agent("ada"))
+    assert (new.author, new.source, new.note, new.token_change) == ("owner", "browser", "More", 3)
+    assert (old.source, old.note) == ("outside", "First seen")
+
+
+def test_a_scan_notices_an_edit_of_the_same_size_and_time(root):
+    path = make_agent(root, text="- aaaa\n")
+    os.utime(path, (1, 1))
+    index.scan()
+    path.write_text("- bbbb\n")
+    os.utime(path, (1, 1))
+    index.scan()
+    assert fleet.listing().get().head.text.content == "- bbbb\n"
+
+
+def test_a_scan_of_unchanged_agents_reads_no_file_and_asks_once(root, django_assert_num_queries):
+    for name in "abc":
+        os.utime(make_agent(root, name), (1, 1))
+    index.scan()
+    with django_assert_num_queries(1):
+        index.scan()
+
+
+def test_looking_at_an_agent_writes_nothing_to_its_folder(root):
+    path = make_agent(root)
+    index.scan(), open_agent("ada")
+    assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("delete", [lambda path: path.unlink(), lambda path: shutil.rmtree(path.parent)])
+def test_a_deleted_file_or_folder_keeps_its_history_and_can_be_restored(root, owner, delete):
+    path = make_agent(root)
+    index.scan()
+    delete(path)
+    index.scan()
+    agent = open_agent("ada")
+    deletion, last = history.versions(agent)
+    with pytest.raises(InvalidInput, match="records a deletion"):
+        history.restore(agent, deletion, owner)
+    history.restore(agent, last, owner)
+    assert path.read_text() == "- base\n"
+    assert [version.source for version in history.versions(agent)] == ["restore", "outside", "outside"]
+    assert fleet.listing().get().agent_id == "ada"
+
+
+def test_history_never_passes_to_a_namesake(default_roots, owner):
+    first = make_agent(default_roots[0], text="- first\n")
+    index.scan()
+    shutil.rmtree(first.parent)
+    make_agent(default_roots[1], text="- second\n")
+    index.scan()
+    assert [version.text.content for version in history.versions(open_agent("ada"))] == ["- second\n"]
+    gone = open_agent(fleet.listing(fleet.Shelf.DELETED).get().agent_id)
+    assert (gone.id, history.numbered(gone, 1).text.content) == ("ada@wunderland", "- first\n")
+
+
+def test_a_version_is_found_by_id_or_by_version_but_only_for_its_own_agent(root):
+    make_agent(root, "ada", "- a\n"), make_agent(root, "bob", "- b\n")
+    head = open_agent("ada").record.head
+    for reference in (str(head.pk), head.text_id):
+        assert history.find(open_agent("ada"), reference) == head
+        with pytest.raises(NotFound):
+            history.find(open_agent("bob"), reference)
+
+
+def test_blame_survives_rewrites_reordering_and_absence(root, owner):
+    make_agent(root, text="## Facts\n- old\n")
+    writing.save(open_agent("ada"), "## Facts\n- old\n- mine\n", owner)
+    writing.save(open_agent("ada"), "- its own\n", TOOL)
+    writing.save(open_agent("ada"), "- its own\n\n## Facts\n  - mine\n- old\n", TOOL)
+    assert writers() == {"- its own": "ada", "## Facts": "unknown", "  - mine": "owner", "- old": "unknown"}
+    assert not lines.removed(open_agent("ada").record)
+
+
+def test_l4_ten_losses_are_listed_and_each_can_be_put_back_alone(root, owner):
+    facts = bullets(20).splitlines(keepends=True)
+    path = make_agent(root, text="## Key Facts\n" + "".join(facts) + "\n## Other\n- x\n")
+    for fact in facts[:10]:
+        writing.save(open_agent("ada"), path.read_text().replace(fact, ""), TOOL)
+    agent = open_agent("ada")
+    losses = list(lines.removed(agent.record))
+    assert [line.text + "\n" for line in losses] == facts[9::-1]
+
+    history.put_back(agent, losses[3].pk, owner)
+    assert path.read_text() == "## Key Facts\n" + "".join([*facts[10:], facts[6]]) + "\n## Other\n- x\n"
+    assert lines.removed(agent.record).count() == 9
+
+
+def test_a_line_that_is_put_back_brings_its_section(root, owner):
+    path = make_agent(root, text="## A\n- a\n\n## B\n- b\n")
+    agent = writing.save(open_agent("ada"), "## A\n- a\n", TOOL).agent
+    history.put_back(agent, lines.removed(agent.record).get().pk, owner)
+    assert path.read_text() == "## A\n- a\n\n## B\n- b\n"

@@ -1,0 +1,50 @@
+"""Programs for test_processes.py: one adds lines from a stale base, and one dies at a step of a save."""
+
+import os
+import signal
+import sys
+
+import django
+
+os.environ["DJANGO_SETTINGS_MODULE"] = "wunderland_site.settings"
+django.setup()
+
+from memory.core import files  # noqa: E402
+from memory.models import Intent, Source  # noqa: E402
+from memory.services import agents, index, recording, writing  # noqa: E402
+from memory.services.authors import Author  # noqa: E402
+
+STEPS = {
+    "observe": (index, "observe"),
+    "stage": (files, "_write_like"),
+    "sync": (os, "fsync"),
+    "intent": (Intent, "save"),
+    "rename": (files, "_rename"),
+    "record": (recording, "_add"),
+    "finalise": (writing, "_finalise"),
+}
+
+
+def add(name, count):
+    for number in range(int(count)):
+        agent = agents.open_agent("ada")
+        text = f"{agent.snapshot.text}- {name} adds {number}\n"
+        writing.save(agent, text, Author(name, Source.TOOL), base_version=agent.snapshot.version)
+
+
+def die(when, step):
+    agent = agents.open_agent("ada")
+    holder, name = STEPS[step]
+    original = getattr(holder, name)
+
+    def fatal(*args, **kwargs):
+        if when == "after":
+            original(*args, **kwargs)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    setattr(holder, name, fatal)
+    writing.save(agent, "- new\n", Author("doomed", Source.TOOL))
+
+
+if __name__ == "__main__":
+    {"add": add, "die": die}[sys.argv[1]](*sys.argv[2:])

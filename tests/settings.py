@@ -1,0 +1,21 @@
+"""The real settings, read with every folder pointing into a scratch one."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+SCRATCH = tempfile.mkdtemp(prefix="wunderland-tests-")
+atexit.register(shutil.rmtree, SCRATCH, ignore_errors=True)
+
+for _name in list(os.environ):
+    if _name.startswith(("WUNDERLAND_", "AGENTOS_", "TIKTOKEN_", "DATABASE_URL")) and "_TEST_" not in _name:
+        del os.environ[_name]
+os.environ.update(WUNDERLAND_DATA_DIR=SCRATCH, WUNDERLAND_OFFLINE="1")
+
+from wunderland_site.settings import *  # noqa: E402, F403
+from wunderland_site.settings import DATABASES  # noqa: E402
+
+SECRET_KEY = "for tests only"
+DATABASES["default"]["TEST"] = {"NAME": f"{SCRATCH}/test.sqlite3"}  # a file, so that threads share it
+DATABASES["default"]["OPTIONS"]["timeout"] = 2

@@ -1,0 +1,94 @@
+"""Agent folders, commands and servers for tests to use."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+DATA = Path(__file__).parent / "data"
+SAVED = DATA / "saved-files"
+PROJECT = Path(__file__).parent.parent
+COMMAND = (
+    [os.environ["WUNDERLAND_TEST_COMMAND"]]
+    if "WUNDERLAND_TEST_COMMAND" in os.environ
+    else [sys.executable, str(PROJECT / "manage.py")]
+)
+
+
+def make_agent(root, name="ada", text="- base\n", config=None):
+    """Write an agent's folder by hand, and return the path of its memory file."""
+    folder = root / name
+    folder.mkdir(parents=True, exist_ok=True)
+    if config is not None:
+        (folder / "agent.config.json").write_bytes(
+            config if isinstance(config, bytes) else json.dumps(config).encode()
+        )
+    path = folder / "working-memory.md"
+    if text is not None:
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return path
+
+
+def bullets(count, word="fact"):
+    return "".join(f"- {word} number {number} is worth keeping\n" for number in range(count))
+
+
+def run(*arguments, stdin=b"", check=True, prefix=(), **options):
+    """Run the real command in a process of its own."""
+    done = subprocess.run(
+        [*prefix, *COMMAND, *map(str, arguments)],
+        input=stdin.encode() if isinstance(stdin, str) else stdin,
+        capture_output=True,
+        timeout=120,
+        **options,
+    )
+    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    assert "Traceback" not in done.stderr, done.stderr
+    assert not check or done.returncode == 0, done.stderr
+    return done
+
+
+def run_json(*arguments, **options):
+    return json.loads(run(*arguments, "--json", **options).stdout)
+
+
+def eventually(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.05)
+    return result
+
+
+def missing_program(reason):
+    """Skip for want of a program, except in CI."""
+    if os.environ.get("WUNDERLAND_TEST_STRICT"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+class Server:
+    """A real `serve` process on a free port."""
+
+    def __init__(self, folder, *arguments, port=("--port", "0")):
+        self.log = folder / f"serve-{time.monotonic_ns()}.log"
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                [*COMMAND, "serve", "--no-browser", *port, *arguments],
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+                cwd=folder,
+            )
+        self.link = self.process.stdout.readline().strip()
+        assert self.link, self.log.read_text()
+        self.url = self.link.partition("/login/")[0]
+
+    def stop(self):
+        self.process.terminate()
+        self.process.communicate(timeout=20)
+        assert "Traceback" not in self.log.read_text(), self.log.read_text()
