@@ -36,6 +36,8 @@ def align(old: Sequence[str], new: Sequence[str]) -> Alignment:
                 arrivals.setdefault(new[j], deque()).append(j)
     moved = {i: arrivals[old[i]].popleft() for removed, _ in gaps for i in removed if arrivals.get(old[i])}
 
+    _move_neighbours(old, new, dict(kept), moved)
+
     targets = set(moved.values())
     edited: dict[int, int] = {}
     for removed, added in gaps:
@@ -66,6 +68,22 @@ def gaps_between(pairs: _Pairs, old_length: int, new_length: int) -> Iterator[tu
     """The stretch of each side before each pair, and after the last."""
     for (i, j), (next_i, next_j) in pairwise([(-1, -1), *pairs, (old_length, new_length)]):
         yield range(i + 1, next_i), range(j + 1, next_j)
+
+
+def _move_neighbours(
+    old: Sequence[str], new: Sequence[str], kept: dict[int, int], moved: dict[int, int]
+) -> None:
+    """A fence or a blank says nothing by itself, so it has moved only if the line beside it has."""
+    taken = {*kept.values(), *moved.values()}
+    for start, target in list(moved.items()):
+        for step in (1, -1):
+            i, j = start + step, target + step
+            while 0 <= i < len(old) and 0 <= j < len(new) and old[i] == new[j]:
+                if i in kept or i in moved or j in taken:
+                    break
+                moved[i] = j
+                taken.add(j)
+                i, j = i + step, j + step
 
 
 def _anchors(old: Sequence[str], new: Sequence[str]) -> _Pairs:
@@ -105,7 +123,7 @@ def _edits(old: list[str], new: list[str]) -> _Pairs:
             (-score, abs(i - j), i, j)
             for i, before in enumerate(old)
             for j, after in enumerate(new)
-            if _is_comment(before) == _is_comment(after)
+            if _kind(before) == _kind(after)
             and (score := fuzz.ratio(before[:500], after[:500], score_cutoff=_SIMILAR))
         )
         for _, _, i, j in scored:
@@ -117,10 +135,11 @@ def _edits(old: list[str], new: list[str]) -> _Pairs:
         (i, j)
         for before, after in gaps_between(similar, len(old), len(new))
         for i, j in zip(before, after, strict=False)
-        if _is_comment(old[i]) == _is_comment(new[j])  # a fact that replaces a hint is not an edit of it
+        if _kind(old[i]) == _kind(new[j])  # a fact that replaces a hint is not an edit of it
     ]
     return similar + in_order
 
 
-def _is_comment(line: str) -> bool:
-    return line.lstrip().startswith("<!--")
+def _kind(line: str) -> str:
+    start = line.lstrip()
+    return "comment" if start.startswith("<!--") else "heading" if start.startswith(("# ", "##")) else "text"

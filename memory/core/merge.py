@@ -8,7 +8,8 @@ from itertools import groupby
 
 from memory.core.align import align, common, gaps_between, has_words
 from memory.core.errors import Conflict
-from memory.core.outline import heading_title, outline
+from memory.core.outline import append_to_section, heading_title, outline
+from memory.core.placement import Line, combine, repeats
 from memory.core.text import plural, split_lines, version_of
 
 
@@ -73,6 +74,20 @@ def merged_text(base: str | None, mine: str, theirs: str, decisions: Mapping[str
     return result.text(decisions)
 
 
+def with_line_back(text: str, earlier: str, line: str) -> str:
+    """Return one line of an earlier text to `text`: where it stood, or else at the end of its section."""
+    old = split_lines(earlier)
+    index = len(old) - 1 - old[::-1].index(line)
+    shape = outline(old)
+    without = "".join(f"{each}\n" for each in (*old[:index], *old[index + 1 :]))
+    result = merge(without, "".join(f"{each}\n" for each in old), text)
+    merged = "" if result.clashes else result.text({})
+    lines = split_lines(merged)
+    if line in lines and outline(lines).path_at(lines.index(line)) == shape.path_at(index):
+        return merged
+    return append_to_section(text, shape.section_at(index).title, line)
+
+
 def merge(base: str | None, mine: str, theirs: str) -> Merge:
     """With no known base, nothing says who changed what, so every difference is a clash."""
     if base is None:
@@ -87,13 +102,6 @@ def merge(base: str | None, mine: str, theirs: str) -> Merge:
     )
 
 
-@dataclass(frozen=True)
-class _Line:
-    text: str
-    writer: Side | None = None  # the one side that added or edited it
-    origin: int | None = None  # its index in the base, if it moved here
-
-
 class _Changes:
     """One side's changes, told in terms of the base."""
 
@@ -101,7 +109,7 @@ class _Changes:
         found = align(base, lines)
         self.moved = found.moved.keys()
         self.texts = {i: lines[j] for i, j in (found.kept | found.edited | found.moved).items()}
-        self.added: defaultdict[int, list[_Line]] = defaultdict(list)  # by the base line that follows
+        self.added: defaultdict[int, list[Line]] = defaultdict(list)  # by the base line that follows
         stayed = {j: i for i, j in (found.kept | found.edited).items()}
         origins = {j: i for i, j in found.moved.items()}
         gap = 0
@@ -109,29 +117,41 @@ class _Changes:
             if j in stayed:
                 gap = stayed[j] + 1
             else:
-                self.added[gap].append(_Line(text, None if j in origins else side, origins.get(j)))
+                self.added[gap].append(Line(text, None if j in origins else side, origins.get(j)))
+
+    def adds_beside(self, index: int, text: str | None) -> bool:
+        """Whether this side wrote `text` too, next to the base line that the other side replaced with it."""
+        beside = (*self.added.get(index, ()), *self.added.get(index + 1, ()))
+        return any(line.text == text and line.writer for line in beside)
 
 
-def _weave(base: list[str], my_lines: list[str], their_lines: list[str]) -> list[_Line | Clash]:
+def _weave(base: list[str], my_lines: list[str], their_lines: list[str]) -> list[Line | Clash]:
     mine, theirs = _Changes(base, my_lines, Side.MINE), _Changes(base, their_lines, Side.THEIRS)
     followers = _take_followers(base, mine, theirs) | _take_followers(base, theirs, mine)
 
-    def settle(index: int) -> list[_Line | Clash]:
+    _keep_headings(base, mine, theirs)
+    _keep_headings(base, theirs, mine)
+
+    def settle(index: int) -> list[Line | Clash]:
         was, my_text, their_text = base[index], mine.texts.get(index), theirs.texts.get(index)
         if my_text == their_text:
             text, writer = my_text, None
         elif was in (my_text, their_text):
             text, writer = (their_text, Side.THEIRS) if my_text == was else (my_text, Side.MINE)
+        elif their_text and theirs.adds_beside(index, my_text):
+            text, writer = their_text, Side.THEIRS
+        elif my_text and mine.adds_beside(index, their_text):
+            text, writer = my_text, Side.MINE
         else:
             return [Clash((was,), _present(my_text), _present(their_text))]
-        return [] if text is None else [_Line(text, writer)]
+        return [] if text is None else [Line(text, writer)]
 
-    entries: list[_Line | Clash] = []
+    entries: list[Line | Clash] = []
     for gap in range(len(base) + 1):
         if gap in mine.added or gap in theirs.added:
             # A line that both sides moved goes where they put it.
             my_additions = [line for line in mine.added[gap] if line.origin not in theirs.moved]
-            for line in _combine(theirs.added[gap], my_additions):
+            for line in combine(theirs.added[gap], my_additions):
                 entries += (
                     [line] if line.origin is None else [*settle(line.origin), *followers.get(line.origin, ())]
                 )
@@ -140,9 +160,9 @@ def _weave(base: list[str], my_lines: list[str], their_lines: list[str]) -> list
     return entries
 
 
-def _take_followers(base: list[str], adder: _Changes, mover: _Changes) -> dict[int, list[_Line]]:
+def _take_followers(base: list[str], adder: _Changes, mover: _Changes) -> dict[int, list[Line]]:
     """Lines added to a section that the other side moved go with it, after the line they followed."""
-    followers: dict[int, list[_Line]] = {}
+    followers: dict[int, list[Line]] = {}
     shape = outline(base) if mover.moved else None
     for gap in sorted(adder.added):
         if shape and gap and (start := shape.section_at(gap - 1).start) in mover.moved:
@@ -157,65 +177,44 @@ def _take_followers(base: list[str], adder: _Changes, mover: _Changes) -> dict[i
     return followers
 
 
-def _combine(first: list[_Line], second: list[_Line]) -> list[_Line]:
-    """Both sides' additions at one place, each line staying under the heading it was written under."""
-    if not first or not second:
-        return first or second
-    blocks = _blocks(first)
-    for heading, lines in _blocks(second).items():
-        blocks[heading] = _join(blocks[heading], lines, heading) if heading in blocks else lines
-    return [line for lines in blocks.values() for line in lines]
+def _keep_headings(base: list[str], adder: _Changes, remover: _Changes) -> None:
+    """Lines added to a section that the other side removed keep its heading, or they would join another."""
+    shape = outline(base) if adder.added and len(remover.texts) < len(base) else None
+    done = set()
+    for gap, lines in sorted(adder.added.items()):
+        first = next((line.text for line in lines if line.text.strip()), None)
+        if not shape or not gap or first is None or heading_title(first) is not None:
+            continue
+        section = shape.section_at(gap - 1)
+        if (
+            section in done
+            or heading_title(base[section.start]) is None
+            or adder.texts.get(section.start) != base[section.start]
+        ):
+            continue
+        done.add(section)
+        if not any(
+            index in remover.texts and has_words(base[index]) for index in range(section.start, section.end)
+        ):
+            above = section.start - 1
+            blank = (
+                [Line("")]
+                if above > 0 and adder.texts.get(above) == "" and above not in remover.texts
+                else []
+            )
+            lines[:0] = [*blank, Line(base[section.start])]
 
 
-def _blocks(lines: list[_Line]) -> dict[tuple[str, int], list[_Line]]:
-    """Split at headings. The key is the heading with a count, which tells apart two of one title."""
-    texts = [line.text for line in lines]
-    keys, starts = [("", 0)], [0]
-    seen: defaultdict[str, int] = defaultdict(int)
-    for section in outline(texts).sections:
-        if section.title:
-            start, heading = section.start, texts[section.start]
-            while start > starts[-1] and not texts[start - 1].strip():
-                start -= 1
-            seen[heading] += 1
-            keys.append((heading, seen[heading]))
-            starts.append(start)
-    return {key: lines[start:end] for key, start, end in zip(keys, starts, [*starts[1:], None], strict=True)}
+def _without_repeats(entries: list[Line | Clash]) -> Iterator[Line | Clash]:
+    doubled = repeats([entry if isinstance(entry, Line) else Line("") for entry in entries])
+    return (entry for index, entry in enumerate(entries) if index not in doubled)
 
 
-def _join(first: list[_Line], second: list[_Line], heading: tuple[str, int]) -> list[_Line]:
-    shared = min(len(first), len(second))
-    if all(a.text == b.text and a.origin == b.origin for a, b in zip(first, second, strict=False)):
-        return [*(replace(line, writer=None) for line in first[:shared]), *first[shared:], *second[shared:]]
-    if heading[0]:
-        at = [line.text for line in second].index(heading[0])
-        # A moved heading must still be placed, or the line would be lost.
-        second = second[at + (second[at].origin is None) :]
-    if second and not second[-1].text.strip() and not first[-1].text.strip() and heading[0]:
-        first = first[:-1]
-    return first + second
-
-
-def _without_repeats(entries: list[_Line | Clash]) -> Iterator[_Line | Clash]:
-    """A line that both sides added to one section counts once."""
-    shape = outline([entry.text if isinstance(entry, _Line) else "" for entry in entries])
-    unmatched: defaultdict[tuple[int, str, Side], int] = defaultdict(int)
-    for index, entry in enumerate(entries):
-        if isinstance(entry, _Line) and entry.writer and has_words(entry.text) and not shape.in_code(index):
-            section = shape.section_at(index).start
-            other = Side.MINE if entry.writer is Side.THEIRS else Side.THEIRS
-            if unmatched[section, entry.text, other]:
-                unmatched[section, entry.text, other] -= 1
-                continue
-            unmatched[section, entry.text, entry.writer] += 1
-        yield entry
-
-
-def _grouped(entries: Iterator[_Line | Clash]) -> Iterator[str | Clash]:
+def _grouped(entries: Iterator[Line | Clash]) -> Iterator[str | Clash]:
     """Neighbouring clashes are one part to decide."""
     for _, group in groupby(entries, type):
         run = list(group)
-        yield from (entry.text for entry in run if isinstance(entry, _Line))
+        yield from (entry.text for entry in run if isinstance(entry, Line))
         if clashes := [entry for entry in run if isinstance(entry, Clash)]:
             yield Clash(
                 tuple(line for clash in clashes for line in clash.base),

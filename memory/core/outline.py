@@ -20,6 +20,7 @@ class Section:
     title: str
     start: int  # zero-based, as in a slice
     end: int
+    level: int = 0
 
 
 @dataclass(frozen=True)
@@ -34,13 +35,21 @@ class Outline:
         wanted = title.strip().casefold()
         return next((section for section in self.sections if section.title.casefold() == wanted), None)
 
+    def path_at(self, index: int) -> list[str]:
+        """The titles of the headings that a line stands under, the outermost first."""
+        path: list[Section] = []
+        for section in self.sections:
+            if section.start <= index and section.level:
+                path = [*(outer for outer in path if outer.level < section.level), section]
+        return [section.title for section in path]
+
     def in_code(self, index: int) -> bool:
         """Whether a line belongs to a fenced block, counting the fences themselves."""
         return bool(self.closers[index] or (index and self.closers[index - 1]))
 
 
 def outline(lines: Sequence[str]) -> Outline:
-    starts: dict[int, str] = {0: ""} if lines else {}
+    starts: dict[int, tuple[str, int]] = {0: ("", 0)} if lines else {}
     closers = []
     closer = ""
     for index, line in enumerate(lines):
@@ -51,12 +60,13 @@ def outline(lines: Sequence[str]) -> Outline:
         elif fence := _FENCE.match(line):
             closer = " " * len(fence[1]) + fence[2]
         elif (title := heading_title(line)) is not None:
-            starts[index] = title
+            starts[index] = title, len(line.split()[0])
         elif _UNDERLINE.match(line) and _is_underlined_title(lines, index - 1):
-            starts[index - 1] = lines[index - 1].strip()
+            starts[index - 1] = lines[index - 1].strip(), 1 if "=" in line else 2
         closers.append(closer)
     ends = [*list(starts)[1:], len(lines)]
-    sections = (Section(title, start, end) for (start, title), end in zip(starts.items(), ends, strict=False))
+    spans = zip(starts.items(), ends, strict=False)
+    sections = (Section(title, start, end, level) for (start, (title, level)), end in spans)
     return Outline(tuple(sections), tuple(closers))
 
 

@@ -26,6 +26,45 @@ def text(lines):
         pytest.param("a|b|c", "b|c|a", "b|c", "b|c", id="move against delete"),
         pytest.param("a 1|b|c", "b|c|a 1", "a 2|b|c", "b|c|a 2", id="move against edit"),
         pytest.param("a|b|c|d", "b|c|a|d", "b|c|d|a", "b|c|d|a", id="two moves"),
+        pytest.param(
+            "a",
+            "a|## A|### N|nuts",
+            "a|## B|### N|tea",
+            "a|## B|### N|tea|## A|### N|nuts",
+            id="one subheading in two sections",
+        ),
+        pytest.param(
+            "a", "a|### sub|x", "a|## B|y", "a|### sub|x|## B|y", id="a subsection against a section"
+        ),
+        pytest.param(
+            "x",
+            "x|- A|  - admin",
+            "x|- B|  - admin",
+            "x|- B|  - admin|- A|  - admin",
+            id="one line under two items",
+        ),
+        pytest.param(
+            "- ship",
+            "- ship|  - Friday",
+            "- ship|- deploy",
+            "- ship|  - Friday|- deploy",
+            id="a child against a sibling",
+        ),
+        pytest.param(
+            "# Likes|tea|# Hates|fish",
+            "# Likes|tea",
+            "# Likes|tea|# Hates|fish|nuts",
+            "# Likes|tea|# Hates|nuts",
+            id="addition to a removed section",
+        ),
+        pytest.param(
+            "# R|```sh|x|```|# F|a|b|c|d",
+            "# F|a|b|c|d|# R|```sh|x|```",
+            "# F|a|b|c|d",
+            "# F|a|b|c|d",
+            id="moved code against its deletion",
+        ),
+        pytest.param("- ship", "- urgent|- done", "- done", "- urgent|- done", id="both write one new line"),
         pytest.param("a 1", "a 2", "a 2|b", "a 2|b", id="the same edit"),
         pytest.param(
             "port 1|host a", "new|port 2|host a", "port 1|host b", "new|port 2|host b", id="edit and addition"
@@ -61,6 +100,11 @@ def test_these_merge_cleanly(base, mine, theirs, expected):
 def test_these_conflict(base, mine, theirs):
     with pytest.raises(MergeConflict):
         merged_text(text(base), text(mine), text(theirs))
+
+
+def test_two_new_tables_each_keep_their_header():
+    mine, theirs = (f"\n| Name |\n|---|\n| {name} |\n" for name in "AB")
+    assert merged_text("x\n", "x\n" + mine, "x\n" + theirs) == "x\n" + theirs + mine
 
 
 def test_each_part_is_decided_alone():
