@@ -7,9 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from memory.core import files, vocabulary
 from memory.core.tokens import counter_for
-from memory.models import Source
 from memory.services import signin
-from memory.services.authors import Author
 from tests.support import Server, run
 
 settings.register_profile(
@@ -79,11 +77,6 @@ def counter():
 @pytest.fixture
 def no_vocabulary(tmp_path, monkeypatch):
     monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(tmp_path / "no-vocabularies"))
-
-
-@pytest.fixture
-def owner(db):
-    return Author(signin.owner().username, Source.BROWSER)
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ atexit.register(shutil.rmtree, SCRATCH, ignore_errors=True)
 for _name in list(os.environ):
     if _name.startswith(("WUNDERLAND_", "AGENTOS_", "TIKTOKEN_", "DATABASE_URL")) and "_TEST_" not in _name:
         del os.environ[_name]
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each command that a test runs compiles the project again
 os.environ.update(WUNDERLAND_DATA_DIR=SCRATCH, WUNDERLAND_OFFLINE="1")
 
 from wunderland_site.settings import *  # noqa: E402, F403

@@ -9,6 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from memory.models import Source
+from memory.services import agents, signin
+from memory.services.access import Actor
+
 DATA = Path(__file__).parent / "data"
 SAVED = DATA / "saved-files"
 PROJECT = Path(__file__).parent.parent
@@ -31,6 +35,14 @@ def make_agent(root, name="ada", text="- base\n", config=None):
     if text is not None:
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
     return path
+
+
+def owner():
+    return Actor.person(signin.owner(), Source.BROWSER)
+
+
+def open_agent(agent_id="ada", actor=None):
+    return agents.open_agent(agent_id, actor or owner())
 
 
 def bullets(count, word="fact"):

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from memory.core.tools.table import TOOLS
 from tests.support import PROJECT
 from wunderland_site.cli import COMMANDS
 
@@ -18,11 +19,18 @@ def test_links_lead_somewhere(page):
             assert f"# {anchor.replace('-', ' ')}\n" in path.read_text().lower(), anchor
 
 
-def test_the_buffers_example_runs():
-    (code,) = re.findall(r"```python\n(.*?)```", (PROJECT / "docs/buffer.md").read_text(), re.DOTALL)
-    names = {}
-    exec(code, names)
-    assert names["client"].buffer_status()["item_count"] == 1
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda p: p.name
+)
+def test_python_examples_run(page):
+    for code in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
+        assert "assert " in code, "an example shows its result by asserting it"
+        exec(code, {})
+
+
+def test_every_tool_is_in_the_manual():
+    manual = "".join(page.read_text() for page in PAGES)
+    assert {name for name in TOOLS if f"`{name}`" not in manual} == set()
 
 
 def test_the_reference_has_every_command_and_setting():

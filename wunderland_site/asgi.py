@@ -12,6 +12,8 @@ from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
 from servestatic import ServeStatic
 
+from memory.mcp.http import McpEndpoint
+
 
 def _with_static_files(django: WSGIHandler) -> Any:
     """Serve static files from where they are installed, so that there is no collectstatic step."""
@@ -22,4 +24,10 @@ def _with_static_files(django: WSGIHandler) -> Any:
     return served
 
 
-application = WSGIMiddleware(_with_static_files(WSGIHandler()), workers=16)
+_site = WSGIMiddleware(_with_static_files(WSGIHandler()), workers=16)
+_mcp = McpEndpoint()
+
+
+async def application(scope: Any, receive: Any, send: Any) -> None:
+    is_mcp = scope["type"] == "http" and scope["path"].rstrip("/") == "/mcp"
+    await (_mcp if is_mcp else _site)(scope, receive, send)

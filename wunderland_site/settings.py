@@ -20,6 +20,7 @@ DEBUG = False
 SECRET_KEY = env.str("WUNDERLAND_SECRET_KEY", "") or data_folder.secret_key()
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *env.list("WUNDERLAND_ALLOWED_HOSTS", default=[])]
 ROOT_URLCONF = "wunderland_site.urls"
+RATE_LIMIT = env.int("WUNDERLAND_RATE_LIMIT", 6000)
 SCAN_SECONDS = env.float("WUNDERLAND_SCAN_SECONDS", 30.0)
 
 INSTALLED_APPS = [
@@ -32,6 +33,7 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django_ace",
     "django_htmx",
+    "ninja",  # so that the API's docs page is served from here, and not from a CDN
     "template_partials",
 ]
 

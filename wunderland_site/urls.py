@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-urlpatterns = [path("", include("memory.web.urls"))]
+urlpatterns = [path("", include("memory.web.urls")), path("api/v1/", include("memory.api.urls"))]
 
 handler400 = "memory.web.errors.bad_request"
 handler404 = "memory.web.errors.not_found"

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from memory.core import limits
 from memory.core.errors import InvalidInput, LimitExceeded, NotFound
-from memory.core.text import accept, printable, shorten
+from memory.core.text import accept, quoted
 from memory.core.tuning import MAX_CHUNK_SLOTS, Tuning
 
 _Choice = TypeVar("_Choice", bound=StrEnum)
@@ -58,6 +58,7 @@ class Item:
     activation: Fraction
     age: int = 0
     consolidated: bool = False
+    streak: int = 0  # ticks in a row after which it was a candidate
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,7 @@ class Outcome:
     item: Item | None = None
     evicted: tuple[Item, ...] = ()
     expired: tuple[Item, ...] = ()
+    removed: tuple[Item, ...] = ()
 
 
 @dataclass
@@ -131,6 +133,12 @@ class Buffer:
         return [item for item in self.items if item.activation >= self.tuning.consolidation_threshold]
 
     @property
+    def due(self) -> list[Item]:
+        """The candidates that have lasted long enough to be consolidated automatically."""
+        ticks = self.tuning.auto_consolidate_ticks
+        return [item for item in self.candidates if 0 < ticks <= item.streak and not item.consolidated]
+
+    @property
     def pairs(self) -> list[Pair]:
         found = []
         for first, second in combinations(self.items, 2):
@@ -154,7 +162,7 @@ class Buffer:
             if item.id == item_id:
                 return item
         raise NotFound(
-            f"The buffer has no item {_quoted(item_id)}. It may have expired or been evicted: store it again."
+            f"The buffer has no item {quoted(item_id)}. It may have expired or been evicted: store it again."
         )
 
     def store(
@@ -189,20 +197,17 @@ class Buffer:
     def remove(self, item_id: str) -> Outcome:
         item = self.get(item_id)
         self.items.remove(item)
-        return Outcome(item, self.evict())
+        return Outcome(item, self.evict(), removed=(item,))
 
     def tick(self) -> Outcome:
-        aged = [
-            replace(item, activation=max(Fraction(0), item.activation - self.tuning.decay), age=item.age + 1)
-            for item in self.items
-        ]
+        aged = [self._aged(item) for item in self.items]
         expired = tuple(item for item in aged if not item.activation or item.age >= self.tuning.max_age)
         self.items = [item for item in aged if item not in expired]
         return Outcome(evicted=self.evict(), expired=expired)
 
     def clear(self) -> Outcome:
-        self.items = []
-        return Outcome()
+        removed, self.items = tuple(self.items), []
+        return Outcome(removed=removed)
 
     def evict(self) -> tuple[Item, ...]:
         """Drop the weakest until the rest fit. Each loss can end a chunk, and so cost a slot."""
@@ -211,6 +216,11 @@ class Buffer:
             evicted.append(min(self.items, key=lambda item: item.activation))
             self.items.remove(evicted[-1])
         return tuple(evicted)
+
+    def _aged(self, item: Item) -> Item:
+        activation = max(Fraction(0), item.activation - self.tuning.decay)
+        streak = item.streak + 1 if activation >= self.tuning.consolidation_threshold else 0
+        return replace(item, activation=activation, age=item.age + 1, streak=streak)
 
     def _swap(self, old: Item, new: Item) -> Outcome:
         self.items[self.items.index(old)] = new
@@ -221,11 +231,7 @@ def choose(choices: type[_Choice], value: str, name: str) -> _Choice:
     try:
         return choices(value)
     except ValueError:
-        raise InvalidInput(f"{name} cannot be {_quoted(value)}. Use one of: {', '.join(choices)}.") from None
-
-
-def _quoted(value: object) -> str:
-    return f"“{shorten(printable(str(value)), 40)}”"
+        raise InvalidInput(f"{name} cannot be {quoted(value)}. Use one of: {', '.join(choices)}.") from None
 
 
 def _checked(value: object, name: str, limit: int) -> str:

@@ -10,7 +10,7 @@ from memory.core import files, limits, runtime
 from memory.core.config import CONFIG_NAME
 from memory.core.environment import environment
 from memory.core.errors import AlreadyExists, Ambiguous, InvalidInput, NotFound
-from memory.core.text import printable, shorten
+from memory.core.text import quoted
 
 MEMORY_NAME = "working-memory.md"
 
@@ -67,7 +67,7 @@ class Catalog:
         for location in found or [each for each in self.named(name) if self.labels[each.root] == label]:
             return location
         raise NotFound(
-            f"There is no agent “{shorten(printable(agent_id), 100)}” in "
+            f"There is no agent {quoted(agent_id)} in "
             f"{' or '.join(map(str, self.listings))}. Check the id, or create the agent."
         )
 
@@ -109,7 +109,7 @@ class Catalog:
         too_long = len(agent_id) > limits.AGENT_ID_CHARACTERS or len(agent_id.encode(errors="replace")) > 255
         if too_long or not _NEW_ID.fullmatch(agent_id) or _WINDOWS_DEVICE.match(agent_id):
             raise InvalidInput(
-                f"“{shorten(printable(agent_id), 100)}” cannot be an agent's id. Use up to "
+                f"{quoted(agent_id)} cannot be an agent's id. Use up to "
                 f"{limits.AGENT_ID_CHARACTERS} letters, digits, dots, hyphens and underscores."
             )
         for root, listing in self.listings.items():
@@ -160,6 +160,16 @@ class Catalog:
             or runtime_id in self.listings[self.environment.runtime_root].names
             or any(os.path.lexists(folder / "agent.db") for folder in folders)
         )
+
+
+def make_folder(location: Location) -> None:
+    """Of two processes that create one agent at once, one fails here."""
+    with files.writing_to(location.folder):
+        location.root.mkdir(parents=True, exist_ok=True)
+        try:
+            location.folder.mkdir()
+        except FileExistsError:
+            raise AlreadyExists(f"{location.folder} already exists. Choose another id.") from None
 
 
 def _listing(root: Path) -> Listing:

@@ -14,6 +14,7 @@ from memory.core.tuning import Tuning
 CONFIG_NAME = "agent.config.json"
 NAME_KEY = ("displayName",)
 TEMPLATE_KEY = ("workingMemoryTemplate",)
+AUTO_CONSOLIDATE_KEY = ("workingMemoryBuffer", "autoConsolidateTicks")
 BUDGET_KEY = ("memory", "retrievalBudgetTokens")
 
 
@@ -158,6 +159,7 @@ def _tuning(reader: _Reader) -> Tuning:
         "openness": trait("openness"),
         "conscientiousness": trait("conscientiousness"),
         "base_capacity": reader.whole(group, "baseCapacity", low=5, high=9),
+        "auto_consolidate_ticks": reader.whole(*AUTO_CONSOLIDATE_KEY, low=0, high=1_000),
         "decay": reader.fraction(group, "decay"),
         "boost": reader.fraction(group, "boost"),
         "max_age": reader.whole(group, "maxAge", low=1, high=1_000_000),

@@ -7,6 +7,7 @@ from memory.core.prompt import as_bullet
 from memory.core.text import split_lines
 
 DEFAULT_SECTION = "Key Facts"
+CONSOLIDATED = "Consolidated from the buffer"
 
 
 def consolidated_text(text: str, buffer: Buffer, item_id: str, section: str = DEFAULT_SECTION) -> str:

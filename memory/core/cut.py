@@ -17,6 +17,7 @@ PIN = "<!-- pinned -->"
 SHARE_PERCENT = 5
 
 _NAMED_SECTIONS = 5
+_WARNING = regex.compile(r"\[truncated\]|\[Memory truncated: [\d,]+ lines? not shown.*\]")
 _GRAPHEME = regex.compile(r"\X")
 
 
@@ -65,6 +66,11 @@ def share_of(budget: int) -> int:
 
 def budget_for(share: int) -> int:
     return share * 100 // SHARE_PERCENT
+
+
+def is_warning(line: str) -> bool:
+    """Whether a line is one of the warnings that a cut ends with."""
+    return bool(_WARNING.fullmatch(line.strip()))
 
 
 def is_pinned(line: str) -> bool:

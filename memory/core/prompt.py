@@ -43,6 +43,33 @@ class Prompt:
 
 
 @dataclass(frozen=True)
+class PersistentMemory:
+    """The Persistent Memory section of a prompt. `dropped_lines` count from 1."""
+
+    text: str
+    tokens: int
+    limit: int
+    truncated: bool
+    dropped_lines: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class AgentPrompt:
+    """What to send to the model, in `text`. `counter` is an encoding's name, or "estimate"."""
+
+    text: str
+    counter: str
+    runtime_section: str
+    persistent: PersistentMemory
+
+    @classmethod
+    def of(cls, prompt: Prompt, runtime_section: str) -> "AgentPrompt":
+        cut = prompt.persistent
+        memory = PersistentMemory(cut.text, cut.tokens, cut.limit, cut.truncated, cut.dropped_lines)
+        return cls(prompt.text, prompt.counter, runtime_section, memory)
+
+
+@dataclass(frozen=True)
 class SectionCost:
     title: str
     line: int

@@ -11,7 +11,7 @@ from memory.core.catalog import MEMORY_NAME, Location
 from memory.core.cut import Cut, cut
 from memory.core.environment import environment
 from memory.core.errors import Unreadable
-from memory.core.prompt import Prompt, active_context, checked_budget
+from memory.core.prompt import AgentPrompt, Prompt, active_context, checked_budget
 from memory.core.template import DEFAULT_TEMPLATE
 from memory.core.text import Decoded, decode, version_of
 from memory.core.tokens import Counter, counter_for
@@ -128,6 +128,11 @@ class Snapshot:
             persistent=self.cut(text, budget, View.STANDARD),
             active=active_context(items, budget, self.counter),
         )
+
+    def served(self, items: Sequence[Item], budget: int | None = None) -> tuple[AgentPrompt, Cut]:
+        """The prompt as programs get it, with the cut that was made for it."""
+        prompt = self.prompt(self.text, items, budget)
+        return AgentPrompt.of(prompt, self.cut(self.text, budget, View.RUNTIME).text), prompt.persistent
 
     def persona_problem(self) -> str:
         try:

@@ -138,3 +138,8 @@ def plural(count: int, noun: str) -> str:
 
 def shorten(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def quoted(value: object) -> str:
+    """Somebody's input, fit to stand in a message."""
+    return f"“{shorten(printable(str(value)), 80)}”"

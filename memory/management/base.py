@@ -12,8 +12,7 @@ from memory.core import limits
 from memory.core.text import check_size, decode
 from memory.models import Source
 from memory.services import database, signin, writing
-from memory.services.authors import Author
-from memory.services.index import OpenAgent
+from memory.services.access import Actor, OpenAgent
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
 
@@ -62,12 +61,18 @@ class WunderlandCommand(BaseCommand):
         for message in (*agent.snapshot.problems, *agent.snapshot.warnings):
             self.say(f"Warning: {message}")
 
-    def author(self) -> Author:
-        return Author(signin.owner().username, Source.COMMAND)
+    def owner(self) -> Actor:
+        return Actor.person(signin.owner(), Source.COMMAND)
 
 
 def add_agent(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("agent", metavar="AGENT", help="the agent's id, which is its folder's name")
+
+
+def add_session(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--session", default="", metavar="S", help="the session, which has a buffer of its own"
+    )
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:

@@ -2,6 +2,15 @@ from django.contrib.auth.models import AbstractUser
 from django.db import models
 
 
+class Role(models.IntegerChoices):
+    """Each role may do all that the lower ones may."""
+
+    VIEWER = 1, "viewer"
+    EDITOR = 2, "editor"
+    REVIEWER = 3, "reviewer"
+    ADMIN = 4, "admin"
+
+
 class User(AbstractUser):
     """A person. The first one is the owner, who is whoever can run commands on the machine."""
 

@@ -1,36 +1,50 @@
 """Opening, creating and archiving one agent."""
 
-from memory.core import config, files, links
-from memory.core.catalog import Catalog, Location
-from memory.core.errors import AlreadyExists, NotFound
-from memory.core.text import accept, printable
-from memory.models import AgentRecord
-from memory.services import index, writing
-from memory.services.authors import Author
-from memory.services.index import OpenAgent
+from pathlib import Path
+
+from memory.core import config, links
+from memory.core.catalog import Catalog, Location, make_folder
+from memory.core.errors import NotFound, Unauthorized
+from memory.core.text import accept, printable, quoted
+from memory.models import AgentRecord, Role
+from memory.services import access, index, writing
+from memory.services.access import Actor, OpenAgent
+from memory.services.index import Observed
 
 
-def open_agent(agent_id: str) -> OpenAgent:
-    """An agent under the roots, or one whose folder is gone and whose history is left."""
+def open_agent(agent_id: str, actor: Actor) -> OpenAgent:
+    """Fetch and authorise in one call. The agent may be one of which only the history is left."""
     catalog = Catalog()
-    try:
-        return index.observe(catalog.find(agent_id))
-    except NotFound:
-        name, _, label = printable(agent_id).rpartition("@")
-        for root in catalog.listings:
-            folders = [printable(agent_id), *([name] if catalog.labels[root] == label else [])]
-            if record := AgentRecord.objects.filter(
-                root=str(root), folder__in=folders, head__isnull=False
-            ).first():
-                return index.observe_unlisted(catalog, record)
-        raise
+    if actor.token:
+        # A token's own agent is the only one it can name, so that no answer tells it of another.
+        record = actor.token.agent
+        if agent_id not in (record.folder, f"{record.folder}@{catalog.labels.get(Path(record.root))}"):
+            raise _unknown(agent_id)
+        return open_record(record, actor)
+    return _authorised(_find(catalog, agent_id), actor)
+
+
+def open_record(record: AgentRecord, actor: Actor) -> OpenAgent:
+    """The agent of this very root and folder, whatever its id is by now."""
+    catalog = Catalog()
+    if Path(record.root) not in catalog.listings:
+        raise _unknown(record.folder)
+    for location in catalog.named(record.folder):
+        if location.folder == Path(record.root, record.folder):
+            return _authorised(index.observe(location), actor)
+    return _authorised(index.observe_unlisted(catalog, record), actor)
+
+
+def open_own(actor: Actor) -> OpenAgent:
+    """The agent that the actor's token belongs to."""
+    if actor.token is None:
+        raise NotFound("Only an agent's token has an agent of its own.")
+    return open_record(actor.token.agent, actor)
 
 
 def require_folder(agent: OpenAgent) -> None:
     if agent.record.gone:
-        raise NotFound(
-            f"The folder of {agent.id} is gone. Restore a version from its history, or create it anew."
-        )
+        raise NotFound(f"The folder of {agent.id} is gone. Restore it from its history, or create it anew.")
 
 
 def twin(agent: OpenAgent) -> Location | None:
@@ -38,7 +52,7 @@ def twin(agent: OpenAgent) -> Location | None:
 
 
 def create(
-    agent_id: str, author: Author, *, text: str | None = None, template: str | None = None, name: str = ""
+    agent_id: str, actor: Actor, *, text: str | None = None, template: str | None = None, name: str = ""
 ) -> OpenAgent:
     """Make an agent's folder and its memory, which starts as `text` or else as its template."""
     location = Catalog().new(agent_id)
@@ -50,20 +64,47 @@ def create(
     settings = {key: value for key, value in settings.items() if value is not None}
     if settings:
         config.check_unsealed(location.config_path)
-    with files.writing_to(location.folder):
-        location.root.mkdir(parents=True, exist_ok=True)
-        try:
-            location.folder.mkdir()
-        except FileExistsError:
-            raise AlreadyExists(f"{location.folder} already exists. Choose another id.") from None
+    make_folder(location)
     for key, value in settings.items():
         config.set_value(links.config_target(location), key, value)
-    AgentRecord.objects.filter(root=str(location.root), folder=location.name).update(
-        archived=False, example=False
-    )
-    return writing.start(location, author, text).agent
+    agent = _authorised(index.observe(location), actor)
+    index.revoke_tokens(agent.record)
+    AgentRecord.objects.filter(pk=agent.record.pk).update(archived=False, example=False)
+    return writing.save(agent, agent.snapshot.text if text is None else text, note="Created").agent
 
 
 def set_archived(agent: OpenAgent, archived: bool) -> None:
     """Take an agent off the list, or put it back. Its files are not touched."""
+    agent.require(Role.ADMIN)
     AgentRecord.objects.filter(pk=agent.record.pk).update(archived=archived)
+
+
+def _find(catalog: Catalog, agent_id: str) -> Observed:
+    try:
+        return index.observe(catalog.find(agent_id))
+    except NotFound:
+        name, _, label = printable(agent_id).rpartition("@")
+        for root in catalog.listings:
+            folders = [printable(agent_id), *([name] if catalog.labels[root] == label else [])]
+            known = AgentRecord.objects.filter(root=str(root), folder__in=folders, head__isnull=False)
+            if record := known.first():
+                return index.observe_unlisted(catalog, record)
+        raise
+
+
+def _authorised(observed: Observed, actor: Actor) -> OpenAgent:
+    role = access.role_of(actor, observed.record)
+    if role is None:
+        raise _unknown(observed.record.folder)
+    if (
+        actor.token
+        and observed.record.access_tokens.filter(pk=actor.token.pk).exclude(revoked_at=None).exists()
+    ):
+        raise Unauthorized(
+            "This token is revoked: its agent was made anew."
+        )  # noticed just now, by this look
+    return OpenAgent(observed.record, observed.snapshot, actor, role)
+
+
+def _unknown(agent_id: str) -> NotFound:
+    return NotFound(f"There is no agent {quoted(agent_id)} that you can see. Check the id.")

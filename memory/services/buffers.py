@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timedelta
 from fractions import Fraction
 from typing import Any
@@ -13,15 +13,18 @@ from django.utils import timezone
 
 from memory.core import limits
 from memory.core.buffer import Buffer, BufferType, Item, Outcome, Priority
-from memory.core.consolidation import DEFAULT_SECTION, consolidated_text
+from memory.core.consolidation import CONSOLIDATED, DEFAULT_SECTION, consolidated_text
 from memory.core.errors import InvalidInput, LimitExceeded, NotFound
-from memory.models import AgentRecord, LiveBuffer
-from memory.services import writing
-from memory.services.authors import Author
-from memory.services.index import OpenAgent
+from memory.models import AgentRecord, LiveBuffer, Role
+from memory.services import activity, writing
+from memory.services.access import OpenAgent
 
 DEFAULT_SESSION = "default"
 IDLE_LIFETIME = timedelta(hours=24)
+TOO_MANY_SESSIONS = (
+    f"An agent is limited to {limits.SESSIONS_PER_AGENT:,} live sessions. "
+    "Use one of them, or wait: a session ends after 24 idle hours."
+)
 
 
 @dataclass(frozen=True)
@@ -61,8 +64,9 @@ def revision(agent: OpenAgent) -> str:
     return str(_live(agent).aggregate(latest=Max("used_at"))["latest"] or "")
 
 
-def change(agent: OpenAgent, session: str, act: Callable[[Buffer], Outcome]) -> Outcome:
+def change(agent: OpenAgent, session: str, act: Callable[[Buffer], Outcome]) -> tuple[Outcome, Buffer]:
     """Apply one change, safely against other threads and processes."""
+    agent.require(Role.EDITOR)
     session = checked_session(session)
     with transaction.atomic():
         AgentRecord.objects.select_for_update().only("pk").get(pk=agent.record.pk)
@@ -70,25 +74,31 @@ def change(agent: OpenAgent, session: str, act: Callable[[Buffer], Outcome]) -> 
         buffer = _buffer(agent, row)
         shed = buffer.evict()
         outcome = act(buffer)
-        outcome = Outcome(outcome.item, shed + outcome.evicted, outcome.expired)
+        outcome = replace(outcome, evicted=shed + outcome.evicted)
         row.items = [_stored(item) for item in buffer.items]
         row.evicted = [_stored(item) for item in outcome.evicted]
         row.expired = [_stored(item) for item in outcome.expired]
         row.used_at = timezone.now()
         row.save()
-    return outcome
+        activity.log_departures(agent, session, outcome)
+    return outcome, buffer
+
+
+def tick(agent: OpenAgent, session: str) -> list[writing.Saved]:
+    """Let one tick pass, and consolidate what has become due."""
+    _, buffer = change(agent, session, Buffer.tick)
+    return [consolidate(agent, session, item.id) for item in buffer.due]
 
 
 def consolidate(
-    agent: OpenAgent, session: str, item_id: str, author: Author, section: str = DEFAULT_SECTION
+    agent: OpenAgent, session: str, item_id: str, section: str = DEFAULT_SECTION
 ) -> writing.Saved:
     """Append a candidate to the memory file, once."""
     buffer = load(agent, session).buffer
     saved = writing.change(
         agent,
-        author,
         lambda now: consolidated_text(now.snapshot.text, buffer, item_id, section),
-        note="Consolidated from the buffer",
+        note=CONSOLIDATED,
     )
     with suppress(NotFound):  # it expired in between
         change(agent, session, lambda latest: latest.mark_consolidated(item_id))
@@ -112,10 +122,7 @@ def _live(agent: OpenAgent) -> QuerySet[LiveBuffer]:
 def _new_row(agent: OpenAgent, session: str) -> LiveBuffer:
     drop_idle()
     if agent.record.buffers.count() >= limits.SESSIONS_PER_AGENT:
-        raise LimitExceeded(
-            f"An agent is limited to {limits.SESSIONS_PER_AGENT:,} live sessions. "
-            "Use one of them, or wait: a session ends after 24 idle hours."
-        )
+        raise LimitExceeded(TOO_MANY_SESSIONS)
     return LiveBuffer(agent=agent.record, session=session)
 
 

@@ -1,4 +1,4 @@
-"""The two things in an agent's config that the dashboard changes: its template and its budget."""
+"""What the dashboard changes in an agent's config, and what it does with the template."""
 
 from collections.abc import Sequence
 
@@ -7,13 +7,18 @@ from memory.core.errors import Conflict
 from memory.core.prompt import checked_budget
 from memory.core.template import with_missing_sections
 from memory.core.text import accept, version_of
+from memory.models import Role
 from memory.services import agents, writing
-from memory.services.authors import Author
-from memory.services.index import OpenAgent
+from memory.services.access import OpenAgent
+from memory.services.index import Observed
 
 
 def set_budget(agent: OpenAgent, budget: int) -> None:
     _set(agent, config.BUDGET_KEY, checked_budget(budget))
+
+
+def set_auto_consolidation(agent: OpenAgent, ticks: int) -> None:
+    _set(agent, config.AUTO_CONSOLIDATE_KEY, ticks)
 
 
 def set_template(agent: OpenAgent, template: str, seen_version: str) -> None:
@@ -22,23 +27,24 @@ def set_template(agent: OpenAgent, template: str, seen_version: str) -> None:
     _set(agent, config.TEMPLATE_KEY, accept(template, "The template"))
 
 
-def reset_to_template(agent: OpenAgent, seen_version: str, author: Author) -> writing.Saved:
-    def revise(now: OpenAgent) -> str:
+def reset_to_template(agent: OpenAgent, seen_version: str) -> writing.Saved:
+    def revise(now: Observed) -> str:
         if now.snapshot.version != seen_version:
             raise Conflict("The memory changed after you saw what would go. Look again, then reset.")
         return now.snapshot.template
 
-    return writing.change(agent, author, revise, note="Reset to the template")
+    return writing.change(agent, revise, note="Reset to the template")
 
 
-def add_missing_sections(agent: OpenAgent, author: Author) -> writing.Saved:
-    def revise(now: OpenAgent) -> str:
+def add_missing_sections(agent: OpenAgent) -> writing.Saved:
+    def revise(now: Observed) -> str:
         return with_missing_sections(now.snapshot.text, now.snapshot.template)
 
-    return writing.change(agent, author, revise, note="Added the template's missing sections")
+    return writing.change(agent, revise, note="Added the template's missing sections")
 
 
 def _set(agent: OpenAgent, keys: Sequence[str], value: object) -> None:
+    agent.require(Role.REVIEWER)
     agents.require_folder(agent)
     location = agent.snapshot.location
     target = links.config_target(location)

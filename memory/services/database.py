@@ -1,15 +1,18 @@
 """Getting the database ready, and saying plainly when it is not."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from django.core.management import call_command
-from django.db import DatabaseError, OperationalError, connection
+from django.db import DatabaseError, OperationalError, close_old_connections, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
 from memory.core import files
 from memory.core.environment import environment
 from memory.core.errors import Unavailable
+
+_T = TypeVar("_T")
 
 
 def prepare() -> None:
@@ -52,6 +55,32 @@ def reporting_faults() -> Iterator[None]:
         yield
     except OperationalError as error:
         raise unavailable(error) from error
+
+
+def in_worker(work: Callable[[], _T]) -> _T:
+    """Run `work` in a thread that no request's start and end look after."""
+    close_old_connections()
+    with reporting_faults():
+        return work()
+
+
+@contextmanager
+def bookkeeping() -> Iterator[None]:
+    """A transaction for logs and counters. It does not wait for the disk, so a power cut may undo it."""
+    relax = connection.vendor == "sqlite" and not connection.in_atomic_block
+    if relax:
+        _pragma("synchronous=NORMAL")
+    try:
+        with transaction.atomic():
+            yield
+    finally:
+        if relax:
+            _pragma("synchronous=FULL")
+
+
+def _pragma(setting: str) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(f"PRAGMA {setting}")
 
 
 def _first_line(error: Exception) -> str:

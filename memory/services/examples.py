@@ -1,31 +1,43 @@
-"""Adding the example agents, and removing them again."""
+"""The example agents: adding them, playing their script, and removing them again."""
 
 import json
 import shutil
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from memory.core import files
 from memory.core.buffer import Buffer, Outcome
-from memory.core.catalog import Catalog
+from memory.core.catalog import Catalog, make_folder
 from memory.core.config import CONFIG_NAME
-from memory.core.errors import AlreadyExists
+from memory.core.errors import AlreadyExists, NotFound
 from memory.core.examples import EXAMPLES, Example
-from memory.models import AgentRecord, Source, Text
-from memory.services import agents, buffers, fleet, writing
-from memory.services.authors import Author
-from memory.services.index import OpenAgent
+from memory.core.script import SCRIPT, SCRIPT_TAG, STORED, Turn
+from memory.core.tools import table
+from memory.core.tools.workspace import Result
+from memory.models import AgentRecord, Role, Text
+from memory.services import agents, buffers, calling, fleet, writing
+from memory.services.access import Actor, OpenAgent
 
-_AUTHOR = Author("example", Source.COMMAND)
+_SCRIPTED = calling.Way("script", "the scripted conversation")
 _MARKER = ".example"  # a folder without it is never removed, whatever the database says
 
 
-def add() -> None:
+@dataclass(frozen=True)
+class Played:
+    step: int
+    steps: int
+    turn: Turn
+    answer: Result
+
+
+def add(actor: Actor) -> None:
     """Add the examples that are not there, and refill their buffers once those have run out."""
     for example in EXAMPLES:
         try:
-            agent = _create(example)
+            agent = _create(example, actor)
         except AlreadyExists:
-            agent = agents.open_agent(example.id)
+            agent = agents.open_agent(example.id, actor)
         if (agent.snapshot.location.folder / _MARKER).exists():
             _fill_buffer(agent, example)
 
@@ -46,15 +58,31 @@ def remove() -> int:
     return len(records)
 
 
-def _create(example: Example) -> OpenAgent:
+def play(agent: OpenAgent, step: int) -> Played:
+    """One turn of the scripted conversation, through the real tools."""
+    agent.require(Role.EDITOR)
+    if not agent.record.example or not 1 <= step <= len(SCRIPT):
+        raise NotFound("Only the example agents have a script, and it has no such turn.")
+    turn = SCRIPT[step - 1]
+    tagged = [item for item in buffers.load(agent, "").buffer.items if SCRIPT_TAG in item.tags]
+    for item in tagged if step == 1 else ():  # left from the last time
+        buffers.change(agent, "", partial(Buffer.remove, item_id=item.id))
+    stored = tagged[0].id if tagged else ""
+    arguments = {name: stored if value is STORED else value for name, value in turn.arguments.items()}
+    call = {"name": turn.tool, "input": arguments}
+    answer = table.answer(lambda: calling.call_tool(calling.as_itself(agent), "", _SCRIPTED, call))
+    return Played(step, len(SCRIPT), turn, answer)
+
+
+def _create(example: Example, actor: Actor) -> OpenAgent:
     location = Catalog().new(example.id)
+    make_folder(location)
     with files.writing_to(location.folder):
-        location.folder.mkdir(parents=True)
         (location.folder / _MARKER).touch()
         files.replace(location.folder / CONFIG_NAME, json.dumps(example.config, indent=2).encode() + b"\n")
-    agent = writing.start(location, _AUTHOR, example.versions[0]).agent
-    for text in example.versions[1:]:
-        agent = writing.save(agent, text, _AUTHOR).agent
+    agent = agents.open_agent(location.id, replace(actor, name="example"))
+    for text in example.versions:
+        agent = writing.save(agent, text).agent
     AgentRecord.objects.filter(pk=agent.record.pk).update(example=True)
     return agent
 

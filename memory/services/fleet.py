@@ -5,10 +5,12 @@ from pathlib import Path
 
 from django.db.models import Count, F, Q, QuerySet, TextChoices
 
-from memory.core.catalog import Catalog
+from memory.core.catalog import MEMORY_NAME, Catalog
 from memory.core.environment import environment
 from memory.core.text import folded, printable
 from memory.models import AgentRecord, Attention
+from memory.services import index
+from memory.services.access import Actor
 
 
 class Shelf(TextChoices):
@@ -53,6 +55,27 @@ def listing(
     for word in folded(printable(search)).split()[:10]:
         records = records.filter(search_text__contains=word)
     return records.select_related("head").order_by(*_ORDERS[order], "search_text", "pk")
+
+
+def current(actor: Actor) -> QuerySet[AgentRecord]:
+    """The agents that a program may see, brought up to date."""
+    own = actor.token.agent if actor.token else None
+    index.scan([own.folder] if own else None)
+    return under_roots().filter(pk=own.pk, gone=False).order_by("pk") if own else listing(order=Order.NAME)
+
+
+def describe(record: AgentRecord) -> dict[str, object]:
+    """An agent as programs get it."""
+    return {
+        "id": record.agent_id,
+        "name": record.name,
+        "path": str(Path(record.root, record.folder, MEMORY_NAME)),
+        "tokens": record.tokens,
+        "token_limit": record.token_limit,
+        "truncated": record.lines_cut > 0,
+        "estimated": record.estimated,
+        "problem": record.problem or None,
+    }
 
 
 def counts() -> dict[str, int]:

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass, replace
 
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 
 from memory.core.diff import Diff, diff
 from memory.core.errors import InvalidInput, NotFound
-from memory.core.outline import append_to_section
-from memory.core.text import printable, shorten, split_lines
+from memory.core.merge import with_line_back
+from memory.core.text import printable, quoted, split_lines
 from memory.models import Source, Version
 from memory.services import lines, writing
-from memory.services.authors import Author
-from memory.services.index import OpenAgent
+from memory.services.access import OpenAgent
+from memory.services.index import Observed
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,15 @@ def find(agent: OpenAgent, reference: str) -> Version:
         found = versions(agent).filter(pk=int(reference)).first()
     if found is None:
         raise NotFound(
-            f"{agent.id} has no version “{shorten(printable(reference), 40)}”. "
-            "Give an id or a version from its history."
+            f"{agent.id} has no version {quoted(reference)}. Give an id or a version from its history."
         )
     return found
+
+
+def numbers(agent: OpenAgent, wanted: set[str]) -> dict[str, int]:
+    """The number of the latest version that had each of these `version` strings."""
+    rows = agent.record.versions.filter(text_id__in=wanted).values("text_id").annotate(latest=Max("number"))
+    return {row["text_id"]: row["latest"] for row in rows}
 
 
 def describe(version: Version) -> dict[str, object]:
@@ -73,26 +78,28 @@ def changes_since(agent: OpenAgent, version: str) -> Changes:
     return Changes(list(later[:5]), None if text is None else diff(text, agent.snapshot.text))
 
 
-def restore(agent: OpenAgent, version: Version, author: Author) -> writing.Saved:
+def restore(agent: OpenAgent, version: Version) -> writing.Saved:
     """Make an old text the newest version. What it replaces stays in the history."""
     if version.deleted:
         raise InvalidInput(f"Version {version.number} records a deletion. Restore the one before it.")
-    author = replace(author, source=Source.RESTORE)
     return writing.change(
-        agent, author, lambda _: version.text.content, note=f"Restored version {version.number}"
+        _restoring(agent), lambda _: version.text.content, note=f"Restored version {version.number}"
     )
 
 
-def put_back(agent: OpenAgent, line_id: int, author: Author) -> writing.Saved:
-    """Return one removed line to the end of the section that it was in."""
+def put_back(agent: OpenAgent, line_id: int) -> writing.Saved:
+    """Return one removed line to its place."""
     line = lines.removed(agent.record).filter(pk=line_id).first()
-    if line is None:
+    if line is None or line.removed_in is None:
         raise NotFound("That line is not among the removed ones. It may be back already.")
+    earlier = numbered(agent, line.removed_in.number - 1).text.content
 
-    def revise(now: OpenAgent) -> str:
+    def revise(now: Observed) -> str:
         text = now.snapshot.text
-        return text if line.text in split_lines(text) else append_to_section(text, line.section, line.text)
+        return text if line.text in split_lines(text) else with_line_back(text, earlier, line.text)
 
-    return writing.change(
-        agent, replace(author, source=Source.RESTORE), revise, note="Put back a removed line"
-    )
+    return writing.change(_restoring(agent), revise, note="Put back a removed line")
+
+
+def _restoring(agent: OpenAgent) -> OpenAgent:
+    return replace(agent, actor=replace(agent.actor, source=Source.RESTORE))

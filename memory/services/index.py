@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from django.db import OperationalError, transaction
+from django.utils import timezone
 
 from memory.core import files
 from memory.core.catalog import Catalog, Location
@@ -25,7 +26,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class OpenAgent:
+class Observed:
     """An agent as its files were a moment ago, with a history that has caught up with them."""
 
     record: AgentRecord
@@ -36,7 +37,7 @@ class OpenAgent:
         return self.snapshot.location.id
 
 
-def observe(location: Location, *, listed: bool = True) -> OpenAgent:
+def observe(location: Location, *, listed: bool = True) -> Observed:
     """Read an agent's files and record what is new. It takes no file lock and writes no file."""
     for _ in range(_ATTEMPTS):
         fingerprint, settled = _fingerprint(location, _counting())
@@ -50,7 +51,7 @@ def observe(location: Location, *, listed: bool = True) -> OpenAgent:
             and recording.is_recorded(record, snapshot)
             and not recording.landed_intent(record, snapshot)
         ):
-            return OpenAgent(record, snapshot)
+            return Observed(record, snapshot)
 
         snapshot.counter  # noqa: B018 (a vocabulary is slow to load, so not inside the transaction)
         with transaction.atomic():
@@ -58,15 +59,17 @@ def observe(location: Location, *, listed: bool = True) -> OpenAgent:
             intent = recording.landed_intent(record, snapshot)
             # In this order: if the file is still as it was read, it was read after that intent's rename.
             if snapshot.is_current():
+                if record.gone and not gone and not intent and not _has_had(record, snapshot):
+                    revoke_tokens(record)  # a new agent, in the place of an old one
                 recording.catch_up(record, snapshot, intent)
                 record.fingerprint, record.settled, record.gone = fingerprint, settled, gone
                 _summarise(record, snapshot)
                 record.save()
-                return OpenAgent(record, snapshot)
+                return Observed(record, snapshot)
     raise Unavailable(f"Another program keeps rewriting {location.memory_path}. Try again when it pauses.")
 
 
-def observe_unlisted(catalog: Catalog, record: AgentRecord) -> OpenAgent:
+def observe_unlisted(catalog: Catalog, record: AgentRecord) -> Observed:
     """Observe an agent whose folder is gone. Beside a living namesake it goes by `name@root`."""
     qualified = bool(catalog.named(record.folder))
     return observe(catalog.at(Path(record.root), record.folder, qualified=qualified), listed=False)
@@ -98,6 +101,15 @@ def scan(names: Collection[str] | None = None) -> None:
                 AgentRecord.objects.filter(pk=record.pk, head=None, intent=None).delete()
             elif not record.gone or catalog.named(folder):
                 observe_unlisted(catalog, record)
+
+
+def revoke_tokens(record: AgentRecord) -> None:
+    record.access_tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
+    record.callers.all().delete()
+
+
+def _has_had(record: AgentRecord, snapshot: Snapshot) -> bool:
+    return not snapshot.error and record.versions.filter(text_id=snapshot.version).exists()
 
 
 def _observe_one_of_many(location: Location) -> None:

@@ -7,7 +7,7 @@ from memory.core.prompt import Prompt, SectionCost, section_costs
 from memory.core.snapshot import View
 from memory.core.text import accept, split_lines
 from memory.services import buffers
-from memory.services.index import OpenAgent
+from memory.services.access import OpenAgent
 
 _MOST_SECTIONS = 40
 _MOST_DROPPED_LINES = 200

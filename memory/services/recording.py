@@ -10,7 +10,8 @@ from memory.core.snapshot import Snapshot
 from memory.core.text import version_of
 from memory.models import AgentRecord, Intent, Source, Text, Version
 from memory.services import lines
-from memory.services.authors import UNKNOWN, Author
+
+UNKNOWN_AUTHOR = "unknown"
 
 
 def landed_intent(record: AgentRecord, snapshot: Snapshot) -> Intent | None:
@@ -38,24 +39,31 @@ def catch_up(record: AgentRecord, snapshot: Snapshot, intent: Intent | None) -> 
     """Record the save that landed, and then whatever else has happened to the file."""
     if intent:
         if not record.head or record.head.deleted or record.head.text_id != version_of(intent.content):
-            author = Author(intent.author, Source(intent.source))
-            _add(record, snapshot, intent.content, author, intent.note, intent.created_at)
+            _add(
+                record, snapshot, intent.content, intent.created_at, intent.note, intent.author, intent.source
+            )
         intent.delete()
     if is_recorded(record, snapshot):
         return
     if snapshot.contents is None:
-        _add(record, snapshot, None, UNKNOWN, "", timezone.now())
+        _add(record, snapshot, None, timezone.now())
         return
     # The edit may be from long before it was noticed. The file's own time is kept if it is plausible.
     modified = min(snapshot.contents.stamp.modified_ns / 1e9, timezone.now().timestamp())
     when = datetime.fromtimestamp(max(modified, 0), UTC)
     if record.head and when < record.head.created_at:
         when = timezone.now()
-    _add(record, snapshot, snapshot.text, UNKNOWN, "" if record.head else "First seen", when)
+    _add(record, snapshot, snapshot.text, when, "" if record.head else "First seen")
 
 
 def _add(
-    record: AgentRecord, snapshot: Snapshot, content: str | None, author: Author, note: str, when: datetime
+    record: AgentRecord,
+    snapshot: Snapshot,
+    content: str | None,
+    when: datetime,
+    note: str = "",
+    author: str = UNKNOWN_AUTHOR,
+    source: str = Source.OUTSIDE,
 ) -> None:
     previous = record.head
     text = Text(version=version_of(content or ""), content=content or "")
@@ -66,8 +74,8 @@ def _add(
         number=previous.number + 1 if previous else 1,
         text=text,
         deleted=content is None,
-        author=author.name,
-        source=author.source,
+        author=author,
+        source=source,
         note=note,
         tokens=cut.whole_tokens,
         token_limit=cut.limit,

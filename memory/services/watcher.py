@@ -13,11 +13,12 @@ from django.db import close_old_connections, connection
 from memory.core.catalog import MEMORY_NAME
 from memory.core.config import CONFIG_NAME
 from memory.core.environment import environment
-from memory.services import buffers, index
+from memory.services import activity, buffers, index
 
 DELAY_MS = 50  # outside writes closer together than this count as one
 
 _LONGEST_BATCH_MS = 400
+_RETRY_SECONDS = 600
 _IDLE_MS = 1_000
 _MOST_NAMES = 500  # beyond this many changed folders, a full scan is cheaper
 
@@ -50,21 +51,27 @@ class Watcher(threading.Thread):
             self._next_scan = time.monotonic() + settings.SCAN_SECONDS
             index.scan()
             buffers.drop_idle()
+            activity.drop_old()
 
     def _changed_folders(self) -> Iterator[set[str]]:
         """Batches of folder names, and an empty one each idle second."""
-        events_work = True
+        retry_at = 0.0
         yield set()
         while not self._stopping.is_set():
-            if events_work and (roots := _existing_roots()):
-                try:
-                    yield from self._events(roots)
-                except (OSError, RuntimeError) as error:
-                    events_work = roots != _existing_roots()  # or else a root went away just then
-                    logger.warning("Watching for edits failed (%s). The periodic scan finds them.", error)
-            else:
+            if time.monotonic() < retry_at or not (roots := _existing_roots()):
                 self._stopping.wait(_IDLE_MS / 1000)
                 yield set()
+                continue
+            try:
+                yield from self._events(roots)
+            except RuntimeError as error:  # one bad event, such as a file name that is not UTF-8
+                logger.warning("Watching for edits starts again after an error: %s", error)
+                self._stopping.wait(DELAY_MS / 1000)
+                self._next_scan = 0.0
+                yield set()
+            except OSError as error:  # such as the system's limit on watches
+                logger.warning("Watching for edits failed (%s). The periodic scan finds them.", error)
+                retry_at = time.monotonic() + (1 if isinstance(error, FileNotFoundError) else _RETRY_SECONDS)
 
     def _events(self, roots: list[Path]) -> Iterator[set[str]]:
         batches = watchfiles.watch(

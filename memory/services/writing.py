@@ -3,107 +3,77 @@
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from pathlib import Path
 
 from django.db import OperationalError
 from django.utils import timezone
 
 from memory.core import files, limits, links
-from memory.core.catalog import Location
-from memory.core.cut import Cut
 from memory.core.errors import Conflict, InvalidInput, LimitExceeded, Unavailable
 from memory.core.merge import Side, merged_text
 from memory.core.snapshot import Snapshot
-from memory.core.text import LEGACY_ENCODINGS, Decoded, accept, check_size, plural, readings, version_of
-from memory.models import Intent, Text
+from memory.core.text import LEGACY_ENCODINGS, Decoded, accept, check_size, readings, version_of
+from memory.core.tools.workspace import CONVERTED, Status, Written
+from memory.models import Intent, Role, Text
 from memory.services import database, index
-from memory.services.authors import Author
-from memory.services.index import OpenAgent
+from memory.services.access import OpenAgent
+from memory.services.index import Observed
 
 _ATTEMPTS = 5
 
 logger = logging.getLogger(__name__)
 
 
-class Status(StrEnum):
-    SAVED = "saved"
-    MERGED = "merged"
-    UNCHANGED = "unchanged"
-
-
-@dataclass(frozen=True)
-class Saved:
-    status: Status
+@dataclass(frozen=True, kw_only=True)
+class Saved(Written):
     agent: OpenAgent
-    text: str
-    cut: Cut
-    converted: bool = False
-
-    @property
-    def version(self) -> str:
-        return version_of(self.text)
-
-    @property
-    def notes(self) -> list[str]:
-        """What whoever saved should know."""
-        notes = ["The file is now UTF-8, which the Wunderland runtime reads."] if self.converted else []
-        if self.cut.truncated:
-            notes.append(
-                f"The file is whole, but over its share: {plural(len(self.cut.dropped_lines), 'line')} "
-                f"will not reach the agent ({self.cut.dropped_label})."
-            )
-        return notes
 
 
 def save(
     agent: OpenAgent,
     text: str,
-    author: Author,
     *,
     base_version: str | None = None,
+    base_text: str | None = None,
     decisions: Mapping[str, Side] | None = None,
     note: str = "",
 ) -> Saved:
     """Replace the memory. With `base_version`, changes made since that version are merged in.
 
+    `base_text` is needed only for a base that never rested in the file.
     Clashes raise `MergeConflict`, unless `decisions` has a side for the key of each.
     """
-    text = accept(text)
+    text, base_text = accept(text), base_text and accept(base_text)
 
-    def revise(now: OpenAgent) -> str:
+    def revise(now: Observed) -> str:
         if base_version is None or base_version == now.snapshot.version:
             return text
-        return merged_text(known_text(now, base_version), text, now.snapshot.text, decisions)
+        if not now.snapshot.has_file:
+            return text  # the file was deleted, and its template is nobody's edit
+        base = base_text if base_text is not None and version_of(base_text) == base_version else None
+        return merged_text(
+            known_text(now, base_version) if base is None else base, text, now.snapshot.text, decisions
+        )
 
-    saved = change(agent, author, revise, note=note)
+    saved = change(agent, revise, note=note)
     return saved if saved.text == text else replace(saved, status=Status.MERGED)
 
 
-def change(agent: OpenAgent, author: Author, revise: Callable[[OpenAgent], str], *, note: str = "") -> Saved:
+def change(agent: OpenAgent, revise: Callable[[Observed], str], *, note: str = "") -> Saved:
     """Write what `revise` makes of the agent as it is under the lock."""
 
-    def rewrite(now: OpenAgent) -> tuple[str, Decoded]:
+    def rewrite(now: Observed) -> tuple[str, Decoded]:
         if now.snapshot.error:
             raise now.snapshot.error  # history cannot hold these bytes, so they must not be overwritten
         return revise(now), now.snapshot.source
 
-    return _write(agent.snapshot.location, author, rewrite, note, listed=not agent.record.gone)
+    return _write(agent, rewrite, note)
 
 
-def start(location: Location, author: Author, text: str | None) -> Saved:
-    """Write a new agent's first memory."""
-
-    def rewrite(now: OpenAgent) -> tuple[str, Decoded]:
-        return now.snapshot.text if text is None else text, Decoded()
-
-    return _write(location, author, rewrite, "Created")
-
-
-def convert(agent: OpenAgent, encoding: str, author: Author) -> Saved:
+def convert(agent: OpenAgent, encoding: str) -> Saved:
     """Rewrite as UTF-8 a file that a person has recognised as being in `encoding`."""
 
-    def rewrite(now: OpenAgent) -> tuple[str, Decoded]:
+    def rewrite(now: Observed) -> tuple[str, Decoded]:
         if not now.snapshot.error or not now.snapshot.contents:
             raise Conflict("The file has changed, and needs no conversion now. Reload the page.")
         reading = readings(now.snapshot.contents.data).get(encoding)
@@ -112,10 +82,10 @@ def convert(agent: OpenAgent, encoding: str, author: Author) -> Saved:
         return reading.text, reading
 
     note = f"Converted from {LEGACY_ENCODINGS.get(encoding)}"
-    return _write(agent.snapshot.location, author, rewrite, note)
+    return _write(agent, rewrite, note)
 
 
-def known_text(agent: OpenAgent, version: str) -> str | None:
+def known_text(agent: Observed, version: str) -> str | None:
     """The text of one of this agent's versions. Its template counts, being what it reads as with no file."""
     if version == version_of(agent.snapshot.template):
         return agent.snapshot.template
@@ -124,39 +94,35 @@ def known_text(agent: OpenAgent, version: str) -> str | None:
     return Text.objects.filter(pk=version, uses__agent=agent.record).values_list("content", flat=True).first()
 
 
-def _write(
-    location: Location,
-    author: Author,
-    rewrite: Callable[[OpenAgent], tuple[str, Decoded]],
-    note: str,
-    *,
-    listed: bool = True,
-) -> Saved:
+def _write(agent: OpenAgent, rewrite: Callable[[Observed], tuple[str, Decoded]], note: str) -> Saved:
+    agent.require(Role.EDITOR)
+    location = agent.snapshot.location
     note = " ".join(accept(note, "The note").split())
     if len(note) > limits.NOTE_CHARACTERS:
         raise LimitExceeded(f"A note is limited to {limits.NOTE_CHARACTERS} characters. Shorten it.")
     target = links.memory_target(location)
     with files.locked(target), database.reporting_faults():
         for _ in range(_ATTEMPTS):
-            before = index.observe(location, listed=listed)
+            before = index.observe(location, listed=not agent.record.gone)
             text, style = rewrite(before)
             text, old = accept(text), before.snapshot
             if old.contents and not old.error and not style.utf16 and text == old.text:
-                return Saved(Status.UNCHANGED, before, text, old.cut(text))
+                return Saved(Status.UNCHANGED, text, text, old.cut(text), agent=agent.as_of(before))
             data = style.encode(text)
             check_size(len(data), "The memory")
             intent = Intent(
                 agent_id=before.record.pk,
                 content=text,
-                author=author.name,
-                source=author.source,
+                author=agent.actor.name,
+                source=agent.actor.source,
                 note=note,
                 created_at=timezone.now(),
             )
             if _publish(old, target, data, intent):
                 after = _finalise(before)
-                converted = style.utf16 or bool(old.error)
-                return Saved(Status.SAVED, after, text, after.snapshot.cut(text), converted)
+                remarks = (CONVERTED,) if style.utf16 or old.error else ()
+                was = "" if old.error else old.text
+                return Saved(Status.SAVED, was, text, old.cut(text), remarks, agent=agent.as_of(after))
     raise Unavailable(f"Another program keeps rewriting {target}. Try again when it pauses.")
 
 
@@ -176,11 +142,11 @@ def _publish(old: Snapshot, target: Path, data: bytes, intent: Intent) -> bool:
     return current
 
 
-def _finalise(before: OpenAgent) -> OpenAgent:
+def _finalise(before: Observed) -> Observed:
     location = before.snapshot.location
     try:
         return index.observe(location)
     except (OperationalError, Unavailable) as error:
         # The file is written and the intent is safe, so the save has succeeded.
         logger.warning("The history of %s will catch up later: %s", location.id, error)
-        return OpenAgent(before.record, Snapshot.take(location))
+        return Observed(before.record, Snapshot.take(location))

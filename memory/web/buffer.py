@@ -13,11 +13,12 @@ from django_htmx.http import trigger_client_event
 
 from memory.core.buffer import Buffer, BufferType, Outcome, Priority
 from memory.core.consolidation import DEFAULT_SECTION
-from memory.services import agents, buffers
-from memory.services.index import OpenAgent
+from memory.core.text import plural
+from memory.services import agents, buffers, configuring
+from memory.services.access import OpenAgent
 from memory.web.buffer_picture import picture
-from memory.web.forms import ItemForm, ScopeForm
-from memory.web.http import Request, author, cleaned, confirm, parameters
+from memory.web.forms import AutoConsolidateForm, ItemForm, ScopeForm
+from memory.web.http import Request, actor, cleaned, confirm, parameters
 
 
 def context(request: Request, agent: OpenAgent) -> dict[str, Any]:
@@ -37,7 +38,7 @@ def context(request: Request, agent: OpenAgent) -> dict[str, Any]:
 
 @require_safe
 def refresh(request: Request, agent_id: str) -> HttpResponse:
-    return _show(request, agents.open_agent(agent_id))
+    return _show(request, agents.open_agent(agent_id, actor(request)))
 
 
 @require_POST
@@ -61,7 +62,11 @@ def remove(request: Request, agent_id: str) -> HttpResponse:
 
 @require_POST
 def tick(request: Request, agent_id: str) -> HttpResponse:
-    return _change(request, agent_id, Buffer.tick, "One tick passed.")
+    agent = agents.open_agent(agent_id, actor(request))
+    saves = buffers.tick(agent, _scope(request)["session"])
+    more = f" Consolidated {plural(len(saves), 'item')} automatically." if saves else ""
+    messages.success(request, f"One tick passed.{more}")
+    return _show(request, agent)
 
 
 @require_POST
@@ -71,16 +76,23 @@ def clear(request: Request, agent_id: str) -> HttpResponse:
 
 @require_POST
 def consolidate(request: Request, agent_id: str) -> HttpResponse:
-    agent = agents.open_agent(agent_id)
-    saved = buffers.consolidate(
-        agent, _scope(request)["session"], request.POST.get("item", ""), author(request)
-    )
+    agent = agents.open_agent(agent_id, actor(request))
+    saved = buffers.consolidate(agent, _scope(request)["session"], request.POST.get("item", ""))
     confirm(request, saved, f"Added to {DEFAULT_SECTION}.")
     return _show(request, saved.agent)
 
 
+@require_POST
+def set_automatic(request: Request, agent_id: str) -> HttpResponse:
+    agent = agents.open_agent(agent_id, actor(request))
+    ticks = cleaned(AutoConsolidateForm(request.POST))["ticks"]
+    configuring.set_auto_consolidation(agent, ticks)
+    messages.success(request, f"Automatic consolidation is {'on' if ticks else 'off'}.")
+    return redirect("connect", agent.id)
+
+
 def _change(request: Request, agent_id: str, act: Callable[[Buffer], Outcome], done: str) -> HttpResponse:
-    agent = agents.open_agent(agent_id)
+    agent = agents.open_agent(agent_id, actor(request))
     buffers.change(agent, _scope(request)["session"], act)
     messages.success(request, done)
     return _show(request, agent)

@@ -13,17 +13,18 @@ from memory.core import rendering
 from memory.core.catalog import MEMORY_NAME
 from memory.core.errors import WunderlandError
 from memory.core.merge import MergeConflict
-from memory.core.text import LEGACY_ENCODINGS, accept, readings
+from memory.core.text import LEGACY_ENCODINGS, accept, readings, version_of
+from memory.core.tools.workspace import Status
 from memory.services import agents, buffers, history, writing
-from memory.services.index import OpenAgent
-from memory.web import buffer, errors, preview, resolver
+from memory.services.access import OpenAgent
+from memory.web import buffer, preview, resolver
 from memory.web.forms import SaveForm
-from memory.web.http import Request, author, cleaned, confirm
+from memory.web.http import Request, actor, cleaned, confirm
 
 _DONE = {
-    writing.Status.SAVED: "Saved.",
-    writing.Status.MERGED: "Saved, and merged with the changes made since you began.",
-    writing.Status.UNCHANGED: "Nothing changed.",
+    Status.SAVED: "Saved.",
+    Status.MERGED: "Saved, and merged with the changes made since you began.",
+    Status.UNCHANGED: "Nothing changed.",
 }
 
 
@@ -32,15 +33,15 @@ _DONE = {
 def page(request: Request, agent_id: str) -> HttpResponse:
     if request.method == "POST":
         return _save(request, agent_id)
-    agent = agents.open_agent(agent_id)
-    return redirect("history", agent.id) if agent.record.gone else _render(request, agent)
+    agent = agents.open_agent(agent_id, actor(request))
+    return _render(request, agent)
 
 
 @never_cache
 @require_safe
 def pulse(request: Request, agent_id: str) -> HttpResponse:
     """What an open page polls. Unlike a stream it holds no connection, and any process can answer it."""
-    agent = agents.open_agent(agent_id)
+    agent = agents.open_agent(agent_id, actor(request))
     snapshot = agent.snapshot
     version = "" if snapshot.error else snapshot.version
     state = {
@@ -55,14 +56,14 @@ def pulse(request: Request, agent_id: str) -> HttpResponse:
 
 @require_safe
 def changes(request: Request, agent_id: str) -> HttpResponse:
-    agent = agents.open_agent(agent_id)
+    agent = agents.open_agent(agent_id, actor(request))
     context = {"agent": agent, "changes": history.changes_since(agent, request.GET.get("since", ""))}
     return render(request, "agent/editor.html#changes", context)
 
 
 @require_POST
 def rendered(request: Request, agent_id: str) -> HttpResponse:
-    agents.open_agent(agent_id)
+    agents.open_agent(agent_id, actor(request))
     text = accept(request.POST.get("content", ""))
     context = {"html": rendering.to_html(text), "shortened": len(text) > rendering.MOST_CHARACTERS}
     return render(request, "agent/editor.html#rendered", context)
@@ -71,7 +72,7 @@ def rendered(request: Request, agent_id: str) -> HttpResponse:
 @require_safe
 def download(request: Request, agent_id: str) -> HttpResponse:
     """The file's own bytes, also when they are not valid text."""
-    snapshot = agents.open_agent(agent_id).snapshot
+    snapshot = agents.open_agent(agent_id, actor(request)).snapshot
     data = snapshot.contents.data if snapshot.contents else snapshot.text.encode()
     disposition = content_disposition_header(True, f"{snapshot.location.name}-{MEMORY_NAME}")
     return HttpResponse(data, "text/markdown; charset=utf-8", headers={"Content-Disposition": disposition})
@@ -79,8 +80,8 @@ def download(request: Request, agent_id: str) -> HttpResponse:
 
 @require_POST
 def convert(request: Request, agent_id: str) -> HttpResponse:
-    agent = agents.open_agent(agent_id)
-    confirm(request, writing.convert(agent, request.POST.get("encoding", ""), author(request)), "Converted.")
+    agent = agents.open_agent(agent_id, actor(request))
+    confirm(request, writing.convert(agent, request.POST.get("encoding", "")), "Converted.")
     return redirect("agent", agent.id)
 
 
@@ -89,12 +90,12 @@ def _save(request: Request, agent_id: str) -> HttpResponse:
     draft = cleaned(form)
     agent = None
     try:
-        agent = agents.open_agent(agent_id)
+        agent = agents.open_agent(agent_id, actor(request))
         saved = writing.save(
             agent,
             draft["content"],
-            author(request),
             base_version=draft["version"],
+            base_text=draft["base_text"],
             decisions=form.decisions(),
             note=draft["note"],
         )
@@ -102,7 +103,11 @@ def _save(request: Request, agent_id: str) -> HttpResponse:
         return _refused(request, agent, form, error)
     if request.htmx:
         messages.success(request, _DONE[saved.status])
-        return render(request, "agent/editor.html#result", {"saved": saved})
+        return render(
+            request,
+            "agent/editor.html#result",
+            {"saved": saved, "sent_version": version_of(accept(draft["content"]))},
+        )
     confirm(request, saved, _DONE[saved.status])
     return redirect("agent", saved.agent.id)
 
@@ -117,8 +122,8 @@ def _refused(
     if request.htmx:
         return render(request, "agent/editor.html#result", context)
     if agent is None:
-        return render(request, "agent/unsaved.html", context, status=errors.status_of(error))
-    return _render(request, agent, context, errors.status_of(error))
+        return render(request, "agent/unsaved.html", context, status=error.status)
+    return _render(request, agent, context, error.status)
 
 
 def _render(

@@ -1,23 +1,14 @@
 """Errors as pages, or as one sentence for a script to show."""
 
-from django.http import HttpRequest, HttpResponse
+from http import HTTPStatus
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
 
-from memory.core.errors import WunderlandError
+from memory.core.errors import LimitExceeded
 
-_STATUS = {
-    "invalid_input": 400,
-    "limit_exceeded": 413,
-    "not_found": 404,
-    "unreadable": 422,
-    "unavailable": 503,
-}
 _TITLES = {400: "That did not work", 403: "Not allowed", 404: "Not found", 413: "Too large", 503: "Try again"}
-
-
-def status_of(error: WunderlandError) -> int:
-    return _STATUS.get(error.code, 409)
 
 
 def is_script(request: HttpRequest) -> bool:
@@ -27,6 +18,9 @@ def is_script(request: HttpRequest) -> bool:
 def respond(
     request: HttpRequest, message: str, status: int, choices: list[str] | None = None
 ) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        code = HTTPStatus(status).name.lower() if status != 413 else LimitExceeded.code
+        return JsonResponse({"success": False, "error": {"code": code, "message": message}}, status=status)
     if is_script(request):
         return HttpResponse(message, status=status, content_type="text/plain; charset=utf-8")
     context = {"title": _TITLES.get(status, "That did not work"), "message": message, "choices": choices}

@@ -11,10 +11,9 @@ from memory.core.errors import WunderlandError
 from memory.core.template import DEFAULT_TEMPLATE
 from memory.core.text import plural
 from memory.services import agents, examples, fleet, index
-from memory.services.index import OpenAgent
-from memory.web import errors
+from memory.services.access import OpenAgent
 from memory.web.forms import CreateForm, FleetForm, Start
-from memory.web.http import Request, author, cleaned
+from memory.web.http import Request, actor, cleaned
 
 PAGE_SIZE = 50
 
@@ -49,7 +48,7 @@ def create(request: Request) -> HttpResponse:
             agent = _create(request, form)
         except WunderlandError as error:
             form.add_error(None, str(error))
-            status = errors.status_of(error)
+            status = error.status
         else:
             messages.success(request, f"Created {agent.snapshot.location.memory_path}.")
             return redirect("agent", agent.id)
@@ -64,7 +63,7 @@ def create(request: Request) -> HttpResponse:
 
 @require_POST
 def archive(request: Request, agent_id: str) -> HttpResponse:
-    agent = agents.open_agent(agent_id)
+    agent = agents.open_agent(agent_id, actor(request))
     agents.set_archived(agent, True)
     messages.success(request, f"Archived {agent.snapshot.name}. Its files are untouched.")
     return redirect("fleet")
@@ -72,7 +71,7 @@ def archive(request: Request, agent_id: str) -> HttpResponse:
 
 @require_POST
 def unarchive(request: Request, agent_id: str) -> HttpResponse:
-    agent = agents.open_agent(agent_id)
+    agent = agents.open_agent(agent_id, actor(request))
     agents.set_archived(agent, False)
     messages.success(request, f"{agent.snapshot.name} is back in the list.")
     return redirect("agent", agent.id)
@@ -80,7 +79,7 @@ def unarchive(request: Request, agent_id: str) -> HttpResponse:
 
 @require_POST
 def add_examples(request: Request) -> HttpResponse:
-    examples.add()
+    examples.add(actor(request))
     messages.success(request, "Added the example agents.")
     return redirect("fleet")
 
@@ -98,10 +97,10 @@ def _create(request: Request, form: CreateForm) -> OpenAgent:
         case Start.TEMPLATE:
             template = values["template"]
         case Start.COPY:
-            original = agents.open_agent(values["original"]).snapshot
+            original = agents.open_agent(values["original"], actor(request)).snapshot
             text, template = original.text, original.config.template
         case Start.UPLOAD:
             text = form.uploaded_text()
     return agents.create(
-        values["agent_id"], author(request), text=text, template=template, name=values["name"]
+        values["agent_id"], actor(request), text=text, template=template, name=values["name"]
     )

@@ -77,6 +77,7 @@ class CreateForm(forms.Form):
 class SaveForm(forms.Form):
     content = TextField(label="Memory")
     version = forms.CharField(required=False)
+    base_text = TextField(required=False)
     note = forms.CharField(required=False)
     resolve = forms.BooleanField(required=False)
 
@@ -124,3 +125,13 @@ class ItemForm(forms.Form):
 class CompareForm(forms.Form):
     old = forms.IntegerField(min_value=0, max_value=2**31 - 1, label="Older version")
     new = forms.IntegerField(min_value=1, max_value=2**31 - 1, label="Newer version")
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(required=False)
+    read_only = forms.BooleanField(required=False)
+    days = forms.IntegerField(required=False)
+
+
+class AutoConsolidateForm(forms.Form):
+    ticks = forms.IntegerField(min_value=0, max_value=1_000)

@@ -11,10 +11,10 @@ from django.views.decorators.http import require_POST, require_safe
 
 from memory.core.text import split_lines
 from memory.services import agents, history, lines
-from memory.services.index import OpenAgent
+from memory.services.access import OpenAgent
 from memory.web.chart import CHARTED_VERSIONS, token_chart
 from memory.web.forms import CompareForm
-from memory.web.http import Request, author, cleaned, confirm
+from memory.web.http import Request, actor, cleaned, confirm
 
 PAGE_SIZE = 50
 BLAME_PAGE_SIZE = 1_000
@@ -22,7 +22,7 @@ BLAME_PAGE_SIZE = 1_000
 
 @require_safe
 def timeline(request: Request, agent_id: str) -> HttpResponse:
-    agent = agents.open_agent(agent_id)
+    agent = agents.open_agent(agent_id, actor(request))
     versions = history.versions(agent)
     context = {"page": _page(request, versions, PAGE_SIZE), "chart": token_chart(versions[:CHARTED_VERSIONS])}
     return _render(request, agent, "timeline", context)
@@ -30,26 +30,26 @@ def timeline(request: Request, agent_id: str) -> HttpResponse:
 
 @require_safe
 def version(request: Request, agent_id: str, number: int) -> HttpResponse:
-    return _comparison(request, agents.open_agent(agent_id), number - 1, number)
+    return _comparison(request, agents.open_agent(agent_id, actor(request)), number - 1, number)
 
 
 @require_safe
 def compare(request: Request, agent_id: str) -> HttpResponse:
     asked = cleaned(CompareForm(request.GET))
-    return _comparison(request, agents.open_agent(agent_id), asked["old"], asked["new"])
+    return _comparison(request, agents.open_agent(agent_id, actor(request)), asked["old"], asked["new"])
 
 
 @require_POST
 def restore(request: Request, agent_id: str, number: int) -> HttpResponse:
-    agent = agents.open_agent(agent_id)
-    saved = history.restore(agent, history.numbered(agent, number), author(request))
+    agent = agents.open_agent(agent_id, actor(request))
+    saved = history.restore(agent, history.numbered(agent, number))
     confirm(request, saved, f"Restored version {number}, as a new version.")
     return redirect("history", agent.id)
 
 
 @require_safe
 def blame(request: Request, agent_id: str) -> HttpResponse:
-    agent = agents.open_agent(agent_id)
+    agent = agents.open_agent(agent_id, actor(request))
     head = agent.record.head
     page = _page(request, list(enumerate(split_lines(head.text.content if head else ""), 1)), BLAME_PAGE_SIZE)
     return _render(request, agent, "blame", {"page": page, "lines": lines.blame(agent.record, page)})
@@ -57,7 +57,7 @@ def blame(request: Request, agent_id: str) -> HttpResponse:
 
 @require_safe
 def removed(request: Request, agent_id: str) -> HttpResponse:
-    agent = agents.open_agent(agent_id)
+    agent = agents.open_agent(agent_id, actor(request))
     return _render(
         request, agent, "removed", {"page": _page(request, lines.removed(agent.record), PAGE_SIZE)}
     )
@@ -65,8 +65,8 @@ def removed(request: Request, agent_id: str) -> HttpResponse:
 
 @require_POST
 def put_back(request: Request, agent_id: str, line_id: int) -> HttpResponse:
-    agent = agents.open_agent(agent_id)
-    confirm(request, history.put_back(agent, line_id, author(request)), "Put the line back.")
+    agent = agents.open_agent(agent_id, actor(request))
+    confirm(request, history.put_back(agent, line_id), "Put the line back.")
     return redirect("removed", agent.id)
 
 

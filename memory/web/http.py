@@ -8,9 +8,10 @@ from django.http import HttpRequest, QueryDict
 from django_htmx.middleware import HtmxDetails
 
 from memory.core.errors import InvalidInput
+from memory.core.tools.workspace import Status
 from memory.models import Source, User
-from memory.services.authors import Author
-from memory.services.writing import Saved, Status
+from memory.services.access import Actor
+from memory.services.writing import Saved
 
 
 class Request(HttpRequest):
@@ -20,8 +21,8 @@ class Request(HttpRequest):
     user: User
 
 
-def author(request: Request) -> Author:
-    return Author(request.user.username, Source.BROWSER)
+def actor(request: Request) -> Actor:
+    return Actor.person(request.user, Source.BROWSER)
 
 
 def parameters(request: Request) -> QueryDict:

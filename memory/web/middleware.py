@@ -62,4 +62,4 @@ class ApplicationErrors(MiddlewareMixin):
         if not isinstance(exception, WunderlandError):
             return None
         choices = exception.choices if isinstance(exception, Ambiguous) else None
-        return errors.respond(request, str(exception), errors.status_of(exception), choices)
+        return errors.respond(request, str(exception), exception.status, choices)

@@ -11,9 +11,9 @@ from django_htmx.http import trigger_client_event
 
 from memory.core.errors import InvalidInput, Unreadable
 from memory.services import agents, configuring, preview
-from memory.services.index import OpenAgent
+from memory.services.access import OpenAgent
 from memory.web.forms import BudgetForm, PreviewForm
-from memory.web.http import Request, cleaned, parameters
+from memory.web.http import Request, actor, cleaned, parameters
 
 
 def context(request: Request, agent: OpenAgent) -> dict[str, Any]:
@@ -45,7 +45,7 @@ def context(request: Request, agent: OpenAgent) -> dict[str, Any]:
 
 @require_POST
 def refresh(request: Request, agent_id: str) -> HttpResponse:
-    agent = agents.open_agent(agent_id)
+    agent = agents.open_agent(agent_id, actor(request))
     return render(
         request, "agent/prompt.html#refresh", {"agent": agent, "oob": True, **context(request, agent)}
     )
@@ -53,7 +53,7 @@ def refresh(request: Request, agent_id: str) -> HttpResponse:
 
 @require_POST
 def save_budget(request: Request, agent_id: str) -> HttpResponse:
-    agent = agents.open_agent(agent_id)
+    agent = agents.open_agent(agent_id, actor(request))
     budget = cleaned(BudgetForm(request.POST))["new_budget"]
     configuring.set_budget(agent, budget)
     messages.success(request, f"Saved a budget of {budget:,} to {agent.snapshot.location.config_path}.")

@@ -12,15 +12,14 @@ from memory.core.errors import WunderlandError
 from memory.core.template import missing_sections
 from memory.core.text import version_of
 from memory.services import agents, configuring
-from memory.services.index import OpenAgent
-from memory.web import errors
+from memory.services.access import OpenAgent
 from memory.web.forms import TemplateForm
-from memory.web.http import Request, author, cleaned, confirm
+from memory.web.http import Request, actor, cleaned, confirm
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def page(request: Request, agent_id: str) -> HttpResponse:
-    agent = agents.open_agent(agent_id)
+    agent = agents.open_agent(agent_id, actor(request))
     if request.method != "POST":
         return render(request, "agent/template.html", _context(agent))
     sent = cleaned(TemplateForm(request.POST))
@@ -28,23 +27,23 @@ def page(request: Request, agent_id: str) -> HttpResponse:
         configuring.set_template(agent, sent["template"], sent["version"])
     except WunderlandError as error:
         context = _context(agent) | {"error": error, "typed": sent["template"]}
-        return render(request, "agent/template.html", context, status=errors.status_of(error))
+        return render(request, "agent/template.html", context, status=error.status)
     messages.success(request, f"Saved the template to {agent.snapshot.location.config_path}.")
     return redirect("template", agent.id)
 
 
 @require_POST
 def reset(request: Request, agent_id: str) -> HttpResponse:
-    agent = agents.open_agent(agent_id)
-    saved = configuring.reset_to_template(agent, request.POST.get("version", ""), author(request))
+    agent = agents.open_agent(agent_id, actor(request))
+    saved = configuring.reset_to_template(agent, request.POST.get("version", ""))
     confirm(request, saved, "Reset to the template. The history has the text as it was.")
     return redirect("agent", agent.id)
 
 
 @require_POST
 def complete(request: Request, agent_id: str) -> HttpResponse:
-    agent = agents.open_agent(agent_id)
-    confirm(request, configuring.add_missing_sections(agent, author(request)), "Added the missing sections.")
+    agent = agents.open_agent(agent_id, actor(request))
+    confirm(request, configuring.add_missing_sections(agent), "Added the missing sections.")
     return redirect("agent", agent.id)
 
 

@@ -1,7 +1,7 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 
-from memory.web import buffer, editor, fleet, history, preview, signin, template
+from memory.web import buffer, connect, editor, fleet, history, preview, signin, template
 
 agent_patterns = [
     path("", editor.page, name="agent"),
@@ -21,6 +21,11 @@ agent_patterns = [
     path("buffer/tick/", buffer.tick, name="buffer-tick"),
     path("buffer/clear/", buffer.clear, name="buffer-clear"),
     path("buffer/consolidate/", buffer.consolidate, name="buffer-consolidate"),
+    path("buffer/automatic/", buffer.set_automatic, name="buffer-automatic"),
+    path("connect/", connect.page, name="connect"),
+    path("tokens/<int:token_id>/revoke/", connect.revoke, name="token-revoke"),
+    path("activity/", connect.log, name="activity"),
+    path("script/<int:step>/", connect.play, name="script"),
     path("template/", template.page, name="template"),
     path("template/reset/", template.reset, name="template-reset"),
     path("template/complete/", template.complete, name="template-complete"),

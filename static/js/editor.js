@@ -51,9 +51,9 @@ export class Editor {
     }
   }
 
-  #take(file) {
+  #take(file, options) {
     this.#base = file;
-    this.sheet.text = file.text;
+    this.sheet.replace(file.text, options);
     this.#showChanges();
     this.#changed();
   }
@@ -70,6 +70,8 @@ export class Editor {
   #changed() {
     this.form.elements.content.value = this.sheet.text;
     this.form.elements.version.value = this.#base.version;
+    this.form.elements.base_text.disabled = !this.#base.unrecorded;
+    this.form.elements.base_text.value = this.#base.unrecorded ? this.#base.text : "";
     this.#showState();
     this.#keepDraft();
     clearTimeout(this.#previewTimer);
@@ -108,7 +110,7 @@ export class Editor {
     }
     if (!draft || draft.text === this.sheet.text) return this.#keepDraft();
     this.#base = draft.base;
-    this.sheet.text = draft.text;
+    this.sheet.replace(draft.text, { undoable: true });
     this.#showChanges();
     toast("Your unsaved draft is back.");
   }
@@ -133,14 +135,14 @@ export class Editor {
       byId("resolver-title")?.focus();
       return;
     }
-    this.#latest = { ...saved.dataset };
+    this.#latest = { version: saved.dataset.version, text: saved.dataset.text };
     saved.remove();
     this.form.elements.note.value = "";
     if (this.sheet.text === sent) {
       this.#take(this.#latest);
-    } else if (this.#latest.text === sent) {
-      // Typing went on meanwhile. After a merge the old base stays, since the draft lacks what was merged in.
-      this.#base = this.#latest;
+    } else {
+      // Typing went on meanwhile, from the text that was sent. After a merge, no version has that text.
+      this.#base = { version: saved.dataset.sent, text: sent, unrecorded: sent !== this.#latest.text };
       this.#changed();
     }
   }
@@ -164,7 +166,7 @@ export class Editor {
     byId("undo").addEventListener("click", command("undo"));
     byId("discard").addEventListener("click", () => {
       if (this.#latest.text === null) return;
-      this.#take(this.#latest);
+      this.#take(this.#latest, { undoable: true });
       byId("result").replaceChildren();
       this.sheet.ace.focus();
       toast("Draft discarded. Undo brings it back.");

@@ -34,7 +34,8 @@ export class Sheet {
   }
 
   // Only the part that differs is replaced, so the cursor, the scroll and undo carry on.
-  set text(text) {
+  // Undo passes over it by default: it must not take back somebody else's change.
+  replace(text, { undoable = false } = {}) {
     const old = this.text;
     if (text === old) return;
     const shortest = Math.min(old.length, text.length);
@@ -44,9 +45,11 @@ export class Sheet {
     while (tail < shortest - start && old.at(-1 - tail) === text.at(-1 - tail)) tail++;
     const { doc } = this.ace.session;
     const range = ace.Range.fromPoints(doc.indexToPosition(start), doc.indexToPosition(old.length - tail));
-    this.ace.session.markUndoGroup();
+    const history = this.ace.session.getUndoManager();
+    const revision = history.startNewGroup();
     this.ace.session.replace(range, text.slice(start, text.length - tail));
-    this.ace.session.markUndoGroup();
+    if (!undoable) history.markIgnored(revision);
+    history.startNewGroup();
   }
 
   // `ranges` are runs of one-based lines. `fragment` is what does arrive of the first of them.

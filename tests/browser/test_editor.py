@@ -124,3 +124,26 @@ def test_two_tabs_go_through_a_merge_and_a_conflict(root, visit):
     second.get_by_role("button", name="Save with these choices").click()
     expect_draft(first, merged.replace("basic", "team"))
     expect(second.locator(".resolver")).to_have_count(0)
+
+
+def test_typing_on_during_a_save_that_merges_doubles_nothing(root, visit):
+    path = make_agent(root)
+    page = visit("/agents/ada/")
+    type_at_end(page, "- first")
+    path.write_text("- top\n- base\n")
+    page.route(page.url, lambda route: (page.keyboard.insert_text(" thought"), route.continue_()), times=1)
+    save(page)
+    expect(page.locator("#toasts")).to_contain_text("merged")
+    save(page)
+    expect_draft(page, "- top\n- base\n- first thought")
+
+
+def test_undo_takes_back_my_typing_and_not_their_edit(root, visit):
+    path = make_agent(root)
+    page = visit("/agents/ada/")
+    type_at_end(page, "- mine\n")
+    save(page)
+    path.write_text("- theirs\n- base\n- mine\n")
+    expect_draft(page, "- theirs\n- base\n- mine\n")
+    page.keyboard.press("ControlOrMeta+z")
+    expect_draft(page, "- theirs\n- base\n")

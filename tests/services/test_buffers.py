@@ -8,14 +8,13 @@ from memory.core.buffer import Buffer
 from memory.core.errors import InvalidInput, LimitExceeded
 from memory.models import LiveBuffer
 from memory.services import buffers
-from memory.services.agents import open_agent
-from tests.support import make_agent
+from tests.support import make_agent, open_agent
 
 pytestmark = pytest.mark.django_db
 
 
 def store(content, session="", **options):
-    return buffers.change(open_agent("ada"), session, lambda buffer: buffer.store(content, **options)).item
+    return buffers.change(open_agent("ada"), session, lambda buffer: buffer.store(content, **options))[0].item
 
 
 def items(session=""):
@@ -54,21 +53,24 @@ def test_a_lower_capacity_in_the_config_applies_at_once(root):
         store(str(number))
     make_agent(root, config={"workingMemoryBuffer": {"baseCapacity": 5}})
     assert len(items()) == 5
-    assert [item.content for item in buffers.change(open_agent("ada"), "", Buffer.tick).evicted] == ["0", "1"]
+    assert [item.content for item in buffers.change(open_agent("ada"), "", Buffer.tick)[0].evicted] == [
+        "0",
+        "1",
+    ]
 
 
-def test_a_candidate_is_consolidated_once(root, owner):
+def test_a_candidate_is_consolidated_once(root):
     path = make_agent(root, text="## Key Facts\n- a\n\n## Other\n")
     item = store("deploy on\n## Friday", priority="critical")
-    buffers.consolidate(open_agent("ada"), "", item.id, owner)
+    buffers.consolidate(open_agent("ada"), "", item.id)
     assert path.read_text() == "## Key Facts\n- a\n- deploy on ## Friday\n\n## Other\n"
 
     path.write_text("## Key Facts\n- reworded\n")
-    buffers.consolidate(open_agent("ada"), "", item.id, owner)
+    buffers.consolidate(open_agent("ada"), "", item.id)
     assert path.read_text() == "## Key Facts\n- reworded\n"
 
 
-def test_a_weak_item_is_no_candidate(root, owner):
+def test_a_weak_item_is_no_candidate(root):
     make_agent(root)
     with pytest.raises(InvalidInput, match="Rehearse it first"):
-        buffers.consolidate(open_agent("ada"), "", store("faint").id, owner)
+        buffers.consolidate(open_agent("ada"), "", store("faint").id)

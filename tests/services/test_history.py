@@ -6,13 +6,12 @@ import pytest
 from memory.core.errors import InvalidInput, NotFound
 from memory.models import Source
 from memory.services import fleet, history, index, lines, writing
-from memory.services.agents import open_agent
-from memory.services.authors import Author
-from tests.support import bullets, make_agent
+from memory.services.access import Actor
+from tests.support import bullets, make_agent, open_agent
 
 pytestmark = pytest.mark.django_db
 
-TOOL = Author("ada", Source.TOOL)
+TOOL = Actor("ada", Source.TOOL)
 
 
 def writers():
@@ -21,9 +20,9 @@ def writers():
     return {line.text: line.version.author for line in blamed if line.version}
 
 
-def test_a_version_has_its_author_source_note_and_token_change(root, owner):
+def test_a_version_has_its_author_source_note_and_token_change(root):
     make_agent(root)
-    writing.save(open_agent("ada"), "- base\n- two\n", owner, note="More")
+    writing.save(open_agent("ada"), "- base\n- two\n", note="More")
     new, old = history.versions(open_agent("ada"))
     assert (new.author, new.source, new.note, new.token_change) == ("owner", "browser", "More", 3)
     assert (old.source, old.note) == ("outside", "First seen")
@@ -54,7 +53,7 @@ def test_looking_at_an_agent_writes_nothing_to_its_folder(root):
 
 
 @pytest.mark.parametrize("delete", [lambda path: path.unlink(), lambda path: shutil.rmtree(path.parent)])
-def test_a_deleted_file_or_folder_keeps_its_history_and_can_be_restored(root, owner, delete):
+def test_a_deleted_file_or_folder_keeps_its_history_and_can_be_restored(root, delete):
     path = make_agent(root)
     index.scan()
     delete(path)
@@ -62,14 +61,14 @@ def test_a_deleted_file_or_folder_keeps_its_history_and_can_be_restored(root, ow
     agent = open_agent("ada")
     deletion, last = history.versions(agent)
     with pytest.raises(InvalidInput, match="records a deletion"):
-        history.restore(agent, deletion, owner)
-    history.restore(agent, last, owner)
+        history.restore(agent, deletion)
+    history.restore(agent, last)
     assert path.read_text() == "- base\n"
     assert [version.source for version in history.versions(agent)] == ["restore", "outside", "outside"]
     assert fleet.listing().get().agent_id == "ada"
 
 
-def test_history_never_passes_to_a_namesake(default_roots, owner):
+def test_history_never_passes_to_a_namesake(default_roots):
     first = make_agent(default_roots[0], text="- first\n")
     index.scan()
     shutil.rmtree(first.parent)
@@ -89,31 +88,40 @@ def test_a_version_is_found_by_id_or_by_version_but_only_for_its_own_agent(root)
             history.find(open_agent("bob"), reference)
 
 
-def test_blame_survives_rewrites_reordering_and_absence(root, owner):
+def test_blame_survives_rewrites_reordering_and_absence(root):
     make_agent(root, text="## Facts\n- old\n")
-    writing.save(open_agent("ada"), "## Facts\n- old\n- mine\n", owner)
-    writing.save(open_agent("ada"), "- its own\n", TOOL)
-    writing.save(open_agent("ada"), "- its own\n\n## Facts\n  - mine\n- old\n", TOOL)
+    writing.save(open_agent("ada"), "## Facts\n- old\n- mine\n")
+    writing.save(open_agent("ada", TOOL), "- its own\n")
+    writing.save(open_agent("ada", TOOL), "- its own\n\n## Facts\n  - mine\n- old\n")
     assert writers() == {"- its own": "ada", "## Facts": "unknown", "  - mine": "owner", "- old": "unknown"}
     assert not lines.removed(open_agent("ada").record)
 
 
-def test_l4_ten_losses_are_listed_and_each_can_be_put_back_alone(root, owner):
+def test_l4_ten_losses_are_listed_and_each_can_be_put_back_alone(root):
     facts = bullets(20).splitlines(keepends=True)
     path = make_agent(root, text="## Key Facts\n" + "".join(facts) + "\n## Other\n- x\n")
     for fact in facts[:10]:
-        writing.save(open_agent("ada"), path.read_text().replace(fact, ""), TOOL)
+        writing.save(open_agent("ada", TOOL), path.read_text().replace(fact, ""))
     agent = open_agent("ada")
     losses = list(lines.removed(agent.record))
     assert [line.text + "\n" for line in losses] == facts[9::-1]
 
-    history.put_back(agent, losses[3].pk, owner)
-    assert path.read_text() == "## Key Facts\n" + "".join([*facts[10:], facts[6]]) + "\n## Other\n- x\n"
+    history.put_back(agent, losses[3].pk)
+    assert path.read_text() == "## Key Facts\n" + "".join([facts[6], *facts[10:]]) + "\n## Other\n- x\n"
     assert lines.removed(agent.record).count() == 9
 
 
-def test_a_line_that_is_put_back_brings_its_section(root, owner):
+def test_a_line_that_is_put_back_brings_its_section(root):
     path = make_agent(root, text="## A\n- a\n\n## B\n- b\n")
-    agent = writing.save(open_agent("ada"), "## A\n- a\n", TOOL).agent
-    history.put_back(agent, lines.removed(agent.record).get().pk, owner)
+    agent = writing.save(open_agent("ada", TOOL), "## A\n- a\n").agent
+    history.put_back(agent, lines.removed(agent.record).get().pk)
     assert path.read_text() == "## A\n- a\n\n## B\n- b\n"
+
+
+@pytest.mark.parametrize("line", ["- coffee\n", "make test\n"])
+def test_a_line_is_put_back_under_its_own_parents(root, line):
+    text = "## A\n### Notes\n- tea\n## B\n### Notes\n- coffee\n```\nmake test\n```\n"
+    path = make_agent(root, text=text)
+    agent = writing.save(open_agent("ada"), text.replace(line, "")).agent
+    history.put_back(agent, lines.removed(agent.record).get().pk)
+    assert path.read_text() == text

@@ -108,6 +108,8 @@ def test_the_watcher_records_both_ways_of_saving_but_not_the_moment_between(root
     eventually(lambda: len(recorded(data)) > 2)
     path.write_text("")
     eventually(lambda: len(recorded(data)) > 3)
+    (path.parent / os.fsdecode(b"caf\xe9.txt")).touch()  # an event that the watch fails on
+    time.sleep(0.5)
     make_agent(root, "bob", "- a new agent\n")
     eventually(lambda: len(recorded(data)) > 4)
     assert recorded(data) == ["- base\n", "- in place\n", "- renamed\n", "", "- a new agent\n"]

@@ -10,113 +10,114 @@ from memory.core import files
 from memory.core.errors import InvalidInput, Unavailable, Unreadable
 from memory.core.merge import MergeConflict
 from memory.core.template import DEFAULT_TEMPLATE
+from memory.core.tools.workspace import Status
 from memory.models import Intent, Text
 from memory.services import history, writing
-from memory.services.agents import open_agent
-from memory.services.writing import Status
-from tests.support import SAVED, make_agent
+from tests.support import SAVED, make_agent, open_agent
+
+pytestmark = pytest.mark.django_db
 
 
 def contents(name="ada"):
     return [version.text.content for version in history.versions(open_agent(name))][::-1]
 
 
-def test_f1_a_save_keeps_crlf_and_changes_one_line(root, owner):
+def test_f1_a_save_keeps_crlf_and_changes_one_line(root):
     path = make_agent(root, text="\ufeff- one\r\n- two\r\n")
-    writing.save(open_agent("ada"), "- one\r\n- three\r\n", owner)
+    writing.save(open_agent("ada"), "- one\r\n- three\r\n")
     assert path.read_bytes() == "\ufeff- one\r\n- three\r\n".encode()
     new, old = history.versions(open_agent("ada"))
     assert (history.compare(old, new).added, history.compare(old, new).removed) == (1, 1)
 
 
-def test_f1_a_save_that_changes_nothing_makes_no_version_and_touches_no_file(root, owner):
+def test_f1_a_save_that_changes_nothing_makes_no_version_and_touches_no_file(root):
     path = make_agent(root, text="- one\n")
     before = files.stamp(path)
-    assert writing.save(open_agent("ada"), "- one\r\n", owner).status is Status.UNCHANGED
+    assert writing.save(open_agent("ada"), "- one\r\n").status is Status.UNCHANGED
     assert (contents(), files.stamp(path)) == (["- one\n"], before)
 
 
-def test_f3_a_link_is_still_a_link_after_a_save(root, owner):
+def test_f3_a_link_is_still_a_link_after_a_save(root):
     target = make_agent(root, "bob")
     link = make_agent(root, text=None)
     link.symlink_to(target)
-    writing.save(open_agent("ada"), "- new\n", owner)
+    writing.save(open_agent("ada"), "- new\n")
     assert (link.is_symlink(), target.read_text()) == (True, "- new\n")
 
 
-def test_a_link_that_leaves_the_roots_is_not_written(root, tmp_path, owner):
+def test_a_link_that_leaves_the_roots_is_not_written(root, tmp_path):
     target = make_agent(tmp_path, "outside")
     (root / "ada").symlink_to(target.parent)
     with pytest.raises(Unreadable, match="leaves the roots"):
-        writing.save(open_agent("ada"), "- new\n", owner)
+        writing.save(open_agent("ada"), "- new\n")
     assert (target.read_text(), len(list(target.parent.iterdir()))) == ("- base\n", 1)
 
 
-def test_a_save_keeps_mode_and_owner(root, owner):
+def test_a_save_keeps_mode_and_owner(root):
     path = make_agent(root)
     path.chmod(0o664)
     user = 4321 if os.getuid() == 0 else os.getuid()
     os.chown(path, user, -1)
-    writing.save(open_agent("ada"), "- new\n", owner)
+    writing.save(open_agent("ada"), "- new\n")
     assert (path.stat().st_mode & 0o777, path.stat().st_uid) == (0o664, user)
 
 
-def test_a_save_converts_utf16_and_says_so(root, owner):
+def test_a_save_converts_utf16_and_says_so(root):
     path = make_agent(root, text=(SAVED / "utf16-bom.md").read_bytes())
     agent = open_agent("ada")
-    assert "now UTF-8" in writing.save(agent, agent.snapshot.text, owner).notes[0]
+    assert "now UTF-8" in writing.save(agent, agent.snapshot.text).notes[0]
     assert path.read_bytes() == (SAVED / "crlf.md").read_bytes()
 
 
-def test_f2_bytes_that_are_not_utf8_are_never_overwritten(root, owner):
+def test_f2_bytes_that_are_not_utf8_are_never_overwritten(root):
     path = make_agent(root, text=b"- caf\xe9\n")
     with pytest.raises(Unreadable, match="0xE9"):
-        writing.save(open_agent("ada"), "- new\n", owner)
+        writing.save(open_agent("ada"), "- new\n")
     assert path.read_bytes() == b"- caf\xe9\n"
 
 
 @pytest.mark.parametrize(
     ("text", "cause"), [("a\0", "NUL"), ("a\n\ud800", "line 2"), ("é" * 600_000, "1 MiB")], ids=range(3)
 )
-def test_what_cannot_be_a_memory_is_refused(root, owner, text, cause):
+def test_what_cannot_be_a_memory_is_refused(root, text, cause):
     path = make_agent(root)
     with pytest.raises(InvalidInput, match=cause):
-        writing.save(open_agent("ada"), text, owner)
+        writing.save(open_agent("ada"), text)
     assert path.read_text() == "- base\n"
 
 
-def test_the_first_save_of_an_agent_that_the_runtime_knows_goes_where_the_runtime_reads(default_roots, owner):
+def test_the_first_save_of_an_agent_that_the_runtime_knows_goes_where_the_runtime_reads(default_roots):
     documented, runtime = default_roots
     make_agent(documented, text=None).with_name("agent.db").touch()
-    writing.save(open_agent("ada"), "- new\n", owner)
+    writing.save(open_agent("ada"), "- new\n")
     assert (runtime / "ada/working-memory.md").read_text() == "- new\n"
 
 
-def test_a_stale_save_merges_and_the_outside_edit_is_recorded_first(root, owner):
+def test_a_stale_save_merges_and_the_outside_edit_is_recorded_first(root):
     path = make_agent(root)
     agent = open_agent("ada")
     path.write_text("- base\n- apples\n")
-    saved = writing.save(agent, "- base\n- pears\n", owner, base_version=agent.snapshot.version)
+    saved = writing.save(agent, "- base\n- pears\n", base_version=agent.snapshot.version)
     assert saved.status is Status.MERGED
     assert contents() == ["- base\n", "- base\n- apples\n", "- base\n- apples\n- pears\n"]
 
 
-def test_a_draft_of_the_template_merges_with_a_file_that_appeared(root, owner):
+def test_a_draft_of_the_template_merges_with_a_file_that_appeared(root):
     path = make_agent(root, text=None)
     agent = open_agent("ada")
     path.write_text(DEFAULT_TEMPLATE + "- apples\n")
-    writing.save(agent, DEFAULT_TEMPLATE + "- pears\n", owner, base_version=agent.snapshot.version)
+    writing.save(agent, DEFAULT_TEMPLATE + "- pears\n", base_version=agent.snapshot.version)
     assert path.read_text() == DEFAULT_TEMPLATE + "- apples\n- pears\n"
 
 
-def test_another_agents_version_is_no_base(root, owner):
+def test_another_agents_version_is_no_base(root):
     make_agent(root, "ada", "- a\n"), make_agent(root, "bob", "- b\n")
     with pytest.raises(MergeConflict) as caught:
-        writing.save(open_agent("ada"), "- c\n", owner, base_version=open_agent("bob").snapshot.version)
+        writing.save(open_agent("ada"), "- c\n", base_version=open_agent("bob").snapshot.version)
     assert caught.value.merge.clashes[0].base == ()
 
 
-def test_an_editor_that_saves_in_the_middle_of_ours_loses_nothing(root, owner):
+def test_an_editor_that_saves_in_the_middle_of_ours_loses_nothing(root):
     path = make_agent(root)
     edits = ["- base\n- vim\n"]
 
@@ -125,19 +126,19 @@ def test_an_editor_that_saves_in_the_middle_of_ours_loses_nothing(root, owner):
             path.write_text(edits.pop())
         return now.snapshot.text + "- ours\n"
 
-    writing.change(open_agent("ada"), owner, revise)
+    writing.change(open_agent("ada"), revise)
     assert contents() == ["- base\n", "- base\n- vim\n", "- base\n- vim\n- ours\n"]
 
 
-def test_equal_texts_are_stored_once(root, owner):
+def test_equal_texts_are_stored_once(root):
     make_agent(root, "ada"), make_agent(root, "bob")
     for text in ("- other\n", "- base\n"):
-        writing.save(open_agent("ada"), text, owner)
+        writing.save(open_agent("ada"), text)
     assert (len(contents("ada") + contents("bob")), Text.objects.count()) == (4, 2)
 
 
 @pytest.mark.parametrize("step", ["fsync", "replace"])
-def test_a_full_disk_is_named_and_leaves_the_old_file(root, owner, monkeypatch, step):
+def test_a_full_disk_is_named_and_leaves_the_old_file(root, monkeypatch, step):
     path = make_agent(root)
 
     def full(*_):
@@ -146,16 +147,24 @@ def test_a_full_disk_is_named_and_leaves_the_old_file(root, owner, monkeypatch, 
     with monkeypatch.context() as patch:
         patch.setattr(os, step, full)
         with pytest.raises(Unavailable, match="disk is full"):
-            writing.save(open_agent("ada"), "- new\n", owner)
+            writing.save(open_agent("ada"), "- new\n")
     assert (contents(), Intent.objects.count(), files.staging_path(path).exists()) == (["- base\n"], 0, False)
 
 
 @pytest.mark.django_db(transaction=True)
-def test_a_busy_database_is_named_and_leaves_the_old_file(root, owner):
+def test_a_busy_database_is_named_and_leaves_the_old_file(root):
     path = make_agent(root)
     agent = open_agent("ada")
     with closing(sqlite3.connect(connection.settings_dict["NAME"])) as other:
         other.execute("BEGIN IMMEDIATE")
         with pytest.raises(Unavailable, match="database is busy"):
-            writing.save(agent, "- new\n", owner)
+            writing.save(agent, "- new\n")
     assert path.read_text() == "- base\n"
+
+
+def test_a_draft_is_saved_whole_after_its_file_was_deleted(root):
+    path = make_agent(root)
+    agent = open_agent("ada")
+    path.unlink()
+    writing.save(agent, "- base\n- new\n", base_version=agent.snapshot.version)
+    assert path.read_text() == "- base\n- new\n"

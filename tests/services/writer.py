@@ -12,7 +12,7 @@ django.setup()
 from memory.core import files  # noqa: E402
 from memory.models import Intent, Source  # noqa: E402
 from memory.services import agents, index, recording, writing  # noqa: E402
-from memory.services.authors import Author  # noqa: E402
+from memory.services.access import Actor  # noqa: E402
 
 STEPS = {
     "observe": (index, "observe"),
@@ -27,13 +27,13 @@ STEPS = {
 
 def add(name, count):
     for number in range(int(count)):
-        agent = agents.open_agent("ada")
+        agent = agents.open_agent("ada", Actor(name, Source.TOOL))
         text = f"{agent.snapshot.text}- {name} adds {number}\n"
-        writing.save(agent, text, Author(name, Source.TOOL), base_version=agent.snapshot.version)
+        writing.save(agent, text, base_version=agent.snapshot.version)
 
 
 def die(when, step):
-    agent = agents.open_agent("ada")
+    agent = agents.open_agent("ada", Actor("doomed", Source.TOOL))
     holder, name = STEPS[step]
     original = getattr(holder, name)
 
@@ -43,7 +43,7 @@ def die(when, step):
         os.kill(os.getpid(), signal.SIGKILL)
 
     setattr(holder, name, fatal)
-    writing.save(agent, "- new\n", Author("doomed", Source.TOOL))
+    writing.save(agent, "- new\n")
 
 
 if __name__ == "__main__":

@@ -1,9 +1,7 @@
-from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
 
-from memory.core.catalog import MEMORY_NAME
 from memory.core.text import plural
 from memory.management.base import WunderlandCommand, add_json
 from memory.models import AgentRecord
@@ -21,25 +19,12 @@ class Command(WunderlandCommand):
         index.scan()
         records = fleet.listing(fleet.Shelf.ARCHIVED if options["archived"] else fleet.Shelf.ACTIVE)
         if options["json"]:
-            self.write_json([_as_json(record) for record in records])
+            self.write_json([fleet.describe(record) for record in records])
         elif records:
             self.write_table([["AGENT", "NAME", "TOKENS", "STATE"], *map(_as_row, records)])
         else:
             roots = " or ".join(str(root.path) for root in fleet.roots())
             self.say(f"No agents in {roots}. Make one with `wunderland-memory create my-agent`.")
-
-
-def _as_json(record: AgentRecord) -> dict[str, object]:
-    return {
-        "id": record.agent_id,
-        "name": record.name,
-        "path": str(Path(record.root, record.folder, MEMORY_NAME)),
-        "tokens": record.tokens,
-        "token_limit": record.token_limit,
-        "truncated": record.lines_cut > 0,
-        "estimated": record.estimated,
-        "problem": record.problem or None,
-    }
 
 
 def _as_row(record: AgentRecord) -> list[str]:

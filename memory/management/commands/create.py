@@ -13,5 +13,5 @@ class Command(WunderlandCommand):
         add_agent(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        agent = agents.create(options["agent"], self.author())
+        agent = agents.create(options["agent"], self.owner())
         self.stdout.write(str(agent.snapshot.location.memory_path))

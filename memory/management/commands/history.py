@@ -15,7 +15,7 @@ class Command(WunderlandCommand):
         add_json(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        versions = history.versions(agents.open_agent(options["agent"]))
+        versions = history.versions(agents.open_agent(options["agent"], self.owner()))
         if options["json"]:
             self.write_json([history.describe(version) for version in versions.select_related("text")])
         elif versions:

@@ -1,10 +1,11 @@
+from dataclasses import asdict
 from typing import Any
 
 from django.core.management.base import CommandParser
 
-from memory.core.snapshot import View
+from memory.core.text import plural
 from memory.management.base import WunderlandCommand, add_agent, add_json
-from memory.services import agents, preview
+from memory.services import agents, buffers, calling
 
 
 class Command(WunderlandCommand):
@@ -15,35 +16,26 @@ class Command(WunderlandCommand):
         parser.add_argument(
             "--budget", type=int, metavar="N", help="a token budget in place of the agent's own"
         )
-        parser.add_argument("--session", default="", metavar="S", help="whose buffer to use")
+        parser.add_argument(
+            "--session", metavar="S", help="use this session's buffer, and count the prompt as shown to it"
+        )
         add_json(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        agent = agents.open_agent(options["agent"])
+        agent = agents.open_agent(options["agent"], self.owner())
         agents.require_folder(agent)
-        shown = preview.preview(agent, options["session"], budget=options["budget"], view=View.RUNTIME)
-        prompt, memory = shown.prompt, shown.prompt.persistent
+        if options["session"] is None:
+            prompt, _ = agent.snapshot.served(
+                buffers.load(agent, "").buffer.strongest_first, options["budget"]
+            )
+        else:
+            prompt = calling.serve_prompt(
+                calling.as_itself(agent), options["session"], calling.COMMAND, options["budget"]
+            )
         self.report_problems(agent)
         if options["json"]:
-            persistent = {
-                "text": memory.text,
-                "tokens": memory.tokens,
-                "limit": memory.limit,
-                "truncated": memory.truncated,
-                "dropped_lines": memory.dropped_lines,
-            }
-            self.write_json(
-                {
-                    "text": prompt.text,
-                    "counter": prompt.counter,
-                    "runtime_section": shown.cut.text,
-                    "persistent": persistent,
-                }
-            )
+            self.write_json(asdict(prompt))
             return
         self.stdout.write(prompt.text, ending="")
-        if memory.truncated:
-            self.say(
-                f"The prompt leaves out {memory.dropped_label}. Everything fits at a budget of "
-                f"{prompt.fitting_budget:,} (counter: {prompt.counter})."
-            )
+        if dropped := prompt.persistent.dropped_lines:
+            self.say(f"The prompt leaves out {plural(len(dropped), 'line')} (counter: {prompt.counter}).")

@@ -13,7 +13,7 @@ class Command(WunderlandCommand):
         add_agent(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        agent = agents.open_agent(options["agent"])
+        agent = agents.open_agent(options["agent"], self.owner())
         agents.require_folder(agent)
         self.stdout.write(agent.snapshot.text, ending="")
         self.report_problems(agent)

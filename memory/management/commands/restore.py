@@ -14,5 +14,5 @@ class Command(WunderlandCommand):
         parser.add_argument("reference", metavar="VERSION", help="an id or a version from `history`")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        agent = agents.open_agent(options["agent"])
-        self.report(history.restore(agent, history.find(agent, options["reference"]), self.author()))
+        agent = agents.open_agent(options["agent"], self.owner())
+        self.report(history.restore(agent, history.find(agent, options["reference"])))

@@ -37,7 +37,7 @@ class Command(WunderlandCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         if options["demo"]:
             os.environ["WUNDERLAND_AGENTS_DIR"] = str(environment().data_dir / "demo-agents")
-            examples.add()
+            examples.add(self.owner())
         listener = self._listen(options["host"], options["port"])
         host = "localhost" if options["host"] in _EVERY_ADDRESS else options["host"]
         host = f"[{host}]" if ":" in host else host

@@ -17,13 +17,12 @@ class Command(WunderlandCommand):
         parser.add_argument("--note", default="", help="a note for the history")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        agent = agents.open_agent(options["agent"])
+        agent = agents.open_agent(options["agent"], self.owner())
         agents.require_folder(agent)
         self.report(
             writing.save(
                 agent,
                 standard_input(),
-                self.author(),
                 base_version=options["base_version"],
                 note=options["note"],
             )

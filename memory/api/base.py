@@ -1,0 +1,58 @@
+"""The API's object, its authentication, and the one shape of its errors."""
+
+from django.db import OperationalError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from ninja import NinjaAPI
+from ninja.errors import HttpError, ValidationError
+from ninja.security import HttpBearer
+
+from memory.core.errors import InvalidInput, RateLimited, Unauthorized, WunderlandError
+from memory.core.tools.table import failure
+from memory.services import database, tokens
+from memory.services.access import Actor
+
+
+class ApiRequest(HttpRequest):
+    auth: Actor
+
+
+class TokenAuth(HttpBearer):
+    def __call__(self, request: HttpRequest) -> Actor:
+        return self.authenticate(request, request.headers.get("Authorization", ""))
+
+    def authenticate(self, request: HttpRequest, token: str) -> Actor:
+        return tokens.authenticate(token)
+
+
+api = NinjaAPI(
+    title="Wunderland Memory",
+    version="1",
+    description="An agent's memory, buffer and prompt. An agent's Connect page makes its tokens.",
+    auth=TokenAuth(),
+    urls_namespace="api",
+    docs_url=None,
+)
+
+
+def error_response(error: WunderlandError, status: int | None = None) -> HttpResponse:
+    response = JsonResponse(failure(error), status=status or error.status)
+    if isinstance(error, RateLimited):
+        response["Retry-After"] = error.retry_after
+    if isinstance(error, Unauthorized):
+        response["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+def _translate(request: HttpRequest, error: object) -> HttpResponse:
+    match error:
+        case WunderlandError():
+            return error_response(error)
+        case OperationalError():
+            return error_response(database.unavailable(error))
+        case ValidationError(errors=[first, *_]):
+            return error_response(InvalidInput(f"{first['loc'][-1]}: {first['msg']}."))
+    return error_response(InvalidInput("The request's body is not valid JSON."))
+
+
+for _kind in (WunderlandError, OperationalError, ValidationError, HttpError):
+    api.add_exception_handler(_kind, _translate)

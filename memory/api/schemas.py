@@ -1,0 +1,159 @@
+"""The shapes that the OpenAPI document promises."""
+
+from typing import Any, Literal
+
+from ninja import Schema
+from pydantic import ConfigDict, Field
+
+from memory.core.tools.table import TOOLS
+
+
+class Problem(Schema):
+    model_config = ConfigDict(extra="allow")
+
+    code: str
+    message: str
+
+
+class Failure(Schema):
+    success: Literal[False]
+    error: Problem
+
+
+class Answer(Schema):
+    success: bool
+    output: dict[str, Any] | None = None
+    error: Problem | None = None
+
+
+class AgentSummary(Schema):
+    id: str
+    name: str
+    path: str
+    tokens: int
+    token_limit: int
+    truncated: bool
+    estimated: bool
+    problem: str | None
+
+
+class Paging(Schema):
+    limit: int = Field(50, ge=1, le=200)
+    offset: int = Field(0, ge=0, le=1_000_000_000)
+
+
+class AgentPage(Schema):
+    items: list[AgentSummary]
+    count: int
+
+
+class PersistentMemory(Schema):
+    text: str
+    tokens: int
+    limit: int
+    truncated: bool
+    dropped_lines: list[int]
+
+
+class Prompt(Schema):
+    text: str
+    counter: str
+    runtime_section: str
+    persistent: PersistentMemory
+
+
+class Measured(Schema):
+    version: str
+    tokens_used: int
+    token_limit: int
+    headroom: int
+    truncated: bool
+    dropped_lines: list[int]
+    notes: list[str]
+
+
+class Memory(Measured):
+    content: str
+
+
+class NewMemory(Schema):
+    model_config = ConfigDict(extra="forbid")
+
+    content: str
+
+
+class Written(Measured):
+    status: str
+    lines_removed: int
+
+
+class Item(Schema):
+    item_id: str
+    content: str
+    buffer_type: str
+    priority: str
+    tags: list[str]
+    activation: float
+    age_ticks: int
+
+
+class Pair(Schema):
+    item_ids: list[str]
+    shared_tags: list[str]
+    activation_gap: float
+
+
+class Buffer(Schema):
+    item_count: int
+    capacity: int
+    load: float
+    load_level: str
+    full: bool
+    items: list[Item]
+    interference_pairs: list[Pair]
+
+
+class Version(Schema):
+    id: int
+    version: str
+    number: int
+    author: str
+    source: str
+    created_at: str
+    note: str
+    tokens: int
+    token_change: int
+    deleted: bool
+    content: str
+
+
+class VersionPage(Schema):
+    items: list[Version]
+    count: int
+
+
+def answers(success: object) -> dict[Any, Any]:
+    return {200: success, frozenset({400, 401, 403, 404, 409, 413, 422, 429, 503}): Failure}
+
+
+# The tool table checks a call itself, so that every door refuses in the same words.
+TOOL_CALL = {
+    "required": True,
+    "content": {
+        "application/json": {
+            "example": {"name": "read_working_memory"},
+            "schema": {
+                "oneOf": [
+                    {
+                        "title": tool.name,
+                        "description": tool.description,
+                        "type": "object",
+                        "properties": {"name": {"const": tool.name}, "input": tool.schema},
+                        "required": ["name", "input"] if tool.schema["required"] else ["name"],
+                    }
+                    for tool in TOOLS.values()
+                ]
+            },
+        }
+    },
+}

@@ -1,0 +1,45 @@
+from collections.abc import Callable
+from functools import wraps
+
+from csp.constants import SELF
+from csp.decorators import csp_replace
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.urls import path
+from django.views.decorators.http import require_safe
+from ninja import Swagger
+
+from memory.api import agents
+from memory.api.base import api
+
+api.add_router("", agents.router)
+
+
+@require_safe
+@csp_replace({"img-src": [SELF, "data:"]})  # its icons are inside its style sheet
+def docs(request: HttpRequest) -> HttpResponse:
+    return Swagger({"validatorUrl": None}).render_page(request, api)
+
+
+def _with_one_error_shape(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """ninja answers a wrong method by itself, in plain text."""
+
+    @wraps(view)
+    def checked(request: HttpRequest, **arguments: str) -> HttpResponse:
+        response = view(request, **arguments)
+        if response.status_code != 405:
+            return response
+        error = {"code": "method_not_allowed", "message": f"Use {response['Allow']} here."}
+        return JsonResponse(
+            {"success": False, "error": error}, status=405, headers={"Allow": response["Allow"]}
+        )
+
+    return checked
+
+
+_patterns, _app_name, _namespace = api.urls
+for _pattern in _patterns:
+    if _pattern.callback:  # each operation asks for a token, in place of a login
+        _pattern.callback = login_not_required(_with_one_error_shape(_pattern.callback))
+
+urlpatterns = [path("docs", docs, name="api-docs"), path("", (_patterns, _app_name, _namespace))]

@@ -1,0 +1,138 @@
+"""The tools that work on the buffer."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from memory.core.buffer import Buffer, BufferType, Item, Outcome, Priority
+from memory.core.consolidation import CONSOLIDATED, DEFAULT_SECTION, consolidated_text
+from memory.core.errors import NotFound, WunderlandError
+from memory.core.text import accept
+from memory.core.tools import memory_tools
+from memory.core.tools.workspace import Result, Workspace
+
+
+def store(
+    space: Workspace,
+    content: str,
+    buffer_type: str = BufferType.EPISODIC,
+    priority: str = Priority.NORMAL,
+    tags: Iterable[str] = (),
+) -> Result:
+    return _changed(*space.change_buffer(lambda buffer: buffer.store(content, buffer_type, priority, tags)))
+
+
+def retrieve(space: Workspace, item_id: str) -> Result:
+    return _described(space.buffer().get(item_id))
+
+
+def rehearse(space: Workspace, item_id: str) -> Result:
+    return _changed(*space.change_buffer(lambda buffer: buffer.rehearse(item_id)))
+
+
+def remove(space: Workspace, item_id: str) -> Result:
+    return _changed(*space.change_buffer(lambda buffer: buffer.remove(item_id)))
+
+
+def by_tag(space: Workspace, tag: str) -> Result:
+    return _counted("items", [item for item in space.buffer().items if tag.strip() in item.tags])
+
+
+def by_type(space: Workspace, buffer_type: str) -> Result:
+    return _counted("items", [item for item in space.buffer().items if item.buffer_type == buffer_type])
+
+
+def status(space: Workspace) -> Result:
+    return _status(space.buffer())
+
+
+def interference(space: Workspace) -> Result:
+    pairs = _pairs(space.buffer())
+    return {"interference_pairs": pairs, "count": len(pairs)}
+
+
+def candidates(space: Workspace) -> Result:
+    return _counted("candidates", space.buffer().candidates)
+
+
+def consolidate(space: Workspace, item_id: str, section: str = DEFAULT_SECTION) -> Result:
+    buffer, title = space.buffer(), accept(section, "section")
+    written = memory_tools.apply_edit(
+        space, lambda text: consolidated_text(text, buffer, item_id, title), CONSOLIDATED
+    )
+    with suppress(NotFound):  # it expired in between
+        space.change_buffer(lambda latest: latest.mark_consolidated(item_id))
+    return {"item_id": item_id, **memory_tools.described(written)}
+
+
+def tick(space: Workspace) -> Result:
+    outcome, buffer = space.change_buffer(Buffer.tick)
+    consolidated, notes = [], []
+    for item in buffer.due:
+        try:
+            consolidated.append(consolidate(space, item.id))
+        except WunderlandError as error:  # the tick has happened, so it must not read as failed
+            notes.append(f"Item {item.id} could not be consolidated. {error}")
+    return {
+        "expired_count": len(outcome.expired),
+        "expired": [_described(item) for item in outcome.expired],
+        "consolidation_candidates": [_described(item) for item in buffer.candidates],
+        "consolidated": consolidated,
+        "notes": notes,
+        **_changed(outcome, buffer),
+    }
+
+
+def clear(space: Workspace) -> Result:
+    outcome, buffer = space.change_buffer(Buffer.clear)
+    return {"cleared_count": len(outcome.removed), **_status(buffer)}
+
+
+def whole(buffer: Buffer) -> Result:
+    """Everything about a buffer at once."""
+    items = [_described(item) for item in buffer.strongest_first]
+    return {**_status(buffer), "items": items, "interference_pairs": _pairs(buffer)}
+
+
+def _changed(outcome: Outcome, buffer: Buffer) -> Result:
+    return {
+        **(_described(outcome.item) if outcome.item else {}),
+        **_status(buffer),
+        "evicted": [_described(item) for item in outcome.evicted],
+    }
+
+
+def _described(item: Item) -> Result:
+    return {
+        "item_id": item.id,
+        "content": item.content,
+        "buffer_type": item.buffer_type.value,
+        "priority": item.priority.value,
+        "tags": list(item.tags),
+        "activation": float(item.activation),
+        "age_ticks": item.age,
+    }
+
+
+def _counted(key: str, items: list[Item]) -> Result:
+    return {key: [_described(item) for item in items], "count": len(items)}
+
+
+def _pairs(buffer: Buffer) -> list[Result]:
+    return [
+        {
+            "item_ids": [pair.first.id, pair.second.id],
+            "shared_tags": list(pair.shared_tags),
+            "activation_gap": float(pair.gap),
+        }
+        for pair in buffer.pairs
+    ]
+
+
+def _status(buffer: Buffer) -> Result:
+    return {
+        "item_count": len(buffer.items),
+        "capacity": buffer.capacity,
+        "load": buffer.load,
+        "load_level": buffer.load_level.value,
+        "full": len(buffer.items) >= buffer.capacity,
+    }

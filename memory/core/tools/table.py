@@ -1,0 +1,186 @@
+"""The one table of tools, which feeds the library, HTTP, MCP and the command line."""
+
+import json
+from collections.abc import Callable
+from typing import Any, Literal
+
+from memory.core.buffer import BufferType, Priority
+from memory.core.errors import InvalidInput, WunderlandError
+from memory.core.text import quoted
+from memory.core.tools import buffer_tools, memory_tools
+from memory.core.tools.definition import Argument, Effect, Tool, suggestion
+from memory.core.tools.workspace import Result
+
+Group = Literal["memory", "buffer", "all"]
+
+_SHAPE = 'A call is {"name": …, "input": {…}}.'
+_ITEM_ID = Argument("item_id", "The id that store_item returned.", required=True)
+_TYPES = tuple(kind.value for kind in BufferType)
+
+_TOOLS = (
+    Tool(
+        "read_working_memory",
+        "memory",
+        Effect.READS,
+        memory_tools.read,
+        "Return your whole memory file, with any lines that were cut from your prompt.",
+    ),
+    Tool(
+        "update_working_memory",
+        "memory",
+        Effect.DESTROYS,
+        memory_tools.update,
+        "Replace your memory file. Lines that you have seen and leave out are removed. "
+        "For a small change, use edit_working_memory.",
+        (
+            Argument("content", "The whole new file, in markdown.", required=True),
+            Argument("base_version", "The version that you read, if `content` is based on all of it."),
+        ),
+    ),
+    Tool(
+        "edit_working_memory",
+        "memory",
+        Effect.DESTROYS,
+        memory_tools.edit,
+        "Change part of your memory file: `append` adds lines, and `old` with `new` replaces a passage.",
+        (
+            Argument("append", "The lines to add, such as '- Prefers short answers'."),
+            Argument(
+                "section", "The heading to append under. It is made if missing. Default: the end of the file."
+            ),
+            Argument("old", "The exact passage to replace. It must occur once."),
+            Argument("new", "What replaces `old`. Empty to delete it."),
+        ),
+    ),
+    Tool(
+        "store_item",
+        "buffer",
+        Effect.ADDS,
+        buffer_tools.store,
+        "Hold something in mind for the next few turns. It fades unless rehearsed, "
+        "and a full buffer evicts its weakest item.",
+        (
+            Argument("content", "What to hold in mind.", required=True),
+            Argument("buffer_type", "Default: episodic.", choices=_TYPES),
+            Argument(
+                "priority",
+                "Sets the first activation. Default: normal.",
+                choices=tuple(p.value for p in Priority),
+            ),
+            Argument("tags", "Items that share a tag form a chunk, which adds a slot.", many=True),
+        ),
+    ),
+    Tool(
+        "retrieve_item", "buffer", Effect.READS, buffer_tools.retrieve, "Return one buffer item.", (_ITEM_ID,)
+    ),
+    Tool(
+        "rehearse_item",
+        "buffer",
+        Effect.ADDS,
+        buffer_tools.rehearse,
+        "Keep a buffer item alive: raise its activation and reset its age.",
+        (_ITEM_ID,),
+    ),
+    Tool("remove_item", "buffer", Effect.DESTROYS, buffer_tools.remove, "Drop one buffer item.", (_ITEM_ID,)),
+    Tool(
+        "retrieve_by_tag",
+        "buffer",
+        Effect.READS,
+        buffer_tools.by_tag,
+        "Return the buffer items that have a tag.",
+        (Argument("tag", "The tag.", required=True),),
+    ),
+    Tool(
+        "retrieve_by_type",
+        "buffer",
+        Effect.READS,
+        buffer_tools.by_type,
+        "Return the buffer items of one type.",
+        (Argument("buffer_type", "The type.", required=True, choices=_TYPES),),
+    ),
+    Tool("buffer_status", "buffer", Effect.READS, buffer_tools.status, "Say how full the buffer is."),
+    Tool(
+        "find_interference",
+        "buffer",
+        Effect.READS,
+        buffer_tools.interference,
+        "Return the pairs of buffer items that are alike enough to be confused.",
+    ),
+    Tool(
+        "consolidation_candidates",
+        "buffer",
+        Effect.READS,
+        buffer_tools.candidates,
+        "Return the buffer items that are strong enough to be kept in the memory file.",
+    ),
+    Tool(
+        "consolidate_item",
+        "buffer",
+        Effect.ADDS,
+        buffer_tools.consolidate,
+        "Append a candidate to the memory file, so that it outlasts this session.",
+        (_ITEM_ID, Argument("section", "The heading to append under. Default: Key Facts.")),
+    ),
+    Tool(
+        "tick_buffer",
+        "buffer",
+        Effect.DESTROYS,
+        buffer_tools.tick,
+        "End a turn: every buffer item fades a little, and the spent ones expire.",
+    ),
+    Tool("clear_buffer", "buffer", Effect.DESTROYS, buffer_tools.clear, "Drop every buffer item."),
+)
+TOOLS = {tool.name: tool for tool in _TOOLS}
+
+
+def tools_in(group: Group) -> list[Tool]:
+    if group not in ("memory", "buffer", "all"):
+        raise InvalidInput(f"tools cannot be {quoted(group)}. Use memory, buffer or all.")
+    return [tool for tool in _TOOLS if group in (tool.group, "all")]
+
+
+def tool_schemas(format: Literal["openai", "anthropic"], tools: Group = "all") -> list[dict[str, Any]]:
+    """The tools' definitions, to pass as `tools` to OpenAI's chat completions or Anthropic's messages."""
+    named = [({"name": tool.name, "description": tool.description}, tool.schema) for tool in tools_in(tools)]
+    if format == "openai":
+        return [{"type": "function", "function": {**name, "parameters": schema}} for name, schema in named]
+    if format == "anthropic":
+        return [{**name, "input_schema": schema} for name, schema in named]
+    raise InvalidInput(f"format cannot be {quoted(format)}. Use openai or anthropic.")
+
+
+def load_call(data: bytes) -> object:
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError) as error:
+        where = (
+            f" at line {error.lineno}, column {error.colno}"
+            if isinstance(error, json.JSONDecodeError)
+            else ""
+        )
+        raise InvalidInput(f"The call is not valid JSON{where}. {_SHAPE}") from None
+
+
+def parse_call(call: object, group: Group = "all") -> tuple[Tool, dict[str, Any]]:
+    if not isinstance(call, dict) or not isinstance(call.get("name"), str):
+        raise InvalidInput(f"The call has no tool name. {_SHAPE}")
+    # `type` and `id` come with the tool_use block of Anthropic's API, which can be passed as it is.
+    if strays := [key for key in call if key not in ("name", "input", "type", "id")]:
+        raise InvalidInput(f"The call has the unknown key {quoted(strays[0])}. {_SHAPE}")
+    offered = {tool.name: tool for tool in tools_in(group)}
+    if call["name"] not in offered:
+        raise InvalidInput(f"There is no tool {quoted(call['name'])}. {suggestion(call['name'], offered)}")
+    tool = offered[call["name"]]
+    return tool, tool.checked(call.get("input"))
+
+
+def answer(work: Callable[[], Result]) -> Result:
+    """A tool's result or its error, in the shape that every door gives."""
+    try:
+        return {"success": True, "output": work()}
+    except WunderlandError as error:
+        return failure(error)
+
+
+def failure(error: WunderlandError) -> Result:
+    return {"success": False, "error": error.describe()}

@@ -1,0 +1,28 @@
+from functools import partial
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from memory.management.base import WunderlandCommand, add_agent, add_session
+from memory.mcp.caller import McpCaller
+from memory.services import agents, buffers, calling
+
+
+class Command(WunderlandCommand):
+    help = "Serve an agent's tools over MCP on standard input and output."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add_agent(parser)
+        add_session(parser)
+        parser.add_argument(
+            "--tools", choices=["memory", "buffer", "all"], default="all", help="default: all"
+        )
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        agent = calling.as_itself(agents.open_agent(options["agent"], self.owner()))
+        agents.require_folder(agent)
+        session = buffers.checked_session(options["session"])
+        from memory.mcp.server import serve_stdio
+
+        reopen = partial(agents.open_record, agent.record, agent.actor)
+        serve_stdio(McpCaller(reopen, session, calling.Way.new_stdio(), options["tools"]))

@@ -1,0 +1,62 @@
+from datetime import datetime
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from memory.management.base import WunderlandCommand, add_json
+from memory.models import Token
+from memory.services import agents, tokens
+
+
+class Command(WunderlandCommand):
+    help = "Create, list or revoke the tokens that agents connect with."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        actions = parser.add_subparsers(dest="action", required=True)
+        create = actions.add_parser("create", help="print a new token, which is not shown again")
+        create.add_argument("--agent", required=True)
+        create.add_argument("--read-only", action="store_true")
+        create.add_argument("--name", default="", help="what it is for")
+        create.add_argument("--days", type=int, metavar="N", help="let it expire after this many days")
+        listing = actions.add_parser("list", help="list the tokens, with their last use")
+        listing.add_argument("--agent")
+        add_json(listing)
+        revoke = actions.add_parser("revoke", help="end a token at once")
+        revoke.add_argument("token", metavar="ID", help="an id from `token list`, or the token itself")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if options["action"] == "revoke":
+            self.say(f"Revoked {tokens.revoke(self.owner(), options['token'])}.")
+            return
+        agent = None if options["agent"] is None else agents.open_agent(options["agent"], self.owner())
+        if agent and options["action"] == "create":
+            choices = {name: options[name] for name in ("name", "read_only", "days")}
+            self.stdout.write(tokens.create(agent, **choices))
+            return
+        listed = [
+            _described(token)
+            for token in (tokens.of_agent(agent) if agent else tokens.manageable(self.owner()))
+        ]
+        if options["json"]:
+            self.write_json(listed)
+        elif listed:
+            cells = [["-" if value is None else str(value) for value in row.values()] for row in listed]
+            self.write_table([[key.upper() for key in listed[0]], *cells])
+        else:
+            self.say("No tokens. Make one with `wunderland-memory token create --agent AGENT`.")
+
+
+def _described(token: Token) -> dict[str, object]:
+    return {
+        "id": token.pk,
+        "agent": token.agent.agent_id,
+        "name": str(token),
+        "read_only": token.read_only,
+        "state": token.state,
+        "expires_at": _moment(token.expires_at),
+        "last_used_at": _moment(token.last_used_at),
+    }
+
+
+def _moment(moment: datetime | None) -> str | None:
+    return moment.isoformat(timespec="seconds") if moment else None

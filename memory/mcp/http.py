@@ -1,0 +1,100 @@
+"""MCP over Streamable HTTP. It keeps no state of its own: a caller is a token and `?session=`."""
+
+import asyncio
+import json
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.http import QueryDict
+from django.http.request import split_domain_port, validate_host
+
+from memory.core.errors import Forbidden, RateLimited, Unauthorized, WunderlandError
+from memory.core.tools.table import failure
+from memory.mcp.caller import McpCaller
+from memory.services import agents, buffers, database, tokens
+from memory.services.calling import Way
+
+if TYPE_CHECKING:
+    from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+
+
+class McpEndpoint:
+    """An ASGI application. The SDK is loaded by the first request that has a valid token."""
+
+    def __init__(self) -> None:
+        self._threads = ThreadPoolExecutor(max_workers=8, thread_name_prefix="mcp")
+        self._ready = asyncio.Event()
+        self._running: asyncio.Task[None] | None = None
+        self._manager: StreamableHTTPSessionManager | None = None
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        identify = partial(database.in_worker, partial(_identify, scope))
+        try:
+            scope["mcp_caller"] = await asyncio.get_running_loop().run_in_executor(self._threads, identify)
+        except WunderlandError as error:
+            await _refuse(error, send)
+            return
+        self._running = self._running or asyncio.create_task(self._run())
+        await self._ready.wait()
+        if self._manager is None:
+            await self._running  # raises whatever kept it from starting
+        else:
+            await self._manager.handle_request(scope, receive, send)
+
+    async def _run(self) -> None:
+        try:
+            manager = await asyncio.to_thread(self._build)
+            async with manager.run():
+                self._manager = manager
+                self._ready.set()
+                await asyncio.Future()  # until the server's loop ends
+        finally:
+            self._ready.set()
+
+    def _build(self) -> "StreamableHTTPSessionManager":
+        from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+        from mcp.server.transport_security import TransportSecuritySettings
+
+        from memory.mcp.server import build
+
+        return StreamableHTTPSessionManager(
+            build(lambda context: context.request.scope["mcp_caller"], self._threads),  # type: ignore[union-attr]
+            json_response=True,
+            stateless=True,
+            # `_identify` checks Host and Origin by Django's rules, so that there is one list of hosts.
+            security_settings=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+            max_request_body_size=settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
+        )
+
+
+def _identify(scope: Any) -> McpCaller:
+    headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
+    hosts = [headers.get("host", "")]
+    if "origin" in headers:
+        hosts.append(_host_of(headers["origin"]))
+    if not all(validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS) for host in hosts):
+        raise Forbidden("This Host or Origin is not allowed. Add it to WUNDERLAND_ALLOWED_HOSTS.")
+    actor = tokens.authenticate(headers.get("authorization", ""))
+    session = buffers.checked_session(QueryDict(scope["query_string"]).get("session", ""))
+    read_only = bool(actor.token and actor.token.read_only)
+    return McpCaller(partial(agents.open_own, actor), session, Way.of(actor), read_only=read_only)
+
+
+def _host_of(origin: str) -> str:
+    try:
+        return urlsplit(origin).netloc
+    except ValueError:
+        return ""
+
+
+async def _refuse(error: WunderlandError, send: Any) -> None:
+    headers = [(b"content-type", b"application/json")]
+    if isinstance(error, RateLimited):
+        headers.append((b"retry-after", str(error.retry_after).encode()))
+    if isinstance(error, Unauthorized):
+        headers.append((b"www-authenticate", b"Bearer"))
+    await send({"type": "http.response.start", "status": error.status, "headers": headers})
+    await send({"type": "http.response.body", "body": json.dumps(failure(error)).encode()})

@@ -1,0 +1,76 @@
+from django.db import models
+from django.utils import timezone
+
+from memory.models.agents import AgentRecord
+
+
+class Token(models.Model):
+    """Lets a program act as one agent. Only its hash is kept."""
+
+    agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="access_tokens")
+    name = models.CharField(max_length=100, blank=True)
+    token_hash = models.CharField(max_length=64, unique=True)
+    ending = models.CharField(max_length=4)  # enough to recognise it by
+    read_only = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField(null=True)
+    revoked_at = models.DateTimeField(null=True)
+    last_used_at = models.DateTimeField(null=True)
+    # The rate limit is counted here, so that it holds across processes.
+    minute = models.BigIntegerField(default=0)
+    requests = models.PositiveIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return self.name or f"token …{self.ending}"
+
+    @property
+    def state(self) -> str:
+        if self.revoked_at:
+            return "revoked"
+        return "expired" if self.expires_at and self.expires_at <= timezone.now() else "active"
+
+
+class Caller(models.Model):
+    """One way in to one session, and what has been shown through it."""
+
+    agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="callers")
+    session = models.CharField(max_length=100)
+    key = models.CharField(max_length=40)
+    label = models.CharField(max_length=150)
+    seen = models.TextField(null=True)  # noqa: DJ001 (having seen an empty memory is not having seen none)
+    seen_in_prompt = models.BooleanField(default=False)
+    has_read = models.BooleanField(default=False)
+    last_seen_at = models.DateTimeField(db_index=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "session", "key"], name="one_row_per_caller")]
+
+    def __str__(self) -> str:
+        return f"{self.session} through {self.label}"
+
+
+class Happening(models.TextChoices):
+    PROMPT = "prompt", "Prompt served"
+    CALL = "call", "Tool call"
+    ERROR = "error", "Error"
+    EVICTED = "evicted", "Evicted"
+    EXPIRED = "expired", "Expired"
+    REMOVED = "removed", "Removed"
+
+
+class Activity(models.Model):
+    """An entry in a session's bounded log."""
+
+    agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="activity")
+    session = models.CharField(max_length=100)
+    kind = models.CharField(max_length=10, choices=Happening)
+    text = models.TextField()
+    version = models.CharField(max_length=32, blank=True)
+    dropped = models.JSONField(default=list)  # runs of lines that a prompt left out
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["agent", "session", "id"])]
+
+    def __str__(self) -> str:
+        return self.get_kind_display()

@@ -1,0 +1,173 @@
+"""An agent at work through any door that has the database: its tool calls and its prompts."""
+
+import logging
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from django.db import OperationalError
+from django.utils import timezone
+
+from memory.core import limits
+from memory.core.buffer import Buffer, Outcome
+from memory.core.errors import LimitExceeded, WunderlandError
+from memory.core.prompt import AgentPrompt
+from memory.core.snapshot import Snapshot
+from memory.core.text import plural, shorten
+from memory.core.tools import memory_tools, seen, table
+from memory.core.tools.definition import Effect
+from memory.core.tools.workspace import Result, Written
+from memory.models import Activity, Caller, Happening, Role, Source
+from memory.services import activity, agents, buffers, database, writing
+from memory.services.access import Actor, OpenAgent
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Way:
+    """A way in. With the session, its key tells one caller from another."""
+
+    key: str
+    label: str
+
+    @classmethod
+    def of(cls, actor: Actor) -> "Way":
+        return cls(f"token-{actor.token.pk}", str(actor.token)) if actor.token else COMMAND
+
+    @classmethod
+    def new_stdio(cls) -> "Way":
+        return cls(f"stdio-{secrets.token_hex(8)}", "MCP over stdio")
+
+
+COMMAND = Way("command", "the command line")
+
+
+def as_itself(agent: OpenAgent) -> OpenAgent:
+    """The agent as its own actor, for whoever may start it on this machine."""
+    agent.require(Role.EDITOR)
+    return replace(agent, actor=Actor(agent.record.folder, Source.TOOL), role=Role.EDITOR)
+
+
+def call_tool(agent: OpenAgent, session: str, way: Way, call: object, group: table.Group = "all") -> Result:
+    """Run one tool call. Raises what `table.answer` turns into the answer."""
+    with _working(agent, session, way) as space:
+        tool, arguments = table.parse_call(call, group)
+        space.doing = tool.name
+        if tool.effect is not Effect.READS:
+            agent.require(Role.EDITOR)
+        return space.logged(tool.handler(space, **arguments))
+
+
+def replace_memory(agent: OpenAgent, session: str, way: Way, content: str, version: str) -> Result:
+    """An update that goes through only if the memory is still at `version`."""
+    with _working(agent, session, way) as space:
+        space.doing = "PUT memory"
+        return space.logged(memory_tools.update(space, content, version, merging=False))
+
+
+def serve_prompt(agent: OpenAgent, session: str, way: Way, budget: int | None = None) -> AgentPrompt:
+    """The prompt, which the caller from now on counts as having seen."""
+    with _working(agent, session, way) as space:
+        space.doing = "prompt"
+        snapshot = space.read()
+        prompt, cut = snapshot.served(space.buffer().strongest_first, budget)
+        space.seen = seen.after_prompt(space.seen, snapshot.text, cut)
+        space.caller.seen_in_prompt = True
+        left_out = f", without {cut.dropped_label}" if cut.truncated else ", whole"
+        text = f"{cut.tokens:,} of {plural(cut.limit, 'token')} of memory{left_out}"
+        space.entry = Activity(
+            kind=Happening.PROMPT, text=text, version=snapshot.version, dropped=cut.dropped_ranges
+        )
+        return prompt
+
+
+class _LiveWorkspace:
+    def __init__(self, agent: OpenAgent, caller: Caller) -> None:
+        self.agent = agent
+        self.caller = caller
+        self.changed = {"last_seen_at"}  # only these are saved, so that calls at once do not undo each other
+        self.doing = "A call"
+        self.entry: Activity | None = None
+
+    @property
+    def seen(self) -> str | None:
+        return self.caller.seen
+
+    @seen.setter
+    def seen(self, text: str | None) -> None:
+        self.caller.seen, self.caller.seen_in_prompt = text, False
+        self.changed |= {"seen", "seen_in_prompt"}
+
+    def read(self) -> Snapshot:
+        self.caller.has_read = True
+        self.changed.add("has_read")
+        return self.agent.snapshot
+
+    def known_text(self, version: str) -> str | None:
+        return writing.known_text(self.agent, version)
+
+    def write(self, revise: Callable[[str], str], note: str = "") -> Written:
+        return writing.change(self.agent, lambda now: revise(now.snapshot.text), note=note)
+
+    def buffer(self) -> Buffer:
+        return buffers.load(self.agent, self.caller.session).buffer
+
+    def change_buffer(self, act: Callable[[Buffer], Outcome]) -> tuple[Outcome, Buffer]:
+        return buffers.change(self.agent, self.caller.session, act)
+
+    def logged(self, result: Result) -> Result:
+        text = f"{self.doing}: {result['status']}" if "status" in result else self.doing
+        self.entry = Activity(kind=Happening.CALL, text=text, version=result.get("version", ""))
+        return result
+
+
+@contextmanager
+def _working(agent: OpenAgent, session: str, way: Way) -> Iterator[_LiveWorkspace]:
+    agents.require_folder(agent)
+    with database.reporting_faults():
+        space = _LiveWorkspace(agent, _caller(agent, buffers.checked_session(session), way))
+    try:
+        with database.reporting_faults():
+            yield space
+    except WunderlandError as error:
+        space.entry = Activity(kind=Happening.ERROR, text=f"{space.doing}: {shorten(str(error), 300)}")
+        raise
+    finally:
+        _keep(space)
+
+
+def _caller(agent: OpenAgent, session: str, way: Way) -> Caller:
+    callers = agent.record.callers
+    if caller := callers.filter(session=session, key=way.key).first():
+        return caller
+    live = callers.filter(last_seen_at__gt=timezone.now() - buffers.IDLE_LIFETIME).exclude(session=session)
+    if live.values("session").distinct().count() >= limits.SESSIONS_PER_AGENT:
+        raise LimitExceeded(buffers.TOO_MANY_SESSIONS)
+    # A client's start-up hook runs the `prompt` command, and then the client connects over stdio.
+    hook = callers.filter(session=session, key=COMMAND.key, seen_in_prompt=True).first()
+    shown = hook.seen if hook and way.key.startswith("stdio-") else None
+    return Caller(agent=agent.record, session=session, key=way.key, label=way.label, seen=shown)
+
+
+def _keep(space: _LiveWorkspace) -> None:
+    caller = space.caller
+    caller.last_seen_at = timezone.now()
+    try:
+        with database.bookkeeping():
+            if caller.pk:
+                Caller.objects.filter(pk=caller.pk).update(
+                    **{name: getattr(caller, name) for name in space.changed}
+                )
+            else:
+                unique = ["agent", "session", "key"]
+                Caller.objects.bulk_create(
+                    [caller], update_conflicts=True, unique_fields=unique, update_fields=space.changed
+                )
+            activity.log(space.agent, caller.session, [space.entry] if space.entry else [])
+    except OperationalError as error:
+        if space.entry and space.entry.kind != Happening.ERROR and "has_read" in space.changed:
+            # Unless we know what it was shown, its next update could destroy the rest.
+            raise database.unavailable(error) from error
+        logger.warning("A call by %s could not be logged: %s", space.agent.id, error)

@@ -1,0 +1,117 @@
+"""Why did it forget? Follows a phrase through the memory, its history and the buffers."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+
+from django.db.models import TextChoices
+
+from memory.core.cut import budget_for
+from memory.core.errors import InvalidInput
+from memory.core.snapshot import Snapshot
+from memory.core.text import folded, printable, split_lines
+from memory.models import Activity, Happening, Line, Version
+from memory.services import activity, buffers, history, lines
+from memory.services.access import OpenAgent
+
+_MOST_OF_A_KIND = 10
+_VERSIONS_SEARCHED = 200
+_SESSIONS_SEARCHED = 50
+
+_Matcher = Callable[[str], bool]
+
+
+class Fate(TextChoices):
+    DELIVERED = "delivered", "Delivered"
+    NOT_INJECTED = "not_injected", "Not injected"
+    BELOW_CUT = "below_cut", "Below the cut"
+    REMOVED = "removed", "Removed"
+    IN_BUFFER = "in_buffer", "In the buffer"
+    LEFT_BUFFER = "left_buffer", "Gone from the buffer"
+
+
+@dataclass(frozen=True)
+class Answer:
+    fate: Fate
+    text: str
+    number: int = 0  # of the line
+    version: Version | None = None  # since which it has been below the cut
+    line: Line | None = None
+    entry: Activity | None = None
+    session: str = ""
+    served_at: datetime | None = None
+
+
+def explain(agent: OpenAgent, phrase: str) -> list[Answer]:
+    """What became of each thing that has the phrase. None at all means that it was never stored."""
+    wanted = _plain(printable(phrase))
+    if not wanted:
+        raise InvalidInput("Type a word or a phrase that the agent should know.")
+
+    def matches(text: str) -> bool:
+        return wanted in _plain(text)
+
+    finders = (_in_memory, _removed, _in_buffers, _left_buffers)
+    return [answer for find in finders for answer in islice(find(agent, matches), _MOST_OF_A_KIND)]
+
+
+def _in_memory(agent: OpenAgent, matches: _Matcher) -> Iterator[Answer]:
+    snapshot = agent.snapshot
+    dropped = set(snapshot.cut(snapshot.text).dropped_lines)
+    latest = activity.entries(agent).filter(kind=Happening.PROMPT, version=snapshot.version).first()
+    for number, line in enumerate(split_lines(snapshot.text), 1):
+        if not matches(line):
+            continue
+        if snapshot.location.mode and not snapshot.delivery.injected and not latest:
+            yield Answer(Fate.NOT_INJECTED, line, number)
+        elif number in dropped:
+            yield Answer(Fate.BELOW_CUT, line, number, version=_cut_since(agent, line))
+        elif latest and any(first <= number <= last for first, last in latest.dropped):
+            yield Answer(Fate.BELOW_CUT, line, number, entry=latest)  # the caller asked for a smaller budget
+        else:
+            yield Answer(Fate.DELIVERED, line, number, served_at=latest.created_at if latest else None)
+
+
+def _cut_since(agent: OpenAgent, line: str) -> Version | None:
+    """The start of the run of versions that had the line below their cut. None if only the budget changed."""
+    since = None
+    for version in history.versions(agent).select_related("text")[:_VERSIONS_SEARCHED].iterator(10):
+        if not _drops(agent.snapshot, version, line):
+            break
+        since = version
+    return since
+
+
+def _drops(snapshot: Snapshot, version: Version, line: str) -> bool:
+    text = version.text.content
+    cut = snapshot.cut(text, max(1, budget_for(version.token_limit)))
+    written = split_lines(text)
+    return any(written[number - 1] == line for number in cut.dropped_lines)
+
+
+def _removed(agent: OpenAgent, matches: _Matcher) -> Iterator[Answer]:
+    found = (line for line in lines.removed(agent.record).iterator() if matches(line.text))
+    return (Answer(Fate.REMOVED, line.text, line=line) for line in found)
+
+
+def _in_buffers(agent: OpenAgent, matches: _Matcher) -> Iterator[Answer]:
+    for session in buffers.sessions(agent)[:_SESSIONS_SEARCHED]:
+        for item in buffers.load(agent, session).buffer.items:
+            if matches(item.content):
+                yield Answer(Fate.IN_BUFFER, item.content, session=session)
+
+
+def _left_buffers(agent: OpenAgent, matches: _Matcher) -> Iterator[Answer]:
+    departures = activity.entries(agent).filter(
+        kind__in=(Happening.EVICTED, Happening.EXPIRED, Happening.REMOVED)
+    )
+    return (
+        Answer(Fate.LEFT_BUFFER, each.text, entry=each)
+        for each in departures.iterator()
+        if matches(each.text)
+    )
+
+
+def _plain(text: str) -> str:
+    return " ".join(folded(text).split())

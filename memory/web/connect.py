@@ -1,0 +1,65 @@
+"""The pages about an agent's connections: how to make one, and what came of them."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from memory.models import Role
+from memory.services import activity, agents, examples, forgetting, history, tokens
+from memory.web.forms import TokenForm
+from memory.web.http import Request, actor, cleaned
+from memory.web.snippets import snippets
+
+PAGE_SIZE = 100
+
+
+@never_cache
+@require_http_methods(["GET", "HEAD", "POST"])
+def page(request: Request, agent_id: str) -> HttpResponse:
+    agent = agents.open_agent(agent_id, actor(request))
+    secret = tokens.create(agent, **cleaned(TokenForm(request.POST))) if request.method == "POST" else ""
+    context = {
+        "agent": agent,
+        "tab": "connect",
+        "secret": secret,
+        "snippets": snippets(agent.id, request.build_absolute_uri("/").rstrip("/"), secret),
+        "tokens": tokens.of_agent(agent) if agent.role >= Role.ADMIN else None,
+        "sessions": activity.sessions(agent)[:PAGE_SIZE],
+    }
+    return render(request, "agent/connect.html#sessions" if request.htmx else "agent/connect.html", context)
+
+
+@require_POST
+def revoke(request: Request, agent_id: str, token_id: int) -> HttpResponse:
+    agent = agents.open_agent(agent_id, actor(request))
+    agent.require(Role.ADMIN)
+    messages.success(request, f"Revoked {tokens.revoke(agent.actor, str(token_id))}.")
+    return redirect("connect", agent.id)
+
+
+@require_safe
+def log(request: Request, agent_id: str) -> HttpResponse:
+    agent = agents.open_agent(agent_id, actor(request))
+    session, phrase = request.GET.get("session", ""), request.GET.get("q", "").strip()
+    entries = Paginator(activity.entries(agent, session), PAGE_SIZE).get_page(request.GET.get("page"))
+    numbers = history.numbers(agent, {entry.version for entry in entries})
+    context = {
+        "agent": agent,
+        "tab": "activity",
+        "session": session,
+        "phrase": phrase,
+        "answers": forgetting.explain(agent, phrase) if phrase and not request.htmx else None,
+        "page": entries,
+        "rows": [(entry, numbers.get(entry.version)) for entry in entries],
+    }
+    return render(request, "agent/activity.html#log" if request.htmx else "agent/activity.html", context)
+
+
+@require_POST
+def play(request: Request, agent_id: str, step: int) -> HttpResponse:
+    agent = agents.open_agent(agent_id, actor(request))
+    played = examples.play(agent, step)
+    return render(request, "agent/script.html", {"agent": agent, "played": played})

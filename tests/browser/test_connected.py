@@ -1,0 +1,39 @@
+from playwright.sync_api import expect
+
+from tests import doors
+from tests.doors import output
+from tests.support import make_agent
+
+
+def test_an_mcp_call_moves_the_buffer_the_pairs_and_the_preview(root, visit, server):
+    make_agent(root)
+    connect = visit("/agents/ada/connect/")
+    connect.get_by_role("button", name="Create token").click()
+    page = visit("/agents/ada/?session=s1")
+    with doors.mcp_http(f"{server.url}/mcp?session=s1", connect.locator("#secret").inner_text()) as mcp:
+        for content in ("train at nine", "train at ten"):
+            output(mcp, "store_item", content=content, tags=["trip"])
+    expect(page.locator("#load")).to_contain_text("2 of 8")
+    expect(page.locator("#interference")).to_contain_text("tagged trip")
+    expect(page.locator("#prompt")).to_contain_text("- train at ten")
+    expect(connect.get_by_text("Never read its memory")).to_be_visible()
+
+    connect.once("dialog", lambda dialog: dialog.accept())
+    connect.get_by_role("button", name="Revoke").click()
+    expect(connect.locator(".badge", has_text="revoked")).to_be_visible()
+    connect.get_by_role("link", name="API reference").click()
+    expect(connect.get_by_text("/api/v1/agents/{id}/tools")).to_be_visible()
+
+
+def test_the_scripted_conversation_moves_memory_buffer_and_prompt(root, visit):
+    page = visit("/")
+    page.get_by_role("button", name="Add example agents").click()
+    page.get_by_role("link", name="Coding assistant").click()
+    page.get_by_role("button", name="Play the script").click()
+    expect(page.locator("#interference")).to_contain_text("demo-day")
+    expect(page.locator("#script")).to_contain_text("Scripted, 8 of 8", timeout=40_000)
+    expect(page.locator("#memory-section")).to_contain_text("The demo is on Friday")
+    page.get_by_label("Why did it forget").fill("24-hour")
+    page.keyboard.press("Enter")
+    expect(page.locator(".answers")).to_contain_text("Delivered")
+    expect(page.locator(".log")).to_contain_text("consolidate_item: saved")

@@ -1,0 +1,107 @@
+import html
+import json
+import re
+import subprocess
+import sys
+
+import httpx2
+import pytest
+from mcp import MCPError
+
+from tests import doors
+from tests.doors import output
+from tests.support import bullets, make_agent, run, run_json
+
+pytestmark = pytest.mark.usefixtures("data")
+
+
+@pytest.mark.parametrize(("transport", "mode"), [("stdio", "legacy"), ("http", "legacy"), ("http", "auto")])
+def test_a_client_gets_instructions_hints_resources_and_a_prompt(root, serve, transport, mode):
+    make_agent(root, text=bullets(60))
+    over_http = transport == "http"
+    with (
+        doors.mcp_http(f"{serve().url}/mcp", doors.new_token(), mode=mode)
+        if over_http
+        else doors.mcp_stdio(mode=mode) as mcp
+    ):
+        assert all(
+            name in mcp.client.instructions for name in ("read_working", "edit_working", "tick_buffer")
+        )
+        hints = {tool.name: tool.annotations for tool in mcp.ask("list_tools").tools}
+        assert (hints["read_working_memory"].read_only_hint, hints["store_item"].destructive_hint) == (
+            True,
+            False,
+        )
+        assert hints["update_working_memory"].destructive_hint
+        whole, cut = (
+            mcp.ask("read_resource", each.uri).contents[0].text
+            for each in mcp.ask("list_resources").resources
+        )
+        assert (whole, "[Memory truncated" in cut) == (bullets(60), True)
+        assert mcp.ask("get_prompt", mcp.ask("list_prompts").prompts[0].name).messages[0].content.text == cut
+        with pytest.raises(MCPError, match="no resource"):
+            mcp.ask("read_resource", "memory://other")
+
+
+def test_two_stdio_clients_on_one_agent_each_have_their_own_base(root):
+    path = make_agent(root)
+    with doors.mcp_stdio() as first, doors.mcp_stdio("--tools", "memory") as second:
+        output(first, "read_working_memory"), output(second, "read_working_memory")
+        output(first, "update_working_memory", content="- base\n- apples\n")
+        output(first, "read_working_memory")
+        output(second, "update_working_memory", content="- base\n- pears\n")
+        assert (len(second.ask("list_tools").tools), second({"name": "tick_buffer"})["success"]) == (3, False)
+    assert path.read_text() == "- base\n- apples\n- pears\n"
+    assert run_json("history", "ada")[0]["author"] == "ada"
+
+
+def test_the_prompt_command_counts_as_shown_only_with_a_session(root):
+    path = make_agent(root, text=bullets(60))
+    update = {"name": "update_working_memory", "input": {"content": "- new\n"}}
+    run("prompt", "ada", "--session", "s1")
+    assert doors.command(update, "s1")["output"]["status"] == "merged"
+    run("prompt", "ada")
+    doors.command(update)
+    assert path.read_text() == "- new\n"
+
+
+def test_http_checks_token_origin_and_rights(root, serve):
+    make_agent(root)
+    url, token = f"{serve().url}/mcp", doors.new_token("--read-only")
+    assert httpx2.post(url, json={}).status_code == 401
+    foreign = {"Authorization": f"Bearer {token}", "Origin": "https://elsewhere.invalid"}
+    assert httpx2.post(url, json={}, headers=foreign).status_code == 403
+    with doors.mcp_http(url, token) as mcp:
+        assert all(tool.annotations.read_only_hint for tool in mcp.ask("list_tools").tools)
+        assert mcp({"name": "clear_buffer"})["error"]["code"] == "forbidden"
+
+
+def test_the_connect_pages_snippets_work_as_they_are(root, serve, home, monkeypatch):
+    name = "it's $(odd)"
+    path = make_agent(root, name, bullets(60))
+    server = serve()
+    with httpx2.Client(follow_redirects=True) as browser:
+        browser.get(server.link)
+        page = browser.post(
+            f"{server.url}/agents/{name}/connect/", data={"csrfmiddlewaretoken": browser.cookies["csrftoken"]}
+        )
+        assert "YOUR_TOKEN" in browser.get(page.url).text
+    code = {
+        key: html.unescape(text)
+        for key, text in re.findall(r'<pre id="snippet-(\w+)".*?>(.*?)</pre>', page.text, re.S)
+    }
+    monkeypatch.delenv("WUNDERLAND_AGENTS_DIR"), monkeypatch.delenv("WUNDERLAND_DATA_DIR")
+
+    assert json.loads(subprocess.check_output(code["curl"] + " -s", shell=True))["output"][
+        "content"
+    ] == bullets(60)
+    assert b"## Persistent Memory" in subprocess.check_output([sys.executable, "-c", code["python"]])
+    remote = json.loads(code["http"])["mcpServers"]["memory"]
+    with doors.mcp_http(remote["url"], remote["headers"]["Authorization"].split()[1]) as mcp:
+        assert output(mcp, "buffer_status")["item_count"] == 1
+
+    hook = json.loads(code["hook"])["hooks"]["SessionStart"][0]["hooks"][0]["command"]
+    assert b"[Memory truncated" in subprocess.check_output(hook, shell=True, cwd=home)
+    with doors.mcp_stdio(parameters=json.loads(code["stdio"])["mcpServers"]["memory"]) as mcp:
+        output(mcp, "update_working_memory", content="- new\n")
+    assert "fact number 59" in path.read_text()  # the hook showed it only the lines above the cut

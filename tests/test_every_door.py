@@ -1,0 +1,109 @@
+"""One suite of tool cases, through every way in."""
+
+import json
+from contextlib import ExitStack
+
+import httpx2
+import pytest
+
+from memory import Agent
+from memory.core.tools.table import TOOLS
+from tests import doors
+from tests.doors import output
+from tests.support import make_agent
+
+REFUSALS = [
+    ("update_working_memory", {}, "invalid_input", "needs the argument `content`"),
+    ("update_working_memory", {"contnet": "x"}, "invalid_input", "Did you mean `content`?"),
+    ("update_working_memory", {"content": 7}, "invalid_input", "must be text"),
+    ("update_working_memory", {"content": "a\0"}, "invalid_input", "NUL"),
+    ("update_working_memory", {"content": "a" * 1_100_000}, "limit_exceeded", "1 MiB"),
+    ("update_working_memory", {"content": "x", "base_version": "no\0ne"}, "conflict", "as it is now"),
+    ("edit_working_memory", {"old": "absent", "new": "x"}, "invalid_input", "not in the memory"),
+    ("edit_working_memory", {"old": "same", "new": "x"}, "invalid_input", "more than once"),
+    ("edit_working_memory", {"append": "x", "old": "y"}, "invalid_input", "either"),
+    ("store_item", {"content": "x", "tags": "today"}, "invalid_input", "list of strings"),
+    ("store_item", {"content": "x", "priority": "urgent"}, "invalid_input", "critical, high"),
+    ("rehearse_item", {"item_id": "no\0ne"}, "not_found", "store it again"),
+    ("read_memory", {}, "invalid_input", "Did you mean `read_working_memory`?"),
+]
+SURROGATE = {"name": "update_working_memory", "input": {"content": "a\ud800"}}
+
+
+@pytest.fixture(params=["library", "http", "command", "mcp-stdio", "mcp-http"])
+def way(request):
+    return request.param
+
+
+@pytest.fixture
+def path(root):
+    return make_agent(root, text="## Facts\n- same\n- same again\n")
+
+
+@pytest.fixture
+def door(way, path, serve):
+    with ExitStack() as stack:
+        yield {
+            "library": lambda: Agent.open("ada").call_tool,
+            "http": lambda: Agent.connect(serve().url, doors.new_token()).call_tool,
+            "command": lambda: doors.command,
+            "mcp-stdio": lambda: stack.enter_context(doors.mcp_stdio()),
+            "mcp-http": lambda: stack.enter_context(doors.mcp_http(f"{serve().url}/mcp", doors.new_token())),
+        }[way]()
+
+
+def test_the_tools_work_and_refuse_alike(way, door, path):
+    original = path.read_text()
+    for name, arguments, code, cause in REFUSALS:
+        error = door({"name": name, "input": arguments})["error"]
+        assert (error["code"], cause in error["message"]) == (code, True), error["message"]
+    if not way.startswith("mcp"):  # the official client cannot encode one; see the next test
+        assert "surrogate" in door(SURROGATE)["error"]["message"]
+    assert path.read_text() == original
+
+    used = set()
+
+    def call(name, **arguments):
+        used.add(name)
+        return output(door, name, **arguments)
+
+    read = call("read_working_memory")
+    assert (read["content"], read["token_limit"], read["headroom"]) == (
+        original,
+        200,
+        200 - read["tokens_used"],
+    )
+    path.write_text(original + "- theirs\n")
+    updated = call("update_working_memory", content="## Facts\n- same\n", base_version=None)
+    assert (updated["status"], updated["lines_removed"]) == ("merged", 1)
+    assert call("edit_working_memory", append="- 会議", section="## Plans")["status"] == "saved"
+
+    first = call("store_item", content="one", priority="high", tags=["t"])["item_id"]
+    second = call("store_item", content="two", tags=["t"])["item_id"]
+    pair = {"item_ids": [first, second], "shared_tags": ["t"], "activation_gap": 0.25}
+    assert call("find_interference")["interference_pairs"] == [pair]
+    assert call("rehearse_item", item_id=first)["activation"] == 1
+    assert call("tick_buffer")["expired_count"] == 0
+    assert call("retrieve_item", item_id=first)["age_ticks"] == call("consolidation_candidates")["count"] == 1
+    assert call("consolidate_item", item_id=first, section="Plans")["status"] == "saved"
+    assert call("remove_item", item_id=second)["item_count"] == 1
+    assert call("retrieve_by_tag", tag="t") == call("retrieve_by_type", buffer_type="episodic")
+    assert (call("clear_buffer")["cleared_count"], call("buffer_status")["load_level"]) == (1, "idle")
+    assert path.read_text() == "## Facts\n- same\n- theirs\n\n## Plans\n- 会議\n- one\n"
+    assert used == set(TOOLS)
+
+
+def test_a_lone_surrogate_over_mcp_is_refused(path, serve):
+    params = {"name": SURROGATE["name"], "arguments": SURROGATE["input"]}
+    response = httpx2.post(
+        f"{serve().url}/mcp",
+        content=json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}),
+        headers={
+            "Authorization": f"Bearer {doors.new_token()}",
+            "Accept": "application/json, text/event-stream",
+            "Content-Type": "application/json",
+        },
+    )
+    assert "error" in response.json() or response.json()["result"]["isError"]
+    assert response.status_code < 500
+    assert path.read_text().startswith("## Facts")
