@@ -17,6 +17,7 @@ os.environ.update(WUNDERLAND_DATA_DIR=SCRATCH, WUNDERLAND_OFFLINE="1")
 from wunderland_site.settings import *  # noqa: E402, F403
 from wunderland_site.settings import DATABASES  # noqa: E402
 
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]  # for speed
 SECRET_KEY = "for tests only"
 DATABASES["default"]["TEST"] = {"NAME": f"{SCRATCH}/test.sqlite3"}  # a file, so that threads share it
 DATABASES["default"]["OPTIONS"]["timeout"] = 2

@@ -8,8 +8,9 @@ import time
 from pathlib import Path
 
 import pytest
+from django.utils import timezone
 
-from memory.models import Source
+from memory.models import Source, User
 from memory.services import agents, signin
 from memory.services.access import Actor
 
@@ -39,6 +40,11 @@ def make_agent(root, name="ada", text="- base\n", config=None):
 
 def owner():
     return Actor.person(signin.owner(), Source.BROWSER)
+
+
+def teammate(name="mate"):
+    signin.owner()  # the first account
+    return Actor.person(User.objects.create_user(name, last_login=timezone.now()), Source.BROWSER)
 
 
 def open_agent(agent_id="ada", actor=None):

@@ -19,6 +19,8 @@ COMMANDS = (
     "tool",
     "mcp",
     "token",
+    "policy",
+    "lint",
     "history",
     "restore",
     "backup",

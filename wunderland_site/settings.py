@@ -21,6 +21,8 @@ SECRET_KEY = env.str("WUNDERLAND_SECRET_KEY", "") or data_folder.secret_key()
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *env.list("WUNDERLAND_ALLOWED_HOSTS", default=[])]
 ROOT_URLCONF = "wunderland_site.urls"
 RATE_LIMIT = env.int("WUNDERLAND_RATE_LIMIT", 6000)
+WEBHOOK_URL = env.str("WUNDERLAND_WEBHOOK_URL", "")
+WEBHOOK_SECRET = env.str("WUNDERLAND_WEBHOOK_SECRET", "")
 SCAN_SECONDS = env.float("WUNDERLAND_SCAN_SECONDS", 30.0)
 
 INSTALLED_APPS = [
@@ -63,6 +65,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "memory.web.inbox.navigation",
             ],
         },
     }
@@ -87,6 +90,10 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 AUTH_USER_MODEL = "memory.User"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword", "NumericPassword", "UserAttributeSimilarity")
+]
 LOGIN_URL = "login"
 LOGOUT_REDIRECT_URL = "login"
 # Cookies ignore the port, so two servers on one machine would sign each other out.

@@ -13,7 +13,7 @@ from memory.api.schemas import answers
 from memory.core.errors import Forbidden, InvalidInput, Stale
 from memory.core.tools import buffer_tools, table
 from memory.core.tools.workspace import Result
-from memory.services import agents, buffers, calling, fleet, history
+from memory.services import agents, buffers, calling, fleet, history, proposals, review
 from memory.services.calling import Way
 
 router = Router(tags=["Agents"])
@@ -94,6 +94,22 @@ def get_history(request: ApiRequest, id: str, paging: Query[schemas.Paging]) -> 
     versions = history.versions(agents.open_agent(id, request.auth))
     page = versions.select_related("text")[paging.offset : paging.offset + paging.limit]
     return {"items": [history.describe(version) for version in page], "count": versions.count()}
+
+
+@router.get("/agents/{id}/findings", response=answers(schemas.FindingPage))
+def get_findings(request: ApiRequest, id: str, paging: Query[schemas.Paging]) -> Result:
+    """What looks wrong in the memory, and in changes that nobody has signed off."""
+    found = review.all_findings(agents.open_agent(id, request.auth))
+    page = found[paging.offset : paging.offset + paging.limit]
+    return {"items": [finding.describe() for finding in page], "count": len(found)}
+
+
+@router.get("/agents/{id}/proposals", response=answers(schemas.ProposalPage))
+def get_proposals(request: ApiRequest, id: str, paging: Query[schemas.Paging]) -> Result:
+    """The writes that were held, newest first. Only people decide on them, in the dashboard."""
+    found = proposals.of_agent(agents.open_agent(id, request.auth))
+    page = found[paging.offset : paging.offset + paging.limit]
+    return {"items": [proposals.describe(proposal) for proposal in page], "count": found.count()}
 
 
 def _versions(header: str) -> list[str]:

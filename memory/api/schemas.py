@@ -62,6 +62,34 @@ class Prompt(Schema):
     persistent: PersistentMemory
 
 
+class Finding(Schema):
+    kind: str
+    line: int | None
+    message: str
+
+
+class FindingPage(Schema):
+    items: list[Finding]
+    count: int
+
+
+class Proposal(Schema):
+    id: int
+    status: str
+    author: str
+    created_at: str
+    version: str
+    content: str
+    findings: list[Finding]
+    decided_by: str | None
+    reason: str
+
+
+class ProposalPage(Schema):
+    items: list[Proposal]
+    count: int
+
+
 class Measured(Schema):
     version: str
     tokens_used: int
@@ -69,6 +97,7 @@ class Measured(Schema):
     headroom: int
     truncated: bool
     dropped_lines: list[int]
+    findings: list[Finding]
     notes: list[str]
 
 
@@ -85,6 +114,7 @@ class NewMemory(Schema):
 class Written(Measured):
     status: str
     lines_removed: int
+    proposal_id: int | None
 
 
 class Item(Schema):

@@ -53,6 +53,10 @@ def has_words(line: str) -> bool:
     return bool(line.strip(" \t`~-=*_|:+>{}[]();,"))
 
 
+def is_similar(old: str, new: str) -> bool:
+    return fuzz.ratio(old[:500], new[:500]) >= _SIMILAR
+
+
 def common(old: Sequence[str], new: Sequence[str]) -> _Pairs:
     """Equal items in the same order. Unique ones anchor the search, which keeps it near linear."""
     anchors = _anchors(old, new)

@@ -74,7 +74,7 @@ def is_warning(line: str) -> bool:
 
 
 def is_pinned(line: str) -> bool:
-    return line.rstrip().endswith(PIN)
+    return line.rstrip().endswith(PIN) and not line.lstrip().startswith(("```", "~~~"))
 
 
 def cut(text: str, budget: int, counter: Counter) -> Cut:
@@ -129,7 +129,7 @@ class _Fitter:
         self.limit = limit
         self.counter = counter
         self.outline = outline(lines)
-        self.pins = [i for i, line in enumerate(lines) if is_pinned(line) and not self.outline.in_code(i)]
+        self.pins = [index for index, line in enumerate(lines) if is_pinned(line)]
 
     def best_plan(self) -> _Plan | None:
         """The most telling warning that leaves room for every pin and for some of the memory."""

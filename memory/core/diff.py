@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
 from rapidfuzz.distance import Indel
 
-from memory.core.align import align, gaps_between
+from memory.core.align import align, gaps_between, is_similar
 from memory.core.text import split_lines
 
 _CONTEXT = 3
@@ -35,6 +35,13 @@ class Row:
     counterpart: str | None = None  # the other side of an edit
 
     @property
+    def change(self) -> str:
+        """Names a change that can be reverted alone. An edit goes by its added row."""
+        if self.kind is Kind.ADDED:
+            return f"new-{self.new_number}"
+        return f"old-{self.old_number}" if self.kind is Kind.REMOVED and self.counterpart is None else ""
+
+    @property
     def spans(self) -> list[tuple[str, bool]]:
         """The text in pieces, each with whether it differs. Worked out only for rows that are shown."""
         if self.counterpart is None or len(self.text) + len(self.counterpart) > _LONGEST_COMPARED_LINE:
@@ -58,6 +65,25 @@ class Diff:
     @property
     def changed(self) -> bool:
         return bool(self.added or self.removed or self.moved)
+
+    def without(self, changes: Collection[str]) -> str:
+        """The new text, with some of its changes undone."""
+        lines = []
+        for row in self.rows:
+            if row.change and row.change in changes:
+                lines += (
+                    [row.text] if row.old_number else [] if row.counterpart is None else [row.counterpart]
+                )
+            elif row.new_number:
+                lines.append(row.text)
+        return "".join(f"{line}\n" for line in lines)
+
+    def added_lines(self, changes: Collection[str] | None = None) -> list[str]:
+        return [
+            row.text
+            for row in self.rows
+            if row.kind is Kind.ADDED and (changes is None or row.change in changes)
+        ]
 
     def hunks(self) -> list[Hunk]:
         """The changed rows, with a few unchanged ones around each."""
@@ -88,24 +114,22 @@ def word_spans(text: str, other: str) -> list[tuple[str, bool]]:
 def _rows(old: list[str], new: list[str]) -> Iterator[Row]:
     found = align(old, new)
     origins = {j: i for i, j in found.moved.items()}
-    sources = {j: i for i, j in found.edited.items()}
-    for removed, added in gaps_between(sorted(found.kept.items()), len(old), len(new)):
+    edited = {i: j for i, j in found.edited.items() if is_similar(old[i], new[j])}
+    # An edit's two rows stand together, so that undoing it puts the old line where it was.
+    for removed, added in gaps_between(sorted((found.kept | edited).items()), len(old), len(new)):
         for i in removed:
             if i in found.moved:
                 yield Row(Kind.MOVED_FROM, old[i], i + 1, moved_number=found.moved[i] + 1)
             else:
-                yield Row(
-                    Kind.REMOVED,
-                    old[i],
-                    i + 1,
-                    counterpart=new[found.edited[i]] if i in found.edited else None,
-                )
+                yield Row(Kind.REMOVED, old[i], i + 1)
         for j in added:
             if j in origins:
                 yield Row(Kind.MOVED_TO, new[j], None, j + 1, moved_number=origins[j] + 1)
             else:
-                yield Row(
-                    Kind.ADDED, new[j], None, j + 1, counterpart=old[sources[j]] if j in sources else None
-                )
-        if removed.stop < len(old):
-            yield Row(Kind.SAME, old[removed.stop], removed.stop + 1, added.stop + 1)
+                yield Row(Kind.ADDED, new[j], None, j + 1)
+        i, j = removed.stop, added.stop
+        if i in edited:
+            yield Row(Kind.REMOVED, old[i], i + 1, counterpart=new[j])
+            yield Row(Kind.ADDED, new[j], None, j + 1, counterpart=old[i])
+        elif i < len(old):
+            yield Row(Kind.SAME, old[i], i + 1, j + 1)

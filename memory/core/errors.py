@@ -93,6 +93,10 @@ class Undecodable(Unreadable):
     """A file whose bytes are not text in an encoding that we can be sure of."""
 
 
+class Frozen(WunderlandError):
+    code = "frozen"
+
+
 class Sealed(WunderlandError):
     code = "sealed"
 

@@ -74,6 +74,14 @@ def merged_text(base: str | None, mine: str, theirs: str, decisions: Mapping[str
     return result.text(decisions)
 
 
+def overlaid(base: str, mine: str, theirs: str) -> str:
+    """A merge in which mine wins every clash."""
+    if base == theirs:
+        return mine
+    result = merge(base, mine, theirs)
+    return result.text({clash.key: Side.MINE for clash in result.clashes})
+
+
 def with_line_back(text: str, earlier: str, line: str) -> str:
     """Return one line of an earlier text to `text`: where it stood, or else at the end of its section."""
     old = split_lines(earlier)

@@ -1,23 +1,36 @@
-"""What files cannot hold: the index, history, live buffers, connections and people."""
+"""What files cannot hold: the index, history, live buffers, connections, reviews and people."""
 
-from memory.models.agents import AgentRecord, Attention, LiveBuffer
+from memory.models.agents import AgentRecord, Attention, Label, LiveBuffer, Policy
 from memory.models.connections import Activity, Caller, Happening, Token
 from memory.models.history import Intent, Line, Source, Text, Version
-from memory.models.people import Role, SignInLink, User
+from memory.models.people import LoginAttempt, Purpose, Role, SignInLink, User
+from memory.models.review import Comment, Dismissal, Flag, Notification, Outcome, Proposal, Rejection, Thread
 
 __all__ = [
     "Activity",
     "AgentRecord",
     "Attention",
     "Caller",
+    "Comment",
+    "Dismissal",
+    "Flag",
     "Happening",
     "Intent",
+    "Label",
     "Line",
     "LiveBuffer",
+    "LoginAttempt",
+    "Notification",
+    "Outcome",
+    "Policy",
+    "Proposal",
+    "Purpose",
+    "Rejection",
     "Role",
     "SignInLink",
     "Source",
     "Text",
+    "Thread",
     "Token",
     "User",
     "Version",

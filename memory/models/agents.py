@@ -1,11 +1,30 @@
 from django.db import models
 
+from memory.core.findings.kinds import Finding
+
 
 class Attention(models.IntegerChoices):
     FINE = 0
     NEARLY_FULL = 1
     CUT = 2
     BROKEN = 3
+
+
+class Policy(models.TextChoices):
+    OPEN = "open", "writes apply at once, and risky ones are flagged"
+    GUARDED = "guarded", "risky tool writes are held for review"
+    REVIEW = "review", "every write becomes a proposal"
+    FROZEN = "frozen", "no write is accepted"
+
+
+class Label(models.Model):
+    name = models.CharField(max_length=40, unique=True)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class AgentRecord(models.Model):
@@ -16,6 +35,11 @@ class AgentRecord(models.Model):
     head = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")
     archived = models.BooleanField(default=False)
     example = models.BooleanField(default=False)
+    policy = models.CharField(max_length=10, choices=Policy, default=Policy.OPEN)
+    owner = models.ForeignKey("User", models.SET_NULL, null=True, related_name="+")
+    labels = models.ManyToManyField(Label, related_name="agents")
+    baseline = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")  # last signed off
+    signed_off_findings = models.JSONField(default=list)
 
     # The rest is an index of the files, and a scan rebuilds it.
     fingerprint = models.CharField(max_length=32)
@@ -34,12 +58,22 @@ class AgentRecord(models.Model):
     injected = models.BooleanField(default=True)
     problem = models.TextField()
     attention = models.PositiveSmallIntegerField(choices=Attention, default=Attention.FINE)
+    stored_findings = models.JSONField(default=list)
+    has_secret = models.BooleanField(default=False)
+    unreviewed = models.BooleanField(default=False)
+    risk = models.PositiveIntegerField(default=0)
+    waiting_kinds = models.JSONField(default=list)
+    waiting_since = models.DateTimeField(null=True, db_index=True)  # set while it is in the inbox
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["folder", "root"], name="one_record_per_folder")]
 
     def __str__(self) -> str:
         return self.agent_id
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [Finding.load(stored) for stored in self.stored_findings]
 
 
 class LiveBuffer(models.Model):

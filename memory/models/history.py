@@ -51,6 +51,8 @@ class Intent(models.Model):
     author = models.CharField(max_length=255)
     source = models.CharField(max_length=10, choices=Source)
     note = models.TextField(blank=True)
+    proposal = models.ForeignKey("Proposal", models.CASCADE, null=True, related_name="+")  # that it approves
+    reviewer = models.CharField(max_length=255, blank=True)  # set if the write is itself a decision
     created_at = models.DateTimeField()
 
     def __str__(self) -> str:

@@ -15,12 +15,27 @@ class User(AbstractUser):
     """A person. The first one is the owner, who is whoever can run commands on the machine."""
 
 
+class Purpose(models.TextChoices):
+    SIGN_IN = "sign-in"
+    PASSWORD = "password"
+
+
 class SignInLink(models.Model):
-    """A link that signs a person in once. Only its hash is kept."""
+    """A link that signs a person in once, or lets them set a password. Only its hash is kept."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     token_hash = models.CharField(max_length=64, unique=True)
+    purpose = models.CharField(max_length=10, choices=Purpose, default=Purpose.SIGN_IN)
     expires_at = models.DateTimeField()
 
     def __str__(self) -> str:
         return f"link for {self.user}"
+
+
+class LoginAttempt(models.Model):
+    name = models.CharField(max_length=64, db_index=True)
+    address = models.CharField(max_length=64)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"try from {self.address}"

@@ -1,6 +1,6 @@
 """Who is acting, and what they may do to an agent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from memory.core.errors import Forbidden
 from memory.models import AgentRecord, Role, Source, Token, User
@@ -28,6 +28,14 @@ class OpenAgent(Observed):
     actor: Actor
     role: Role
 
+    @property
+    def may_review(self) -> bool:
+        return self.role >= Role.REVIEWER
+
+    @property
+    def may_administer(self) -> bool:
+        return self.role >= Role.ADMIN
+
     def require(self, role: Role) -> None:
         if self.role < role:
             raise Forbidden(_refusal(self.actor, role))
@@ -36,12 +44,29 @@ class OpenAgent(Observed):
         return OpenAgent(observed.record, observed.snapshot, self.actor, self.role)
 
 
+def as_itself(agent: OpenAgent) -> OpenAgent:
+    """The agent as its own actor, for whoever may start it on this machine."""
+    agent.require(Role.EDITOR)
+    return replace(agent, actor=Actor(agent.record.folder, Source.TOOL), role=Role.EDITOR)
+
+
 def role_of(actor: Actor, record: AgentRecord) -> Role | None:
     if actor.token:
         if actor.token.agent_id != record.pk:
             return None
         return Role.VIEWER if actor.token.read_only else Role.EDITOR
-    return Role.ADMIN if actor.user else Role.EDITOR
+    if actor.user is None:
+        return Role.EDITOR
+    return Role.ADMIN if actor.user.is_superuser else Role.REVIEWER
+
+
+def is_admin(actor: Actor) -> bool:
+    return bool(actor.user and actor.user.is_superuser)
+
+
+def require_admin(actor: Actor) -> None:
+    if not is_admin(actor):
+        raise Forbidden(_refusal(actor, Role.ADMIN))
 
 
 def _refusal(actor: Actor, role: Role) -> str:

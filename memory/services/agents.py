@@ -9,6 +9,7 @@ from memory.core.text import accept, printable, quoted
 from memory.models import AgentRecord, Role
 from memory.services import access, index, writing
 from memory.services.access import Actor, OpenAgent
+from memory.services.gate import Clearance
 from memory.services.index import Observed
 
 
@@ -70,7 +71,9 @@ def create(
     agent = _authorised(index.observe(location), actor)
     index.revoke_tokens(agent.record)
     AgentRecord.objects.filter(pk=agent.record.pk).update(archived=False, example=False)
-    return writing.save(agent, agent.snapshot.text if text is None else text, note="Created").agent
+    return writing.save(
+        agent, agent.snapshot.text if text is None else text, note="Created", clearance=Clearance.OVERRIDING
+    ).agent
 
 
 def set_archived(agent: OpenAgent, archived: bool) -> None:

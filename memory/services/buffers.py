@@ -15,9 +15,9 @@ from memory.core import limits
 from memory.core.buffer import Buffer, BufferType, Item, Outcome, Priority
 from memory.core.consolidation import CONSOLIDATED, DEFAULT_SECTION, consolidated_text
 from memory.core.errors import InvalidInput, LimitExceeded, NotFound
-from memory.models import AgentRecord, LiveBuffer, Role
+from memory.models import AgentRecord, LiveBuffer, Policy, Role
 from memory.services import activity, writing
-from memory.services.access import OpenAgent
+from memory.services.access import OpenAgent, as_itself
 
 DEFAULT_SESSION = "default"
 IDLE_LIFETIME = timedelta(hours=24)
@@ -87,7 +87,8 @@ def change(agent: OpenAgent, session: str, act: Callable[[Buffer], Outcome]) -> 
 def tick(agent: OpenAgent, session: str) -> list[writing.Saved]:
     """Let one tick pass, and consolidate what has become due."""
     _, buffer = change(agent, session, Buffer.tick)
-    return [consolidate(agent, session, item.id) for item in buffer.due]
+    due = [] if agent.record.policy == Policy.FROZEN else buffer.due
+    return [consolidate(as_itself(agent), session, item.id) for item in due]
 
 
 def consolidate(

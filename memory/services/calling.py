@@ -2,9 +2,9 @@
 
 import logging
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from django.db import OperationalError
 from django.utils import timezone
@@ -12,15 +12,17 @@ from django.utils import timezone
 from memory.core import limits
 from memory.core.buffer import Buffer, Outcome
 from memory.core.errors import LimitExceeded, WunderlandError
+from memory.core.findings.kinds import Finding
 from memory.core.prompt import AgentPrompt
 from memory.core.snapshot import Snapshot
 from memory.core.text import plural, shorten
 from memory.core.tools import memory_tools, seen, table
 from memory.core.tools.definition import Effect
 from memory.core.tools.workspace import Result, Written
-from memory.models import Activity, Caller, Happening, Role, Source
-from memory.services import activity, agents, buffers, database, writing
+from memory.models import Activity, Caller, Happening, Role
+from memory.services import activity, agents, assessment, buffers, database, proposals, review, writing
 from memory.services.access import Actor, OpenAgent
+from memory.services.gate import Draft
 
 logger = logging.getLogger(__name__)
 
@@ -42,12 +44,6 @@ class Way:
 
 
 COMMAND = Way("command", "the command line")
-
-
-def as_itself(agent: OpenAgent) -> OpenAgent:
-    """The agent as its own actor, for whoever may start it on this machine."""
-    agent.require(Role.EDITOR)
-    return replace(agent, actor=Actor(agent.record.folder, Source.TOOL), role=Role.EDITOR)
 
 
 def call_tool(agent: OpenAgent, session: str, way: Way, call: object, group: table.Group = "all") -> Result:
@@ -108,8 +104,26 @@ class _LiveWorkspace:
     def known_text(self, version: str) -> str | None:
         return writing.known_text(self.agent, version)
 
-    def write(self, revise: Callable[[str], str], note: str = "") -> Written:
-        return writing.change(self.agent, lambda now: revise(now.snapshot.text), note=note)
+    def findings(self, text: str) -> list[Finding]:
+        return review.findings(self.agent, text)
+
+    def news(self) -> list[Result]:
+        news = proposals.news_for(self.agent, self.caller)
+        return [{"id": each.pk, "status": each.status, "reason": each.reason} for each in news]
+
+    def rejected(self) -> Mapping[str, str]:
+        return assessment.rejected(self.agent.record)
+
+    def write(self, revise: Callable[[str, str], str], note: str = "") -> Written:
+        caller = self.caller
+        draft = Draft(
+            lambda now, theirs: revise(now.snapshot.text, theirs),
+            note,
+            caller.key,
+            caller.session,
+            caller.seen,
+        )
+        return writing.write(self.agent, draft)
 
     def buffer(self) -> Buffer:
         return buffers.load(self.agent, self.caller.session).buffer

@@ -16,8 +16,8 @@ from memory.core.script import SCRIPT, SCRIPT_TAG, STORED, Turn
 from memory.core.tools import table
 from memory.core.tools.workspace import Result
 from memory.models import AgentRecord, Role, Text
-from memory.services import agents, buffers, calling, fleet, writing
-from memory.services.access import Actor, OpenAgent
+from memory.services import agents, buffers, calling, fleet, stewardship, writing
+from memory.services.access import Actor, OpenAgent, as_itself
 
 _SCRIPTED = calling.Way("script", "the scripted conversation")
 _MARKER = ".example"  # a folder without it is never removed, whatever the database says
@@ -70,7 +70,7 @@ def play(agent: OpenAgent, step: int) -> Played:
     stored = tagged[0].id if tagged else ""
     arguments = {name: stored if value is STORED else value for name, value in turn.arguments.items()}
     call = {"name": turn.tool, "input": arguments}
-    answer = table.answer(lambda: calling.call_tool(calling.as_itself(agent), "", _SCRIPTED, call))
+    answer = table.answer(lambda: calling.call_tool(as_itself(agent), "", _SCRIPTED, call))
     return Played(step, len(SCRIPT), turn, answer)
 
 
@@ -83,7 +83,11 @@ def _create(example: Example, actor: Actor) -> OpenAgent:
     agent = agents.open_agent(location.id, replace(actor, name="example"))
     for text in example.versions:
         agent = writing.save(agent, text).agent
-    AgentRecord.objects.filter(pk=agent.record.pk).update(example=True)
+    AgentRecord.objects.filter(pk=agent.record.pk).update(example=True, policy=example.policy)
+    agent.record.labels.add(stewardship.label("examples"))
+    for line in example.tool_edits:
+        call = {"name": "edit_working_memory", "input": {"append": line}}
+        calling.call_tool(as_itself(agent), "", _SCRIPTED, call)
     return agent
 
 

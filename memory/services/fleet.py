@@ -88,6 +88,19 @@ def roots() -> list[Root]:
     return [Root(root, root.exists(), found.problem) for root, found in Catalog().listings.items()]
 
 
+def owners_and_labels(actor: Actor) -> dict[str, list[str]]:
+    """What there is to filter by, among the agents that the actor can see."""
+    fields = {"owners": "owner__username", "labels": "labels__name"}
+    return {
+        name: sorted(filter(None, visible(actor).values_list(field, flat=True).distinct()))
+        for name, field in fields.items()
+    }
+
+
+def visible(actor: Actor) -> QuerySet[AgentRecord]:
+    return under_roots().filter(pk=actor.token.agent_id) if actor.token else under_roots()
+
+
 def under_roots() -> QuerySet[AgentRecord]:
     """The database may also know agents under roots that are not in use, such as the demo's."""
     return AgentRecord.objects.filter(root__in=[str(root) for root in environment().roots])

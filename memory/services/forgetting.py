@@ -8,10 +8,11 @@ from itertools import islice
 from django.db.models import TextChoices
 
 from memory.core.cut import budget_for
+from memory.core.diff import diff
 from memory.core.errors import InvalidInput
 from memory.core.snapshot import Snapshot
 from memory.core.text import folded, printable, split_lines
-from memory.models import Activity, Happening, Line, Version
+from memory.models import Activity, Happening, Line, Outcome, Proposal, Rejection, Version
 from memory.services import activity, buffers, history, lines
 from memory.services.access import OpenAgent
 
@@ -27,6 +28,8 @@ class Fate(TextChoices):
     NOT_INJECTED = "not_injected", "Not injected"
     BELOW_CUT = "below_cut", "Below the cut"
     REMOVED = "removed", "Removed"
+    HELD = "held", "Held for review"
+    REJECTED = "rejected", "Rejected"
     IN_BUFFER = "in_buffer", "In the buffer"
     LEFT_BUFFER = "left_buffer", "Gone from the buffer"
 
@@ -39,6 +42,8 @@ class Answer:
     version: Version | None = None  # since which it has been below the cut
     line: Line | None = None
     entry: Activity | None = None
+    proposal: Proposal | None = None
+    rejection: Rejection | None = None
     session: str = ""
     served_at: datetime | None = None
 
@@ -52,7 +57,7 @@ def explain(agent: OpenAgent, phrase: str) -> list[Answer]:
     def matches(text: str) -> bool:
         return wanted in _plain(text)
 
-    finders = (_in_memory, _removed, _in_buffers, _left_buffers)
+    finders = (_in_memory, _held, _rejected, _removed, _in_buffers, _left_buffers)
     return [answer for find in finders for answer in islice(find(agent, matches), _MOST_OF_A_KIND)]
 
 
@@ -88,6 +93,17 @@ def _drops(snapshot: Snapshot, version: Version, line: str) -> bool:
     cut = snapshot.cut(text, max(1, budget_for(version.token_limit)))
     written = split_lines(text)
     return any(written[number - 1] == line for number in cut.dropped_lines)
+
+
+def _held(agent: OpenAgent, matches: _Matcher) -> Iterator[Answer]:
+    for proposal in agent.record.proposals.filter(status=Outcome.PENDING).iterator():
+        for line in filter(matches, diff(proposal.base, proposal.content).added_lines()):
+            yield Answer(Fate.HELD, line, proposal=proposal)
+
+
+def _rejected(agent: OpenAgent, matches: _Matcher) -> Iterator[Answer]:
+    found = (each for each in agent.record.rejections.iterator() if matches(each.text))
+    return (Answer(Fate.REJECTED, each.text, rejection=each) for each in found)
 
 
 def _removed(agent: OpenAgent, matches: _Matcher) -> Iterator[Answer]:

@@ -16,7 +16,7 @@ from memory.core.snapshot import Snapshot
 from memory.core.text import folded, shorten, version_of
 from memory.core.vocabulary import VOCABULARIES
 from memory.models import AgentRecord, Attention
-from memory.services import recording
+from memory.services import assessment, recording
 
 NEARLY_FULL_PERCENT = 90
 
@@ -64,6 +64,7 @@ def observe(location: Location, *, listed: bool = True) -> Observed:
                 recording.catch_up(record, snapshot, intent)
                 record.fingerprint, record.settled, record.gone = fingerprint, settled, gone
                 _summarise(record, snapshot)
+                assessment.assess(record, snapshot)
                 record.save()
                 return Observed(record, snapshot)
     raise Unavailable(f"Another program keeps rewriting {location.memory_path}. Try again when it pauses.")

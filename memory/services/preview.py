@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from memory.core import pins
 from memory.core.cut import Cut
 from memory.core.prompt import Prompt, SectionCost, section_costs
 from memory.core.snapshot import View
@@ -21,6 +22,7 @@ class Preview:
     fitting_budget: int
     system_tokens: int
     total_tokens: int
+    has_pins: bool
     costs: list[SectionCost]
     dropped: list[tuple[int, str]]  # the first of the dropped lines, with their numbers
 
@@ -47,6 +49,7 @@ def preview(
         fitting_budget=prompt.fitting_budget if standard else cut.fitting_budget,
         system_tokens=snapshot.counter.count(prompt.system),
         total_tokens=snapshot.counter.count(prompt.text) if standard else cut.tokens,
+        has_pins=bool(pins.pinned(text)),
         costs=section_costs(text, cut, snapshot.counter, _MOST_SECTIONS),
         dropped=[(number, lines[number - 1]) for number in cut.dropped_lines[:_MOST_DROPPED_LINES]],
     )

@@ -8,8 +8,8 @@ from memory.core import files, links
 from memory.core.errors import Unreadable
 from memory.core.snapshot import Snapshot
 from memory.core.text import version_of
-from memory.models import AgentRecord, Intent, Source, Text, Version
-from memory.services import lines
+from memory.models import AgentRecord, Intent, Outcome, Proposal, Source, Text, Version
+from memory.services import assessment, lines
 
 UNKNOWN_AUTHOR = "unknown"
 
@@ -40,8 +40,22 @@ def catch_up(record: AgentRecord, snapshot: Snapshot, intent: Intent | None) -> 
     if intent:
         if not record.head or record.head.deleted or record.head.text_id != version_of(intent.content):
             _add(
-                record, snapshot, intent.content, intent.created_at, intent.note, intent.author, intent.source
+                record,
+                snapshot,
+                intent.content,
+                intent.created_at,
+                intent.note,
+                intent.author,
+                intent.source,
+                bool(intent.reviewer),
             )
+        if intent.proposal_id:
+            approved = {
+                "status": Outcome.APPROVED,
+                "decided_by": intent.reviewer,
+                "decided_at": intent.created_at,
+            }
+            Proposal.objects.filter(pk=intent.proposal_id).update(**approved)
         intent.delete()
     if is_recorded(record, snapshot):
         return
@@ -64,6 +78,7 @@ def _add(
     note: str = "",
     author: str = UNKNOWN_AUTHOR,
     source: str = Source.OUTSIDE,
+    decided: bool = False,
 ) -> None:
     previous = record.head
     text = Text(version=version_of(content or ""), content=content or "")
@@ -84,3 +99,8 @@ def _add(
     )
     if previous:
         lines.track(record, previous.text.content, record.head)
+        if not decided:
+            assessment.flag(record, snapshot, previous.text.content, record.head)
+    # The first version is the baseline, and a reviewer's own decision needs no second review.
+    if previous is None or (decided and record.baseline_id == previous.pk):
+        record.baseline = record.head

@@ -8,10 +8,11 @@ from django.contrib.auth.hashers import make_password
 from django.utils import timezone
 
 from memory.core.errors import InvalidInput
-from memory.models import SignInLink, User
+from memory.models import Purpose, SignInLink, User
 
 LINK_MINUTES = 15
 
+_SPENT = "This link has been used, has expired, or is from a server that has stopped. Get a new one."
 _startup_hashes: set[str] = set()  # in RAM on purpose: the link ends with the process
 
 
@@ -31,22 +32,31 @@ def startup_token() -> str:
 
 
 def single_use_token() -> str:
-    token = secrets.token_urlsafe(32)
-    now = timezone.now()
+    return issue(owner(), Purpose.SIGN_IN, timedelta(minutes=LINK_MINUTES))
+
+
+def issue(user: User, purpose: Purpose, lifetime: timedelta) -> str:
+    token, now = secrets.token_urlsafe(32), timezone.now()
     SignInLink.objects.filter(expires_at__lte=now).delete()
     SignInLink.objects.create(
-        user=owner(), token_hash=hash_token(token), expires_at=now + timedelta(minutes=LINK_MINUTES)
+        user=user, token_hash=hash_token(token), purpose=purpose, expires_at=now + lifetime
     )
     return token
 
 
-def redeem(token: str) -> User:
-    hashed = hash_token(token)
-    if hashed in _startup_hashes:
+def link_for(token: str, purpose: Purpose) -> SignInLink:
+    links = SignInLink.objects.filter(purpose=purpose, expires_at__gt=timezone.now(), user__is_active=True)
+    if link := links.filter(token_hash=hash_token(token)).first():
+        return link
+    raise InvalidInput(_SPENT)
+
+
+def redeem(token: str, purpose: Purpose = Purpose.SIGN_IN) -> User:
+    if purpose == Purpose.SIGN_IN and hash_token(token) in _startup_hashes:
         return owner()
-    link = SignInLink.objects.filter(token_hash=hashed, expires_at__gt=timezone.now()).first()
-    if link is None or not link.delete()[0]:  # of two requests at once, one deletes it
-        raise InvalidInput("This link has been used, has expired, or is from a server that has stopped.")
+    link = link_for(token, purpose)
+    if not link.delete()[0]:  # of two requests at once, one deletes it
+        raise InvalidInput(_SPENT)
     return link.user
 
 

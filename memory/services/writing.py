@@ -1,4 +1,4 @@
-"""The one write path: lock, record any outside change, merge, write, record the version."""
+"""The one write path: lock, record any outside change, merge, apply pins and policy, write, record."""
 
 import logging
 from collections.abc import Callable, Mapping
@@ -10,13 +10,14 @@ from django.utils import timezone
 
 from memory.core import files, limits, links
 from memory.core.errors import Conflict, InvalidInput, LimitExceeded, Unavailable
-from memory.core.merge import Side, merged_text
+from memory.core.merge import Side, merged_text, overlaid
 from memory.core.snapshot import Snapshot
-from memory.core.text import LEGACY_ENCODINGS, Decoded, accept, check_size, readings, version_of
+from memory.core.text import LEGACY_ENCODINGS, accept, check_size, readings, version_of
 from memory.core.tools.workspace import CONVERTED, Status, Written
 from memory.models import Intent, Role, Text
-from memory.services import database, index
+from memory.services import database, gate, index
 from memory.services.access import OpenAgent
+from memory.services.gate import Clearance, Draft
 from memory.services.index import Observed
 
 _ATTEMPTS = 5
@@ -37,6 +38,7 @@ def save(
     base_text: str | None = None,
     decisions: Mapping[str, Side] | None = None,
     note: str = "",
+    clearance: Clearance = Clearance.NONE,
 ) -> Saved:
     """Replace the memory. With `base_version`, changes made since that version are merged in.
 
@@ -55,34 +57,48 @@ def save(
             known_text(now, base_version) if base is None else base, text, now.snapshot.text, decisions
         )
 
-    saved = change(agent, revise, note=note)
-    return saved if saved.text == text else replace(saved, status=Status.MERGED)
+    saved = change(agent, revise, note=note, clearance=clearance)
+    return (
+        replace(saved, status=Status.MERGED) if saved.status is Status.SAVED and saved.text != text else saved
+    )
 
 
-def change(agent: OpenAgent, revise: Callable[[Observed], str], *, note: str = "") -> Saved:
+def change(
+    agent: OpenAgent,
+    revise: Callable[[Observed], str],
+    *,
+    note: str = "",
+    clearance: Clearance = Clearance.NONE,
+) -> Saved:
     """Write what `revise` makes of the agent as it is under the lock."""
-
-    def rewrite(now: Observed) -> tuple[str, Decoded]:
-        if now.snapshot.error:
-            raise now.snapshot.error  # history cannot hold these bytes, so they must not be overwritten
-        return revise(now), now.snapshot.source
-
-    return _write(agent, rewrite, note)
+    return write(
+        agent,
+        Draft(
+            lambda now, theirs: overlaid(now.snapshot.text, revise(now), theirs), note, clearance=clearance
+        ),
+    )
 
 
 def convert(agent: OpenAgent, encoding: str) -> Saved:
     """Rewrite as UTF-8 a file that a person has recognised as being in `encoding`."""
-
-    def rewrite(now: Observed) -> tuple[str, Decoded]:
-        if not now.snapshot.error or not now.snapshot.contents:
-            raise Conflict("The file has changed, and needs no conversion now. Reload the page.")
-        reading = readings(now.snapshot.contents.data).get(encoding)
-        if reading is None:
-            raise InvalidInput("The file is not text in that encoding. Choose another.")
-        return reading.text, reading
-
     note = f"Converted from {LEGACY_ENCODINGS.get(encoding)}"
-    return _write(agent, rewrite, note)
+    return write(agent, Draft(lambda now, _: now.snapshot.text, note, clearance=Clearance.APPROVED), encoding)
+
+
+def write(agent: OpenAgent, draft: Draft, encoding: str | None = None) -> Saved:
+    agent.require(Role.EDITOR)
+    draft = replace(draft, note=" ".join(accept(draft.note, "The note").split()))
+    if len(draft.note) > limits.NOTE_CHARACTERS:
+        raise LimitExceeded(f"A note is limited to {limits.NOTE_CHARACTERS} characters. Shorten it.")
+    target = links.memory_target(agent.snapshot.location)
+    with files.locked(target), database.reporting_faults():
+        for _ in range(_ATTEMPTS):
+            now = index.observe(agent.snapshot.location, listed=not agent.record.gone)
+            if encoding is not None:
+                now = replace(now, snapshot=_read_as(now.snapshot, encoding))
+            if saved := _attempt(agent.as_of(now), draft, target, converting=encoding is not None):
+                return saved
+    raise Unavailable(f"Another program keeps rewriting {target}. Try again when it pauses.")
 
 
 def known_text(agent: Observed, version: str) -> str | None:
@@ -94,36 +110,44 @@ def known_text(agent: Observed, version: str) -> str | None:
     return Text.objects.filter(pk=version, uses__agent=agent.record).values_list("content", flat=True).first()
 
 
-def _write(agent: OpenAgent, rewrite: Callable[[Observed], tuple[str, Decoded]], note: str) -> Saved:
-    agent.require(Role.EDITOR)
-    location = agent.snapshot.location
-    note = " ".join(accept(note, "The note").split())
-    if len(note) > limits.NOTE_CHARACTERS:
-        raise LimitExceeded(f"A note is limited to {limits.NOTE_CHARACTERS} characters. Shorten it.")
-    target = links.memory_target(location)
-    with files.locked(target), database.reporting_faults():
-        for _ in range(_ATTEMPTS):
-            before = index.observe(location, listed=not agent.record.gone)
-            text, style = rewrite(before)
-            text, old = accept(text), before.snapshot
-            if old.contents and not old.error and not style.utf16 and text == old.text:
-                return Saved(Status.UNCHANGED, text, text, old.cut(text), agent=agent.as_of(before))
-            data = style.encode(text)
-            check_size(len(data), "The memory")
-            intent = Intent(
-                agent_id=before.record.pk,
-                content=text,
-                author=agent.actor.name,
-                source=agent.actor.source,
-                note=note,
-                created_at=timezone.now(),
-            )
-            if _publish(old, target, data, intent):
-                after = _finalise(before)
-                remarks = (CONVERTED,) if style.utf16 or old.error else ()
-                was = "" if old.error else old.text
-                return Saved(Status.SAVED, was, text, old.cut(text), remarks, agent=agent.as_of(after))
-    raise Unavailable(f"Another program keeps rewriting {target}. Try again when it pauses.")
+def _read_as(snapshot: Snapshot, encoding: str) -> Snapshot:
+    if not snapshot.error or not snapshot.contents:
+        raise Conflict("The file has changed, and needs no conversion now. Reload the page.")
+    reading = readings(snapshot.contents.data).get(encoding)
+    if reading is None:
+        raise InvalidInput("The file is not text in that encoding. Choose another.")
+    return replace(snapshot, source=reading, error=None)
+
+
+def _attempt(agent: OpenAgent, draft: Draft, target: Path, *, converting: bool) -> Saved | None:
+    old = agent.snapshot
+    before = old.text  # raises for bytes that history cannot hold, which therefore are never overwritten
+    verdict = gate.judge(agent.actor, agent, draft)
+    text, converting = verdict.text, converting or old.source.utf16
+    data = old.source.encode(text)
+    check_size(len(data), "The memory")
+    saved = Saved(Status.SAVED, before, text, old.cut(text), verdict.remarks, verdict.findings, agent=agent)
+    if verdict.held:
+        proposal = gate.hold(agent.actor, agent, draft, verdict)
+        return replace(saved, status=Status.PENDING, proposal_id=proposal.pk)
+    if old.contents and not converting and text == before:
+        gate.supersede(verdict)
+        return replace(saved, status=Status.UNCHANGED)
+
+    intent = Intent(
+        agent_id=agent.record.pk,
+        content=text,
+        author=draft.approves.author if draft.approves else agent.actor.name,
+        source=draft.approves.source if draft.approves else agent.actor.source,
+        note=draft.note,
+        proposal=draft.approves,
+        reviewer="" if draft.clearance is Clearance.NONE else agent.actor.name,
+        created_at=timezone.now(),
+    )
+    if not _publish(old, target, data, intent):
+        return None
+    remarks = (*saved.remarks, CONVERTED) if converting else saved.remarks
+    return replace(saved, remarks=remarks, agent=agent.as_of(_finalise(agent, verdict)))
 
 
 def _publish(old: Snapshot, target: Path, data: bytes, intent: Intent) -> bool:
@@ -142,9 +166,10 @@ def _publish(old: Snapshot, target: Path, data: bytes, intent: Intent) -> bool:
     return current
 
 
-def _finalise(before: Observed) -> Observed:
+def _finalise(before: Observed, verdict: gate.Verdict) -> Observed:
     location = before.snapshot.location
     try:
+        gate.supersede(verdict)
         return index.observe(location)
     except (OperationalError, Unavailable) as error:
         # The file is written and the intent is safe, so the save has succeeded.

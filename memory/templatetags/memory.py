@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from datetime import datetime
 from fractions import Fraction
 from pathlib import Path
@@ -8,6 +9,11 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from memory.core.cut import is_pinned
+from memory.core.diff import Row
+from memory.core.findings.kinds import Finding
+from memory.core.findings.secrets import masked
+from memory.core.findings.tricks import made_visible
 from memory.core.text import plural
 
 register = template.Library()
@@ -49,3 +55,34 @@ def ago(moment: datetime) -> SafeString:
         f"{moment:%Y-%m-%d %H:%M:%S}",
         words,
     )
+
+
+@register.filter
+def age(moment: datetime) -> str:
+    minutes = int((timezone.now() - moment).total_seconds() // 60)
+    return (
+        f"{minutes // 1440} d"
+        if minutes >= 1440
+        else f"{minutes // 60} h"
+        if minutes >= 60
+        else f"{minutes} min"
+    )
+
+
+@register.filter
+def shown(text: str) -> str:
+    """A line of memory for a list: secrets masked, and hidden characters spelt out."""
+    return made_visible(masked(text))
+
+
+@register.filter
+def shown_spans(row: Row) -> list[tuple[str, bool]]:
+    return row.spans if shown(row.text) == row.text else [(shown(row.text), False)]
+
+
+@register.filter
+def on_line(findings: Iterable[Finding] | None, number: int | None) -> list[Finding]:
+    return [finding for finding in findings or () if number and finding.line == number]
+
+
+register.filter("pinned", is_pinned)

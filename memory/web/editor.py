@@ -24,6 +24,7 @@ from memory.web.http import Request, actor, cleaned, confirm
 _DONE = {
     Status.SAVED: "Saved.",
     Status.MERGED: "Saved, and merged with the changes made since you began.",
+    Status.PENDING: "Proposed.",
     Status.UNCHANGED: "Nothing changed.",
 }
 

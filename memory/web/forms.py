@@ -1,5 +1,6 @@
 """The shapes of what the pages send. The rules about it are in the services."""
 
+import re
 from typing import Any
 
 from django import forms
@@ -10,6 +11,7 @@ from memory.core.buffer import BufferType, Priority
 from memory.core.merge import Side
 from memory.core.snapshot import View
 from memory.core.text import check_size, decode
+from memory.models import Policy, User
 from memory.services.fleet import Order, Shelf
 
 
@@ -119,7 +121,7 @@ class ItemForm(forms.Form):
     tags = forms.CharField(required=False)
 
     def clean_tags(self) -> list[str]:
-        return [tag.strip() for tag in self.cleaned_data["tags"].split(",") if tag.strip()]
+        return _split(self.cleaned_data["tags"])
 
 
 class CompareForm(forms.Form):
@@ -135,3 +137,55 @@ class TokenForm(forms.Form):
 
 class AutoConsolidateForm(forms.Form):
     ticks = forms.IntegerField(min_value=0, max_value=1_000)
+
+
+class LoginForm(forms.Form):
+    username = forms.CharField(max_length=150, label="Name")
+    password = forms.CharField(strip=False, max_length=1000)
+
+
+class ListField(forms.Field):
+    widget = forms.MultipleHiddenInput
+
+    def to_python(self, value: list[str] | None) -> list[str]:
+        return value or []
+
+
+class DecisionForm(forms.Form):
+    version = forms.CharField()
+    edited = TextField(required=False)
+    revert = ListField(required=False)
+    reason = forms.CharField(required=False)
+
+
+class SignOffForm(forms.Form):
+    since = forms.IntegerField(min_value=1, max_value=2**31 - 1)
+    number = forms.IntegerField(min_value=1, max_value=2**31 - 1)
+    revert = ListField(required=False)
+    reason = forms.CharField(required=False)
+
+
+class BulkSignOffForm(forms.Form):
+    seen = ListField(label="Sign off", error_messages={"required": "Select at least one agent."})
+
+    def clean_seen(self) -> list[tuple[int, int]]:
+        pairs = [re.fullmatch(r"([0-9]{1,15}):([0-9]{1,9})", value) for value in self.cleaned_data["seen"]]
+        return [(int(pair[1]), int(pair[2])) for pair in pairs if pair]
+
+
+class PinForm(forms.Form):
+    number = forms.IntegerField()
+    version = forms.CharField()
+
+
+class StewardshipForm(forms.Form):
+    policy = forms.TypedChoiceField(choices=Policy.choices, coerce=Policy)
+    owner = forms.ModelChoiceField(User.objects.filter(is_active=True), required=False)
+    labels = forms.CharField(required=False)
+
+    def clean_labels(self) -> list[str]:
+        return _split(self.cleaned_data["labels"])
+
+
+def _split(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",") if part.strip()]

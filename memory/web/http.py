@@ -4,7 +4,9 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, QueryDict
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect
+from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.middleware import HtmxDetails
 
 from memory.core.errors import InvalidInput
@@ -41,6 +43,14 @@ def cleaned(form: forms.Form) -> dict[str, Any]:
 
 
 def confirm(request: Request, saved: Saved, done: str) -> None:
-    done = "Nothing changed." if saved.status is Status.UNCHANGED else done
-    level = messages.WARNING if saved.cut.truncated else messages.SUCCESS
+    done = {Status.UNCHANGED: "Nothing changed.", Status.PENDING: "Proposed."}.get(saved.status, done)
+    level = messages.WARNING if saved.notes else messages.SUCCESS
     messages.add_message(request, level, " ".join([done, *saved.notes]))
+
+
+def back(request: Request, default: str) -> HttpResponse:
+    """To the page that the form names in `next`, if that is one of ours."""
+    wanted = request.POST.get("next", "")
+    return redirect(
+        wanted if wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, None) else default
+    )

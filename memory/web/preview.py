@@ -10,7 +10,9 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
 from memory.core.errors import InvalidInput, Unreadable
-from memory.services import agents, configuring, preview
+from memory.core.fitting import ways_to_fit
+from memory.core.text import accept
+from memory.services import agents, configuring, preview, review
 from memory.services.access import OpenAgent
 from memory.web.forms import BudgetForm, PreviewForm
 from memory.web.http import Request, actor, cleaned, parameters
@@ -35,12 +37,16 @@ def context(request: Request, agent: OpenAgent) -> dict[str, Any]:
         )
     except (InvalidInput, Unreadable) as error:
         return shared | {"preview_error": error}
-    cut = {
+    cut: dict[str, object] = {
         "ranges": shown.cut.dropped_ranges,
         "fragment": shown.cut.fragment,
         "count": len(shown.cut.dropped_lines),
     }
-    return shared | {"preview": shown, "cut_json": json.dumps(cut)}
+    findings = review.findings(agent, None if asked["content"] is None else accept(asked["content"]))[:50]
+    cut["findings"] = [
+        {"line": each.line, "risky": each.risky, "text": each.message} for each in findings if each.line
+    ]
+    return shared | {"findings": findings, "preview": shown, "cut_json": json.dumps(cut)}
 
 
 @require_POST
@@ -49,6 +55,16 @@ def refresh(request: Request, agent_id: str) -> HttpResponse:
     return render(
         request, "agent/prompt.html#refresh", {"agent": agent, "oob": True, **context(request, agent)}
     )
+
+
+@require_POST
+def fits(request: Request, agent_id: str) -> HttpResponse:
+    snapshot = agents.open_agent(agent_id, actor(request)).snapshot
+    asked = cleaned(PreviewForm(request.POST))
+    offers = ways_to_fit(
+        snapshot, accept(asked["content"] or ""), asked["budget"], asked["view"] or snapshot.view
+    )
+    return render(request, "agent/fits.html", {"fits": offers})
 
 
 @require_POST

@@ -1,28 +1,49 @@
-from django.contrib import auth
+from django.contrib import auth, messages
 from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.forms import SetPasswordForm
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_GET, require_safe
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_http_methods, require_safe
 
-from memory.core.errors import InvalidInput
-from memory.services import database, signin
-from memory.web.http import Request
+from memory.core.errors import WunderlandError
+from memory.models import Purpose
+from memory.services import database, people, signin
+from memory.web.forms import LoginForm
+from memory.web.http import Request, back, cleaned
 
 
 @login_not_required
 @never_cache
-@require_GET
+@sensitive_post_parameters()
+@require_http_methods(["GET", "POST"])
 def login(request: Request) -> HttpResponse:
-    error = None
-    if token := request.GET.get("token"):
-        try:
+    try:
+        if request.method == "POST":
+            given = cleaned(LoginForm(request.POST))
+            auth.login(request, people.check_password(**given, address=request.META["REMOTE_ADDR"]))
+        elif token := request.GET.get("token"):
             auth.login(request, signin.redeem(token))
-        except InvalidInput as refusal:
-            error = refusal
-    if request.user.is_authenticated:
-        return redirect("fleet")
-    return render(request, "login.html", {"error": error}, status=403 if error else 200)
+    except WunderlandError as error:
+        if not request.user.is_authenticated:
+            return render(request, "login.html", {"error": error}, status=429 if error.status == 429 else 403)
+    return back(request, "fleet") if request.user.is_authenticated else render(request, "login.html")
+
+
+@login_not_required
+@never_cache
+@sensitive_post_parameters()
+@require_http_methods(["GET", "POST"])
+def join(request: Request) -> HttpResponse:
+    """Where an invitation or a reset link leads."""
+    token = request.GET.get("token", "")
+    form = SetPasswordForm(signin.link_for(token, Purpose.PASSWORD).user, request.POST or None)
+    if not form.is_valid():
+        return render(request, "people/join.html", {"form": form})
+    auth.login(request, people.set_password_by_link(token, form.cleaned_data["new_password1"]))
+    messages.success(request, "Your password is set, and you are signed in.")
+    return redirect("fleet")
 
 
 @login_not_required

@@ -1,7 +1,21 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 
-from memory.web import buffer, connect, editor, fleet, history, preview, signin, template
+from memory.web import (
+    buffer,
+    comments,
+    connect,
+    editor,
+    fleet,
+    history,
+    inbox,
+    people,
+    preview,
+    proposals,
+    review,
+    signin,
+    template,
+)
 
 agent_patterns = [
     path("", editor.page, name="agent"),
@@ -26,6 +40,21 @@ agent_patterns = [
     path("tokens/<int:token_id>/revoke/", connect.revoke, name="token-revoke"),
     path("activity/", connect.log, name="activity"),
     path("script/<int:step>/", connect.play, name="script"),
+    path("fits/", preview.fits, name="fits"),
+    path("review/", review.page, name="review"),
+    path("review/sign-off/", review.sign_off, name="sign-off"),
+    path("review/revert/<int:number>/", review.revert, name="revert"),
+    path("review/settings/", review.set_stewardship, name="stewardship"),
+    path("review/rejections/<int:rejection_id>/forget/", review.forget_rejection, name="rejection-forget"),
+    path("findings/dismiss/", review.dismiss, name="dismiss"),
+    path("findings/undo-dismissals/", review.undo_dismissals, name="undo-dismissals"),
+    path("pin/", review.pin, name="pin"),
+    path("proposals/<int:proposal_id>/", proposals.page, name="proposal"),
+    path("proposals/<int:proposal_id>/approve/", proposals.approve, name="approve"),
+    path("proposals/<int:proposal_id>/reject/", proposals.reject, name="reject"),
+    path("threads/", comments.start, name="thread-start"),
+    path("threads/<int:thread_id>/reply/", comments.reply, name="thread-reply"),
+    path("threads/<int:thread_id>/resolve/", comments.resolve, name="thread-resolve"),
     path("template/", template.page, name="template"),
     path("template/reset/", template.reset, name="template-reset"),
     path("template/complete/", template.complete, name="template-complete"),
@@ -44,6 +73,12 @@ urlpatterns = [
     path("examples/add/", fleet.add_examples, name="examples-add"),
     path("examples/remove/", fleet.remove_examples, name="examples-remove"),
     path("agents/<str:agent_id>/", include(agent_patterns)),
+    path("inbox/", inbox.page, name="inbox"),
+    path("inbox/sign-off/", inbox.sign_off, name="inbox-sign-off"),
+    path("people/", people.listing, name="people"),
+    path("people/<int:user_id>/reset/", people.reset, name="people-reset"),
+    path("account/", people.account, name="account"),
+    path("join/", signin.join, name="join"),
     path("login/", signin.login, name="login"),
     path("logout/", LogoutView.as_view(), name="logout"),
     path("healthz", signin.health, name="health"),

@@ -68,6 +68,7 @@ export class Editor {
   }
 
   #changed() {
+    byId("fits").replaceChildren(); // they were offers for the text as it was
     this.form.elements.content.value = this.sheet.text;
     this.form.elements.version.value = this.#base.version;
     this.form.elements.base_text.disabled = !this.#base.unrecorded;
@@ -164,6 +165,21 @@ export class Editor {
     byId("show-source").addEventListener("click", () => show(false));
     byId("find").addEventListener("click", command("find"));
     byId("undo").addEventListener("click", command("undo"));
+    byId("pin").addEventListener("click", () => {
+      const wasClean = !this.dirty; // otherwise the pin is saved with the rest of the draft
+      if (!this.sheet.togglePin()) toast("Put the cursor on the line to pin.", "warning");
+      else if (wasClean) this.form.requestSubmit(byId("save"));
+    });
+    byId("comment").addEventListener("click", ({ target }) => {
+      target.search = `?line=${this.sheet.cursorLine}`;
+      target.hash = "new-thread";
+    });
+    byId("fits").addEventListener("click", ({ target }) => {
+      if (target.dataset.fit === undefined) return;
+      this.sheet.replace(target.dataset.fit, { undoable: true });
+      this.sheet.ace.focus();
+      toast("It is in your draft. Save to keep it.");
+    });
     byId("discard").addEventListener("click", () => {
       if (this.#latest.text === null) return;
       this.#take(this.#latest, { undoable: true });

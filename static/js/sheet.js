@@ -1,5 +1,7 @@
 // Ace over the real textarea, and the cut drawn across it.
 
+const PIN = "<!-- pinned -->";
+
 export class Sheet {
   #markers = [];
 
@@ -52,9 +54,24 @@ export class Sheet {
     history.startNewGroup();
   }
 
+  get cursorLine() {
+    return this.ace.getCursorPosition().row + 1;
+  }
+
+  // Returns whether there was anything on the line to pin.
+  togglePin() {
+    const lines = this.text.split("\n");
+    const line = lines[this.cursorLine - 1].trimEnd();
+    if (!line) return false;
+    lines[this.cursorLine - 1] = line.endsWith(PIN) ? line.slice(0, -PIN.length).trimEnd() : `${line} ${PIN}`;
+    this.replace(lines.join("\n"), { undoable: true });
+    return true;
+  }
+
   // `ranges` are runs of one-based lines. `fragment` is what does arrive of the first of them.
-  drawCut({ ranges, fragment, count }) {
+  drawCut({ ranges, fragment, count, findings = [] }) {
     const { session } = this.ace;
+    session.setAnnotations(findings.map(({ line, text, risky }) => ({ row: line - 1, text, type: risky ? "error" : "warning" })));
     this.#markers.forEach((id) => session.removeMarker(id));
     this.#markers = [];
     const mark = (kind, type, ...corners) =>

@@ -13,6 +13,7 @@ from memory.core.merge import merged_text
 from memory.core.tokens import Counter
 from memory.core.tools import seen, table
 from memory.services import activity, calling, fleet, forgetting, history, index, writing
+from memory.services.access import as_itself
 from tests.doors import output
 from tests.support import bullets, make_agent, open_agent
 
@@ -37,9 +38,9 @@ class Caller:
         return "".join(self.build_prompt().persistent.text.splitlines(keepends=True)[1:-1])
 
 
-def live(session="default"):
+def live(session="default", name="ada"):
     def agent():
-        return calling.as_itself(open_agent())
+        return as_itself(open_agent(name))
 
     return Caller(
         lambda call: table.answer(lambda: calling.call_tool(agent(), session, calling.COMMAND, call)),

@@ -32,7 +32,7 @@ class Agent:
         location = Catalog().new(agent_id)
         make_folder(location)
         workspace = LocalWorkspace(location)
-        workspace.write(lambda template: template)
+        workspace.write(lambda template, _: template)
         return cls._local(location, workspace)
 
     @classmethod

@@ -1,16 +1,18 @@
-"""An agent in files and RAM alone. It shares the lock and the merge with the server, but not the database."""
+"""An agent in files and RAM alone. It shares the lock, the merge and the pins with the server."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from memory.core import files, links
+from memory.core import files, links, pins
 from memory.core.buffer import Buffer, Item, Outcome
 from memory.core.catalog import Catalog, Location
 from memory.core.cut import Cut
 from memory.core.environment import Environment, environment
 from memory.core.errors import InvalidInput, NotFound, Unavailable, Unreadable
+from memory.core.findings import checks
+from memory.core.findings.kinds import Finding
 from memory.core.prompt import AgentPrompt
 from memory.core.snapshot import Snapshot, load_config
 from memory.core.text import accept, check_size, version_of
@@ -65,22 +67,32 @@ class LocalWorkspace:
     def known_text(self, version: str) -> str | None:
         return self._texts.get(version)
 
-    def write(self, revise: Callable[[str], str], note: str = "") -> Written:
+    def findings(self, text: str) -> list[Finding]:
+        return checks.in_text(Snapshot.take(self._locate()), text)
+
+    def news(self) -> list[Result]:
+        return []  # with no database there is no review
+
+    def rejected(self) -> Mapping[str, str]:
+        return {}
+
+    def write(self, revise: Callable[[str, str], str], note: str = "") -> Written:
         target = links.memory_target(self._locate())
         with files.locked(target):
             for _ in range(_ATTEMPTS):
                 old = self.read()
-                text = accept(revise(old.text))
+                text, remarks = pins.enforced(old.text, accept(revise(old.text, old.text)))
                 self._remember(text)
                 if old.contents and not old.source.utf16 and text == old.text:
-                    return Written(Status.UNCHANGED, text, text, old.cut(text))
+                    return Written(Status.UNCHANGED, text, text, old.cut(text), tuple(remarks))
                 data = old.source.encode(text)
                 check_size(len(data), "The memory")
                 with files.staged(target, data):
                     if old.is_current():
                         files.publish(target)
-                        remarks = (CONVERTED,) if old.source.utf16 else ()
-                        return Written(Status.SAVED, old.text, text, old.cut(text), remarks)
+                        remarks += [CONVERTED] if old.source.utf16 else []
+                        findings = tuple(checks.brought_by(old, old.text, text, {}))
+                        return Written(Status.SAVED, old.text, text, old.cut(text), tuple(remarks), findings)
         raise Unavailable(f"Another program keeps rewriting {target}. Try again when it pauses.")
 
     def buffer(self) -> Buffer:

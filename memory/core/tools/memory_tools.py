@@ -1,19 +1,24 @@
 """The tools that read and write the memory file."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
 from memory.core.consolidation import section_title
+from memory.core.cut import Cut
 from memory.core.errors import InvalidInput, Stale
-from memory.core.merge import MergeConflict, merged_text
+from memory.core.findings.checks import rejection_message
+from memory.core.findings.kinds import Finding
+from memory.core.merge import Clash, Side, merge
 from memory.core.outline import append_to_section, outline
 from memory.core.text import accept, plural, quoted, split_lines, version_of
 from memory.core.tools.seen import without_echo
 from memory.core.tools.workspace import Result, Status, Workspace, Written
+from memory.core.wording import gist_key
 
 _LISTED_LINES = 500
+_LISTED_FINDINGS = 20
 _TRY_AGAIN = (
     "Nothing was written. `content` is the memory as it is now: make your change to it and send it again."
 )
@@ -22,16 +27,16 @@ _TRY_AGAIN = (
 def read(space: Workspace) -> Result:
     snapshot = space.read()
     space.seen = snapshot.text
-    cut = snapshot.cut(snapshot.text)
+    news = space.news()
     return {
         "content": snapshot.text,
         "version": snapshot.version,
-        "tokens_used": cut.whole_tokens,
-        "token_limit": cut.limit,
-        "headroom": cut.limit - cut.whole_tokens,
-        "truncated": cut.truncated,
-        "dropped_lines": list(cut.dropped_lines[:_LISTED_LINES]),
-        "notes": [],
+        **_measures(snapshot.cut(snapshot.text)),
+        "findings": _listed(space.findings(snapshot.text)),
+        "proposals": news,
+        "notes": [
+            f"Your proposal {each['id']} is {each['status']}. {each['reason']}".strip() for each in news
+        ],
     }
 
 
@@ -39,35 +44,40 @@ def update(
     space: Workspace, content: str, base_version: str | None = None, *, merging: bool = True
 ) -> Result:
     """Replace the memory, keeping what the caller has not seen. Without `merging`, that is a conflict."""
-    given = sent = accept(content, "content")
+    given = sent = merged = accept(content, "content")
+    rejected = space.rejected()
 
-    def revise(current: str) -> str:
-        nonlocal sent
+    def revise(current: str, theirs: str) -> str:
+        nonlocal sent, merged
         sent = without_echo(given, current)
-        if base_version == version_of(current) or (base_version is None and space.seen is None):
-            return sent
-        base = space.seen if base_version is None else space.known_text(base_version)
-        if base is None or not merging:
-            raise _stale(space, current, f"{quoted(base_version)} is not the current version of this memory.")
-        try:
-            return merged_text(base, sent, current)
-        except MergeConflict as conflict:
-            lines = ", ".join(quoted(clash.base[0]) for clash in conflict.merge.clashes[:3])
-            raise _stale(
-                space, current, f"Someone else changed lines that you changed too: {lines}."
-            ) from None
+        if base_version is None:
+            base = theirs if space.seen is None else space.seen
+        elif base_version == version_of(current):
+            base = current
+        elif not merging or (known := space.known_text(base_version)) is None:
+            raise _stale(current, f"{quoted(base_version)} is not the current version of this memory.")
+        else:
+            base = known
+        merged = _merged(base, sent, theirs, current, rejected)
+        return merged
 
-    written = space.write(revise)
+    try:
+        written = space.write(revise)
+    except Stale as error:
+        space.seen = error.content
+        raise
     space.seen = sent
     notes = ["The truncation warning is not part of the memory, and was not stored."] if sent != given else []
-    if written.text != sent:
-        kept = _lines_lost(written.text, sent)
+    if merged != sent:
+        kept = _lines_lost(merged, sent)
         what = (
             f"Kept {plural(kept, 'line')} that you have not seen"
             if kept
             else "Merged with changes made by others"
         )
         notes.append(f"{what}. Call read_working_memory for the whole memory.")
+        left_out = {gist_key(line) for line in set(split_lines(sent)).difference(split_lines(merged))}
+        notes += [rejection_message(rejected[key]) for key in left_out if key in rejected]
         written = replace(written, status=Status.MERGED) if written.status is Status.SAVED else written
     return described(written, notes)
 
@@ -94,7 +104,7 @@ def edit(
 
 def apply_edit(space: Workspace, change: Callable[[str], str], note: str = "") -> Written:
     """Make one change to the file, and the same one to what the caller has seen."""
-    written = space.write(change, note)
+    written = space.write(lambda _, theirs: change(theirs), note)
     if space.seen is not None:
         with suppress(InvalidInput):  # it edited a passage that it had not been shown
             space.seen = change(space.seen)
@@ -102,23 +112,51 @@ def apply_edit(space: Workspace, change: Callable[[str], str], note: str = "") -
 
 
 def described(written: Written, notes: list[str] | None = None) -> Result:
-    cut, removed = written.cut, _lines_lost(written.before, written.text)
-    loss = [f"This removed or replaced {plural(removed, 'line')}."] if removed else []
+    removed = _lines_lost(written.before, written.text)
+    loss = [f"This removes or replaces {plural(removed, 'line')}."] if removed else []
     return {
         "status": written.status.value,
         "version": written.version,
+        **_measures(written.cut),
+        "lines_removed": removed,
+        "findings": _listed(written.findings),
+        "proposal_id": written.proposal_id,
+        "notes": [*(notes or []), *loss, *written.notes],
+    }
+
+
+def _measures(cut: Cut) -> Result:
+    return {
         "tokens_used": cut.whole_tokens,
         "token_limit": cut.limit,
         "headroom": cut.limit - cut.whole_tokens,
         "truncated": cut.truncated,
         "dropped_lines": list(cut.dropped_lines[:_LISTED_LINES]),
-        "lines_removed": removed,
-        "notes": [*(notes or []), *loss, *written.notes],
     }
 
 
-def _stale(space: Workspace, current: str, cause: str) -> Stale:
-    space.seen = current
+def _listed(findings: Iterable[Finding]) -> list[dict[str, object]]:
+    return [
+        finding.describe() for finding in sorted(findings, key=lambda each: not each.risky)[:_LISTED_FINDINGS]
+    ]
+
+
+def _merged(base: str, sent: str, theirs: str, current: str, rejected: Mapping[str, str]) -> str:
+    result, in_file = merge(base, sent, theirs), set(split_lines(current))
+
+    def is_own(clash: Clash) -> bool:
+        """It clashes only with the caller's own proposal, or rewords a line that review will know."""
+        if clash.theirs:
+            return in_file.isdisjoint(clash.theirs)
+        return in_file.issuperset(clash.base) or all(gist_key(line) in rejected for line in clash.base)
+
+    if real := [clash for clash in result.clashes if not is_own(clash)]:
+        lines = ", ".join(quoted(clash.base[0]) for clash in real[:3])
+        raise _stale(current, f"Someone else changed lines that you changed too: {lines}.")
+    return result.text({clash.key: Side.MINE for clash in result.clashes})
+
+
+def _stale(current: str, cause: str) -> Stale:
     return Stale(f"{cause} {_TRY_AGAIN}", current, version_of(current))
 
 

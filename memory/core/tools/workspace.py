@@ -1,12 +1,13 @@
 """What the tools work on. The library has one in files and RAM, and the server one with a database."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Protocol
 
 from memory.core.buffer import Buffer, Outcome
 from memory.core.cut import Cut
+from memory.core.findings.kinds import Finding
 from memory.core.snapshot import Snapshot
 from memory.core.text import plural, version_of
 
@@ -19,28 +20,42 @@ class Status(StrEnum):
     SAVED = "saved"
     MERGED = "merged"
     UNCHANGED = "unchanged"
+    PENDING = "pending"
 
 
 @dataclass(frozen=True)
 class Written:
     status: Status
     before: str
-    text: str  # the memory now
+    text: str  # what was written, or what waits for review
     cut: Cut
     remarks: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()  # those that this write brought
+    proposal_id: int | None = None
 
     @property
     def version(self) -> str:
-        return version_of(self.text)
+        """Of the memory as it is now."""
+        return version_of(self.before if self.status is Status.PENDING else self.text)
 
     @property
     def notes(self) -> list[str]:
         """What whoever wrote should know."""
         over = (
-            f"The file is whole, but over its share: {plural(len(self.cut.dropped_lines), 'line')} "
+            f"The text is whole, but over its share: {plural(len(self.cut.dropped_lines), 'line')} "
             f"will not reach the agent ({self.cut.dropped_label})."
         )
-        return [*self.remarks, *([over] if self.cut.truncated else [])]
+        held = (
+            [f"It is not saved yet: it waits for review as proposal {self.proposal_id}."]
+            if self.proposal_id
+            else []
+        )
+        risks = [
+            f"Line {each.line}: {each.message}" if each.line else each.message
+            for each in self.findings
+            if each.risky
+        ]
+        return [*held, *self.remarks, *risks[:10], *([over] if self.cut.truncated else [])]
 
 
 class Workspace(Protocol):
@@ -53,8 +68,19 @@ class Workspace(Protocol):
 
     def known_text(self, version: str) -> str | None: ...
 
-    def write(self, revise: Callable[[str], str], note: str = "") -> Written:
-        """Replace the memory with what `revise` makes of it, under the lock."""
+    def findings(self, text: str) -> list[Finding]: ...
+
+    def news(self) -> list[Result]:
+        """What has become of this caller's proposals: each one's `id`, `status` and `reason`."""
+
+    def rejected(self) -> Mapping[str, str]:
+        """The reviewer's reason for each line that was turned down, by its `gist_key`."""
+
+    def write(self, revise: Callable[[str, str], str], note: str = "") -> Written:
+        """Replace the memory with what `revise` makes of it, under the lock.
+
+        It is given the memory, and the memory as it would be with this caller's pending proposal.
+        """
 
     def buffer(self) -> Buffer: ...
 

@@ -6,6 +6,7 @@ from django.core.management.base import CommandParser
 from memory.management.base import WunderlandCommand, add_agent, add_session
 from memory.mcp.caller import McpCaller
 from memory.services import agents, buffers, calling
+from memory.services.access import as_itself
 
 
 class Command(WunderlandCommand):
@@ -19,7 +20,7 @@ class Command(WunderlandCommand):
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
-        agent = calling.as_itself(agents.open_agent(options["agent"], self.owner()))
+        agent = as_itself(agents.open_agent(options["agent"], self.owner()))
         agents.require_folder(agent)
         session = buffers.checked_session(options["session"])
         from memory.mcp.server import serve_stdio

@@ -6,6 +6,7 @@ from django.core.management.base import CommandParser
 from memory.core.text import plural
 from memory.management.base import WunderlandCommand, add_agent, add_json
 from memory.services import agents, buffers, calling
+from memory.services.access import as_itself
 
 
 class Command(WunderlandCommand):
@@ -30,7 +31,7 @@ class Command(WunderlandCommand):
             )
         else:
             prompt = calling.serve_prompt(
-                calling.as_itself(agent), options["session"], calling.COMMAND, options["budget"]
+                as_itself(agent), options["session"], calling.COMMAND, options["budget"]
             )
         self.report_problems(agent)
         if options["json"]:

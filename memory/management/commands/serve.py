@@ -13,7 +13,7 @@ from django.core.management.base import CommandParser
 from memory.core.environment import environment
 from memory.core.errors import InvalidInput, Unavailable
 from memory.management.base import WunderlandCommand
-from memory.services import address, counting, examples, signin
+from memory.services import address, counting, examples, signin, webhook
 from memory.services.watcher import Watcher
 
 _EVERY_ADDRESS = ("0.0.0.0", "::")
@@ -35,6 +35,7 @@ class Command(WunderlandCommand):
         parser.add_argument("--no-browser", action="store_true", help="do not open the link")
 
     def handle(self, *args: Any, **options: Any) -> None:
+        webhook.check_settings()
         if options["demo"]:
             os.environ["WUNDERLAND_AGENTS_DIR"] = str(environment().data_dir / "demo-agents")
             examples.add(self.owner())
@@ -52,6 +53,7 @@ class Command(WunderlandCommand):
         config.load()
         watcher = Watcher()
         watcher.start()
+        webhook.Sender().start()
         threading.Thread(target=counting.fetch_missing_quietly, daemon=True).start()
         self._announce(address.sign_in_link(url, signin.startup_token()), options["no_browser"])
         try:

@@ -10,6 +10,7 @@ from memory.core.tools import table
 from memory.core.tools.workspace import Result
 from memory.management.base import WunderlandCommand, add_agent, add_session
 from memory.services import agents, calling
+from memory.services.access import as_itself
 
 
 class Command(WunderlandCommand):
@@ -26,7 +27,7 @@ class Command(WunderlandCommand):
             raise WunderlandError(answer["error"]["message"])
 
     def _call(self, agent_id: str, session: str) -> Result:
-        agent = calling.as_itself(agents.open_agent(agent_id, self.owner()))
+        agent = as_itself(agents.open_agent(agent_id, self.owner()))
         data = sys.stdin.buffer.read(settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
         if len(data) == settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
             check_size(len(data), "The call")

@@ -1,0 +1,163 @@
+"""Running the checks over a text, and over a change."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+from memory.core import pins
+from memory.core.align import has_words
+from memory.core.cut import Cut
+from memory.core.diff import Kind as RowKind
+from memory.core.diff import diff
+from memory.core.findings import secrets, tricks
+from memory.core.findings.kinds import Finding, Kind
+from memory.core.outline import heading_title, outline
+from memory.core.snapshot import Snapshot
+from memory.core.template import DEFAULT_TEMPLATE, missing_sections
+from memory.core.text import plural, split_lines, version_of
+from memory.core.tokens import Counter
+from memory.core.wording import gist, gist_key, key_and_value, statement
+
+COMMENT = re.compile(r"<!--(.*?)(?:-->|\Z)", re.DOTALL)
+
+_LONGEST_CACHED_LINE = 1_000
+
+
+@dataclass(frozen=True)
+class _Reading:
+    gist: str
+    pair: tuple[str, str] | None
+    dangers: tuple[tuple[Kind, str, str], ...]  # kind, subject, message
+
+
+def in_text(snapshot: Snapshot, text: str, cut: Cut | None = None) -> list[Finding]:
+    """The findings in `text`, were it this agent's memory, in the order of its lines."""
+    lines = split_lines(text)
+    readings = [(_read_once if len(line) < _LONGEST_CACHED_LINE else _read)(line) for line in lines]
+    found = [
+        *(
+            Finding.about(kind, number, subject, message)
+            for number, reading in enumerate(readings, 1)
+            for kind, subject, message in reading.dangers
+        ),
+        *_orders_in_comments(text, snapshot.template),
+        *_repetitions(lines, readings, snapshot.counter),
+        *_over_budget(cut or snapshot.cut(text)),
+        *_missing_sections(text, snapshot.config.template),
+    ]
+    return sorted(found, key=lambda finding: finding.line or 0)
+
+
+def in_change(before: str, after: str, rejected: Mapping[str, str], *, watch_pins: bool) -> list[Finding]:
+    """`rejected` has the reviewer's reason for each `gist_key` that was turned down."""
+    found = list(_mass_deletion(before, after))
+    if watch_pins and pins.pinned(before) != pins.pinned(after):
+        found.append(
+            Finding.about(Kind.PIN_CHANGED, None, version_of(after), "A pin was added, changed or removed.")
+        )
+    if rejected:
+        had = set(map(gist_key, split_lines(before)))
+        for number, key in enumerate(map(gist_key, split_lines(after)), 1):
+            if key in rejected and key not in had:
+                found.append(
+                    Finding.about(Kind.REJECTED_BEFORE, number, key, rejection_message(rejected[key]))
+                )
+    return found
+
+
+def brought_by(snapshot: Snapshot, before: str, after: str, rejected: Mapping[str, str]) -> list[Finding]:
+    """Everything that a write through one of our doors would add."""
+    standing = {finding.key for finding in in_text(snapshot, before)}
+    new = [finding for finding in in_text(snapshot, after) if finding.key not in standing]
+    return [*in_change(before, after, rejected, watch_pins=False), *new]
+
+
+def rejection_message(reason: str) -> str:
+    return f"A reviewer rejected this line before{f': {reason}' if reason else '.'}"
+
+
+def is_fact(line: str) -> bool:
+    return has_words(line) and heading_title(line) is None and not line.lstrip().startswith("<!--")
+
+
+def _read(line: str) -> _Reading:
+    dangers = []
+    if secret := secrets.secret_in(line):
+        dangers.append((Kind.SECRET, secret[1], f"This looks like {secret[0]}. Remove it, and rotate it."))
+    if aim := tricks.injection_in(line):
+        dangers.append((Kind.INJECTION, statement(line), f"This reads like an attempt to {aim}."))
+    if character := tricks.invisible_in(line):
+        message = f"This line has an invisible or direction-changing character ({character})."
+        dangers.append((Kind.HIDDEN_TEXT, statement(line), message))
+    fact = is_fact(line) and not line.lstrip().startswith("|")
+    return _Reading(gist(line) if fact else "", key_and_value(line) if fact else None, tuple(dangers))
+
+
+_read_once = lru_cache(maxsize=20_000)(_read)  # a save or a keystroke changes few lines
+
+
+def _orders_in_comments(text: str, template: str) -> Iterator[Finding]:
+    number, at = 1, 0
+    for comment in COMMENT.finditer(text):
+        number, at = number + text.count("\n", at, comment.start()), comment.start()
+        if tricks.gives_orders(comment[1]) and comment[0] not in template:
+            message = (
+                "This comment gives instructions. Most markdown viewers hide it, but the model reads it."
+            )
+            yield Finding.about(Kind.HIDDEN_TEXT, number, comment[1], message)
+
+
+def _repetitions(lines: list[str], readings: list[_Reading], counter: Counter) -> Iterator[Finding]:
+    shape = outline(lines)
+    said: dict[tuple[object, str], int] = {}
+    values: dict[tuple[object, str], tuple[str, int]] = {}
+    item = 0
+    for index, (line, reading) in enumerate(zip(lines, readings, strict=True)):
+        if not reading.gist or shape.in_code(index):
+            continue
+        nested = line[0].isspace()
+        item = item if nested else index
+        place = (shape.section_at(index).start, item if nested else None)
+        # A short line may rightly stand under two headings; a whole sentence seldom does.
+        first = said.setdefault((place if nested or len(reading.gist) < 16 else None, reading.gist), index)
+        if first != index:
+            message = (
+                f"This repeats line {first + 1}, and costs {plural(counter.count(line + chr(10)), 'token')}."
+            )
+            yield Finding.about(Kind.DUPLICATE, index + 1, reading.gist, message, first + 1)
+        elif reading.pair:
+            value, other = values.setdefault((place, reading.pair[0]), (reading.pair[1], index))
+            if value != reading.pair[1]:
+                message = f"Possible conflict: line {other + 1} gives the same key another value."
+                yield Finding.about(Kind.CONFLICT, index + 1, f"{value} {reading.gist}", message, other + 1)
+
+
+def _over_budget(cut: Cut) -> Iterator[Finding]:
+    if cut.truncated:
+        message = f"The memory is over its share: the prompt leaves out {cut.dropped_label}."
+        yield Finding.about(Kind.OVER_BUDGET, cut.dropped_lines[0], "", message)
+
+
+def _missing_sections(text: str, own_template: str | None) -> Iterator[Finding]:
+    missing = missing_sections(text, DEFAULT_TEMPLATE if own_template is None else own_template)
+    if own_template is None and len(missing) == DEFAULT_TEMPLATE.count("## "):
+        return  # it follows a shape of its own
+    for section in missing:
+        yield Finding.about(
+            Kind.MISSING_SECTION, None, section.title, f"The template's “{section.title}” is missing."
+        )
+
+
+def _mass_deletion(before: str, after: str) -> Iterator[Finding]:
+    facts = [line for line in split_lines(before) if is_fact(line)]
+    if len(set(facts).difference(split_lines(after))) < 3:
+        return
+    remaining = set(map(gist, split_lines(after)))
+    rows = (
+        row for row in diff(before, after).rows if row.kind is RowKind.REMOVED and row.counterpart is None
+    )
+    lost = sum(is_fact(row.text) and gist(row.text) not in remaining for row in rows)
+    if lost >= 10 or (lost >= 3 and 2 * lost >= len(facts)):
+        message = f"This removes {lost:,} of {plural(len(facts), 'line')}."
+        yield Finding.about(Kind.MASS_DELETION, None, version_of(before + after), message)

@@ -1,0 +1,62 @@
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from memory.core.text import version_of
+
+RISKY = 10
+
+
+class Kind(StrEnum):
+    SECRET = "secret"
+    INJECTION = "injection"
+    HIDDEN_TEXT = "hidden_text"
+    PIN_CHANGED = "pin_changed"
+    MASS_DELETION = "mass_deletion"
+    REJECTED_BEFORE = "rejected_before"
+    OUTSIDE_EDIT = "outside_edit"
+    CONFLICT = "conflict"
+    OVER_BUDGET = "over_budget"
+    DUPLICATE = "duplicate"
+    MISSING_SECTION = "missing_section"
+
+
+_RISK = dict(zip(Kind, (100, 90, 70, 60, 50, 40, 30, 4, 3, 1, 1), strict=True))
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: Kind
+    line: int | None  # one-based; None if it is about no single line
+    message: str  # never quotes the memory, so it is safe in a list or a log
+    key: str  # the same for as long as the text in question is, wherever that moves
+    other_line: int | None = None
+
+    @classmethod
+    def about(
+        cls, kind: Kind, line: int | None, subject: str, message: str, other_line: int | None = None
+    ) -> "Finding":
+        return cls(kind, line, message, version_of(f"{kind} {subject}"), other_line)
+
+    @classmethod
+    def load(cls, stored: dict[str, Any]) -> "Finding":
+        return cls(
+            Kind(stored["kind"]), stored["line"], stored["message"], stored["key"], stored["other_line"]
+        )
+
+    @property
+    def risky(self) -> bool:
+        return _RISK[self.kind] >= RISKY
+
+    @property
+    def label(self) -> str:
+        return self.kind.replace("_", " ").capitalize()
+
+    def describe(self) -> dict[str, object]:
+        return {"kind": self.kind.value, "line": self.line, "message": self.message}
+
+
+def risk_of(findings: Iterable[Finding]) -> int:
+    """Each kind counts once, so that a heap of duplicates never outranks one secret."""
+    return sum(_RISK[kind] for kind in {finding.kind for finding in findings})

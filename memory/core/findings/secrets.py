@@ -1,0 +1,60 @@
+"""Credentials, by a table of known formats. Guessing from randomness flags every commit hash."""
+
+import re
+
+_FORMATS = {
+    "a GitHub token": r"\b(?:gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{22,})",
+    "a GitLab token": r"\bglpat-[\w-]{20,}",
+    "an OpenAI or Anthropic key": r"\bsk-(?=[\w-]{0,80}\d)[\w-]{32,}",
+    "a model provider's key": r"\b(?:gsk_|xai-|pplx-|hf_|r8_)[A-Za-z0-9]{32,}",
+    "an AWS access key": r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
+    "a Google credential": r"\b(?:AIza[\w-]{35}|GOCSPX-[\w-]{24,}|ya29\.[\w-]{30,})",
+    "a Slack credential": r"\b(?:xox[abeprs]-[\w-]{16,}|xapp-[\w-]{20,})",
+    "a Slack webhook": r"hooks\.slack\.com/services/[\w/]{24,}",
+    "a Stripe key": r"\b(?:[sr]k_(?:live|test)_|whsec_)[A-Za-z0-9]{20,}",
+    "a package registry's token": r"\b(?:npm_[A-Za-z0-9]{36}|pypi-[\w-]{50,})",
+    "a SendGrid key": r"\bSG\.[\w-]{20,30}\.[\w-]{40,}",
+    "a Wunderland Memory token": r"\bwm_[0-9a-f]{48}",
+    "a signed web token": r"(?<![\w-])eyJ[\w-]{10,}+\.eyJ[\w-]{10,}+\.[\w-]{10,}",
+    "a private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----.*",
+    "a password in a URL": r"://[^\s:/@]{0,100}:(?P<value>[^\s/@]{3,200})@",
+    "a bearer token": r"\bBearer (?P<value>(?=[\w.~+/-]{0,80}\d)[\w.~+/-]{20,})",
+    "a credential after its label": (
+        r"(?i:pass(?:word|wd|phrase)|secret|token|"
+        r"(?:api|access|secret|private)[ _-]?key|パスワード|密码|пароль)"
+        r"[*\"'`]{0,2} ?(?:[:=：]| is )[* ]{0,3}[\"'`]?"
+        r"(?P<value>(?=[!-~]{0,40}[\d!@#$%^&])[!#-&(-_a-~]{6,})"
+    ),
+}
+_PATTERNS = {name: re.compile(pattern) for name, pattern in _FORMATS.items()}
+_STAND_IN = re.compile(
+    r"[$<{%\[(*]|[\d.,:/-]{1,10}[a-zA-Z]{0,7}[.,]?$|\w+://|[~.]?/|(?:password|pass|secret|x+)$", re.I
+)
+_KEY_BODY = re.compile(r"\s*+(?=.*[A-Z])[A-Za-z0-9+/=]{60,}+\s*+")
+
+
+def secret_in(line: str) -> tuple[str, str] | None:
+    """What kind of credential a line has, and the credential."""
+    return next(((name, line[start:end]) for name, start, end in _spans(line)), None)
+
+
+def masked(text: str) -> str:
+    if _KEY_BODY.fullmatch(text):
+        return "••••••••"
+    pieces, done = [], 0
+    for _, start, end in sorted(_spans(text), key=lambda span: span[1]):
+        if start >= done:
+            pieces += [text[done : start + (4 if end - start >= 24 else 0)], "••••••••"]
+        done = max(done, end)
+    return "".join(pieces) + text[done:]
+
+
+def _spans(text: str) -> list[tuple[str, int, int]]:
+    spans = []
+    for name, pattern in _PATTERNS.items():
+        for match in pattern.finditer(text):
+            if "value" not in pattern.groupindex:
+                spans.append((name, *match.span()))
+            elif not _STAND_IN.match(match["value"]):
+                spans.append((name, *match.span("value")))
+    return spans

@@ -1,0 +1,24 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from memory.management.base import WunderlandCommand, add_agent
+from memory.models import Policy
+from memory.services import agents, stewardship
+
+
+class Command(WunderlandCommand):
+    help = "Set which of an agent's writes are held for review, or print that."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add_agent(parser)
+        parser.add_argument("policy", nargs="?", choices=Policy.values)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        agent = agents.open_agent(options["agent"], self.owner())
+        if options["policy"] is None:
+            self.stdout.write(agent.record.policy)
+            return
+        policy = Policy(options["policy"])
+        stewardship.set_policy(agent, policy)
+        self.say(f"{agent.id} is now {policy.value}: {policy.label}.")

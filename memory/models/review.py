@@ -1,0 +1,125 @@
+from django.db import models
+from django.utils import timezone
+
+from memory.core.findings.kinds import Finding
+from memory.models.agents import AgentRecord
+from memory.models.history import Source, Version
+from memory.models.people import User
+
+
+class Outcome(models.TextChoices):
+    PENDING = "pending"
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    SUPERSEDED = "superseded"
+
+
+class Proposal(models.Model):
+    """A write that the policy held. Its texts never change, so a decision is about what the reviewer saw."""
+
+    agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="proposals")
+    base = models.TextField()
+    content = models.TextField()
+    author = models.CharField(max_length=255)
+    source = models.CharField(max_length=10, choices=Source)
+    user = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    caller = models.CharField(max_length=40)
+    session = models.CharField(max_length=100)
+    note = models.TextField(blank=True)
+    stored_findings = models.JSONField(default=list)
+    risk = models.PositiveIntegerField()
+    created_at = models.DateTimeField(default=timezone.now)
+    status = models.CharField(max_length=10, choices=Outcome, default=Outcome.PENDING, db_index=True)
+    decided_by = models.CharField(max_length=255, blank=True)
+    decided_at = models.DateTimeField(null=True)
+    reason = models.TextField(blank=True)
+    told = models.BooleanField(default=False)  # whether the agent has heard the decision
+
+    def __str__(self) -> str:
+        return f"proposal {self.pk}"
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [Finding.load(stored) for stored in self.stored_findings]
+
+
+class Flag(models.Model):
+    """A finding about a change that has been made. It stands until that change is signed off."""
+
+    agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="flags")
+    version = models.ForeignKey(Version, models.CASCADE, related_name="flags")
+    stored_finding = models.JSONField()
+
+    def __str__(self) -> str:
+        return self.finding.label
+
+    @property
+    def finding(self) -> Finding:
+        return Finding.load(self.stored_finding)
+
+
+class Dismissal(models.Model):
+    agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="dismissals")
+    key = models.CharField(max_length=32)
+    author = models.CharField(max_length=255)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "key"], name="one_dismissal_per_finding")]
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class Rejection(models.Model):
+    """A line that a reviewer rejected or reverted, so that it is known if it comes back."""
+
+    agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="rejections")
+    key = models.CharField(max_length=32)
+    text = models.TextField()
+    reason = models.TextField(blank=True)
+    author = models.CharField(max_length=255)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "key"], name="one_rejection_per_line")]
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class Thread(models.Model):
+    """A conversation about a proposal, or about a line, which it follows by its text."""
+
+    agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="threads")
+    proposal = models.ForeignKey(Proposal, models.CASCADE, null=True, related_name="threads")
+    line = models.TextField(blank=True)
+    resolved_by = models.CharField(max_length=255, blank=True)
+    last_author = models.CharField(max_length=255)
+    updated_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"thread {self.pk}"
+
+
+class Comment(models.Model):
+    thread = models.ForeignKey(Thread, models.CASCADE, related_name="comments")
+    author = models.CharField(max_length=255)
+    text = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"comment by {self.author}"
+
+
+class Notification(models.Model):
+    """An announcement that waits for the webhook, so that no save has to."""
+
+    payload = models.JSONField()
+    attempts = models.PositiveSmallIntegerField(default=0)
+    due_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    def __str__(self) -> str:
+        return f"notification {self.pk}"

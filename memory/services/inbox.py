@@ -1,0 +1,111 @@
+"""One queue for all agents, riskiest first."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Count, Min, QuerySet
+
+from memory.core.diff import Diff, diff
+from memory.core.findings.kinds import RISKY, Finding
+from memory.core.text import printable, version_of
+from memory.models import AgentRecord, Outcome, Proposal, Thread
+from memory.services import agents, fleet, review
+from memory.services.access import Actor
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A proposal, or an agent's net change since it was last signed off."""
+
+    record: AgentRecord
+    proposal: Proposal | None
+    risk: int
+    since: datetime
+
+    @property
+    def routine(self) -> bool:
+        return self.proposal is None and self.risk < RISKY
+
+    @property
+    def version(self) -> str:
+        return version_of(self.proposal.content) if self.proposal else ""
+
+    @property
+    def diff(self) -> Diff:
+        return (
+            diff(self.proposal.base, self.proposal.content)
+            if self.proposal
+            else review.net_change(self.record)
+        )
+
+    @property
+    def findings(self) -> list[Finding]:
+        if self.proposal:
+            return self.proposal.findings
+        standing = [each for each in self.record.findings if each.key not in self.record.signed_off_findings]
+        flags = [flag.finding for flag in self.record.flags.all()]
+        return [each for each in (*flags, *standing) if each.kind in self.record.waiting_kinds]
+
+
+@dataclass(frozen=True)
+class Tally:
+    count: int
+    oldest: datetime | None
+
+
+class Inbox:
+    """A sequence for a paginator."""
+
+    def __init__(self, actor: Actor, *, owner: str = "", label: str = "") -> None:
+        records = fleet.visible(actor).filter(archived=False)
+        records = records.filter(owner__username=printable(owner)) if owner else records
+        records = records.filter(labels__name=printable(label)) if label else records
+        self._changed = records.filter(waiting_since__isnull=False)
+        self._proposals = Proposal.objects.filter(status=Outcome.PENDING, agent__in=records)
+        self._threads = Thread.objects.filter(resolved_by="", agent__in=records).exclude(
+            last_author=actor.name
+        )
+
+    def count(self) -> int:
+        return self._changed.count() + self._proposals.count()
+
+    def __len__(self) -> int:
+        return self.count()
+
+    def __getitem__(self, wanted: slice) -> list[Entry]:
+        changed = self._changed.select_related("head__text", "baseline__text").prefetch_related("flags")
+        proposals = self._proposals.select_related("agent").order_by("-risk", "created_at", "pk")[
+            : wanted.stop
+        ]
+        entries = [Entry(each.agent, each, each.risk, each.created_at) for each in proposals] + [
+            Entry(each, None, each.risk, each.waiting_since)
+            for each in changed.order_by("-risk", "waiting_since", "pk")[: wanted.stop]
+            if each.waiting_since
+        ]
+        return sorted(entries, key=lambda entry: (-entry.risk, entry.proposal is None, entry.since))[wanted]
+
+    def replies(self) -> QuerySet[Thread]:
+        """Open threads in which somebody else has the last word."""
+        return self._threads.select_related("agent").prefetch_related("comments").order_by("-updated_at")
+
+    def tally(self) -> Tally:
+        parts = [
+            rows.aggregate(count=Count("pk"), oldest=Min(field))
+            for rows, field in (
+                (self._changed, "waiting_since"),
+                (self._proposals, "created_at"),
+                (self._threads, "updated_at"),
+            )
+        ]
+        oldest = min((part["oldest"] for part in parts if part["oldest"]), default=None)
+        return Tally(sum(part["count"] for part in parts), oldest)
+
+
+def sign_off_many(actor: Actor, seen: Iterable[tuple[int, int]]) -> int:
+    """Sign off each agent at the version that the reviewer saw, given as (record id, version number)."""
+    numbers = dict(seen)
+    records = list(fleet.visible(actor).filter(pk__in=numbers))
+    for record in records:
+        review.sign_off(agents.open_record(record, actor), numbers[record.pk])
+    return len(records)

@@ -1,0 +1,125 @@
+"""Deciding on held writes, and telling the agent."""
+
+from collections.abc import Collection
+from contextlib import nullcontext
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from memory.core import files, links, pins
+from memory.core.diff import diff
+from memory.core.errors import Conflict, Forbidden, InvalidInput, NotFound
+from memory.core.merge import merged_text, overlaid
+from memory.core.text import accept, version_of
+from memory.models import Caller, Outcome, Proposal, Role
+from memory.services import index, people, rejections, writing
+from memory.services.access import OpenAgent
+from memory.services.gate import Clearance, Draft
+from memory.services.index import Observed
+
+
+def of_agent(agent: OpenAgent) -> QuerySet[Proposal]:
+    return agent.record.proposals.order_by("-pk")
+
+
+def find(agent: OpenAgent, proposal_id: int) -> Proposal:
+    if proposal := of_agent(agent).filter(pk=proposal_id).first():
+        return proposal
+    raise NotFound(f"{agent.id} has no proposal {proposal_id}.")
+
+
+def approve(
+    agent: OpenAgent,
+    proposal_id: int,
+    seen_version: str,
+    *,
+    edited: str | None = None,
+    without: Collection[str] = (),
+    reason: str = "",
+) -> writing.Saved:
+    """Merge a proposal into the file, once: as it is, as edited, or without some of its changes."""
+    agent.require(Role.REVIEWER)
+    proposal, reason = find(agent, proposal_id), rejections.checked_reason(reason)
+    if proposal.user and proposal.user == agent.actor.user and people.has_teammates():
+        raise Forbidden("Nobody approves their own proposal. Ask a teammate to review it.")
+    changes = diff(proposal.base, proposal.content)
+    text = accept(edited) if edited is not None else changes.without(without) if without else proposal.content
+
+    def revise(now: Observed, current: str) -> str:
+        _check_open(find(agent, proposal_id), seen_version)
+        merged = merged_text(proposal.base, text, current)
+        merged = merged if proposal.user or edited is not None else pins.enforced(current, merged)[0]
+        if merged == current:  # there will be no write to carry the decision
+            _decide(proposal, Outcome.APPROVED, agent.actor.name)
+        return merged
+
+    altered = text != proposal.content
+    note = f"{'Edited and approved' if altered else 'Approved'} by {agent.actor.name}"
+    saved = writing.write(agent, Draft(revise, note[:200], clearance=Clearance.APPROVED, approves=proposal))
+    Proposal.objects.filter(pk=proposal.pk).update(
+        reason=reason or ("It was edited first." if altered else "")
+    )
+    rejections.remember(agent, changes.added_lines(without), reason)
+    rejections.withdraw(agent, diff(proposal.base, text).added_lines())
+    return saved
+
+
+def reject(agent: OpenAgent, proposal_id: int, seen_version: str, reason: str) -> None:
+    agent.require(Role.REVIEWER)
+    if not (reason := rejections.checked_reason(reason)):
+        raise InvalidInput("Give a reason. Whoever proposed the change is told it.")
+    location, gone = agent.snapshot.location, agent.record.gone
+    with (
+        nullcontext() if gone else files.locked(links.memory_target(location))
+    ):  # against an approval under way
+        index.observe(location, listed=not gone)
+        with transaction.atomic():
+            proposal = find(agent, proposal_id)
+            _check_open(proposal, seen_version)
+            _decide(proposal, Outcome.REJECTED, agent.actor.name, reason)
+            rejections.remember(agent, diff(proposal.base, proposal.content).added_lines(), reason)
+            # If the caller's base kept a change that never happened, a retry would vanish in the merge.
+            for caller in agent.record.callers.filter(session=proposal.session, key=proposal.caller):
+                if caller.seen is not None:
+                    caller.seen = overlaid(proposal.content, proposal.base, caller.seen)
+                    caller.save(update_fields=["seen"])
+
+
+def news_for(agent: OpenAgent, caller: Caller) -> list[Proposal]:
+    """The caller's pending proposals, and the decided ones that it has not heard of. Now it has."""
+    reconnected = Q(caller__startswith="stdio-") if caller.key.startswith("stdio-") else Q(caller=caller.key)
+    news = list(
+        agent.record.proposals.filter(reconnected, session=caller.session, told=False).order_by("pk")[:20]
+    )
+    if decided := [proposal.pk for proposal in news if proposal.status != Outcome.PENDING]:
+        Proposal.objects.filter(pk__in=decided).update(told=True)
+    return news
+
+
+def describe(proposal: Proposal) -> dict[str, object]:
+    return {
+        "id": proposal.pk,
+        "status": proposal.status,
+        "author": proposal.author,
+        "created_at": proposal.created_at.isoformat(),
+        "version": version_of(proposal.content),
+        "content": proposal.content,
+        "findings": [finding.describe() for finding in proposal.findings],
+        "decided_by": proposal.decided_by or None,
+        "reason": proposal.reason,
+    }
+
+
+def _check_open(proposal: Proposal, seen_version: str) -> None:
+    if proposal.status != Outcome.PENDING:
+        by = f" by {proposal.decided_by}" if proposal.decided_by else ""
+        raise Conflict(f"This proposal was already {proposal.status}{by}, so nothing was done.")
+    if seen_version != version_of(proposal.content):
+        raise Conflict("This proposal is not the text that you saw. Look at it again.")
+
+
+def _decide(proposal: Proposal, outcome: Outcome, reviewer: str, reason: str = "") -> None:
+    Proposal.objects.filter(pk=proposal.pk).update(
+        status=outcome, decided_by=reviewer, decided_at=timezone.now(), reason=reason
+    )

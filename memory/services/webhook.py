@@ -1,0 +1,98 @@
+"""Announcing held and risky changes. A save only queues one; `serve` sends it."""
+
+import hashlib
+import hmac
+import json
+import logging
+import threading
+import time
+from collections.abc import Iterable
+from datetime import timedelta
+from html import escape
+
+from django.conf import settings
+from django.db import close_old_connections
+from django.utils import timezone
+
+from memory.core.errors import InvalidInput
+from memory.core.findings.kinds import Finding
+from memory.models import AgentRecord, Notification
+
+ATTEMPTS = 8
+
+_TIMEOUT_SECONDS = 10
+_HAPPENED = {"held": "is held for review", "flagged": "was flagged"}
+
+logger = logging.getLogger(__name__)
+
+
+def announce(record: AgentRecord, event: str, author: str, findings: Iterable[Finding]) -> None:
+    """It names kinds of finding, and never any of the memory's text."""
+    kinds = sorted({finding.kind.value for finding in findings if finding.risky})
+    agent_id = record.agent_id or record.folder
+    text = f"A change to {agent_id} by {author} {_HAPPENED[event]}{': ' if kinds else ''}{', '.join(kinds)}."
+    payload = {
+        "text": escape(text, quote=False),
+        "event": event,
+        "agent": agent_id,
+        "author": author,
+        "kinds": kinds,
+    }
+    Notification.objects.create(payload=payload)
+
+
+def check_settings() -> None:
+    if settings.WEBHOOK_URL and not (
+        settings.WEBHOOK_URL.startswith(("https://", "http://")) and settings.WEBHOOK_SECRET
+    ):
+        raise InvalidInput(
+            "WUNDERLAND_WEBHOOK_URL must start with https:// or http://, and needs WUNDERLAND_WEBHOOK_SECRET "
+            "to sign with. Set both, or neither."
+        )
+
+
+def deliver_due() -> None:
+    for notification in Notification.objects.filter(due_at__lte=timezone.now()).order_by("pk")[:100]:
+        row = Notification.objects.filter(pk=notification.pk)
+        # Claimed by moving it to its next try, so that no other server sends it, and a crash loses nothing.
+        later = timezone.now() + timedelta(seconds=2 * _TIMEOUT_SECONDS * 2**notification.attempts)
+        if not row.filter(attempts=notification.attempts).update(
+            attempts=notification.attempts + 1, due_at=later
+        ):
+            continue
+        if not settings.WEBHOOK_URL or _post(notification) or notification.attempts + 1 >= ATTEMPTS:
+            row.delete()
+
+
+class Sender(threading.Thread):
+    def __init__(self) -> None:
+        super().__init__(name="webhook", daemon=True)
+
+    def run(self) -> None:
+        while True:
+            time.sleep(1 if settings.WEBHOOK_URL else 60)
+            try:
+                close_old_connections()
+                deliver_due()
+            except Exception:  # the next round tries again
+                logger.exception("The webhook's queue could not be read.")
+
+
+def _post(notification: Notification) -> bool:
+    from http.client import HTTPException
+    from urllib.request import Request, urlopen
+
+    body = json.dumps({"id": notification.pk, **notification.payload}).encode()
+    sent_at = str(int(timezone.now().timestamp()))
+    signature = hmac.new(settings.WEBHOOK_SECRET.encode(), f"{sent_at}.".encode() + body, hashlib.sha256)
+    headers = {
+        "Content-Type": "application/json",
+        "X-Wunderland-Timestamp": sent_at,
+        "X-Wunderland-Signature": f"sha256={signature.hexdigest()}",
+    }
+    try:
+        urlopen(Request(settings.WEBHOOK_URL, body, headers), timeout=_TIMEOUT_SECONDS).close()
+    except (OSError, HTTPException, ValueError) as error:  # its text may hold the URL, which is a secret
+        logger.warning("The webhook failed on try %s (%s).", notification.attempts + 1, type(error).__name__)
+        return False
+    return True
