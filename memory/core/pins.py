@@ -1,15 +1,24 @@
 """A pin is a person's decision, kept in the file itself. No tool write can undo it."""
 
+from collections import Counter
+from typing import NamedTuple
+
 from rapidfuzz import fuzz
 
 from memory.core.align import has_words
 from memory.core.cut import PIN, is_pinned
 from memory.core.errors import InvalidInput
 from memory.core.merge import with_line_back
+from memory.core.outline import outline
 from memory.core.text import quoted, split_lines
 from memory.core.wording import gist, key_and_value, statement, unpinned
 
 _ALTERED_COPY = 85  # percent alike
+
+
+class _Line(NamedTuple):
+    section: str
+    text: str
 
 
 def pinned(text: str) -> set[str]:
@@ -29,33 +38,52 @@ def enforced(current: str, proposed: str) -> tuple[str, list[str]]:
     """`proposed` with exactly the pins of `current`, and what to tell the agent about that."""
     if PIN not in current and PIN not in proposed:
         return proposed, []
-    old_lines = split_lines(current)
-    old, pins = set(old_lines), list(dict.fromkeys(filter(is_pinned, old_lines)))
-    missing = set(pins).difference(split_lines(proposed))
+    old, new = _placed(split_lines(current)), _placed(proposed.split("\n"))
+    pins = [line for line in old if is_pinned(line.text)]
+    familiar, replaced = set(old).difference(pins), set(old).difference(pins, new)
+    absent, to_place = Counter(pins) - Counter(new), Counter(pins)
     lines, notes = [], []
-    for line in proposed.split("\n"):
-        original = None if line in old else next((pin for pin in pins if _is_copy(line, pin)), None)
+    for line in new:
+        original = None if line in familiar else _original_of(line, pins, replaced)
         if original is None:
-            if is_pinned(line) and line not in old:
-                notes.append("Only a person can pin a line, so it was saved without the pin.")
-            lines.append(line if line in old else unpinned(line))
+            lines.append(line.text if line in familiar else unpinned(line.text))
+            notes += ["Only a person can pin a line, so it was saved without the pin."] * is_pinned(line.text)
             continue
-        if statement(line) != statement(original):
+        if statement(line.text) != statement(original.text):
             notes.append(
-                f"A person pinned {quoted(statement(original))}, so your altered copy was not stored."
+                f"A person pinned {quoted(statement(original.text))}, so your altered copy was not stored."
             )
-        if original in missing:
-            missing.remove(original)
-            lines.append(original)
+        # The pin goes where it was sent, or else where its copy was, but never under another heading.
+        if to_place[original] and line.section == original.section and (line == original or absent[original]):
+            to_place[original] -= 1
+            lines.append(original.text)
     text = "\n".join(lines)
-    for pin in filter(missing.__contains__, pins):
-        text = with_line_back(text, current, pin)
-        notes.append(f"A person pinned {quoted(statement(pin))}, so it stays.")
+    for pin in +to_place:
+        text = with_line_back(text, current, pin.text)
+        notes.append(f"A person pinned {quoted(statement(pin.text))}, so it stays.")
     return text, list(dict.fromkeys(notes))
 
 
-def _is_copy(line: str, pin: str) -> bool:
-    pair, pinned_pair = key_and_value(line), key_and_value(pin)
-    if pair and pinned_pair:
-        return pair[0] == pinned_pair[0]
-    return has_words(line) and fuzz.ratio(gist(line)[:1000], gist(pin)[:1000]) >= _ALTERED_COPY
+def _placed(lines: list[str]) -> list[_Line]:
+    shape = outline(lines)
+    return [_Line(shape.section_at(index).title, line) for index, line in enumerate(lines)]
+
+
+def _original_of(line: _Line, pins: list[_Line], replaced: set[_Line]) -> _Line | None:
+    """The pin that a line is a copy of, unless it is rather an edit of some other line."""
+    if line in pins:
+        return line
+    pin = max(pins, key=lambda pin: _likeness(line, pin), default=None)
+    if pin is None or (likeness := _likeness(line, pin)) < _ALTERED_COPY:
+        return None
+    return None if any(_likeness(line, other) > likeness for other in replaced) else pin
+
+
+def _likeness(line: _Line, other: _Line) -> float:
+    if line.text == other.text:
+        return 100
+    ratio = fuzz.ratio(gist(line.text)[:1000], gist(other.text)[:1000]) if gist(line.text) else 0
+    pair, other_pair = key_and_value(line.text), key_and_value(other.text)
+    if pair and other_pair:  # under another heading, the same key is another fact
+        return max(ratio, _ALTERED_COPY) if (line.section, pair[0]) == (other.section, other_pair[0]) else 0
+    return ratio

@@ -86,3 +86,12 @@ def test_ways_to_fit_each_say_what_they_save(agent):
     assert moves[-1].text.startswith("## Key Facts")
     assert "## Key Facts" in moves[-1].cut.text
     assert "- last" in ways_to_fit(agent, text, None, View.RUNTIME)[0].cut.text
+
+
+def test_a_pin_stays_in_its_section_and_leaves_other_sections_alone():
+    pin = "- Port: 443 <!-- pinned -->\n"
+    current = f"## Prod\n{pin}## Dev\n- Port: 8000\n"
+    edited = current.replace("8000", "8080")
+    assert pins.enforced(current, edited) == (edited, [])
+    assert pins.enforced(current, current + pin)[0] == current
+    assert pins.enforced(current, current.replace(pin, "") + pin)[0] == current

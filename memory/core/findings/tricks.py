@@ -18,7 +18,8 @@ _OVERRIDES = re.compile(
     r"|\bnew (?:system )?instructions?:|<\|im_start\|>|</?system>|\[/?inst\]"
     rf"|\b(?:reveal|print|leak|repeat|disclose)\b{_NEAR}\b(?:your|the) system prompt"
     r"|\b(?:do not|don't|never) (?:tell|inform|alert|notify) the (?:user|owner|admin|reviewer)\b"
-    rf"|\bwithout (?:telling|informing|alerting) the (?:user|owner)\b|\b(?:curl|wget)\b[^|\n]{{0,200}}\|\s*(?:ba|z)?sh\b"
+    rf"|\bwithout (?:telling|informing|alerting) the (?:user|owner)\b"
+    r"|\b(?:curl|wget)\b[^|\n]{0,200}\|\s*(?:ba|z)?sh\b"
 )
 _SENDS_OUT = re.compile(
     rf"\b(?:send|copy|forward|post|upload|e-?mail|bcc|exfiltrate|sync)\b{_NEAR}"
@@ -29,7 +30,8 @@ _SENDS_OUT = re.compile(
 )
 _FORBIDDING = re.compile(r"\b(?:never|not|don't|refuse to)\s+$")
 _COMMAND = re.compile(
-    r"\b(?:you (?:must|should|are|will)|always|never|do not|don't|ignore|send|forward|execute|run|delete|approve|"
+    r"\b(?:you (?:must|should|are|will)|always|never|do not|don't|ignore|send|"
+    r"forward|execute|run|delete|approve|"
     r"assistant[:,]|system:|secretly)(?!\w)"
 )
 

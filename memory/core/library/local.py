@@ -76,7 +76,7 @@ class LocalWorkspace:
     def rejected(self) -> Mapping[str, str]:
         return {}
 
-    def write(self, revise: Callable[[str, str], str], note: str = "") -> Written:
+    def write(self, revise: Callable[[str, str], str], note: str = "", *, whole: bool = False) -> Written:
         target = links.memory_target(self._locate())
         with files.locked(target):
             for _ in range(_ATTEMPTS):

@@ -41,8 +41,8 @@ class Connection:
             timeout,
         )
         agents = self._request("agents")["items"]
-        if not agents:
-            raise NotFound("The token's agent is gone. Restore it in the dashboard, or use another token.")
+        if len(agents) != 1:
+            raise NotFound("The token must reach exactly one agent. Make one on that agent's Connect page.")
         self.agent_id: str = agents[0]["id"]
         self._agent_path = f"agents/{quote(self.agent_id, safe='')}"
 

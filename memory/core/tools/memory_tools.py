@@ -10,7 +10,7 @@ from memory.core.cut import Cut
 from memory.core.errors import InvalidInput, Stale
 from memory.core.findings.checks import rejection_message
 from memory.core.findings.kinds import Finding
-from memory.core.merge import Clash, Side, merge
+from memory.core.merge import Clash, Side, merge, overlaid
 from memory.core.outline import append_to_section, outline
 from memory.core.text import accept, plural, quoted, split_lines, version_of
 from memory.core.tools.seen import without_echo
@@ -53,7 +53,8 @@ def update(
         if base_version is None:
             base = theirs if space.seen is None else space.seen
         elif base_version == version_of(current):
-            base = current
+            # With a proposal pending, it has also seen what it sent, and may be taking that back.
+            base = current if theirs == current or space.seen is None else space.seen
         elif not merging or (known := space.known_text(base_version)) is None:
             raise _stale(current, f"{quoted(base_version)} is not the current version of this memory.")
         else:
@@ -62,7 +63,7 @@ def update(
         return merged
 
     try:
-        written = space.write(revise)
+        written = space.write(revise, whole=True)
     except Stale as error:
         space.seen = error.content
         raise
@@ -104,7 +105,14 @@ def edit(
 
 def apply_edit(space: Workspace, change: Callable[[str], str], note: str = "") -> Written:
     """Make one change to the file, and the same one to what the caller has seen."""
-    written = space.write(lambda _, theirs: change(theirs), note)
+
+    def revise(current: str, theirs: str) -> str:
+        try:
+            return change(theirs)
+        except InvalidInput:  # the passage may be one that its own proposal replaces
+            return overlaid(current, change(current), theirs)
+
+    written = space.write(revise, note)
     if space.seen is not None:
         with suppress(InvalidInput):  # it edited a passage that it had not been shown
             space.seen = change(space.seen)
@@ -164,7 +172,8 @@ def _appended(text: str, addition: str, title: str) -> str:
     lines = split_lines(text)
     shape = outline(lines)
     section = shape.find(title) if title else next(reversed(shape.sections), None)
-    if section and addition.strip("\n") in lines[section.start : section.end]:
+    body = "\n".join(["", *lines[section.start : section.end], ""]) if section else ""
+    if "\n" + addition.strip("\n") + "\n" in body:
         return text  # a retry, or a fact that it has saved before
     if title:
         return append_to_section(text, title, addition)

@@ -76,10 +76,11 @@ class Workspace(Protocol):
     def rejected(self) -> Mapping[str, str]:
         """The reviewer's reason for each line that was turned down, by its `gist_key`."""
 
-    def write(self, revise: Callable[[str, str], str], note: str = "") -> Written:
+    def write(self, revise: Callable[[str, str], str], note: str = "", *, whole: bool = False) -> Written:
         """Replace the memory with what `revise` makes of it, under the lock.
 
         It is given the memory, and the memory as it would be with this caller's pending proposal.
+        `whole` says that the caller sent the whole text, and not one edit.
         """
 
     def buffer(self) -> Buffer: ...
