@@ -1,14 +1,16 @@
 import os
 import shutil
 from importlib.metadata import distribution
+from uuid import uuid4
 
+import psycopg
 import pytest
 from hypothesis import HealthCheck, settings
 
 from memory.core import files, vocabulary
 from memory.core.tokens import counter_for
 from memory.services import signin
-from tests.support import Server, run
+from tests.support import POSTGRES, Server, run
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -85,17 +87,38 @@ def web(client, db):
     return client
 
 
+def pytest_collection_modifyitems(config, items):
+    """A test about one database runs only on that one."""
+    other = "sqlite" if POSTGRES else "postgres"
+    config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker(other)])
+    items[:] = [item for item in items if not item.get_closest_marker(other)]
+
+
+def new_database(template="template1"):
+    name = f"test_{uuid4().hex}"
+    with psycopg.connect(f"{POSTGRES}/postgres", autocommit=True) as server:
+        server.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+    return name
+
+
 @pytest.fixture(scope="session")
-def migrated_data(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("migrated")
-    run("login-link", env=os.environ | {"WUNDERLAND_DATA_DIR": str(folder), "HOME": str(folder)})
-    return folder
+def migrated(tmp_path_factory):
+    folder, database = tmp_path_factory.mktemp("migrated"), POSTGRES and new_database()
+    variables = {"WUNDERLAND_DATA_DIR": str(folder), "HOME": str(folder)}
+    run(
+        "login-link",
+        env=os.environ | variables | {"DATABASE_URL": f"{POSTGRES}/{database}" if database else ""},
+    )
+    return folder, database
 
 
 @pytest.fixture
-def data(tmp_path, migrated_data):
-    """A data folder for real processes, migrated ahead to save each test the time."""
-    return shutil.copytree(migrated_data, tmp_path / "data", dirs_exist_ok=True)
+def data(tmp_path, migrated, monkeypatch):
+    """A data folder and a database for real processes, migrated ahead to save each test the time."""
+    folder, database = migrated
+    if database:
+        monkeypatch.setenv("DATABASE_URL", f"{POSTGRES}/{new_database(database)}")
+    return shutil.copytree(folder, tmp_path / "data", dirs_exist_ok=True)
 
 
 @pytest.fixture

@@ -10,12 +10,13 @@ from pathlib import Path
 import pytest
 from django.utils import timezone
 
-from memory.models import Source, User
+from memory.models import Grant, Role, Source, User
 from memory.services import agents, signin
 from memory.services.access import Actor
 
 DATA = Path(__file__).parent / "data"
 SAVED = DATA / "saved-files"
+POSTGRES = os.environ.get("WUNDERLAND_TEST_POSTGRES")  # a server's URL, with no database name
 PROJECT = Path(__file__).parent.parent
 COMMAND = (
     [os.environ["WUNDERLAND_TEST_COMMAND"]]
@@ -42,9 +43,12 @@ def owner():
     return Actor.person(signin.owner(), Source.BROWSER)
 
 
-def teammate(name="mate"):
+def teammate(name="mate", role=Role.REVIEWER, **scope):
     signin.owner()  # the first account
-    return Actor.person(User.objects.create_user(name, last_login=timezone.now()), Source.BROWSER)
+    user = User.objects.create_user(name, last_login=timezone.now())
+    if role:
+        Grant.objects.create(user=user, role=role, **scope)
+    return Actor.person(user, Source.BROWSER)
 
 
 def open_agent(agent_id="ada", actor=None):

@@ -29,5 +29,7 @@ _mcp = McpEndpoint()
 
 
 async def application(scope: Any, receive: Any, send: Any) -> None:
+    if scope["type"] == "http":  # WSGI would take X_Remote_User for X-Remote-User, which a proxy vouches for
+        scope["headers"] = [(name, value) for name, value in scope["headers"] if b"_" not in name]
     is_mcp = scope["type"] == "http" and scope["path"].rstrip("/") == "/mcp"
     await (_mcp if is_mcp else _site)(scope, receive, send)

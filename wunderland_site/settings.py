@@ -1,6 +1,7 @@
 import hashlib
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import environ
 from csp.constants import NONE, SELF
@@ -18,7 +19,19 @@ _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 
 DEBUG = False
 SECRET_KEY = env.str("WUNDERLAND_SECRET_KEY", "") or data_folder.secret_key()
-ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *env.list("WUNDERLAND_ALLOWED_HOSTS", default=[])]
+EXTRA_HOSTS = env.list("WUNDERLAND_ALLOWED_HOSTS", default=[])
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *EXTRA_HOSTS]
+PUBLIC_URL = env.str("WUNDERLAND_PUBLIC_URL", "").rstrip("/")
+TRUSTED_PROXIES = [each.strip() for each in env.list("WUNDERLAND_TRUSTED_PROXIES", default=[])]
+PROXY_USER_HEADER = env.str("WUNDERLAND_PROXY_USER_HEADER", "")
+if PUBLIC_URL.startswith("https://"):
+    ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname)
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+    CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_REDIRECT_EXEMPT = ["^healthz$"]
 ROOT_URLCONF = "wunderland_site.urls"
 RATE_LIMIT = env.int("WUNDERLAND_RATE_LIMIT", 6000)
 WEBHOOK_URL = env.str("WUNDERLAND_WEBHOOK_URL", "")
@@ -40,6 +53,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "memory.web.proxy.trust_only_proxies",
     "django.middleware.security.SecurityMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -49,6 +63,7 @@ MIDDLEWARE = [
     "memory.web.middleware.limit_request_size",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "memory.web.proxy.single_sign_on",
     "memory.web.middleware.SignInRequired",
     "django.contrib.messages.middleware.MessageMiddleware",
     "memory.web.middleware.messages_as_toasts",
@@ -97,7 +112,9 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = "login"
 LOGOUT_REDIRECT_URL = "login"
 # Cookies ignore the port, so two servers on one machine would sign each other out.
-SESSION_COOKIE_NAME = f"wunderland_{hashlib.sha256(bytes(_DATA_DIR)).hexdigest()[:8]}"
+SESSION_COOKIE_NAME = (
+    f"wunderland_{hashlib.sha256(str(DATABASES['default']['NAME']).encode()).hexdigest()[:8]}"
+)
 CSRF_FAILURE_VIEW = "memory.web.errors.csrf_failure"
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {

@@ -78,9 +78,12 @@ def _identify(scope: Any) -> McpCaller:
     if not all(validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS) for host in hosts):
         raise Forbidden("This Host or Origin is not allowed. Add it to WUNDERLAND_ALLOWED_HOSTS.")
     actor = tokens.authenticate(headers.get("authorization", ""))
-    session = buffers.checked_session(QueryDict(scope["query_string"]).get("session", ""))
+    query = QueryDict(scope["query_string"])
+    session = buffers.checked_session(query.get("session", ""))
     read_only = bool(actor.token and actor.token.read_only)
-    return McpCaller(partial(agents.open_own, actor), session, Way.of(actor), read_only=read_only)
+    return McpCaller(
+        partial(agents.open_own, actor, query.get("agent", "")), session, Way.of(actor), read_only=read_only
+    )
 
 
 def _host_of(origin: str) -> str:

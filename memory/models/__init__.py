@@ -3,17 +3,24 @@
 from memory.models.agents import AgentRecord, Attention, Label, LiveBuffer, Policy
 from memory.models.connections import Activity, Caller, Happening, Token
 from memory.models.history import Intent, Line, Source, Text, Version
+from memory.models.oversight import Action, AuditEntry, Correction, CorrectionResult, Defaults, Grant, Purge
 from memory.models.people import LoginAttempt, Purpose, Role, SignInLink, User
 from memory.models.review import Comment, Dismissal, Flag, Notification, Outcome, Proposal, Rejection, Thread
 
 __all__ = [
+    "Action",
     "Activity",
     "AgentRecord",
     "Attention",
+    "AuditEntry",
     "Caller",
     "Comment",
+    "Correction",
+    "CorrectionResult",
+    "Defaults",
     "Dismissal",
     "Flag",
+    "Grant",
     "Happening",
     "Intent",
     "Label",
@@ -24,6 +31,7 @@ __all__ = [
     "Outcome",
     "Policy",
     "Proposal",
+    "Purge",
     "Purpose",
     "Rejection",
     "Role",

@@ -53,6 +53,8 @@ class AgentRecord(models.Model):
     token_limit = models.PositiveIntegerField(default=0)
     percent_used = models.PositiveIntegerField(default=0)
     lines_cut = models.PositiveIntegerField(default=0)
+    cut_label = models.TextField()
+    cut_since = models.DateTimeField(null=True)
     estimated = models.BooleanField(default=False)
     runtime_mode = models.CharField(max_length=10)
     injected = models.BooleanField(default=True)

@@ -5,9 +5,10 @@ from memory.models.agents import AgentRecord
 
 
 class Token(models.Model):
-    """Lets a program act as one agent. Only its hash is kept."""
+    """Lets a program act as one agent, or as a person. Only its hash is kept."""
 
-    agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="access_tokens")
+    agent = models.ForeignKey(AgentRecord, models.CASCADE, null=True, related_name="access_tokens")
+    user = models.ForeignKey("User", models.CASCADE, null=True, related_name="access_tokens")
     name = models.CharField(max_length=100, blank=True)
     token_hash = models.CharField(max_length=64, unique=True)
     ending = models.CharField(max_length=4)  # enough to recognise it by

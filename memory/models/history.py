@@ -16,6 +16,7 @@ class Text(models.Model):
 
     version = models.CharField(max_length=32, primary_key=True)
     content = models.TextField()
+    folded = models.TextField()  # for searching; SQLite folds only ASCII by itself
 
     def __str__(self) -> str:
         return self.version
@@ -34,7 +35,7 @@ class Version(models.Model):
     tokens = models.PositiveIntegerField()
     token_limit = models.PositiveIntegerField()
     token_change = models.IntegerField()
-    created_at = models.DateTimeField()
+    created_at = models.DateTimeField(db_index=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["agent", "number"], name="versions_count_up")]

@@ -1,10 +1,16 @@
 """Who is acting, and what they may do to an agent."""
 
 from dataclasses import dataclass, replace
+from typing import NoReturn
+
+from django.db.models import Max, Q, QuerySet
 
 from memory.core.errors import Forbidden
-from memory.models import AgentRecord, Role, Source, Token, User
+from memory.models import Action, AgentRecord, Grant, Role, Source, Token, User
+from memory.services import audit
 from memory.services.index import Observed
+
+_EVERYWHERE = Q(agent=None, label=None)
 
 
 @dataclass(frozen=True)
@@ -15,6 +21,11 @@ class Actor:
     source: Source
     user: User | None = None  # None for an agent
     token: Token | None = None
+
+    @property
+    def uses_tools(self) -> bool:
+        """Pins and the guarded policy bind a program, whoever's token it has."""
+        return self.user is None or self.token is not None
 
     @classmethod
     def person(cls, user: User, source: Source) -> "Actor":
@@ -29,6 +40,10 @@ class OpenAgent(Observed):
     role: Role
 
     @property
+    def may_edit(self) -> bool:
+        return self.role >= Role.EDITOR
+
+    @property
     def may_review(self) -> bool:
         return self.role >= Role.REVIEWER
 
@@ -38,7 +53,7 @@ class OpenAgent(Observed):
 
     def require(self, role: Role) -> None:
         if self.role < role:
-            raise Forbidden(_refusal(self.actor, role))
+            _refuse(self.actor, role, self.record)
 
     def as_of(self, observed: Observed) -> "OpenAgent":
         return OpenAgent(observed.record, observed.snapshot, self.actor, self.role)
@@ -50,23 +65,54 @@ def as_itself(agent: OpenAgent) -> OpenAgent:
     return replace(agent, actor=Actor(agent.record.folder, Source.TOOL), role=Role.EDITOR)
 
 
-def role_of(actor: Actor, record: AgentRecord) -> Role | None:
-    if actor.token:
-        if actor.token.agent_id != record.pk:
-            return None
-        return Role.VIEWER if actor.token.read_only else Role.EDITOR
+def role_of(actor: Actor, record: AgentRecord | None) -> Role | None:
+    """The actor's role on one agent, or with None on all of them."""
+    if actor.token and actor.token.agent_id:
+        role = Role.EDITOR if record and actor.token.agent_id == record.pk else None
+    elif actor.user is None:
+        role = Role.EDITOR if record else None
+    elif actor.user.is_superuser:
+        role = Role.ADMIN
+    else:
+        scope = _EVERYWHERE | Q(agent=record) | Q(label__agents=record) if record else _EVERYWHERE
+        highest = _grants(actor.user).filter(scope).aggregate(role=Max("role"))["role"]
+        role = Role(highest) if highest else None
+    return Role.VIEWER if role and actor.token and actor.token.read_only else role
+
+
+def within_sight(actor: Actor) -> Q:
+    """A condition on agents: those on which the actor has any role."""
+    if actor.token and actor.token.agent_id:
+        return Q(pk=actor.token.agent_id)
     if actor.user is None:
-        return Role.EDITOR
-    return Role.ADMIN if actor.user.is_superuser else Role.REVIEWER
+        return Q(pk=None)
+    if role_of(actor, None):
+        return Q()
+    grants = _grants(actor.user)
+    labelled = AgentRecord.labels.through.objects.filter(label__in=grants.values("label"))
+    return Q(pk__in=grants.exclude(agent=None).values("agent")) | Q(pk__in=labelled.values("agentrecord"))
 
 
 def is_admin(actor: Actor) -> bool:
-    return bool(actor.user and actor.user.is_superuser)
+    return role_of(actor, None) is Role.ADMIN
 
 
 def require_admin(actor: Actor) -> None:
-    if not is_admin(actor):
-        raise Forbidden(_refusal(actor, Role.ADMIN))
+    require_everywhere(actor, Role.ADMIN)
+
+
+def require_everywhere(actor: Actor, role: Role) -> None:
+    if (role_of(actor, None) or 0) < role:
+        _refuse(actor, role, None)
+
+
+def _grants(user: User) -> QuerySet[Grant]:
+    return Grant.objects.filter(Q(user=user) | Q(group__in=user.groups.all()))
+
+
+def _refuse(actor: Actor, role: Role, record: AgentRecord | None) -> NoReturn:
+    audit.record(actor.name, Action.REFUSAL, f"Lacked the {role.label} role", record)
+    raise Forbidden(_refusal(actor, role))
 
 
 def _refusal(actor: Actor, role: Role) -> str:

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from memory.core import config, links
 from memory.core.catalog import Catalog, Location, make_folder
-from memory.core.errors import NotFound, Unauthorized
+from memory.core.errors import Ambiguous, NotFound, Unauthorized
 from memory.core.text import accept, printable, quoted
-from memory.models import AgentRecord, Role
-from memory.services import access, index, writing
+from memory.models import Action, AgentRecord, Role
+from memory.services import access, audit, index, writing
 from memory.services.access import Actor, OpenAgent
 from memory.services.gate import Clearance
 from memory.services.index import Observed
@@ -16,13 +16,18 @@ from memory.services.index import Observed
 def open_agent(agent_id: str, actor: Actor) -> OpenAgent:
     """Fetch and authorise in one call. The agent may be one of which only the history is left."""
     catalog = Catalog()
-    if actor.token:
+    if actor.token and actor.token.agent:
         # A token's own agent is the only one it can name, so that no answer tells it of another.
         record = actor.token.agent
         if agent_id not in (record.folder, f"{record.folder}@{catalog.labels.get(Path(record.root))}"):
             raise _unknown(agent_id)
         return open_record(record, actor)
-    return _authorised(_find(catalog, agent_id), actor)
+    try:
+        return _authorised(_find(catalog, agent_id), actor)
+    except (NotFound, Ambiguous):
+        if access.role_of(actor, None):
+            raise
+        raise _unknown(agent_id) from None  # those errors name roots and other agents
 
 
 def open_record(record: AgentRecord, actor: Actor) -> OpenAgent:
@@ -36,11 +41,11 @@ def open_record(record: AgentRecord, actor: Actor) -> OpenAgent:
     return _authorised(index.observe_unlisted(catalog, record), actor)
 
 
-def open_own(actor: Actor) -> OpenAgent:
-    """The agent that the actor's token belongs to."""
-    if actor.token is None:
-        raise NotFound("Only an agent's token has an agent of its own.")
-    return open_record(actor.token.agent, actor)
+def open_own(actor: Actor, otherwise: str) -> OpenAgent:
+    """The agent that the actor's token belongs to. A personal token has to name one."""
+    if actor.token and actor.token.agent:
+        return open_record(actor.token.agent, actor)
+    return open_agent(otherwise, actor)
 
 
 def require_folder(agent: OpenAgent) -> None:
@@ -49,13 +54,15 @@ def require_folder(agent: OpenAgent) -> None:
 
 
 def twin(agent: OpenAgent) -> Location | None:
-    return Catalog().twin(agent.snapshot.location) if agent.snapshot.location.project else None
+    other = Catalog().twin(agent.snapshot.location) if agent.snapshot.location.project else None
+    return other if other and access.role_of(agent.actor, index.observe(other).record) else None
 
 
 def create(
     agent_id: str, actor: Actor, *, text: str | None = None, template: str | None = None, name: str = ""
 ) -> OpenAgent:
     """Make an agent's folder and its memory, which starts as `text` or else as its template."""
+    access.require_everywhere(actor, Role.EDITOR)
     location = Catalog().new(agent_id)
     text = None if text is None else accept(text)
     settings = {
@@ -70,6 +77,7 @@ def create(
         config.set_value(links.config_target(location), key, value)
     agent = _authorised(index.observe(location), actor)
     index.revoke_tokens(agent.record)
+    audit.record(actor.name, Action.AGENT, "Created", agent.record)
     AgentRecord.objects.filter(pk=agent.record.pk).update(archived=False, example=False)
     return writing.save(
         agent, agent.snapshot.text if text is None else text, note="Created", clearance=Clearance.OVERRIDING
@@ -80,6 +88,7 @@ def set_archived(agent: OpenAgent, archived: bool) -> None:
     """Take an agent off the list, or put it back. Its files are not touched."""
     agent.require(Role.ADMIN)
     AgentRecord.objects.filter(pk=agent.record.pk).update(archived=archived)
+    audit.record(agent.actor.name, Action.AGENT, "Archived" if archived else "Unarchived", agent.record)
 
 
 def _find(catalog: Catalog, agent_id: str) -> Observed:
@@ -98,6 +107,7 @@ def _find(catalog: Catalog, agent_id: str) -> Observed:
 def _authorised(observed: Observed, actor: Actor) -> OpenAgent:
     role = access.role_of(actor, observed.record)
     if role is None:
+        audit.record(actor.name, Action.REFUSAL, "Has no role on this agent", observed.record)
         raise _unknown(observed.record.folder)
     if (
         actor.token

@@ -9,7 +9,7 @@ from memory.core.findings import checks
 from memory.core.findings.kinds import Finding, Kind, risk_of
 from memory.core.snapshot import Snapshot
 from memory.models import AgentRecord, Flag, Policy, Source, Version
-from memory.services import webhook
+from memory.services import fingerprints, webhook
 
 MOST_STORED = 200
 
@@ -36,6 +36,10 @@ def flag(record: AgentRecord, snapshot: Snapshot, before: str, version: Version)
     if outside and record.policy in (Policy.REVIEW, Policy.FROZEN):
         message = f"The file was edited from outside, which the {record.policy} policy cannot hold."
         found.append(Finding.about(Kind.OUTSIDE_EDIT, None, str(version.pk), message))
+    if outside and (number := fingerprints.purged_line(after, known=before)):
+        found.append(
+            Finding.about(Kind.SECRET, number, str(version.pk), "Purged text is back. Purge it again.")
+        )
     found = undismissed(record, found)
     Flag.objects.bulk_create(
         Flag(agent=record, version=version, stored_finding=each) for each in stored(found)

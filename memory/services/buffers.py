@@ -16,7 +16,7 @@ from memory.core.buffer import Buffer, BufferType, Item, Outcome, Priority
 from memory.core.consolidation import CONSOLIDATED, DEFAULT_SECTION, consolidated_text
 from memory.core.errors import InvalidInput, LimitExceeded, NotFound
 from memory.models import AgentRecord, LiveBuffer, Policy, Role
-from memory.services import activity, writing
+from memory.services import activity, fingerprints, writing
 from memory.services.access import OpenAgent, as_itself
 
 DEFAULT_SESSION = "default"
@@ -74,6 +74,8 @@ def change(agent: OpenAgent, session: str, act: Callable[[Buffer], Outcome]) -> 
         buffer = _buffer(agent, row)
         shed = buffer.evict()
         outcome = act(buffer)
+        if outcome.item:
+            fingerprints.refuse_purged("\n".join([outcome.item.content, *outcome.item.tags]))
         outcome = replace(outcome, evicted=shed + outcome.evicted)
         row.items = [_stored(item) for item in buffer.items]
         row.evicted = [_stored(item) for item in outcome.evicted]

@@ -114,14 +114,14 @@ class _LiveWorkspace:
     def rejected(self) -> Mapping[str, str]:
         return assessment.rejected(self.agent.record)
 
-    def write(self, revise: Callable[[str, str], str], note: str = "") -> Written:
+    def write(self, revise: Callable[[str, str], str], note: str = "", *, whole: bool = False) -> Written:
         caller = self.caller
         draft = Draft(
             lambda now, theirs: revise(now.snapshot.text, theirs),
             note,
             caller.key,
             caller.session,
-            caller.seen,
+            caller.seen if whole else None,
         )
         return writing.write(self.agent, draft)
 

@@ -33,6 +33,7 @@ def threads(agent: OpenAgent, proposal: Proposal | None = None) -> list[Placed]:
 
 
 def start(agent: OpenAgent, text: str, *, line: str = "", proposal: Proposal | None = None) -> Thread:
+    agent.require(Role.EDITOR)
     line = accept(line, "The line")
     if proposal is None and (not gist(line) or gist(line) not in map(gist, split_lines(agent.snapshot.text))):
         raise InvalidInput("That line is not in the saved memory. Save it first, or choose another.")

@@ -7,8 +7,8 @@ from memory.core.errors import Conflict
 from memory.core.prompt import checked_budget
 from memory.core.template import with_missing_sections
 from memory.core.text import accept, version_of
-from memory.models import Role
-from memory.services import agents, writing
+from memory.models import Action, Role
+from memory.services import agents, audit, writing
 from memory.services.access import OpenAgent
 from memory.services.index import Observed
 
@@ -51,3 +51,4 @@ def _set(agent: OpenAgent, keys: Sequence[str], value: object) -> None:
     config.check_unsealed(location.config_path)
     config.check_unsealed(target)
     config.set_value(target, keys, value)
+    audit.record(agent.actor.name, Action.AGENT, f"Set {'.'.join(keys)} in the config", agent.record)

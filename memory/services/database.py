@@ -12,13 +12,14 @@ from memory.core import files
 from memory.core.environment import environment
 from memory.core.errors import Unavailable
 
+_MIGRATION_LOCK = 0x574D
 _T = TypeVar("_T")
 
 
 def prepare() -> None:
     """Create or migrate the database, if it needs it. Several processes may start at once."""
     try:
-        with files.locked(environment().data_dir / "migration"):
+        with files.locked(environment().data_dir / "migration"), _alone_on_postgresql():
             executor = MigrationExecutor(connection)
             if executor.migration_plan(executor.loader.graph.leaf_nodes()):
                 call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
@@ -76,6 +77,20 @@ def bookkeeping() -> Iterator[None]:
     finally:
         if relax:
             _pragma("synchronous=FULL")
+
+
+@contextmanager
+def _alone_on_postgresql() -> Iterator[None]:
+    """Other machines have data folders of their own, so a file lock does not keep them out."""
+    shared = connection.vendor == "postgresql"
+    with connection.cursor() as cursor:
+        if shared:
+            cursor.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
+        try:
+            yield
+        finally:
+            if shared:
+                cursor.execute("SELECT pg_advisory_unlock(%s)", [_MIGRATION_LOCK])
 
 
 def _pragma(setting: str) -> None:

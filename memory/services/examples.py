@@ -16,7 +16,7 @@ from memory.core.script import SCRIPT, SCRIPT_TAG, STORED, Turn
 from memory.core.tools import table
 from memory.core.tools.workspace import Result
 from memory.models import AgentRecord, Role, Text
-from memory.services import agents, buffers, calling, fleet, stewardship, writing
+from memory.services import access, agents, buffers, calling, fleet, stewardship, writing
 from memory.services.access import Actor, OpenAgent, as_itself
 
 _SCRIPTED = calling.Way("script", "the scripted conversation")
@@ -33,6 +33,7 @@ class Played:
 
 def add(actor: Actor) -> None:
     """Add the examples that are not there, and refill their buffers once those have run out."""
+    access.require_admin(actor)
     for example in EXAMPLES:
         try:
             agent = _create(example, actor)
@@ -42,8 +43,9 @@ def add(actor: Actor) -> None:
             _fill_buffer(agent, example)
 
 
-def remove() -> int:
+def remove(actor: Actor) -> int:
     """Delete the examples' folders and their history."""
+    access.require_admin(actor)
     records = list(fleet.under_roots().filter(example=True))
     for record in records:
         folder = Path(record.root, record.folder)
@@ -81,6 +83,7 @@ def _create(example: Example, actor: Actor) -> OpenAgent:
         (location.folder / _MARKER).touch()
         files.replace(location.folder / CONFIG_NAME, json.dumps(example.config, indent=2).encode() + b"\n")
     agent = agents.open_agent(location.id, replace(actor, name="example"))
+    AgentRecord.objects.filter(pk=agent.record.pk).update(policy="open")  # whatever the default is
     for text in example.versions:
         agent = writing.save(agent, text).agent
     AgentRecord.objects.filter(pk=agent.record.pk).update(example=True, policy=example.policy)

@@ -1,21 +1,29 @@
 """The list of agents."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 
 from django.db.models import Count, F, Q, QuerySet, TextChoices
+from django.utils import timezone
 
 from memory.core.catalog import MEMORY_NAME, Catalog
 from memory.core.environment import environment
 from memory.core.text import folded, printable
-from memory.models import AgentRecord, Attention
-from memory.services import index
+from memory.models import AgentRecord, Attention, Caller
+from memory.services import access, index
 from memory.services.access import Actor
 
 
 class Shelf(TextChoices):
     ACTIVE = "active", "All"
     ATTENTION = "attention", "Needs attention"
+    CUT = "cut", "Cut off"
+    FULL = "full", "Nearly full"
+    UNREVIEWED = "unreviewed", "Unreviewed"
+    SECRETS = "secrets", "With secrets"
+    BROKEN = "broken", "Broken"
+    SILENT = "silent", "Silent for 30 days"
     ARCHIVED = "archived", "Archived"
     DELETED = "deleted", "Deleted"
 
@@ -27,14 +35,9 @@ class Order(TextChoices):
     CHANGED = "changed", "Last changed"
 
 
-_SHELVES = {
-    Shelf.ACTIVE: Q(gone=False, archived=False),
-    Shelf.ATTENTION: Q(gone=False, archived=False, attention__gte=Attention.CUT),
-    Shelf.ARCHIVED: Q(gone=False, archived=True),
-    Shelf.DELETED: Q(gone=True, head__isnull=False),
-}
+HEALTH_SHELVES = (Shelf.CUT, Shelf.FULL, Shelf.UNREVIEWED, Shelf.SECRETS, Shelf.BROKEN, Shelf.SILENT)
 _ORDERS = {
-    Order.ATTENTION: [F("attention").desc(), F("lines_cut").desc()],
+    Order.ATTENTION: [F("attention").desc(), F("has_secret").desc(), F("lines_cut").desc()],
     Order.NAME: [],
     Order.FULLEST: [F("percent_used").desc()],
     Order.CHANGED: [F("head__created_at").desc(nulls_last=True)],
@@ -49,9 +52,9 @@ class Root:
 
 
 def listing(
-    shelf: Shelf = Shelf.ACTIVE, search: str = "", order: Order = Order.ATTENTION
+    actor: Actor, shelf: Shelf = Shelf.ACTIVE, search: str = "", order: Order = Order.ATTENTION
 ) -> QuerySet[AgentRecord]:
-    records = under_roots().filter(_SHELVES[shelf])
+    records = visible(actor).filter(_shelves()[shelf])
     for word in folded(printable(search)).split()[:10]:
         records = records.filter(search_text__contains=word)
     return records.select_related("head").order_by(*_ORDERS[order], "search_text", "pk")
@@ -61,7 +64,11 @@ def current(actor: Actor) -> QuerySet[AgentRecord]:
     """The agents that a program may see, brought up to date."""
     own = actor.token.agent if actor.token else None
     index.scan([own.folder] if own else None)
-    return under_roots().filter(pk=own.pk, gone=False).order_by("pk") if own else listing(order=Order.NAME)
+    return (
+        under_roots().filter(pk=own.pk, gone=False).order_by("pk")
+        if own
+        else listing(actor, order=Order.NAME)
+    )
 
 
 def describe(record: AgentRecord) -> dict[str, object]:
@@ -78,10 +85,14 @@ def describe(record: AgentRecord) -> dict[str, object]:
     }
 
 
-def counts() -> dict[str, int]:
+def counts(actor: Actor) -> dict[str, int]:
     """How many agents each shelf has, and how many are examples."""
-    tallies = {shelf.value: Count("pk", filter=condition) for shelf, condition in _SHELVES.items()}
-    return under_roots().aggregate(examples=Count("pk", filter=Q(example=True)), **tallies)
+    conditions = {"examples": Q(example=True)} | {shelf.value: q for shelf, q in _shelves().items()}
+    # Prefixed, or a count would hide the field of its name.
+    tallies = visible(actor).aggregate(
+        **{f"n_{name}": Count("pk", filter=q) for name, q in conditions.items()}
+    )
+    return {name.removeprefix("n_"): count for name, count in tallies.items()}
 
 
 def roots() -> list[Root]:
@@ -98,9 +109,26 @@ def owners_and_labels(actor: Actor) -> dict[str, list[str]]:
 
 
 def visible(actor: Actor) -> QuerySet[AgentRecord]:
-    return under_roots().filter(pk=actor.token.agent_id) if actor.token else under_roots()
+    return under_roots().filter(access.within_sight(actor))
 
 
 def under_roots() -> QuerySet[AgentRecord]:
     """The database may also know agents under roots that are not in use, such as the demo's."""
     return AgentRecord.objects.filter(root__in=[str(root) for root in environment().roots])
+
+
+def _shelves() -> dict[Shelf, Q]:
+    active, month_ago = Q(gone=False, archived=False), timezone.now() - timedelta(days=30)
+    heard_from = Caller.objects.filter(last_seen_at__gt=month_ago).values("agent")
+    return {
+        Shelf.ACTIVE: active,
+        Shelf.ATTENTION: active & (Q(attention__gte=Attention.CUT) | Q(has_secret=True)),
+        Shelf.CUT: active & Q(lines_cut__gt=0),
+        Shelf.FULL: active & Q(attention=Attention.NEARLY_FULL),
+        Shelf.UNREVIEWED: active & Q(unreviewed=True),
+        Shelf.SECRETS: active & Q(has_secret=True),
+        Shelf.BROKEN: active & Q(attention=Attention.BROKEN),
+        Shelf.SILENT: active & Q(head__created_at__lt=month_ago) & ~Q(pk__in=heard_from),
+        Shelf.ARCHIVED: Q(gone=False, archived=True),
+        Shelf.DELETED: Q(gone=True, head__isnull=False),
+    }

@@ -15,8 +15,8 @@ from memory.core.findings import checks
 from memory.core.findings.kinds import Finding, risk_of
 from memory.core.merge import overlaid
 from memory.core.text import accept, split_lines
-from memory.models import Outcome, Policy, Proposal
-from memory.services import assessment, webhook
+from memory.models import Action, Outcome, Policy, Proposal
+from memory.services import assessment, audit, webhook
 from memory.services.access import Actor
 from memory.services.index import Observed
 
@@ -57,10 +57,11 @@ class Verdict:
 def judge(actor: Actor, now: Observed, draft: Draft) -> Verdict:
     policy, current = now.record.policy, now.snapshot.text
     if policy == Policy.FROZEN and draft.clearance is not Clearance.OVERRIDING:
+        audit.record(actor.name, Action.REFUSAL, "A write to a frozen memory", now.record)
         raise Frozen("This memory is frozen, so no write is accepted. An admin can change its policy.")
     if draft.clearance is not Clearance.NONE:
         return Verdict(accept(draft.revise(now, current)))
-    if policy != Policy.REVIEW and (policy == Policy.OPEN or actor.user):
+    if policy != Policy.REVIEW and (policy == Policy.OPEN or not actor.uses_tools):
         return _weigh(actor, now, draft, current)
 
     pending = now.record.proposals.filter(
@@ -82,6 +83,7 @@ def hold(actor: Actor, now: Observed, draft: Draft, verdict: Verdict) -> Proposa
         return older
     with transaction.atomic():
         supersede(verdict)
+        audit.record(actor.name, Action.PROPOSE, "A write was held for review", now.record)
         webhook.announce(now.record, "held", actor.name, verdict.findings)
         return now.record.proposals.create(
             base=now.snapshot.text,
@@ -112,17 +114,20 @@ def _caller(actor: Actor, draft: Draft) -> str:
 
 def _weigh(actor: Actor, now: Observed, draft: Draft, theirs: str) -> Verdict:
     current, text = now.snapshot.text, accept(draft.revise(now, theirs))
-    text, remarks = (text, []) if actor.user else pins.enforced(current, text)
+    text, remarks = pins.enforced(current, text) if actor.uses_tools else (text, [])
     findings = checks.brought_by(now.snapshot, current, text, assessment.rejected(now.record))
     return Verdict(text, tuple(assessment.undismissed(now.record, findings)), tuple(remarks))
 
 
 def _with_proposal(current: str, proposal: Proposal, seen: str | None) -> str:
-    """The proposal's additions are carried. A removal is not, if the caller has since been shown the line."""
+    """The proposal's additions are carried. A removal is not, if the caller has since been shown the line.
+
+    Where it clashes with a later change, that change stands.
+    """
     shown = set(split_lines(seen or ""))
     base = [
         row.text
         for row in diff(proposal.base, proposal.content).rows
         if row.old_number and not (row.kind is Kind.REMOVED and row.counterpart is None and row.text in shown)
     ]
-    return overlaid("".join(f"{line}\n" for line in base), proposal.content, current)
+    return overlaid("".join(f"{line}\n" for line in base), current, proposal.content)

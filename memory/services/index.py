@@ -15,7 +15,7 @@ from memory.core.errors import Unavailable
 from memory.core.snapshot import Snapshot
 from memory.core.text import folded, shorten, version_of
 from memory.core.vocabulary import VOCABULARIES
-from memory.models import AgentRecord, Attention
+from memory.models import AgentRecord, Attention, Defaults, Policy
 from memory.services import assessment, recording
 
 NEARLY_FULL_PERCENT = 90
@@ -55,7 +55,9 @@ def observe(location: Location, *, listed: bool = True) -> Observed:
 
         snapshot.counter  # noqa: B018 (a vocabulary is slow to load, so not inside the transaction)
         with transaction.atomic():
-            record, _ = rows.select_for_update().get_or_create(root=str(location.root), folder=location.name)
+            record, _ = rows.select_for_update().get_or_create(
+                root=str(location.root), folder=location.name, defaults={"policy": default_policy()}
+            )
             intent = recording.landed_intent(record, snapshot)
             # In this order: if the file is still as it was read, it was read after that intent's rename.
             if snapshot.is_current():
@@ -104,6 +106,10 @@ def scan(names: Collection[str] | None = None) -> None:
                 observe_unlisted(catalog, record)
 
 
+def default_policy() -> str:
+    return Defaults.objects.values_list("policy", flat=True).first() or Policy.OPEN
+
+
 def revoke_tokens(record: AgentRecord) -> None:
     record.access_tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
     record.callers.all().delete()
@@ -147,6 +153,8 @@ def _summarise(record: AgentRecord, snapshot: Snapshot) -> None:
     record.tokens, record.token_limit = cut.whole_tokens, cut.limit
     record.percent_used = cut.percent_used
     record.lines_cut = len(cut.dropped_lines)
+    record.cut_label = cut.dropped_label if cut.truncated else ""
+    record.cut_since = (record.cut_since or timezone.now()) if cut.truncated else None
     record.estimated = snapshot.counter.estimated
     record.runtime_mode = location.mode or ""
     record.injected = location.mode is None or snapshot.delivery.injected

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from django.contrib.auth import authenticate
+from django.contrib.auth.hashers import make_password
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
@@ -10,8 +11,8 @@ from django.utils import timezone
 
 from memory.core.errors import AlreadyExists, InvalidInput, NotFound, RateLimited
 from memory.core.text import quoted
-from memory.models import LoginAttempt, Purpose, SignInLink, User
-from memory.services import access, signin
+from memory.models import Action, Grant, LoginAttempt, Purpose, Role, SignInLink, User
+from memory.services import access, audit, signin
 from memory.services.access import Actor
 
 LINK_DAYS = 3
@@ -23,7 +24,7 @@ _TRIES_PER_ADDRESS = 50
 
 def everyone(actor: Actor) -> QuerySet[User]:
     access.require_admin(actor)
-    return User.objects.order_by("pk")
+    return User.objects.prefetch_related("groups").order_by("pk")
 
 
 def has_teammates() -> bool:
@@ -32,7 +33,7 @@ def has_teammates() -> bool:
     return others.exclude(last_login=None).exists()
 
 
-def invite(actor: Actor, username: str) -> str:
+def invite(actor: Actor, username: str, role: Role | None) -> str:
     """Make an account, and return the token of the link with which its person sets a password."""
     access.require_admin(actor)
     user = User(username=User.normalize_username(username.strip()))
@@ -46,12 +47,16 @@ def invite(actor: Actor, username: str) -> str:
     if User.objects.filter(username__iexact=user.username).exists():
         raise AlreadyExists(f"{quoted(username)} has an account already. Issue a reset link instead.")
     user.save()
+    if role:
+        Grant.objects.create(user=user, role=role)
+    audit.record(actor.name, Action.ACCESS, f"Invited {user} as {role.label if role else 'nothing yet'}")
     return reset_link(actor, user.pk)
 
 
 def reset_link(actor: Actor, user_id: int) -> str:
     user = find(actor, user_id)
     SignInLink.objects.filter(user=user, purpose=Purpose.PASSWORD).delete()
+    audit.record(actor.name, Action.ACCESS, f"Issued a password link for {user}")
     return signin.issue(user, Purpose.PASSWORD, timedelta(days=LINK_DAYS))
 
 
@@ -67,6 +72,15 @@ def set_password_by_link(token: str, password: str) -> User:
         user.set_password(password)
         user.save(update_fields=["password"])
     return user
+
+
+def vouched_for(username: str) -> User | None:
+    """The person that a trusted proxy names. A newcomer has no role yet. It cannot name the owner."""
+    signin.owner()  # or the first visitor would become it
+    user = User.objects.filter(username__iexact=username).first()
+    if user is None and len(username) <= 150 and username.isprintable():
+        user = User.objects.get_or_create(username=username, defaults={"password": make_password(None)})[0]
+    return user if user and user.is_active and not user.is_superuser else None
 
 
 def check_password(username: str, password: str, address: str) -> User:
@@ -87,6 +101,8 @@ def check_password(username: str, password: str, address: str) -> User:
         attempts.create(name=name, address=address)
     user = authenticate(username=username, password=password)
     if not isinstance(user, User):
+        known = User.objects.filter(username=username).exists()
+        audit.record(username if known else "unknown", Action.REFUSAL, f"A failed login from {address}")
         raise InvalidInput("The name or the password is wrong.")
     attempts.filter(name=name).delete()
     return user

@@ -12,8 +12,8 @@ from memory.core.diff import diff
 from memory.core.errors import Conflict, Forbidden, InvalidInput, NotFound
 from memory.core.merge import merged_text, overlaid
 from memory.core.text import accept, version_of
-from memory.models import Caller, Outcome, Proposal, Role
-from memory.services import index, people, rejections, writing
+from memory.models import Action, Caller, Outcome, Proposal, Role
+from memory.services import audit, index, people, rejections, writing
 from memory.services.access import OpenAgent
 from memory.services.gate import Clearance, Draft
 from memory.services.index import Observed
@@ -46,10 +46,13 @@ def approve(
     changes = diff(proposal.base, proposal.content)
     text = accept(edited) if edited is not None else changes.without(without) if without else proposal.content
 
+    remarks: list[str] = []
+
     def revise(now: Observed, current: str) -> str:
         _check_open(find(agent, proposal_id), seen_version)
         merged = merged_text(proposal.base, text, current)
-        merged = merged if proposal.user or edited is not None else pins.enforced(current, merged)[0]
+        if proposal.user is None and edited is None:
+            merged, remarks[:] = pins.enforced(current, merged)
         if merged == current:  # there will be no write to carry the decision
             _decide(proposal, Outcome.APPROVED, agent.actor.name)
         return merged
@@ -57,10 +60,10 @@ def approve(
     altered = text != proposal.content
     note = f"{'Edited and approved' if altered else 'Approved'} by {agent.actor.name}"
     saved = writing.write(agent, Draft(revise, note[:200], clearance=Clearance.APPROVED, approves=proposal))
-    Proposal.objects.filter(pk=proposal.pk).update(
-        reason=reason or ("It was edited first." if altered else "")
-    )
-    rejections.remember(agent, changes.added_lines(without), reason)
+    told = " ".join([reason or ("It was edited first." if altered else ""), *remarks]).strip()
+    Proposal.objects.filter(pk=proposal.pk).update(reason=told)
+    rejections.remember(agent, set(changes.added_lines()).difference(text.split("\n")), reason)
+    audit.record(agent.actor.name, Action.DECIDE, f"Approved {proposal}", agent.record)
     rejections.withdraw(agent, diff(proposal.base, text).added_lines())
     return saved
 
@@ -78,6 +81,7 @@ def reject(agent: OpenAgent, proposal_id: int, seen_version: str, reason: str) -
             proposal = find(agent, proposal_id)
             _check_open(proposal, seen_version)
             _decide(proposal, Outcome.REJECTED, agent.actor.name, reason)
+            audit.record(agent.actor.name, Action.DECIDE, f"Rejected {proposal}", agent.record)
             rejections.remember(agent, diff(proposal.base, proposal.content).added_lines(), reason)
             # If the caller's base kept a change that never happened, a retry would vanish in the merge.
             for caller in agent.record.callers.filter(session=proposal.session, key=proposal.caller):

@@ -4,12 +4,12 @@ from datetime import UTC, datetime
 
 from django.utils import timezone
 
-from memory.core import files, links
+from memory.core import files, links, pins
 from memory.core.errors import Unreadable
 from memory.core.snapshot import Snapshot
-from memory.core.text import version_of
-from memory.models import AgentRecord, Intent, Outcome, Proposal, Source, Text, Version
-from memory.services import assessment, lines
+from memory.core.text import folded, version_of
+from memory.models import Action, AgentRecord, Intent, Outcome, Proposal, Source, Text, Version
+from memory.services import assessment, audit, lines
 
 UNKNOWN_AUTHOR = "unknown"
 
@@ -81,7 +81,7 @@ def _add(
     decided: bool = False,
 ) -> None:
     previous = record.head
-    text = Text(version=version_of(content or ""), content=content or "")
+    text = Text(version=version_of(content or ""), content=content or "", folded=folded(content or ""))
     Text.objects.bulk_create([text], ignore_conflicts=True)
     cut = snapshot.cut(text.content)
     record.head = Version.objects.create(
@@ -97,6 +97,9 @@ def _add(
         token_change=cut.whole_tokens - (previous.tokens if previous else 0),
         created_at=when,
     )
+    audit.record(author, Action.WRITE, f"Version {record.head.number} ({source})", record)
+    if previous and pins.pinned(previous.text.content) != pins.pinned(text.content):
+        audit.record(author, Action.PIN, f"Changed pins in version {record.head.number}", record)
     if previous:
         lines.track(record, previous.text.content, record.head)
         if not decided:

@@ -8,7 +8,8 @@ from memory.core.errors import LimitExceeded
 from memory.core.findings.checks import is_fact
 from memory.core.text import accept
 from memory.core.wording import gist, gist_key
-from memory.models import Rejection, Role
+from memory.models import Action, Rejection, Role
+from memory.services import audit
 from memory.services.access import OpenAgent
 
 REASON_CHARACTERS = 500
@@ -46,3 +47,4 @@ def of_agent(agent: OpenAgent) -> QuerySet[Rejection]:
 def forget(agent: OpenAgent, rejection_id: int) -> None:
     agent.require(Role.REVIEWER)
     agent.record.rejections.filter(pk=rejection_id).delete()
+    audit.record(agent.actor.name, Action.DECIDE, "Allowed a rejected line again", agent.record)

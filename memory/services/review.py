@@ -11,8 +11,8 @@ from memory.core.errors import Conflict, InvalidInput, NotFound
 from memory.core.findings import checks
 from memory.core.findings.kinds import Finding, Kind
 from memory.core.text import split_lines
-from memory.models import AgentRecord, Flag, Role, Version
-from memory.services import assessment, history, lines, rejections, writing
+from memory.models import Action, AgentRecord, Flag, Role, Version
+from memory.services import assessment, audit, history, lines, rejections, writing
 from memory.services.access import OpenAgent
 from memory.services.gate import Clearance
 
@@ -55,7 +55,7 @@ def sign_off(agent: OpenAgent, number: int) -> None:
             record.baseline, record.signed_off_findings, record.waiting_since = version, keys, None
             record.flags.filter(version__number__lte=number).delete()
 
-    _reassess(agent, accept_it)
+    _reassess(agent, f"Signed off version {number}", accept_it)
 
 
 def keep_and_revert(
@@ -80,7 +80,11 @@ def revert_version(agent: OpenAgent, number: int, reason: str = "") -> writing.S
     saved = _revert(
         agent, version, earlier.text.content, history.compare(earlier, version).added_lines(), reason
     )
-    _reassess(saved.agent, lambda record: record.flags.filter(version=version).delete())
+    _reassess(
+        saved.agent,
+        f"Reverted version {number}",
+        lambda record: record.flags.filter(version=version).delete(),
+    )
     return saved
 
 
@@ -96,13 +100,15 @@ def dismiss(agent: OpenAgent, key: str) -> None:
     if len(key) != 32 or not (key.isascii() and key.isalnum()):
         raise NotFound("There is no such finding.")
     _reassess(
-        agent, lambda record: record.dismissals.get_or_create(key=key, defaults={"author": agent.actor.name})
+        agent,
+        "Dismissed a finding",
+        lambda record: record.dismissals.get_or_create(key=key, defaults={"author": agent.actor.name}),
     )
 
 
 def undo_dismissals(agent: OpenAgent) -> None:
     agent.require(Role.REVIEWER)
-    _reassess(agent, lambda record: record.dismissals.all().delete())
+    _reassess(agent, "Undid the dismissals", lambda record: record.dismissals.all().delete())
 
 
 def _revert(agent: OpenAgent, seen: Version, text: str, unwanted: list[str], reason: str) -> writing.Saved:
@@ -115,10 +121,11 @@ def _revert(agent: OpenAgent, seen: Version, text: str, unwanted: list[str], rea
     return saved
 
 
-def _reassess(agent: OpenAgent, change: Callable[[AgentRecord], object]) -> None:
+def _reassess(agent: OpenAgent, decision: str, change: Callable[[AgentRecord], object]) -> None:
     with transaction.atomic():
         record = AgentRecord.objects.select_for_update().get(pk=agent.record.pk)
         change(record)
+        audit.record(agent.actor.name, Action.DECIDE, decision, record)
         assessment.assess(record, agent.snapshot)
         record.settled = (
             record.settled and record.head_id == agent.record.head_id

@@ -8,7 +8,8 @@ from django.contrib.auth.hashers import make_password
 from django.utils import timezone
 
 from memory.core.errors import InvalidInput
-from memory.models import Purpose, SignInLink, User
+from memory.models import Action, Purpose, SignInLink, User
+from memory.services import audit
 
 LINK_MINUTES = 15
 
@@ -58,6 +59,10 @@ def redeem(token: str, purpose: Purpose = Purpose.SIGN_IN) -> User:
     if not link.delete()[0]:  # of two requests at once, one deletes it
         raise InvalidInput(_SPENT)
     return link.user
+
+
+def audit_login(user: User, **_: object) -> None:
+    audit.record(user.username, Action.LOGIN, "Signed in")
 
 
 def hash_token(token: str) -> str:

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 from memory.core.errors import InvalidInput
 from memory.core.text import quoted
-from memory.models import AgentRecord, Label, Policy, Role, User
-from memory.services.access import OpenAgent
+from memory.models import Action, AgentRecord, Defaults, Label, Policy, Role, User
+from memory.services import access, agents, audit, fleet
+from memory.services.access import Actor, OpenAgent
 
 _LABEL = re.compile(r"\w[\w .-]{0,39}")
 
@@ -14,12 +15,33 @@ _LABEL = re.compile(r"\w[\w .-]{0,39}")
 def set_policy(agent: OpenAgent, policy: Policy) -> None:
     agent.require(Role.ADMIN)
     AgentRecord.objects.filter(pk=agent.record.pk).update(policy=policy)
+    if policy != agent.record.policy:
+        audit.record(agent.actor.name, Action.POLICY, f"From {agent.record.policy} to {policy}", agent.record)
+
+
+def set_policies(actor: Actor, record_ids: Iterable[int], policy: Policy) -> int:
+    """For all of a selection, or for none if the actor may not for one."""
+    chosen = [agents.open_record(record, actor) for record in fleet.visible(actor).filter(pk__in=record_ids)]
+    for agent in chosen:
+        agent.require(Role.ADMIN)
+    for agent in chosen:
+        set_policy(agent, policy)
+    return len(chosen)
+
+
+def set_default_policy(actor: Actor, policy: Policy) -> None:
+    access.require_admin(actor)
+    Defaults.objects.update_or_create(pk=1, defaults={"policy": policy})
+    audit.record(actor.name, Action.POLICY, f"New agents get {policy}")
 
 
 def set_owner_and_labels(agent: OpenAgent, owner: User | None, names: Iterable[str]) -> None:
     agent.require(Role.ADMIN)
-    agent.record.labels.set([label(name) for name in names])
+    labels = [label(name) for name in names]
+    agent.record.labels.set(labels)
     AgentRecord.objects.filter(pk=agent.record.pk).update(owner=owner)
+    detail = f"Owner: {owner or 'nobody'}. Labels: {', '.join(map(str, labels)) or 'none'}"
+    audit.record(agent.actor.name, Action.ACCESS, detail, agent.record)
 
 
 def label(name: str) -> Label:

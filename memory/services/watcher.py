@@ -25,6 +25,10 @@ _MOST_NAMES = 500  # beyond this many changed folders, a full scan is cheaper
 logger = logging.getLogger(__name__)
 
 
+def state() -> str:
+    return "running" if any(isinstance(thread, Watcher) for thread in threading.enumerate()) else "stopped"
+
+
 class Watcher(threading.Thread):
     def __init__(self) -> None:
         super().__init__(name="watcher", daemon=True)

@@ -35,8 +35,7 @@ def page(request: Request, agent_id: str) -> HttpResponse:
 @require_POST
 def revoke(request: Request, agent_id: str, token_id: int) -> HttpResponse:
     agent = agents.open_agent(agent_id, actor(request))
-    agent.require(Role.ADMIN)
-    messages.success(request, f"Revoked {tokens.revoke(agent.actor, str(token_id))}.")
+    messages.success(request, f"Revoked {tokens.revoke(agent.actor, str(token_id), agent)}.")
     return redirect("connect", agent.id)
 
 

@@ -10,7 +10,8 @@ from django.views.decorators.vary import vary_on_headers
 from memory.core.errors import WunderlandError
 from memory.core.template import DEFAULT_TEMPLATE
 from memory.core.text import plural
-from memory.services import agents, examples, fleet, index
+from memory.models import Policy, Role
+from memory.services import access, agents, examples, fleet, index
 from memory.services.access import OpenAgent
 from memory.web.forms import CreateForm, FleetForm, Start
 from memory.web.http import Request, actor, cleaned
@@ -23,21 +24,27 @@ PAGE_SIZE = 50
 def listing(request: Request) -> HttpResponse:
     query = cleaned(FleetForm(request.GET))
     index.scan()
-    counts = fleet.counts()
-    records = fleet.listing(query["shelf"], query["q"], query["sort"])
+    counts = fleet.counts(actor(request))
+    records = fleet.listing(actor(request), query["shelf"], query["q"], query["sort"])
     context = {
         "query": query,
         "page": Paginator(records, PAGE_SIZE).get_page(request.GET.get("page")),
         "counts": counts,
-        "shelves": [(shelf, counts[shelf]) for shelf in fleet.Shelf],
+        "shelves": [
+            (shelf, counts[shelf])
+            for shelf in fleet.Shelf
+            if shelf not in fleet.HEALTH_SHELVES or shelf == query["shelf"]
+        ],
         "orders": list(fleet.Order),
-        "roots": fleet.roots(),
+        "roots": fleet.roots() if access.role_of(actor(request), None) else [],
+        "policies": list(Policy),
     }
     return render(request, "fleet.html#list" if request.htmx else "fleet.html", context)
 
 
 @require_http_methods(["GET", "POST"])
 def create(request: Request) -> HttpResponse:
+    access.require_everywhere(actor(request), Role.EDITOR)
     initial = {"start": Start.COPY if "original" in request.GET else Start.DEFAULT, **request.GET.dict()}
     form = (
         CreateForm(request.POST, request.FILES) if request.method == "POST" else CreateForm(initial=initial)
@@ -56,7 +63,7 @@ def create(request: Request) -> HttpResponse:
         "form": form,
         "default_template": DEFAULT_TEMPLATE,
         "root": fleet.roots()[0].path,
-        "originals": fleet.listing(order=fleet.Order.CHANGED)[:200],
+        "originals": fleet.listing(actor(request), order=fleet.Order.CHANGED)[:200],
     }
     return render(request, "create.html", context, status=status)
 
@@ -86,7 +93,7 @@ def add_examples(request: Request) -> HttpResponse:
 
 @require_POST
 def remove_examples(request: Request) -> HttpResponse:
-    messages.success(request, f"Removed {plural(examples.remove(), 'example agent')}.")
+    messages.success(request, f"Removed {plural(examples.remove(actor(request)), 'example agent')}.")
     return redirect("fleet")
 
 

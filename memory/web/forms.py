@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from django import forms
+from django.contrib.auth.models import Group
 from django.db.models import TextChoices
 
 from memory.core import limits
@@ -11,7 +12,7 @@ from memory.core.buffer import BufferType, Priority
 from memory.core.merge import Side
 from memory.core.snapshot import View
 from memory.core.text import check_size, decode
-from memory.models import Policy, User
+from memory.models import Policy, Role, User
 from memory.services.fleet import Order, Shelf
 
 
@@ -165,8 +166,8 @@ class SignOffForm(forms.Form):
     reason = forms.CharField(required=False)
 
 
-class BulkSignOffForm(forms.Form):
-    seen = ListField(label="Sign off", error_messages={"required": "Select at least one agent."})
+class SelectionForm(forms.Form):
+    seen = ListField(label="Agents", error_messages={"required": "Select at least one agent."})
 
     def clean_seen(self) -> list[tuple[int, int]]:
         pairs = [re.fullmatch(r"([0-9]{1,15}):([0-9]{1,9})", value) for value in self.cleaned_data["seen"]]
@@ -185,6 +186,59 @@ class StewardshipForm(forms.Form):
 
     def clean_labels(self) -> list[str]:
         return _split(self.cleaned_data["labels"])
+
+
+class InviteForm(forms.Form):
+    username = forms.CharField(label="Name")
+    role = forms.TypedChoiceField(
+        choices=Role.choices, coerce=lambda value: Role(int(value)), empty_value=None, required=False
+    )
+
+
+class GrantForm(forms.Form):
+    holder = forms.CharField()
+    role = forms.TypedChoiceField(choices=Role.choices, coerce=lambda value: Role(int(value)))
+    agent = forms.CharField(required=False)
+    label = forms.CharField(required=False)
+
+    def clean_holder(self) -> User | Group:
+        kind, _, name = self.cleaned_data["holder"].partition(":")
+        holder = (
+            Group.objects.filter(name=name).first()
+            if kind == "group"
+            else User.objects.filter(username=name).first()
+        )
+        if holder is None:
+            raise forms.ValidationError("Choose a person or a group.")
+        return holder
+
+
+class GroupsForm(forms.Form):
+    groups = forms.CharField(required=False)
+
+    def clean_groups(self) -> list[str]:
+        return _split(self.cleaned_data["groups"])
+
+
+class BulkPolicyForm(forms.Form):
+    policy = forms.TypedChoiceField(choices=Policy.choices, coerce=Policy)
+    agents = ListField(required=False)
+
+    def clean_agents(self) -> list[int]:
+        return [int(value) for value in self.cleaned_data["agents"] if re.fullmatch("[0-9]{1,15}", value)]
+
+
+class CorrectionForm(forms.Form):
+    phrase = forms.CharField(max_length=500)
+    replacement = forms.CharField(required=False, max_length=2000)
+
+
+class AuditForm(forms.Form):
+    person = forms.CharField(required=False)
+    agent = forms.CharField(required=False)
+    action = forms.CharField(required=False)
+    since = forms.DateField(required=False)
+    until = forms.DateField(required=False)
 
 
 def _split(text: str) -> list[str]:

@@ -11,7 +11,7 @@ from memory.core.text import plural
 from memory.models import Source, User
 from memory.services import access, fleet, inbox, index
 from memory.services.access import Actor
-from memory.web.forms import BulkSignOffForm
+from memory.web.forms import SelectionForm
 from memory.web.http import Request, actor, back, cleaned
 
 PAGE_SIZE = 50
@@ -45,6 +45,6 @@ def page(request: Request) -> HttpResponse:
 
 @require_POST
 def sign_off(request: Request) -> HttpResponse:
-    count = inbox.sign_off_many(actor(request), cleaned(BulkSignOffForm(request.POST))["seen"])
+    count = inbox.sign_off_many(actor(request), cleaned(SelectionForm(request.POST))["seen"])
     messages.success(request, f"Signed off {plural(count, 'agent')}.")
     return back(request, "inbox")

@@ -9,17 +9,66 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
 
-from memory.services import people
-from memory.web.http import Request, actor
+from memory.models import Role
+from memory.services import access, agents, people, roles, tokens
+from memory.web.forms import GrantForm, GroupsForm, InviteForm, TokenForm
+from memory.web.http import Request, actor, cleaned
 
 
 @never_cache
 @require_http_methods(["GET", "HEAD", "POST"])
 def listing(request: Request) -> HttpResponse:
-    inviting = request.method == "POST"
-    return _render(
-        request, people.invite(actor(request), request.POST.get("username", "")) if inviting else ""
+    if request.method != "POST":
+        return _render(request, "")
+    return _render(request, people.invite(actor(request), **cleaned(InviteForm(request.POST))))
+
+
+@require_POST
+def set_groups(request: Request, user_id: int) -> HttpResponse:
+    roles.set_groups(actor(request), user_id, cleaned(GroupsForm(request.POST))["groups"])
+    return _done(request, "Saved the groups.")
+
+
+@require_POST
+def set_active(request: Request, user_id: int) -> HttpResponse:
+    active = "active" in request.POST
+    user = roles.set_active(actor(request), user_id, active)
+    return _done(
+        request, f"{user} can sign in again." if active else f"The logins and tokens of {user} have ended."
     )
+
+
+@require_POST
+def grant(request: Request) -> HttpResponse:
+    access.require_admin(actor(request))  # before the form, whose errors say who exists
+    sent = cleaned(GrantForm(request.POST))
+    record = agents.open_agent(sent["agent"], actor(request)).record if sent["agent"] else None
+    roles.grant(actor(request), sent["holder"], sent["role"], agent=record, label=sent["label"])
+    return _done(request, "Gave the role.")
+
+
+@require_POST
+def withdraw(request: Request, grant_id: int) -> HttpResponse:
+    roles.withdraw(actor(request), grant_id)
+    return _done(request, "Took the role away.")
+
+
+@never_cache
+@require_http_methods(["GET", "HEAD", "POST"])
+def personal_tokens(request: Request) -> HttpResponse:
+    creating = request.method == "POST"
+    secret = tokens.create_personal(actor(request), **cleaned(TokenForm(request.POST))) if creating else ""
+    return render(
+        request,
+        "people/tokens.html",
+        {"secret": secret, "tokens": tokens.manageable(actor(request)).reverse()[:500]},
+    )
+
+
+@require_POST
+def revoke_token(request: Request, token_id: int) -> HttpResponse:
+    messages.success(request, f"Revoked {tokens.revoke(actor(request), str(token_id))}.")
+    return redirect("tokens")
 
 
 @never_cache
@@ -40,10 +89,18 @@ def account(request: Request) -> HttpResponse:
     return redirect("account")
 
 
+def _done(request: Request, message: str) -> HttpResponse:
+    messages.success(request, message)
+    return redirect("people")
+
+
 def _render(request: Request, token: str) -> HttpResponse:
     context = {
         "people": people.everyone(actor(request)),
         "link": token and request.build_absolute_uri(reverse("join", query={"token": token})),
+        "grants": roles.grants(actor(request)),
+        "groups": roles.groups(actor(request)),
+        "roles": list(Role),
         "link_days": people.LINK_DAYS,
     }
     return render(request, "people/list.html", context)

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from memory.core.errors import WunderlandError
 from memory.models import Purpose
-from memory.services import database, people, signin
+from memory.services import database, people, signin, watcher
 from memory.web.forms import LoginForm
 from memory.web.http import Request, back, cleaned
 
@@ -50,5 +50,8 @@ def join(request: Request) -> HttpResponse:
 @never_cache
 @require_safe
 def health(request: Request) -> HttpResponse:
-    healthy = database.is_reachable()
-    return JsonResponse({"status": "ok" if healthy else "failing"}, status=200 if healthy else 503)
+    parts = {"database": "ok" if database.is_reachable() else "failing", "watcher": watcher.state()}
+    healthy = parts == {"database": "ok", "watcher": "running"}
+    return JsonResponse(
+        {"status": "ok" if healthy else "failing", **parts}, status=200 if parts["database"] == "ok" else 503
+    )

@@ -34,7 +34,8 @@ on("htmx:configRequest", ({ detail }) => {
 
 on("htmx:confirm", (event) => {
   const polling = event.detail.elt.getAttribute("hx-trigger")?.startsWith("every");
-  if (polling && (document.hidden || !getSelection().isCollapsed)) event.preventDefault();
+  const inUse = !getSelection().isCollapsed || event.detail.elt.querySelector("input:checked");
+  if (polling && (document.hidden || inUse)) event.preventDefault();
 });
 
 for (const name of ["htmx:responseError", "htmx:sendError"]) {

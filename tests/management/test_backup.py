@@ -4,6 +4,8 @@ import pytest
 
 from tests.support import SAVED, make_agent, run, run_json
 
+pytestmark = pytest.mark.sqlite
+
 
 @pytest.fixture
 def archive(root, data, tmp_path):

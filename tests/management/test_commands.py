@@ -100,6 +100,7 @@ def test_fetch_vocab_takes_a_copy(root, data, no_vocabulary, vocabulary_file):
     assert run_json("prompt", "ada")["counter"] == "cl100k_base"
 
 
+@pytest.mark.sqlite
 def test_doctor_shows_the_set_up_and_each_problem_with_its_fix(root, data, no_vocabulary):
     make_agent(root, "ada", bullets(60))
     healthy = run("doctor").stdout

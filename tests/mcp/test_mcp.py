@@ -76,6 +76,7 @@ def test_http_checks_token_origin_and_rights(root, serve):
         assert mcp({"name": "clear_buffer"})["error"]["code"] == "forbidden"
 
 
+@pytest.mark.sqlite
 def test_the_connect_pages_snippets_work_as_they_are(root, serve, home, monkeypatch):
     name = "it's $(odd)"
     path = make_agent(root, name, bullets(60))

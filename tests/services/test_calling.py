@@ -15,7 +15,7 @@ from memory.core.tools import seen, table
 from memory.services import activity, calling, fleet, forgetting, history, index, writing
 from memory.services.access import as_itself
 from tests.doors import output
-from tests.support import bullets, make_agent, open_agent
+from tests.support import bullets, make_agent, open_agent, owner
 
 pytestmark = pytest.mark.django_db
 
@@ -183,7 +183,7 @@ def test_b5_browser_tool_restore_and_text_editor_give_one_verdict(root, web):
 
     def verdict():
         index.scan()
-        record = fleet.listing().get()
+        record = fleet.listing(owner()).get()
         writing.save(open_agent(), "- short\n")
         return record.tokens, record.lines_cut, record.head.tokens
 
@@ -265,3 +265,10 @@ def test_why_did_it_forget(root, web):
     assert all(
         words in web.get("/agents/ada/activity/", {"q": phrase}).text for phrase, words in pages.items()
     )
+
+
+def test_a_retried_append_is_stored_once(root, caller):
+    path = make_agent(root)
+    for _ in range(2):
+        output(caller().call_tool, "edit_working_memory", append="- p\n- q", section="A")
+    assert path.read_text() == "- base\n\n## A\n- p\n- q\n"

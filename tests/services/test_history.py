@@ -7,7 +7,7 @@ from memory.core.errors import InvalidInput, NotFound
 from memory.models import Source
 from memory.services import fleet, history, index, lines, writing
 from memory.services.access import Actor
-from tests.support import bullets, make_agent, open_agent
+from tests.support import bullets, make_agent, open_agent, owner
 
 pytestmark = pytest.mark.django_db
 
@@ -35,7 +35,7 @@ def test_a_scan_notices_an_edit_of_the_same_size_and_time(root):
     path.write_text("- bbbb\n")
     os.utime(path, (1, 1))
     index.scan()
-    assert fleet.listing().get().head.text.content == "- bbbb\n"
+    assert fleet.listing(owner()).get().head.text.content == "- bbbb\n"
 
 
 def test_a_scan_of_unchanged_agents_reads_no_file_and_asks_once(root, django_assert_num_queries):
@@ -65,7 +65,7 @@ def test_a_deleted_file_or_folder_keeps_its_history_and_can_be_restored(root, de
     history.restore(agent, last)
     assert path.read_text() == "- base\n"
     assert [version.source for version in history.versions(agent)] == ["restore", "outside", "outside"]
-    assert fleet.listing().get().agent_id == "ada"
+    assert fleet.listing(owner()).get().agent_id == "ada"
 
 
 def test_history_never_passes_to_a_namesake(default_roots):
@@ -75,7 +75,7 @@ def test_history_never_passes_to_a_namesake(default_roots):
     make_agent(default_roots[1], text="- second\n")
     index.scan()
     assert [version.text.content for version in history.versions(open_agent("ada"))] == ["- second\n"]
-    gone = open_agent(fleet.listing(fleet.Shelf.DELETED).get().agent_id)
+    gone = open_agent(fleet.listing(owner(), fleet.Shelf.DELETED).get().agent_id)
     assert (gone.id, history.numbered(gone, 1).text.content) == ("ada@wunderland", "- first\n")
 
 

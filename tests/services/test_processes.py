@@ -8,6 +8,7 @@ import sys
 import time
 from contextlib import closing
 
+import psycopg
 import pytest
 
 from tests.support import PROJECT, bullets, eventually, make_agent, run, run_json
@@ -25,7 +26,8 @@ def past():
 
 def recorded(data):
     """Straight from the database, since any command would itself notice a change."""
-    with closing(sqlite3.connect(data / "memory.sqlite3")) as database:
+    url = os.environ.get("DATABASE_URL")
+    with closing(psycopg.connect(url) if url else sqlite3.connect(data / "memory.sqlite3")) as database:
         query = "SELECT content FROM memory_version JOIN memory_text ON version = text_id ORDER BY id"
         return [content for (content,) in database.execute(query)]
 

@@ -270,3 +270,36 @@ def test_a_thread_follows_its_line_and_a_reply_reaches_the_inbox(root):
     comments.resolve(open_agent(), thread.pk)
     path.write_text("- top\n")
     assert (comments.threads(open_agent())[0].number, list(Inbox(owner()).replies())) == (None, [])
+
+
+def test_a_carried_proposal_never_overwrites_a_later_decision(root):
+    path = under("review", root, "- Plan: basic\n")
+    first = live("a")
+    first.update("- Plan: pro\n")
+    decide(proposals.approve, live("b").update("- Plan: team\n"))
+    decide(proposals.approve, output(first.call_tool, "edit_working_memory", append="- Likes tea"))
+    assert path.read_text() == "- Plan: team\n- Likes tea\n"
+
+
+def test_edits_build_on_a_pending_proposal_also_after_a_read(root):
+    path = under("review", root, "- stale\n- Plan: basic\n")
+    agent = live()
+    for old, new in (("- stale\n", ""), ("basic", "pro"), ("basic", "team")):
+        answer = output(agent.call_tool, "edit_working_memory", old=old, new=new)
+        agent.read()
+    decide(proposals.approve, answer)
+    assert path.read_text() == "- Plan: team\n"
+
+
+def test_an_agent_that_gives_base_version_can_withdraw_its_proposal(root):
+    under("review", root)
+    agent = live()
+    version = agent.read()["version"]
+    agent.update("- base\n- oops\n", base_version=version)
+    assert (agent.update("- base\n", base_version=version)["status"], queue()) == ("unchanged", [])
+
+
+def test_a_line_that_the_reviewer_edited_out_is_remembered(root):
+    under("review", root)
+    decide(proposals.approve, live().update("- base\n- good\n- bad\n"), edited="- base\n- good\n")
+    assert [each.text for each in open_agent().record.rejections.all()] == ["- bad"]

@@ -152,6 +152,7 @@ def test_a_full_disk_is_named_and_leaves_the_old_file(root, monkeypatch, step):
 
 
 @pytest.mark.django_db(transaction=True)
+@pytest.mark.sqlite
 def test_a_busy_database_is_named_and_leaves_the_old_file(root):
     path = make_agent(root)
     agent = open_agent("ada")

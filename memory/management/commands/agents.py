@@ -17,7 +17,9 @@ class Command(WunderlandCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         index.scan()
-        records = fleet.listing(fleet.Shelf.ARCHIVED if options["archived"] else fleet.Shelf.ACTIVE)
+        records = fleet.listing(
+            self.owner(), fleet.Shelf.ARCHIVED if options["archived"] else fleet.Shelf.ACTIVE
+        )
         if options["json"]:
             self.write_json([fleet.describe(record) for record in records])
         elif records:

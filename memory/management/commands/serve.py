@@ -13,7 +13,7 @@ from django.core.management.base import CommandParser
 from memory.core.environment import environment
 from memory.core.errors import InvalidInput, Unavailable
 from memory.management.base import WunderlandCommand
-from memory.services import address, counting, examples, signin, webhook
+from memory.services import address, counting, examples, exposure, signin, webhook
 from memory.services.watcher import Watcher
 
 _EVERY_ADDRESS = ("0.0.0.0", "::")
@@ -36,6 +36,7 @@ class Command(WunderlandCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         webhook.check_settings()
+        exposure.check(options["host"])
         if options["demo"]:
             os.environ["WUNDERLAND_AGENTS_DIR"] = str(environment().data_dir / "demo-agents")
             examples.add(self.owner())
@@ -44,18 +45,29 @@ class Command(WunderlandCommand):
         host = f"[{host}]" if ":" in host else host
         settings.ALLOWED_HOSTS.append(host)
         url = f"http://{host}:{listener.getsockname()[1]}"
-        address.remember(url)
+        address.remember(settings.PUBLIC_URL or url)
 
         # No access log: it would hold the tokens of sign-in links.
         config = uvicorn.Config(
-            "wunderland_site.asgi:application", log_config=None, access_log=False, timeout_graceful_shutdown=3
+            "wunderland_site.asgi:application",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,  # the site decides which proxies to believe
+            timeout_graceful_shutdown=3,
         )
         config.load()
         watcher = Watcher()
         watcher.start()
         webhook.Sender().start()
         threading.Thread(target=counting.fetch_missing_quietly, daemon=True).start()
-        self._announce(address.sign_in_link(url, signin.startup_token()), options["no_browser"])
+        if exposure.is_exposed(options["host"]):
+            self.say(
+                f"Serving {settings.PUBLIC_URL}. For a sign-in link, run `wunderland-memory login-link`."
+            )
+            self.stdout.write(url)
+            self.stdout.flush()
+        else:
+            self._announce(address.sign_in_link(url, signin.startup_token()), options["no_browser"])
         try:
             uvicorn.Server(config).run(sockets=[listener])
         except KeyboardInterrupt:

@@ -49,7 +49,8 @@ class Command(WunderlandCommand):
 def _described(token: Token) -> dict[str, object]:
     return {
         "id": token.pk,
-        "agent": token.agent.agent_id,
+        "agent": token.agent.agent_id if token.agent else None,
+        "person": token.user.username if token.user else None,
         "name": str(token),
         "read_only": token.read_only,
         "state": token.state,

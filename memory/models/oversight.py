@@ -1,0 +1,116 @@
+from typing import Any, NoReturn
+
+from django.contrib.auth.models import Group
+from django.db import models
+from django.utils import timezone
+
+from memory.models.agents import AgentRecord, Label, Policy
+from memory.models.history import Version
+from memory.models.people import Role, User
+from memory.models.review import Proposal
+
+
+class Grant(models.Model):
+    """A role for a person or a group: on one agent, on a label, or with neither on all agents."""
+
+    user = models.ForeignKey(User, models.CASCADE, null=True, related_name="grants")
+    group = models.ForeignKey(Group, models.CASCADE, null=True, related_name="+")
+    role = models.PositiveSmallIntegerField(choices=Role)
+    agent = models.ForeignKey(AgentRecord, models.CASCADE, null=True, related_name="+")
+    label = models.ForeignKey(Label, models.CASCADE, null=True, related_name="+")
+
+    def __str__(self) -> str:
+        holder = f"group {self.group}" if self.group else self.user
+        scope = f"label {self.label}" if self.label else self.agent or "all agents"
+        return f"{holder} is {self.get_role_display()} of {scope}"
+
+
+class Action(models.TextChoices):
+    WRITE = "write"
+    PROPOSE = "propose"
+    DECIDE = "decide"
+    PIN = "pin"
+    PURGE = "purge"
+    LOGIN = "login"
+    REFUSAL = "refusal"
+    ACCESS = "access"
+    TOKEN = "token"
+    POLICY = "policy"
+    AGENT = "agent"
+
+
+class AppendOnly(models.QuerySet["AuditEntry"]):
+    def update(self, **_: Any) -> NoReturn:
+        raise TypeError("The audit log is append-only.")
+
+    def delete(self) -> NoReturn:
+        raise TypeError("The audit log is append-only.")
+
+
+class AuditEntry(models.Model):
+    """It names its subjects and links to none, so that it outlives them. It holds no memory text."""
+
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    person = models.CharField(max_length=255, db_index=True)
+    action = models.CharField(max_length=10, choices=Action)
+    agent = models.CharField(max_length=255, blank=True, db_index=True)
+    detail = models.TextField()
+
+    objects = AppendOnly.as_manager()
+
+    def __str__(self) -> str:
+        return f"{self.person}: {self.detail}"
+
+    def save(self, **options: Any) -> None:
+        options["force_insert"] = True
+        super().save(**options)
+
+    def delete(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError("The audit log is append-only.")
+
+
+class Defaults(models.Model):
+    """At most one row."""
+
+    policy = models.CharField(max_length=10, choices=Policy, default=Policy.OPEN)
+
+    def __str__(self) -> str:
+        return self.policy
+
+
+class Correction(models.Model):
+    """One fact corrected across agents, kept together so that it can be undone as one."""
+
+    user = models.ForeignKey(User, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+    undone = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return f"correction {self.pk}"
+
+
+class CorrectionResult(models.Model):
+    correction = models.ForeignKey(Correction, models.CASCADE, related_name="results")
+    agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="+")
+    outcome = models.TextField()
+    version = models.ForeignKey(Version, models.CASCADE, null=True, related_name="+")
+    proposal = models.ForeignKey(Proposal, models.CASCADE, null=True, related_name="+")
+
+    def __str__(self) -> str:
+        return self.outcome
+
+
+class Purge(models.Model):
+    """Who purged something and when. Of the text, only its length and a keyed fingerprint are kept."""
+
+    author = models.CharField(max_length=255)
+    created_at = models.DateTimeField(default=timezone.now)
+    fingerprint = models.CharField(max_length=64)
+    length = models.PositiveIntegerField()
+    files = models.PositiveIntegerField(default=0)
+    rows = models.PositiveIntegerField(default=0)
+    problems = models.JSONField(default=list)
+    compacted = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return f"purge {self.pk}"

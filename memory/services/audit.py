@@ -1,0 +1,10 @@
+"""Writing to the audit log. `audit_log.py` reads it."""
+
+from memory.core.text import printable
+from memory.models import Action, AgentRecord, AuditEntry
+
+
+def record(person: str, action: Action, detail: str, agent: AgentRecord | None = None) -> None:
+    """`detail` must never hold text from a memory, a note or a reason."""
+    name = (agent.agent_id or agent.folder) if agent else ""
+    AuditEntry.objects.create(person=person, action=action, agent=name[:255], detail=printable(detail))

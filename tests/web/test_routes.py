@@ -1,0 +1,178 @@
+"""Every registered route, tried by everyone. A route with no expectation here fails."""
+
+import re
+
+import pytest
+from django.db import transaction
+from django.test import Client
+from django.urls import URLResolver, get_resolver
+
+from memory.core.template import DEFAULT_TEMPLATE
+from memory.core.text import version_of
+from memory.models import Policy, Role, Token
+from memory.services import buffers, comments, corrections, lines, rejections, stewardship, tokens, writing
+from memory.services.access import as_itself
+from tests.support import make_agent, open_agent, teammate
+
+PUBLIC, PERSON = "public", "any person"
+VIEWER, EDITOR, REVIEWER, ADMIN = Role
+
+# By route name: the role that a GET needs, and the role that a POST or PUT needs.
+EXPECTED = {
+    **dict.fromkeys(["login", "join", "health", "api:openapi-json", "api:api-root"], (PUBLIC, None)),
+    **dict.fromkeys(
+        ["fleet", "inbox", "overview", "search", "api-docs", "api:list_agents", "api:list_tools"],
+        (PERSON, None),
+    ),
+    **dict.fromkeys(["account", "tokens"], (PERSON, PERSON)),
+    **dict.fromkeys(["logout", "correct"], (None, PERSON)),
+    **dict.fromkeys(
+        ["pulse", "changes", "download", "buffer", "activity", "review", "proposal"], (VIEWER, None)
+    ),
+    **dict.fromkeys(["history", "compare", "version", "blame", "removed"], (VIEWER, None)),
+    **{
+        f"api:get_{name}": (VIEWER, None) for name in ("prompt", "buffer", "history", "findings", "proposals")
+    },
+    **dict.fromkeys(["rendered", "preview", "fits"], (None, VIEWER)),
+    **dict.fromkeys(["agent", "api:get_memory", "api:put_memory"], (VIEWER, EDITOR)),
+    **dict.fromkeys(["convert", "restore", "put-back", "pin", "script", "api:call_tool"], (None, EDITOR)),
+    **{
+        f"buffer-{name}": (None, EDITOR)
+        for name in ("store", "rehearse", "remove", "tick", "clear", "consolidate")
+    },
+    **dict.fromkeys(
+        ["template-reset", "template-complete", "thread-start", "thread-reply", "thread-resolve"],
+        (None, EDITOR),
+    ),
+    "create": (EDITOR, EDITOR),
+    "template": (VIEWER, REVIEWER),
+    **dict.fromkeys(
+        ["budget", "buffer-automatic", "approve", "reject", "sign-off", "revert"], (None, REVIEWER)
+    ),
+    **dict.fromkeys(["dismiss", "undo-dismissals", "rejection-forget", "inbox-sign-off"], (None, REVIEWER)),
+    "connect": (VIEWER, ADMIN),
+    **dict.fromkeys(
+        ["archive", "unarchive", "stewardship", "token-revoke", "tokens-revoke", "policies"], (None, ADMIN)
+    ),
+    **dict.fromkeys(
+        ["examples-add", "examples-remove", "default-policy", "grant", "withdraw"], (None, ADMIN)
+    ),
+    **dict.fromkeys(["people-reset", "people-groups", "people-active"], (None, ADMIN)),
+    **dict.fromkeys(
+        ["people", "purge", "correction"], (ADMIN, ADMIN)
+    ),  # here, the correction is the admin's own
+    "audit": (ADMIN, None),
+}
+SELECTIONS = ("inbox-sign-off", "policies")  # these skip an agent that is out of sight
+MARKER = "a line of the memory"
+NAME = "only-ada-knows"  # in her name and her memory, and in no request
+TEXT = f"- {MARKER}\n- {NAME}\n"
+
+
+def routes(patterns, prefix="/", namespace=""):
+    for each in patterns:
+        if isinstance(each, URLResolver):
+            yield from routes(
+                each.url_patterns,
+                prefix + str(each.pattern),
+                f"{each.namespace}:" if each.namespace else namespace,
+            )
+        else:
+            yield namespace + each.name, prefix + str(each.pattern)
+
+
+ROUTES = dict(routes(get_resolver().url_patterns))
+
+
+def test_every_route_has_an_expectation():
+    assert ROUTES.keys() == EXPECTED.keys()
+
+
+@pytest.fixture
+def world(root, db):
+    make_agent(root, text=f"{TEXT}- gone\n", config={"displayName": NAME}), make_agent(root, "bob")
+    people = {role: teammate(role.label, role) for role in Role}
+    people["outsider"] = teammate("outsider", ADMIN, agent=open_agent("bob").record)
+    agent = writing.save(open_agent(), TEXT).agent
+    stewardship.set_policy(agent, Policy.REVIEW)
+    tokens.create(agent), rejections.remember(agent, ["- no"], "")
+    ids = {
+        "proposal_id": writing.save(as_itself(open_agent()), f"{TEXT}- new\n").proposal_id,
+        "line_id": lines.removed(agent.record).get().pk,
+        "token_id": Token.objects.get().pk,
+        "thread_id": comments.start(agent, "Why?", line=MARKER).pk,
+        "rejection_id": agent.record.rejections.get().pk,
+        "user_id": people["outsider"].user.pk,
+        "grant_id": people["outsider"].user.grants.get().pk,
+        "correction_id": corrections.apply(people[ADMIN], "x", "y", []).pk,
+    }
+    fields = {
+        **dict.fromkeys(["content", "template", "item_content", "text", "line", "reason", "phrase"], MARKER),
+        **dict.fromkeys(["number", "since", "old", "new", "ticks", "role"], 1),
+        "version": agent.snapshot.version,
+        "item": buffers.change(agent, "", lambda buffer: buffer.store("x", priority="critical"))[0].item.id,
+        "seen": f"{agent.record.pk}:1",
+        "agents": agent.record.pk,
+        "key": version_of(""),
+        "policy": "open",
+        "new_budget": 5000,
+        "agent_id": "new",
+        "username": "new",
+        "holder": "person:viewer",
+    }
+    return people, {"agent_id": "ada", "id": "ada", "number": 2, "step": 1, **ids}, fields
+
+
+@pytest.mark.parametrize(
+    "who", [*Role, "outsider", "bob's token", "nobody"], ids=lambda who: getattr(who, "label", who)
+)
+def test_each_route_admits_whom_it_should(world, root, who):
+    people, ids, fields = world
+    secret = (
+        tokens.create_personal(people[who])
+        if who in people
+        else tokens.create(open_agent("bob"))
+        if who != "nobody"
+        else ""
+    )
+    wrong = []
+    for name, pattern in ROUTES.items():
+        url, is_api = (
+            re.sub(r"<(?:\w+:)?(\w+)>", lambda match: str(ids[match[1]]), pattern),
+            name.startswith("api:"),
+        )
+        for method, need in zip(("get", "post"), EXPECTED[name], strict=True):
+            if need is None:
+                continue
+            with transaction.atomic():
+                client = Client(headers={"Authorization": f"Bearer {secret}", "If-Match": "*"})
+                if who in people:
+                    client.force_login(people[who].user)
+                if method == "get":
+                    response = client.get(url, {"old": 1, "new": 2, "q": "ada-kn"})
+                elif is_api:
+                    body = {"name": "tick_buffer"} if name == "api:call_tool" else {"content": "- x\n"}
+                    response = getattr(client, "post" if name == "api:call_tool" else "put")(
+                        url, body, "application/json"
+                    )
+                else:
+                    own = {"version": version_of(DEFAULT_TEMPLATE)} if name == "template" else {}
+                    response = client.post(url, fields | own)
+                transaction.set_rollback(True)
+            make_agent(root, text=TEXT)  # no rollback reaches the file
+            to_login = name != "logout" and response.get("Location", "").startswith("/login/")
+            refused = to_login or response.status_code in (401, 403, 404)
+            known = who in people or (is_api and secret)
+            allowed = need == PUBLIC or (
+                bool(known) if need == PERSON else isinstance(who, Role) and who >= need
+            )
+            leaked = not isinstance(who, Role) and NAME in response.text
+            undecided = (
+                need == PUBLIC
+                or name == "logout"
+                or (name in SELECTIONS and who == "outsider")
+                or (name == "script" and allowed)
+            )
+            if response.status_code >= 500 or leaked or (refused == allowed and not undecided):
+                wrong.append(f"{method} {name}: {response.status_code}{' leaked' * leaked}")
+    assert wrong == []
