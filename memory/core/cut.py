@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import lru_cache
 from itertools import islice
 
 import regex
@@ -77,6 +78,7 @@ def is_pinned(line: str) -> bool:
     return line.rstrip().endswith(PIN) and not line.lstrip().startswith(("```", "~~~"))
 
 
+@lru_cache(maxsize=8)  # one save or preview asks for the same cut several times
 def cut(text: str, budget: int, counter: Counter) -> Cut:
     limit = share_of(budget)
     body = text.rstrip()

@@ -88,12 +88,15 @@ def read(path: Path) -> Contents | None:
     return Contents(data, Stamp.of(status))
 
 
-def read_settled(path: Path) -> Contents | None:
-    """Like `read`, but wait out the moment in which another program is saving the file."""
+def read_settled(path: Path, *, expected: bool = True) -> Contents | None:
+    """Like `read`, but wait out the moment in which another program is saving the file.
+
+    A file that is not `expected` to exist is not waited for.
+    """
     deadline = time.monotonic() + 2 * SETTLE_SECONDS
     while True:
         contents = read(path)
-        if _settled(path, contents) or time.monotonic() > deadline:
+        if not (contents or expected) or _settled(path, contents) or time.monotonic() > deadline:
             return contents
         time.sleep(0.003)
 

@@ -44,7 +44,7 @@ def _offers(snapshot: Snapshot, text: str, cut: Cut, view: View) -> Iterator[tup
             sorted(lines, key=lambda line: not is_pinned(line)),
         )
 
-    repeats = {each.line for each in checks.in_text(snapshot, text, cut) if each.kind is Kind.DUPLICATE}
+    repeats = {each.line for each in checks.in_text(snapshot, text) if each.kind is Kind.DUPLICATE}
     yield "Drop duplicates", [line for n, line in enumerate(lines, 1) if n not in repeats or is_pinned(line)]
 
     hints = {comment[0] for comment in checks.COMMENT.finditer(DEFAULT_TEMPLATE + snapshot.template)}

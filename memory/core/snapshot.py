@@ -33,10 +33,10 @@ class Snapshot:
     error: Unreadable | None
 
     @classmethod
-    def take(cls, location: Location) -> "Snapshot":
+    def take(cls, location: Location, *, expected: bool = True) -> "Snapshot":
         contents, source, error = None, Decoded(), None
         try:
-            if contents := files.read_settled(links.memory_target(location)):
+            if contents := files.read_settled(links.memory_target(location), expected=expected):
                 source = decode(contents.data, MEMORY_NAME)
         except Unreadable as caught:
             error = caught

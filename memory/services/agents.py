@@ -75,7 +75,7 @@ def create(
     make_folder(location)
     for key, value in settings.items():
         config.set_value(links.config_target(location), key, value)
-    agent = _authorised(index.observe(location), actor)
+    agent = _authorised(index.observe(location, new=True), actor)
     index.revoke_tokens(agent.record)
     audit.record(actor.name, Action.AGENT, "Created", agent.record)
     AgentRecord.objects.filter(pk=agent.record.pk).update(archived=False, example=False)

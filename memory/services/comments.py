@@ -9,6 +9,7 @@ from memory.core.errors import InvalidInput, NotFound
 from memory.core.text import accept, split_lines
 from memory.core.wording import gist
 from memory.models import Proposal, Role, Thread
+from memory.services import fingerprints
 from memory.services.access import OpenAgent
 
 COMMENT_CHARACTERS = 4_000
@@ -48,6 +49,7 @@ def reply(agent: OpenAgent, thread_id: int, text: str) -> Thread:
     text = accept(text, "The comment").strip()
     if not 0 < len(text) <= COMMENT_CHARACTERS:
         raise InvalidInput(f"A comment must have from 1 to {COMMENT_CHARACTERS:,} characters.")
+    fingerprints.refuse_purged(text)
     thread = _find(agent, thread_id)
     thread.comments.create(author=agent.actor.name, text=text)
     thread.last_author, thread.updated_at, thread.resolved_by = agent.actor.name, timezone.now(), ""

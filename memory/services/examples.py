@@ -16,7 +16,7 @@ from memory.core.script import SCRIPT, SCRIPT_TAG, STORED, Turn
 from memory.core.tools import table
 from memory.core.tools.workspace import Result
 from memory.models import AgentRecord, Role, Text
-from memory.services import access, agents, buffers, calling, fleet, stewardship, writing
+from memory.services import access, agents, buffers, calling, fleet, index, stewardship, writing
 from memory.services.access import Actor, OpenAgent, as_itself
 
 _SCRIPTED = calling.Way("script", "the scripted conversation")
@@ -82,7 +82,7 @@ def _create(example: Example, actor: Actor) -> OpenAgent:
     with files.writing_to(location.folder):
         (location.folder / _MARKER).touch()
         files.replace(location.folder / CONFIG_NAME, json.dumps(example.config, indent=2).encode() + b"\n")
-    agent = agents.open_agent(location.id, replace(actor, name="example"))
+    agent = agents.open_record(index.observe(location, new=True).record, replace(actor, name="example"))
     AgentRecord.objects.filter(pk=agent.record.pk).update(policy="open")  # whatever the default is
     for text in example.versions:
         agent = writing.save(agent, text).agent

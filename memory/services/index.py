@@ -12,6 +12,7 @@ from memory.core import files
 from memory.core.catalog import Catalog, Location
 from memory.core.environment import environment
 from memory.core.errors import Unavailable
+from memory.core.findings import checks
 from memory.core.snapshot import Snapshot
 from memory.core.text import folded, shorten, version_of
 from memory.core.vocabulary import VOCABULARIES
@@ -37,14 +38,15 @@ class Observed:
         return self.snapshot.location.id
 
 
-def observe(location: Location, *, listed: bool = True) -> Observed:
+def observe(location: Location, *, listed: bool = True, new: bool = False) -> Observed:
     """Read an agent's files and record what is new. It takes no file lock and writes no file."""
     for _ in range(_ATTEMPTS):
         fingerprint, settled = _fingerprint(location, _counting())
-        snapshot = Snapshot.take(location)
-        gone = not listed and not snapshot.has_file
         rows = AgentRecord.objects.filter(root=str(location.root), folder=location.name)
         record = rows.select_related("head", "intent").first()
+        had_file = bool(record.head and not record.head.deleted) if record else not new
+        snapshot = Snapshot.take(location, expected=had_file)
+        gone = not listed and not snapshot.has_file
         if (
             record
             and (record.fingerprint, record.settled, record.gone) == (fingerprint, settled, gone)
@@ -53,7 +55,8 @@ def observe(location: Location, *, listed: bool = True) -> Observed:
         ):
             return Observed(record, snapshot)
 
-        snapshot.counter  # noqa: B018 (a vocabulary is slow to load, so not inside the transaction)
+        if snapshot.contents and not snapshot.error:
+            checks.in_text(snapshot, snapshot.text)  # slow the first time, so not inside the transaction
         with transaction.atomic():
             record, _ = rows.select_for_update().get_or_create(
                 root=str(location.root), folder=location.name, defaults={"policy": default_policy()}

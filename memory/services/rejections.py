@@ -9,7 +9,7 @@ from memory.core.findings.checks import is_fact
 from memory.core.text import accept
 from memory.core.wording import gist, gist_key
 from memory.models import Action, Rejection, Role
-from memory.services import audit
+from memory.services import audit, fingerprints
 from memory.services.access import OpenAgent
 
 REASON_CHARACTERS = 500
@@ -18,6 +18,7 @@ REASON_CHARACTERS = 500
 def checked_reason(reason: str) -> str:
     if len(reason) > REASON_CHARACTERS:
         raise LimitExceeded(f"A reason is limited to {REASON_CHARACTERS} characters. Shorten it.")
+    fingerprints.refuse_purged(reason)
     return " ".join(accept(reason, "The reason").split())
 
 

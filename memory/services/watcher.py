@@ -10,9 +10,10 @@ import watchfiles
 from django.conf import settings
 from django.db import close_old_connections, connection
 
-from memory.core.catalog import MEMORY_NAME
+from memory.core.catalog import MEMORY_NAME, Catalog
 from memory.core.config import CONFIG_NAME
 from memory.core.environment import environment
+from memory.models import AgentRecord
 from memory.services import activity, buffers, index
 
 DELAY_MS = 50  # outside writes closer together than this count as one
@@ -20,9 +21,23 @@ DELAY_MS = 50  # outside writes closer together than this count as one
 _LONGEST_BATCH_MS = 400
 _RETRY_SECONDS = 600
 _IDLE_MS = 1_000
+_SCANNED_ON_DEMAND = 200
 _MOST_NAMES = 500  # beyond this many changed folders, a full scan is cheaper
 
 logger = logging.getLogger(__name__)
+
+
+def catch_up_before_listing() -> int:
+    """Scan now, unless the fleet is so large that this is better left to the watcher.
+
+    Returns how many folders the watcher has yet to index.
+    """
+    catalog = Catalog()
+    folders = max(len(listing.names) for listing in catalog.listings.values())
+    if folders <= _SCANNED_ON_DEMAND or state() != "running":
+        index.scan()
+        return 0
+    return max(0, folders - AgentRecord.objects.filter(root__in=map(str, catalog.listings)).count())
 
 
 def state() -> str:

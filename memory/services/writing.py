@@ -124,7 +124,7 @@ def _attempt(agent: OpenAgent, draft: Draft, target: Path, *, converting: bool) 
     before = old.text  # raises for bytes that history cannot hold, which therefore are never overwritten
     verdict = gate.judge(agent.actor, agent, draft)
     text, converting = verdict.text, converting or old.source.utf16
-    fingerprints.refuse_purged(text, known=before)
+    fingerprints.refuse_purged(f"{text}\n{draft.note}", known=before)
     data = old.source.encode(text)
     check_size(len(data), "The memory")
     saved = Saved(Status.SAVED, before, text, old.cut(text), verdict.remarks, verdict.findings, agent=agent)
@@ -142,7 +142,7 @@ def _attempt(agent: OpenAgent, draft: Draft, target: Path, *, converting: bool) 
         source=draft.approves.source if draft.approves else agent.actor.source,
         note=draft.note,
         proposal=draft.approves,
-        reviewer="" if draft.clearance is Clearance.NONE else agent.actor.name,
+        reviewer=agent.actor.name if draft.approves or draft.clearance is Clearance.OVERRIDING else "",
         created_at=timezone.now(),
     )
     if not _publish(old, target, data, intent):

@@ -65,7 +65,7 @@ def age(moment: datetime) -> str:
         if minutes >= 1440
         else f"{minutes // 60} h"
         if minutes >= 60
-        else f"{minutes} min"
+        else f"{max(minutes, 1)} min"
     )
 
 

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from memory.core.text import plural
 from memory.models import Source, User
-from memory.services import access, fleet, inbox, index
+from memory.services import access, fleet, inbox, watcher
 from memory.services.access import Actor
 from memory.web.forms import SelectionForm
 from memory.web.http import Request, actor, back, cleaned
@@ -31,7 +31,7 @@ def navigation(request: HttpRequest) -> dict[str, object]:
 
 @require_safe
 def page(request: Request) -> HttpResponse:
-    index.scan()
+    watcher.catch_up_before_listing()
     chosen = {name: request.GET.get(name, "") for name in ("owner", "label")}
     queue = inbox.Inbox(actor(request), **chosen)
     context = {

@@ -9,7 +9,17 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from memory.core.text import plural
 from memory.models import Action, Policy
-from memory.services import audit_log, corrections, fleet, index, overview, purging, search, stewardship
+from memory.services import (
+    audit_log,
+    corrections,
+    fleet,
+    index,
+    overview,
+    purging,
+    search,
+    stewardship,
+    watcher,
+)
 from memory.web.forms import AuditForm, BulkPolicyForm, CorrectionForm, SelectionForm
 from memory.web.http import Request, actor, back, cleaned
 
@@ -18,7 +28,7 @@ PAGE_SIZE = 50
 
 @require_safe
 def health(request: Request) -> HttpResponse:
-    index.scan()
+    watcher.catch_up_before_listing()
     counts, days = fleet.counts(actor(request)), overview.writes_by_day(actor(request))
     context = {
         "total": counts[fleet.Shelf.ACTIVE],
@@ -49,7 +59,7 @@ def set_default_policy(request: Request) -> HttpResponse:
 
 @require_safe
 def find(request: Request) -> HttpResponse:
-    index.scan()
+    watcher.catch_up_before_listing()
     phrase, history = request.GET.get("q", "").strip()[:500], "history" in request.GET
     context = {"phrase": phrase, "history": history, "corrections": corrections.own(actor(request))[:5]}
     if phrase:

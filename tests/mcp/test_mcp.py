@@ -106,3 +106,17 @@ def test_the_connect_pages_snippets_work_as_they_are(root, serve, home, monkeypa
     with doors.mcp_stdio(parameters=json.loads(code["stdio"])["mcpServers"]["memory"]) as mcp:
         output(mcp, "update_working_memory", content="- new\n")
     assert "fact number 59" in path.read_text()  # the hook showed it only the lines above the cut
+
+
+def test_a_personal_token_names_its_agent_and_reaches_only_what_its_holder_may(root, serve):
+    make_agent(root), make_agent(root, "bob")
+    set_up = """
+from memory.services import tokens
+from tests.support import open_agent, teammate
+print(tokens.create_personal(teammate(agent=open_agent("ada").record)))
+"""
+    url, token = f"{serve().url}/mcp", run("shell", "--no-imports", "-c", set_up).stdout.strip()
+    with doors.mcp_http(f"{url}?agent=ada", token) as own, doors.mcp_http(f"{url}?agent=bob", token) as other:
+        output(own, "edit_working_memory", append="- mine")
+        assert other({"name": "read_working_memory"})["error"]["code"] == "not_found"
+    assert run_json("history", "ada")[0]["author"] == "mate"

@@ -4,6 +4,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from memory.core.template import DEFAULT_TEMPLATE
+from memory.services import watcher
 from tests.support import SAVED, bullets, make_agent
 
 
@@ -117,3 +118,11 @@ def test_namesakes_are_offered_for_the_bare_name(web, default_roots):
         make_agent(root)
     assert 'href="/agents/ada@AgentOS/"' in web.get("/agents/ada/").text
     assert web.get("/agents/ada@AgentOS/").status_code == 200
+
+
+def test_a_large_fleet_is_left_to_the_watcher_and_the_page_shows_its_progress(web, root, monkeypatch):
+    monkeypatch.setattr(watcher, "state", lambda: "running")
+    for number in range(201):
+        make_agent(root, f"agent-{number}")
+    web.get("/agents/agent-7/")
+    assert (listed(web), "about 200 agents to go" in web.get("/").text) == (["agent-7"], True)

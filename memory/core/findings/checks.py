@@ -31,8 +31,13 @@ class _Reading:
     dangers: tuple[tuple[Kind, str, str], ...]  # kind, subject, message
 
 
-def in_text(snapshot: Snapshot, text: str, cut: Cut | None = None) -> list[Finding]:
+def in_text(snapshot: Snapshot, text: str) -> list[Finding]:
     """The findings in `text`, were it this agent's memory, in the order of its lines."""
+    return list(_in_text(text, snapshot.config.template, snapshot.cut(text), snapshot.counter))
+
+
+@lru_cache(maxsize=8)
+def _in_text(text: str, own_template: str | None, cut: Cut, counter: Counter) -> list[Finding]:
     lines = split_lines(text)
     readings = [(_read_once if len(line) < _LONGEST_CACHED_LINE else _read)(line) for line in lines]
     found = [
@@ -41,10 +46,10 @@ def in_text(snapshot: Snapshot, text: str, cut: Cut | None = None) -> list[Findi
             for number, reading in enumerate(readings, 1)
             for kind, subject, message in reading.dangers
         ),
-        *_orders_in_comments(text, snapshot.template),
-        *_repetitions(lines, readings, snapshot.counter),
-        *_over_budget(cut or snapshot.cut(text)),
-        *_missing_sections(text, snapshot.config.template),
+        *_orders_in_comments(text, own_template or ""),
+        *_repetitions(lines, readings, counter),
+        *_over_budget(cut),
+        *_missing_sections(text, own_template),
     ]
     return sorted(found, key=lambda finding: finding.line or 0)
 
