@@ -123,6 +123,16 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
+def pattern_for(phrase: str) -> re.Pattern[str]:
+    """Matches a phrase in any case, and with its accents encoded either way."""
+    forms = {
+        unicodedata.normalize(form, each) for form in ("NFC", "NFD") for each in (phrase, folded(phrase))
+    }
+    return re.compile(
+        "|".join(map(re.escape, sorted({phrase, *forms}, key=len, reverse=True))), re.IGNORECASE
+    )
+
+
 def version_of(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 

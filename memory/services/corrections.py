@@ -1,6 +1,5 @@
 """Correcting or removing one fact across agents, and undoing that as one action."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -9,13 +8,15 @@ from django.utils import timezone
 
 from memory.core.diff import Diff, diff
 from memory.core.errors import Conflict, InvalidInput, NotFound, WunderlandError
-from memory.core.text import accept, version_of
+from memory.core.text import accept, pattern_for, version_of
 from memory.core.tools.workspace import Status
-from memory.models import Correction, CorrectionResult, Outcome, Proposal, Version
-from memory.services import agents, fleet, history, search, writing
+from memory.models import Action, Correction, CorrectionResult, Outcome, Proposal, Version
+from memory.services import agents, audit, fleet, history, search, writing
 from memory.services.access import Actor
 
 MOST_AGENTS = 200
+
+_UNDONE, _WITHDRAWN, _PROPOSED = "Undone", "Withdrawn", "Undoing it is proposed"
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ def apply(actor: Actor, phrase: str, replacement: str, seen: Iterable[tuple[int,
         result = CorrectionResult(correction=correction, agent=record)
         try:
             agent = agents.open_record(record, actor)
+            if record.proposals.filter(status=Outcome.PENDING, user=actor.user).exists():
+                raise Conflict("You have a proposal waiting on it, which an undo could not tell from this.")
             base = history.numbered(agent, numbers[record.pk])
             text = _corrected(base, phrase, replacement)
             saved = writing.save(agent, text, base_version=base.text_id, note=str(correction).capitalize())
@@ -75,11 +78,12 @@ def undo(actor: Actor, correction_id: int) -> None:
     correction, found = results(actor, correction_id)
     if not own(actor).filter(pk=correction.pk, undone=False).update(undone=True):
         raise Conflict("This correction is already undone.")
-    for result in found:
+    for result in found.exclude(outcome__in=(_UNDONE, _WITHDRAWN, _PROPOSED)):
         try:
             result.outcome = _undo_one(actor, result) or result.outcome
         except WunderlandError as error:
             result.outcome = f"Not undone. {error}"
+            own(actor).filter(pk=correction.pk).update(undone=False)  # so that it can be tried again
         result.save()
 
 
@@ -87,7 +91,8 @@ def _undo_one(actor: Actor, result: CorrectionResult) -> str:
     agent = agents.open_record(result.agent, actor)
     waiting = Proposal.objects.filter(pk=result.proposal_id or 0, status=Outcome.PENDING)
     if waiting.update(status=Outcome.SUPERSEDED, decided_at=timezone.now()):
-        return "Withdrawn"
+        audit.record(actor.name, Action.PROPOSE, f"Withdrew proposal {result.proposal_id}", agent.record)
+        return _WITHDRAWN
     if result.version:
         before, after = (
             history.numbered(agent, result.version.number - 1).text.content,
@@ -95,16 +100,20 @@ def _undo_one(actor: Actor, result: CorrectionResult) -> str:
         )
     elif result.proposal and result.proposal.status == Outcome.APPROVED:
         before, after = result.proposal.base, result.proposal.content
+    elif result.proposal and result.proposal.status == Outcome.SUPERSEDED:
+        raise Conflict(
+            "It has become part of a later proposal of yours. Correct it back on the agent's page."
+        )
     else:
         return ""
     saved = writing.save(
         agent, before, base_version=version_of(after), base_text=after, note=f"Undid {result.correction}"
     )
-    return "Undoing it is proposed" if saved.proposal_id else "Undone"
+    return _PROPOSED if saved.proposal_id else _UNDONE
 
 
 def _corrected(version: Version, phrase: str, replacement: str) -> str:
-    pattern, text = re.compile(re.escape(phrase), re.IGNORECASE), version.text.content
+    pattern, text = pattern_for(phrase), version.text.content
     if new := accept(replacement, "The replacement"):
         return pattern.sub(lambda _: new, text)
     return "\n".join(line for line in text.split("\n") if not pattern.search(line))

@@ -5,11 +5,12 @@ import hashlib
 from django.conf import settings
 
 from memory.core.errors import InvalidInput
+from memory.core.text import folded
 from memory.models import Purge
 
 
 def of(phrase: str) -> str:
-    return _keyed(phrase.lower(), _key())
+    return _keyed(folded(phrase), _key())
 
 
 def purged_line(text: str, known: str = "") -> int | None:
@@ -20,7 +21,7 @@ def purged_line(text: str, known: str = "") -> int | None:
     key, old, fingerprints = _key(), set(known.split("\n")), {fingerprint for _, fingerprint in purges}
     lengths = {length for length, _ in purges}
     for number, line in enumerate(text.split("\n"), 1):
-        lowered = "" if line in old else line.lower()
+        lowered = "" if line in old else folded(line)
         windows = (lowered[at : at + length] for length in lengths for at in range(len(lowered) - length + 1))
         if any(_keyed(window, key) in fingerprints for window in windows):
             return number

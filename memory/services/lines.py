@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 
 from django.db.models import QuerySet
 
@@ -61,6 +62,17 @@ def removed(record: AgentRecord) -> QuerySet[Line]:
     """The lines that the memory once had and has no longer, the latest losses first."""
     lines = record.lines.filter(removed_in__isnull=False)
     return lines.select_related("written_in", "removed_in").order_by("-removed_in_id", "pk")
+
+
+def reword(old: str, new: str, since: datetime) -> None:
+    """A purge rewrote a line. It stays its first writer's, and not theirs who purged it at `since`."""
+    for line in Line.objects.filter(key=version_of(_wording(old))):
+        twin = Line.objects.filter(agent_id=line.agent_id, key=version_of(_wording(new)))
+        twin.filter(written_in__created_at__gte=since).update(written_in_id=line.written_in_id)
+        if twin.exists():
+            line.delete()
+        else:
+            Line.objects.filter(pk=line.pk).update(key=version_of(_wording(new)))
 
 
 def _rows(record: AgentRecord, keys: list[str]) -> Iterator[Line]:

@@ -42,6 +42,7 @@ def approve(
     agent.require(Role.REVIEWER)
     proposal, reason = find(agent, proposal_id), rejections.checked_reason(reason)
     if proposal.user and proposal.user == agent.actor.user and people.has_teammates():
+        audit.record(agent.actor.name, Action.REFUSAL, f"Approving their own {proposal}", agent.record)
         raise Forbidden("Nobody approves their own proposal. Ask a teammate to review it.")
     changes = diff(proposal.base, proposal.content)
     text = accept(edited) if edited is not None else changes.without(without) if without else proposal.content

@@ -1,6 +1,5 @@
 """Taking a leaked secret or a personal fact out of the files and out of everything stored."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -9,9 +8,9 @@ from django.db.models import Model, QuerySet
 
 from memory import models
 from memory.core.errors import InvalidInput, WunderlandError
-from memory.core.text import accept, folded, plural, version_of
+from memory.core.text import accept, folded, pattern_for, plural, version_of
 from memory.models import Action, Purge, Text
-from memory.services import access, agents, audit, fingerprints, fleet, index, writing
+from memory.services import access, agents, audit, fingerprints, fleet, index, lines, writing
 from memory.services.access import Actor
 from memory.services.gate import Clearance
 
@@ -50,22 +49,23 @@ def purge(actor: Actor, phrase: str) -> Purge:
         raise InvalidInput(
             f"Give one line of {SHORTEST} to 4,000 characters. Purge a longer text line by line."
         )
-    pattern = re.compile(re.escape(phrase), re.IGNORECASE)
+    pattern = pattern_for(phrase)
 
     def scrub(text: str) -> str:
         return pattern.sub(MARK, text)
 
     # The fingerprint comes first, so that nothing can write the text back while the rest runs.
     done = Purge.objects.create(
-        author=actor.name, fingerprint=fingerprints.of(phrase), length=len(phrase.lower())
+        author=actor.name, fingerprint=fingerprints.of(phrase), length=len(folded(phrase))
     )
     _scrub_files(actor, done, scrub)
     with transaction.atomic():
-        done.rows = _scrub_history(scrub) + sum(
+        done.rows = _scrub_history(done, scrub) + sum(
             _scrub_rows(model, names, scrub) for model, names in HOLDERS.items()
         )
         models.Activity.objects.filter(kind=models.Happening.ERROR).delete()  # they quote lines in part
-        models.Line.objects.filter(removed_in__isnull=False, text__contains=MARK).delete()
+        if Text.objects.filter(folded__contains=folded(phrase)).exists():
+            done.problems.append("Search still finds it in another spelling. Copy that one from the history.")
         done.save()
         audit.record(
             actor.name,
@@ -109,17 +109,22 @@ def _scrub_files(actor: Actor, done: Purge, scrub: _Scrub) -> None:
             done.problems.append(f"{record.agent_id}: {error}")
 
 
-def _scrub_history(scrub: _Scrub) -> int:
+def _scrub_history(done: Purge, scrub: _Scrub) -> int:
     """A text is named by its digest, so each version moves to a new one."""
     changed = [text.pk for text in Text.objects.iterator() if scrub(text.content) != text.content]
+    reworded: set[tuple[str, str]] = set()
     for old in changed:
-        content = scrub(Text.objects.get(pk=old).content)
+        before = Text.objects.get(pk=old).content
+        content = scrub(before)
+        reworded |= {(line, scrub(line)) for line in before.split("\n") if scrub(line) != line}
         new, _ = Text.objects.get_or_create(
             pk=version_of(content), defaults={"content": content, "folded": folded(content)}
         )
         models.Version.objects.filter(text_id=old).update(text=new)
         models.Activity.objects.filter(version=old).update(version=new.pk)
         Text.objects.filter(pk=old).delete()
+    for line, scrubbed in reworded:
+        lines.reword(line, scrubbed, done.created_at)
     return len(changed)
 
 

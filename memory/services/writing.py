@@ -14,8 +14,8 @@ from memory.core.merge import Side, merged_text, overlaid
 from memory.core.snapshot import Snapshot
 from memory.core.text import LEGACY_ENCODINGS, accept, check_size, readings, version_of
 from memory.core.tools.workspace import CONVERTED, Status, Written
-from memory.models import Intent, Role, Text
-from memory.services import database, fingerprints, gate, index
+from memory.models import Action, Intent, Role, Text
+from memory.services import audit, database, fingerprints, gate, index
 from memory.services.access import OpenAgent
 from memory.services.gate import Clearance, Draft
 from memory.services.index import Observed
@@ -124,7 +124,11 @@ def _attempt(agent: OpenAgent, draft: Draft, target: Path, *, converting: bool) 
     before = old.text  # raises for bytes that history cannot hold, which therefore are never overwritten
     verdict = gate.judge(agent.actor, agent, draft)
     text, converting = verdict.text, converting or old.source.utf16
-    fingerprints.refuse_purged(f"{text}\n{draft.note}", known=before)
+    try:
+        fingerprints.refuse_purged(f"{text}\n{draft.note}", known=before)
+    except InvalidInput:
+        audit.record(agent.actor.name, Action.REFUSAL, "A write with purged text", agent.record)
+        raise
     data = old.source.encode(text)
     check_size(len(data), "The memory")
     saved = Saved(Status.SAVED, before, text, old.cut(text), verdict.remarks, verdict.findings, agent=agent)

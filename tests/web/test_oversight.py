@@ -14,7 +14,19 @@ from django.test.utils import CaptureQueriesContext
 
 from memory.core.errors import InvalidInput
 from memory.models import AuditEntry, Policy, Role, User
-from memory.services import comments, fleet, proposals, purging, review, stewardship, tokens, writing
+from memory.services import (
+    comments,
+    corrections,
+    fleet,
+    history,
+    lines,
+    proposals,
+    purging,
+    review,
+    stewardship,
+    tokens,
+    writing,
+)
 from memory.services.access import Actor
 from tests.doors import output
 from tests.services.test_calling import live
@@ -267,3 +279,29 @@ def test_query_counts_stay_flat_as_agents_and_versions_grow(web, root):
         return counts
 
     assert grow_and_count(["ada", "bob"]) == grow_and_count([f"agent-{number}" for number in range(12)])
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_purge_finds_either_encoding_of_an_accent_and_keeps_blame_and_put_back(root):
+    path = make_agent(root)
+    mate = open_agent("ada", teammate())
+    writing.save(mate, "- ask Zoe\u0308 Miller\n- Zoe\u0308 Miller is away\n")
+    writing.save(mate, "- ask Zoe\u0308 Miller\n")
+    assert purging.purge(owner(), "Zo\u00eb Miller").problems == []
+    agent = open_agent()
+    assert lines.blame(agent.record, [(1, "- ask [purged]")])[0].version.author == "mate"
+    history.put_back(agent, lines.removed(agent.record).get(text__contains="away").pk)
+    assert path.read_text() == "- ask [purged]\n- [purged] is away\n"
+
+
+def test_an_undo_can_be_tried_again_and_never_takes_another_proposal_with_it(root, db):
+    path = make_agent(root, text="- Paris\n")
+    seen = [(open_agent().record.pk, 1)]
+    made = corrections.apply(owner(), "paris", "Rome", seen)
+    stewardship.set_policy(open_agent(), Policy.FROZEN), corrections.undo(owner(), made.pk)
+    stewardship.set_policy(open_agent(), Policy.OPEN), corrections.undo(owner(), made.pk)
+    assert path.read_text() == "- Paris\n"
+
+    stewardship.set_policy(open_agent(), Policy.REVIEW), writing.save(open_agent(), "- Paris\n- my note\n")
+    corrections.undo(owner(), corrections.apply(owner(), "paris", "Rome", seen).pk)
+    assert proposals.of_agent(open_agent()).get().status == "pending"
