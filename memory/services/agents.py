@@ -21,7 +21,7 @@ def open_agent(agent_id: str, actor: Actor) -> OpenAgent:
         record = actor.token.agent
         if agent_id not in (record.folder, f"{record.folder}@{catalog.labels.get(Path(record.root))}"):
             raise _unknown(agent_id)
-        return open_record(record, actor)
+        return _open_record(catalog, record, actor)
     try:
         return _authorised(_find(catalog, agent_id), actor)
     except (NotFound, Ambiguous):
@@ -32,7 +32,10 @@ def open_agent(agent_id: str, actor: Actor) -> OpenAgent:
 
 def open_record(record: AgentRecord, actor: Actor) -> OpenAgent:
     """The agent of this very root and folder, whatever its id is by now."""
-    catalog = Catalog()
+    return _open_record(Catalog(), record, actor)
+
+
+def _open_record(catalog: Catalog, record: AgentRecord, actor: Actor) -> OpenAgent:
     if Path(record.root) not in catalog.listings:
         raise _unknown(record.folder)
     for location in catalog.named(record.folder):
@@ -109,13 +112,9 @@ def _authorised(observed: Observed, actor: Actor) -> OpenAgent:
     if role is None:
         audit.record(actor.name, Action.REFUSAL, "Has no role on this agent", observed.record)
         raise _unknown(observed.record.folder)
-    if (
-        actor.token
-        and observed.record.access_tokens.filter(pk=actor.token.pk).exclude(revoked_at=None).exists()
-    ):
-        raise Unauthorized(
-            "This token is revoked: its agent was made anew."
-        )  # noticed just now, by this look
+    revoked = observed.record.access_tokens.exclude(revoked_at=None)  # this very look may have done it
+    if actor.token and revoked.filter(pk=actor.token.pk).exists():
+        raise Unauthorized("This token is revoked: its agent was made anew.")
     return OpenAgent(observed.record, observed.snapshot, actor, role)
 
 

@@ -160,8 +160,8 @@ def _caller(agent: OpenAgent, session: str, way: Way) -> Caller:
     if live.values("session").distinct().count() >= limits.SESSIONS_PER_AGENT:
         raise LimitExceeded(buffers.TOO_MANY_SESSIONS)
     # A client's start-up hook runs the `prompt` command, and then the client connects over stdio.
-    hook = callers.filter(session=session, key=COMMAND.key, seen_in_prompt=True).first()
-    shown = hook.seen if hook and way.key.startswith("stdio-") else None
+    hooks = callers.filter(session=session, key=COMMAND.key, seen_in_prompt=True)
+    shown = hooks.values_list("seen", flat=True).first() if way.key.startswith("stdio-") else None
     return Caller(agent=agent.record, session=session, key=way.key, label=way.label, seen=shown)
 
 

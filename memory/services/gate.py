@@ -96,9 +96,8 @@ def hold(actor: Actor, now: Observed, draft: Draft, verdict: Verdict) -> Proposa
             note=draft.note,
             stored_findings=assessment.stored(verdict.findings),
             risk=risk_of(verdict.findings),
-            created_at=older.created_at
-            if older
-            else timezone.now(),  # its oldest lines have waited this long
+            # Its oldest lines have waited this long.
+            created_at=older.created_at if older else timezone.now(),
         )
 
 

@@ -98,12 +98,13 @@ def _add(
         created_at=when,
     )
     audit.record(author, Action.WRITE, f"Version {record.head.number} ({source})", record)
-    if previous and pins.pinned(previous.text.content) != pins.pinned(text.content):
-        audit.record(author, Action.PIN, f"Changed pins in version {record.head.number}", record)
     if previous:
-        lines.track(record, previous.text.content, record.head)
+        before = previous.text.content
+        if pins.pinned(before) != pins.pinned(text.content):
+            audit.record(author, Action.PIN, f"Changed pins in version {record.head.number}", record)
+        lines.track(record, before, record.head)
         if not decided:
-            assessment.flag(record, snapshot, previous.text.content, record.head)
+            assessment.flag(record, snapshot, before, record.head)
     # The first version is the baseline, and a reviewer's own decision needs no second review.
     if previous is None or (decided and record.baseline_id == previous.pk):
         record.baseline = record.head

@@ -7,7 +7,6 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from memory.models import Role
 from memory.services import activity, agents, examples, forgetting, history, tokens
 from memory.web.forms import TokenForm
 from memory.web.http import Request, actor, cleaned
@@ -21,15 +20,16 @@ PAGE_SIZE = 100
 def page(request: Request, agent_id: str) -> HttpResponse:
     agent = agents.open_agent(agent_id, actor(request))
     secret = tokens.create(agent, **cleaned(TokenForm(request.POST))) if request.method == "POST" else ""
-    context = {
-        "agent": agent,
+    context = {"agent": agent, "sessions": activity.sessions(agent)[:PAGE_SIZE]}
+    if request.htmx:
+        return render(request, "agent/connect.html#sessions", context)
+    ways_in = {
         "tab": "connect",
         "secret": secret,
         "snippets": snippets(agent.id, request.build_absolute_uri("/").rstrip("/"), secret),
-        "tokens": tokens.of_agent(agent) if agent.role >= Role.ADMIN else None,
-        "sessions": activity.sessions(agent)[:PAGE_SIZE],
+        "tokens": tokens.of_agent(agent) if agent.may_administer else None,
     }
-    return render(request, "agent/connect.html#sessions" if request.htmx else "agent/connect.html", context)
+    return render(request, "agent/connect.html", context | ways_in)
 
 
 @require_POST
