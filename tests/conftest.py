@@ -15,6 +15,7 @@ from tests.support import POSTGRES, Server, run
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
+settings.register_profile("fuzz", settings.get_profile("seeded"), derandomize=False, max_examples=8_000)
 settings.load_profile("seeded")
 
 

@@ -11,7 +11,7 @@ from memory.core.errors import Unreadable
 # Each pattern takes whole strings, also unfinished ones, so that nothing inside them matches.
 _STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 _COMMENT = re.compile(rf"{_STRING}|(//[^\n]*|/\*[\s\S]*?(?:\*/|\Z))")
-_TRAILING_COMMA = re.compile(rf"{_STRING}|(,)(?=\s*+[}}\]])")
+_TRAILING_COMMA = re.compile(rf"{_STRING}|[\[{{]\s*+,|(,)(?=\s*+[}}\]])")  # one that trails a member
 _BRACKET = re.compile(rf"{_STRING}|([\[{{])|([\]}}])")
 _CONSTANT = re.compile(rf"{_STRING}|(NaN|-?Infinity)")
 _BETWEEN = re.compile(r"[\s,:]*")

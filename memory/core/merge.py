@@ -8,7 +8,7 @@ from itertools import groupby
 
 from memory.core.align import align, common, gaps_between, has_words
 from memory.core.errors import Conflict
-from memory.core.outline import append_to_section, heading_title, outline
+from memory.core.outline import append_block, append_to_section, heading_title, outline
 from memory.core.placement import Line, combine, repeats
 from memory.core.text import plural, split_lines, version_of
 
@@ -93,7 +93,10 @@ def with_line_back(text: str, earlier: str, line: str) -> str:
     lines = split_lines(merged)
     if line in lines and outline(lines).path_at(lines.index(line)) == shape.path_at(index):
         return merged
-    return append_to_section(text, shape.section_at(index).title, line)
+    section = shape.section_at(index)
+    if section.level and section.start == index:
+        return append_block(text, line)
+    return append_to_section(text, section.title, line)
 
 
 def merge(base: str | None, mine: str, theirs: str) -> Merge:

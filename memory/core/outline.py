@@ -4,10 +4,13 @@ import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from memory.core.text import split_lines
 
-_FENCE = re.compile(r"(\s*+(?:[-*+] ++)?)(`{3,}+(?!.*`)|~{3,}+)")
+_CODE_INDENT = 4  # from here on, backticks are the text of a code block and no fence
+_FENCE = re.compile(r"(\s*+(?:(?:[-*+]|\d{1,9}[.)]) ++)?)(`{3,}+(?!.*`)|~{3,}+)")
+_LIST_ITEM = re.compile(r" {0,3}(?:[-*+]|\d{1,9}[.)])\s")
 _HEADING = re.compile(r" {0,3}#{1,6}(?:[ \t]+(.*)|$)")
 _UNDERLINE = re.compile(r" {0,3}(?:={2,}|-{2,})\s*$")
 _NOT_A_TITLE = re.compile(r"\s*(?:$|[-*+>#<|`~]|\d+[.)] )")
@@ -49,16 +52,21 @@ class Outline:
 
 
 def outline(lines: Sequence[str]) -> Outline:
+    return _outline(tuple(lines))
+
+
+@lru_cache(maxsize=8)  # the cut, the findings and the merge all ask about the same few texts
+def _outline(lines: tuple[str, ...]) -> Outline:
     starts: dict[int, tuple[str, int]] = {0: ("", 0)} if lines else {}
     closers = []
-    closer = ""
+    closer, in_list = "", False
     for index, line in enumerate(lines):
+        if line and not closer:
+            in_list = bool(_LIST_ITEM.match(line)) or (in_list and line[0].isspace())
         if closer:
-            marks = line.strip()
-            if marks.startswith(closer.lstrip()) and not marks.strip(closer[-1]):
-                closer = ""
-        elif fence := _FENCE.match(line):
-            closer = " " * len(fence[1]) + fence[2]
+            closer = "" if _closes(line, closer, in_list) else closer
+        elif (fence := _FENCE.match(line)) and (in_list or _indent(line) < _CODE_INDENT):
+            closer = " " * len(fence[1].expandtabs(_CODE_INDENT)) + fence[2]
         elif (title := heading_title(line)) is not None:
             starts[index] = title, len(line.split()[0])
         elif _UNDERLINE.match(line) and _is_underlined_title(lines, index - 1):
@@ -78,6 +86,20 @@ def heading_title(line: str) -> str | None:
     title = (match[1] or "").strip()
     bare = title.rstrip("#")
     return bare.strip() if bare.endswith((" ", "\t")) else title
+
+
+def _indent(line: str) -> int:
+    return len(line[: len(line) - len(line.lstrip())].expandtabs(_CODE_INDENT))
+
+
+def _closes(line: str, closer: str, in_list: bool) -> bool:
+    marks = line.strip()
+    margin = _indent(closer) if in_list else 0
+    return (
+        marks.startswith(closer.lstrip())
+        and not marks.strip(closer[-1])
+        and _indent(line) < margin + _CODE_INDENT
+    )
 
 
 def _is_underlined_title(lines: Sequence[str], index: int) -> bool:

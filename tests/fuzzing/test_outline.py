@@ -1,0 +1,67 @@
+from hypothesis import example, given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from memory.core.cut import cut
+from memory.core.outline import append_to_section, outline
+from memory.core.text import split_lines
+from tests.fuzzing.texts import LINES, text
+
+FLAT_LINES = st.lists(
+    st.sampled_from(
+        [
+            "",
+            "words",
+            "# A",
+            "## B ##",
+            "#no",
+            "   ## C",
+            "```",
+            "````",
+            "```js",
+            "``` a`b",
+            "~~~",
+            "    ```",
+            " ```",
+        ]
+    ),
+    max_size=12,
+)
+
+
+@given(LINES)
+def test_sections_cover_each_line_once(lines):
+    shape = outline(lines)
+    covered = [index for section in shape.sections for index in range(section.start, section.end)]
+    assert (covered, len(shape.closers)) == (list(range(len(lines))), len(lines))
+
+
+@given(FLAT_LINES)
+@example(["    ```", "# A"])
+@example(["```", "    ```", "# A"])
+def test_outside_lists_the_headings_are_those_of_commonmark(lines):
+    tokens = MarkdownIt().parse(text(lines))
+    theirs = [token.map[0] for token in tokens if token.type == "heading_open"]
+    assert [section.start for section in outline(lines).sections if section.level] == theirs
+
+
+@given(LINES, st.sampled_from(["Facts", "Other", "x"]))
+def test_an_appended_line_lands_in_its_section_and_displaces_nothing(lines, title):
+    result = split_lines(append_to_section(text(lines), title, "- the addition"))
+    shape, at = outline(result), result.index("- the addition")
+    assert (shape.section_at(at).title, shape.in_code(at)) == (title, False)
+    remaining = iter(result)
+    assert all(line in remaining for line in lines)
+
+
+@given(LINES, st.integers(1, 1_200))
+def test_a_cut_keeps_to_its_share_and_shows_each_line_that_it_does_not_report(counter, lines, budget):
+    made = cut(text(lines), budget, counter)
+    assert counter.count(made.text) == made.tokens <= made.limit
+    written, shown = split_lines(text(lines).rstrip()), iter(split_lines(made.text))
+    assert all(line in shown for number, line in enumerate(written, 1) if number not in made.dropped_lines)
+
+
+def test_a_fence_may_be_indented_inside_a_list():
+    shape = outline(["1. Run:", "", "    ```", "    # a comment", "    ```", "# A"])
+    assert ([section.title for section in shape.sections], shape.in_code(3)) == (["", "A"], True)
