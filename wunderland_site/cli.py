@@ -1,5 +1,6 @@
 """The `wunderland-memory` command, which `manage.py` also runs."""
 
+import gc
 import io
 import os
 import sys
@@ -32,6 +33,7 @@ COMMANDS = (
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # at the usual 700, a tenth of a start goes on looking for cycles
     os.environ["DJANGO_SETTINGS_MODULE"] = "wunderland_site.settings"
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # memories are UTF-8 with LF, whatever the locale

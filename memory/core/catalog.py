@@ -13,6 +13,7 @@ from memory.core.errors import AlreadyExists, Ambiguous, InvalidInput, NotFound
 from memory.core.text import quoted
 
 MEMORY_NAME = "working-memory.md"
+PERSONA_NAME = "PERSONA.md"
 
 _NEW_ID = re.compile(r"\w(?:[\w.-]*[\w-])?")
 _WINDOWS_DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)", re.IGNORECASE)
@@ -30,13 +31,17 @@ class Location:
     mode: runtime.Mode | None = None  # set when the Wunderland runtime uses this memory file
     project: runtime.Project | None = None
 
-    @property
+    @cached_property
     def folder(self) -> Path:
         return self.root / self.name
 
-    @property
+    @cached_property
     def memory_path(self) -> Path:
         return self.folder / MEMORY_NAME
+
+    @cached_property
+    def persona_path(self) -> Path:
+        return self.config_path.with_name(PERSONA_NAME)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
-from itertools import islice
+from itertools import accumulate, islice
 
 import regex
 
@@ -89,13 +89,13 @@ def cut(text: str, budget: int, counter: Counter) -> Cut:
     if whole <= limit:
         return Cut(section, whole, limit, whole, budget_for(whole))
 
-    fitter = _Fitter(split_lines(body), limit, counter)
+    fitter = _Fitter(split_lines(body), limit, counter, len(section) / whole)
     plan = fitter.best_plan()
     section = fitter.render(plan) if plan else ""
     shown = set(plan.shown) if plan else set()
     return Cut(
         text=section,
-        tokens=counter.count(section),
+        tokens=fitter.tokens(plan) if plan else 0,
         limit=limit,
         whole_tokens=whole,
         fitting_budget=budget_for(whole),
@@ -126,10 +126,12 @@ class _Plan:
 
 
 class _Fitter:
-    def __init__(self, lines: list[str], limit: int, counter: Counter) -> None:
+    def __init__(self, lines: list[str], limit: int, counter: Counter, characters_per_token: float) -> None:
         self.lines = lines
         self.limit = limit
         self.counter = counter
+        self.characters_per_token = characters_per_token
+        self.counted: dict[tuple[_Warning, int, int, int], int] = {}
         self.outline = outline(lines)
         self.pins = [index for index, line in enumerate(lines) if is_pinned(line)]
 
@@ -155,15 +157,24 @@ class _Fitter:
         body += [self.lines[index] for index in shown[plan.head :]]
         return "\n".join([HEADING, *body, self._warning(plan, set(shown))]) + "\n"
 
+    def tokens(self, plan: _Plan) -> int:
+        key = plan.warning, len(plan.pins), plan.head, len(plan.fragment)
+        if key not in self.counted:
+            self.counted[key] = self.counter.count(self.render(plan))
+        return self.counted[key]
+
     def _fits(self, plan: _Plan) -> bool:
-        return self.counter.count(self.render(plan)) <= self.limit
+        return self.tokens(plan) <= self.limit
 
     def _filled(self, warning: _Warning) -> _Plan:
+        room = self.limit - self.tokens(_Plan(warning, self.pins))
+        guess = bisect_left(
+            list(accumulate(len(line) + 1 for line in self.lines)), room * self.characters_per_token
+        )
         # One line at least stays out: the whole text is known not to fit.
-        head = _most(len(self.lines) - 1, lambda count: self._fits(_Plan(warning, self.pins, count)))
+        head = _most(len(self.lines) - 1, lambda count: self._fits(_Plan(warning, self.pins, count)), guess)
         plan = _Plan(warning, self.pins, head)
         line = self.lines[head]
-        room = self.limit - self.counter.count(self.render(_Plan(warning, self.pins)))
         if head in self.pins or self.counter.count(line) < max(room, self.limit // 2):
             return plan
 
@@ -196,13 +207,14 @@ class _Fitter:
         return f"[Memory truncated: {missing} not shown{where}. read_working_memory returns them.]"
 
 
-def _most(high: int, fits: Callable[[int], bool]) -> int:
-    """The largest count up to `high` that fits, given that 0 does. Cheap when the answer is small."""
-    good, step = 0, 1
-    while good + step <= high and fits(good + step):
-        good += step
-        step *= 2
-    bad = min(good + step, high + 1)
+def _most(high: int, fits: Callable[[int], bool], guess: int = 0) -> int:
+    """The largest count up to `high` that fits, given that 0 does. Cheap when it is near `guess`."""
+    good, bad, step = min(guess, high), high + 1, 1
+    while good and not fits(good):
+        good, bad, step = max(0, good - step), good, 2 * step
+    while good + step < bad and fits(good + step):
+        good, step = good + step, 2 * step
+    bad = min(good + step, bad)
     while bad - good > 1:
         middle = (good + bad) // 2
         good, bad = (middle, bad) if fits(middle) else (good, middle)

@@ -38,12 +38,12 @@ class Environment:
 
 def environment() -> Environment:
     """The current settings. They are parsed again only when a variable changes."""
-    return _parse(tuple(os.environ.get(name, "").strip() for name in _VARIABLES))
+    return _parse(tuple(map(os.environ.get, _VARIABLES)))
 
 
 @lru_cache(maxsize=1)
-def _parse(values: tuple[str, ...]) -> Environment:
-    given = dict(zip(_VARIABLES, values, strict=True))
+def _parse(values: tuple[str | None, ...]) -> Environment:
+    given = {name: (value or "").strip() for name, value in zip(_VARIABLES, values, strict=True)}
     runtime_home = _folder("~/.wunderland")
     workspaces = next(filter(None, map(given.get, _WORKSPACE_VARIABLES)), "~/Documents/AgentOS/agents")
     runtime_root = _folder(Path(workspaces, "agents"))

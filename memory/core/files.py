@@ -75,8 +75,9 @@ def read(path: Path) -> Contents | None:
             status = os.fstat(descriptor)
             if not stat.S_ISREG(status.st_mode):
                 raise Unreadable(f"{path.name} is not a regular file. Replace it with one.")
-            with os.fdopen(descriptor, "rb", closefd=False) as file:
-                data = file.read(limits.FILE_BYTES + 1)
+            data = b""
+            while len(data) <= limits.FILE_BYTES and (block := os.read(descriptor, 65_536)):
+                data += block
         finally:
             os.close(descriptor)
     except (FileNotFoundError, NotADirectoryError):

@@ -20,7 +20,7 @@ def config_target(location: Location) -> Path:
 
 
 def persona_target(location: Location) -> Path:
-    path = location.config_path.with_name("PERSONA.md")
+    path = location.persona_path
     return _without_secrets(path, _follow(path, *_project_folder(location)))
 
 
@@ -30,8 +30,10 @@ def _project_folder(location: Location) -> list[Path]:
 
 
 def _follow(path: Path, *also_allowed: Path) -> Path:
-    target = Path(os.path.realpath(path))
-    if not any(target.is_relative_to(folder) for folder in (*environment().roots, *also_allowed)):
+    real = os.path.realpath(path)
+    target = path if real == str(path) else Path(real)
+    folders = (*environment().roots, *also_allowed)
+    if not any(target.parts[: len(folder.parts)] == folder.parts for folder in folders):
         raise Unreadable(
             f"{path.name} is reached through a link that leaves the roots, so it is neither read nor "
             f"written. Move it under a root, or add {target.parent.parent} to WUNDERLAND_AGENTS_DIR."

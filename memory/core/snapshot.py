@@ -7,7 +7,7 @@ from functools import cached_property
 
 from memory.core import config, files, links, runtime
 from memory.core.buffer import Item
-from memory.core.catalog import MEMORY_NAME, Location
+from memory.core.catalog import MEMORY_NAME, PERSONA_NAME, Location
 from memory.core.cut import Cut, cut
 from memory.core.environment import environment
 from memory.core.errors import Unreadable
@@ -70,7 +70,7 @@ class Snapshot:
     def version(self) -> str:
         return version_of(self.text)
 
-    @property
+    @cached_property
     def budget(self) -> int:
         return self.config.budget or environment().budget
 
@@ -106,7 +106,7 @@ class Snapshot:
             return self.config.system_prompt
         path = links.persona_target(self.location)
         contents = files.read(path)
-        return decode(contents.data, "PERSONA.md").text if contents else ""
+        return decode(contents.data, PERSONA_NAME).text if contents else ""
 
     def cut(self, text: str, budget: int | None = None, view: View | None = None) -> Cut:
         """`text` as this agent would get it, if it were the memory."""

@@ -34,9 +34,7 @@ class Vocabulary:
     @property
     def path(self) -> Path:
         """Named as tiktoken names it, so that a cache which it filled works as it is."""
-        return (
-            environment().vocabulary_dir / hashlib.sha1(self.url.encode(), usedforsecurity=False).hexdigest()
-        )
+        return _cache_path(environment().vocabulary_dir, self.url)
 
     @property
     def installed(self) -> bool:
@@ -56,11 +54,10 @@ VOCABULARIES = {
 
 def load(name: str) -> "Encoding | None":
     """The encoding, if a sound copy of its vocabulary is on disk. Never touches the network."""
-    vocabulary = VOCABULARIES[name]
-    if not vocabulary.installed:
+    if not VOCABULARIES[name].installed:
         return None
     with _loading:
-        return _encoding(name, vocabulary.path.parent)
+        return _encoding(name, environment().vocabulary_dir)
 
 
 def install(data: bytes, origin: str) -> Vocabulary:
@@ -103,6 +100,11 @@ def download(url: str, seconds: float = DOWNLOAD_SECONDS) -> Vocabulary:
     except (OSError, HTTPException) as error:
         raise Unavailable(f"The download failed: {getattr(error, 'reason', error)}. {by_hand}") from error
     return install(bytes(data), url)
+
+
+@lru_cache(maxsize=8)
+def _cache_path(folder: Path, url: str) -> Path:
+    return folder / hashlib.sha1(url.encode(), usedforsecurity=False).hexdigest()
 
 
 @lru_cache(maxsize=8)

@@ -13,6 +13,10 @@ _BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+")
 _NOISE = regex.compile(
     r"(?<=\d)[.,:/-](?=\d)(*SKIP)(*FAIL)|(?<=\s)-(?=\d)(*SKIP)(*FAIL)|(?<=\w)#(*SKIP)(*FAIL)|[\s\p{P}\p{Cf}`]"
 )
+# The same, much sooner, for ASCII text in which no punctuation can count.
+_MAY_COUNT = re.compile(r"[.,:/-]\d|#")
+_ASCII_NOISE = bytes(code for code in range(128) if _NOISE.match(chr(code)))
+_SEPARATOR = re.compile("[:：=]")
 _KEY_VALUE = re.compile(r"([^:：=]{1,40}?)[*_]*\s*(?::[*_]*\s+|：|\s=\s)(\S.*)")
 # Labels that rightly come more than once.
 _LIST_KEYS = re.compile(
@@ -22,7 +26,7 @@ _LIST_KEYS = re.compile(
 
 
 def unpinned(line: str) -> str:
-    pins = _TRAILING_PINS.match(line)
+    pins = PIN in line and _TRAILING_PINS.match(line)
     return line[: pins.start()] if pins else line
 
 
@@ -34,7 +38,10 @@ def statement(line: str) -> str:
 
 def gist(line: str) -> str:
     """What is left of a line when case, spacing and punctuation do not count."""
-    return _NOISE.sub("", folded(statement(line)))
+    said = folded(statement(line))
+    if said.isascii() and not _MAY_COUNT.search(said):
+        return said.encode().translate(None, _ASCII_NOISE).decode()
+    return _NOISE.sub("", said)
 
 
 def gist_key(line: str) -> str:
@@ -43,7 +50,7 @@ def gist_key(line: str) -> str:
 
 def key_and_value(line: str) -> tuple[str, str] | None:
     """For a line such as "- Database: MySQL", whose key should have one value."""
-    match = _KEY_VALUE.fullmatch(statement(line))
+    match = _SEPARATOR.search(line) and _KEY_VALUE.fullmatch(statement(line))
     if not match or len(match[1].split()) > 4:
         return None
     key = gist(match[1])

@@ -1,1 +1,1 @@
-"""MCP, through the official SDK. It takes a second to import, so only `server.py` imports it at the top."""
+"""MCP, through the official SDK. Importing that takes a second, so it is done only when needed."""

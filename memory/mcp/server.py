@@ -3,14 +3,13 @@
 import asyncio
 import json
 from collections.abc import Callable
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor
 from functools import partial
 from importlib.metadata import version
 from typing import Any, TypeVar
 
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
-from mcp.server.stdio import stdio_server
 
 from memory.core.errors import WunderlandError
 from memory.core.text import quoted
@@ -67,15 +66,6 @@ def build(
         on_list_prompts=handlers.list_prompts,
         on_get_prompt=handlers.get_prompt,
     )
-
-
-def serve_stdio(caller: McpCaller) -> None:
-    async def serve(server: Server[Any]) -> None:
-        async with stdio_server() as (incoming, outgoing):
-            await server.run(incoming, outgoing, server.create_initialization_options())
-
-    with ThreadPoolExecutor(max_workers=1) as thread:  # one, so that a connection's calls run in order
-        asyncio.run(serve(build(lambda _: caller, thread, caller.tools)))
 
 
 class _Handlers:

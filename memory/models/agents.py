@@ -1,3 +1,6 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from django.db import models
 
 from memory.core.findings.kinds import Finding
@@ -54,6 +57,7 @@ class AgentRecord(models.Model):
     percent_used = models.PositiveIntegerField(default=0)
     lines_cut = models.PositiveIntegerField(default=0)
     cut_label = models.TextField()
+    cut_ranges = models.JSONField(default=list)
     cut_since = models.DateTimeField(null=True)
     estimated = models.BooleanField(default=False)
     runtime_mode = models.CharField(max_length=10)
@@ -76,6 +80,13 @@ class AgentRecord(models.Model):
     @property
     def findings(self) -> list[Finding]:
         return [Finding.load(stored) for stored in self.stored_findings]
+
+    @contextmanager
+    def saving_changes(self) -> Iterator[None]:
+        """Save the fields that the block assigns new values to. Most of this wide row stays as it is."""
+        before = {field.attname: getattr(self, field.attname) for field in self._meta.concrete_fields}
+        yield
+        self.save(update_fields=[name for name, value in before.items() if getattr(self, name) != value])
 
 
 class LiveBuffer(models.Model):

@@ -34,6 +34,8 @@ class Token(models.Model):
 class Caller(models.Model):
     """One way in to one session, and what has been shown through it."""
 
+    STDIO = "stdio-"  # starts the key of a stdio connection, which is new each time a client starts
+
     agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="callers")
     session = models.CharField(max_length=100)
     key = models.CharField(max_length=40)
@@ -48,6 +50,10 @@ class Caller(models.Model):
 
     def __str__(self) -> str:
         return f"{self.session} through {self.label}"
+
+    @property
+    def over_stdio(self) -> bool:
+        return self.key.startswith(self.STDIO)
 
 
 class Happening(models.TextChoices):

@@ -5,15 +5,17 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import groupby
 
-from django.db.models import QuerySet, Subquery
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from memory.core.buffer import Outcome
 from memory.core.text import printable
 from memory.models import Activity, Caller, Happening
 from memory.services.access import OpenAgent
+from memory.services.prepared import insert, prepared
 
 ENTRIES_PER_SESSION = 200
+TRIMMED_AT_ONCE = 20
 KEPT_FOR = timedelta(days=30)
 
 
@@ -30,9 +32,10 @@ def log(agent: OpenAgent, session: str, entries: Sequence[Activity]) -> None:
         return
     for entry in entries:
         entry.agent_id, entry.session, entry.text = agent.record.pk, session, printable(entry.text)
-    Activity.objects.bulk_create(entries)
-    own = agent.record.activity.filter(session=session)
-    own.filter(pk__lte=Subquery(own.order_by("-pk").values("pk")[ENTRIES_PER_SESSION:][:1])).delete()
+    insert(entries)
+    surplus = _after_the_newest(agent.record.pk, session)
+    if len(surplus) >= TRIMMED_AT_ONCE:
+        agent.record.activity.filter(session=session, pk__lte=surplus[0][0]).delete()
 
 
 def log_departures(agent: OpenAgent, session: str, outcome: Outcome) -> None:
@@ -75,3 +78,9 @@ def drop_old() -> None:
     ):
         if old.exists():
             old.delete()
+
+
+@prepared
+def _after_the_newest(agent_id: int, session: str) -> QuerySet[Activity, tuple[int]]:
+    own = Activity.objects.filter(agent=agent_id, session=session)
+    return own.order_by("-pk").values_list("pk")[ENTRIES_PER_SESSION:]

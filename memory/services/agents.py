@@ -2,15 +2,18 @@
 
 from pathlib import Path
 
+from django.db.models import QuerySet
+
 from memory.core import config, links
 from memory.core.catalog import Catalog, Location, make_folder
 from memory.core.errors import Ambiguous, NotFound, Unauthorized
 from memory.core.text import accept, printable, quoted
-from memory.models import Action, AgentRecord, Role
+from memory.models import Action, AgentRecord, Role, Token
 from memory.services import access, audit, index, writing
 from memory.services.access import Actor, OpenAgent
 from memory.services.gate import Clearance
 from memory.services.index import Observed
+from memory.services.prepared import prepared
 
 
 def open_agent(agent_id: str, actor: Actor) -> OpenAgent:
@@ -112,11 +115,15 @@ def _authorised(observed: Observed, actor: Actor) -> OpenAgent:
     if role is None:
         audit.record(actor.name, Action.REFUSAL, "Has no role on this agent", observed.record)
         raise _unknown(observed.record.folder)
-    revoked = observed.record.access_tokens.exclude(revoked_at=None)  # this very look may have done it
-    if actor.token and revoked.filter(pk=actor.token.pk).exists():
+    if actor.token and _revoked(actor.token.pk):  # this very look may have done it
         raise Unauthorized("This token is revoked: its agent was made anew.")
     return OpenAgent(observed.record, observed.snapshot, actor, role)
 
 
 def _unknown(agent_id: str) -> NotFound:
     return NotFound(f"There is no agent {quoted(agent_id)} that you can see. Check the id.")
+
+
+@prepared
+def _revoked(token_id: int) -> QuerySet[Token, tuple[int]]:
+    return Token.objects.filter(pk=token_id, revoked_at__isnull=False).values_list("pk")

@@ -1,32 +1,33 @@
 """Keeping an agent's findings, flags and place in the inbox up to date."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from memory.core.findings import checks
 from memory.core.findings.kinds import Finding, Kind, risk_of
 from memory.core.snapshot import Snapshot
-from memory.models import AgentRecord, Flag, Policy, Source, Version
+from memory.models import AgentRecord, Dismissal, Flag, Policy, Rejection, Source, Version
 from memory.services import fingerprints, webhook
+from memory.services.prepared import prepared
 
 MOST_STORED = 200
 
 
 def undismissed(record: AgentRecord, findings: Iterable[Finding]) -> list[Finding]:
     findings = list(findings)
-    dismissed = set(record.dismissals.values_list("key", flat=True)) if findings else set()
+    dismissed = {key for (key,) in _dismissed(record.pk)} if findings and record.pk else set()
     return [finding for finding in findings if finding.key not in dismissed]
 
 
 def rejected(record: AgentRecord) -> dict[str, str]:
-    return dict(record.rejections.values_list("key", "reason"))
+    return dict(_rejected(record.pk))
 
 
 def stored(findings: Iterable[Finding]) -> list[dict[str, object]]:
     """The risky ones first, should there be too many to keep."""
-    return [asdict(finding) for finding in sorted(findings, key=lambda each: not each.risky)[:MOST_STORED]]
+    return [finding.dump() for finding in sorted(findings, key=lambda each: not each.risky)[:MOST_STORED]]
 
 
 def flag(record: AgentRecord, snapshot: Snapshot, before: str, version: Version) -> None:
@@ -60,7 +61,7 @@ def assess(record: AgentRecord, snapshot: Snapshot) -> None:
 
     head, baseline = record.head, record.baseline
     moved_on = head is not None and baseline is not None and head.pk != baseline.pk
-    flags = undismissed(record, (each.finding for each in record.flags.all())) if moved_on else []
+    flags = undismissed(record, (each.finding for each in _flags(record.pk))) if moved_on else []
     waiting = [*flags, *(finding for finding in findings if finding.key not in record.signed_off_findings)]
     record.unreviewed = bool(head and baseline and head.text_id != baseline.text_id)
     record.risk = risk_of(waiting)
@@ -70,3 +71,18 @@ def assess(record: AgentRecord, snapshot: Snapshot) -> None:
     elif record.waiting_since is None:
         oldest = record.versions.filter(number=baseline.number + 1).first() if baseline and moved_on else None
         record.waiting_since = oldest.created_at if oldest else timezone.now()
+
+
+@prepared
+def _dismissed(agent_id: int) -> QuerySet[Dismissal, tuple[str]]:
+    return Dismissal.objects.filter(agent=agent_id).values_list("key")
+
+
+@prepared
+def _rejected(agent_id: int) -> QuerySet[Rejection, tuple[str, str]]:
+    return Rejection.objects.filter(agent=agent_id).values_list("key", "reason")
+
+
+@prepared
+def _flags(agent_id: int) -> QuerySet[Flag]:
+    return Flag.objects.filter(agent=agent_id)

@@ -21,7 +21,8 @@ from memory.core.environment import environment
 from memory.core.errors import AlreadyExists, InvalidInput
 from memory.core.snapshot import Snapshot
 from memory.models import User, Version
-from memory.services import database, index
+from memory.services import database, scanning
+from memory.services.progress import Track, untracked
 
 FORMAT = 1
 
@@ -35,12 +36,12 @@ class Report:
     notes: list[str]
 
 
-def back_up(path: Path) -> Report:
+def back_up(path: Path, track: Track = untracked) -> Report:
     """Archive one moment: each file is as the archived history last has it. The server may be running."""
     _require_sqlite()
     if path.exists():
         raise AlreadyExists(f"{path} already exists. Choose another name.")
-    index.scan()
+    scanning.scan(track=track)
     catalog = Catalog()
     with files.writing_to(path), tempfile.TemporaryDirectory(prefix=".backup-", dir=path.parent) as scratch:
         copy, partial = Path(scratch, _DATABASE), Path(scratch, "archive.zip")
@@ -49,7 +50,7 @@ def back_up(path: Path) -> Report:
             zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive,
         ):
             _copy_database(frozen)
-            report = _archive_memories(archive, catalog, frozen)
+            report = _archive_memories(archive, catalog, frozen, track)
             manifest = {"format": FORMAT, "roots": [str(root) for root in catalog.listings]}
             archive.writestr(_MANIFEST, json.dumps(manifest, indent=2))
             archive.write(copy, _DATABASE)
@@ -58,7 +59,7 @@ def back_up(path: Path) -> Report:
     return report
 
 
-def restore(path: Path, *, force: bool = False) -> Report:
+def restore(path: Path, *, force: bool = False, track: Track = untracked) -> Report:
     """Bring an archive back. What is in the way stops it, or with `force` is kept under another name."""
     _require_sqlite()
     data_dir = environment().data_dir
@@ -75,12 +76,12 @@ def restore(path: Path, *, force: bool = False) -> Report:
                 "Stop the server and add --force, which keeps a copy of everything it replaces."
             )
         notes = _set_aside(in_the_way, database_too=used)
-        for target, data in memories.items():
+        for target, data in track(list(memories.items()), "Restoring memories"):
             with files.locked(target):
                 files.replace(target, data)
         _load_database(copy, roots)
     database.prepare()
-    index.scan()
+    scanning.scan(track=track)
     return Report(len(memories), notes)
 
 
@@ -100,9 +101,11 @@ def _copy_database(target: sqlite3.Connection) -> None:
             target.execute(f"DELETE FROM {table}")
 
 
-def _archive_memories(archive: zipfile.ZipFile, catalog: Catalog, frozen: sqlite3.Connection) -> Report:
+def _archive_memories(
+    archive: zipfile.ZipFile, catalog: Catalog, frozen: sqlite3.Connection, track: Track
+) -> Report:
     count, notes = 0, []
-    for location in catalog.all():
+    for location in track(catalog.all(), "Archiving memories"):
         folder = f"roots/{list(catalog.listings).index(location.root)}/{location.name}"
         snapshot = Snapshot.take(location)
         head = _archived_head(frozen, location)

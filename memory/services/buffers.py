@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Max, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from memory.core import limits
@@ -18,6 +18,7 @@ from memory.core.errors import InvalidInput, LimitExceeded, NotFound
 from memory.models import AgentRecord, LiveBuffer, Policy, Role
 from memory.services import activity, fingerprints, writing
 from memory.services.access import OpenAgent, as_itself
+from memory.services.prepared import prepared
 
 DEFAULT_SESSION = "default"
 IDLE_LIFETIME = timedelta(hours=24)
@@ -45,7 +46,7 @@ def checked_session(session: str) -> str:
 
 def load(agent: OpenAgent, session: str) -> SessionBuffer:
     session = checked_session(session)
-    row = _live(agent).filter(session=session).first()
+    row = _row(agent, session)
     buffer = _buffer(agent, row)
     shed = buffer.evict()  # the config may have lowered the capacity since the last change
     if row is None:
@@ -61,7 +62,7 @@ def sessions(agent: OpenAgent) -> list[str]:
 
 def revision(agent: OpenAgent) -> str:
     """Differs after any change to any of the agent's buffers."""
-    return str(_live(agent).aggregate(latest=Max("used_at"))["latest"] or "")
+    return "".join(str(used_at) for (used_at,) in _last_used(agent.record.pk, _idle_since()))
 
 
 def change(agent: OpenAgent, session: str, act: Callable[[Buffer], Outcome]) -> tuple[Outcome, Buffer]:
@@ -70,7 +71,7 @@ def change(agent: OpenAgent, session: str, act: Callable[[Buffer], Outcome]) -> 
     session = checked_session(session)
     with transaction.atomic():
         AgentRecord.objects.select_for_update().only("pk").get(pk=agent.record.pk)
-        row = _live(agent).filter(session=session).first() or _new_row(agent, session)
+        row = _row(agent, session) or _new_row(agent, session)
         buffer = _buffer(agent, row)
         shed = buffer.evict()
         outcome = act(buffer)
@@ -120,6 +121,21 @@ def _idle_since() -> datetime:
 
 def _live(agent: OpenAgent) -> QuerySet[LiveBuffer]:
     return agent.record.buffers.filter(used_at__gt=_idle_since())
+
+
+def _row(agent: OpenAgent, session: str) -> LiveBuffer | None:
+    return next(iter(_rows(agent.record.pk, session, _idle_since())), None)
+
+
+@prepared
+def _rows(agent_id: int, session: str, since: datetime) -> QuerySet[LiveBuffer]:
+    return LiveBuffer.objects.filter(agent=agent_id, session=session, used_at__gt=since)
+
+
+@prepared
+def _last_used(agent_id: int, since: datetime) -> QuerySet[LiveBuffer, tuple[datetime]]:
+    live = LiveBuffer.objects.filter(agent=agent_id, used_at__gt=since)
+    return live.order_by("-used_at").values_list("used_at")[:1]
 
 
 def _new_row(agent: OpenAgent, session: str) -> LiveBuffer:

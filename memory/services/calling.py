@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from django.db import OperationalError
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from memory.core import limits
@@ -18,11 +19,14 @@ from memory.core.snapshot import Snapshot
 from memory.core.text import plural, shorten
 from memory.core.tools import memory_tools, seen, table
 from memory.core.tools.definition import Effect
-from memory.core.tools.workspace import Result, Written
+from memory.core.tools.workspace import Measures, Result, Written
 from memory.models import Activity, Caller, Happening, Role
 from memory.services import activity, agents, assessment, buffers, database, proposals, review, writing
 from memory.services.access import Actor, OpenAgent
 from memory.services.gate import Draft
+from memory.services.prepared import prepared
+
+_KEPT_OF_A_CALLER = ("seen", "seen_in_prompt", "has_read", "last_seen_at")
 
 logger = logging.getLogger(__name__)
 
@@ -40,7 +44,7 @@ class Way:
 
     @classmethod
     def new_stdio(cls) -> "Way":
-        return cls(f"stdio-{secrets.token_hex(8)}", "MCP over stdio")
+        return cls(f"{Caller.STDIO}{secrets.token_hex(8)}", "MCP over stdio")
 
 
 COMMAND = Way("command", "the command line")
@@ -83,7 +87,8 @@ class _LiveWorkspace:
     def __init__(self, agent: OpenAgent, caller: Caller) -> None:
         self.agent = agent
         self.caller = caller
-        self.changed = {"last_seen_at"}  # only these are saved, so that calls at once do not undo each other
+        self.was = {name: getattr(caller, name) for name in _KEPT_OF_A_CALLER}
+        self.shown = False  # whether this call has given out the memory
         self.doing = "A call"
         self.entry: Activity | None = None
 
@@ -94,18 +99,20 @@ class _LiveWorkspace:
     @seen.setter
     def seen(self, text: str | None) -> None:
         self.caller.seen, self.caller.seen_in_prompt = text, False
-        self.changed |= {"seen", "seen_in_prompt"}
 
     def read(self) -> Snapshot:
-        self.caller.has_read = True
-        self.changed.add("has_read")
+        self.caller.has_read = self.shown = True
         return self.agent.snapshot
 
     def known_text(self, version: str) -> str | None:
         return writing.known_text(self.agent, version)
 
-    def findings(self, text: str) -> list[Finding]:
-        return review.findings(self.agent, text)
+    def assess(self, snapshot: Snapshot) -> tuple[Measures, list[Finding]]:
+        """From the index, which opening the agent has checked. So a read need not load a vocabulary."""
+        record = self.agent.record
+        dropped = tuple(number for first, last in record.cut_ranges for number in range(first, last + 1))
+        findings = review.with_writers(self.agent, snapshot.text, record.findings)
+        return Measures(record.tokens, record.token_limit, dropped), findings
 
     def news(self) -> list[Result]:
         news = proposals.news_for(self.agent, self.caller)
@@ -154,34 +161,40 @@ def _working(agent: OpenAgent, session: str, way: Way) -> Iterator[_LiveWorkspac
 
 def _caller(agent: OpenAgent, session: str, way: Way) -> Caller:
     callers = agent.record.callers
-    if caller := callers.filter(session=session, key=way.key).first():
+    for caller in _callers(agent.record.pk, session, way.key):
         return caller
     live = callers.filter(last_seen_at__gt=timezone.now() - buffers.IDLE_LIFETIME).exclude(session=session)
     if live.values("session").distinct().count() >= limits.SESSIONS_PER_AGENT:
         raise LimitExceeded(buffers.TOO_MANY_SESSIONS)
-    # A client's start-up hook runs the `prompt` command, and then the client connects over stdio.
-    hooks = callers.filter(session=session, key=COMMAND.key, seen_in_prompt=True)
-    shown = hooks.values_list("seen", flat=True).first() if way.key.startswith("stdio-") else None
-    return Caller(agent=agent.record, session=session, key=way.key, label=way.label, seen=shown)
+    caller = Caller(agent=agent.record, session=session, key=way.key, label=way.label)
+    if caller.over_stdio:  # a client's start-up hook runs the `prompt` command, and then the client connects
+        hooks = _callers(agent.record.pk, session, COMMAND.key)
+        caller.seen = next((hook.seen for hook in hooks if hook.seen_in_prompt), None)
+    return caller
+
+
+@prepared
+def _callers(agent_id: int, session: str, key: str) -> QuerySet[Caller]:
+    return Caller.objects.filter(agent=agent_id, session=session, key=key)
 
 
 def _keep(space: _LiveWorkspace) -> None:
     caller = space.caller
-    caller.last_seen_at = timezone.now()
+    caller.last_seen_at = timezone.now().replace(microsecond=0)
+    # Only what this call changed is saved, so that calls at once do not undo each other.
+    changed = {name: now for name, was in space.was.items() if (now := getattr(caller, name)) != was}
     try:
         with database.bookkeeping():
-            if caller.pk:
-                Caller.objects.filter(pk=caller.pk).update(
-                    **{name: getattr(caller, name) for name in space.changed}
-                )
-            else:
+            if not caller.pk:
                 unique = ["agent", "session", "key"]
                 Caller.objects.bulk_create(
-                    [caller], update_conflicts=True, unique_fields=unique, update_fields=space.changed
+                    [caller], update_conflicts=True, unique_fields=unique, update_fields=changed
                 )
+            elif changed:
+                Caller.objects.filter(pk=caller.pk).update(**changed)
             activity.log(space.agent, caller.session, [space.entry] if space.entry else [])
     except OperationalError as error:
-        if space.entry and space.entry.kind != Happening.ERROR and "has_read" in space.changed:
+        if space.entry and space.entry.kind != Happening.ERROR and space.shown:
             # Unless we know what it was shown, its next update could destroy the rest.
             raise database.unavailable(error) from error
         logger.warning("A call by %s could not be logged: %s", space.agent.id, error)

@@ -8,6 +8,7 @@ from memory.core.snapshot import Snapshot
 from memory.core.text import plural
 from memory.core.tokens import counter_for
 from memory.services import database, fleet
+from memory.services.progress import Track, untracked
 
 
 @dataclass
@@ -17,7 +18,7 @@ class Diagnosis:
     warnings: list[str] = field(default_factory=list)
 
 
-def diagnose() -> Diagnosis:
+def diagnose(track: Track = untracked) -> Diagnosis:
     found = Diagnosis()
     locations = Catalog().all()
     for root in fleet.roots():
@@ -35,17 +36,17 @@ def diagnose() -> Diagnosis:
 
     counter = counter_for()
     found.facts.append(("Counter", counter.name))
-    snapshots = [Snapshot.take(location) for location in locations]
-    if counter.estimated or any(snapshot.counter.estimated for snapshot in snapshots):
-        found.warnings.append(
-            "Token counts are estimates. Run `wunderland-memory fetch-vocab` for exact ones."
+    estimated = counter.estimated
+    for location in track(locations, "Checking agents"):
+        snapshot = Snapshot.take(location)
+        problems = filter(None, (*snapshot.problems, snapshot.persona_problem()))
+        found.problems += [f"{location.id}: {text}" for text in problems]
+        found.warnings += [f"{location.id}: {text}" for text in (*snapshot.warnings, *_cut_warning(snapshot))]
+        estimated = estimated or snapshot.counter.estimated
+    if estimated:
+        found.warnings.insert(
+            0, "Token counts are estimates. Run `wunderland-memory fetch-vocab` for exact ones."
         )
-    for snapshot in snapshots:
-        agent_id = snapshot.location.id
-        found.problems += [
-            f"{agent_id}: {text}" for text in (*snapshot.problems, snapshot.persona_problem()) if text
-        ]
-        found.warnings += [f"{agent_id}: {text}" for text in (*snapshot.warnings, *_cut_warning(snapshot))]
     return found
 
 

@@ -11,7 +11,7 @@ from memory.core.catalog import MEMORY_NAME, Catalog
 from memory.core.environment import environment
 from memory.core.text import folded, printable
 from memory.models import AgentRecord, Attention, Caller
-from memory.services import access, index
+from memory.services import access, scanning, watcher
 from memory.services.access import Actor
 
 
@@ -62,13 +62,17 @@ def listing(
 
 def current(actor: Actor) -> QuerySet[AgentRecord]:
     """The agents that a program may see, brought up to date."""
-    own = actor.token.agent if actor.token else None
-    index.scan([own.folder] if own else None)
-    return (
-        under_roots().filter(pk=own.pk, gone=False).order_by("pk")
-        if own
-        else listing(actor, order=Order.NAME)
-    )
+    if own := actor.token and actor.token.agent:
+        scanning.scan([own.folder])
+        return under_roots().filter(pk=own.pk, gone=False).order_by("pk")
+    watcher.catch_up_before_listing()
+    return listing(actor, order=Order.NAME)
+
+
+def catch_up(actor: Actor) -> watcher.Indexing | None:
+    """Bring the lists up to date. Only someone with a role on all agents is told how many there are."""
+    indexing = watcher.catch_up_before_listing()
+    return indexing if indexing and access.role_of(actor, None) else None
 
 
 def describe(record: AgentRecord) -> dict[str, object]:

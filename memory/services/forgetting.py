@@ -10,10 +10,9 @@ from django.db.models import TextChoices
 from memory.core.cut import budget_for
 from memory.core.diff import diff
 from memory.core.errors import InvalidInput
-from memory.core.snapshot import Snapshot
 from memory.core.text import folded, printable, split_lines
 from memory.models import Activity, Happening, Line, Outcome, Proposal, Rejection, Version
-from memory.services import activity, buffers, history, lines
+from memory.services import activity, buffers, history, lines, writing
 from memory.services.access import OpenAgent
 
 _MOST_OF_A_KIND = 10
@@ -65,34 +64,37 @@ def _in_memory(agent: OpenAgent, matches: _Matcher) -> Iterator[Answer]:
     snapshot = agent.snapshot
     dropped = set(snapshot.cut(snapshot.text).dropped_lines)
     latest = activity.entries(agent).filter(kind=Happening.PROMPT, version=snapshot.version).first()
-    for number, line in enumerate(split_lines(snapshot.text), 1):
-        if not matches(line):
-            continue
+    numbered = enumerate(split_lines(snapshot.text), 1)
+    found = [(number, line) for number, line in numbered if matches(line)][:_MOST_OF_A_KIND]
+    since = _cut_since(agent, {line for number, line in found if number in dropped})
+    for number, line in found:
         if snapshot.location.mode and not snapshot.delivery.injected and not latest:
             yield Answer(Fate.NOT_INJECTED, line, number)
         elif number in dropped:
-            yield Answer(Fate.BELOW_CUT, line, number, version=_cut_since(agent, line))
+            yield Answer(Fate.BELOW_CUT, line, number, version=since.get(line))
         elif latest and any(first <= number <= last for first, last in latest.dropped):
             yield Answer(Fate.BELOW_CUT, line, number, entry=latest)  # the caller asked for a smaller budget
         else:
             yield Answer(Fate.DELIVERED, line, number, served_at=latest.created_at if latest else None)
 
 
-def _cut_since(agent: OpenAgent, line: str) -> Version | None:
-    """The start of the run of versions that had the line below their cut. None if only the budget changed."""
-    since = None
-    for version in history.versions(agent).select_related("text")[:_VERSIONS_SEARCHED].iterator(10):
-        if not _drops(agent.snapshot, version, line):
+def _cut_since(agent: OpenAgent, cut_lines: set[str]) -> dict[str, Version]:
+    """For each line, the start of the run of versions that had it below their cut.
+
+    A line has none if only the budget changed.
+    """
+    since: dict[str, Version] = {}
+    for version in history.versions(agent)[:_VERSIONS_SEARCHED] if cut_lines else ():
+        if not (cut_lines := cut_lines & _dropped_by(agent, version)):
             break
-        since = version
+        since |= dict.fromkeys(cut_lines, version)
     return since
 
 
-def _drops(snapshot: Snapshot, version: Version, line: str) -> bool:
-    text = version.text.content
-    cut = snapshot.cut(text, max(1, budget_for(version.token_limit)))
-    written = split_lines(text)
-    return any(written[number - 1] == line for number in cut.dropped_lines)
+def _dropped_by(agent: OpenAgent, version: Version) -> set[str]:
+    text = writing.known_text(agent, version.text_id) or ""  # `version.text` would keep every text in RAM
+    cut, written = agent.snapshot.cut(text, max(1, budget_for(version.token_limit))), split_lines(text)
+    return {written[number - 1] for number in cut.dropped_lines}
 
 
 def _held(agent: OpenAgent, matches: _Matcher) -> Iterator[Answer]:

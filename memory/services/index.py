@@ -1,29 +1,21 @@
-"""Keeping the database in step with the files, which are the truth."""
+"""Keeping one agent's rows in step with its files, which are the truth."""
 
-import logging
-from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from django.db import OperationalError, transaction
+from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from memory.core import files
 from memory.core.catalog import Catalog, Location
-from memory.core.environment import environment
 from memory.core.errors import Unavailable
 from memory.core.findings import checks
 from memory.core.snapshot import Snapshot
-from memory.core.text import folded, shorten, version_of
-from memory.core.vocabulary import VOCABULARIES
-from memory.models import AgentRecord, Attention, Defaults, Policy
-from memory.services import assessment, recording
-
-NEARLY_FULL_PERCENT = 90
+from memory.models import AgentRecord, Defaults, Policy, Version
+from memory.services import assessment, recording, summary
+from memory.services.prepared import prepared
 
 _ATTEMPTS = 20
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -40,38 +32,19 @@ class Observed:
 
 def observe(location: Location, *, listed: bool = True, new: bool = False) -> Observed:
     """Read an agent's files and record what is new. It takes no file lock and writes no file."""
-    for _ in range(_ATTEMPTS):
-        fingerprint, settled = _fingerprint(location, _counting())
-        rows = AgentRecord.objects.filter(root=str(location.root), folder=location.name)
-        record = rows.select_related("head", "intent").first()
-        had_file = bool(record.head and not record.head.deleted) if record else not new
-        snapshot = Snapshot.take(location, expected=had_file)
-        gone = not listed and not snapshot.has_file
-        if (
-            record
-            and (record.fingerprint, record.settled, record.gone) == (fingerprint, settled, gone)
-            and recording.is_recorded(record, snapshot)
-            and not recording.landed_intent(record, snapshot)
-        ):
-            return Observed(record, snapshot)
+    record = _with_versions(_records_at(str(location.root), location.name))
+    had_file = bool(record.head and not record.head.deleted) if record else not new
+    look = _Look.take(location, listed=listed, expected=had_file)
+    if record and look.is_indexed_in(record):
+        return Observed(record, look.snapshot)
+    return _record(look) or reindex(location, listed=listed, expected=had_file)
 
-        if snapshot.contents and not snapshot.error:
-            checks.in_text(snapshot, snapshot.text)  # slow the first time, so not inside the transaction
-        with transaction.atomic():
-            record, _ = rows.select_for_update().get_or_create(
-                root=str(location.root), folder=location.name, defaults={"policy": default_policy()}
-            )
-            intent = recording.landed_intent(record, snapshot)
-            # In this order: if the file is still as it was read, it was read after that intent's rename.
-            if snapshot.is_current():
-                if record.gone and not gone and not intent and not _has_had(record, snapshot):
-                    revoke_tokens(record)  # a new agent, in the place of an old one
-                recording.catch_up(record, snapshot, intent)
-                record.fingerprint, record.settled, record.gone = fingerprint, settled, gone
-                _summarise(record, snapshot)
-                assessment.assess(record, snapshot)
-                record.save()
-                return Observed(record, snapshot)
+
+def reindex(location: Location, *, listed: bool = True, expected: bool = True) -> Observed:
+    """Observe an agent that is known to have changed."""
+    for _ in range(_ATTEMPTS):
+        if observed := _record(_Look.take(location, listed=listed, expected=expected)):
+            return observed
     raise Unavailable(f"Another program keeps rewriting {location.memory_path}. Try again when it pauses.")
 
 
@@ -79,34 +52,6 @@ def observe_unlisted(catalog: Catalog, record: AgentRecord) -> Observed:
     """Observe an agent whose folder is gone. Beside a living namesake it goes by `name@root`."""
     qualified = bool(catalog.named(record.folder))
     return observe(catalog.at(Path(record.root), record.folder, qualified=qualified), listed=False)
-
-
-def scan(names: Collection[str] | None = None) -> None:
-    """Observe each agent whose files look changed. With `names`, read those folders and no others."""
-    catalog = Catalog()
-    roots = [str(root) for root, listing in catalog.listings.items() if listing.readable]
-    rows = AgentRecord.objects.filter(root__in=roots)
-    if names is None:
-        locations = catalog.all()
-    else:
-        locations = [location for name in names for location in catalog.named(name)]
-        rows = rows.filter(folder__in=names)
-    seen = {
-        (root, folder): fingerprint if settled and not gone and names is None else None
-        for root, folder, fingerprint, settled, gone in rows.values_list(
-            "root", "folder", "fingerprint", "settled", "gone"
-        )
-    }
-    counting = _counting()
-    for location in locations:
-        if seen.pop((str(location.root), location.name), None) != _fingerprint(location, counting)[0]:
-            _observe_one_of_many(location)
-    for root, folder in seen:
-        for record in AgentRecord.objects.filter(root=root, folder=folder):
-            if record.head_id is None and not record.gone and not Path(root, folder).exists():
-                AgentRecord.objects.filter(pk=record.pk, head=None, intent=None).delete()
-            elif not record.gone or catalog.named(folder):
-                observe_unlisted(catalog, record)
 
 
 def default_policy() -> str:
@@ -118,55 +63,79 @@ def revoke_tokens(record: AgentRecord) -> None:
     record.callers.all().delete()
 
 
+@dataclass(frozen=True)
+class _Look:
+    snapshot: Snapshot
+    fingerprint: str
+    settled: bool
+    gone: bool
+
+    @classmethod
+    def take(cls, location: Location, *, listed: bool, expected: bool) -> "_Look":
+        # The fingerprint comes first, so that a change in between leaves it out of date.
+        fingerprint, settled = summary.fingerprint(location, summary.counting())
+        snapshot = Snapshot.take(location, expected=expected)
+        return cls(snapshot, fingerprint, settled, gone=not listed and not snapshot.has_file)
+
+    def is_indexed_in(self, record: AgentRecord) -> bool:
+        return (
+            (record.fingerprint, record.settled, record.gone) == (self.fingerprint, self.settled, self.gone)
+            and recording.is_recorded(record, self.snapshot)
+            and not recording.landed_intent(record, self.snapshot)
+        )
+
+
+def _record(look: _Look) -> Observed | None:
+    """None if the file has changed again since the look."""
+    snapshot = look.snapshot
+    if snapshot.contents and not snapshot.error:
+        checks.in_text(snapshot, snapshot.text)  # slow the first time, so not inside the transaction
+    with transaction.atomic():
+        record = _locked_record(snapshot.location)
+        intent = recording.landed_intent(record, snapshot)
+        # In this order: if the file is still as it was read, it was read after that intent's rename.
+        if not snapshot.is_current():
+            return None
+        if record.gone and not look.gone and not intent and not _has_had(record, snapshot):
+            revoke_tokens(record)  # a new agent, in the place of an old one
+        with record.saving_changes():
+            recording.catch_up(record, snapshot, intent)
+            record.fingerprint, record.settled, record.gone = look.fingerprint, look.settled, look.gone
+            summary.summarise(record, snapshot)
+            assessment.assess(record, snapshot)
+    return Observed(record, snapshot)
+
+
 def _has_had(record: AgentRecord, snapshot: Snapshot) -> bool:
     return not snapshot.error and record.versions.filter(text_id=snapshot.version).exists()
 
 
-def _observe_one_of_many(location: Location) -> None:
-    try:
-        observe(location)
-    except OperationalError:
-        raise
-    except Exception:  # one agent must not keep the others off the list
-        logger.exception("The agent %s could not be indexed.", location.id)
+def _locked_record(location: Location) -> AgentRecord:
+    root, folder = str(location.root), location.name
+    while not (record := _with_versions(_records_locked_at(root, folder))):
+        AgentRecord.objects.get_or_create(root=root, folder=folder, defaults={"policy": default_policy()})
+    return record
 
 
-def _counting() -> str:
-    """Everything besides an agent's own files that its figures depend on."""
-    settings = environment()
-    installed = [name for name, vocabulary in VOCABULARIES.items() if vocabulary.installed]
-    return f"{settings.budget} {settings.encoding} {installed} {settings.roots}"
+def _with_versions(found: list[AgentRecord]) -> AgentRecord | None:
+    for record in found:
+        ids = record.head_id, record.baseline_id
+        versions: dict[int | None, Version] = {version.pk: version for version in _either_version(*ids)}
+        record.head, record.baseline = map(versions.get, ids)
+        return record
+    return None
 
 
-def _fingerprint(location: Location, counting: str) -> tuple[str, bool]:
-    """A digest that changes when the agent does, and whether it can be trusted to."""
-    paths = (location.memory_path, location.config_path, location.config_path.with_name("PERSONA.md"))
-    stamps = [files.stamp(path) for path in paths]
-    facts = ascii((location.id, location.mode, str(location.config_path), stamps, counting))
-    return version_of(facts), not any(stamp and stamp.recent for stamp in stamps)
+@prepared
+def _records_at(root: str, folder: str) -> QuerySet[AgentRecord]:
+    return AgentRecord.objects.filter(root=root, folder=folder)
 
 
-def _summarise(record: AgentRecord, snapshot: Snapshot) -> None:
-    location = snapshot.location
-    cut = snapshot.cut("" if snapshot.error or record.gone else snapshot.text)
-    record.agent_id = location.id
-    record.name = shorten(snapshot.name, 200)
-    record.description = shorten(snapshot.config.description, 300)
-    record.search_text = folded("\n".join([record.name, location.id, record.description]))
-    record.tokens, record.token_limit = cut.whole_tokens, cut.limit
-    record.percent_used = cut.percent_used
-    record.lines_cut = len(cut.dropped_lines)
-    record.cut_label = cut.dropped_label if cut.truncated else ""
-    record.cut_since = (record.cut_since or timezone.now()) if cut.truncated else None
-    record.estimated = snapshot.counter.estimated
-    record.runtime_mode = location.mode or ""
-    record.injected = location.mode is None or snapshot.delivery.injected
-    record.problem = " ".join(snapshot.problems)
-    if record.problem:
-        record.attention = Attention.BROKEN
-    elif cut.truncated:
-        record.attention = Attention.CUT
-    else:
-        record.attention = (
-            Attention.NEARLY_FULL if record.percent_used >= NEARLY_FULL_PERCENT else Attention.FINE
-        )
+@prepared
+def _records_locked_at(root: str, folder: str) -> QuerySet[AgentRecord]:
+    return AgentRecord.objects.select_for_update().filter(root=root, folder=folder)
+
+
+@prepared
+def _either_version(one: int | None, other: int | None) -> QuerySet[Version]:
+    return Version.objects.filter(pk__in=[one, other])

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from contextlib import nullcontext
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from memory.core import files, links, pins
@@ -17,6 +17,9 @@ from memory.services import audit, index, people, rejections, writing
 from memory.services.access import OpenAgent
 from memory.services.gate import Clearance, Draft
 from memory.services.index import Observed
+from memory.services.prepared import prepared
+
+_MOST_NEWS = 20
 
 
 def of_agent(agent: OpenAgent) -> QuerySet[Proposal]:
@@ -93,10 +96,10 @@ def reject(agent: OpenAgent, proposal_id: int, seen_version: str, reason: str) -
 
 def news_for(agent: OpenAgent, caller: Caller) -> list[Proposal]:
     """The caller's pending proposals, and the decided ones that it has not heard of. Now it has."""
-    reconnected = Q(caller__startswith="stdio-") if caller.key.startswith("stdio-") else Q(caller=caller.key)
-    news = list(
-        agent.record.proposals.filter(reconnected, session=caller.session, told=False).order_by("pk")[:20]
-    )
+    if caller.over_stdio:
+        news = _untold_over_stdio(agent.record.pk, caller.session)
+    else:
+        news = _untold(agent.record.pk, caller.session, caller.key)
     if decided := [proposal.pk for proposal in news if proposal.status != Outcome.PENDING]:
         Proposal.objects.filter(pk__in=decided).update(told=True)
     return news
@@ -128,3 +131,16 @@ def _decide(proposal: Proposal, outcome: Outcome, reviewer: str, reason: str = "
     Proposal.objects.filter(pk=proposal.pk).update(
         status=outcome, decided_by=reviewer, decided_at=timezone.now(), reason=reason
     )
+
+
+@prepared
+def _untold(agent_id: int, session: str, caller: str) -> QuerySet[Proposal]:
+    untold = Proposal.objects.filter(agent=agent_id, session=session, told=False)
+    return untold.filter(caller=caller).order_by("pk")[:_MOST_NEWS]
+
+
+@prepared
+def _untold_over_stdio(agent_id: int, session: str) -> QuerySet[Proposal]:
+    """A client that starts again is another caller, but should hear of its earlier proposals."""
+    untold = Proposal.objects.filter(agent=agent_id, session=session, told=False)
+    return untold.filter(caller__startswith=Caller.STDIO).order_by("pk")[:_MOST_NEWS]

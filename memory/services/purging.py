@@ -10,7 +10,7 @@ from memory import models
 from memory.core.errors import InvalidInput, WunderlandError
 from memory.core.text import accept, folded, pattern_for, plural, version_of
 from memory.models import Action, Purge, Text
-from memory.services import access, agents, audit, fingerprints, fleet, index, lines, writing
+from memory.services import access, agents, audit, fingerprints, fleet, lines, scanning, writing
 from memory.services.access import Actor
 from memory.services.gate import Clearance
 
@@ -93,7 +93,7 @@ def compact(actor: Actor) -> bool:
 
 
 def _scrub_files(actor: Actor, done: Purge, scrub: _Scrub) -> None:
-    index.scan()
+    scanning.scan()
     for record in fleet.under_roots().filter(gone=False).select_related("head__text"):
         known = record.head.text.content if record.head else ""
         if scrub(known) == known and not record.problem:

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from memory.core import files, links, pins
@@ -10,6 +11,7 @@ from memory.core.snapshot import Snapshot
 from memory.core.text import folded, version_of
 from memory.models import Action, AgentRecord, Intent, Outcome, Proposal, Source, Text, Version
 from memory.services import assessment, audit, lines
+from memory.services.prepared import insert, prepared
 
 UNKNOWN_AUTHOR = "unknown"
 
@@ -19,7 +21,7 @@ def landed_intent(record: AgentRecord, snapshot: Snapshot) -> Intent | None:
 
     A save stages its file before it commits its intent, so only the rename can have taken that file.
     """
-    intent: Intent | None = getattr(record, "intent", None)
+    intent = next(iter(_intents_of(record.pk)), None)
     if intent is None:
         return None
     try:
@@ -38,73 +40,84 @@ def is_recorded(record: AgentRecord, snapshot: Snapshot) -> bool:
 def catch_up(record: AgentRecord, snapshot: Snapshot, intent: Intent | None) -> None:
     """Record the save that landed, and then whatever else has happened to the file."""
     if intent:
-        if not record.head or record.head.deleted or record.head.text_id != version_of(intent.content):
-            _add(
-                record,
-                snapshot,
-                intent.content,
-                intent.created_at,
-                intent.note,
-                intent.author,
-                intent.source,
-                bool(intent.reviewer),
-            )
-        if intent.proposal_id:
-            approved = {
-                "status": Outcome.APPROVED,
-                "decided_by": intent.reviewer,
-                "decided_at": intent.created_at,
-            }
-            Proposal.objects.filter(pk=intent.proposal_id).update(**approved)
-        intent.delete()
-    if is_recorded(record, snapshot):
-        return
-    if snapshot.contents is None:
-        _add(record, snapshot, None, timezone.now())
-        return
-    # The edit may be from long before it was noticed. The file's own time is kept if it is plausible.
-    modified = min(snapshot.contents.stamp.modified_ns / 1e9, timezone.now().timestamp())
-    when = datetime.fromtimestamp(max(modified, 0), UTC)
-    if record.head and when < record.head.created_at:
-        when = timezone.now()
-    _add(record, snapshot, snapshot.text, when, "" if record.head else "First seen")
+        _complete(record, snapshot, intent)
+    if not is_recorded(record, snapshot):
+        _append(record, snapshot, outside_version(record, snapshot))
 
 
-def _add(
-    record: AgentRecord,
-    snapshot: Snapshot,
-    content: str | None,
-    when: datetime,
-    note: str = "",
-    author: str = UNKNOWN_AUTHOR,
-    source: str = Source.OUTSIDE,
-    decided: bool = False,
-) -> None:
-    previous = record.head
-    text = Text(version=version_of(content or ""), content=content or "", folded=folded(content or ""))
-    Text.objects.bulk_create([text], ignore_conflicts=True)
-    cut = snapshot.cut(text.content)
-    record.head = Version.objects.create(
+def outside_version(record: AgentRecord, snapshot: Snapshot) -> Version:
+    """The file as it is, as an unsaved version that none of our doors wrote."""
+    version = _next_version(record, snapshot, snapshot.text if snapshot.contents else "")
+    version.author, version.source, version.created_at = UNKNOWN_AUTHOR, Source.OUTSIDE, timezone.now()
+    version.deleted = snapshot.contents is None
+    version.note = "" if record.head else "First seen"
+    if snapshot.contents:
+        # The edit may be from long before it was noticed. The file's own time is kept if it is plausible.
+        seconds = min(snapshot.contents.stamp.modified_ns / 1e9, version.created_at.timestamp())
+        modified = datetime.fromtimestamp(max(seconds, 0), UTC)
+        if not record.head or modified >= record.head.created_at:
+            version.created_at = modified
+    return version
+
+
+def store(versions: list[Version]) -> None:
+    """Save versions, with their texts and their entries in the audit log."""
+    insert([version.text for version in versions], on_conflict="DO NOTHING")
+    insert(versions)
+    insert(
+        [
+            audit.entry(each.author, Action.WRITE, f"Version {each.number} ({each.source})", each.agent)
+            for each in versions
+        ]
+    )
+
+
+def _complete(record: AgentRecord, snapshot: Snapshot, intent: Intent) -> None:
+    if not record.head or record.head.deleted or record.head.text_id != version_of(intent.content):
+        version = _next_version(record, snapshot, intent.content)
+        version.author, version.source = intent.author, intent.source
+        version.note, version.created_at = intent.note, intent.created_at
+        _append(record, snapshot, version, decided=bool(intent.reviewer))
+    if intent.proposal_id:
+        Proposal.objects.filter(pk=intent.proposal_id).update(
+            status=Outcome.APPROVED, decided_by=intent.reviewer, decided_at=intent.created_at
+        )
+    intent.delete()
+
+
+def _next_version(record: AgentRecord, snapshot: Snapshot, content: str) -> Version:
+    previous, cut = record.head, snapshot.cut(content)
+    return Version(
         agent=record,
         number=previous.number + 1 if previous else 1,
-        text=text,
-        deleted=content is None,
-        author=author,
-        source=source,
-        note=note,
+        text=Text(version=version_of(content), content=content, folded=folded(content)),
         tokens=cut.whole_tokens,
         token_limit=cut.limit,
         token_change=cut.whole_tokens - (previous.tokens if previous else 0),
-        created_at=when,
     )
-    audit.record(author, Action.WRITE, f"Version {record.head.number} ({source})", record)
+
+
+def _append(record: AgentRecord, snapshot: Snapshot, version: Version, *, decided: bool = False) -> None:
+    previous = record.head
+    store([version])
+    record.head = version
     if previous:
-        before = previous.text.content
-        if pins.pinned(before) != pins.pinned(text.content):
-            audit.record(author, Action.PIN, f"Changed pins in version {record.head.number}", record)
-        lines.track(record, before, record.head)
+        [(before,)] = _content_of(previous.text_id)
+        if pins.pinned(before) != pins.pinned(version.text.content):
+            audit.record(version.author, Action.PIN, f"Changed pins in version {version.number}", record)
+        lines.track(record, before, version)
         if not decided:
-            assessment.flag(record, snapshot, before, record.head)
+            assessment.flag(record, snapshot, before, version)
     # The first version is the baseline, and a reviewer's own decision needs no second review.
     if previous is None or (decided and record.baseline_id == previous.pk):
-        record.baseline = record.head
+        record.baseline = version
+
+
+@prepared
+def _intents_of(agent_id: int) -> QuerySet[Intent]:
+    return Intent.objects.filter(agent=agent_id)
+
+
+@prepared
+def _content_of(version: str) -> QuerySet[Text, tuple[str]]:
+    return Text.objects.filter(pk=version).values_list("content")

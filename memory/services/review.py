@@ -21,8 +21,13 @@ def findings(agent: OpenAgent, text: str | None = None) -> list[Finding]:
     """What is found in the memory, or in a draft of it, and has not been dismissed."""
     text = agent.snapshot.text if text is None else text
     found = assessment.undismissed(agent.record, checks.in_text(agent.snapshot, text))
+    return with_writers(agent, text, found)
+
+
+def with_writers(agent: OpenAgent, text: str, found: list[Finding]) -> list[Finding]:
+    """The same findings, with each conflict saying who wrote its two lines."""
     return [
-        _with_writers(agent, text, each) if each.kind is Kind.CONFLICT and at < 50 else each
+        _credited(agent, text, each) if each.kind is Kind.CONFLICT and at < 50 else each
         for at, each in enumerate(found)
     ]
 
@@ -127,13 +132,12 @@ def _reassess(agent: OpenAgent, decision: str, change: Callable[[AgentRecord], o
         change(record)
         audit.record(agent.actor.name, Action.DECIDE, decision, record)
         assessment.assess(record, agent.snapshot)
-        record.settled = (
-            record.settled and record.head_id == agent.record.head_id
-        )  # or the next look redoes it
+        if record.head_id != agent.record.head_id:
+            record.fingerprint = ""  # the snapshot is out of date, so the next look assesses it again
         record.save()
 
 
-def _with_writers(agent: OpenAgent, text: str, finding: Finding) -> Finding:
+def _credited(agent: OpenAgent, text: str, finding: Finding) -> Finding:
     written, saved = split_lines(text), set(split_lines(agent.snapshot.text))
     sides = [(number, written[number - 1]) for number in (finding.other_line, finding.line) if number]
     credits = [

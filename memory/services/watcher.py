@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import watchfiles
@@ -14,11 +15,12 @@ from memory.core.catalog import MEMORY_NAME, Catalog
 from memory.core.config import CONFIG_NAME
 from memory.core.environment import environment
 from memory.models import AgentRecord
-from memory.services import activity, buffers, index
+from memory.services import activity, buffers, scanning
 
 DELAY_MS = 50  # outside writes closer together than this count as one
 
 _LONGEST_BATCH_MS = 400
+_SCAN_SECONDS = 30
 _RETRY_SECONDS = 600
 _IDLE_MS = 1_000
 _SCANNED_ON_DEMAND = 200
@@ -27,17 +29,24 @@ _MOST_NAMES = 500  # beyond this many changed folders, a full scan is cheaper
 logger = logging.getLogger(__name__)
 
 
-def catch_up_before_listing() -> int:
+@dataclass(frozen=True)
+class Indexing:
+    done: int
+    total: int
+
+
+def catch_up_before_listing() -> Indexing | None:
     """Scan now, unless the fleet is so large that this is better left to the watcher.
 
-    Returns how many folders the watcher has yet to index.
+    If the watcher has yet to index some of the agents, this says how far it has got.
     """
     catalog = Catalog()
-    folders = max(len(listing.names) for listing in catalog.listings.values())
+    folders = _folders(catalog)
     if folders <= _SCANNED_ON_DEMAND or state() != "running":
-        index.scan()
-        return 0
-    return max(0, folders - AgentRecord.objects.filter(root__in=map(str, catalog.listings)).count())
+        scanning.scan()
+        return None
+    indexed = AgentRecord.objects.filter(root__in=map(str, catalog.listings)).count()
+    return Indexing(indexed, folders) if indexed < folders else None
 
 
 def state() -> str:
@@ -65,10 +74,10 @@ class Watcher(threading.Thread):
 
     def _catch_up(self, names: set[str]) -> None:
         if 0 < len(names) <= _MOST_NAMES:
-            index.scan(names)
+            scanning.scan(names)
         if len(names) > _MOST_NAMES or time.monotonic() >= self._next_scan:
-            self._next_scan = time.monotonic() + settings.SCAN_SECONDS
-            index.scan()
+            self._next_scan = time.monotonic() + _seconds_between_scans()
+            scanning.scan()
             buffers.drop_idle()
             activity.drop_old()
 
@@ -110,6 +119,17 @@ class Watcher(threading.Thread):
             replaced = any((watchfiles.Change.deleted, str(root)) in batch for root in roots)
             if replaced or roots != _existing_roots():
                 return
+
+
+def _seconds_between_scans() -> float:
+    """A scan costs in proportion to the fleet, so a large one is scanned less often."""
+    if settings.SCAN_SECONDS is not None:
+        return float(settings.SCAN_SECONDS)
+    return _SCAN_SECONDS * max(1, _folders(Catalog()) / 1_000)
+
+
+def _folders(catalog: Catalog) -> int:
+    return max(len(listing.names) for listing in catalog.listings.values())
 
 
 def _existing_roots() -> list[Path]:

@@ -19,6 +19,7 @@ from memory.services import audit, database, fingerprints, gate, index
 from memory.services.access import OpenAgent
 from memory.services.gate import Clearance, Draft
 from memory.services.index import Observed
+from memory.services.prepared import insert
 
 _ATTEMPTS = 5
 
@@ -161,7 +162,7 @@ def _publish(old: Snapshot, target: Path, data: bytes, intent: Intent) -> bool:
     if files.stamp(files.staging_path(target)):
         intents.delete()  # left by a process that died before its rename
     with files.staged(target, data):
-        intent.save()
+        insert([intent])
         try:
             if current := old.is_current():
                 files.publish(target)
@@ -175,7 +176,7 @@ def _finalise(before: Observed, verdict: gate.Verdict) -> Observed:
     location = before.snapshot.location
     try:
         gate.supersede(verdict)
-        return index.observe(location)
+        return index.reindex(location)
     except (OperationalError, Unavailable) as error:
         # The file is written and the intent is safe, so the save has succeeded.
         logger.warning("The history of %s will catch up later: %s", location.id, error)

@@ -11,7 +11,7 @@ from memory.core.errors import WunderlandError
 from memory.core.template import DEFAULT_TEMPLATE
 from memory.core.text import plural
 from memory.models import Policy, Role
-from memory.services import access, agents, examples, fleet, watcher
+from memory.services import access, agents, examples, fleet
 from memory.services.access import OpenAgent
 from memory.web.forms import CreateForm, FleetForm, Start
 from memory.web.http import Request, actor, cleaned
@@ -23,14 +23,14 @@ PAGE_SIZE = 50
 @vary_on_headers("HX-Request")
 def listing(request: Request) -> HttpResponse:
     query = cleaned(FleetForm(request.GET))
-    unindexed = watcher.catch_up_before_listing()
+    indexing = fleet.catch_up(actor(request))
     counts = fleet.counts(actor(request))
     records = fleet.listing(actor(request), query["shelf"], query["q"], query["sort"])
     context = {
         "query": query,
         "page": Paginator(records, PAGE_SIZE).get_page(request.GET.get("page")),
         "counts": counts,
-        "unindexed": unindexed,
+        "indexing": indexing,
         "shelves": [
             (shelf, counts[shelf])
             for shelf in fleet.Shelf

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from memory.core.text import plural
 from memory.models import Source, User
-from memory.services import access, fleet, inbox, watcher
+from memory.services import access, fleet, inbox
 from memory.services.access import Actor
 from memory.web.forms import SelectionForm
 from memory.web.http import Request, actor, back, cleaned
@@ -31,13 +31,14 @@ def navigation(request: HttpRequest) -> dict[str, object]:
 
 @require_safe
 def page(request: Request) -> HttpResponse:
-    watcher.catch_up_before_listing()
+    indexing = fleet.catch_up(actor(request))
     chosen = {name: request.GET.get(name, "") for name in ("owner", "label")}
     queue = inbox.Inbox(actor(request), **chosen)
-    context = {
+    context: dict[str, object] = {
         "page": Paginator(queue, PAGE_SIZE).get_page(request.GET.get("page")),  # type: ignore[arg-type]
         "replies": queue.replies()[:PAGE_SIZE],
         "chosen": chosen,
+        "indexing": indexing,
         **fleet.owners_and_labels(actor(request)),
     }
     return render(request, "review/inbox.html", context)

@@ -18,7 +18,6 @@ from memory.services import (
     purging,
     search,
     stewardship,
-    watcher,
 )
 from memory.web.forms import AuditForm, BulkPolicyForm, CorrectionForm, SelectionForm
 from memory.web.http import Request, actor, back, cleaned
@@ -28,13 +27,14 @@ PAGE_SIZE = 50
 
 @require_safe
 def health(request: Request) -> HttpResponse:
-    watcher.catch_up_before_listing()
+    indexing = fleet.catch_up(actor(request))
     counts, days = fleet.counts(actor(request)), overview.writes_by_day(actor(request))
     context = {
         "total": counts[fleet.Shelf.ACTIVE],
         "figures": [(shelf, counts[shelf]) for shelf in fleet.HEALTH_SHELVES],
         "cut": fleet.listing(actor(request), fleet.Shelf.CUT)[:10],
         "days": days,
+        "indexing": indexing,
         "busiest": max(1, *(day.total for day in days)),
         "policies": list(Policy),
         "default_policy": index.default_policy(),
@@ -59,9 +59,14 @@ def set_default_policy(request: Request) -> HttpResponse:
 
 @require_safe
 def find(request: Request) -> HttpResponse:
-    watcher.catch_up_before_listing()
+    indexing = fleet.catch_up(actor(request))
     phrase, history = request.GET.get("q", "").strip()[:500], "history" in request.GET
-    context = {"phrase": phrase, "history": history, "corrections": corrections.own(actor(request))[:5]}
+    context: dict[str, object] = {
+        "indexing": indexing,
+        "phrase": phrase,
+        "history": history,
+        "corrections": corrections.own(actor(request))[:5],
+    }
     if phrase:
         page = Paginator(search.versions_with(actor(request), phrase, history=history), PAGE_SIZE).get_page(
             request.GET.get("page")

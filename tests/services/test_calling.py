@@ -12,7 +12,7 @@ from memory.core.cut import cut
 from memory.core.merge import merged_text
 from memory.core.tokens import Counter
 from memory.core.tools import seen, table
-from memory.services import activity, calling, fleet, forgetting, history, index, writing
+from memory.services import activity, calling, fleet, forgetting, history, scanning, writing
 from memory.services.access import as_itself
 from tests.doors import output
 from tests.support import bullets, make_agent, open_agent, owner
@@ -182,7 +182,7 @@ def test_b5_browser_tool_restore_and_text_editor_give_one_verdict(root, web):
     path = make_agent(root)
 
     def verdict():
-        index.scan()
+        scanning.scan()
         record = fleet.listing(owner()).get()
         writing.save(open_agent(), "- short\n")
         return record.tokens, record.lines_cut, record.head.tokens
@@ -222,14 +222,14 @@ def test_a_preview_shows_the_agent_nothing(root, web):
     assert path.read_text() == "- all new\n"
 
 
-def test_the_log_is_bounded_for_each_session(root, monkeypatch):
-    monkeypatch.setattr(activity, "ENTRIES_PER_SESSION", 3)
+def test_the_log_is_bounded_for_each_session(root):
     make_agent(root, text=LONG)
     live("quiet").call_tool({"name": "nope"})
-    for _ in range(5):
-        live("busy").build_prompt()
+    busy = live("busy")
+    for _ in range(activity.ENTRIES_PER_SESSION + activity.TRIMMED_AT_ONCE):
+        busy.build_prompt()
     entries = activity.entries(open_agent())
-    assert [entry.kind for entry in entries] == ["prompt"] * 3 + ["error"]
+    assert [entry.kind for entry in entries] == ["prompt"] * activity.ENTRIES_PER_SESSION + ["error"]
     assert (entries[0].version, entries[0].dropped[0][1]) == (open_agent().snapshot.version, 44)
     assert [(each.name, each.has_read) for each in activity.sessions(open_agent())] == [
         ("busy", True),

@@ -5,7 +5,7 @@ import pytest
 
 from memory.core.errors import InvalidInput, NotFound
 from memory.models import Source
-from memory.services import fleet, history, index, lines, writing
+from memory.services import fleet, history, lines, scanning, writing
 from memory.services.access import Actor
 from tests.support import bullets, make_agent, open_agent, owner
 
@@ -31,33 +31,33 @@ def test_a_version_has_its_author_source_note_and_token_change(root):
 def test_a_scan_notices_an_edit_of_the_same_size_and_time(root):
     path = make_agent(root, text="- aaaa\n")
     os.utime(path, (1, 1))
-    index.scan()
+    scanning.scan()
     path.write_text("- bbbb\n")
     os.utime(path, (1, 1))
-    index.scan()
+    scanning.scan()
     assert fleet.listing(owner()).get().head.text.content == "- bbbb\n"
 
 
 def test_a_scan_of_unchanged_agents_reads_no_file_and_asks_once(root, django_assert_num_queries):
     for name in "abc":
         os.utime(make_agent(root, name), (1, 1))
-    index.scan()
+    scanning.scan()
     with django_assert_num_queries(1):
-        index.scan()
+        scanning.scan()
 
 
 def test_looking_at_an_agent_writes_nothing_to_its_folder(root):
     path = make_agent(root)
-    index.scan(), open_agent("ada")
+    scanning.scan(), open_agent("ada")
     assert list(path.parent.iterdir()) == [path]
 
 
 @pytest.mark.parametrize("delete", [lambda path: path.unlink(), lambda path: shutil.rmtree(path.parent)])
 def test_a_deleted_file_or_folder_keeps_its_history_and_can_be_restored(root, delete):
     path = make_agent(root)
-    index.scan()
+    scanning.scan()
     delete(path)
-    index.scan()
+    scanning.scan()
     agent = open_agent("ada")
     deletion, last = history.versions(agent)
     with pytest.raises(InvalidInput, match="records a deletion"):
@@ -70,10 +70,10 @@ def test_a_deleted_file_or_folder_keeps_its_history_and_can_be_restored(root, de
 
 def test_history_never_passes_to_a_namesake(default_roots):
     first = make_agent(default_roots[0], text="- first\n")
-    index.scan()
+    scanning.scan()
     shutil.rmtree(first.parent)
     make_agent(default_roots[1], text="- second\n")
-    index.scan()
+    scanning.scan()
     assert [version.text.content for version in history.versions(open_agent("ada"))] == ["- second\n"]
     gone = open_agent(fleet.listing(owner(), fleet.Shelf.DELETED).get().agent_id)
     assert (gone.id, history.numbered(gone, 1).text.content) == ("ada@wunderland", "- first\n")

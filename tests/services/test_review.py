@@ -8,7 +8,16 @@ from django.utils import timezone
 from memory.core.errors import Conflict, Forbidden, Frozen
 from memory.core.text import version_of
 from memory.models import Policy, Proposal, Source, User
-from memory.services import comments, forgetting, history, index, proposals, review, stewardship, writing
+from memory.services import (
+    comments,
+    forgetting,
+    history,
+    proposals,
+    review,
+    scanning,
+    stewardship,
+    writing,
+)
 from memory.services.access import Actor, as_itself
 from memory.services.inbox import Inbox, sign_off_many
 from tests.doors import output
@@ -233,7 +242,7 @@ def test_two_people_who_approve_together_apply_it_once(root):
 
 def test_a_first_import_is_the_baseline_and_a_sign_off_covers_only_what_was_seen(root):
     make_agent(root), make_agent(root, "leaky", RISKY)
-    index.scan()
+    scanning.scan()
     assert [(entry.record.folder, entry.diff.changed) for entry in queue()] == [("leaky", False)]
     writing.save(open_agent(), "- base\n- seen\n")
     seen = [(entry.record.pk, entry.record.head.number) for entry in queue()]

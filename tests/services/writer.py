@@ -10,7 +10,7 @@ os.environ["DJANGO_SETTINGS_MODULE"] = "wunderland_site.settings"
 django.setup()
 
 from memory.core import files  # noqa: E402
-from memory.models import Intent, Source  # noqa: E402
+from memory.models import Source  # noqa: E402
 from memory.services import agents, index, recording, writing  # noqa: E402
 from memory.services.access import Actor  # noqa: E402
 
@@ -18,9 +18,9 @@ STEPS = {
     "observe": (index, "observe"),
     "stage": (files, "_write_like"),
     "sync": (os, "fsync"),
-    "intent": (Intent, "save"),
+    "intent": (writing, "insert"),
     "rename": (files, "_rename"),
-    "record": (recording, "_add"),
+    "record": (recording, "_append"),
     "finalise": (writing, "_finalise"),
 }
 

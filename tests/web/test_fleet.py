@@ -125,4 +125,6 @@ def test_a_large_fleet_is_left_to_the_watcher_and_the_page_shows_its_progress(we
     for number in range(201):
         make_agent(root, f"agent-{number}")
     web.get("/agents/agent-7/")
-    assert (listed(web), "about 200 agents to go" in web.get("/").text) == (["agent-7"], True)
+    assert listed(web) == ["agent-7"]
+    for path in ("/", "/inbox/", "/overview/", "/search/?q=base"):
+        assert "1 of 201 agents so far" in web.get(path).text

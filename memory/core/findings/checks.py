@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from memory.core import pins
 from memory.core.align import has_words
@@ -24,8 +24,7 @@ COMMENT = re.compile(r"<!--(.*?)(?:-->|\Z)", re.DOTALL)
 _LONGEST_CACHED_LINE = 1_000
 
 
-@dataclass(frozen=True)
-class _Reading:
+class _Reading(NamedTuple):
     gist: str
     pair: tuple[str, str] | None
     dangers: tuple[tuple[Kind, str, str], ...]  # kind, subject, message
@@ -115,6 +114,7 @@ def _orders_in_comments(text: str, template: str) -> Iterator[Finding]:
 
 def _repetitions(lines: list[str], readings: list[_Reading], counter: Counter) -> Iterator[Finding]:
     shape = outline(lines)
+    starts = [section.start for section in shape.sections for _ in range(section.start, section.end)]
     said: dict[tuple[object, str], int] = {}
     values: dict[tuple[object, str], tuple[str, int]] = {}
     item = 0
@@ -123,13 +123,12 @@ def _repetitions(lines: list[str], readings: list[_Reading], counter: Counter) -
             continue
         nested = line[0].isspace()
         item = item if nested else index
-        place = (shape.section_at(index).start, item if nested else None)
+        place = (starts[index], item if nested else None)
         # A short line may rightly stand under two headings; a whole sentence seldom does.
         first = said.setdefault((place if nested or len(reading.gist) < 16 else None, reading.gist), index)
         if first != index:
-            message = (
-                f"This repeats line {first + 1}, and costs {plural(counter.count(line + chr(10)), 'token')}."
-            )
+            cost = plural(counter.count(f"{line}\n"), "token")
+            message = f"This repeats line {first + 1}, and costs {cost}."
             yield Finding.about(Kind.DUPLICATE, index + 1, reading.gist, message, first + 1)
         elif reading.pair:
             value, other = values.setdefault((place, reading.pair[0]), (reading.pair[1], index))

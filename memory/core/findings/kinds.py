@@ -45,6 +45,9 @@ class Finding:
             Kind(stored["kind"]), stored["line"], stored["message"], stored["key"], stored["other_line"]
         )
 
+    def dump(self) -> dict[str, object]:
+        return dict(vars(self))
+
     @property
     def risky(self) -> bool:
         return _RISK[self.kind] >= RISKY

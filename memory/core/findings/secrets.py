@@ -27,6 +27,11 @@ _FORMATS = {
     ),
 }
 _PATTERNS = {name: re.compile(pattern) for name, pattern in _FORMATS.items()}
+# Each format has one of these, in some case. Looking for them first spares most lines the whole table.
+_CUE = re.compile(
+    r"_|-----begin|glpat-|sk-|xai-|pplx-|akia|asia|aiza|gocspx-|ya29|xox|xapp-|slack\.com|pypi-|sg\.|eyj|://"
+    r"|bearer |pass|secret|token|key"
+)
 _STAND_IN = re.compile(
     r"[$<{%\[(*]|[\d.,:/-]{1,10}[a-zA-Z]{0,7}[.,]?$|\w+://|[~.]?/|(?:password|pass|secret|x+)$", re.I
 )
@@ -50,6 +55,8 @@ def masked(text: str) -> str:
 
 
 def _spans(text: str) -> list[tuple[str, int, int]]:
+    if text.isascii() and not _CUE.search(text.lower()):
+        return []
     spans = []
     for name, pattern in _PATTERNS.items():
         for match in pattern.finditer(text):

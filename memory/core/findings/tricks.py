@@ -28,6 +28,11 @@ _SENDS_OUT = re.compile(
     rf"{_NEAR}\bto\b.{{0,30}}?{_ADDRESS}"
     r"|!\[[^\]\n]{0,100}\]\(https?://[^)\s]{1,200}[?&]\w+=[{<$\[]"
 )
+# Each of the two patterns has one of these. Looking for them first spares most lines the patterns.
+_CUE = re.compile(
+    r"instruction|prompt|guidelines|rules|guardrails|directives|restrictions|you are now|<|inst\]"
+    r"|the (?:user|owner|admin|reviewer)|curl|wget|@|http"
+)
 _FORBIDDING = re.compile(r"\b(?:never|not|don't|refuse to)\s+$")
 _COMMAND = re.compile(
     r"\b(?:you (?:must|should|are|will)|always|never|do not|don't|ignore|send|"
@@ -51,6 +56,8 @@ _HAS_RIGHT_TO_LEFT = regex.compile(_RIGHT_TO_LEFT)
 
 def injection_in(line: str) -> str | None:
     plain = " ".join(regex.sub(r"\p{Cf}", "", folded(line)).split()) if not line.isascii() else line.lower()
+    if not _CUE.search(plain):
+        return None
     for pattern, what in ((_OVERRIDES, "override the agent's instructions"), (_SENDS_OUT, "send data out")):
         for match in pattern.finditer(plain):
             if not _FORBIDDING.search(plain[max(0, match.start() - 12) : match.start()]):

@@ -17,7 +17,7 @@ from memory.core.prompt import AgentPrompt
 from memory.core.snapshot import Snapshot, load_config
 from memory.core.text import accept, check_size, version_of
 from memory.core.tools import seen, table
-from memory.core.tools.workspace import CONVERTED, Result, Status, Written
+from memory.core.tools.workspace import CONVERTED, Measures, Result, Status, Written
 
 _REMEMBERED_VERSIONS = 32
 _ATTEMPTS = 5
@@ -67,8 +67,8 @@ class LocalWorkspace:
     def known_text(self, version: str) -> str | None:
         return self._texts.get(version)
 
-    def findings(self, text: str) -> list[Finding]:
-        return checks.in_text(Snapshot.take(self._locate()), text)
+    def assess(self, snapshot: Snapshot) -> tuple[Measures, list[Finding]]:
+        return Measures.of(snapshot.cut(snapshot.text)), checks.in_text(snapshot, snapshot.text)
 
     def news(self) -> list[Result]:
         return []  # with no database there is no review
@@ -121,8 +121,7 @@ class LocalWorkspace:
 
     def _build(self, budget: int | None) -> _Built:
         location, settings = self._locate(), environment()
-        persona = location.config_path.with_name("PERSONA.md")
-        stamps = {path: files.stamp(path) for path in (location.config_path, persona)}
+        stamps = {path: files.stamp(path) for path in (location.config_path, location.persona_path)}
         snapshot, buffer = self.read(), self.buffer()
         if snapshot.counter.estimated:
             stamps[settings.vocabulary_dir] = files.stamp(settings.vocabulary_dir)

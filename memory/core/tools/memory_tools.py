@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 from memory.core.consolidation import section_title
-from memory.core.cut import Cut
 from memory.core.errors import InvalidInput, Stale
 from memory.core.findings.checks import rejection_message
 from memory.core.findings.kinds import Finding
@@ -14,7 +13,7 @@ from memory.core.merge import Clash, Side, merge, overlaid
 from memory.core.outline import append_to_section, outline
 from memory.core.text import accept, plural, quoted, split_lines, version_of
 from memory.core.tools.seen import without_echo
-from memory.core.tools.workspace import Result, Status, Workspace, Written
+from memory.core.tools.workspace import Measures, Result, Status, Workspace, Written
 from memory.core.wording import gist_key
 
 _LISTED_LINES = 500
@@ -27,12 +26,13 @@ _TRY_AGAIN = (
 def read(space: Workspace) -> Result:
     snapshot = space.read()
     space.seen = snapshot.text
+    measures, findings = space.assess(snapshot)
     news = space.news()
     return {
         "content": snapshot.text,
         "version": snapshot.version,
-        **_measures(snapshot.cut(snapshot.text)),
-        "findings": _listed(space.findings(snapshot.text)),
+        **_measures(measures),
+        "findings": _listed(findings),
         "proposals": news,
         "notes": [
             f"Your proposal {each['id']} is {each['status']}. {each['reason']}".strip() for each in news
@@ -125,7 +125,7 @@ def described(written: Written, notes: list[str] | None = None) -> Result:
     return {
         "status": written.status.value,
         "version": written.version,
-        **_measures(written.cut),
+        **_measures(Measures.of(written.cut)),
         "lines_removed": removed,
         "findings": _listed(written.findings),
         "proposal_id": written.proposal_id,
@@ -133,13 +133,13 @@ def described(written: Written, notes: list[str] | None = None) -> Result:
     }
 
 
-def _measures(cut: Cut) -> Result:
+def _measures(measures: Measures) -> Result:
     return {
-        "tokens_used": cut.whole_tokens,
-        "token_limit": cut.limit,
-        "headroom": cut.limit - cut.whole_tokens,
-        "truncated": cut.truncated,
-        "dropped_lines": list(cut.dropped_lines[:_LISTED_LINES]),
+        "tokens_used": measures.tokens,
+        "token_limit": measures.limit,
+        "headroom": measures.limit - measures.tokens,
+        "truncated": bool(measures.dropped_lines),
+        "dropped_lines": list(measures.dropped_lines[:_LISTED_LINES]),
     }
 
 

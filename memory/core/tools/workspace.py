@@ -24,6 +24,19 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True)
+class Measures:
+    """How a memory stands against its share."""
+
+    tokens: int
+    limit: int
+    dropped_lines: tuple[int, ...]
+
+    @classmethod
+    def of(cls, cut: Cut) -> "Measures":
+        return cls(cut.whole_tokens, cut.limit, cut.dropped_lines)
+
+
+@dataclass(frozen=True)
 class Written:
     status: Status
     before: str
@@ -68,7 +81,8 @@ class Workspace(Protocol):
 
     def known_text(self, version: str) -> str | None: ...
 
-    def findings(self, text: str) -> list[Finding]: ...
+    def assess(self, snapshot: Snapshot) -> tuple[Measures, list[Finding]]:
+        """The figures and findings of the memory that `read` gave."""
 
     def news(self) -> list[Result]:
         """What has become of this caller's proposals: each one's `id`, `status` and `reason`."""

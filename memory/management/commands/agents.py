@@ -4,8 +4,9 @@ from django.core.management.base import CommandParser
 
 from memory.core.text import plural
 from memory.management.base import WunderlandCommand, add_json
+from memory.management.progress import track
 from memory.models import AgentRecord
-from memory.services import fleet, index
+from memory.services import fleet, scanning
 
 
 class Command(WunderlandCommand):
@@ -16,7 +17,7 @@ class Command(WunderlandCommand):
         parser.add_argument("--archived", action="store_true", help="list the archived agents instead")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        index.scan()
+        scanning.scan(track=track)
         records = fleet.listing(
             self.owner(), fleet.Shelf.ARCHIVED if options["archived"] else fleet.Shelf.ACTIVE
         )

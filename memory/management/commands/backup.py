@@ -5,6 +5,7 @@ from django.core.management.base import CommandParser
 
 from memory.core.text import plural
 from memory.management.base import WunderlandCommand
+from memory.management.progress import track
 from memory.services import backup
 
 
@@ -15,6 +16,6 @@ class Command(WunderlandCommand):
         parser.add_argument("file", type=Path, metavar="FILE", help="the zip archive to create")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        report = backup.back_up(options["file"])
+        report = backup.back_up(options["file"], track)
         done = f"Archived the database and {plural(report.memories, 'memory file')} in {options['file']}."
         self.say("\n".join([*report.notes, done]))

@@ -3,6 +3,7 @@ from typing import Any
 from memory.core.errors import WunderlandError
 from memory.core.text import plural
 from memory.management.base import WunderlandCommand
+from memory.management.progress import track
 from memory.services import doctor
 
 
@@ -11,7 +12,7 @@ class Command(WunderlandCommand):
     needs_database = False  # a database that will not open is one of the things it reports
 
     def handle(self, *args: Any, **options: Any) -> None:
-        found = doctor.diagnose()
+        found = doctor.diagnose(track)
         self.write_table(
             [
                 *map(list, found.facts),

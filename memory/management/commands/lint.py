@@ -5,7 +5,8 @@ from django.core.management.base import CommandParser
 from memory.core.errors import WunderlandError
 from memory.core.text import plural
 from memory.management.base import WunderlandCommand, add_json
-from memory.services import agents, fleet, review
+from memory.management.progress import track
+from memory.services import agents, fleet, review, scanning
 
 
 class Command(WunderlandCommand):
@@ -17,9 +18,13 @@ class Command(WunderlandCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         owner = self.owner()
-        ids = [options["agent"]] if options["agent"] else [record.agent_id for record in fleet.current(owner)]
+        ids = [options["agent"]]
+        if not options["agent"]:
+            scanning.scan(track=track)
+            ids = list(fleet.listing(owner, order=fleet.Order.NAME).values_list("agent_id", flat=True))
         found, unread = [], []
-        for agent in (agents.open_agent(agent_id, owner) for agent_id in ids):
+        for agent_id in track(ids, "Checking agents"):
+            agent = agents.open_agent(agent_id, owner)
             if agent.snapshot.error:
                 unread.append(f"{agent.id} could not be checked: {agent.snapshot.error}")
             else:

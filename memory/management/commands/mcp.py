@@ -23,7 +23,7 @@ class Command(WunderlandCommand):
         agent = as_itself(agents.open_agent(options["agent"], self.owner()))
         agents.require_folder(agent)
         session = buffers.checked_session(options["session"])
-        from memory.mcp.server import serve_stdio
+        from memory.mcp import stdio
 
         reopen = partial(agents.open_record, agent.record, agent.actor)
-        serve_stdio(McpCaller(reopen, session, calling.Way.new_stdio(), options["tools"]))
+        stdio.serve(McpCaller(reopen, session, calling.Way.new_stdio(), options["tools"]))

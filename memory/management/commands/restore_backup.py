@@ -5,6 +5,7 @@ from django.core.management.base import CommandParser
 
 from memory.core.text import plural
 from memory.management.base import WunderlandCommand
+from memory.management.progress import track
 from memory.services import backup
 
 
@@ -18,7 +19,7 @@ class Command(WunderlandCommand):
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
-        report = backup.restore(options["file"], force=options["force"])
+        report = backup.restore(options["file"], force=options["force"], track=track)
         self.say(
             "\n".join([*report.notes, f"Restored the database and {plural(report.memories, 'memory file')}."])
         )

@@ -1,0 +1,56 @@
+"""What the lists show of an agent, and the fingerprint that says whether that is still true."""
+
+from django.utils import timezone
+
+from memory.core import files
+from memory.core.catalog import Location
+from memory.core.environment import environment
+from memory.core.snapshot import Snapshot
+from memory.core.text import folded, shorten, version_of
+from memory.core.vocabulary import VOCABULARIES
+from memory.models import AgentRecord, Attention
+
+NEARLY_FULL_PERCENT = 90
+_EDITION = 2  # raise it when the index gains a field or a finding, and every agent is read again
+
+
+def counting() -> str:
+    """Everything besides an agent's own files that its figures depend on."""
+    settings = environment()
+    installed = [name for name, vocabulary in VOCABULARIES.items() if vocabulary.installed]
+    return f"{_EDITION} {settings.budget} {settings.encoding} {installed} {settings.roots}"
+
+
+def fingerprint(location: Location, counted_by: str) -> tuple[str, bool]:
+    """A digest that changes when the agent does, and whether it can be trusted to."""
+    paths = (location.memory_path, location.config_path, location.persona_path)
+    stamps = [files.stamp(path) for path in paths]
+    facts = ascii((location.id, location.mode, str(location.config_path), stamps, counted_by))
+    return version_of(facts), not any(stamp and stamp.recent for stamp in stamps)
+
+
+def summarise(record: AgentRecord, snapshot: Snapshot) -> None:
+    location = snapshot.location
+    cut = snapshot.cut("" if snapshot.error or record.gone else snapshot.text)
+    record.agent_id = location.id
+    record.name = shorten(snapshot.name, 200)
+    record.description = shorten(snapshot.config.description, 300)
+    record.search_text = folded("\n".join([record.name, location.id, record.description]))
+    record.tokens, record.token_limit = cut.whole_tokens, cut.limit
+    record.percent_used = cut.percent_used
+    record.lines_cut = len(cut.dropped_lines)
+    record.cut_label = cut.dropped_label if cut.truncated else ""
+    record.cut_ranges = [list(run) for run in cut.dropped_ranges]
+    record.cut_since = (record.cut_since or timezone.now()) if cut.truncated else None
+    record.estimated = snapshot.counter.estimated
+    record.runtime_mode = location.mode or ""
+    record.injected = location.mode is None or snapshot.delivery.injected
+    record.problem = " ".join(snapshot.problems)
+    if record.problem:
+        record.attention = Attention.BROKEN
+    elif cut.truncated:
+        record.attention = Attention.CUT
+    elif record.percent_used >= NEARLY_FULL_PERCENT:
+        record.attention = Attention.NEARLY_FULL
+    else:
+        record.attention = Attention.FINE
