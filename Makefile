@@ -5,8 +5,9 @@ PYTHON ?= $(shell for name in python3 python python3.14 python3.13 python3.12 py
 	$$name $(NEW_ENOUGH) 2>/dev/null && echo $$name && break; done)
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+NODE_PACKAGES := axe-core@4.14.1 @modelcontextprotocol/server-filesystem@2026.8.31
 
-.PHONY: run demo login-link test lint bench
+.PHONY: run demo login-link test lint bench soak fuzz
 
 run: .venv/installed
 	@$(BIN)/wunderland-memory serve $(ARGS)
@@ -17,9 +18,9 @@ demo: .venv/installed
 login-link: .venv/installed
 	@$(BIN)/wunderland-memory login-link
 
-test lint bench: export WUNDERLAND_OFFLINE := 1
+test lint bench soak fuzz: export WUNDERLAND_OFFLINE := 1
 
-test: .venv/installed-dev
+test: .venv/installed-dev .venv/installed-node
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 $(ARGS)
 
 lint: export WUNDERLAND_DATA_DIR := $(CURDIR)/.venv/lint-data
@@ -31,8 +32,14 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run
 
-bench: .venv/installed-dev
+bench: .venv/installed-dev .venv/installed-node
 	$(BIN)/python -m benchmarks $(ARGS)
+
+soak: .venv/installed-dev
+	$(BIN)/python -m benchmarks.soak $(ARGS)
+
+fuzz: .venv/installed-dev
+	$(BIN)/python -m pytest --numprocesses auto --hypothesis-profile fuzz tests/fuzzing $(ARGS)
 
 .venv/created:
 	@$(or $(PYTHON),false) $(NEW_ENOUGH) 2>/dev/null || { \
@@ -49,3 +56,9 @@ bench: .venv/installed-dev
 	@echo "Installing into .venv, with the tools for development…"
 	@$(INSTALL) --editable ".[dev]"
 	@touch $@ .venv/installed
+
+# For the accessibility tests, and as a peer in the benchmarks. Without npm, those tests are skipped.
+.venv/installed-node: .venv/created Makefile
+	@if command -v npm >/dev/null; then \
+		npm install --prefix .venv --no-save --no-package-lock --ignore-scripts --no-audit --no-fund \
+			--loglevel error $(NODE_PACKAGES) >/dev/null && touch $@; fi

@@ -1,7 +1,15 @@
 import sys
 from importlib import import_module
 
-MODULES = ("merging", "findings", "fleet")
+from benchmarks.measuring import HEADER
 
-for name in sys.argv[1:] or MODULES:
+BESIDE_A_BASELINE = ("stdio", "agent", "fleet")
+MODULES = (*BESIDE_A_BASELINE, "sizes", "merging", "findings")
+
+names = sys.argv[1:] or MODULES
+if set(names).intersection(BESIDE_A_BASELINE):
+    print(HEADER)
+for name in names:
+    if name not in BESIDE_A_BASELINE:
+        print()
     import_module(f"benchmarks.{name}").main()

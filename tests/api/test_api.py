@@ -9,7 +9,7 @@ from django.test import Client
 from django.utils import timezone
 
 from memory.models import Token
-from memory.services import agents, index, tokens, writing
+from memory.services import agents, scanning, tokens, writing
 from tests import doors
 from tests.support import make_agent, open_agent, owner, run, run_json
 
@@ -114,7 +114,7 @@ def test_a_read_only_token_changes_nothing(path):
 def test_creating_an_agent_anew_revokes_the_old_ones_tokens(path, root, anew):
     client = program()
     shutil.rmtree(path.parent)
-    index.scan()
+    scanning.scan()
     assert code(client.get(f"{ADA}/memory")) == (404, "not_found")
     anew(root)
     assert code(client.get(f"{ADA}/memory")) == (401, "unauthorized")

@@ -1,0 +1,155 @@
+"""Every page, empty, full and failing, in light and dark, wide and narrow.
+
+Each must fit the window, and have no violation that axe-core calls serious or critical.
+WUNDERLAND_TEST_SCREENSHOTS names a folder in which to keep a picture of each.
+"""
+
+import json
+import os
+import shutil
+import sys
+from itertools import product
+from pathlib import Path
+
+import pytest
+
+from tests.browser.actions import retype, save
+from tests.support import SAVED, make_agent, missing_program, run
+
+AXE = Path(sys.prefix, "node_modules/axe-core/axe.min.js")
+SCREENSHOTS = os.environ.get("WUNDERLAND_TEST_SCREENSHOTS")
+SITE = ("", "inbox/", "overview/", "search/?q=release", "people/", "audit/", "purge/")
+TABS = ("", "review/", "history/", "blame/", "removed/", "activity/?q=release", "connect/", "template/")
+GRAVE = """async () => (await axe.run({ resultTypes: ["violations"], preload: false })).violations
+    .filter(({ impact }) => ["serious", "critical"].includes(impact))
+    .map(({ id, nodes }) => `${id}: ${nodes.slice(0, 3).map(({ target }) => target).join(", ")}`)"""
+
+
+@pytest.fixture
+def axe():
+    if not AXE.exists():
+        missing_program("The accessibility tests need axe-core, which `make test` installs with npm.")
+    return AXE.read_text(encoding="utf-8")
+
+
+@pytest.fixture
+def check(request, axe):
+    """Checks a page as it is, or after going to a path. The test fails at its end, with every fault."""
+    faults, checked = [], []
+
+    def check_page(page, path=None):
+        if path is not None:
+            page.goto(path)
+        checked.append(page.url)
+        page.evaluate(axe)
+        for scheme, width in product(("light", "dark"), (390, 1440)):
+            page.emulate_media(color_scheme=scheme)
+            page.set_viewport_size({"width": width, "height": 900})
+            found = page.evaluate(GRAVE)
+            found += ["wider than the window"] * page.evaluate(
+                "document.documentElement.scrollWidth > innerWidth"
+            )
+            faults.extend(f"{page.url}, {scheme} at {width}: {fault}" for fault in found)
+            if SCREENSHOTS:
+                name = f"{request.node.name[5:]}-{len(checked):02}-{scheme}-{width}.png"
+                page.screenshot(path=Path(SCREENSHOTS, name), full_page=True)
+
+    yield check_page
+    assert not faults, "\n".join(faults)
+
+
+def click(page, name):
+    page.get_by_role("button", name=name, exact=True).first.click()
+    page.wait_for_load_state()
+
+
+@pytest.fixture
+def full(visit):
+    page = visit("/")
+    page.on("dialog", lambda dialog: dialog.accept())
+    click(page, "Add example agents")
+    page.get_by_text("Release manager").wait_for()
+    return page
+
+
+def test_empty(visit, check, root):
+    page = visit("/")
+    for path in (*SITE, "new/", "account/", "tokens/"):
+        check(page, f"/{path}")
+    make_agent(root, text=None)
+    for tab in TABS:
+        check(page, f"/agents/ada/{tab}")
+
+
+def test_full_site(full, check):
+    for path in SITE[:4]:
+        check(full, f"/{path}")
+    full.get_by_label("Replacement").fill("launch")
+    for button in ("Preview the correction", "Apply to the ticked agents"):
+        click(full, button)
+        check(full)
+    full.goto("/purge/")
+    full.get_by_label("The text to purge").fill("drop@example.invalid")
+    click(full, "Purge")
+    check(full)
+    check(full, "/audit/")
+    full.goto("/tokens/")
+    click(full, "Create token")
+    check(full)
+    full.goto("/people/")
+    full.get_by_label("The teammate's name").fill("example-reviewer")
+    click(full, "Invite")
+    check(full)
+    link = full.locator("#link").inner_text()
+    click(full, "Sign out")
+    check(full)
+    check(full, link)
+
+
+def test_full_agent(full, check):
+    agent = "/agents/example-over-budget/"
+    for _ in range(2):
+        run("tool", "example-over-budget", stdin=json.dumps({"name": "tick_buffer"}))
+    full.goto(f"{agent}review/?line=2")
+    full.get_by_label("A new comment").fill("Is this still so?")
+    click(full, "Comment")
+    for tab in (*TABS, "history/2/"):
+        check(full, agent + tab)
+    check(full, "/agents/example-own-template/proposals/1/")
+    full.goto(agent)
+    click(full, "Rendered"), click(full, "Ways to fit")
+    full.locator("#fits button").first.wait_for()
+    check(full)
+    check(full, "/agents/example-busy-buffer/")
+
+
+def test_failing(visit, check, root, console):
+    make_agent(root, "not-text", (SAVED / "windows-1252.md").read_bytes())
+    make_agent(root, "bad-config", config=(SAVED / "cut-short.json").read_bytes())
+    path, doomed = make_agent(root, text="- Port: 8000\n"), make_agent(root, "deleted")
+    page = visit("/agents/ada/")
+    retype(page, "- Port: 9000\n")
+    path.write_text("- Port: 8001\n")
+    save(page)
+    page.locator("#resolver-title").wait_for()
+    check(page)
+
+    page = visit("/")
+    shutil.rmtree(doomed.parent)
+    for each in ("", "agents/not-text/", "agents/not-text/review/", "agents/bad-config/", "agents/deleted/"):
+        check(page, f"/{each}")
+    check(page, "/agents/nobody/")
+    page.goto("/new/")
+    page.get_by_label("Id").first.fill("ada")
+    click(page, "Create agent")
+    check(page)
+    click(page, "Sign out")
+    check(page, "/login/?token=spent")
+    console[:] = [message for message in console if "the server responded with a status of 4" not in message]
+
+
+def test_a_grave_violation_is_noticed(visit, axe):
+    page = visit("/")
+    page.evaluate(axe)
+    page.evaluate("document.body.append(document.createElement('input'))")
+    assert [fault.partition(":")[0] for fault in page.evaluate(GRAVE)] == ["label"]
