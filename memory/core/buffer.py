@@ -11,7 +11,8 @@ from typing import TypeVar
 
 from memory.core import limits
 from memory.core.errors import InvalidInput, LimitExceeded, NotFound
-from memory.core.text import accept, quoted
+from memory.core.phrasing import quoted
+from memory.core.text import accept
 from memory.core.tuning import MAX_CHUNK_SLOTS, Tuning
 
 _Choice = TypeVar("_Choice", bound=StrEnum)

@@ -10,7 +10,7 @@ from memory.core import files, limits, runtime
 from memory.core.config import CONFIG_NAME
 from memory.core.environment import environment
 from memory.core.errors import AlreadyExists, Ambiguous, InvalidInput, NotFound
-from memory.core.text import quoted
+from memory.core.phrasing import quoted
 
 MEMORY_NAME = "working-memory.md"
 PERSONA_NAME = "PERSONA.md"

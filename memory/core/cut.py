@@ -10,7 +10,8 @@ from itertools import accumulate, islice
 import regex
 
 from memory.core.outline import outline
-from memory.core.text import plural, shorten, split_lines
+from memory.core.phrasing import plural, shorten
+from memory.core.text import split_lines
 from memory.core.tokens import Counter
 
 HEADING = "## Persistent Memory"

@@ -71,9 +71,8 @@ class Diff:
         lines = []
         for row in self.rows:
             if row.change and row.change in changes:
-                lines += (
-                    [row.text] if row.old_number else [] if row.counterpart is None else [row.counterpart]
-                )
+                earlier = row.text if row.old_number else row.counterpart
+                lines += [] if earlier is None else [earlier]
             elif row.new_number:
                 lines.append(row.text)
         return "".join(f"{line}\n" for line in lines)

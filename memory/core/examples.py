@@ -1,6 +1,6 @@
 """Example agents. Everything in them is made up, and each is labelled as an example."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 
@@ -11,9 +11,7 @@ class Example:
     versions: tuple[str, ...]  # oldest first
     policy: str = "open"
     tool_edits: tuple[str, ...] = ()  # lines that the agent itself then appends
-    items: tuple[tuple[str, str, str, tuple[str, ...]], ...] = field(
-        default=()
-    )  # content, type, priority, tags
+    items: tuple[tuple[str, str, str, tuple[str, ...]], ...] = ()  # content, type, priority, tags
 
 
 _HEALTHY = """\

@@ -137,6 +137,11 @@ def locked(path: Path) -> Iterator[None]:
         lock.release()
 
 
+def never_at_rest(path: Path) -> Unavailable:
+    """For when each try to write or record a file found that it had changed again."""
+    return Unavailable(f"Another program keeps rewriting {path}. Try again when it pauses.")
+
+
 def staging_path(path: Path) -> Path:
     """One fixed name, used under the lock, so that the next save clears what a crash left."""
     return path.with_name(f".{path.name}.tmp")

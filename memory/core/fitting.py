@@ -56,9 +56,8 @@ def _offers(snapshot: Snapshot, text: str, cut: Cut, view: View) -> Iterator[tup
     )
     peers = [section for section in sections if section.level == level]
     spans = zip(peers, [*(peer.start for peer in peers[1:]), len(lines)], strict=False)
-    for section, end in [span for span in spans if span[1] > first_dropped and span[0] != peers[0]][
-        :_MOST_MOVES
-    ]:
+    below = [(section, end) for section, end in spans if end > first_dropped and section != peers[0]]
+    for section, end in below[:_MOST_MOVES]:
         top, block = peers[0].start, "\n".join(lines[section.start : end]).rstrip().split("\n")
         moved = [*lines[:top], *block, "", *lines[top : section.start], *lines[end:]]
         yield f"Move “{section.title}” above the cut", split_lines("\n".join(moved).rstrip())

@@ -1,4 +1,4 @@
-"""The stated limits. docs/reference.md lists them."""
+"""The stated limits. docs/guarantees.md lists them."""
 
 FILE_BYTES = 1024 * 1024
 CONFIG_NESTING = 64

@@ -9,8 +9,9 @@ from itertools import groupby
 from memory.core.align import align, common, gaps_between, has_words
 from memory.core.errors import Conflict
 from memory.core.outline import append_block, append_to_section, heading_title, outline
+from memory.core.phrasing import plural
 from memory.core.placement import Line, combine, repeats
-from memory.core.text import plural, split_lines, version_of
+from memory.core.text import split_lines, version_of
 
 
 class Side(StrEnum):

@@ -10,7 +10,8 @@ from memory.core.cut import PIN, is_pinned
 from memory.core.errors import InvalidInput
 from memory.core.merge import with_line_back
 from memory.core.outline import outline
-from memory.core.text import quoted, split_lines
+from memory.core.phrasing import quoted
+from memory.core.text import split_lines
 from memory.core.wording import gist, key_and_value, statement, unpinned
 
 _ALTERED_COPY = 85  # percent alike

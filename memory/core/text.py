@@ -140,16 +140,3 @@ def version_of(text: str) -> str:
 def split_lines(text: str) -> list[str]:
     """The lines as an editor numbers them. Unlike `str.splitlines`, only LF ends one."""
     return text.removesuffix("\n").split("\n") if text else []
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def shorten(text: str, width: int) -> str:
-    return text if len(text) <= width else text[: width - 1] + "…"
-
-
-def quoted(value: object) -> str:
-    """Somebody's input, fit to stand in a message."""
-    return f"“{shorten(printable(str(value)), 80)}”"

@@ -12,7 +12,7 @@ from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 
 from memory.core.errors import WunderlandError
-from memory.core.text import quoted
+from memory.core.phrasing import quoted
 from memory.core.tools import table
 from memory.core.tools.definition import Effect, Tool
 from memory.mcp.caller import McpCaller

@@ -80,17 +80,21 @@ def role_of(actor: Actor, record: AgentRecord | None) -> Role | None:
     return Role.VIEWER if role and actor.token and actor.token.read_only else role
 
 
-def within_sight(actor: Actor) -> Q:
-    """A condition on agents: those on which the actor has any role."""
+def within_reach(actor: Actor, role: Role = Role.VIEWER) -> Q:
+    """A condition on agents: those on which the actor has at least this role."""
     if actor.token and actor.token.agent_id:
-        return Q(pk=actor.token.agent_id)
+        return Q(pk=actor.token.agent_id if (role_of(actor, actor.token.agent) or 0) >= role else None)
     if actor.user is None:
         return Q(pk=None)
-    if role_of(actor, None):
+    if has_everywhere(actor, role):
         return Q()
-    grants = _grants(actor.user)
+    grants = _grants(actor.user).filter(role__gte=role)
     labelled = AgentRecord.labels.through.objects.filter(label__in=grants.values("label"))
     return Q(pk__in=grants.exclude(agent=None).values("agent")) | Q(pk__in=labelled.values("agentrecord"))
+
+
+def has_everywhere(actor: Actor, role: Role) -> bool:
+    return (role_of(actor, None) or 0) >= role
 
 
 def is_admin(actor: Actor) -> bool:
@@ -102,7 +106,7 @@ def require_admin(actor: Actor) -> None:
 
 
 def require_everywhere(actor: Actor, role: Role) -> None:
-    if (role_of(actor, None) or 0) < role:
+    if not has_everywhere(actor, role):
         _refuse(actor, role, None)
 
 

@@ -7,7 +7,8 @@ from django.db.models import QuerySet
 from memory.core import config, links
 from memory.core.catalog import Catalog, Location, make_folder
 from memory.core.errors import Ambiguous, NotFound, Unauthorized
-from memory.core.text import accept, printable, quoted
+from memory.core.phrasing import quoted
+from memory.core.text import accept, printable
 from memory.models import Action, AgentRecord, Role, Token
 from memory.services import access, audit, index, writing
 from memory.services.access import Actor, OpenAgent

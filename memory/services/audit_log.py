@@ -32,9 +32,8 @@ def entries(
         "created_at__date__gte": since,
         "created_at__date__lte": until,
     }
-    return AuditEntry.objects.filter(**{name: value for name, value in wanted.items() if value}).order_by(
-        "-pk"
-    )
+    given = {name: value for name, value in wanted.items() if value}
+    return AuditEntry.objects.filter(**given).order_by("-pk")
 
 
 def as_json_lines(found: QuerySet[AuditEntry]) -> Iterator[str]:

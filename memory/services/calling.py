@@ -14,9 +14,9 @@ from memory.core import limits
 from memory.core.buffer import Buffer, Outcome
 from memory.core.errors import LimitExceeded, WunderlandError
 from memory.core.findings.kinds import Finding
+from memory.core.phrasing import plural, shorten
 from memory.core.prompt import AgentPrompt
 from memory.core.snapshot import Snapshot
-from memory.core.text import plural, shorten
 from memory.core.tools import memory_tools, seen, table
 from memory.core.tools.definition import Effect
 from memory.core.tools.workspace import Measures, Result, Written

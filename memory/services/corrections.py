@@ -68,9 +68,8 @@ def results(actor: Actor, correction_id: int) -> tuple[Correction, QuerySet[Corr
     correction = own(actor).filter(pk=correction_id).first()
     if correction is None:
         raise NotFound("You have made no such correction.")
-    return correction, correction.results.filter(agent__in=fleet.visible(actor)).select_related(
-        "agent"
-    ).order_by("pk")
+    visible = correction.results.filter(agent__in=fleet.visible(actor))
+    return correction, visible.select_related("agent").order_by("pk")
 
 
 def undo(actor: Actor, correction_id: int) -> None:
@@ -94,10 +93,8 @@ def _undo_one(actor: Actor, result: CorrectionResult) -> str:
         audit.record(actor.name, Action.PROPOSE, f"Withdrew proposal {result.proposal_id}", agent.record)
         return _WITHDRAWN
     if result.version:
-        before, after = (
-            history.numbered(agent, result.version.number - 1).text.content,
-            result.version.text.content,
-        )
+        before = history.numbered(agent, result.version.number - 1).text.content
+        after = result.version.text.content
     elif result.proposal and result.proposal.status == Outcome.APPROVED:
         before, after = result.proposal.base, result.proposal.content
     elif result.proposal and result.proposal.status == Outcome.SUPERSEDED:

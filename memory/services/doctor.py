@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from memory.core.catalog import Catalog
 from memory.core.errors import Unavailable
+from memory.core.phrasing import plural
 from memory.core.snapshot import Snapshot
-from memory.core.text import plural
 from memory.core.tokens import counter_for
 from memory.services import database, fleet
 from memory.services.progress import Track, untracked

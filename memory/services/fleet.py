@@ -10,7 +10,7 @@ from django.utils import timezone
 from memory.core.catalog import MEMORY_NAME, Catalog
 from memory.core.environment import environment
 from memory.core.text import folded, printable
-from memory.models import AgentRecord, Attention, Caller
+from memory.models import AgentRecord, Attention, Caller, Role
 from memory.services import access, scanning, watcher
 from memory.services.access import Actor
 
@@ -112,8 +112,8 @@ def owners_and_labels(actor: Actor) -> dict[str, list[str]]:
     }
 
 
-def visible(actor: Actor) -> QuerySet[AgentRecord]:
-    return under_roots().filter(access.within_sight(actor))
+def visible(actor: Actor, role: Role = Role.VIEWER) -> QuerySet[AgentRecord]:
+    return under_roots().filter(access.within_reach(actor, role))
 
 
 def under_roots() -> QuerySet[AgentRecord]:

@@ -7,7 +7,8 @@ from django.db.models import Max, QuerySet
 from memory.core.diff import Diff, diff
 from memory.core.errors import InvalidInput, NotFound
 from memory.core.merge import with_line_back
-from memory.core.text import printable, quoted, split_lines
+from memory.core.phrasing import quoted
+from memory.core.text import printable, split_lines
 from memory.models import Source, Version
 from memory.services import lines, writing
 from memory.services.access import OpenAgent

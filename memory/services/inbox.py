@@ -1,7 +1,7 @@
 """One queue for all agents, riskiest first."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from django.db.models import Count, Min, QuerySet
@@ -9,7 +9,7 @@ from django.db.models import Count, Min, QuerySet
 from memory.core.diff import Diff, diff
 from memory.core.findings.kinds import RISKY, Finding
 from memory.core.text import printable, version_of
-from memory.models import AgentRecord, Outcome, Proposal, Thread
+from memory.models import AgentRecord, Outcome, Proposal, Role, Thread
 from memory.services import agents, fleet, review
 from memory.services.access import Actor
 
@@ -22,6 +22,7 @@ class Entry:
     proposal: Proposal | None
     risk: int
     since: datetime
+    may_review: bool = False
 
     @property
     def routine(self) -> bool:
@@ -61,6 +62,7 @@ class Inbox:
         records = fleet.visible(actor).filter(archived=False)
         records = records.filter(owner__username=printable(owner)) if owner else records
         records = records.filter(labels__name=printable(label)) if label else records
+        self._reviewable = fleet.visible(actor, Role.REVIEWER)
         self._changed = records.filter(waiting_since__isnull=False)
         self._proposals = Proposal.objects.filter(status=Outcome.PENDING, agent__in=records)
         self._threads = Thread.objects.filter(resolved_by="", agent__in=records).exclude(
@@ -75,15 +77,20 @@ class Inbox:
 
     def __getitem__(self, wanted: slice) -> list[Entry]:
         changed = self._changed.select_related("head__text", "baseline__text").prefetch_related("flags")
-        proposals = self._proposals.select_related("agent").order_by("-risk", "created_at", "pk")[
-            : wanted.stop
-        ]
-        entries = [Entry(each.agent, each, each.risk, each.created_at) for each in proposals] + [
+        proposals = self._proposals.select_related("agent").order_by("-risk", "created_at", "pk")
+        entries = [
+            Entry(each.agent, each, each.risk, each.created_at) for each in proposals[: wanted.stop]
+        ] + [
             Entry(each, None, each.risk, each.waiting_since)
             for each in changed.order_by("-risk", "waiting_since", "pk")[: wanted.stop]
             if each.waiting_since
         ]
-        return sorted(entries, key=lambda entry: (-entry.risk, entry.proposal is None, entry.since))[wanted]
+        entries = sorted(entries, key=lambda entry: (-entry.risk, entry.proposal is None, entry.since))[
+            wanted
+        ]
+        shown = self._reviewable.filter(pk__in=[entry.record.pk for entry in entries])
+        reviewable = set(shown.values_list("pk", flat=True))
+        return [replace(entry, may_review=entry.record.pk in reviewable) for entry in entries]
 
     def replies(self) -> QuerySet[Thread]:
         """Open threads in which somebody else has the last word."""

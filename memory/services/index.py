@@ -7,8 +7,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from memory.core import files
 from memory.core.catalog import Catalog, Location
-from memory.core.errors import Unavailable
 from memory.core.findings import checks
 from memory.core.snapshot import Snapshot
 from memory.models import AgentRecord, Defaults, Policy, Version
@@ -45,7 +45,7 @@ def reindex(location: Location, *, listed: bool = True, expected: bool = True) -
     for _ in range(_ATTEMPTS):
         if observed := _record(_Look.take(location, listed=listed, expected=expected)):
             return observed
-    raise Unavailable(f"Another program keeps rewriting {location.memory_path}. Try again when it pauses.")
+    raise files.never_at_rest(location.memory_path)
 
 
 def observe_unlisted(catalog: Catalog, record: AgentRecord) -> Observed:

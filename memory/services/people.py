@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from memory.core.errors import AlreadyExists, InvalidInput, NotFound, RateLimited
-from memory.core.text import quoted
+from memory.core.phrasing import quoted
 from memory.models import Action, Grant, LoginAttempt, Purpose, Role, SignInLink, User
 from memory.services import access, audit, signin
 from memory.services.access import Actor

@@ -77,9 +77,8 @@ def reject(agent: OpenAgent, proposal_id: int, seen_version: str, reason: str) -
     if not (reason := rejections.checked_reason(reason)):
         raise InvalidInput("Give a reason. Whoever proposed the change is told it.")
     location, gone = agent.snapshot.location, agent.record.gone
-    with (
-        nullcontext() if gone else files.locked(links.memory_target(location))
-    ):  # against an approval under way
+    no_approval_under_way = nullcontext() if gone else files.locked(links.memory_target(location))
+    with no_approval_under_way:
         index.observe(location, listed=not gone)
         with transaction.atomic():
             proposal = find(agent, proposal_id)

@@ -8,7 +8,8 @@ from django.db.models import Model, QuerySet
 
 from memory import models
 from memory.core.errors import InvalidInput, WunderlandError
-from memory.core.text import accept, folded, pattern_for, plural, version_of
+from memory.core.phrasing import plural
+from memory.core.text import accept, folded, pattern_for, version_of
 from memory.models import Action, Purge, Text
 from memory.services import access, agents, audit, fingerprints, fleet, lines, scanning, writing
 from memory.services.access import Actor

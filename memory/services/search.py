@@ -7,8 +7,6 @@ from memory.models import Version
 from memory.services import fleet
 from memory.services.access import Actor
 
-_LINES_SHOWN = 5
-
 
 def versions_with(actor: Actor, phrase: str, *, history: bool = False) -> QuerySet[Version]:
     found = Version.objects.filter(
@@ -20,4 +18,4 @@ def versions_with(actor: Actor, phrase: str, *, history: bool = False) -> QueryS
 
 def lines_with(version: Version, phrase: str) -> list[tuple[int, str]]:
     numbered = enumerate(split_lines(version.text.content), 1)
-    return [(number, line) for number, line in numbered if folded(phrase) in folded(line)][:_LINES_SHOWN]
+    return [(number, line) for number, line in numbered if folded(phrase) in folded(line)]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from memory.core.errors import InvalidInput
-from memory.core.text import quoted
+from memory.core.phrasing import quoted
 from memory.models import Action, AgentRecord, Defaults, Label, Policy, Role, User
 from memory.services import access, agents, audit, fleet
 from memory.services.access import Actor, OpenAgent

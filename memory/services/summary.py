@@ -5,8 +5,9 @@ from django.utils import timezone
 from memory.core import files
 from memory.core.catalog import Location
 from memory.core.environment import environment
+from memory.core.phrasing import shorten
 from memory.core.snapshot import Snapshot
-from memory.core.text import folded, shorten, version_of
+from memory.core.text import folded, version_of
 from memory.core.vocabulary import VOCABULARIES
 from memory.models import AgentRecord, Attention
 

@@ -99,7 +99,7 @@ def write(agent: OpenAgent, draft: Draft, encoding: str | None = None) -> Saved:
                 now = replace(now, snapshot=_read_as(now.snapshot, encoding))
             if saved := _attempt(agent.as_of(now), draft, target, converting=encoding is not None):
                 return saved
-    raise Unavailable(f"Another program keeps rewriting {target}. Try again when it pauses.")
+    raise files.never_at_rest(target)
 
 
 def known_text(agent: Observed, version: str) -> str | None:

@@ -1,12 +1,14 @@
+import re
 from collections.abc import Iterable
 from datetime import datetime
 from fractions import Fraction
+from itertools import zip_longest
 from pathlib import Path
 
 from django import template
 from django.contrib.humanize.templatetags.humanize import naturaltime
 from django.utils import timezone
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from memory.core.cut import is_pinned
@@ -14,7 +16,8 @@ from memory.core.diff import Row
 from memory.core.findings.kinds import Finding
 from memory.core.findings.secrets import masked
 from memory.core.findings.tricks import made_visible
-from memory.core.text import plural
+from memory.core.phrasing import plural
+from memory.core.text import pattern_for
 
 register = template.Library()
 
@@ -60,13 +63,9 @@ def ago(moment: datetime) -> SafeString:
 @register.filter
 def age(moment: datetime) -> str:
     minutes = int((timezone.now() - moment).total_seconds() // 60)
-    return (
-        f"{minutes // 1440} d"
-        if minutes >= 1440
-        else f"{minutes // 60} h"
-        if minutes >= 60
-        else f"{max(minutes, 1)} min"
-    )
+    if minutes < 60:
+        return f"{max(minutes, 1)} min"
+    return f"{minutes // 60} h" if minutes < 24 * 60 else f"{minutes // (24 * 60)} d"
 
 
 @register.filter
@@ -78,6 +77,15 @@ def shown(text: str) -> str:
 @register.filter
 def shown_spans(row: Row) -> list[tuple[str, bool]]:
     return row.spans if shown(row.text) == row.text else [(shown(row.text), False)]
+
+
+@register.filter
+def marking(text: str, phrase: str) -> SafeString:
+    pieces = re.split(f"({pattern_for(phrase).pattern})", text, flags=re.IGNORECASE)
+    pairs = zip_longest(
+        pieces[::2], (format_html("<mark>{}</mark>", each) for each in pieces[1::2]), fillvalue=""
+    )
+    return format_html_join("", "{}{}", pairs)
 
 
 @register.filter

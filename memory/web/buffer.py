@@ -13,11 +13,11 @@ from django_htmx.http import trigger_client_event
 
 from memory.core.buffer import Buffer, BufferType, Outcome, Priority
 from memory.core.consolidation import DEFAULT_SECTION
-from memory.core.text import plural
+from memory.core.phrasing import plural
 from memory.services import agents, buffers, configuring
 from memory.services.access import OpenAgent
 from memory.web.buffer_picture import picture
-from memory.web.forms import AutoConsolidateForm, ItemForm, ScopeForm
+from memory.web.forms.agent import AutoConsolidateForm, ItemForm, ScopeForm
 from memory.web.http import Request, actor, cleaned, confirm, parameters
 
 

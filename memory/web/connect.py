@@ -8,7 +8,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from memory.services import activity, agents, examples, forgetting, history, tokens
-from memory.web.forms import TokenForm
+from memory.web.forms.people import TokenForm
 from memory.web.http import Request, actor, cleaned
 from memory.web.snippets import snippets
 

@@ -18,7 +18,7 @@ from memory.core.tools.workspace import Status
 from memory.services import agents, buffers, history, writing
 from memory.services.access import OpenAgent
 from memory.web import buffer, preview, resolver
-from memory.web.forms import SaveForm
+from memory.web.forms.agent import SaveForm
 from memory.web.http import Request, actor, cleaned, confirm
 
 _DONE = {

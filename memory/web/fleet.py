@@ -8,12 +8,12 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from django.views.decorators.vary import vary_on_headers
 
 from memory.core.errors import WunderlandError
+from memory.core.phrasing import plural
 from memory.core.template import DEFAULT_TEMPLATE
-from memory.core.text import plural
 from memory.models import Policy, Role
 from memory.services import access, agents, examples, fleet
 from memory.services.access import OpenAgent
-from memory.web.forms import CreateForm, FleetForm, Start
+from memory.web.forms.fleet import CreateForm, FleetForm, Start
 from memory.web.http import Request, actor, cleaned
 
 PAGE_SIZE = 50

@@ -13,7 +13,7 @@ from memory.core.text import split_lines
 from memory.services import agents, history, lines
 from memory.services.access import OpenAgent
 from memory.web.chart import CHARTED_VERSIONS, token_chart
-from memory.web.forms import CompareForm
+from memory.web.forms.agent import CompareForm
 from memory.web.http import Request, actor, cleaned, confirm
 
 PAGE_SIZE = 50

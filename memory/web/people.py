@@ -11,7 +11,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from memory.models import Role
 from memory.services import access, agents, people, roles, tokens
-from memory.web.forms import GrantForm, GroupsForm, InviteForm, TokenForm
+from memory.web.forms.people import GrantForm, GroupsForm, InviteForm, TokenForm
 from memory.web.http import Request, actor, cleaned
 
 
@@ -101,6 +101,6 @@ def _render(request: Request, token: str) -> HttpResponse:
         "grants": roles.grants(actor(request)),
         "groups": roles.groups(actor(request)),
         "roles": list(Role),
-        "link_days": people.LINK_DAYS,
+        "link_terms": f"It works once, within {people.LINK_DAYS} days, and is not shown again.",
     }
     return render(request, "people/list.html", context)

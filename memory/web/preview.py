@@ -14,7 +14,7 @@ from memory.core.fitting import ways_to_fit
 from memory.core.text import accept
 from memory.services import agents, configuring, preview, review
 from memory.services.access import OpenAgent
-from memory.web.forms import BudgetForm, PreviewForm
+from memory.web.forms.agent import BudgetForm, PreviewForm
 from memory.web.http import Request, actor, cleaned, parameters
 
 

@@ -13,7 +13,7 @@ from memory.core.merge import MergeConflict
 from memory.core.text import version_of
 from memory.services import agents, comments, proposals
 from memory.services.access import OpenAgent
-from memory.web.forms import DecisionForm
+from memory.web.forms.review import DecisionForm
 from memory.web.http import Request, actor, back, cleaned
 
 

@@ -7,10 +7,11 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import trigger_client_event
 
-from memory.core.text import plural, split_lines
+from memory.core.phrasing import plural
+from memory.core.text import split_lines
 from memory.models import Policy
 from memory.services import agents, comments, history, proposals, rejections, review, stewardship
-from memory.web.forms import PinForm, SignOffForm, StewardshipForm
+from memory.web.forms.review import PinForm, SignOffForm, StewardshipForm
 from memory.web.http import Request, actor, back, cleaned, confirm
 
 
@@ -19,14 +20,13 @@ def page(request: Request, agent_id: str) -> HttpResponse:
     agent = agents.open_agent(agent_id, actor(request))
     record, readable = agent.record, not agent.snapshot.error
     lines = dict(enumerate(split_lines(agent.snapshot.text), 1)) if readable else {}
+    signed_off = record.baseline.number if record.baseline else 0
     asked = request.GET.get("line", "")
     context = {
         "agent": agent,
         "tab": "review",
         "diff": review.net_change(record),
-        "versions": history.versions(agent).filter(
-            number__gt=record.baseline.number if record.baseline else 0
-        )[:8],
+        "versions": history.versions(agent).filter(number__gt=signed_off)[:8],
         "findings": review.findings(agent)[:50] if readable and agent.snapshot.has_file else [],
         "flags": review.flags(agent),
         "proposals": proposals.of_agent(agent)[:20],

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from memory.core.errors import WunderlandError
 from memory.models import Purpose
 from memory.services import database, people, signin, watcher
-from memory.web.forms import LoginForm
+from memory.web.forms.people import LoginForm
 from memory.web.http import Request, back, cleaned
 
 

@@ -27,9 +27,8 @@ class Snippet:
 
 def snippets(agent_id: str, url: str, secret: str) -> list[Snippet]:
     token, variables = secret or PLACEHOLDER, _variables()
-    program = shutil.which("wunderland-memory", path=sysconfig.get_path("scripts")) or str(
-        Path(sys.argv[0]).resolve()
-    )
+    installed = shutil.which("wunderland-memory", path=sysconfig.get_path("scripts"))
+    program = installed or str(Path(sys.argv[0]).resolve())
     agent = ["--", agent_id] if agent_id.startswith("-") else [agent_id]
     stdio = {"command": program, "args": ["mcp", *agent], "env": variables}
     remote = {"type": "http", "url": f"{url}/mcp", "headers": {"Authorization": f"Bearer {token}"}}

@@ -13,7 +13,7 @@ from memory.core.template import missing_sections
 from memory.core.text import version_of
 from memory.services import agents, configuring
 from memory.services.access import OpenAgent
-from memory.web.forms import TemplateForm
+from memory.web.forms.agent import TemplateForm
 from memory.web.http import Request, actor, cleaned, confirm
 
 

@@ -43,7 +43,7 @@ byId("prompt")?.addEventListener("htmx:afterSettle", () => {
   byId("budget").placeholder = byId("totals").dataset.budget;
 });
 
-byId("store").addEventListener("htmx:afterRequest", ({ detail }) => {
+byId("store")?.addEventListener("htmx:afterRequest", ({ detail }) => {
   if (detail.successful) byId("store").elements.item_content.value = "";
 });
 

@@ -49,7 +49,7 @@ def test_a_role_on_a_label_reaches_a_group_and_other_agents_are_in_no_count(web,
     web.post("/roles/", {"holder": "group:helpers", "role": Role.EDITOR, "label": "Support"})
     client = signed_in(mate)
     assert (open_agent("ada", mate).role, client.get("/overview/").context["total"]) == (Role.EDITOR, 1)
-    assert (len(client.get("/search/?q=fact").context["hits"]), "1 · oldest" in client.get("/").text) == (
+    assert (len(client.get("/search/?q=fact").context["hits"]), 'class="tag">1<' in client.get("/").text) == (
         1,
         True,
     )

@@ -1,11 +1,12 @@
 """Every registered route, tried by everyone. A route with no expectation here fails."""
 
 import re
+from html.parser import HTMLParser
 
 import pytest
 from django.db import transaction
 from django.test import Client
-from django.urls import URLResolver, get_resolver
+from django.urls import URLResolver, get_resolver, resolve
 
 from memory.core.template import DEFAULT_TEMPLATE
 from memory.core.text import version_of
@@ -84,6 +85,10 @@ def routes(patterns, prefix="/", namespace=""):
 ROUTES = dict(routes(get_resolver().url_patterns))
 
 
+def filled(pattern, ids):
+    return re.sub(r"<(?:\w+:)?(\w+)>", lambda match: str(ids[match[1]]), pattern)
+
+
 def test_every_route_has_an_expectation():
     assert ROUTES.keys() == EXPECTED.keys()
 
@@ -137,10 +142,7 @@ def test_each_route_admits_whom_it_should(world, root, who):
     )
     wrong = []
     for name, pattern in ROUTES.items():
-        url, is_api = (
-            re.sub(r"<(?:\w+:)?(\w+)>", lambda match: str(ids[match[1]]), pattern),
-            name.startswith("api:"),
-        )
+        url, is_api = filled(pattern, ids), name.startswith("api:")
         for method, need in zip(("get", "post"), EXPECTED[name], strict=True):
             if need is None:
                 continue
@@ -176,3 +178,40 @@ def test_each_route_admits_whom_it_should(world, root, who):
             if response.status_code >= 500 or leaked or (refused == allowed and not undecided):
                 wrong.append(f"{method} {name}: {response.status_code}{' leaked' * leaked}")
     assert wrong == []
+
+
+class Buttons(HTMLParser):
+    """Collects the address that each usable button of a page posts to."""
+
+    def __init__(self):
+        super().__init__()
+        self.forms, self.form, self.pressed = {}, None, []
+
+    def handle_starttag(self, tag, attrs):
+        given = dict(attrs)
+        if tag == "form":
+            self.form = self.forms[given.get("id")] = given
+        elif tag == "button" and "disabled" not in given:
+            self.pressed.append((given, self.form))
+
+    def targets(self, page):
+        for button, around in self.pressed:
+            form = self.forms[button["form"]] if "form" in button else around
+            if "hx-post" in button:
+                yield button["hx-post"]
+            elif button["type"] == "submit" and form.get("method") == "post":
+                yield button.get("formaction") or form.get("action") or page
+
+
+@pytest.mark.parametrize("role", Role, ids=lambda role: role.label)
+def test_nobody_is_offered_a_button_that_would_refuse_them(world, client, role):
+    people, ids, _ = world
+    client.force_login(people[role].user)
+    offered = set()
+    for name, pattern in ROUTES.items():
+        if not name.startswith("api") and EXPECTED[name][0] in (PERSON, VIEWER):
+            page, buttons = filled(pattern, ids), Buttons()
+            buttons.feed(client.get(page, {"old": 1, "new": 2, "q": "o", "line": 1}).text)
+            offered |= {resolve(target.partition("?")[0]).url_name for target in buttons.targets(page)}
+    needs = {name: EXPECTED[name][1] for name in offered if isinstance(EXPECTED[name][1], Role)}
+    assert max(needs.values()) == role, needs

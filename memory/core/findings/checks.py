@@ -13,9 +13,10 @@ from memory.core.diff import diff
 from memory.core.findings import secrets, tricks
 from memory.core.findings.kinds import Finding, Kind
 from memory.core.outline import heading_title, outline
+from memory.core.phrasing import plural
 from memory.core.snapshot import Snapshot
 from memory.core.template import DEFAULT_TEMPLATE, missing_sections
-from memory.core.text import plural, split_lines, version_of
+from memory.core.text import split_lines, version_of
 from memory.core.tokens import Counter
 from memory.core.wording import gist, gist_key, key_and_value, statement
 

@@ -10,7 +10,7 @@ from memory.core.buffer import Buffer, Item, Outcome
 from memory.core.catalog import Catalog, Location
 from memory.core.cut import Cut
 from memory.core.environment import Environment, environment
-from memory.core.errors import InvalidInput, NotFound, Unavailable, Unreadable
+from memory.core.errors import InvalidInput, NotFound, Unreadable
 from memory.core.findings import checks
 from memory.core.findings.kinds import Finding
 from memory.core.prompt import AgentPrompt
@@ -93,7 +93,7 @@ class LocalWorkspace:
                         remarks += [CONVERTED] if old.source.utf16 else []
                         findings = tuple(checks.brought_by(old, old.text, text, {}))
                         return Written(Status.SAVED, old.text, text, old.cut(text), tuple(remarks), findings)
-        raise Unavailable(f"Another program keeps rewriting {target}. Try again when it pauses.")
+        raise files.never_at_rest(target)
 
     def buffer(self) -> Buffer:
         if self._location:

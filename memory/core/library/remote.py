@@ -8,8 +8,9 @@ from urllib.parse import quote, urlencode, urlsplit
 from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener
 
 from memory.core.errors import InvalidInput, NotFound, RateLimited, Unavailable, from_code
+from memory.core.phrasing import quoted
 from memory.core.prompt import AgentPrompt, PersistentMemory, checked_budget
-from memory.core.text import printable, quoted
+from memory.core.text import printable
 from memory.core.tools.workspace import Result
 
 
@@ -34,12 +35,8 @@ class Connection:
             raise InvalidInput("The token has characters that no token has. Copy it again.")
         is_loopback = address.hostname in ("127.0.0.1", "localhost", "::1")
         self._opener = build_opener(_NoRedirects, ProxyHandler({} if is_loopback else None))
-        self._url, self._token, self._session, self._timeout = (
-            url.rstrip("/"),
-            token.strip(),
-            session,
-            timeout,
-        )
+        self._url, self._token = url.rstrip("/"), token.strip()
+        self._session, self._timeout = session, timeout
         agents = self._request("agents")["items"]
         if len(agents) != 1:
             raise NotFound("The token must reach exactly one agent. Make one on that agent's Connect page.")

@@ -11,7 +11,8 @@ from memory.core.findings.checks import rejection_message
 from memory.core.findings.kinds import Finding
 from memory.core.merge import Clash, Side, merge, overlaid
 from memory.core.outline import append_to_section, outline
-from memory.core.text import accept, plural, quoted, split_lines, version_of
+from memory.core.phrasing import plural, quoted
+from memory.core.text import accept, split_lines, version_of
 from memory.core.tools.seen import without_echo
 from memory.core.tools.workspace import Measures, Result, Status, Workspace, Written
 from memory.core.wording import gist_key

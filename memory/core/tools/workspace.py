@@ -8,8 +8,9 @@ from typing import Any, Protocol
 from memory.core.buffer import Buffer, Outcome
 from memory.core.cut import Cut
 from memory.core.findings.kinds import Finding
+from memory.core.phrasing import plural
 from memory.core.snapshot import Snapshot
-from memory.core.text import plural, version_of
+from memory.core.text import version_of
 
 Result = dict[str, Any]
 

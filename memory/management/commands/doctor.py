@@ -1,7 +1,7 @@
 from typing import Any
 
 from memory.core.errors import WunderlandError
-from memory.core.text import plural
+from memory.core.phrasing import plural
 from memory.management.base import WunderlandCommand
 from memory.management.progress import track
 from memory.services import doctor

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from memory.core.text import plural
+from memory.core.phrasing import plural
 from memory.management.base import WunderlandCommand, add_agent, add_json
 from memory.services import agents, buffers, calling
 from memory.services.access import as_itself

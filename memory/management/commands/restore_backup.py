@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from memory.core.text import plural
+from memory.core.phrasing import plural
 from memory.management.base import WunderlandCommand
 from memory.management.progress import track
 from memory.services import backup

@@ -1,0 +1,16 @@
+"""Putting counts and people's input into messages."""
+
+from memory.core.text import printable
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def shorten(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def quoted(value: object) -> str:
+    """Somebody's input, fit to stand in a message."""
+    return f"“{shorten(printable(str(value)), 80)}”"

@@ -1,0 +1,70 @@
+"""What an agent's own pages send."""
+
+from django import forms
+
+from memory.core import limits
+from memory.core.buffer import BufferType, Priority
+from memory.core.merge import Side
+from memory.core.snapshot import View
+from memory.web.forms.fields import TextField, choice, split_commas
+
+
+def _budget(*, required: bool) -> forms.IntegerField:
+    return forms.IntegerField(min_value=1, max_value=limits.BUDGET_TOKENS, required=required)
+
+
+class SaveForm(forms.Form):
+    content = TextField(label="Memory")
+    version = forms.CharField(required=False)
+    base_text = TextField(required=False)
+    note = forms.CharField(required=False)
+    resolve = forms.BooleanField(required=False)
+
+    def decisions(self) -> dict[str, Side]:
+        """The resolver's choices. They count only when its own button is pressed."""
+        sides = {side.value: side for side in Side}
+        chosen = {name[5:]: sides.get(value) for name, value in self.data.items() if name.startswith("side-")}
+        return {key: side for key, side in chosen.items() if side and self.cleaned_data["resolve"]}
+
+
+class PreviewForm(forms.Form):
+    content = TextField(required=False)
+    budget = _budget(required=False)
+    view = choice(View, empty_value=None)
+    session = forms.CharField(required=False)
+
+
+class BudgetForm(forms.Form):
+    new_budget = _budget(required=True)
+
+
+class TemplateForm(forms.Form):
+    template = TextField()
+    version = forms.CharField(required=False)
+
+
+class ScopeForm(forms.Form):
+    """Which buffer the page shows, and which of its items."""
+
+    session = forms.CharField(required=False)
+    type = choice(BufferType, empty_value=None)
+    tag = forms.CharField(required=False)
+
+
+class ItemForm(forms.Form):
+    item_content = forms.CharField(label="Item")
+    buffer_type = choice(BufferType, empty_value=BufferType.EPISODIC)
+    priority = choice(Priority, empty_value=Priority.NORMAL)
+    tags = forms.CharField(required=False)
+
+    def clean_tags(self) -> list[str]:
+        return split_commas(self.cleaned_data["tags"])
+
+
+class AutoConsolidateForm(forms.Form):
+    ticks = forms.IntegerField(min_value=0, max_value=1_000)
+
+
+class CompareForm(forms.Form):
+    old = forms.IntegerField(min_value=0, max_value=2**31 - 1, label="Older version")
+    new = forms.IntegerField(min_value=1, max_value=2**31 - 1, label="Newer version")

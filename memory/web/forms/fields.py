@@ -1,0 +1,34 @@
+"""Fields that several forms use."""
+
+from typing import Any
+
+from django import forms
+
+from memory.core.buffer import BufferType, Priority
+from memory.core.snapshot import View
+
+
+class TextField(forms.Field):
+    """A text taken exactly as it was typed. It may be empty, but a request that lacks it is refused."""
+
+    widget = forms.Textarea
+
+    def validate(self, value: str | None) -> None:
+        if value is None and self.required:
+            raise forms.ValidationError("The request does not have it. Reload the page.")
+
+
+class ListField(forms.Field):
+    widget = forms.MultipleHiddenInput
+
+    def to_python(self, value: list[str] | None) -> list[str]:
+        return value or []
+
+
+def choice(values: type[BufferType | Priority | View], **options: Any) -> forms.TypedChoiceField:
+    choices = [(value.value, value.capitalize()) for value in values]
+    return forms.TypedChoiceField(choices=choices, coerce=values, required=False, **options)
+
+
+def split_commas(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",") if part.strip()]

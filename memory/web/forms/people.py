@@ -1,0 +1,50 @@
+"""What the pages about accounts, roles and tokens send."""
+
+from django import forms
+from django.contrib.auth.models import Group
+
+from memory.models import Role, User
+from memory.web.forms.fields import split_commas
+
+
+class LoginForm(forms.Form):
+    username = forms.CharField(max_length=150, label="Name")
+    password = forms.CharField(strip=False, max_length=1000)
+
+
+class InviteForm(forms.Form):
+    username = forms.CharField(label="Name")
+    role = forms.TypedChoiceField(
+        choices=Role.choices, coerce=lambda value: Role(int(value)), empty_value=None, required=False
+    )
+
+
+class GrantForm(forms.Form):
+    holder = forms.CharField()
+    role = forms.TypedChoiceField(choices=Role.choices, coerce=lambda value: Role(int(value)))
+    agent = forms.CharField(required=False)
+    label = forms.CharField(required=False)
+
+    def clean_holder(self) -> User | Group:
+        kind, _, name = self.cleaned_data["holder"].partition(":")
+        holder = (
+            Group.objects.filter(name=name).first()
+            if kind == "group"
+            else User.objects.filter(username=name).first()
+        )
+        if holder is None:
+            raise forms.ValidationError("Choose a person or a group.")
+        return holder
+
+
+class GroupsForm(forms.Form):
+    groups = forms.CharField(required=False)
+
+    def clean_groups(self) -> list[str]:
+        return split_commas(self.cleaned_data["groups"])
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(required=False)
+    read_only = forms.BooleanField(required=False)
+    days = forms.IntegerField(required=False)

@@ -1,0 +1,34 @@
+"""What a reviewer sends."""
+
+from django import forms
+
+from memory.models import Policy, User
+from memory.web.forms.fields import ListField, TextField, split_commas
+
+
+class DecisionForm(forms.Form):
+    version = forms.CharField()
+    edited = TextField(required=False)
+    revert = ListField(required=False)
+    reason = forms.CharField(required=False)
+
+
+class SignOffForm(forms.Form):
+    since = forms.IntegerField(min_value=1, max_value=2**31 - 1)
+    number = forms.IntegerField(min_value=1, max_value=2**31 - 1)
+    revert = ListField(required=False)
+    reason = forms.CharField(required=False)
+
+
+class PinForm(forms.Form):
+    number = forms.IntegerField()
+    version = forms.CharField()
+
+
+class StewardshipForm(forms.Form):
+    policy = forms.TypedChoiceField(choices=Policy.choices, coerce=Policy)
+    owner = forms.ModelChoiceField(User.objects.filter(is_active=True), required=False)
+    labels = forms.CharField(required=False)
+
+    def clean_labels(self) -> list[str]:
+        return split_commas(self.cleaned_data["labels"])

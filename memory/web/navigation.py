@@ -1,0 +1,24 @@
+"""What the frame around every page needs."""
+
+from django.http import HttpRequest
+from django.utils.functional import SimpleLazyObject
+
+from memory.models import Role, Source, User
+from memory.services import access, inbox
+from memory.services.access import Actor
+
+_SECTIONS = {"": "fleet", "agents": "fleet", "new": "fleet", "corrections": "search", "tokens": "account"}
+
+
+def context(request: HttpRequest) -> dict[str, object]:
+    """A context processor. Its values are lazy, so that a fragment pays nothing for them."""
+    user = getattr(request, "user", None)
+    if not isinstance(user, User):
+        return {}
+    person, top = Actor.person(user, Source.BROWSER), request.path_info.split("/")[1]
+    return {
+        "site_section": _SECTIONS.get(top, top),
+        "inbox_tally": SimpleLazyObject(lambda: inbox.Inbox(person).tally()),
+        "is_admin": SimpleLazyObject(lambda: access.is_admin(person)),
+        "may_create": SimpleLazyObject(lambda: access.has_everywhere(person, Role.EDITOR)),
+    }

@@ -1,0 +1,49 @@
+"""The fleet's health, and setting its policies."""
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from memory.core.phrasing import plural
+from memory.models import Policy
+from memory.services import (
+    fleet,
+    index,
+    overview,
+    stewardship,
+)
+from memory.web.forms.fleet import BulkPolicyForm
+from memory.web.http import Request, actor, back, cleaned
+
+
+@require_safe
+def page(request: Request) -> HttpResponse:
+    indexing = fleet.catch_up(actor(request))
+    counts, days = fleet.counts(actor(request)), overview.writes_by_day(actor(request))
+    context = {
+        "total": counts[fleet.Shelf.ACTIVE],
+        "figures": [(shelf, counts[shelf]) for shelf in fleet.HEALTH_SHELVES],
+        "cut": fleet.listing(actor(request), fleet.Shelf.CUT)[:10],
+        "days": days,
+        "indexing": indexing,
+        "busiest": max(day.total for day in days),
+        "policies": list(Policy),
+        "default_policy": index.default_policy(),
+    }
+    return render(request, "oversight/overview.html", context)
+
+
+@require_POST
+def set_policy(request: Request) -> HttpResponse:
+    sent = cleaned(BulkPolicyForm(request.POST))
+    count = stewardship.set_policies(actor(request), sent["agents"], sent["policy"])
+    messages.success(request, f"{plural(count, 'agent')} set to {sent['policy']}.")
+    return back(request, "fleet")
+
+
+@require_POST
+def set_default_policy(request: Request) -> HttpResponse:
+    stewardship.set_default_policy(actor(request), cleaned(BulkPolicyForm(request.POST))["policy"])
+    messages.success(request, "Saved the policy for new agents.")
+    return redirect("overview")
