@@ -33,12 +33,17 @@ def _follow(path: Path, *also_allowed: Path) -> Path:
     real = os.path.realpath(path)
     target = path if real == str(path) else Path(real)
     folders = (*environment().roots, *also_allowed)
-    if not any(target.parts[: len(folder.parts)] == folder.parts for folder in folders):
+    if not any(_as_prefix(real).startswith(_as_prefix(folder)) for folder in folders):
         raise Unreadable(
             f"{path.name} is reached through a link that leaves the roots, so it is neither read nor "
             f"written. Move it under a root, or add {target.parent.parent} to WUNDERLAND_AGENTS_DIR."
         )
     return target
+
+
+def _as_prefix(path: str | Path) -> str:
+    """Comparing these is `Path.is_relative_to`, at a tenth of its cost."""
+    return os.path.normcase(path).rstrip(os.sep) + os.sep
 
 
 def _without_secrets(path: Path, target: Path) -> Path:

@@ -61,6 +61,8 @@ def _outline(lines: tuple[str, ...]) -> Outline:
     closers = []
     closer, in_list = "", False
     for index, line in enumerate(lines):
+        if closer and in_list and line[:1].strip() and not _closes(line, closer, in_list):
+            closer = ""  # a fence ends with its list item
         if line and not closer:
             in_list = bool(_LIST_ITEM.match(line)) or (in_list and line[0].isspace())
         if closer:

@@ -2,7 +2,7 @@
 
 import asyncio
 import sys
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import redirect_stdout
 from typing import Any, TextIO
 
@@ -33,9 +33,12 @@ class _Answers(AsyncFile[str]):
     def __init__(self, stream: TextIO, thread: Executor) -> None:
         super().__init__(stream)
         self._thread = thread
+        self._last: Future[None] | None = None
 
     async def write(self, text: str) -> int:
-        self._thread.submit(print, text, end="", file=self.wrapped, flush=True)
+        if self._last and (not self._last.done() or self._last.exception()):
+            await asyncio.wrap_future(self._last)  # the client is slow to read, or has stopped
+        self._last = self._thread.submit(print, text, end="", file=self.wrapped, flush=True)
         return len(text)
 
     async def flush(self) -> None:

@@ -108,8 +108,10 @@ class _LiveWorkspace:
         return writing.known_text(self.agent, version)
 
     def assess(self, snapshot: Snapshot) -> tuple[Measures, list[Finding]]:
-        """From the index, which opening the agent has checked. So a read need not load a vocabulary."""
+        """From the index where that is sure, so that a read need not load a vocabulary."""
         record = self.agent.record
+        if not (record.settled and snapshot.has_file):
+            return Measures.of(snapshot.cut(snapshot.text)), review.findings(self.agent)
         dropped = tuple(number for first, last in record.cut_ranges for number in range(first, last + 1))
         findings = review.with_writers(self.agent, snapshot.text, record.findings)
         return Measures(record.tokens, record.token_limit, dropped), findings

@@ -65,7 +65,8 @@ def current(actor: Actor) -> QuerySet[AgentRecord]:
     if own := actor.token and actor.token.agent:
         scanning.scan([own.folder])
         return under_roots().filter(pk=own.pk, gone=False).order_by("pk")
-    watcher.catch_up_before_listing()
+    if watcher.catch_up_before_listing():
+        scanning.scan()  # a program has no way to tell that its list is not whole
     return listing(actor, order=Order.NAME)
 
 

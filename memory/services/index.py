@@ -37,13 +37,13 @@ def observe(location: Location, *, listed: bool = True, new: bool = False) -> Ob
     look = _Look.take(location, listed=listed, expected=had_file)
     if record and look.is_indexed_in(record):
         return Observed(record, look.snapshot)
-    return _record(look) or reindex(location, listed=listed, expected=had_file)
+    return _record(look) or reindex(location, listed=listed)
 
 
-def reindex(location: Location, *, listed: bool = True, expected: bool = True) -> Observed:
+def reindex(location: Location, *, listed: bool = True) -> Observed:
     """Observe an agent that is known to have changed."""
     for _ in range(_ATTEMPTS):
-        if observed := _record(_Look.take(location, listed=listed, expected=expected)):
+        if observed := _record(_Look.take(location, listed=listed, expected=True)):
             return observed
     raise files.never_at_rest(location.memory_path)
 
@@ -80,6 +80,7 @@ class _Look:
     def is_indexed_in(self, record: AgentRecord) -> bool:
         return (
             (record.fingerprint, record.settled, record.gone) == (self.fingerprint, self.settled, self.gone)
+            and record.problem == summary.problem(self.snapshot)  # a read can fail with no change to a file
             and recording.is_recorded(record, self.snapshot)
             and not recording.landed_intent(record, self.snapshot)
         )

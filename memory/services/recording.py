@@ -62,7 +62,7 @@ def outside_version(record: AgentRecord, snapshot: Snapshot) -> Version:
 
 def store(versions: list[Version]) -> None:
     """Save versions, with their texts and their entries in the audit log."""
-    insert([version.text for version in versions], on_conflict="DO NOTHING")
+    insert(sorted((version.text for version in versions), key=lambda text: text.pk), on_conflict="DO NOTHING")
     insert(versions)
     insert(
         [

@@ -132,7 +132,7 @@ def _reassess(agent: OpenAgent, decision: str, change: Callable[[AgentRecord], o
         change(record)
         audit.record(agent.actor.name, Action.DECIDE, decision, record)
         assessment.assess(record, agent.snapshot)
-        if record.head_id != agent.record.head_id:
+        if (record.head_id, record.fingerprint) != (agent.record.head_id, agent.record.fingerprint):
             record.fingerprint = ""  # the snapshot is out of date, so the next look assesses it again
         record.save()
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from django.db import IntegrityError, OperationalError, transaction
+from django.db import OperationalError, transaction
 from django.db.models import OuterRef
 
 from memory.core.catalog import Catalog, Location
@@ -88,8 +88,11 @@ class _Batch:
         newcomers, self.waiting, self.characters = self.waiting, [], 0
         try:
             if newcomers:
-                _insert(newcomers)
-        except IntegrityError:  # a request or another process has seen one of them meanwhile
+                # In one order everywhere, or two scans could deadlock on PostgreSQL.
+                _insert(sorted(newcomers, key=lambda each: (each.record.root, each.record.folder)))
+        except OperationalError:
+            raise
+        except Exception:  # most likely, a request or another process has seen one of them meanwhile
             for each in newcomers:
                 with _on_its_own(each.location):
                     index.observe(each.location)

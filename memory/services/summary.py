@@ -7,7 +7,7 @@ from memory.core.catalog import Location
 from memory.core.environment import environment
 from memory.core.phrasing import shorten
 from memory.core.snapshot import Snapshot
-from memory.core.text import folded, version_of
+from memory.core.text import folded, printable, version_of
 from memory.core.vocabulary import VOCABULARIES
 from memory.models import AgentRecord, Attention
 
@@ -30,6 +30,10 @@ def fingerprint(location: Location, counted_by: str) -> tuple[str, bool]:
     return version_of(facts), not any(stamp and stamp.recent for stamp in stamps)
 
 
+def problem(snapshot: Snapshot) -> str:
+    return printable(" ".join(snapshot.problems))
+
+
 def summarise(record: AgentRecord, snapshot: Snapshot) -> None:
     location = snapshot.location
     cut = snapshot.cut("" if snapshot.error or record.gone else snapshot.text)
@@ -46,7 +50,7 @@ def summarise(record: AgentRecord, snapshot: Snapshot) -> None:
     record.estimated = snapshot.counter.estimated
     record.runtime_mode = location.mode or ""
     record.injected = location.mode is None or snapshot.delivery.injected
-    record.problem = " ".join(snapshot.problems)
+    record.problem = problem(snapshot)
     if record.problem:
         record.attention = Attention.BROKEN
     elif cut.truncated:

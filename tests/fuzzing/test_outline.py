@@ -65,3 +65,7 @@ def test_a_cut_keeps_to_its_share_and_shows_each_line_that_it_does_not_report(co
 def test_a_fence_may_be_indented_inside_a_list():
     shape = outline(["1. Run:", "", "    ```", "    # a comment", "    ```", "# A"])
     assert ([section.title for section in shape.sections], shape.in_code(3)) == (["", "A"], True)
+
+
+def test_a_fence_ends_with_its_list_item():
+    assert append_to_section("1. ```sh\n   make\n## B\n", "B", "- new") == "1. ```sh\n   make\n## B\n- new\n"

@@ -1,4 +1,5 @@
 import json
+import os
 import sqlite3
 from contextlib import closing
 
@@ -9,8 +10,9 @@ from tests.support import bullets, make_agent, run, run_json
 
 @pytest.mark.sqlite
 def test_a_database_at_the_first_migration_opens_whole_and_its_index_is_rebuilt(root, data):
-    make_agent(root)
+    path = make_agent(root)
     run("write", "ada", stdin=bullets(60))
+    os.utime(path, (0, 0))  # long at rest, so that a read trusts the index
     call = json.dumps({"name": "read_working_memory"})
     history, read = run_json("history", "ada"), run("tool", "ada", stdin=call).stdout
     assert json.loads(read)["output"]["dropped_lines"]

@@ -4,6 +4,7 @@ from datetime import timedelta
 import pytest
 from django.db import connection
 from django.utils import timezone
+from django.utils.html import strip_tags
 
 from memory.core.errors import Conflict, Forbidden, Frozen
 from memory.core.text import version_of
@@ -83,7 +84,7 @@ def test_r2_the_count_and_the_oldest_age_are_on_every_page(root, web):
         created_at=timezone.now() - timedelta(days=20)
     )
     assert all(
-        "12 · oldest 20 d" in web.get(page).text
+        "12 · oldest 20 d" in strip_tags(web.get(page).text)
         for page in ("/", "/agents/ada/", "/agents/bob/history/", "/inbox/")
     )
 

@@ -1,16 +1,21 @@
 """The first index takes agents in batches. It must leave what looking at each of them would."""
 
+import os
+
 import pytest
 from django.db import connection
 from django.forms import model_to_dict
 from django.test.utils import CaptureQueriesContext
 
+from memory import Agent
+from memory.core import config, files
 from memory.models import AgentRecord, AuditEntry, Policy, Version
-from memory.services import scanning, stewardship
+from memory.services import calling, scanning, stewardship
 from tests.support import SAVED, bullets, make_agent, open_agent, owner
 
 pytestmark = pytest.mark.django_db
 
+LEAKY_AND_LONG = f"- password: hunter2hunter2\n{bullets(60)}- last <!-- pinned -->\n"
 TEXTS = {
     "plain": "- base\n",
     "namesake-in-text": "- base\n",
@@ -64,3 +69,33 @@ def test_a_first_index_opens_a_transaction_for_each_batch_and_not_for_each_agent
         3,
         25,
     )
+
+
+def test_a_link_whose_target_is_not_text_is_a_problem_of_its_own_agent(root, tmp_path):
+    make_agent(root, "good")
+    make_agent(root, "bad", None).symlink_to(os.fsencode(tmp_path) + b"/caf\xe9/x/memory.md")
+    scanning.scan()
+    assert {each.folder: bool(each.problem) for each in AgentRecord.objects.all()} == {
+        "good": False,
+        "bad": True,
+    }
+
+
+@pytest.mark.parametrize("text", [None, LEAKY_AND_LONG], ids=["template", "file"])
+def test_a_read_has_the_same_figures_and_findings_with_the_index_as_without(root, monkeypatch, text):
+    monkeypatch.setattr(files.Stamp, "recent", False)
+    make_agent(root, text=text, config={"workingMemoryTemplate": LEAKY_AND_LONG})
+    call = {"name": "read_working_memory"}
+    indexed = calling.call_tool(open_agent(), "", calling.COMMAND, call)
+    assert (indexed, indexed["findings"][0]["kind"]) == (
+        Agent.open("ada").call_tool(call)["output"],
+        "secret",
+    )
+
+
+def test_a_config_that_could_not_be_read_for_a_moment_does_not_stay_broken(root, monkeypatch):
+    make_agent(root, config={"memory": {"retrievalBudgetTokens": 100_000}})
+    with monkeypatch.context() as failing:
+        failing.setattr(config, "load", lambda _: config.Config(problems=("Input/output error.",)))
+        assert open_agent().record.token_limit == 200
+    assert (open_agent().record.token_limit, open_agent().record.problem) == (5_000, "")
