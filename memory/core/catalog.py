@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+from rapidfuzz import fuzz, process
+
 from memory.core import files, limits, runtime
 from memory.core.config import CONFIG_NAME
 from memory.core.environment import environment
@@ -71,9 +73,11 @@ class Catalog:
         name, _, label = agent_id.rpartition("@")
         for location in found or [each for each in self.named(name) if self.labels[each.root] == label]:
             return location
+        names = (name for listing in self.listings.values() for name in listing.names)
+        close = process.extractOne(agent_id[:100], list(names), scorer=fuzz.ratio, score_cutoff=80)
+        fix = f"Did you mean {quoted(close[0])}?" if close else "Check the id, or create the agent."
         raise NotFound(
-            f"There is no agent {quoted(agent_id)} in "
-            f"{' or '.join(map(str, self.listings))}. Check the id, or create the agent."
+            f"There is no agent {quoted(agent_id)} in {' or '.join(map(str, self.listings))}. {fix}"
         )
 
     def named(self, name: str) -> list[Location]:

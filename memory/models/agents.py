@@ -3,7 +3,7 @@ from contextlib import contextmanager
 
 from django.db import models
 
-from memory.core.findings.kinds import Finding
+from memory.core.findings.kinds import RISKY, Finding
 
 
 class Attention(models.IntegerChoices):
@@ -80,6 +80,11 @@ class AgentRecord(models.Model):
     @property
     def findings(self) -> list[Finding]:
         return [Finding.load(stored) for stored in self.stored_findings]
+
+    @property
+    def risky(self) -> bool:
+        """Whether something risky waits for a reviewer."""
+        return self.risk >= RISKY
 
     @contextmanager
     def saving_changes(self) -> Iterator[None]:

@@ -21,8 +21,12 @@ class Grant(models.Model):
 
     def __str__(self) -> str:
         holder = f"group {self.group}" if self.group else self.user
+        return f"{holder} is {self.reach}"
+
+    @property
+    def reach(self) -> str:
         scope = f"label {self.label}" if self.label else self.agent or "all agents"
-        return f"{holder} is {self.get_role_display()} of {scope}"
+        return f"{self.get_role_display()} of {scope}"
 
 
 class Action(models.TextChoices):
@@ -105,7 +109,7 @@ class Purge(models.Model):
 
     author = models.CharField(max_length=255)
     created_at = models.DateTimeField(default=timezone.now)
-    fingerprint = models.CharField(max_length=64)
+    fingerprint = models.CharField(max_length=64)  # empty once the text is allowed again
     length = models.PositiveIntegerField()
     files = models.PositiveIntegerField(default=0)
     rows = models.PositiveIntegerField(default=0)

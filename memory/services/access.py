@@ -6,7 +6,7 @@ from typing import NoReturn
 from django.db.models import Max, Q, QuerySet
 
 from memory.core.errors import Forbidden
-from memory.models import Action, AgentRecord, Grant, Role, Source, Token, User
+from memory.models import Action, AgentRecord, Grant, Outcome, Role, Source, Token, User
 from memory.services import audit
 from memory.services.index import Observed
 
@@ -51,6 +51,12 @@ class OpenAgent(Observed):
     def may_administer(self) -> bool:
         return self.role >= Role.ADMIN
 
+    @property
+    def awaits_review(self) -> bool:
+        return (
+            bool(self.record.waiting_since) or self.record.proposals.filter(status=Outcome.PENDING).exists()
+        )
+
     def require(self, role: Role) -> None:
         if self.role < role:
             _refuse(self.actor, role, self.record)
@@ -75,7 +81,7 @@ def role_of(actor: Actor, record: AgentRecord | None) -> Role | None:
         role = Role.ADMIN
     else:
         scope = _EVERYWHERE | Q(agent=record) | Q(label__agents=record) if record else _EVERYWHERE
-        highest = _grants(actor.user).filter(scope).aggregate(role=Max("role"))["role"]
+        highest = grants_of(actor.user).filter(scope).aggregate(role=Max("role"))["role"]
         role = Role(highest) if highest else None
     return Role.VIEWER if role and actor.token and actor.token.read_only else role
 
@@ -88,7 +94,7 @@ def within_reach(actor: Actor, role: Role = Role.VIEWER) -> Q:
         return Q(pk=None)
     if has_everywhere(actor, role):
         return Q()
-    grants = _grants(actor.user).filter(role__gte=role)
+    grants = grants_of(actor.user).filter(role__gte=role)
     labelled = AgentRecord.labels.through.objects.filter(label__in=grants.values("label"))
     return Q(pk__in=grants.exclude(agent=None).values("agent")) | Q(pk__in=labelled.values("agentrecord"))
 
@@ -110,7 +116,7 @@ def require_everywhere(actor: Actor, role: Role) -> None:
         _refuse(actor, role, None)
 
 
-def _grants(user: User) -> QuerySet[Grant]:
+def grants_of(user: User) -> QuerySet[Grant]:
     return Grant.objects.filter(Q(user=user) | Q(group__in=user.groups.all()))
 
 

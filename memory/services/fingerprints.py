@@ -47,4 +47,4 @@ def _keyed(text: str, key: bytes) -> str:
 
 @prepared
 def _purges() -> QuerySet[Purge, tuple[int, str]]:
-    return Purge.objects.values_list("length", "fingerprint")
+    return Purge.objects.exclude(fingerprint="").values_list("length", "fingerprint")

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from memory.core.catalog import MEMORY_NAME, Catalog
 from memory.core.environment import environment
+from memory.core.findings.kinds import RISKY
 from memory.core.text import folded, printable
 from memory.models import AgentRecord, Attention, Caller, Role
 from memory.services import access, scanning, watcher
@@ -21,6 +22,7 @@ class Shelf(TextChoices):
     CUT = "cut", "Cut off"
     FULL = "full", "Nearly full"
     UNREVIEWED = "unreviewed", "Unreviewed"
+    FLAGGED = "flagged", "Flagged as risky"
     SECRETS = "secrets", "With secrets"
     BROKEN = "broken", "Broken"
     SILENT = "silent", "Silent for 30 days"
@@ -35,7 +37,15 @@ class Order(TextChoices):
     CHANGED = "changed", "Last changed"
 
 
-HEALTH_SHELVES = (Shelf.CUT, Shelf.FULL, Shelf.UNREVIEWED, Shelf.SECRETS, Shelf.BROKEN, Shelf.SILENT)
+HEALTH_SHELVES = (
+    Shelf.CUT,
+    Shelf.FULL,
+    Shelf.UNREVIEWED,
+    Shelf.FLAGGED,
+    Shelf.SECRETS,
+    Shelf.BROKEN,
+    Shelf.SILENT,
+)
 _ORDERS = {
     Order.ATTENTION: [F("attention").desc(), F("has_secret").desc(), F("lines_cut").desc()],
     Order.NAME: [],
@@ -127,10 +137,11 @@ def _shelves() -> dict[Shelf, Q]:
     heard_from = Caller.objects.filter(last_seen_at__gt=month_ago).values("agent")
     return {
         Shelf.ACTIVE: active,
-        Shelf.ATTENTION: active & (Q(attention__gte=Attention.CUT) | Q(has_secret=True)),
+        Shelf.ATTENTION: active & (Q(attention__gte=Attention.CUT) | Q(has_secret=True) | Q(risk__gte=RISKY)),
         Shelf.CUT: active & Q(lines_cut__gt=0),
         Shelf.FULL: active & Q(attention=Attention.NEARLY_FULL),
         Shelf.UNREVIEWED: active & Q(unreviewed=True),
+        Shelf.FLAGGED: active & Q(risk__gte=RISKY),
         Shelf.SECRETS: active & Q(has_secret=True),
         Shelf.BROKEN: active & Q(attention=Attention.BROKEN),
         Shelf.SILENT: active & Q(head__created_at__lt=month_ago) & ~Q(pk__in=heard_from),

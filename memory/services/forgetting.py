@@ -47,17 +47,29 @@ class Answer:
     served_at: datetime | None = None
 
 
-def explain(agent: OpenAgent, phrase: str) -> list[Answer]:
-    """What became of each thing that has the phrase. None at all means that it was never stored."""
+@dataclass(frozen=True)
+class Explanation:
+    answers: list[Answer]  # none at all means that it was never stored
+    exact: bool  # false if nothing has the phrase itself, and these have its words
+
+
+def explain(agent: OpenAgent, phrase: str) -> Explanation:
+    """What became of each thing that has the phrase, or failing that, all of its words."""
     wanted = _plain(printable(phrase))
     if not wanted:
         raise InvalidInput("Type a word or a phrase that the agent should know.")
+    if answers := _answers(agent, lambda text: wanted in _plain(text)):
+        return Explanation(answers, exact=True)
+    # Without its ending, "allergy" finds "allergic".
+    stems = [word[: max(4, len(word) - 2)] if word.isalpha() else word for word in wanted.split()]
+    return Explanation(_answers(agent, lambda text: all(map(_plain(text).__contains__, stems))), exact=False)
 
-    def matches(text: str) -> bool:
-        return wanted in _plain(text)
 
+def _answers(agent: OpenAgent, matches: _Matcher) -> list[Answer]:
     finders = (_in_memory, _held, _rejected, _removed, _in_buffers, _left_buffers)
-    return [answer for find in finders for answer in islice(find(agent, matches), _MOST_OF_A_KIND)]
+    found = [answer for find in finders for answer in islice(find(agent, matches), _MOST_OF_A_KIND)]
+    rejected = {answer.text for answer in found if answer.fate is Fate.REJECTED}
+    return [answer for answer in found if not (answer.fate is Fate.REMOVED and answer.text in rejected)]
 
 
 def _in_memory(agent: OpenAgent, matches: _Matcher) -> Iterator[Answer]:

@@ -1,5 +1,6 @@
 """Reading an agent's history, and bringing things back from it."""
 
+import re
 from dataclasses import dataclass, replace
 
 from django.db.models import Max, QuerySet
@@ -34,13 +35,16 @@ def numbered(agent: OpenAgent, number: int) -> Version:
 
 
 def find(agent: OpenAgent, reference: str) -> Version:
-    """A version by its `version` string or its `id`."""
+    """A version by its `version` string, its `id`, or its number as in "v3"."""
+    if number := re.fullmatch("v([0-9]{1,9})", reference):
+        return numbered(agent, int(number[1]))
     found = versions(agent).filter(text_id=printable(reference), deleted=False).first()
     if found is None and reference.isdecimal() and len(reference) < 19:
         found = versions(agent).filter(pk=int(reference)).first()
     if found is None:
         raise NotFound(
-            f"{agent.id} has no version {quoted(reference)}. Give an id or a version from its history."
+            f"{agent.id} has no version {quoted(reference)}. Give an id from its history, "
+            "or a number from the pages, such as v2."
         )
     return found
 

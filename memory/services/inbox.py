@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db.models import Count, Min, QuerySet
+from django.utils import timezone
 
 from memory.core.diff import Diff, diff
-from memory.core.findings.kinds import RISKY, Finding
+from memory.core.findings.kinds import RISKY, Finding, Kind
 from memory.core.text import printable, version_of
 from memory.models import AgentRecord, Outcome, Proposal, Role, Thread
 from memory.services import agents, fleet, review
@@ -26,7 +27,15 @@ class Entry:
 
     @property
     def routine(self) -> bool:
-        return self.proposal is None and self.risk < RISKY
+        return self.proposal is None and not self.risky
+
+    @property
+    def risky(self) -> bool:
+        return self.risk >= RISKY
+
+    @property
+    def has_secret(self) -> bool:
+        return any(finding.kind is Kind.SECRET for finding in self.findings)
 
     @property
     def version(self) -> str:
@@ -107,6 +116,13 @@ class Inbox:
         ]
         oldest = min((part["oldest"] for part in parts if part["oldest"]), default=None)
         return Tally(sum(part["count"] for part in parts), oldest)
+
+
+def own_proposals(actor: Actor) -> QuerySet[Proposal]:
+    """What became of the proposals that a person made lately."""
+    decided = Proposal.objects.filter(user=actor.user, status__in=(Outcome.APPROVED, Outcome.REJECTED))
+    recent = decided.filter(agent__in=fleet.visible(actor), decided_at__gt=timezone.now() - timedelta(days=7))
+    return recent.exclude(decided_by=actor.name).select_related("agent").order_by("-decided_at")
 
 
 def sign_off_many(actor: Actor, seen: Iterable[tuple[int, int]]) -> int:

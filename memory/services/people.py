@@ -24,7 +24,7 @@ _TRIES_PER_ADDRESS = 50
 
 def everyone(actor: Actor) -> QuerySet[User]:
     access.require_admin(actor)
-    return User.objects.prefetch_related("groups").order_by("pk")
+    return User.objects.prefetch_related("groups", "grants__agent", "grants__label").order_by("pk")
 
 
 def has_teammates() -> bool:

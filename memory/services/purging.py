@@ -1,41 +1,47 @@
 """Taking a leaked secret or a personal fact out of the files and out of everything stored."""
 
-from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from functools import partial
 
 from django.db import OperationalError, connection, transaction
 from django.db.models import Model, QuerySet
 
 from memory import models
-from memory.core.errors import InvalidInput, WunderlandError
+from memory.core.errors import InvalidInput, NotFound, WunderlandError
+from memory.core.findings.kinds import Finding, Kind
+from memory.core.findings.secrets import secret_in
 from memory.core.phrasing import plural
-from memory.core.text import accept, folded, pattern_for, version_of
-from memory.models import Action, Purge, Text
-from memory.services import access, agents, audit, fingerprints, fleet, lines, scanning, writing
-from memory.services.access import Actor
+from memory.core.text import accept, folded, pattern_for, split_lines, version_of
+from memory.models import Action, Outcome, Purge, Text, Version
+from memory.services import (
+    access,
+    agents,
+    audit,
+    fingerprints,
+    fleet,
+    lines,
+    scanning,
+    search,
+    traces,
+    writing,
+)
+from memory.services.access import Actor, OpenAgent
 from memory.services.gate import Clearance
+from memory.services.traces import Scrub
 
 MARK = "[purged]"
 SHORTEST = 6
 
-# Every field that can hold text from a memory, a buffer, or a person writing about them.
-HOLDERS: dict[type[Model], tuple[str, ...]] = {
-    models.Activity: ("text",),
-    models.AgentRecord: ("stored_findings",),
-    models.Caller: ("seen",),
-    models.Comment: ("text",),
-    models.Flag: ("stored_finding",),
-    models.Intent: ("content", "note"),
-    models.Line: ("text", "section"),
-    models.LiveBuffer: ("items", "evicted", "expired"),
-    models.Proposal: ("base", "content", "note", "reason", "stored_findings"),
-    models.Rejection: ("text", "reason"),
-    models.Thread: ("line",),
-    models.Version: ("note",),
-}
-_TEXT_KEYS = ("content", "tags", "message")  # within the JSON fields
+_MASK = "••••"
+_AGENTS_SHOWN = 20
 
-_Scrub = Callable[[str], str]
+
+@dataclass(frozen=True)
+class Preview:
+    phrase: str
+    files: int
+    rows: int  # versions, proposals, comments and the like
+    hits: list[tuple[Version, list[tuple[int, str]]]]  # the first few files, with their lines
 
 
 def past(actor: Actor) -> QuerySet[Purge]:
@@ -43,27 +49,36 @@ def past(actor: Actor) -> QuerySet[Purge]:
     return Purge.objects.order_by("-pk")
 
 
+def preview(actor: Actor, phrase: str) -> Preview:
+    """What a purge would change. It changes nothing."""
+    access.require_admin(actor)
+    phrase, scrub = _checked(phrase)
+    current = search.versions_with(actor, phrase)
+    rows = len(traces.in_history(scrub)) + sum(len(traces.in_rows(model, scrub)) for model in traces.HOLDERS)
+    hits = [(version, search.lines_with(version, phrase)) for version in current[:_AGENTS_SHOWN]]
+    return Preview(phrase, current.count(), rows, hits)
+
+
+def secret_behind(agent: OpenAgent, finding_key: str) -> str:
+    """The credential that a finding is about, which lists show only masked."""
+    pending = agent.record.proposals.filter(status=Outcome.PENDING).values_list("content", flat=True)
+    for text in (agent.snapshot.text, *pending):
+        for _, secret in filter(None, map(secret_in, split_lines(text))):
+            if Finding.about(Kind.SECRET, None, secret, "").key == finding_key:
+                return secret
+    raise NotFound("That secret is no longer in the memory. To purge it from the history, type it in.")
+
+
 def purge(actor: Actor, phrase: str) -> Purge:
     access.require_admin(actor)
-    phrase = accept(phrase, "The text").strip()
-    if not SHORTEST <= len(phrase) <= 4000 or "\n" in phrase or phrase.lower() in MARK:
-        raise InvalidInput(
-            f"Give one line of {SHORTEST} to 4,000 characters. Purge a longer text line by line."
-        )
-    pattern = pattern_for(phrase)
-
-    def scrub(text: str) -> str:
-        return pattern.sub(MARK, text)
-
+    phrase, scrub = _checked(phrase)
     # The fingerprint comes first, so that nothing can write the text back while the rest runs.
     done = Purge.objects.create(
         author=actor.name, fingerprint=fingerprints.of(phrase), length=len(folded(phrase))
     )
     _scrub_files(actor, done, scrub)
     with transaction.atomic():
-        done.rows = _scrub_history(done, scrub) + sum(
-            _scrub_rows(model, names, scrub) for model, names in HOLDERS.items()
-        )
+        done.rows = _scrub_history(done, scrub) + sum(_scrub_rows(model, scrub) for model in traces.HOLDERS)
         models.Activity.objects.filter(kind=models.Happening.ERROR).delete()  # they quote lines in part
         if Text.objects.filter(folded__contains=folded(phrase)).exists():
             done.problems.append("Search still finds it in another spelling. Copy that one from the history.")
@@ -93,7 +108,27 @@ def compact(actor: Actor) -> bool:
     return True
 
 
-def _scrub_files(actor: Actor, done: Purge, scrub: _Scrub) -> None:
+def allow_again(actor: Actor, purge_id: int) -> None:
+    """Stop refusing the text. What the purge replaced stays replaced."""
+    for done in past(actor).filter(pk=purge_id).exclude(fingerprint=""):
+        Purge.objects.filter(fingerprint=done.fingerprint).update(fingerprint="")
+        audit.record(actor.name, Action.PURGE, f"Allowed the text of {done} again")
+
+
+def _checked(phrase: str) -> tuple[str, Scrub]:
+    phrase = accept(phrase, "The text").strip()
+    if not SHORTEST <= len(phrase) <= 4000 or "\n" in phrase or phrase.lower() in MARK:
+        raise InvalidInput(
+            f"Give one line of {SHORTEST} to 4,000 characters. Purge a longer text line by line."
+        )
+    if _MASK in phrase:
+        raise InvalidInput(
+            "That is a secret as lists mask it. Press Purge on its finding, or copy it from the editor."
+        )
+    return phrase, partial(pattern_for(phrase).sub, MARK)
+
+
+def _scrub_files(actor: Actor, done: Purge, scrub: Scrub) -> None:
     scanning.scan()
     for record in fleet.under_roots().filter(gone=False).select_related("head__text"):
         known = record.head.text.content if record.head else ""
@@ -110,9 +145,9 @@ def _scrub_files(actor: Actor, done: Purge, scrub: _Scrub) -> None:
             done.problems.append(f"{record.agent_id}: {error}")
 
 
-def _scrub_history(done: Purge, scrub: _Scrub) -> int:
+def _scrub_history(done: Purge, scrub: Scrub) -> int:
     """A text is named by its digest, so each version moves to a new one."""
-    changed = [text.pk for text in Text.objects.iterator() if scrub(text.content) != text.content]
+    changed = traces.in_history(scrub)
     reworded: set[tuple[str, str]] = set()
     for old in changed:
         before = Text.objects.get(pk=old).content
@@ -129,22 +164,9 @@ def _scrub_history(done: Purge, scrub: _Scrub) -> int:
     return len(changed)
 
 
-def _scrub_rows(model: type[Model], names: tuple[str, ...], scrub: _Scrub) -> int:
-    rows = model._default_manager
-    changed = [
-        row["pk"]
-        for row in rows.values("pk", *names).iterator()
-        if any(_clean(row[n], scrub) != row[n] for n in names)
-    ]
+def _scrub_rows(model: type[Model], scrub: Scrub) -> int:
+    rows, changed = model._default_manager, traces.in_rows(model, scrub)
     for pk in changed:
-        for row in rows.select_for_update().filter(pk=pk).values(*names):
-            rows.filter(pk=pk).update(**{name: _clean(value, scrub) for name, value in row.items()})
+        for row in rows.select_for_update().filter(pk=pk).values(*traces.HOLDERS[model]):
+            rows.filter(pk=pk).update(**{name: traces.scrubbed(value, scrub) for name, value in row.items()})
     return len(changed)
-
-
-def _clean(value: Any, scrub: _Scrub) -> Any:
-    if isinstance(value, list):
-        return [_clean(each, scrub) for each in value]
-    if isinstance(value, dict):
-        return {key: _clean(each, scrub) if key in _TEXT_KEYS else each for key, each in value.items()}
-    return scrub(value) if isinstance(value, str) else value

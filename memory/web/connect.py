@@ -50,7 +50,7 @@ def log(request: Request, agent_id: str) -> HttpResponse:
         "tab": "activity",
         "session": session,
         "phrase": phrase,
-        "answers": forgetting.explain(agent, phrase) if phrase and not request.htmx else None,
+        "explanation": forgetting.explain(agent, phrase) if phrase and not request.htmx else None,
         "page": entries,
         "rows": [(entry, numbers.get(entry.version)) for entry in entries],
     }

@@ -24,6 +24,7 @@ def page(request: Request) -> HttpResponse:
         "page": entries,
         "may_sign_off": any(entry.may_review and not entry.proposal for entry in entries),
         "replies": queue.replies()[:PAGE_SIZE],
+        "decided": inbox.own_proposals(actor(request))[:5],
         "chosen": chosen,
         "indexing": indexing,
         **fleet.owners_and_labels(actor(request)),

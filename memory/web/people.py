@@ -3,6 +3,7 @@
 from django.contrib import auth, messages
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
 from django.http import HttpResponse
+from django.http.request import split_domain_port
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
@@ -10,7 +11,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
 
 from memory.models import Role
-from memory.services import access, agents, people, roles, tokens
+from memory.services import access, agents, exposure, people, roles, tokens
 from memory.web.forms.people import GrantForm, GroupsForm, InviteForm, TokenForm
 from memory.web.http import Request, actor, cleaned
 
@@ -19,8 +20,9 @@ from memory.web.http import Request, actor, cleaned
 @require_http_methods(["GET", "HEAD", "POST"])
 def listing(request: Request) -> HttpResponse:
     if request.method != "POST":
-        return _render(request, "")
-    return _render(request, people.invite(actor(request), **cleaned(InviteForm(request.POST))))
+        return _render(request)
+    sent = cleaned(InviteForm(request.POST))
+    return _render(request, people.invite(actor(request), **sent), sent["username"])
 
 
 @require_POST
@@ -74,7 +76,8 @@ def revoke_token(request: Request, token_id: int) -> HttpResponse:
 @never_cache
 @require_POST
 def reset(request: Request, user_id: int) -> HttpResponse:
-    return _render(request, people.reset_link(actor(request), user_id))
+    token = people.reset_link(actor(request), user_id)
+    return _render(request, token, people.find(actor(request), user_id).username)
 
 
 @sensitive_post_parameters()
@@ -83,7 +86,9 @@ def account(request: Request) -> HttpResponse:
     kind = PasswordChangeForm if request.user.has_usable_password() else SetPasswordForm
     form = kind(request.user, request.POST or None)
     if not form.is_valid():
-        return render(request, "people/account.html", {"form": form})
+        return render(
+            request, "people/account.html", {"form": form, "grants": access.grants_of(request.user)}
+        )
     auth.update_session_auth_hash(request, form.save())
     messages.success(request, "Your password is set. Your other logins have ended.")
     return redirect("account")
@@ -94,10 +99,12 @@ def _done(request: Request, message: str) -> HttpResponse:
     return redirect("people")
 
 
-def _render(request: Request, token: str) -> HttpResponse:
+def _render(request: Request, token: str = "", recipient: str = "") -> HttpResponse:
     context = {
         "people": people.everyone(actor(request)),
         "link": token and request.build_absolute_uri(reverse("join", query={"token": token})),
+        "link_title": f"Send this link to {recipient}.",
+        "local_only": not exposure.is_exposed(split_domain_port(request.get_host())[0].strip("[]")),
         "grants": roles.grants(actor(request)),
         "groups": roles.groups(actor(request)),
         "roles": list(Role),

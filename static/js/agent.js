@@ -10,6 +10,9 @@ const workspace = byId("workspace");
 const editor = byId("editor") && new Editor(byId("editor"), workspace.dataset.version);
 let files = workspace.dataset.files;
 
+const line = location.hash.match(/^#line-(\d+)$/)?.[1];
+if (line) editor?.sheet.showLine(Number(line));
+
 async function pulse() {
   const version = editor?.fileVersion ?? "";
   const response = await fetch(`${workspace.dataset.pulse}?version=${version}`, { headers: { "HX-Request": "true" } });

@@ -1,6 +1,9 @@
-// Moving through the inbox by keyboard. After a decision, the entry that took its place has the focus.
+// The inbox by keyboard. A decision reloads the page, and keeps the place and what is ticked elsewhere.
 
-const PLACE = "inbox-place";
+import { toast } from "./toasts.js";
+
+const KEPT = "inbox";
+const bulk = document.getElementById("bulk");
 const entries = [...document.querySelectorAll(".entry")];
 const current = () => entries.indexOf(document.activeElement.closest(".entry"));
 const go = (index) => entries[Math.max(0, Math.min(index, entries.length - 1))]?.focus();
@@ -12,18 +15,42 @@ addEventListener("keydown", (event) => {
   const control = /^[aorx]$/.test(event.key) && !event.repeat && entries[current()]?.querySelector(`[data-key=${event.key}]`);
   if (!control) return;
   event.preventDefault();
-  if (event.key === "r") control.focus();
+  if (control.matches("[name=reason]")) control.focus();
   else control.click();
 });
 
-addEventListener("submit", ({ target }) => {
-  const place = entries.indexOf(target.closest(".entry"));
-  if (place >= 0) sessionStorage.setItem(PLACE, place);
+const boxes = [...document.querySelectorAll(".entry [type=checkbox]")];
+const nameOf = (box) => `${box.closest(".entry").dataset.entry} ${box.value}`; // it names the versions too
+const selected = () => boxes.filter((box) => box.checked && box.form === bulk);
+
+function showCount() {
+  const count = document.getElementById("selected-count");
+  if (count) count.textContent = selected().length ? `\u00a0(${selected().length})` : "";
+}
+
+bulk?.addEventListener("submit", (event) => {
+  const reverting = selected().map((box) => box.closest(".entry")).find((entry) => entry.querySelector("[name=revert]:checked"));
+  if (!reverting) return;
+  event.preventDefault();
+  reverting.focus();
+  toast("Nothing was signed off: this entry has lines ticked to revert. Decide it first, or unselect it.", "warning");
 });
+
+addEventListener("submit", ({ target, defaultPrevented }) => {
+  if (defaultPrevented || !target.closest(".entry, #bulk")) return;
+  const ticked = boxes.filter((box) => box.checked).map(nameOf);
+  sessionStorage.setItem(KEPT, JSON.stringify({ place: entries.indexOf(target.closest(".entry")), ticked }));
+});
+
+addEventListener("change", showCount);
 
 document.getElementById("select-routine")?.addEventListener("click", () => {
   for (const box of document.querySelectorAll("[data-routine]")) box.checked = true;
+  showCount();
 });
 
-if (PLACE in sessionStorage) go(Number(sessionStorage.getItem(PLACE)));
-sessionStorage.removeItem(PLACE);
+const { place = -1, ticked = [] } = JSON.parse(sessionStorage.getItem(KEPT)) ?? {};
+sessionStorage.removeItem(KEPT);
+for (const box of boxes) box.checked ||= ticked.includes(nameOf(box));
+if (place >= 0) go(place);
+showCount();

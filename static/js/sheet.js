@@ -54,6 +54,12 @@ export class Sheet {
     history.startNewGroup();
   }
 
+  showLine(number) {
+    this.ace.resize(true);
+    this.ace.gotoLine(number, 0, false);
+    this.ace.focus();
+  }
+
   get cursorLine() {
     return this.ace.getCursorPosition().row + 1;
   }

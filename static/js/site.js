@@ -52,7 +52,14 @@ on("toasts", ({ detail }) => detail.toasts.forEach(({ text, level }) => toast(te
 
 on("submit", (event) => {
   const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
+  const unless = event.submitter?.dataset.unless;
+  if (question && !(unless && event.target.querySelector(unless)) && !confirm(question)) event.preventDefault();
+});
+
+on("click", ({ target }) => {
+  if (!target.dataset.tick) return;
+  for (const box of target.form.querySelectorAll(target.dataset.tick)) box.checked = true;
+  target.form.elements.reason.focus();
 });
 
 on("click", async ({ target }) => {

@@ -90,8 +90,9 @@ def test_full_site(full, check):
         check(full)
     full.goto("/purge/")
     full.get_by_label("The text to purge").fill("drop@example.invalid")
-    click(full, "Purge")
-    check(full)
+    for button in ("Show where it is", "Purge"):
+        click(full, button)
+        check(full)
     check(full, "/audit/")
     full.goto("/tokens/")
     click(full, "Create token")

@@ -4,7 +4,7 @@ from memory import Agent
 from tests import doors
 from tests.browser.actions import expect_draft, type_at_end
 from tests.doors import output
-from tests.support import bullets, make_agent
+from tests.support import bullets, eventually, make_agent
 
 
 def test_two_accounts_and_an_agent_propose_comment_approve_and_reject(root, visit, server):
@@ -43,6 +43,8 @@ def test_two_accounts_and_an_agent_propose_comment_approve_and_reject(root, visi
     owner.keyboard.press("a")
     expect(owner.locator("#toasts")).to_contain_text("Approved")
     assert path.read_text() == "- base\n- from a person\n"
+    mate.goto("/inbox/")
+    expect(mate.locator("section", has_text="Your proposals")).to_contain_text("approved")
     assert "No overrides" in output(agent, "read_working_memory")["notes"][0]
 
 
@@ -60,3 +62,50 @@ def test_the_editor_marks_findings_pins_and_offers_ways_to_fit(root, visit):
     page.get_by_role("button", name="Ways to fit").click()
     page.locator(".snippet", has_text="Drop duplicates").get_by_role("button", name="Accept").click()
     expect(page.locator("#findings")).not_to_contain_text("Duplicate")
+
+
+def test_no_tick_in_the_inbox_is_lost_to_another_decision(root, visit):
+    paths = {name: make_agent(root, name) for name in ("ada", "bob", "cy")}
+    page = visit("/")
+    for name, path in paths.items():
+        path.write_text(f"- base\n- {name} one\n- {name} two\n")
+    page.goto("/inbox/")
+    ada, bob, cy = (page.locator(".entry", has_text=f"{name} one") for name in paths)
+    page.get_by_role("button", name="Select the routine ones").click()
+    ada.get_by_label("Revert", exact=True).first.check()
+    page.get_by_role("button", name="Sign off the selected (3)").click()
+    expect(page.locator("#toasts")).to_contain_text("Nothing was signed off")
+
+    bob.get_by_role("button", name="Revert all").click()
+    page.keyboard.type("Not so\n")
+    expect(bob).to_have_count(0)
+    expect(cy.get_by_label("Select cy")).to_be_checked()
+    ada.get_by_role("button", name="Revert these").click()
+    expect(ada).to_have_count(0)
+    page.get_by_role("button", name="Sign off the selected (1)").click()
+    expect(page.get_by_text("Nothing to review")).to_be_visible()
+    assert [path.read_text().count("\n") for path in paths.values()] == [2, 1, 3]
+
+
+def test_a_secret_is_not_signed_off_by_a_slip_and_is_purged_from_its_finding(root, visit):
+    path = make_agent(root, text="- Password: tulip-88-garden\n")
+    page, asked = visit("/inbox/"), []
+    page.on("dialog", lambda dialog: asked.append(dialog.message) or dialog.dismiss())
+    page.get_by_role("button", name="Sign off", exact=True).click()
+    page.get_by_role("link", name="Purge…").click()
+    expect(page.get_by_role("heading", name="This would change 1 memory file")).to_be_visible()
+    assert ("tulip" in path.read_text(), "has a secret" in asked[0]) == (True, True)
+    page.get_by_role("button", name="Purge", exact=True).click()
+    expect(page.locator("#toasts")).to_contain_text("Purged")
+    assert path.read_text() == "- Password: [purged]\n"
+
+
+def test_a_line_below_the_cut_is_found_by_its_words_and_pinned_from_the_answer(root, visit):
+    path = make_agent(root, text=f"{bullets(80)}- Allergic to peanuts\n")
+    page = visit("/agents/ada/activity/?q=peanut+allergy")
+    expect(page.get_by_text("These have its words")).to_be_visible()
+    page.get_by_role("link", name="Pin it").click()
+    expect(page.locator(".ace_line", has_text="Allergic")).to_be_in_viewport()
+    page.get_by_role("button", name="Pin", exact=True).click()
+    expect(page.locator("#memory-section")).to_contain_text("Allergic to peanuts")
+    assert eventually(lambda: path.read_text().endswith("peanuts <!-- pinned -->\n"))

@@ -136,3 +136,13 @@ def test_the_example_loop_runs_against_a_scripted_endpoint(root, serve):
     assert run_json("history", "ada")[0]["source"] == "tool"
     item = doors.command({"name": "retrieve_by_type", "input": {"buffer_type": "episodic"}}, "example-loop")
     assert item["output"]["items"][0]["age_ticks"] == 2
+
+
+def test_an_agent_is_told_when_it_has_made_a_section():
+    agent = Agent.create("ada")
+    calls = ({"append": "- x", "section": title} for title in ("Preferences", "user preferences"))
+    made, found = (
+        agent.call_tool({"name": "edit_working_memory", "input": call})["output"] for call in calls
+    )
+    assert ("new section" in made["notes"][0], "“User Preferences”" in made["notes"][0]) == (True, True)
+    assert found["notes"] == []

@@ -124,3 +124,11 @@ def test_make_gives_a_one_line_fix_for_a_python_that_is_too_old(tmp_path):
 def test_a_users_text_cannot_steer_the_terminal(root, data):
     make_agent(root, config=json.dumps({"name": "a\x1b[2Jb"}).encode())
     assert "\x1b" not in run("agents").stdout
+
+
+def test_a_version_goes_by_its_number_too_and_a_misspelt_agent_gets_a_suggestion(root, data):
+    path = make_agent(root, "support")
+    run("write", "support", stdin="- later\n")
+    run("restore", "support", "v1")
+    assert path.read_text() == "- base\n"
+    assert "Did you mean “support”?" in run("read", "suport", check=False).stderr

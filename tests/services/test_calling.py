@@ -245,7 +245,7 @@ def test_why_did_it_forget(root, web):
         output(agent.call_tool, "store_item", content=f"errand {number}")
 
     def explain(phrase):
-        return next(iter(forgetting.explain(open_agent(), phrase)), None)
+        return next(iter(forgetting.explain(open_agent(), phrase).answers), None)
 
     assert (explain("likes  tea").fate, bool(explain("tea").served_at)) == ("delivered", True)
     assert (explain("hidden").fate, explain("hidden").version.number) == ("below_cut", 2)

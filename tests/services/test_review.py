@@ -113,9 +113,9 @@ def test_r4_a_rejected_line_that_returns_is_known_and_the_agent_gets_the_reason(
         review.keep_and_revert(open_agent(), 1, 2, {"new-2"}, "It was retired")
         assert queue() == []
     else:
-        assert forgetting.explain(open_agent(), "heron")[0].fate == "held"
+        assert forgetting.explain(open_agent(), "heron").answers[0].fate == "held"
         decide(proposals.reject, answer, "It was retired")
-    assert forgetting.explain(open_agent(), "heron")[0].fate == "rejected"
+    assert forgetting.explain(open_agent(), "heron").answers[0].fate == "rejected"
     again = agent.update("- base\n* the staging box is called  heron.\n")
     assert (kinds(again), "It was retired" in "".join(again["notes"])) == (["rejected_before"], True)
     assert queue()[0].findings[0].kind == "rejected_before"

@@ -137,6 +137,7 @@ def test_each_figure_links_to_its_list_and_policies_are_set_in_bulk(web, root):
         "cut": ["cut"],
         "full": [],
         "unreviewed": ["leaky"],
+        "flagged": ["leaky"],
         "secrets": ["leaky"],
         "broken": ["broken"],
         "silent": [],

@@ -63,11 +63,14 @@ EXPECTED = {
         ["people", "purge", "correction"], (ADMIN, ADMIN)
     ),  # here, the correction is the admin's own
     "audit": (ADMIN, None),
+    "purge-finding": (ADMIN, None),
+    "purge-allow": (None, ADMIN),
 }
 SELECTIONS = ("inbox-sign-off", "policies")  # these skip an agent that is out of sight
 MARKER = "a line of the memory"
 NAME = "only-ada-knows"  # in her name and her memory, and in no request
-TEXT = f"- {MARKER}\n- {NAME}\n"
+SECRET = "tulip-88-garden"
+TEXT = f"- {MARKER}\n- {NAME}\n- password: {SECRET}\n"
 
 
 def routes(patterns, prefix="/", namespace=""):
@@ -103,6 +106,8 @@ def world(root, db):
     tokens.create(agent), rejections.remember(agent, ["- no"], "")
     ids = {
         "proposal_id": writing.save(as_itself(open_agent()), f"{TEXT}- new\n").proposal_id,
+        "key": version_of(f"secret {SECRET}"),
+        "purge_id": 1,
         "line_id": lines.removed(agent.record).get().pk,
         "token_id": Token.objects.get().pk,
         "thread_id": comments.start(agent, "Why?", line=MARKER).pk,

@@ -95,7 +95,8 @@ def edit(
         addition, title = accept(append, "append"), section_title(accept(section or "", "section"))
         if not addition.strip():
             raise InvalidInput("append is blank. Give the lines to add.")
-        return described(apply_edit(space, lambda text: _appended(text, addition, title)))
+        written = apply_edit(space, lambda text: _appended(text, addition, title))
+        return described(written, _about_a_new_section(written, title))
     if old and new is not None and append is None and section is None:
         passage, replacement = accept(old, "old"), accept(new, "new")
         return described(apply_edit(space, lambda text: _replaced(text, passage, replacement)))
@@ -179,6 +180,15 @@ def _appended(text: str, addition: str, title: str) -> str:
     if title:
         return append_to_section(text, title, addition)
     return "".join(f"{line}\n" for line in (*lines, *split_lines(addition)))
+
+
+def _about_a_new_section(written: Written, title: str) -> list[str]:
+    """A model that misremembers a heading would never know that it has made a second one."""
+    shape = outline(split_lines(written.before))
+    others = [quoted(section.title) for section in shape.sections if section.title][:10]
+    if not (title and others) or shape.find(title):
+        return []
+    return [f"{quoted(title)} is a new section, at the end. The others are {', '.join(others)}."]
 
 
 def _replaced(text: str, old: str, new: str) -> str:

@@ -20,7 +20,10 @@ class Command(WunderlandCommand):
             self.write_json([history.describe(version) for version in versions.select_related("text")])
         elif versions:
             self.write_table(
-                [["ID", "WHEN (UTC)", "AUTHOR", "SOURCE", "TOKENS", "NOTE"], *map(_as_row, versions)]
+                [
+                    ["ID", "NUMBER", "WHEN (UTC)", "AUTHOR", "SOURCE", "TOKENS", "NOTE"],
+                    *map(_as_row, versions),
+                ]
             )
         else:
             self.say("No versions yet: this agent has no memory file.")
@@ -29,6 +32,7 @@ class Command(WunderlandCommand):
 def _as_row(version: Version) -> list[str]:
     return [
         str(version.pk),
+        f"v{version.number}",
         f"{version.created_at:%Y-%m-%d %H:%M:%S}",
         version.author,
         version.get_source_display(),

@@ -11,7 +11,9 @@ class Command(WunderlandCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         add_agent(parser)
-        parser.add_argument("reference", metavar="VERSION", help="an id or a version from `history`")
+        parser.add_argument(
+            "reference", metavar="VERSION", help="from `history`: an id, a version, or a number such as v2"
+        )
 
     def handle(self, *args: Any, **options: Any) -> None:
         agent = agents.open_agent(options["agent"], self.owner())

@@ -17,6 +17,8 @@ class Command(WunderlandCommand):
     help = "Run one tool call from standard input, as the agent."
 
     def add_arguments(self, parser: CommandParser) -> None:
+        example = '{"name": "edit_working_memory", "input": {"append": "- Likes tea"}}'
+        parser.epilog = f"A call looks like {example}. The tools are {', '.join(table.TOOLS)}."
         add_agent(parser)
         add_session(parser)
 
