@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from rapidfuzz import fuzz, process
 
 from memory.core import files, limits, runtime
 from memory.core.config import CONFIG_NAME
-from memory.core.environment import environment
+from memory.core.environment import Environment, environment
 from memory.core.errors import AlreadyExists, Ambiguous, InvalidInput, NotFound
 from memory.core.phrasing import quoted
 
@@ -32,6 +32,7 @@ class Location:
     config_path: Path
     mode: runtime.Mode | None = None  # set when the Wunderland runtime uses this memory file
     project: runtime.Project | None = None
+    settings: Environment = field(default_factory=environment)  # as they were when it was found
 
     @cached_property
     def folder(self) -> Path:
@@ -111,6 +112,7 @@ class Catalog:
             config_path=next(filter(os.path.lexists, configs), configs[0]),
             mode=mode,
             project=project,
+            settings=self.environment,
         )
 
     def new(self, agent_id: str) -> Location:

@@ -1,38 +1,38 @@
 """Symbolic links are followed while they stay under a root, and no further."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from memory.core.catalog import Location
 from memory.core.config import CONFIG_NAME
-from memory.core.environment import environment
 from memory.core.errors import Unreadable
 
 _SECRET_FILES = (CONFIG_NAME, ".env")
 
 
 def memory_target(location: Location) -> Path:
-    return _without_secrets(location.memory_path, _follow(location.memory_path))
+    return _without_secrets(location.memory_path, _follow(location.memory_path, location.settings.roots))
 
 
 def config_target(location: Location) -> Path:
-    return _follow(location.config_path, *_project_folder(location))
+    return _follow(location.config_path, _with_project_folder(location))
 
 
 def persona_target(location: Location) -> Path:
     path = location.persona_path
-    return _without_secrets(path, _follow(path, *_project_folder(location)))
+    return _without_secrets(path, _follow(path, _with_project_folder(location)))
 
 
-def _project_folder(location: Location) -> list[Path]:
+def _with_project_folder(location: Location) -> list[Path]:
     """The runtime's own list vouches for a project folder, wherever it is."""
-    return [Path(os.path.realpath(location.project.config_path.parent))] if location.project else []
+    project = [Path(os.path.realpath(location.project.config_path.parent))] if location.project else []
+    return [*location.settings.roots, *project]
 
 
-def _follow(path: Path, *also_allowed: Path) -> Path:
+def _follow(path: Path, folders: Iterable[Path]) -> Path:
     real = os.path.realpath(path)
     target = path if real == str(path) else Path(real)
-    folders = (*environment().roots, *also_allowed)
     if not any(_as_prefix(real).startswith(_as_prefix(folder)) for folder in folders):
         raise Unreadable(
             f"{path.name} is reached through a link that leaves the roots, so it is neither read nor "

@@ -9,7 +9,6 @@ from memory.core import config, files, links, runtime
 from memory.core.buffer import Item
 from memory.core.catalog import MEMORY_NAME, PERSONA_NAME, Location
 from memory.core.cut import Cut, cut
-from memory.core.environment import environment
 from memory.core.errors import Unreadable
 from memory.core.prompt import AgentPrompt, Prompt, active_context, checked_budget
 from memory.core.template import DEFAULT_TEMPLATE
@@ -72,7 +71,7 @@ class Snapshot:
 
     @cached_property
     def budget(self) -> int:
-        return self.config.budget or environment().budget
+        return self.config.budget or self.location.settings.budget
 
     @cached_property
     def counter(self) -> Counter:
@@ -84,7 +83,7 @@ class Snapshot:
 
     @property
     def delivery(self) -> runtime.Delivery:
-        return runtime.delivery(self.location.mode, self.config, environment().runtime_root)
+        return runtime.delivery(self.location.mode, self.config, self.location.settings.runtime_root)
 
     @property
     def sealed(self) -> bool:

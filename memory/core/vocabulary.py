@@ -38,7 +38,10 @@ class Vocabulary:
 
     @property
     def installed(self) -> bool:
-        path = self.path
+        return self.is_in(environment().vocabulary_dir)
+
+    def is_in(self, folder: Path) -> bool:
+        path = _cache_path(folder, self.url)
         stamp = files.stamp(path)
         return stamp is not None and _digest(path, stamp) == self.sha256
 
@@ -54,10 +57,11 @@ VOCABULARIES = {
 
 def load(name: str) -> "Encoding | None":
     """The encoding, if a sound copy of its vocabulary is on disk. Never touches the network."""
-    if not VOCABULARIES[name].installed:
+    folder = environment().vocabulary_dir
+    if not VOCABULARIES[name].is_in(folder):
         return None
     with _loading:
-        return _encoding(name, environment().vocabulary_dir)
+        return _encoding(name, folder)
 
 
 def install(data: bytes, origin: str) -> Vocabulary:

@@ -1,12 +1,14 @@
 """MCP over standard input and output."""
 
 import asyncio
+import os
+import stat
 import sys
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
-from typing import Any, TextIO
+from typing import Any
 
-from anyio import AsyncFile
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
@@ -15,31 +17,57 @@ from memory.mcp.server import build
 
 
 def serve(caller: McpCaller) -> None:
-    # One thread each, so that calls run in order and answers leave in order.
-    with ThreadPoolExecutor(max_workers=1) as worker, ThreadPoolExecutor(max_workers=1) as writer:
-        answers = _Answers(sys.stdout, writer)
+    with ThreadPoolExecutor(max_workers=1) as thread:  # one, so that a connection's calls run in order
+        try:
+            asyncio.run(_run(build(lambda _: caller, thread, caller.tools)))
+        except* ConnectionError:
+            pass  # the client has gone
+
+
+async def _run(server: Server[Any]) -> None:
+    pipes: Any = await _Pipes.open() if _has_pipes() else None
+    async with stdio_server(pipes, pipes) as (incoming, outgoing):
         with redirect_stdout(sys.stderr):  # a stray print must not reach the client
-            asyncio.run(_run(build(lambda _: caller, worker, caller.tools), answers))
+            await server.run(incoming, outgoing, server.create_initialization_options())
 
 
-async def _run(server: Server[Any], answers: AsyncFile[str]) -> None:
-    async with stdio_server(stdout=answers) as (incoming, outgoing):
-        await server.run(incoming, outgoing, server.create_initialization_options())
+def _has_pipes() -> bool:
+    """Whether the event loop can wait on both streams, and may make them non-blocking."""
+    incoming, outgoing, errors = (os.fstat(descriptor) for descriptor in (0, 1, 2))
+    return (
+        sys.platform != "win32"
+        and all(stat.S_ISFIFO(each.st_mode) or stat.S_ISSOCK(each.st_mode) for each in (incoming, outgoing))
+        and not any(os.path.samestat(outgoing, other) for other in (incoming, errors))
+    )
 
 
-class _Answers(AsyncFile[str]):
-    """Hands an answer to a thread and goes on. The SDK's own output waits for a thread twice for each."""
+class _Pipes:
+    """Both streams, on the event loop. The SDK's own go through a thread three times for each call."""
 
-    def __init__(self, stream: TextIO, thread: Executor) -> None:
-        super().__init__(stream)
-        self._thread = thread
-        self._last: Future[None] | None = None
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._reader, self._writer = reader, writer
 
-    async def write(self, text: str) -> int:
-        if self._last and (not self._last.done() or self._last.exception()):
-            await asyncio.wrap_future(self._last)  # the client is slow to read, or has stopped
-        self._last = self._thread.submit(print, text, end="", file=self.wrapped, flush=True)
-        return len(text)
+    @classmethod
+    async def open(cls) -> "_Pipes":
+        loop, reader = asyncio.get_running_loop(), asyncio.StreamReader(limit=sys.maxsize // 2)
+        await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), _own_copy(0, "rb"))
+        transport, protocol = await loop.connect_write_pipe(
+            lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()), _own_copy(1, "wb")
+        )
+        transport.set_write_buffer_limits(0)  # so that a flush waits for the last byte
+        return cls(reader, asyncio.StreamWriter(transport, protocol, None, loop))
+
+    async def __aiter__(self) -> AsyncIterator[str]:
+        async for line in self._reader:
+            yield line.decode(errors="replace")
+
+    async def write(self, text: str) -> None:
+        self._writer.write(text.encode())
 
     async def flush(self) -> None:
-        """Each write has flushed."""
+        await self._writer.drain()
+
+
+def _own_copy(descriptor: int, mode: str) -> Any:
+    """A transport closes its file, which must not be the interpreter's."""
+    return os.fdopen(os.dup(descriptor), mode, buffering=0)

@@ -1,6 +1,3 @@
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from django.db import models
 
 from memory.core.findings.kinds import RISKY, Finding
@@ -85,13 +82,6 @@ class AgentRecord(models.Model):
     def risky(self) -> bool:
         """Whether something risky waits for a reviewer."""
         return self.risk >= RISKY
-
-    @contextmanager
-    def saving_changes(self) -> Iterator[None]:
-        """Save the fields that the block assigns new values to. Most of this wide row stays as it is."""
-        before = {field.attname: getattr(self, field.attname) for field in self._meta.concrete_fields}
-        yield
-        self.save(update_fields=[name for name, value in before.items() if getattr(self, name) != value])
 
 
 class LiveBuffer(models.Model):

@@ -24,7 +24,7 @@ from memory.models import Activity, Caller, Happening, Role
 from memory.services import activity, agents, assessment, buffers, database, proposals, review, writing
 from memory.services.access import Actor, OpenAgent
 from memory.services.gate import Draft
-from memory.services.prepared import prepared
+from memory.services.prepared import prepared, update
 
 _KEPT_OF_A_CALLER = ("seen", "seen_in_prompt", "has_read", "last_seen_at")
 
@@ -184,7 +184,7 @@ def _keep(space: _LiveWorkspace) -> None:
     caller = space.caller
     caller.last_seen_at = timezone.now().replace(microsecond=0)
     # Only what this call changed is saved, so that calls at once do not undo each other.
-    changed = {name: now for name, was in space.was.items() if (now := getattr(caller, name)) != was}
+    changed = [name for name, was in space.was.items() if getattr(caller, name) != was]
     try:
         with database.bookkeeping():
             if not caller.pk:
@@ -192,8 +192,8 @@ def _keep(space: _LiveWorkspace) -> None:
                 Caller.objects.bulk_create(
                     [caller], update_conflicts=True, unique_fields=unique, update_fields=changed
                 )
-            elif changed:
-                Caller.objects.filter(pk=caller.pk).update(**changed)
+            else:
+                update(caller, changed)
             activity.log(space.agent, caller.session, [space.entry] if space.entry else [])
     except OperationalError as error:
         if space.entry and space.entry.kind != Happening.ERROR and space.shown:

@@ -67,7 +67,7 @@ def in_worker(work: Callable[[], _T]) -> _T:
 
 @contextmanager
 def bookkeeping() -> Iterator[None]:
-    """A transaction for logs and counters. It does not wait for the disk, so a power cut may undo it."""
+    """A transaction that does not wait for the disk, so a power cut may undo it. For logs and counters."""
     relax = connection.vendor == "sqlite" and not connection.in_atomic_block
     if relax:
         _pragma("synchronous=NORMAL")

@@ -12,8 +12,8 @@ from memory.core.catalog import Catalog, Location
 from memory.core.findings import checks
 from memory.core.snapshot import Snapshot
 from memory.models import AgentRecord, Defaults, Policy, Version
-from memory.services import assessment, recording, summary
-from memory.services.prepared import prepared
+from memory.services import assessment, database, recording, summary
+from memory.services.prepared import prepared, saving_changes
 
 _ATTEMPTS = 20
 
@@ -40,10 +40,10 @@ def observe(location: Location, *, listed: bool = True, new: bool = False) -> Ob
     return _record(look) or reindex(location, listed=listed)
 
 
-def reindex(location: Location, *, listed: bool = True) -> Observed:
+def reindex(location: Location, *, listed: bool = True, durable: bool = True) -> Observed:
     """Observe an agent that is known to have changed."""
     for _ in range(_ATTEMPTS):
-        if observed := _record(_Look.take(location, listed=listed, expected=True)):
+        if observed := _record(_Look.take(location, listed=listed, expected=True), durable=durable):
             return observed
     raise files.never_at_rest(location.memory_path)
 
@@ -73,7 +73,7 @@ class _Look:
     @classmethod
     def take(cls, location: Location, *, listed: bool, expected: bool) -> "_Look":
         # The fingerprint comes first, so that a change in between leaves it out of date.
-        fingerprint, settled = summary.fingerprint(location, summary.counting())
+        fingerprint, settled = summary.fingerprint(location, summary.counting(location.settings))
         snapshot = Snapshot.take(location, expected=expected)
         return cls(snapshot, fingerprint, settled, gone=not listed and not snapshot.has_file)
 
@@ -86,12 +86,12 @@ class _Look:
         )
 
 
-def _record(look: _Look) -> Observed | None:
+def _record(look: _Look, *, durable: bool = True) -> Observed | None:
     """None if the file has changed again since the look."""
     snapshot = look.snapshot
     if snapshot.contents and not snapshot.error:
         checks.in_text(snapshot, snapshot.text)  # slow the first time, so not inside the transaction
-    with transaction.atomic():
+    with transaction.atomic() if durable else database.bookkeeping():
         record = _locked_record(snapshot.location)
         intent = recording.landed_intent(record, snapshot)
         # In this order: if the file is still as it was read, it was read after that intent's rename.
@@ -99,7 +99,7 @@ def _record(look: _Look) -> Observed | None:
             return None
         if record.gone and not look.gone and not intent and not _has_had(record, snapshot):
             revoke_tokens(record)  # a new agent, in the place of an old one
-        with record.saving_changes():
+        with saving_changes(record):
             recording.catch_up(record, snapshot, intent)
             record.fingerprint, record.settled, record.gone = look.fingerprint, look.settled, look.gone
             summary.summarise(record, snapshot)

@@ -1,15 +1,17 @@
-"""Queries that are turned into SQL once.
+"""The statements of every tool call, save and keystroke, without the ORM's cost of building them.
 
-For a lookup by key, building the SQL takes ten times as long as running it. So the few queries that
-every tool call and keystroke makes, and the inserts of a save, are prepared. All others use the ORM as it is.
+For a row by its key, building the SQL takes several times as long as running it. Nothing here sends
+signals or calls `save`. Everything that is not on those paths uses the ORM as it is.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from functools import cache, wraps
 from typing import Any, ParamSpec, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Expression, Field, Model, QuerySet
 
 _Arguments = ParamSpec("_Arguments")
@@ -40,9 +42,7 @@ def insert(rows: Sequence[Model], on_conflict: str = "") -> None:
         return
     database = connections[DEFAULT_DB_ALIAS]  # once, since each use of `connection` looks it up
     sql, fields = _insertion(type(rows[0]))
-    values = [
-        [field.get_db_prep_save(getattr(row, field.attname), database) for field in fields] for row in rows
-    ]
+    values = [_values(row, fields, database) for row in rows]
     with database.cursor() as cursor:
         if on_conflict:
             cursor.executemany(f"{sql} ON CONFLICT {on_conflict}", values)
@@ -55,6 +55,34 @@ def insert(rows: Sequence[Model], on_conflict: str = "") -> None:
                 cursor.execute(f"{sql} RETURNING id", own)
                 [row.pk] = cursor.fetchone()
             row._state.adding, row._state.db = False, database.alias
+
+
+def update(row: Model, names: Collection[str]) -> None:
+    """Like `row.save(update_fields=names)`."""
+    database = connections[DEFAULT_DB_ALIAS]
+    if fields := [field for field in row._meta.concrete_fields if field.attname in names]:
+        assignments = ", ".join(f'"{field.column}" = %s' for field in fields)
+        sql = f'UPDATE "{row._meta.db_table}" SET {assignments} WHERE id = %s'
+        with database.cursor() as cursor:
+            cursor.execute(sql, [*_values(row, fields, database), row.pk])
+
+
+@contextmanager
+def saving_changes(row: Model) -> Iterator[None]:
+    """Save the fields that the block gives other values. A value must be assigned, not changed in place."""
+    before = {field.attname: getattr(row, field.attname) for field in row._meta.concrete_fields}
+    yield
+    update(row, {name for name, value in before.items() if getattr(row, name) != value})
+
+
+def delete(row: Model) -> None:
+    """Like `row.delete()`, for a row that no other refers to."""
+    with connection.cursor() as cursor:
+        cursor.execute(f'DELETE FROM "{row._meta.db_table}" WHERE id = %s', [row.pk])
+
+
+def _values(row: Model, fields: list["Field[Any, Any]"], database: BaseDatabaseWrapper) -> list[Any]:
+    return [field.get_db_prep_save(getattr(row, field.attname), database) for field in fields]
 
 
 @cache

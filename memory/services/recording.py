@@ -11,7 +11,7 @@ from memory.core.snapshot import Snapshot
 from memory.core.text import folded, version_of
 from memory.models import Action, AgentRecord, Intent, Outcome, Proposal, Source, Text, Version
 from memory.services import assessment, audit, lines
-from memory.services.prepared import insert, prepared
+from memory.services.prepared import delete, insert, prepared
 
 UNKNOWN_AUTHOR = "unknown"
 
@@ -20,6 +20,7 @@ def landed_intent(record: AgentRecord, snapshot: Snapshot) -> Intent | None:
     """A save whose rename has happened, but whose version is not recorded yet.
 
     A save stages its file before it commits its intent, so only the rename can have taken that file.
+    After a power cut the staged file may be the next save's, and then the text tells.
     """
     intent = next(iter(_intents_of(record.pk)), None)
     if intent is None:
@@ -28,7 +29,8 @@ def landed_intent(record: AgentRecord, snapshot: Snapshot) -> Intent | None:
         staging = files.staging_path(links.memory_target(snapshot.location))
     except Unreadable:
         return None
-    return None if files.stamp(staging) else intent
+    in_file = not snapshot.error and snapshot.has_file and snapshot.text == intent.content
+    return intent if in_file or not files.stamp(staging) else None
 
 
 def is_recorded(record: AgentRecord, snapshot: Snapshot) -> bool:
@@ -82,7 +84,7 @@ def _complete(record: AgentRecord, snapshot: Snapshot, intent: Intent) -> None:
         Proposal.objects.filter(pk=intent.proposal_id).update(
             status=Outcome.APPROVED, decided_by=intent.reviewer, decided_at=intent.created_at
         )
-    intent.delete()
+    delete(intent)
 
 
 def _next_version(record: AgentRecord, snapshot: Snapshot, content: str) -> Version:

@@ -38,7 +38,7 @@ def scan(names: Collection[str] | None = None, track: Track = untracked) -> None
             "root", "folder", "fingerprint", "settled", "gone"
         )
     }
-    counting, batch = summary.counting(), _Batch()
+    counting, batch = summary.counting(catalog.environment), _Batch()
     for location in track(locations, "Reading agents"):
         key = str(location.root), location.name
         with _on_its_own(location):

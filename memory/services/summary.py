@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from memory.core import files
 from memory.core.catalog import Location
-from memory.core.environment import environment
+from memory.core.environment import Environment
 from memory.core.phrasing import shorten
 from memory.core.snapshot import Snapshot
 from memory.core.text import folded, printable, version_of
@@ -15,10 +15,9 @@ NEARLY_FULL_PERCENT = 90
 _EDITION = 2  # raise it when the index gains a field or a finding, and every agent is read again
 
 
-def counting() -> str:
+def counting(settings: Environment) -> str:
     """Everything besides an agent's own files that its figures depend on."""
-    settings = environment()
-    installed = [name for name, vocabulary in VOCABULARIES.items() if vocabulary.installed]
+    installed = [name for name, each in VOCABULARIES.items() if each.is_in(settings.vocabulary_dir)]
     return f"{_EDITION} {settings.budget} {settings.encoding} {installed} {settings.roots}"
 
 

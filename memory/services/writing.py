@@ -176,7 +176,8 @@ def _finalise(before: Observed, verdict: gate.Verdict) -> Observed:
     location = before.snapshot.location
     try:
         gate.supersede(verdict)
-        return index.reindex(location)
+        # No need to wait for the disk: should a power cut undo this, the intent is back and does it again.
+        return index.reindex(location, durable=False)
     except (OperationalError, Unavailable) as error:
         # The file is written and the intent is safe, so the save has succeeded.
         logger.warning("The history of %s will catch up later: %s", location.id, error)

@@ -10,7 +10,7 @@ from mcp import MCPError
 
 from tests import doors
 from tests.doors import output
-from tests.support import bullets, make_agent, run, run_json
+from tests.support import COMMAND, bullets, eventually, make_agent, run, run_json
 
 pytestmark = pytest.mark.usefixtures("data")
 
@@ -120,3 +120,35 @@ print(tokens.create_personal(teammate(agent=open_agent("ada").record)))
         output(own, "edit_working_memory", append="- mine")
         assert other({"name": "read_working_memory"})["error"]["code"] == "not_found"
     assert run_json("history", "ada")[0]["author"] == "mate"
+
+
+HELLO = {
+    "jsonrpc": "2.0",
+    "id": 1,
+    "method": "initialize",
+    "params": {
+        "protocolVersion": "2025-06-18",
+        "capabilities": {},
+        "clientInfo": {"name": "test", "version": "1"},
+    },
+}
+
+
+def test_stdio_carries_a_memory_that_is_far_larger_than_a_pipe(root):
+    make_agent(root)
+    text = "語" * 300_000 + "\n"
+    with doors.mcp_stdio() as client:
+        output(client, "update_working_memory", content=text)
+        assert output(client, "read_working_memory")["content"] == text
+
+
+def test_stdio_also_answers_into_a_file(root, tmp_path):
+    make_agent(root)
+    answers = tmp_path / "answers"
+    with (
+        answers.open("wb") as file,
+        subprocess.Popen([*COMMAND, "mcp", "ada"], stdin=subprocess.PIPE, stdout=file, text=True) as server,
+    ):
+        print(json.dumps(HELLO), file=server.stdin, flush=True)
+        answer = json.loads(eventually(answers.read_text))
+    assert (answer["result"]["serverInfo"]["name"], server.returncode) == ("wunderland-memory", 0)

@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 from django.db import connection
+from django.utils import timezone
 
 from memory.core import files
 from memory.core.errors import InvalidInput, Unavailable, Unreadable
@@ -169,3 +170,13 @@ def test_a_draft_is_saved_whole_after_its_file_was_deleted(root):
     path.unlink()
     writing.save(agent, "- base\n- new\n", base_version=agent.snapshot.version)
     assert path.read_text() == "- base\n- new\n"
+
+
+def test_a_save_keeps_its_author_if_a_power_cut_undoes_its_last_step_during_the_next_save(root):
+    path = make_agent(root)
+    Intent.objects.create(
+        agent=open_agent().record, content="- new\n", author="ada", source="tool", created_at=timezone.now()
+    )
+    path.write_text("- new\n")
+    files.staging_path(path).write_text("- newer\n")
+    assert (open_agent().record.head.author, Intent.objects.count()) == ("ada", 0)
