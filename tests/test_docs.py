@@ -1,4 +1,7 @@
+import os
 import re
+import subprocess
+import sysconfig
 
 import pytest
 
@@ -26,6 +29,21 @@ def test_python_examples_run(page):
     for code in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
         assert "assert " in code, "an example shows its result by asserting it"
         exec(code, {})
+
+
+def shell_examples():
+    """Those that need only the command. CI runs `make`, and test_deployment.py the move to PostgreSQL."""
+    for page in PAGES:
+        for script in re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL):
+            if all(line.startswith(("wunderland-memory", "echo")) for line in script.splitlines()):
+                yield pytest.param(script, id=page.name)
+
+
+@pytest.mark.parametrize("script", list(shell_examples()))
+def test_shell_examples_run(script, data, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
+    done = subprocess.run(["sh", "-ec", script], cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stderr
 
 
 def test_every_tool_is_in_the_manual():
