@@ -46,6 +46,8 @@ def main() -> None:
         sys.exit(130)
     except BrokenPipeError:  # the reader, `head` say, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    finally:
+        gc.freeze()  # or the exit would go through every object once more
 
 
 def _run(arguments: list[str]) -> None:

@@ -1,4 +1,5 @@
 import hashlib
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -16,6 +17,8 @@ _DATA_DIR = environment().data_dir
 _PACKAGE = Path(__file__).resolve().parent
 # The wheel has templates/ and static/ inside this package; a checkout has them beside it.
 _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+# For the API's docs page. As an installed app, ninja would add a third to the start of every command.
+_NINJA = Path(str(distribution("django-ninja").locate_file("ninja")))
 
 DEBUG = False
 SECRET_KEY = env.str("WUNDERLAND_SECRET_KEY", "") or data_folder.secret_key()
@@ -48,7 +51,6 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django_ace",
     "django_htmx",
-    "ninja",  # so that the API's docs page is served from here, and not from a CDN
     "template_partials",
 ]
 
@@ -73,7 +75,7 @@ MIDDLEWARE = [
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [_ASSETS / "templates"],
+        "DIRS": [_ASSETS / "templates", _NINJA / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
@@ -87,7 +89,7 @@ TEMPLATES = [
 ]
 
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [_ASSETS / "static"]
+STATICFILES_DIRS = [_ASSETS / "static", _NINJA / "static"]
 
 DATABASES: dict[str, dict[str, Any]] = {
     "default": env.db("DATABASE_URL")

@@ -1,3 +1,4 @@
+import json
 from collections.abc import Callable
 from functools import wraps
 
@@ -5,7 +6,8 @@ from csp.constants import SELF
 from csp.decorators import csp_replace
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.urls import path
+from django.shortcuts import render
+from django.urls import path, reverse
 from django.views.decorators.http import require_safe
 from ninja import Swagger
 
@@ -18,7 +20,9 @@ api.add_router("", agents.router)
 @require_safe
 @csp_replace({"img-src": [SELF, "data:"]})  # its icons are inside its style sheet
 def docs(request: HttpRequest) -> HttpResponse:
-    return Swagger({"validatorUrl": None}).render_page(request, api)
+    """Rendered here, since ninja would take its scripts from a CDN."""
+    options = Swagger.default_settings | {"url": reverse("api:openapi-json"), "validatorUrl": None}
+    return render(request, Swagger.template, {"api": api, "swagger_settings": json.dumps(options)})
 
 
 def _with_one_error_shape(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:

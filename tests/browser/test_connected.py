@@ -37,3 +37,7 @@ def test_the_scripted_conversation_moves_memory_buffer_and_prompt(root, visit):
     page.keyboard.press("Enter")
     expect(page.locator(".answers")).to_contain_text("Delivered")
     expect(page.locator(".log")).to_contain_text("consolidate_item: saved")
+
+
+def test_the_api_reference_loads_from_this_server_alone(visit):
+    expect(visit("/api/v1/docs").get_by_text("/api/v1/agents/{id}/tools")).to_be_visible()

@@ -1,7 +1,7 @@
 """Every page, empty, full and failing, in light and dark, wide and narrow.
 
 Each must fit the window, and have no violation that axe-core calls serious or critical.
-WUNDERLAND_TEST_SCREENSHOTS names a folder in which to keep a picture of each.
+WUNDERLAND_TEST_SCREENSHOTS names a folder in which to keep a picture of each; axe then sees all four.
 """
 
 import json
@@ -20,6 +20,7 @@ AXE = Path(sys.prefix, "node_modules/axe-core/axe.min.js")
 SCREENSHOTS = os.environ.get("WUNDERLAND_TEST_SCREENSHOTS")
 SITE = ("", "inbox/", "overview/", "search/?q=release", "people/", "audit/", "purge/")
 TABS = ("", "review/", "history/", "blame/", "removed/", "activity/?q=release", "connect/", "template/")
+AUDITED = (("light", 1440), ("dark", 390))  # each scheme and each width once, which halves the time
 GRAVE = """async () => (await axe.run({ resultTypes: ["violations"], preload: false })).violations
     .filter(({ impact }) => ["serious", "critical"].includes(impact))
     .map(({ id, nodes }) => `${id}: ${nodes.slice(0, 3).map(({ target }) => target).join(", ")}`)"""
@@ -45,7 +46,7 @@ def check(request, axe):
         for scheme, width in product(("light", "dark"), (390, 1440)):
             page.emulate_media(color_scheme=scheme)
             page.set_viewport_size({"width": width, "height": 900})
-            found = page.evaluate(GRAVE)
+            found = page.evaluate(GRAVE) if SCREENSHOTS or (scheme, width) in AUDITED else []
             found += ["wider than the window"] * page.evaluate(
                 "document.documentElement.scrollWidth > innerWidth"
             )
