@@ -21,7 +21,7 @@ login-link: .venv/installed
 test lint bench soak fuzz: export WUNDERLAND_OFFLINE := 1
 
 test: .venv/installed-dev .venv/installed-node
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: export WUNDERLAND_DATA_DIR := $(CURDIR)/.venv/lint-data
 lint: .venv/installed-dev

@@ -1,8 +1,9 @@
 """One queue for all agents, riskiest first."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from django.db.models import Count, Min, QuerySet
 from django.utils import timezone
@@ -23,7 +24,7 @@ class Entry:
     proposal: Proposal | None
     risk: int
     since: datetime
-    may_review: bool = False
+    may_review: bool
 
     @property
     def routine(self) -> bool:
@@ -64,6 +65,15 @@ class Tally:
     oldest: datetime | None
 
 
+class _Rank(NamedTuple):
+    """Sorts the riskiest first, then proposals, then the oldest."""
+
+    safety: int
+    is_change: bool
+    since: datetime
+    pk: int
+
+
 class Inbox:
     """A sequence for a paginator."""
 
@@ -85,21 +95,30 @@ class Inbox:
         return self.count()
 
     def __getitem__(self, wanted: slice) -> list[Entry]:
-        changed = self._changed.select_related("head__text", "baseline__text").prefetch_related("flags")
-        proposals = self._proposals.select_related("agent").order_by("-risk", "created_at", "pk")
-        entries = [
-            Entry(each.agent, each, each.risk, each.created_at) for each in proposals[: wanted.stop]
-        ] + [
-            Entry(each, None, each.risk, each.waiting_since)
-            for each in changed.order_by("-risk", "waiting_since", "pk")[: wanted.stop]
-            if each.waiting_since
-        ]
-        entries = sorted(entries, key=lambda entry: (-entry.risk, entry.proposal is None, entry.since))[
-            wanted
-        ]
-        shown = self._reviewable.filter(pk__in=[entry.record.pk for entry in entries])
-        reviewable = set(shown.values_list("pk", flat=True))
-        return [replace(entry, may_review=entry.record.pk in reviewable) for entry in entries]
+        ranks = sorted(
+            _Rank(-risk, rows is self._changed, since, pk)
+            for rows, field in ((self._proposals, "created_at"), (self._changed, "waiting_since"))
+            for risk, since, pk in rows.order_by("-risk", field, "pk").values_list("risk", field, "pk")[
+                : wanted.stop
+            ]
+        )
+        return self._entries(ranks[wanted])
+
+    def _entries(self, ranks: list[_Rank]) -> list[Entry]:
+        """Texts are loaded for these alone, however deep in the queue they are."""
+        held = Proposal.objects.select_related("agent").in_bulk([r.pk for r in ranks if not r.is_change])
+        with_texts = AgentRecord.objects.select_related("head__text", "baseline__text").prefetch_related(
+            "flags"
+        )
+        changed = with_texts.in_bulk([rank.pk for rank in ranks if rank.is_change])
+        shown = self._reviewable.filter(pk__in=[*changed, *(each.agent_id for each in held.values())])
+        reviewable, entries = set(shown.values_list("pk", flat=True)), []
+        for rank in ranks:
+            proposal = None if rank.is_change else held.get(rank.pk)
+            record = changed.get(rank.pk) if rank.is_change else proposal and proposal.agent
+            if record:  # unless it has just been removed
+                entries.append(Entry(record, proposal, -rank.safety, rank.since, record.pk in reviewable))
+        return entries
 
     def replies(self) -> QuerySet[Thread]:
         """Open threads in which somebody else has the last word."""

@@ -4,8 +4,10 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from memory.core.template import DEFAULT_TEMPLATE
-from memory.services import watcher
-from tests.support import SAVED, bullets, make_agent
+from memory.models import Policy
+from memory.services import stewardship, watcher, writing
+from memory.web import inbox
+from tests.support import SAVED, bullets, make_agent, open_agent
 
 
 def listed(web, **query):
@@ -138,3 +140,14 @@ def test_an_agent_with_a_risky_change_needs_attention_though_it_fits(web, root):
     assert web.get("/").text.count(">Flagged</a>") == 1
     for shelf in ("attention", "flagged"):
         assert [record.agent_id for record in web.get(f"/?shelf={shelf}").context["page"]] == ["tricked"]
+
+
+def test_the_inbox_keeps_its_order_across_pages(web, root, monkeypatch):
+    monkeypatch.setattr(inbox, "PAGE_SIZE", 2)
+    paths = {name: make_agent(root, name) for name in ("routine", "leaky", "held")}
+    stewardship.set_policy(open_agent("held"), Policy.REVIEW)
+    web.get("/inbox/")
+    paths["routine"].write_text("- base\n- more\n"), paths["leaky"].write_text("- password: hunter2hunter2\n")
+    writing.save(open_agent("held"), "- base\n- proposed\n")
+    pages = [web.get(f"/inbox/?page={number}").context["page"] for number in (1, 2)]
+    assert [[entry.record.agent_id for entry in page] for page in pages] == [["leaky", "held"], ["routine"]]
