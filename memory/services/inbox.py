@@ -81,7 +81,7 @@ class Inbox:
         records = fleet.visible(actor).filter(archived=False)
         records = records.filter(owner__username=printable(owner)) if owner else records
         records = records.filter(labels__name=printable(label)) if label else records
-        self._reviewable = fleet.visible(actor, Role.REVIEWER)
+        self._actor = actor
         self._changed = records.filter(waiting_since__isnull=False)
         self._proposals = Proposal.objects.filter(status=Outcome.PENDING, agent__in=records)
         self._threads = Thread.objects.filter(resolved_by="", agent__in=records).exclude(
@@ -111,7 +111,8 @@ class Inbox:
             "flags"
         )
         changed = with_texts.in_bulk([rank.pk for rank in ranks if rank.is_change])
-        shown = self._reviewable.filter(pk__in=[*changed, *(each.agent_id for each in held.values())])
+        agent_ids = [*changed, *(each.agent_id for each in held.values())]
+        shown = fleet.visible(self._actor, Role.REVIEWER).filter(pk__in=agent_ids)
         reviewable, entries = set(shown.values_list("pk", flat=True)), []
         for rank in ranks:
             proposal = None if rank.is_change else held.get(rank.pk)

@@ -119,12 +119,13 @@ def _locked_record(location: Location) -> AgentRecord:
 
 
 def _with_versions(found: list[AgentRecord]) -> AgentRecord | None:
-    for record in found:
-        ids = record.head_id, record.baseline_id
-        versions: dict[int | None, Version] = {version.pk: version for version in _either_version(*ids)}
-        record.head, record.baseline = map(versions.get, ids)
-        return record
-    return None
+    if not found:
+        return None
+    [record] = found
+    ids = record.head_id, record.baseline_id
+    versions: dict[int | None, Version] = {version.pk: version for version in _either_version(*ids)}
+    record.head, record.baseline = map(versions.get, ids)
+    return record
 
 
 @prepared

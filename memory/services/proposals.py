@@ -4,7 +4,7 @@ from collections.abc import Collection
 from contextlib import nullcontext
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from memory.core import files, links, pins
@@ -134,12 +134,15 @@ def _decide(proposal: Proposal, outcome: Outcome, reviewer: str, reason: str = "
 
 @prepared
 def _untold(agent_id: int, session: str, caller: str) -> QuerySet[Proposal]:
-    untold = Proposal.objects.filter(agent=agent_id, session=session, told=False)
-    return untold.filter(caller=caller).order_by("pk")[:_MOST_NEWS]
+    return _untold_of(agent_id, session, Q(caller=caller))
 
 
 @prepared
 def _untold_over_stdio(agent_id: int, session: str) -> QuerySet[Proposal]:
     """A client that starts again is another caller, but should hear of its earlier proposals."""
-    untold = Proposal.objects.filter(agent=agent_id, session=session, told=False)
-    return untold.filter(caller__startswith=Caller.STDIO).order_by("pk")[:_MOST_NEWS]
+    return _untold_of(agent_id, session, Q(caller__startswith=Caller.STDIO))
+
+
+def _untold_of(agent_id: int, session: str, callers: Q) -> QuerySet[Proposal]:
+    untold = Proposal.objects.filter(callers, agent=agent_id, session=session, told=False)
+    return untold.order_by("pk")[:_MOST_NEWS]
