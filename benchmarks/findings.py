@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from memory.core.catalog import Location
-from memory.core.config import Config
+from memory.core.config.agent_config import Config
 from memory.core.findings.checks import in_text
-from memory.core.snapshot import Snapshot
+from memory.core.store.catalog import Location
+from memory.core.store.snapshot import Snapshot
 from memory.core.text import Decoded
 
 FILLER = "a1B2c3D4e5" * 10

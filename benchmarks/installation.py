@@ -14,8 +14,8 @@ from urllib.parse import urlencode, urlsplit
 
 import psutil
 
-from memory.core import vocabulary
 from memory.core.environment import environment
+from memory.core.prompt import vocabulary
 
 PROGRAM = str(Path(sys.executable).with_name("wunderland-memory"))
 

@@ -5,8 +5,8 @@ import statistics
 import timeit
 from functools import partial
 
-from memory.core.diff import diff
-from memory.core.merge import merge
+from memory.core.merge.diff import diff
+from memory.core.merge.three_way import merge
 
 LINES = 20_000
 

@@ -14,8 +14,9 @@ from benchmarks.installation import installation
 from benchmarks.measuring import duration, seconds, verdict
 from benchmarks.memories import memory, revisions
 from memory import Agent
-from memory.core import cut, outline, rendering
 from memory.core.findings import checks
+from memory.core.markdown import outline, rendering
+from memory.core.prompt import cut
 from memory.core.text import version_of
 
 SMALL, LARGE, TARGET = 20_000, 200_000, 12
@@ -28,12 +29,12 @@ class Subject:
     def __init__(self, place, size):
         from django.test import Client
 
-        from memory.services import signin
+        from memory.services import access
 
         self.name, text = f"of-{size}", memory(size, size)
         self.path, self.texts = place.add(self.name, text), revisions(text)
         self.client = Client(SERVER_NAME="localhost")
-        self.client.force_login(signin.owner())
+        self.client.force_login(access.owner())
         self.token = place.run("token", "create", "--agent", self.name)
 
     def operations(self):

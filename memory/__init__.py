@@ -4,10 +4,10 @@ Importing it loads neither Django nor a vocabulary.
 """
 
 from memory.core.errors import InvalidInput, NotFound, RateLimited, Unauthorized, Unavailable, WunderlandError
-from memory.core.library.agent import Agent
-from memory.core.library.buffer_client import BufferClient
-from memory.core.prompt import AgentPrompt
+from memory.core.prompt.assembly import AgentPrompt
 from memory.core.tools.table import tool_schemas
+from memory.library.agent import Agent
+from memory.library.buffer_client import BufferClient
 
 __all__ = [
     "Agent",

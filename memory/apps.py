@@ -7,6 +7,6 @@ class MemoryConfig(AppConfig):
     verbose_name = "Wunderland Memory"
 
     def ready(self) -> None:
-        from memory.services import signin
+        from memory.services.accounts import signin
 
         user_logged_in.connect(signin.audit_login)

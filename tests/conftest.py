@@ -7,9 +7,10 @@ import psycopg
 import pytest
 from hypothesis import HealthCheck, settings
 
-from memory.core import files, vocabulary
-from memory.core.tokens import counter_for
-from memory.services import signin
+from memory.core import files
+from memory.core.prompt import vocabulary
+from memory.core.prompt.counter import counter_for
+from memory.services import access
 from tests.support import POSTGRES, Server, run
 
 settings.register_profile(
@@ -84,7 +85,7 @@ def no_vocabulary(tmp_path, monkeypatch):
 
 @pytest.fixture
 def web(client, db):
-    client.force_login(signin.owner())
+    client.force_login(access.owner())
     return client
 
 

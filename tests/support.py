@@ -11,8 +11,9 @@ import pytest
 from django.utils import timezone
 
 from memory.models import Grant, Role, Source, User
-from memory.services import agents, signin
+from memory.services import access
 from memory.services.access import Actor
+from memory.services.agents import opening
 
 DATA = Path(__file__).parent / "data"
 SAVED = DATA / "saved-files"
@@ -40,11 +41,11 @@ def make_agent(root, name="ada", text="- base\n", config=None):
 
 
 def owner():
-    return Actor.person(signin.owner(), Source.BROWSER)
+    return Actor.person(access.owner(), Source.BROWSER)
 
 
 def teammate(name="mate", role=Role.REVIEWER, **scope):
-    signin.owner()  # the first account
+    access.owner()  # the first account
     user = User.objects.create_user(name, last_login=timezone.now())
     if role:
         Grant.objects.create(user=user, role=role, **scope)
@@ -52,7 +53,7 @@ def teammate(name="mate", role=Role.REVIEWER, **scope):
 
 
 def open_agent(agent_id="ada", actor=None):
-    return agents.open_agent(agent_id, actor or owner())
+    return opening.open_agent(agent_id, actor or owner())
 
 
 def bullets(count, word="fact"):

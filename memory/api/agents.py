@@ -13,8 +13,10 @@ from memory.api.schemas import answers
 from memory.core.errors import Forbidden, InvalidInput, Stale
 from memory.core.tools import buffer_tools, table
 from memory.core.tools.workspace import Result
-from memory.services import agents, buffers, calling, fleet, history, proposals, review
-from memory.services.calling import Way
+from memory.services.agents import fleet, history, opening
+from memory.services.review import open_findings, proposals
+from memory.services.sessions import buffers, calling
+from memory.services.sessions.calling import Way
 
 router = Router(tags=["Agents"])
 
@@ -38,7 +40,7 @@ def list_tools(request: ApiRequest, format: Literal["openai", "anthropic"] = "op
 )
 def call_tool(request: ApiRequest, id: str, session: str = "") -> HttpResponse:
     """Run one tool call. A refused call is a 200 with `success: false`, to show to the model."""
-    agent, call = agents.open_agent(id, request.auth), table.load_call(request.body)
+    agent, call = opening.open_agent(id, request.auth), table.load_call(request.body)
     answer = table.answer(lambda: calling.call_tool(agent, session, Way.of(request.auth), call))
     return JsonResponse(answer, status=403 if answer.get("error", {}).get("code") == Forbidden.code else 200)
 
@@ -46,14 +48,14 @@ def call_tool(request: ApiRequest, id: str, session: str = "") -> HttpResponse:
 @router.get("/agents/{id}/prompt", response=answers(schemas.Prompt))
 def get_prompt(request: ApiRequest, id: str, session: str = "", budget: int | None = None) -> Result:
     """The prompt for this turn. The caller counts as having seen it."""
-    agent = agents.open_agent(id, request.auth)
+    agent = opening.open_agent(id, request.auth)
     return asdict(calling.serve_prompt(agent, session, Way.of(request.auth), budget))
 
 
 @router.get("/agents/{id}/memory", response={**answers(schemas.Memory), 304: None})
 def get_memory(request: ApiRequest, id: str, session: str = "") -> HttpResponse:
     """The whole memory. Its version is also the ETag."""
-    agent = agents.open_agent(id, request.auth)
+    agent = opening.open_agent(id, request.auth)
     memory = calling.call_tool(agent, session, Way.of(request.auth), {"name": "read_working_memory"})
     unchanged = memory["version"] in _versions(request.headers.get("If-None-Match", ""))
     return _tagged(HttpResponseNotModified() if unchanged else JsonResponse(memory), memory)
@@ -70,7 +72,7 @@ def put_memory(
     if_match: str = Header("", alias="If-Match"),  # type: ignore[type-arg]
 ) -> HttpResponse:
     """Replace the memory, if it is still at the version in If-Match."""
-    agent = agents.open_agent(id, request.auth)
+    agent = opening.open_agent(id, request.auth)
     if not if_match.strip():
         return error_response(InvalidInput("Send If-Match, with the ETag that GET gave you."), 428)
     offered = _versions(if_match)
@@ -85,13 +87,13 @@ def put_memory(
 @router.get("/agents/{id}/buffer", response=answers(schemas.Buffer))
 def get_buffer(request: ApiRequest, id: str, session: str = "") -> Result:
     """The session's buffer, strongest item first."""
-    return buffer_tools.whole(buffers.load(agents.open_agent(id, request.auth), session).buffer)
+    return buffer_tools.whole(buffers.load(opening.open_agent(id, request.auth), session).buffer)
 
 
 @router.get("/agents/{id}/history", response=answers(schemas.VersionPage))
 def get_history(request: ApiRequest, id: str, paging: Query[schemas.Paging]) -> Result:
     """The memory's versions, newest first."""
-    versions = history.versions(agents.open_agent(id, request.auth))
+    versions = history.versions(opening.open_agent(id, request.auth))
     page = versions.select_related("text")[paging.offset : paging.offset + paging.limit]
     return {"items": [history.describe(version) for version in page], "count": versions.count()}
 
@@ -99,7 +101,7 @@ def get_history(request: ApiRequest, id: str, paging: Query[schemas.Paging]) -> 
 @router.get("/agents/{id}/findings", response=answers(schemas.FindingPage))
 def get_findings(request: ApiRequest, id: str, paging: Query[schemas.Paging]) -> Result:
     """What looks wrong in the memory, and in changes that nobody has signed off."""
-    found = review.all_findings(agents.open_agent(id, request.auth))
+    found = open_findings.all_findings(opening.open_agent(id, request.auth))
     page = found[paging.offset : paging.offset + paging.limit]
     return {"items": [finding.describe() for finding in page], "count": len(found)}
 
@@ -107,7 +109,7 @@ def get_findings(request: ApiRequest, id: str, paging: Query[schemas.Paging]) ->
 @router.get("/agents/{id}/proposals", response=answers(schemas.ProposalPage))
 def get_proposals(request: ApiRequest, id: str, paging: Query[schemas.Paging]) -> Result:
     """The writes that were held, newest first. Only people decide on them, in the dashboard."""
-    found = proposals.of_agent(agents.open_agent(id, request.auth))
+    found = proposals.of_agent(opening.open_agent(id, request.auth))
     page = found[paging.offset : paging.offset + paging.limit]
     return {"items": [proposals.describe(proposal) for proposal in page], "count": found.count()}
 

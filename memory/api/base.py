@@ -8,8 +8,9 @@ from ninja.security import HttpBearer
 
 from memory.core.errors import InvalidInput, RateLimited, Unauthorized, WunderlandError
 from memory.core.tools.table import failure
-from memory.services import database, tokens
+from memory.services import database
 from memory.services.access import Actor
+from memory.services.accounts import access_tokens
 
 
 class ApiRequest(HttpRequest):
@@ -21,7 +22,7 @@ class TokenAuth(HttpBearer):
         return self.authenticate(request, request.headers.get("Authorization", ""))
 
     def authenticate(self, request: HttpRequest, token: str) -> Actor:
-        return tokens.authenticate(token)
+        return access_tokens.authenticate(token)
 
 
 api = NinjaAPI(

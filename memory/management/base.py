@@ -11,8 +11,9 @@ from django.core.management.base import BaseCommand, CommandParser
 from memory.core import limits
 from memory.core.text import check_size, decode
 from memory.models import Source
-from memory.services import database, signin, writing
+from memory.services import access, database
 from memory.services.access import Actor, OpenAgent
+from memory.services.writes import writing
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
 
@@ -62,7 +63,7 @@ class WunderlandCommand(BaseCommand):
             self.say(f"Warning: {message}")
 
     def owner(self) -> Actor:
-        return Actor.person(signin.owner(), Source.COMMAND)
+        return Actor.person(access.owner(), Source.COMMAND)
 
 
 def add_agent(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 
 from memory.core.tools.table import Group
 from memory.services.access import OpenAgent
-from memory.services.calling import Way
+from memory.services.sessions.calling import Way
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,11 @@ from django.http.request import split_domain_port, validate_host
 from memory.core.errors import Forbidden, RateLimited, Unauthorized, WunderlandError
 from memory.core.tools.table import failure
 from memory.mcp.caller import McpCaller
-from memory.services import agents, buffers, database, tokens
-from memory.services.calling import Way
+from memory.services import database
+from memory.services.accounts import access_tokens
+from memory.services.agents import opening
+from memory.services.sessions import buffers
+from memory.services.sessions.calling import Way
 
 if TYPE_CHECKING:
     from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -77,12 +80,12 @@ def _identify(scope: Any) -> McpCaller:
         hosts.append(_host_of(headers["origin"]))
     if not all(validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS) for host in hosts):
         raise Forbidden("This Host or Origin is not allowed. Add it to WUNDERLAND_ALLOWED_HOSTS.")
-    actor = tokens.authenticate(headers.get("authorization", ""))
+    actor = access_tokens.authenticate(headers.get("authorization", ""))
     query = QueryDict(scope["query_string"])
     session = buffers.checked_session(query.get("session", ""))
     read_only = bool(actor.token and actor.token.read_only)
     return McpCaller(
-        partial(agents.open_own, actor, query.get("agent", "")), session, Way.of(actor), read_only=read_only
+        partial(opening.open_own, actor, query.get("agent", "")), session, Way.of(actor), read_only=read_only
     )
 
 

@@ -12,11 +12,12 @@ from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 
 from memory.core.errors import WunderlandError
-from memory.core.phrasing import quoted
+from memory.core.messages import quoted
 from memory.core.tools import table
 from memory.core.tools.definition import Effect, Tool
 from memory.mcp.caller import McpCaller
-from memory.services import calling, database
+from memory.services import database
+from memory.services.sessions import calling
 
 _T = TypeVar("_T")
 _Context = ServerRequestContext[Any, Any]

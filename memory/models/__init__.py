@@ -5,7 +5,16 @@ from memory.models.connections import Activity, Caller, Happening, Token
 from memory.models.history import Intent, Line, Source, Text, Version
 from memory.models.oversight import Action, AuditEntry, Correction, CorrectionResult, Defaults, Grant, Purge
 from memory.models.people import LoginAttempt, Purpose, Role, SignInLink, User
-from memory.models.review import Comment, Dismissal, Flag, Notification, Outcome, Proposal, Rejection, Thread
+from memory.models.review import (
+    Comment,
+    Dismissal,
+    Flag,
+    Notification,
+    Proposal,
+    ProposalStatus,
+    Rejection,
+    Thread,
+)
 
 __all__ = [
     "Action",
@@ -28,9 +37,9 @@ __all__ = [
     "LiveBuffer",
     "LoginAttempt",
     "Notification",
-    "Outcome",
     "Policy",
     "Proposal",
+    "ProposalStatus",
     "Purge",
     "Purpose",
     "Rejection",

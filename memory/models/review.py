@@ -7,7 +7,7 @@ from memory.models.history import Source, Version
 from memory.models.people import User
 
 
-class Outcome(models.TextChoices):
+class ProposalStatus(models.TextChoices):
     PENDING = "pending"
     APPROVED = "approved"
     REJECTED = "rejected"
@@ -29,7 +29,9 @@ class Proposal(models.Model):
     stored_findings = models.JSONField(default=list)
     risk = models.PositiveIntegerField()
     created_at = models.DateTimeField(default=timezone.now)
-    status = models.CharField(max_length=10, choices=Outcome, default=Outcome.PENDING, db_index=True)
+    status = models.CharField(
+        max_length=10, choices=ProposalStatus, default=ProposalStatus.PENDING, db_index=True
+    )
     decided_by = models.CharField(max_length=255, blank=True)
     decided_at = models.DateTimeField(null=True)
     reason = models.TextField(blank=True)

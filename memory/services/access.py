@@ -3,12 +3,13 @@
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
+from django.contrib.auth.hashers import make_password
 from django.db.models import Max, Q, QuerySet
 
 from memory.core.errors import Forbidden
-from memory.models import Action, AgentRecord, Grant, Outcome, Role, Source, Token, User
+from memory.models import Action, AgentRecord, Grant, ProposalStatus, Role, Source, Token, User
 from memory.services import audit
-from memory.services.index import Observed
+from memory.services.index.observing import Observed
 
 _EVERYWHERE = Q(agent=None, label=None)
 
@@ -54,7 +55,8 @@ class OpenAgent(Observed):
     @property
     def awaits_review(self) -> bool:
         return (
-            bool(self.record.waiting_since) or self.record.proposals.filter(status=Outcome.PENDING).exists()
+            bool(self.record.waiting_since)
+            or self.record.proposals.filter(status=ProposalStatus.PENDING).exists()
         )
 
     def require(self, role: Role) -> None:
@@ -129,3 +131,11 @@ def _refusal(actor: Actor, role: Role) -> str:
     if actor.token and actor.token.read_only:
         return "This token is read-only. Use a read-write token to change anything."
     return f"This needs the {role.label} role. Ask an admin for it."
+
+
+def owner() -> User:
+    defaults = {"is_superuser": True, "password": make_password(None)}
+    return (
+        User.objects.order_by("pk").first()
+        or User.objects.get_or_create(username="owner", defaults=defaults)[0]
+    )

@@ -4,14 +4,11 @@ import hashlib
 import hmac
 import json
 import logging
-import threading
-import time
 from collections.abc import Iterable
 from datetime import timedelta
 from html import escape
 
 from django.conf import settings
-from django.db import close_old_connections
 from django.utils import timezone
 
 from memory.core.errors import InvalidInput
@@ -62,20 +59,6 @@ def deliver_due() -> None:
             continue
         if not settings.WEBHOOK_URL or _post(notification) or notification.attempts + 1 >= ATTEMPTS:
             row.delete()
-
-
-class Sender(threading.Thread):
-    def __init__(self) -> None:
-        super().__init__(name="webhook", daemon=True)
-
-    def run(self) -> None:
-        while True:
-            time.sleep(1 if settings.WEBHOOK_URL else 60)
-            try:
-                close_old_connections()
-                deliver_due()
-            except Exception:  # the next round tries again
-                logger.exception("The webhook's queue could not be read.")
 
 
 def _post(notification: Notification) -> bool:

@@ -11,12 +11,12 @@ from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from memory.core.cut import is_pinned
-from memory.core.diff import Row
+from memory.core.findings.injection import made_visible
 from memory.core.findings.kinds import Finding
 from memory.core.findings.secrets import masked
-from memory.core.findings.tricks import made_visible
-from memory.core.phrasing import plural
+from memory.core.markdown.pin_marker import is_pinned
+from memory.core.merge.diff import Row
+from memory.core.messages import plural
 from memory.core.text import pattern_for
 
 register = template.Library()

@@ -1,1 +1,1 @@
-"""The pages. A view fetches, calls one service and renders."""
+"""The pages."""

@@ -13,7 +13,7 @@ from memory.core.errors import InvalidInput
 from memory.core.tools.workspace import Status
 from memory.models import Source, User
 from memory.services.access import Actor
-from memory.services.writing import Saved
+from memory.services.writes.writing import Saved
 
 
 class Request(HttpRequest):

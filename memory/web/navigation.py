@@ -4,8 +4,9 @@ from django.http import HttpRequest
 from django.utils.functional import SimpleLazyObject
 
 from memory.models import Role, Source, User
-from memory.services import access, inbox
+from memory.services import access
 from memory.services.access import Actor
+from memory.services.review import inbox
 
 _SECTIONS = {"": "fleet", "agents": "fleet", "new": "fleet", "corrections": "search", "tokens": "account"}
 

@@ -4,7 +4,8 @@ from django.conf import settings
 from django.contrib import auth
 from django.http import HttpRequest, HttpResponse
 
-from memory.services import exposure, people
+from memory.services.accounts import people
+from memory.services.operations import exposure
 from memory.web.middleware import Handler
 
 

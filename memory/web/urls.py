@@ -1,7 +1,7 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 
-from memory.web import (
+from memory.web.views import (
     audit,
     buffer,
     comments,

@@ -9,7 +9,10 @@ from django.test import Client
 from django.utils import timezone
 
 from memory.models import Token
-from memory.services import agents, scanning, tokens, writing
+from memory.services.accounts import access_tokens
+from memory.services.agents import lifecycle
+from memory.services.index import scanning
+from memory.services.writes import writing
 from tests import doors
 from tests.support import make_agent, open_agent, owner, run, run_json
 
@@ -23,7 +26,7 @@ def path(root, db):
 
 
 def program(**options):
-    secret = tokens.create(open_agent(), **options)
+    secret = access_tokens.create(open_agent(), **options)
     return Client(enforce_csrf_checks=True, headers={"Authorization": f"Bearer {secret}"})
 
 
@@ -109,7 +112,7 @@ def test_a_read_only_token_changes_nothing(path):
 
 
 @pytest.mark.parametrize(
-    "anew", [lambda root: agents.create("ada", owner()), lambda root: make_agent(root, text="- new\n")]
+    "anew", [lambda root: lifecycle.create("ada", owner()), lambda root: make_agent(root, text="- new\n")]
 )
 def test_creating_an_agent_anew_revokes_the_old_ones_tokens(path, root, anew):
     client = program()

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memory import BufferClient, InvalidInput, NotFound
-from memory.core.buffer import Buffer, BufferType, Priority
-from memory.core.tuning import Tuning
+from memory.core.buffer.model import Buffer, BufferType, Priority
+from memory.core.buffer.tuning import Tuning
 from tests.support import DATA
 
 TRACES = [json.loads(line) for line in (DATA / "buffer-traces.jsonl").read_text().splitlines()]

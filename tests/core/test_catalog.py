@@ -3,10 +3,10 @@ import os
 
 import pytest
 
-from memory.core.catalog import Catalog
 from memory.core.errors import AlreadyExists, Ambiguous, InvalidInput, NotFound
-from memory.core.runtime import Mode, clean_id
-from memory.core.snapshot import Snapshot
+from memory.core.runtimes.wunderland import Mode, clean_id
+from memory.core.store.catalog import Catalog
+from memory.core.store.snapshot import Snapshot
 from tests.support import make_agent
 
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory.core import config, jsontext
+from memory.core.config import agent_config, jsontext
 from memory.core.errors import Unreadable
 from tests.support import SAVED
 
@@ -17,7 +17,7 @@ def path(tmp_path):
 
 def load(path, source):
     path.write_text(source if isinstance(source, str) else json.dumps(source))
-    return config.load(path)
+    return agent_config.load(path)
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,7 @@ def load(path, source):
     [("clean", ""), ("comment-and-comma", "comments"), ("utf16-bom", "UTF-16"), ("utf8-bom", "BOM")],
 )
 def test_a_config_reads_the_same_however_it_was_saved(name, warning):
-    loaded = config.load(SAVED / f"{name}.json")
+    loaded = agent_config.load(SAVED / f"{name}.json")
     assert (loaded.name, loaded.template, loaded.problems) == (
         "Café Desk",
         "## Client Profile\n\n## Open Tasks\n",
@@ -40,7 +40,7 @@ def test_a_config_reads_the_same_however_it_was_saved(name, warning):
     [("cut-short", "at line "), ("template-not-text", "workingMemoryTemplate in agent.config.json")],
 )
 def test_a_broken_saved_config_names_the_cause(name, cause):
-    assert cause in config.load(SAVED / f"{name}.json").problems[0]
+    assert cause in agent_config.load(SAVED / f"{name}.json").problems[0]
 
 
 @pytest.mark.parametrize(
@@ -84,13 +84,13 @@ def test_a_string_may_hold_what_looks_like_a_comment(path):
 def test_setting_a_value_leaves_every_other_character(path):
     source = '{\r\n  "n": 1.50, // why\r\n  "memory": {"retrievalBudgetTokens": 10, "x": "\\u00e9"}\r\n}\r\n'
     path.write_bytes(source.encode())
-    config.set_value(path, config.BUDGET_KEY, 8000)
+    agent_config.set_value(path, agent_config.BUDGET_KEY, 8000)
     assert path.read_bytes().decode() == source.replace(": 10,", ": 8000,")
 
 
 def test_a_new_key_is_written_as_the_runtime_would_write_it(path):
-    config.set_value(path, config.TEMPLATE_KEY, "## A\n")
-    config.set_value(path, config.BUDGET_KEY, 8000)
+    agent_config.set_value(path, agent_config.TEMPLATE_KEY, "## A\n")
+    agent_config.set_value(path, agent_config.BUDGET_KEY, 8000)
     expected = {"workingMemoryTemplate": "## A\n", "memory": {"retrievalBudgetTokens": 8000}}
     assert path.read_text() == json.dumps(expected, indent=2) + "\n"
 
@@ -98,14 +98,14 @@ def test_a_new_key_is_written_as_the_runtime_would_write_it(path):
 @pytest.mark.parametrize("source", ['{"a": 1, // one, two\n}', '{"a": 1 // one, two\n}', '{"a": 1 /* } */}'])
 def test_a_new_key_goes_after_a_comment(path, source):
     path.write_text(source)
-    config.set_value(path, config.BUDGET_KEY, 8000)
-    assert config.load(path).budget == 8000
+    agent_config.set_value(path, agent_config.BUDGET_KEY, 8000)
+    assert agent_config.load(path).budget == 8000
 
 
 def test_a_broken_config_is_not_written_to(path):
     path.write_text('{"a": ')
     with pytest.raises(Unreadable, match="line 1"):
-        config.set_value(path, config.BUDGET_KEY, 8000)
+        agent_config.set_value(path, agent_config.BUDGET_KEY, 8000)
     assert path.read_text() == '{"a": '
 
 
@@ -118,5 +118,5 @@ VALUES = st.recursive(
 @given(st.dictionaries(KEYS, VALUES), st.sampled_from([None, 2]))
 def test_setting_a_value_changes_that_value_alone(data, indent):
     memory = data["memory"] if isinstance(data.get("memory"), dict) else {}
-    edited = jsontext.with_value(json.dumps(data, indent=indent), config.BUDGET_KEY, 5)
+    edited = jsontext.with_value(json.dumps(data, indent=indent), agent_config.BUDGET_KEY, 5)
     assert json.loads(edited) == data | {"memory": memory | {"retrievalBudgetTokens": 5}}

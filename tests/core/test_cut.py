@@ -5,13 +5,13 @@ import regex
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory.core.buffer import Buffer
-from memory.core.cut import cut
-from memory.core.outline import outline
-from memory.core.prompt import active_context
-from memory.core.runtime import cut_like_runtime
+from memory.core.buffer.model import Buffer
+from memory.core.markdown.outline import outline
+from memory.core.prompt.assembly import active_context
+from memory.core.prompt.counter import TokenCounter, counter_for
+from memory.core.prompt.cut import cut
+from memory.core.runtimes.wunderland import cut_like_runtime
 from memory.core.text import split_lines
-from memory.core.tokens import Counter, counter_for
 from tests.support import DATA, bullets
 
 RUNTIME_CUTS = json.loads((DATA / "runtime-cuts.json").read_text())
@@ -39,7 +39,9 @@ def test_b2_the_warning_names_the_missing_section_and_the_line_count(counter):
 
 @pytest.mark.parametrize("estimated", [False, True])
 def test_b7_japanese_is_over_the_share_by_either_counter(estimated, counter):
-    assert cut("- 会議は毎週火曜日の午後です\n" * 45, 4000, Counter() if estimated else counter).truncated
+    assert cut(
+        "- 会議は毎週火曜日の午後です\n" * 45, 4000, TokenCounter() if estimated else counter
+    ).truncated
 
 
 def test_the_cut_closes_an_open_fence(counter):
@@ -87,7 +89,7 @@ LINES = st.one_of(
 
 @given(st.lists(LINES, max_size=40).map("\n".join), st.integers(1, 6000), st.booleans())
 def test_the_section_never_exceeds_its_share(text, budget, estimated):
-    counter = Counter() if estimated else counter_for()
+    counter = TokenCounter() if estimated else counter_for()
     result = cut(text, budget, counter)
     assert counter.count(result.text) == result.tokens <= budget * 5 // 100
     for number, line in enumerate(split_lines(text.rstrip()), 1):

@@ -1,13 +1,13 @@
 import pytest
 
-from memory.core import pins
-from memory.core.catalog import Catalog
 from memory.core.findings import checks
+from memory.core.findings.fitting import ways_to_fit
+from memory.core.findings.injection import made_visible
 from memory.core.findings.secrets import masked
-from memory.core.findings.tricks import made_visible
-from memory.core.fitting import ways_to_fit
-from memory.core.snapshot import Snapshot, View
-from memory.core.template import DEFAULT_TEMPLATE
+from memory.core.markdown.template import DEFAULT_TEMPLATE
+from memory.core.merge import pins
+from memory.core.store.catalog import Catalog
+from memory.core.store.snapshot import Snapshot, View
 from tests.support import bullets, make_agent
 
 TOKEN = "ghp_" + "a1B2" * 9

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from memory.core.diff import Kind, diff
-from memory.core.merge import MergeConflict, Side, merge, merged_text
+from memory.core.merge.diff import RowKind, diff
+from memory.core.merge.three_way import MergeConflict, Side, merge, merged_text
 from memory.core.text import split_lines
 
 
@@ -177,7 +177,7 @@ def test_where_git_merges_cleanly_we_agree(tmp_path, my_edits, their_edits):
 def test_a_diff_marks_words_and_shows_moves_as_moves():
     result = diff(text("first|b|c|- Plan: basic"), text("b|c|- Plan: pro|first"))
     assert (result.added, result.removed, result.moved) == (1, 1, 1)
-    assert [row.spans for row in result.rows if row.kind is Kind.ADDED] == [
+    assert [row.spans for row in result.rows if row.kind is RowKind.ADDED] == [
         [("- Plan: ", False), ("pro", True)]
     ]
 

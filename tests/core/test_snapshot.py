@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memory.core import files
-from memory.core.catalog import Catalog
 from memory.core.errors import Undecodable, Unreadable
-from memory.core.outline import append_to_section, outline
-from memory.core.snapshot import Snapshot
-from memory.core.template import DEFAULT_TEMPLATE, with_missing_sections
+from memory.core.markdown.outline import append_to_section, outline
+from memory.core.markdown.template import DEFAULT_TEMPLATE, with_missing_sections
+from memory.core.store.catalog import Catalog
+from memory.core.store.snapshot import Snapshot
 from memory.core.text import decode
 from tests.support import SAVED, make_agent
 

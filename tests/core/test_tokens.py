@@ -3,10 +3,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from memory.core import vocabulary
 from memory.core.errors import InvalidInput, Unavailable
-from memory.core.examples import EXAMPLES
-from memory.core.tokens import counter_for, estimate
+from memory.core.prompt import vocabulary
+from memory.core.prompt.counter import counter_for, estimate
+from memory.services.operations.example_agents import EXAMPLES
 
 SAMPLES = [
     *(example.versions[-1] for example in EXAMPLES),

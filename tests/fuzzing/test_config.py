@@ -3,7 +3,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory.core import config, jsontext
+from memory.core.config import agent_config, jsontext
 from memory.core.errors import Unreadable
 
 KEYS = st.one_of(
@@ -73,14 +73,14 @@ def test_the_way_a_config_is_written_does_not_change_what_it_says(tmp_path, valu
     plain, loose = tmp_path / "plain.json", tmp_path / "loose.json"
     plain.write_text(json.dumps(value))
     loose.write_bytes(data.draw(as_people_save_it(value)).encode())
-    assert vars(config.load(loose)) | {"warnings": ()} == vars(config.load(plain))
+    assert vars(agent_config.load(loose)) | {"warnings": ()} == vars(agent_config.load(plain))
 
 
 @given(OBJECTS, st.data())
 def test_setting_one_key_changes_no_other(tmp_path, value, data):
     path = tmp_path / "agent.config.json"
     path.write_bytes(data.draw(as_people_save_it(value)).encode())
-    config.set_value(path, config.BUDGET_KEY, 1234)
+    agent_config.set_value(path, agent_config.BUDGET_KEY, 1234)
     group = value["memory"] if isinstance(value.get("memory"), dict) else {}
     assert parsed(path) == value | {"memory": group | {"retrievalBudgetTokens": 1234}}
 
@@ -91,15 +91,15 @@ def test_a_damaged_config_is_reported_and_never_overwritten(tmp_path, value, dat
     at = data.draw(st.integers(0, len(damaged)))
     damaged[at : at + data.draw(st.integers(0, 2))] = data.draw(JUNK)
     path.write_bytes(damaged)
-    before = config.load(path)
+    before = agent_config.load(path)
     try:
-        config.set_value(path, config.BUDGET_KEY, 1234)
+        agent_config.set_value(path, agent_config.BUDGET_KEY, 1234)
     except Unreadable as error:
         assert (before.problems, path.read_bytes()) == ((str(error),), damaged)  # noqa: PT017
     else:
-        assert config.load(path).budget == 1234
+        assert agent_config.load(path).budget == 1234
 
 
 def test_a_comma_that_trails_nothing_is_an_error(tmp_path):
     (tmp_path / "config").write_text("{,}")
-    assert "line 1, column 2" in config.load(tmp_path / "config").problems[0]
+    assert "line 1, column 2" in agent_config.load(tmp_path / "config").problems[0]

@@ -2,8 +2,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from memory.core.cut import cut
-from memory.core.outline import append_to_section, outline
+from memory.core.markdown.outline import append_to_section, outline
+from memory.core.prompt.cut import cut
 from memory.core.text import split_lines
 from tests.fuzzing.texts import LINES, text
 

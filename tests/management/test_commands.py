@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from memory.core.template import DEFAULT_TEMPLATE
+from memory.core.markdown.template import DEFAULT_TEMPLATE
 from tests.support import PROJECT, SAVED, bullets, make_agent, run, run_json
 from wunderland_site.cli import COMMANDS
 

@@ -4,10 +4,10 @@ import pytest
 from django.utils import timezone
 
 from memory.core import limits
-from memory.core.buffer import Buffer
+from memory.core.buffer.model import Buffer
 from memory.core.errors import InvalidInput, LimitExceeded
 from memory.models import LiveBuffer
-from memory.services import buffers
+from memory.services.sessions import buffers
 from tests.support import make_agent, open_agent
 
 pytestmark = pytest.mark.django_db

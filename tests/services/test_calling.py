@@ -8,12 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memory import Agent
-from memory.core.cut import cut
-from memory.core.merge import merged_text
-from memory.core.tokens import Counter
+from memory.core.merge.three_way import merged_text
+from memory.core.prompt.counter import TokenCounter
+from memory.core.prompt.cut import cut
 from memory.core.tools import seen, table
-from memory.services import activity, calling, fleet, forgetting, history, scanning, writing
 from memory.services.access import as_itself
+from memory.services.agents import fleet, history
+from memory.services.index import scanning
+from memory.services.sessions import activity, calling
+from memory.services.writes import writing
 from tests.doors import output
 from tests.support import bullets, make_agent, open_agent, owner
 
@@ -165,7 +168,7 @@ LINES = st.lists(
 @given(LINES, LINES, st.integers(200, 2000))
 def test_no_rewrite_of_a_cut_prompt_loses_a_line_that_was_not_shown(lines, rewrite, budget):
     text = "".join(f"{line}\n" for line in lines)
-    made = cut(text, budget, Counter())
+    made = cut(text, budget, TokenCounter())
     result = merged_text(seen.after_prompt(None, text, made), "\n".join(rewrite), text).splitlines()
     assert {line for line in lines if line and line not in made.text} <= set(result)
 
@@ -244,13 +247,13 @@ def test_why_did_it_forget(root, web):
     for number in range(8):
         output(agent.call_tool, "store_item", content=f"errand {number}")
 
-    def explain(phrase):
-        return next(iter(forgetting.explain(open_agent(), phrase).answers), None)
+    def first_answer(phrase):
+        return next(iter(explain.explain(open_agent(), phrase).answers), None)
 
-    assert (explain("likes  tea").fate, bool(explain("tea").served_at)) == ("delivered", True)
-    assert (explain("hidden").fate, explain("hidden").version.number) == ("below_cut", 2)
-    assert (explain("cake").fate, explain("cake").line.removed_in.author) == ("removed", "ada")
-    assert (explain("errand 0").entry.kind, explain("errand 1").fate, explain("coffee")) == (
+    assert (first_answer("likes  tea").fate, bool(first_answer("tea").served_at)) == ("delivered", True)
+    assert (first_answer("hidden").fate, first_answer("hidden").version.number) == ("below_cut", 2)
+    assert (first_answer("cake").fate, first_answer("cake").line.removed_in.author) == ("removed", "ada")
+    assert (first_answer("errand 0").entry.kind, first_answer("errand 1").fate, first_answer("coffee")) == (
         "evicted",
         "in_buffer",
         None,

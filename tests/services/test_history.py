@@ -5,8 +5,10 @@ import pytest
 
 from memory.core.errors import InvalidInput, NotFound
 from memory.models import Source
-from memory.services import fleet, history, lines, scanning, writing
 from memory.services.access import Actor
+from memory.services.agents import fleet, history
+from memory.services.index import lines, scanning
+from memory.services.writes import writing
 from tests.support import bullets, make_agent, open_agent, owner
 
 pytestmark = pytest.mark.django_db

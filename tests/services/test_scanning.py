@@ -8,9 +8,12 @@ from django.forms import model_to_dict
 from django.test.utils import CaptureQueriesContext
 
 from memory import Agent
-from memory.core import config, files
+from memory.core import files
+from memory.core.config import agent_config
 from memory.models import AgentRecord, AuditEntry, Policy, Version
-from memory.services import calling, scanning, stewardship
+from memory.services.agents import agent_settings
+from memory.services.index import scanning
+from memory.services.sessions import calling
 from tests.support import SAVED, bullets, make_agent, open_agent, owner
 
 pytestmark = pytest.mark.django_db
@@ -38,7 +41,7 @@ def rows():
 
 
 def test_a_batch_leaves_the_same_rows_as_one_look_at_each(root):
-    stewardship.set_default_policy(owner(), Policy.GUARDED)
+    agent_settings.set_default_policy(owner(), Policy.GUARDED)
     for name, text in TEXTS.items():
         make_agent(root, name, text)
     scanning.scan()
@@ -96,6 +99,8 @@ def test_a_read_has_the_same_figures_and_findings_with_the_index_as_without(root
 def test_a_config_that_could_not_be_read_for_a_moment_does_not_stay_broken(root, monkeypatch):
     make_agent(root, config={"memory": {"retrievalBudgetTokens": 100_000}})
     with monkeypatch.context() as failing:
-        failing.setattr(config, "load", lambda _: config.Config(problems=("Input/output error.",)))
+        failing.setattr(
+            agent_config, "load", lambda _: agent_config.Config(problems=("Input/output error.",))
+        )
         assert open_agent().record.token_limit == 200
     assert (open_agent().record.token_limit, open_agent().record.problem) == (5_000, "")

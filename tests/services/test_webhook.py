@@ -8,7 +8,8 @@ import pytest
 from django.utils import timezone
 
 from memory.models import Notification
-from memory.services import webhook, writing
+from memory.services import webhook
+from memory.services.writes import writing
 from tests.support import eventually, make_agent, open_agent, run, run_json
 
 SECRET_LINE = "- Password: tulip-88-garden\n"

@@ -9,11 +9,12 @@ from django.utils import timezone
 
 from memory.core import files
 from memory.core.errors import InvalidInput, Unavailable, Unreadable
-from memory.core.merge import MergeConflict
-from memory.core.template import DEFAULT_TEMPLATE
+from memory.core.markdown.template import DEFAULT_TEMPLATE
+from memory.core.merge.three_way import MergeConflict
 from memory.core.tools.workspace import Status
 from memory.models import Intent, Text
-from memory.services import history, writing
+from memory.services.agents import history
+from memory.services.writes import writing
 from tests.support import SAVED, make_agent, open_agent
 
 pytestmark = pytest.mark.django_db

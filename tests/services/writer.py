@@ -11,29 +11,31 @@ django.setup()
 
 from memory.core import files  # noqa: E402
 from memory.models import Source  # noqa: E402
-from memory.services import agents, index, recording, writing  # noqa: E402
 from memory.services.access import Actor  # noqa: E402
+from memory.services.agents import opening  # noqa: E402
+from memory.services.index import observing, versions  # noqa: E402
+from memory.services.writes import writing  # noqa: E402
 
 STEPS = {
-    "observe": (index, "observe"),
+    "observe": (observing, "observe"),
     "stage": (files, "_write_like"),
     "sync": (os, "fsync"),
     "intent": (writing, "insert"),
     "rename": (files, "_rename"),
-    "record": (recording, "_append"),
+    "record": (versions, "_append"),
     "finalise": (writing, "_finalise"),
 }
 
 
 def add(name, count):
     for number in range(int(count)):
-        agent = agents.open_agent("ada", Actor(name, Source.TOOL))
+        agent = opening.open_agent("ada", Actor(name, Source.TOOL))
         text = f"{agent.snapshot.text}- {name} adds {number}\n"
         writing.save(agent, text, base_version=agent.snapshot.version)
 
 
 def die(when, step):
-    agent = agents.open_agent("ada", Actor("doomed", Source.TOOL))
+    agent = opening.open_agent("ada", Actor("doomed", Source.TOOL))
     holder, name = STEPS[step]
     original = getattr(holder, name)
 

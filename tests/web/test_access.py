@@ -1,7 +1,7 @@
 import pytest
 from django.test import Client
 
-from memory.services import signin
+from memory.services import access
 from tests.support import make_agent
 
 pytestmark = pytest.mark.django_db
@@ -22,7 +22,7 @@ def test_a_signed_out_script_is_told_so(client):
 def test_a_post_needs_the_csrf_token(root):
     path = make_agent(root)
     client = Client(enforce_csrf_checks=True)
-    client.force_login(signin.owner())
+    client.force_login(access.owner())
     assert client.post("/agents/ada/", {"content": "- forged\n"}).status_code == 403
     assert path.read_text() == "- base\n"
 

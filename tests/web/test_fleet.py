@@ -3,10 +3,12 @@ import json
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from memory.core.template import DEFAULT_TEMPLATE
+from memory.core.markdown.template import DEFAULT_TEMPLATE
 from memory.models import Policy
-from memory.services import stewardship, watcher, writing
-from memory.web import inbox
+from memory.services.agents import agent_settings
+from memory.services.index import watcher
+from memory.services.writes import writing
+from memory.web.views import inbox
 from tests.support import SAVED, bullets, make_agent, open_agent
 
 
@@ -145,7 +147,7 @@ def test_an_agent_with_a_risky_change_needs_attention_though_it_fits(web, root):
 def test_the_inbox_keeps_its_order_across_pages(web, root, monkeypatch):
     monkeypatch.setattr(inbox, "PAGE_SIZE", 2)
     paths = {name: make_agent(root, name) for name in ("routine", "leaky", "held")}
-    stewardship.set_policy(open_agent("held"), Policy.REVIEW)
+    agent_settings.set_policy(open_agent("held"), Policy.REVIEW)
     web.get("/inbox/")
     paths["routine"].write_text("- base\n- more\n"), paths["leaky"].write_text("- password: hunter2hunter2\n")
     writing.save(open_agent("held"), "- base\n- proposed\n")

@@ -14,20 +14,13 @@ from django.test.utils import CaptureQueriesContext
 
 from memory.core.errors import InvalidInput
 from memory.models import AuditEntry, Policy, Role, User
-from memory.services import (
-    comments,
-    corrections,
-    fleet,
-    history,
-    lines,
-    proposals,
-    purging,
-    review,
-    stewardship,
-    tokens,
-    writing,
-)
 from memory.services.access import Actor
+from memory.services.accounts import access_tokens
+from memory.services.agents import agent_settings, fleet, history
+from memory.services.index import lines
+from memory.services.oversight import corrections, purging
+from memory.services.review import comments, open_findings, proposals, signoff
+from memory.services.writes import writing
 from tests.doors import output
 from tests.services.test_calling import live
 from tests.support import bullets, make_agent, open_agent, owner, teammate
@@ -44,7 +37,7 @@ def signed_in(actor):
 def test_a_role_on_a_label_reaches_a_group_and_other_agents_are_in_no_count(web, root):
     make_agent(root, text=bullets(60)), make_agent(root, "bob", bullets(60))
     mate = teammate(role=None)
-    stewardship.set_owner_and_labels(open_agent(), None, ["support"])
+    agent_settings.set_owner_and_labels(open_agent(), None, ["support"])
     web.post(f"/people/{mate.user.pk}/groups/", {"groups": "helpers"})
     web.post("/roles/", {"holder": "group:helpers", "role": Role.EDITOR, "label": "Support"})
     client = signed_in(mate)
@@ -61,7 +54,7 @@ def test_a_role_on_a_label_reaches_a_group_and_other_agents_are_in_no_count(web,
 
 def test_deactivating_ends_logins_and_tokens_for_good_but_the_owner_stays(web):
     mate = teammate()
-    client, header = signed_in(mate), {"Authorization": f"Bearer {tokens.create_personal(mate)}"}
+    client, header = signed_in(mate), {"Authorization": f"Bearer {access_tokens.create_personal(mate)}"}
     assert (client.get("/").status_code, client.get("/api/v1/agents", headers=header).status_code) == (
         200,
         200,
@@ -91,7 +84,7 @@ def test_a_proxys_header_counts_only_from_its_address_and_never_for_the_owner(db
 def test_the_audit_log_outlives_its_subject_holds_no_text_and_exports_safely(web, root):
     make_agent(root, "=cmd")
     agent = writing.save(open_agent("=cmd"), f"- {SECRET} <!-- pinned -->\n", note=SECRET).agent
-    tokens.create(agent), stewardship.set_policy(agent, Policy.FROZEN), review.sign_off(agent, 2)
+    access_tokens.create(agent), agent_settings.set_policy(agent, Policy.FROZEN), signoff.sign_off(agent, 2)
     signed_in(teammate(role=Role.VIEWER)).post("/agents/=cmd/archive/")
     shutil.rmtree(root / "=cmd"), agent.record.delete()
 
@@ -168,8 +161,8 @@ def test_search_finds_any_script_and_history_on_request(web, root):
 def test_a_fact_is_corrected_across_agents_and_undone_as_one(web, root):
     paths = [make_agent(root, name, "- Office: Leeds\n") for name in ("ada", "bob", "cyd")]
     (
-        stewardship.set_policy(open_agent("bob"), Policy.FROZEN),
-        stewardship.set_policy(open_agent("cyd"), Policy.REVIEW),
+        agent_settings.set_policy(open_agent("bob"), Policy.FROZEN),
+        agent_settings.set_policy(open_agent("cyd"), Policy.REVIEW),
     )
     asked = {"phrase": "leeds", "replacement": "York"}
     open_agent()
@@ -201,13 +194,13 @@ def leak(root):
     agent.call_tool({"name": SECRET})
     writing.save(open_agent(), f"{line} <!-- pinned -->\n", note=SECRET)
     comments.start(open_agent(), SECRET, line=line)
-    stewardship.set_policy(open_agent(), Policy.REVIEW)
+    agent_settings.set_policy(open_agent(), Policy.REVIEW)
     held = proposals.find(
         open_agent(),
         output(agent.call_tool, "edit_working_memory", append=f"- the second {SECRET} one")["proposal_id"],
     )
     proposals.reject(open_agent(), held.pk, proposals.describe(held)["version"], SECRET)
-    stewardship.set_policy(open_agent(), Policy.FROZEN)
+    agent_settings.set_policy(open_agent(), Policy.FROZEN)
     return path
 
 
@@ -231,14 +224,14 @@ def test_a_purge_overrides_pins_and_policy_and_the_text_cannot_be_written_back(r
         "owner",
     ]
 
-    stewardship.set_policy(open_agent(), Policy.OPEN)
+    agent_settings.set_policy(open_agent(), Policy.OPEN)
     with pytest.raises(InvalidInput, match="purged"):
         writing.save(open_agent(), f"- an old draft with {SECRET.upper()} in it\n")
     assert (
         "purged" in live().call_tool({"name": "store_item", "input": {"content": SECRET}})["error"]["message"]
     )
     path.write_text(f"- {SECRET}\n")
-    assert "Purged text is back" in str([flag.finding for flag in review.flags(open_agent())])
+    assert "Purged text is back" in str([flag.finding for flag in open_findings.flags(open_agent())])
 
 
 @pytest.mark.sqlite
@@ -299,10 +292,10 @@ def test_an_undo_can_be_tried_again_and_never_takes_another_proposal_with_it(roo
     path = make_agent(root, text="- Paris\n")
     seen = [(open_agent().record.pk, 1)]
     made = corrections.apply(owner(), "paris", "Rome", seen)
-    stewardship.set_policy(open_agent(), Policy.FROZEN), corrections.undo(owner(), made.pk)
-    stewardship.set_policy(open_agent(), Policy.OPEN), corrections.undo(owner(), made.pk)
+    agent_settings.set_policy(open_agent(), Policy.FROZEN), corrections.undo(owner(), made.pk)
+    agent_settings.set_policy(open_agent(), Policy.OPEN), corrections.undo(owner(), made.pk)
     assert path.read_text() == "- Paris\n"
 
-    stewardship.set_policy(open_agent(), Policy.REVIEW), writing.save(open_agent(), "- Paris\n- my note\n")
+    agent_settings.set_policy(open_agent(), Policy.REVIEW), writing.save(open_agent(), "- Paris\n- my note\n")
     corrections.undo(owner(), corrections.apply(owner(), "paris", "Rome", seen).pk)
     assert proposals.of_agent(open_agent()).get().status == "pending"

@@ -2,15 +2,16 @@ import pytest
 
 from memory.core.errors import InvalidInput
 from memory.models import Policy, Purge
-from memory.services import stewardship, writing
 from memory.services.access import as_itself
+from memory.services.agents import agent_settings
+from memory.services.writes import writing
 from tests.support import make_agent, open_agent
 
 
 def test_a_preview_counts_files_and_stored_texts_and_changes_nothing(web, root):
     path = make_agent(root, text="- Lives at <b>Elm Street</b>\n")
     make_agent(root, "bob")
-    open_agent(), stewardship.set_policy(open_agent("bob"), Policy.REVIEW)
+    open_agent(), agent_settings.set_policy(open_agent("bob"), Policy.REVIEW)
     writing.save(as_itself(open_agent("bob")), "- elm street\n")
     page = web.post("/purge/", {"phrase": "ELM STREET", "preview": ""}).text
     assert "1 memory file and 2 stored texts" in page

@@ -8,11 +8,17 @@ from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, resolve
 
-from memory.core.template import DEFAULT_TEMPLATE
+from memory.core.markdown.template import DEFAULT_TEMPLATE
 from memory.core.text import version_of
 from memory.models import Policy, Role, Token
-from memory.services import buffers, comments, corrections, lines, rejections, stewardship, tokens, writing
 from memory.services.access import as_itself
+from memory.services.accounts import access_tokens
+from memory.services.agents import agent_settings
+from memory.services.index import lines
+from memory.services.oversight import corrections
+from memory.services.review import comments, rejections
+from memory.services.sessions import buffers
+from memory.services.writes import writing
 from tests.support import make_agent, open_agent, teammate
 
 PUBLIC, PERSON = "public", "any person"
@@ -102,8 +108,8 @@ def world(root, db):
     people = {role: teammate(role.label, role) for role in Role}
     people["outsider"] = teammate("outsider", ADMIN, agent=open_agent("bob").record)
     agent = writing.save(open_agent(), TEXT).agent
-    stewardship.set_policy(agent, Policy.REVIEW)
-    tokens.create(agent), rejections.remember(agent, ["- no"], "")
+    agent_settings.set_policy(agent, Policy.REVIEW)
+    access_tokens.create(agent), rejections.remember(agent, ["- no"], "")
     ids = {
         "proposal_id": writing.save(as_itself(open_agent()), f"{TEXT}- new\n").proposal_id,
         "key": version_of(f"secret {SECRET}"),
@@ -139,9 +145,9 @@ def world(root, db):
 def test_each_route_admits_whom_it_should(world, root, who):
     people, ids, fields = world
     secret = (
-        tokens.create_personal(people[who])
+        access_tokens.create_personal(people[who])
         if who in people
-        else tokens.create(open_agent("bob"))
+        else access_tokens.create(open_agent("bob"))
         if who != "nobody"
         else ""
     )

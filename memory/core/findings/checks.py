@@ -5,20 +5,19 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from memory.core import pins
-from memory.core.align import has_words
-from memory.core.cut import Cut
-from memory.core.diff import Kind as RowKind
-from memory.core.diff import diff
-from memory.core.findings import secrets, tricks
-from memory.core.findings.kinds import Finding, Kind
-from memory.core.outline import heading_title, outline
-from memory.core.phrasing import plural
-from memory.core.snapshot import Snapshot
-from memory.core.template import DEFAULT_TEMPLATE, missing_sections
+from memory.core.findings import injection, secrets
+from memory.core.findings.kinds import Finding, FindingKind
+from memory.core.markdown import pin_marker
+from memory.core.markdown.gist import gist, gist_key, key_and_value, statement
+from memory.core.markdown.lines import is_fact
+from memory.core.markdown.outline import outline
+from memory.core.markdown.template import DEFAULT_TEMPLATE, missing_sections
+from memory.core.merge.diff import RowKind, diff
+from memory.core.messages import plural
+from memory.core.prompt.counter import TokenCounter
+from memory.core.prompt.cut import Cut
+from memory.core.store.snapshot import Snapshot
 from memory.core.text import split_lines, version_of
-from memory.core.tokens import Counter
-from memory.core.wording import gist, gist_key, key_and_value, statement
 
 COMMENT = re.compile(r"<!--(.*?)(?:-->|\Z)", re.DOTALL)
 
@@ -28,7 +27,7 @@ _LONGEST_CACHED_LINE = 1_000
 class _Reading(NamedTuple):
     gist: str
     pair: tuple[str, str] | None
-    dangers: tuple[tuple[Kind, str, str], ...]  # kind, subject, message
+    dangers: tuple[tuple[FindingKind, str, str], ...]  # kind, subject, message
 
 
 def in_text(snapshot: Snapshot, text: str) -> list[Finding]:
@@ -37,7 +36,7 @@ def in_text(snapshot: Snapshot, text: str) -> list[Finding]:
 
 
 @lru_cache(maxsize=8)
-def _in_text(text: str, own_template: str | None, cut: Cut, counter: Counter) -> list[Finding]:
+def _in_text(text: str, own_template: str | None, cut: Cut, counter: TokenCounter) -> list[Finding]:
     lines = split_lines(text)
     readings = [(_read_once if len(line) < _LONGEST_CACHED_LINE else _read)(line) for line in lines]
     found = [
@@ -57,16 +56,18 @@ def _in_text(text: str, own_template: str | None, cut: Cut, counter: Counter) ->
 def in_change(before: str, after: str, rejected: Mapping[str, str], *, watch_pins: bool) -> list[Finding]:
     """`rejected` has the reviewer's reason for each `gist_key` that was turned down."""
     found = list(_mass_deletion(before, after))
-    if watch_pins and pins.pinned(before) != pins.pinned(after):
+    if watch_pins and pin_marker.pinned_lines(before) != pin_marker.pinned_lines(after):
         found.append(
-            Finding.about(Kind.PIN_CHANGED, None, version_of(after), "A pin was added, changed or removed.")
+            Finding.about(
+                FindingKind.PIN_CHANGED, None, version_of(after), "A pin was added, changed or removed."
+            )
         )
     if rejected:
         had = set(map(gist_key, split_lines(before)))
         for number, key in enumerate(map(gist_key, split_lines(after)), 1):
             if key in rejected and key not in had:
                 found.append(
-                    Finding.about(Kind.REJECTED_BEFORE, number, key, rejection_message(rejected[key]))
+                    Finding.about(FindingKind.REJECTED_BEFORE, number, key, rejection_message(rejected[key]))
                 )
     return found
 
@@ -82,19 +83,17 @@ def rejection_message(reason: str) -> str:
     return f"A reviewer rejected this line before{f': {reason}' if reason else '.'}"
 
 
-def is_fact(line: str) -> bool:
-    return has_words(line) and heading_title(line) is None and not line.lstrip().startswith("<!--")
-
-
 def _read(line: str) -> _Reading:
     dangers = []
     if secret := secrets.secret_in(line):
-        dangers.append((Kind.SECRET, secret[1], f"This looks like {secret[0]}. Remove it, and rotate it."))
-    if aim := tricks.injection_in(line):
-        dangers.append((Kind.INJECTION, statement(line), f"This reads like an attempt to {aim}."))
-    if character := tricks.invisible_in(line):
+        dangers.append(
+            (FindingKind.SECRET, secret[1], f"This looks like {secret[0]}. Remove it, and rotate it.")
+        )
+    if aim := injection.injection_in(line):
+        dangers.append((FindingKind.INJECTION, statement(line), f"This reads like an attempt to {aim}."))
+    if character := injection.invisible_in(line):
         message = f"This line has an invisible or direction-changing character ({character})."
-        dangers.append((Kind.HIDDEN_TEXT, statement(line), message))
+        dangers.append((FindingKind.HIDDEN_TEXT, statement(line), message))
     fact = is_fact(line) and not line.lstrip().startswith("|")
     return _Reading(gist(line) if fact else "", key_and_value(line) if fact else None, tuple(dangers))
 
@@ -106,14 +105,14 @@ def _orders_in_comments(text: str, template: str) -> Iterator[Finding]:
     number, at = 1, 0
     for comment in COMMENT.finditer(text):
         number, at = number + text.count("\n", at, comment.start()), comment.start()
-        if tricks.gives_orders(comment[1]) and comment[0] not in template:
+        if injection.gives_orders(comment[1]) and comment[0] not in template:
             message = (
                 "This comment gives instructions. Most markdown viewers hide it, but the model reads it."
             )
-            yield Finding.about(Kind.HIDDEN_TEXT, number, comment[1], message)
+            yield Finding.about(FindingKind.HIDDEN_TEXT, number, comment[1], message)
 
 
-def _repetitions(lines: list[str], readings: list[_Reading], counter: Counter) -> Iterator[Finding]:
+def _repetitions(lines: list[str], readings: list[_Reading], counter: TokenCounter) -> Iterator[Finding]:
     shape = outline(lines)
     starts = [section.start for section in shape.sections for _ in range(section.start, section.end)]
     said: dict[tuple[object, str], int] = {}
@@ -130,18 +129,20 @@ def _repetitions(lines: list[str], readings: list[_Reading], counter: Counter) -
         if first != index:
             cost = plural(counter.count(f"{line}\n"), "token")
             message = f"This repeats line {first + 1}, and costs {cost}."
-            yield Finding.about(Kind.DUPLICATE, index + 1, reading.gist, message, first + 1)
+            yield Finding.about(FindingKind.DUPLICATE, index + 1, reading.gist, message, first + 1)
         elif reading.pair:
             value, other = values.setdefault((place, reading.pair[0]), (reading.pair[1], index))
             if value != reading.pair[1]:
                 message = f"Possible conflict: line {other + 1} gives the same key another value."
-                yield Finding.about(Kind.CONFLICT, index + 1, f"{value} {reading.gist}", message, other + 1)
+                yield Finding.about(
+                    FindingKind.CONFLICT, index + 1, f"{value} {reading.gist}", message, other + 1
+                )
 
 
 def _over_budget(cut: Cut) -> Iterator[Finding]:
     if cut.truncated:
         message = f"The memory is over its share: the prompt leaves out {cut.dropped_label}."
-        yield Finding.about(Kind.OVER_BUDGET, cut.dropped_lines[0], "", message)
+        yield Finding.about(FindingKind.OVER_BUDGET, cut.dropped_lines[0], "", message)
 
 
 def _missing_sections(text: str, own_template: str | None) -> Iterator[Finding]:
@@ -150,7 +151,7 @@ def _missing_sections(text: str, own_template: str | None) -> Iterator[Finding]:
         return  # it follows a shape of its own
     for section in missing:
         yield Finding.about(
-            Kind.MISSING_SECTION, None, section.title, f"The template's “{section.title}” is missing."
+            FindingKind.MISSING_SECTION, None, section.title, f"The template's “{section.title}” is missing."
         )
 
 
@@ -165,4 +166,4 @@ def _mass_deletion(before: str, after: str) -> Iterator[Finding]:
     lost = sum(is_fact(row.text) and gist(row.text) not in remaining for row in rows)
     if lost >= 10 or (lost >= 3 and 2 * lost >= len(facts)):
         message = f"This removes {lost:,} of {plural(len(facts), 'line')}."
-        yield Finding.about(Kind.MASS_DELETION, None, version_of(before + after), message)
+        yield Finding.about(FindingKind.MASS_DELETION, None, version_of(before + after), message)

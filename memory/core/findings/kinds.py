@@ -8,7 +8,7 @@ from memory.core.text import version_of
 RISKY = 10
 
 
-class Kind(StrEnum):
+class FindingKind(StrEnum):
     SECRET = "secret"
     INJECTION = "injection"
     HIDDEN_TEXT = "hidden_text"
@@ -22,12 +22,12 @@ class Kind(StrEnum):
     MISSING_SECTION = "missing_section"
 
 
-_RISK = dict(zip(Kind, (100, 90, 70, 60, 50, 40, 30, 4, 3, 1, 1), strict=True))
+_RISK = dict(zip(FindingKind, (100, 90, 70, 60, 50, 40, 30, 4, 3, 1, 1), strict=True))
 
 
 @dataclass(frozen=True)
 class Finding:
-    kind: Kind
+    kind: FindingKind
     line: int | None  # one-based; None if it is about no single line
     message: str  # never quotes the memory, so it is safe in a list or a log
     key: str  # the same for as long as the text in question is, wherever that moves
@@ -35,14 +35,18 @@ class Finding:
 
     @classmethod
     def about(
-        cls, kind: Kind, line: int | None, subject: str, message: str, other_line: int | None = None
+        cls, kind: FindingKind, line: int | None, subject: str, message: str, other_line: int | None = None
     ) -> "Finding":
         return cls(kind, line, message, version_of(f"{kind} {subject}"), other_line)
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> "Finding":
         return cls(
-            Kind(stored["kind"]), stored["line"], stored["message"], stored["key"], stored["other_line"]
+            FindingKind(stored["kind"]),
+            stored["line"],
+            stored["message"],
+            stored["key"],
+            stored["other_line"],
         )
 
     def dump(self) -> dict[str, object]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from memory.core.buffer import Buffer, BufferType, Item, Outcome, Priority
-from memory.core.consolidation import CONSOLIDATED, DEFAULT_SECTION, consolidated_text
+from memory.core.buffer.consolidation import CONSOLIDATED, DEFAULT_SECTION, consolidated_text
+from memory.core.buffer.model import Buffer, BufferResult, BufferType, Item, Priority
 from memory.core.errors import NotFound, WunderlandError
 from memory.core.text import accept
 from memory.core.tools import memory_tools
@@ -93,7 +93,7 @@ def whole(buffer: Buffer) -> Result:
     return {**_status(buffer), "items": items, "interference_pairs": _pairs(buffer)}
 
 
-def _changed(outcome: Outcome, buffer: Buffer) -> Result:
+def _changed(outcome: BufferResult, buffer: Buffer) -> Result:
     return {
         **(_described(outcome.item) if outcome.item else {}),
         **_status(buffer),

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import Any, Literal
 
 from memory.core.errors import InvalidInput
-from memory.core.phrasing import quoted
+from memory.core.messages import quoted
 from memory.core.tools.workspace import Result
 
 

@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from memory.core.consolidation import section_title
+from memory.core.buffer.consolidation import section_title
 from memory.core.errors import InvalidInput, Stale
 from memory.core.findings.checks import rejection_message
 from memory.core.findings.kinds import Finding
-from memory.core.merge import Clash, Side, merge, overlaid
-from memory.core.outline import append_to_section, outline
-from memory.core.phrasing import plural, quoted
+from memory.core.markdown.gist import gist_key
+from memory.core.markdown.outline import append_to_section, outline
+from memory.core.merge.three_way import Clash, Side, merge, overlaid
+from memory.core.messages import plural, quoted
 from memory.core.text import accept, split_lines, version_of
 from memory.core.tools.seen import without_echo
 from memory.core.tools.workspace import Measures, Result, Status, Workspace, Written
-from memory.core.wording import gist_key
 
 _LISTED_LINES = 500
 _LISTED_FINDINGS = 20

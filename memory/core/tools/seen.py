@@ -1,8 +1,8 @@
 """What a caller has seen of a memory. An agent cannot destroy what it has not."""
 
-from memory.core.align import align, gaps_between
-from memory.core.cut import HEADING, Cut, is_warning
-from memory.core.outline import outline
+from memory.core.markdown.outline import outline
+from memory.core.merge.align import align, gaps_between
+from memory.core.prompt.cut import HEADING, Cut, is_warning
 from memory.core.text import split_lines
 
 

@@ -4,9 +4,9 @@ import json
 from collections.abc import Callable
 from typing import Any, Literal
 
-from memory.core.buffer import BufferType, Priority
+from memory.core.buffer.model import BufferType, Priority
 from memory.core.errors import InvalidInput, WunderlandError
-from memory.core.phrasing import quoted
+from memory.core.messages import quoted
 from memory.core.tools import buffer_tools, memory_tools
 from memory.core.tools.definition import Argument, Effect, Tool, suggestion
 from memory.core.tools.workspace import Result

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Protocol
 
-from memory.core.buffer import Buffer, Outcome
-from memory.core.cut import Cut
+from memory.core.buffer.model import Buffer, BufferResult
 from memory.core.findings.kinds import Finding
-from memory.core.phrasing import plural
-from memory.core.snapshot import Snapshot
+from memory.core.messages import plural
+from memory.core.prompt.cut import Cut
+from memory.core.store.snapshot import Snapshot
 from memory.core.text import version_of
 
 Result = dict[str, Any]
@@ -100,4 +100,4 @@ class Workspace(Protocol):
 
     def buffer(self) -> Buffer: ...
 
-    def change_buffer(self, act: Callable[[Buffer], Outcome]) -> tuple[Outcome, Buffer]: ...
+    def change_buffer(self, act: Callable[[Buffer], BufferResult]) -> tuple[BufferResult, Buffer]: ...

@@ -2,11 +2,12 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from memory.core.phrasing import plural
+from memory.core.messages import plural
 from memory.management.base import WunderlandCommand, add_json
 from memory.management.progress import track
 from memory.models import AgentRecord
-from memory.services import fleet, scanning
+from memory.services.agents import fleet
+from memory.services.index import scanning
 
 
 class Command(WunderlandCommand):

@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from memory.management.base import WunderlandCommand, add_agent
-from memory.services import agents
+from memory.services.agents import lifecycle
 
 
 class Command(WunderlandCommand):
@@ -13,5 +13,5 @@ class Command(WunderlandCommand):
         add_agent(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        agent = agents.create(options["agent"], self.owner())
+        agent = lifecycle.create(options["agent"], self.owner())
         self.stdout.write(str(agent.snapshot.location.memory_path))

@@ -1,10 +1,10 @@
 from typing import Any
 
 from memory.core.errors import WunderlandError
-from memory.core.phrasing import plural
+from memory.core.messages import plural
 from memory.management.base import WunderlandCommand
 from memory.management.progress import track
-from memory.services import doctor
+from memory.services.operations import doctor
 
 
 class Command(WunderlandCommand):

@@ -3,9 +3,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from memory.core import vocabulary
+from memory.core.prompt import vocabulary
 from memory.management.base import WunderlandCommand
-from memory.services import counting
 
 
 class Command(WunderlandCommand):
@@ -21,7 +20,7 @@ class Command(WunderlandCommand):
         if options["file"]:
             self.say(f"Installed {vocabulary.install_file(options['file']).name}.")
             return
-        for missing in counting.missing():
+        for missing in vocabulary.missing():
             self.say(f"Getting {missing.name}…")
             vocabulary.download(missing.url)
         self.say("The vocabularies are in place, so counts are exact.")

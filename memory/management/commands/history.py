@@ -4,7 +4,7 @@ from django.core.management.base import CommandParser
 
 from memory.management.base import WunderlandCommand, add_agent, add_json
 from memory.models import Version
-from memory.services import agents, history
+from memory.services.agents import history, opening
 
 
 class Command(WunderlandCommand):
@@ -15,7 +15,7 @@ class Command(WunderlandCommand):
         add_json(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        versions = history.versions(agents.open_agent(options["agent"], self.owner()))
+        versions = history.versions(opening.open_agent(options["agent"], self.owner()))
         if options["json"]:
             self.write_json([history.describe(version) for version in versions.select_related("text")])
         elif versions:

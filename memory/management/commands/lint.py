@@ -3,10 +3,12 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from memory.core.errors import WunderlandError
-from memory.core.phrasing import plural
+from memory.core.messages import plural
 from memory.management.base import WunderlandCommand, add_json
 from memory.management.progress import track
-from memory.services import agents, fleet, review, scanning
+from memory.services.agents import fleet, opening
+from memory.services.index import scanning
+from memory.services.review import open_findings
 
 
 class Command(WunderlandCommand):
@@ -24,11 +26,13 @@ class Command(WunderlandCommand):
             ids = list(fleet.listing(owner, order=fleet.Order.NAME).values_list("agent_id", flat=True))
         found, unread = [], []
         for agent_id in track(ids, "Checking agents"):
-            agent = agents.open_agent(agent_id, owner)
+            agent = opening.open_agent(agent_id, owner)
             if agent.snapshot.error:
                 unread.append(f"{agent.id} could not be checked: {agent.snapshot.error}")
             else:
-                found += [{"agent": agent.id, **finding.describe()} for finding in review.all_findings(agent)]
+                found += [
+                    {"agent": agent.id, **finding.describe()} for finding in open_findings.all_findings(agent)
+                ]
         if options["json"]:
             self.write_json(found)
         else:

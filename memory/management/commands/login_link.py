@@ -3,7 +3,8 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from memory.management.base import WunderlandCommand
-from memory.services import address, signin
+from memory.services.accounts import signin
+from memory.services.operations import exposure
 
 
 class Command(WunderlandCommand):
@@ -13,5 +14,7 @@ class Command(WunderlandCommand):
         parser.add_argument("--url", help="the server's address, if it is not where `serve` last listened")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        self.stdout.write(address.sign_in_link(options["url"] or address.last(), signin.single_use_token()))
+        self.stdout.write(
+            exposure.sign_in_link(options["url"] or exposure.last_url(), signin.single_use_token())
+        )
         self.say(f"It works once, within {signin.LINK_MINUTES} minutes.")

@@ -5,8 +5,9 @@ from django.core.management.base import CommandParser
 
 from memory.management.base import WunderlandCommand, add_agent, add_session
 from memory.mcp.caller import McpCaller
-from memory.services import agents, buffers, calling
 from memory.services.access import as_itself
+from memory.services.agents import opening
+from memory.services.sessions import buffers, calling
 
 
 class Command(WunderlandCommand):
@@ -20,10 +21,10 @@ class Command(WunderlandCommand):
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
-        agent = as_itself(agents.open_agent(options["agent"], self.owner()))
-        agents.require_folder(agent)
+        agent = as_itself(opening.open_agent(options["agent"], self.owner()))
+        opening.require_folder(agent)
         session = buffers.checked_session(options["session"])
         from memory.mcp import stdio
 
-        reopen = partial(agents.open_record, agent.record, agent.actor)
+        reopen = partial(opening.open_record, agent.record, agent.actor)
         stdio.serve(McpCaller(reopen, session, calling.Way.new_stdio(), options["tools"]))

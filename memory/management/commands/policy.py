@@ -4,7 +4,7 @@ from django.core.management.base import CommandParser
 
 from memory.management.base import WunderlandCommand, add_agent
 from memory.models import Policy
-from memory.services import agents, stewardship
+from memory.services.agents import agent_settings, opening
 
 
 class Command(WunderlandCommand):
@@ -15,10 +15,10 @@ class Command(WunderlandCommand):
         parser.add_argument("policy", nargs="?", choices=Policy.values)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        agent = agents.open_agent(options["agent"], self.owner())
+        agent = opening.open_agent(options["agent"], self.owner())
         if options["policy"] is None:
             self.stdout.write(agent.record.policy)
             return
         policy = Policy(options["policy"])
-        stewardship.set_policy(agent, policy)
+        agent_settings.set_policy(agent, policy)
         self.say(f"{agent.id} is now {policy.value}: {policy.label}.")

@@ -3,10 +3,11 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from memory.core.phrasing import plural
+from memory.core.messages import plural
 from memory.management.base import WunderlandCommand, add_agent, add_json
-from memory.services import agents, buffers, calling
 from memory.services.access import as_itself
+from memory.services.agents import opening
+from memory.services.sessions import buffers, calling
 
 
 class Command(WunderlandCommand):
@@ -23,8 +24,8 @@ class Command(WunderlandCommand):
         add_json(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        agent = agents.open_agent(options["agent"], self.owner())
-        agents.require_folder(agent)
+        agent = opening.open_agent(options["agent"], self.owner())
+        opening.require_folder(agent)
         if options["session"] is None:
             prompt, _ = agent.snapshot.served(
                 buffers.load(agent, "").buffer.strongest_first, options["budget"]

@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from memory.management.base import WunderlandCommand, add_agent
-from memory.services import agents
+from memory.services.agents import opening
 
 
 class Command(WunderlandCommand):
@@ -13,7 +13,7 @@ class Command(WunderlandCommand):
         add_agent(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        agent = agents.open_agent(options["agent"], self.owner())
-        agents.require_folder(agent)
+        agent = opening.open_agent(options["agent"], self.owner())
+        opening.require_folder(agent)
         self.stdout.write(agent.snapshot.text, ending="")
         self.report_problems(agent)

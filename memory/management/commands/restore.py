@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from memory.management.base import WunderlandCommand, add_agent
-from memory.services import agents, history
+from memory.services.agents import history, opening
 
 
 class Command(WunderlandCommand):
@@ -16,5 +16,5 @@ class Command(WunderlandCommand):
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
-        agent = agents.open_agent(options["agent"], self.owner())
+        agent = opening.open_agent(options["agent"], self.owner())
         self.report(history.restore(agent, history.find(agent, options["reference"])))

@@ -3,10 +3,10 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from memory.core.phrasing import plural
+from memory.core.messages import plural
 from memory.management.base import WunderlandCommand
 from memory.management.progress import track
-from memory.services import backup
+from memory.services.operations import backup
 
 
 class Command(WunderlandCommand):

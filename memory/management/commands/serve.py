@@ -13,8 +13,10 @@ from django.core.management.base import CommandParser
 from memory.core.environment import environment
 from memory.core.errors import InvalidInput, Unavailable
 from memory.management.base import WunderlandCommand
-from memory.services import address, counting, examples, exposure, signin, webhook
-from memory.services.watcher import Watcher
+from memory.services import webhook
+from memory.services.accounts import signin
+from memory.services.index.watcher import Watcher
+from memory.services.operations import demo, exposure, jobs
 
 _EVERY_ADDRESS = ("0.0.0.0", "::")
 
@@ -27,7 +29,7 @@ class Command(WunderlandCommand):
             "--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)"
         )
         parser.add_argument(
-            "--port", type=int, help=f"default: {address.DEFAULT_PORT}, or a free one if that is busy"
+            "--port", type=int, help=f"default: {exposure.DEFAULT_PORT}, or a free one if that is busy"
         )
         parser.add_argument(
             "--demo", action="store_true", help="show example agents, in a folder of their own"
@@ -39,13 +41,13 @@ class Command(WunderlandCommand):
         exposure.check(options["host"])
         if options["demo"]:
             os.environ["WUNDERLAND_AGENTS_DIR"] = str(environment().data_dir / "demo-agents")
-            examples.add(self.owner())
+            demo.add(self.owner())
         listener = self._listen(options["host"], options["port"])
         host = "localhost" if options["host"] in _EVERY_ADDRESS else options["host"]
         host = f"[{host}]" if ":" in host else host
         settings.ALLOWED_HOSTS.append(host)
         url = f"http://{host}:{listener.getsockname()[1]}"
-        address.remember(settings.PUBLIC_URL or url)
+        exposure.remember_url(settings.PUBLIC_URL or url)
 
         # No access log: it would hold the tokens of sign-in links.
         config = uvicorn.Config(
@@ -58,8 +60,7 @@ class Command(WunderlandCommand):
         config.load()
         watcher = Watcher()
         watcher.start()
-        webhook.Sender().start()
-        threading.Thread(target=counting.fetch_missing_quietly, daemon=True).start()
+        jobs.start()
         if exposure.is_exposed(options["host"]):
             self.say(
                 f"Serving {settings.PUBLIC_URL}. For a sign-in link, run `wunderland-memory login-link`."
@@ -67,7 +68,7 @@ class Command(WunderlandCommand):
             self.stdout.write(url)
             self.stdout.flush()
         else:
-            self._announce(address.sign_in_link(url, signin.startup_token()), options["no_browser"])
+            self._announce(exposure.sign_in_link(url, signin.startup_token()), options["no_browser"])
         try:
             uvicorn.Server(config).run(sockets=[listener])
         except KeyboardInterrupt:
@@ -90,7 +91,7 @@ class Command(WunderlandCommand):
     def _listen(self, host: str, port: int | None) -> socket.socket:
         if port is not None and not 0 <= port <= 65535:
             raise InvalidInput(f"There is no port {port}. Choose one from 1 to 65535, or 0 for any.")
-        wanted = address.DEFAULT_PORT if port is None else port
+        wanted = exposure.DEFAULT_PORT if port is None else port
         try:
             listener = socket.create_server(
                 (host, wanted), family=socket.AF_INET6 if ":" in host else socket.AF_INET

@@ -5,7 +5,8 @@ from django.core.management.base import CommandParser
 
 from memory.management.base import WunderlandCommand, add_json
 from memory.models import Token
-from memory.services import agents, tokens
+from memory.services.accounts import access_tokens
+from memory.services.agents import opening
 
 
 class Command(WunderlandCommand):
@@ -26,16 +27,16 @@ class Command(WunderlandCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         if options["action"] == "revoke":
-            self.say(f"Revoked {tokens.revoke(self.owner(), options['token'])}.")
+            self.say(f"Revoked {access_tokens.revoke(self.owner(), options['token'])}.")
             return
-        agent = None if options["agent"] is None else agents.open_agent(options["agent"], self.owner())
+        agent = None if options["agent"] is None else opening.open_agent(options["agent"], self.owner())
         if agent and options["action"] == "create":
             choices = {name: options[name] for name in ("name", "read_only", "days")}
-            self.stdout.write(tokens.create(agent, **choices))
+            self.stdout.write(access_tokens.create(agent, **choices))
             return
         listed = [
             _described(token)
-            for token in (tokens.of_agent(agent) if agent else tokens.manageable(self.owner()))
+            for token in (access_tokens.of_agent(agent) if agent else access_tokens.manageable(self.owner()))
         ]
         if options["json"]:
             self.write_json(listed)

@@ -9,8 +9,9 @@ from memory.core.text import check_size
 from memory.core.tools import table
 from memory.core.tools.workspace import Result
 from memory.management.base import WunderlandCommand, add_agent, add_session
-from memory.services import agents, calling
 from memory.services.access import as_itself
+from memory.services.agents import opening
+from memory.services.sessions import calling
 
 
 class Command(WunderlandCommand):
@@ -29,7 +30,7 @@ class Command(WunderlandCommand):
             raise WunderlandError(answer["error"]["message"])
 
     def _call(self, agent_id: str, session: str) -> Result:
-        agent = as_itself(agents.open_agent(agent_id, self.owner()))
+        agent = as_itself(opening.open_agent(agent_id, self.owner()))
         data = sys.stdin.buffer.read(settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
         if len(data) == settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
             check_size(len(data), "The call")

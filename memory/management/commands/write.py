@@ -3,7 +3,8 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from memory.management.base import WunderlandCommand, add_agent, standard_input
-from memory.services import agents, writing
+from memory.services.agents import opening
+from memory.services.writes import writing
 
 
 class Command(WunderlandCommand):
@@ -17,8 +18,8 @@ class Command(WunderlandCommand):
         parser.add_argument("--note", default="", help="a note for the history")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        agent = agents.open_agent(options["agent"], self.owner())
-        agents.require_folder(agent)
+        agent = opening.open_agent(options["agent"], self.owner())
+        opening.require_folder(agent)
         self.report(
             writing.save(
                 agent,

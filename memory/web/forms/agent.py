@@ -3,9 +3,9 @@
 from django import forms
 
 from memory.core import limits
-from memory.core.buffer import BufferType, Priority
-from memory.core.merge import Side
-from memory.core.snapshot import View
+from memory.core.buffer.model import BufferType, Priority
+from memory.core.merge.three_way import Side
+from memory.core.store.snapshot import View
 from memory.web.forms.fields import TextField, choice, split_commas
 
 

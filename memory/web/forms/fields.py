@@ -4,8 +4,8 @@ from typing import Any
 
 from django import forms
 
-from memory.core.buffer import BufferType, Priority
-from memory.core.snapshot import View
+from memory.core.buffer.model import BufferType, Priority
+from memory.core.store.snapshot import View
 
 
 class TextField(forms.Field):

@@ -7,7 +7,7 @@ from django.db.models import TextChoices
 
 from memory.core.text import check_size, decode
 from memory.models import Policy
-from memory.services.fleet import Order, Shelf
+from memory.services.agents.fleet import Order, Shelf
 from memory.web.forms.fields import ListField, TextField
 
 

@@ -1,0 +1,1 @@
+"""The buffer: an agent's short-term memory."""

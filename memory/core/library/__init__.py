@@ -1,1 +1,0 @@
-"""The classes behind the public names."""

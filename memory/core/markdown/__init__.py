@@ -1,0 +1,1 @@
+"""Reading markdown: its outline, its lines, and when two lines say the same thing."""

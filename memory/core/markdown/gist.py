@@ -1,0 +1,51 @@
+"""When two lines say the same thing."""
+
+import re
+
+import regex
+
+from memory.core.markdown.pin_marker import unpinned
+from memory.core.text import folded, version_of
+
+_BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+")
+# Punctuation counts inside a number (1.5), as a sign (-5), and in a name such as C#.
+_NOISE = regex.compile(
+    r"(?<=\d)[.,:/-](?=\d)(*SKIP)(*FAIL)|(?<=\s)-(?=\d)(*SKIP)(*FAIL)|(?<=\w)#(*SKIP)(*FAIL)|[\s\p{P}\p{Cf}`]"
+)
+# The same, much sooner, for ASCII text in which no punctuation can count.
+_MAY_COUNT = re.compile(r"[.,:/-]\d|#")
+_ASCII_NOISE = bytes(code for code in range(128) if _NOISE.match(chr(code)))
+_SEPARATOR = re.compile("[:：=]")
+_KEY_VALUE = re.compile(r"([^:：=]{1,40}?)[*_]*\s*(?::[*_]*\s+|：|\s=\s)(\S.*)")
+# Labels that rightly come more than once.
+_LIST_KEYS = re.compile(
+    r"(?:note|todo|task|done|decision|fact|tip|idea|example|link|see|seealso|like|dislike|prefer|preference|rule|"
+    r"warning|reminder|correction|update|question|answer|issue|bug|goal|step|important|avoid|use|q|a|user|agent)s?|\d.*"
+)
+
+
+def statement(line: str) -> str:
+    """A line without its bullet and its pin."""
+    bullet = _BULLET.match(line)
+    return unpinned(line[bullet.end() if bullet else 0 :]).strip()
+
+
+def gist(line: str) -> str:
+    """What is left of a line when case, spacing and punctuation do not count."""
+    said = folded(statement(line))
+    if said.isascii() and not _MAY_COUNT.search(said):
+        return said.encode().translate(None, _ASCII_NOISE).decode()
+    return _NOISE.sub("", said)
+
+
+def gist_key(line: str) -> str:
+    return version_of(gist(line))
+
+
+def key_and_value(line: str) -> tuple[str, str] | None:
+    """For a line such as "- Database: MySQL", whose key should have one value."""
+    match = _SEPARATOR.search(line) and _KEY_VALUE.fullmatch(statement(line))
+    if not match or len(match[1].split()) > 4:
+        return None
+    key = gist(match[1])
+    return (key, gist(match[2])) if key and not _LIST_KEYS.fullmatch(key) else None

@@ -1,0 +1,17 @@
+"""What a single line is."""
+
+from memory.core.markdown.outline import heading_title
+
+
+def has_words(line: str) -> bool:
+    """Whether a line says something of its own, unlike a blank, a rule or a bare fence."""
+    return bool(line.strip(" \t`~-=*_|:+>{}[]();,"))
+
+
+def is_fact(line: str) -> bool:
+    return has_words(line) and heading_title(line) is None and not line.lstrip().startswith("<!--")
+
+
+def as_bullet(content: str) -> str:
+    """One list item on one line, so that its content cannot open a section of its own."""
+    return "- " + " ".join(content.split())

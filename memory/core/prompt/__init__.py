@@ -1,0 +1,1 @@
+"""Building a prompt within a token budget."""

@@ -1,0 +1,116 @@
+"""The whole prompt: the system prompt, the memory and the buffer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from memory.core import limits
+from memory.core.buffer.model import Item
+from memory.core.errors import InvalidInput
+from memory.core.markdown.lines import as_bullet
+from memory.core.markdown.outline import outline
+from memory.core.prompt.counter import TokenCounter
+from memory.core.prompt.cut import Cut
+from memory.core.text import split_lines
+
+ACTIVE_HEADING = "## Active Context"
+ACTIVE_PERCENT = 15
+
+
+@dataclass(frozen=True)
+class ActiveContext:
+    text: str
+    tokens: int
+    limit: int
+    fitting_budget: int
+    dropped: tuple[Item, ...]
+
+
+@dataclass(frozen=True)
+class Prompt:
+    budget: int
+    counter: str
+    system: str
+    persistent: Cut
+    active: ActiveContext
+
+    @property
+    def text(self) -> str:
+        parts = (self.system, self.persistent.text, self.active.text)
+        return "\n".join(part if part.endswith("\n") else part + "\n" for part in parts if part)
+
+    @property
+    def fitting_budget(self) -> int:
+        return max(self.persistent.fitting_budget, self.active.fitting_budget)
+
+
+@dataclass(frozen=True)
+class PersistentMemory:
+    """The Persistent Memory section of a prompt. `dropped_lines` count from 1."""
+
+    text: str
+    tokens: int
+    limit: int
+    truncated: bool
+    dropped_lines: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class AgentPrompt:
+    """What to send to the model, in `text`. `counter` is an encoding's name, or "estimate"."""
+
+    text: str
+    counter: str
+    runtime_section: str
+    persistent: PersistentMemory
+
+    @classmethod
+    def of(cls, prompt: Prompt, runtime_section: str) -> "AgentPrompt":
+        cut = prompt.persistent
+        memory = PersistentMemory(cut.text, cut.tokens, cut.limit, cut.truncated, cut.dropped_lines)
+        return cls(prompt.text, prompt.counter, runtime_section, memory)
+
+
+@dataclass(frozen=True)
+class SectionCost:
+    title: str
+    line: int
+    tokens: int
+    dropped: int
+    wholly_dropped: bool
+
+
+def checked_budget(budget: object) -> int:
+    if type(budget) is not int or not 1 <= budget <= limits.BUDGET_TOKENS:
+        raise InvalidInput(f"The budget must be a whole number from 1 to {limits.BUDGET_TOKENS:,}.")
+    return budget
+
+
+def active_context(items: Sequence[Item], budget: int, counter: TokenCounter) -> ActiveContext:
+    """`items` come strongest first, and leave from the weak end until the section fits."""
+    limit = budget * ACTIVE_PERCENT // 100
+    kept = list(items)
+    text = _active_text(kept)
+    tokens = counter.count(text)
+    fitting_budget = -(-tokens * 100 // ACTIVE_PERCENT)
+    while tokens > limit:
+        kept.pop()
+        text = _active_text(kept)
+        tokens = counter.count(text)
+    return ActiveContext(text, tokens, limit, fitting_budget, tuple(items[len(kept) :]))
+
+
+def section_costs(text: str, cut: Cut, counter: TokenCounter, most: int) -> list[SectionCost]:
+    lines = split_lines(text)
+    dropped = set(cut.dropped_lines)
+    costs = []
+    for section in outline(lines).sections[:most]:
+        written = [index for index in range(section.start, section.end) if lines[index].strip()]
+        if written:
+            tokens = counter.count("\n".join(lines[section.start : section.end]) + "\n")
+            lost = sum(index + 1 in dropped for index in written)
+            costs.append(SectionCost(section.title, section.start + 1, tokens, lost, lost == len(written)))
+    return costs
+
+
+def _active_text(items: Sequence[Item]) -> str:
+    return "\n".join([ACTIVE_HEADING, *(as_bullet(item.content) for item in items)]) + "\n" if items else ""

@@ -1,0 +1,86 @@
+"""Counting tokens: exactly with tiktoken, or by a labelled estimate when there is no vocabulary."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from memory.core.environment import environment
+from memory.core.prompt import vocabulary
+
+if TYPE_CHECKING:
+    from tiktoken import Encoding
+
+ESTIMATE = "estimate"
+
+# tiktoken panics on a very long run of spaces, and is slow on a very long word.
+_LONGEST_RUN = 4096
+_LONG_RUN = re.compile(rf"(?<!\S)\S{{{_LONGEST_RUN},}}|(?<!\s)\s{{{_LONGEST_RUN},}}")
+
+# Each match counts as one token, and is shorter than what a vocabulary usually has.
+_ASCII_PIECE = re.compile(
+    r" ?[A-Z]?[a-z]{1,5}| ?[A-Z]{1,3}|[0-9]{1,3}| ?[!-/:-@\[-`{-~]{1,2}|\n{1,2}| {1,8}|[\x00-\x7f]"
+)
+# What a character costs on top of that, by kind.
+_SURCHARGES = (
+    (re.compile(r"\b(?=[A-Za-z]*+[0-9])[A-Za-z0-9]{8,}"), 0.3),  # hashes and keys are not words
+    (re.compile("[\u0400-\u052f]+"), 0.6),  # Cyrillic
+    (re.compile("[\u0080-\u036f]+"), 2.0),  # accents, which also mark a language with dearer words
+    (re.compile("[\u0370-\u03ff\u0530-\u07ff]+"), 1.25),  # Greek, Hebrew, Arabic
+    (re.compile("[\u0800-\uffff]+"), 1.5),  # Indic scripts, Thai, Chinese, Japanese, Korean
+    (re.compile("[\U00010000-\U0010ffff]+"), 3.0),  # emoji and rare scripts
+)
+
+
+@dataclass(frozen=True)
+class TokenCounter:
+    encoding: "Encoding | None" = None
+    foreign_model: str = ""  # a model whose own tokenizer we do not have
+
+    @property
+    def name(self) -> str:
+        return self.encoding.name if self.encoding else ESTIMATE
+
+    @property
+    def estimated(self) -> bool:
+        return self.encoding is None
+
+    def count(self, text: str) -> int:
+        if self.encoding is None:
+            return estimate(text)
+        return sum(len(self.encoding.encode_ordinary(piece)) for piece in _bounded(text))
+
+
+def counter_for(model: str = "") -> TokenCounter:
+    known = _encoding_of(model) if model else None
+    return TokenCounter(vocabulary.load(known or environment().encoding), "" if known else model)
+
+
+def estimate(text: str) -> int:
+    """A count that errs high, and knows that other scripts cost more than English."""
+    surcharge = sum(sum(map(len, kind.findall(text))) * cost for kind, cost in _SURCHARGES)
+    return len(_ASCII_PIECE.findall(text)) + math.ceil(surcharge)
+
+
+@lru_cache(maxsize=256)
+def _encoding_of(model: str) -> str | None:
+    from tiktoken.model import encoding_name_for_model
+
+    try:
+        name = encoding_name_for_model(model.removeprefix("openai/"))
+    except KeyError:
+        return None
+    name = name.replace("o200k_harmony", "o200k_base")  # the two differ only in special tokens
+    return name if name in vocabulary.VOCABULARIES else None
+
+
+def _bounded(text: str) -> Iterator[str]:
+    start = 0
+    if len(text) > _LONGEST_RUN:
+        for run in _LONG_RUN.finditer(text):
+            for end in range(run.start() + _LONGEST_RUN, run.end(), _LONGEST_RUN):
+                yield text[start:end]
+                start = end
+    yield text[start:]

@@ -1,0 +1,220 @@
+"""Fitting a memory into its share of the prompt. The cap always wins, and the cut says what it took."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import lru_cache
+from itertools import accumulate, islice
+
+import regex
+
+from memory.core.markdown.outline import outline
+from memory.core.markdown.pin_marker import is_pinned
+from memory.core.messages import plural, shorten
+from memory.core.prompt.counter import TokenCounter
+from memory.core.text import split_lines
+
+HEADING = "## Persistent Memory"
+SHARE_PERCENT = 5
+
+_NAMED_SECTIONS = 5
+_WARNING = regex.compile(r"\[truncated\]|\[Memory truncated: [\d,]+ lines? not shown.*\]")
+_GRAPHEME = regex.compile(r"\X")
+
+
+@dataclass(frozen=True)
+class Cut:
+    """The Persistent Memory section as a model gets it."""
+
+    text: str
+    tokens: int
+    limit: int
+    whole_tokens: int  # what the section would cost with nothing left out
+    fitting_budget: int  # the smallest budget at which nothing is left out
+    dropped_lines: tuple[int, ...] = ()  # one-based; a line that arrives only in part is among them
+    dropped_pins: tuple[int, ...] = ()
+    fragment: str = ""  # what does arrive of the first dropped line
+
+    @property
+    def truncated(self) -> bool:
+        return bool(self.dropped_lines)
+
+    @property
+    def percent_used(self) -> int:
+        """By the budget that it needs, since the runtime cuts by characters and not by tokens."""
+        return 100 * self.fitting_budget // budget_for(max(self.limit, 1))
+
+    @property
+    def dropped_ranges(self) -> list[tuple[int, int]]:
+        """`dropped_lines` as runs, each given by its first and last line."""
+        ranges: list[tuple[int, int]] = []
+        for number in self.dropped_lines:
+            first = ranges.pop()[0] if ranges and ranges[-1][1] == number - 1 else number
+            ranges.append((first, number))
+        return ranges
+
+    @property
+    def dropped_label(self) -> str:
+        """Such as "line 7" or "lines 7–12, 14–20"."""
+        runs = [str(first) if first == last else f"{first}–{last}" for first, last in self.dropped_ranges]
+        more = "…" if len(runs) > 8 else ""
+        return f"line{'s' if len(self.dropped_lines) > 1 else ''} {', '.join(runs[:8])}{more}"
+
+
+def share_of(budget: int) -> int:
+    return budget * SHARE_PERCENT // 100
+
+
+def budget_for(share: int) -> int:
+    return share * 100 // SHARE_PERCENT
+
+
+def is_warning(line: str) -> bool:
+    """Whether a line is one of the warnings that a cut ends with."""
+    return bool(_WARNING.fullmatch(line.strip()))
+
+
+@lru_cache(maxsize=8)  # one save or preview asks for the same cut several times
+def cut(text: str, budget: int, counter: TokenCounter) -> Cut:
+    limit = share_of(budget)
+    body = text.rstrip()
+    if not body:
+        return Cut("", 0, limit, 0, 0)
+    section = f"{HEADING}\n{body}\n"
+    whole = counter.count(section)
+    if whole <= limit:
+        return Cut(section, whole, limit, whole, budget_for(whole))
+
+    fitter = _Fitter(split_lines(body), limit, counter, len(section) / whole)
+    plan = fitter.best_plan()
+    section = fitter.render(plan) if plan else ""
+    shown = set(plan.shown) if plan else set()
+    return Cut(
+        text=section,
+        tokens=fitter.tokens(plan) if plan else 0,
+        limit=limit,
+        whole_tokens=whole,
+        fitting_budget=budget_for(whole),
+        dropped_lines=tuple(index + 1 for index in range(len(fitter.lines)) if index not in shown),
+        dropped_pins=tuple(index + 1 for index in fitter.pins if index not in shown),
+        fragment=plan.fragment if plan else "",
+    )
+
+
+class _Warning(Enum):
+    FULL = auto()
+    COUNTS = auto()
+    MARKER = auto()
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """Show the first `head` lines, a fragment of the next, and the pinned lines."""
+
+    warning: _Warning
+    pins: Sequence[int]
+    head: int = 0
+    fragment: str = ""
+
+    @property
+    def shown(self) -> list[int]:
+        return [*range(self.head), *self.pins[bisect_left(self.pins, self.head) :]]
+
+
+class _Fitter:
+    def __init__(
+        self, lines: list[str], limit: int, counter: TokenCounter, characters_per_token: float
+    ) -> None:
+        self.lines = lines
+        self.limit = limit
+        self.counter = counter
+        self.characters_per_token = characters_per_token
+        self.counted: dict[tuple[_Warning, int, int, int], int] = {}
+        self.outline = outline(lines)
+        self.pins = [index for index, line in enumerate(lines) if is_pinned(line)]
+
+    def best_plan(self) -> _Plan | None:
+        """The most telling warning that leaves room for every pin and for some of the memory."""
+        for warning in _Warning:
+            if self._fits(_Plan(warning, self.pins)):
+                plan = self._filled(warning)
+                if plan.shown or plan.fragment or warning is _Warning.MARKER:
+                    return plan
+        if not self._fits(_Plan(_Warning.MARKER, ())):
+            return None
+        kept = _most(len(self.pins), lambda count: self._fits(_Plan(_Warning.MARKER, self.pins[:count])))
+        return _Plan(_Warning.MARKER, self.pins[:kept])
+
+    def render(self, plan: _Plan) -> str:
+        shown = plan.shown
+        body = [self.lines[index] for index in shown[: plan.head]]
+        if plan.fragment:
+            body.append(plan.fragment + "…")
+        if body and (closer := self.outline.closers[len(body) - 1]):
+            body.append(closer)
+        body += [self.lines[index] for index in shown[plan.head :]]
+        return "\n".join([HEADING, *body, self._warning(plan, set(shown))]) + "\n"
+
+    def tokens(self, plan: _Plan) -> int:
+        key = plan.warning, len(plan.pins), plan.head, len(plan.fragment)
+        if key not in self.counted:
+            self.counted[key] = self.counter.count(self.render(plan))
+        return self.counted[key]
+
+    def _fits(self, plan: _Plan) -> bool:
+        return self.tokens(plan) <= self.limit
+
+    def _filled(self, warning: _Warning) -> _Plan:
+        room = self.limit - self.tokens(_Plan(warning, self.pins))
+        guess = bisect_left(
+            list(accumulate(len(line) + 1 for line in self.lines)), room * self.characters_per_token
+        )
+        # One line at least stays out: the whole text is known not to fit.
+        head = _most(len(self.lines) - 1, lambda count: self._fits(_Plan(warning, self.pins, count)), guess)
+        plan = _Plan(warning, self.pins, head)
+        line = self.lines[head]
+        if head in self.pins or self.counter.count(line) < max(room, self.limit // 2):
+            return plan
+
+        # The line is overlong: wherever it stood in the file, it would never arrive whole.
+        ends = [0, *(match.end() for match in islice(_GRAPHEME.finditer(line), 64 * self.limit))]
+        kept = _most(
+            len(ends) - 2, lambda count: self._fits(_Plan(warning, self.pins, head, line[: ends[count]]))
+        )
+        fragment = line[: ends[kept]]
+        return (
+            _Plan(warning, self.pins, head, fragment) if any(map(str.isalnum, fragment)) or kept > 2 else plan
+        )
+
+    def _warning(self, plan: _Plan, shown: set[int]) -> str:
+        if plan.warning is _Warning.MARKER:
+            return "[truncated]"
+        missing = plural(len(self.lines) - len(shown), "line")
+        if plan.warning is _Warning.COUNTS:
+            return f"[Memory truncated: {missing} not shown]"
+        sections = self.outline.sections
+        first = bisect_left(sections, plan.head + 1, key=lambda section: section.end)
+        names = [
+            shorten(section.title, 40)
+            for section in sections[first : first + _NAMED_SECTIONS]
+            if section.title and any(index not in shown for index in range(section.start, section.end))
+        ]
+        if (unnamed := len(sections) - first - _NAMED_SECTIONS) > 0:
+            names.append(f"and {plural(unnamed, 'more section')}")
+        where = f" from {', '.join(names)}" if names else ""
+        return f"[Memory truncated: {missing} not shown{where}. read_working_memory returns them.]"
+
+
+def _most(high: int, fits: Callable[[int], bool], guess: int = 0) -> int:
+    """The largest count up to `high` that fits, given that 0 does. Cheap when it is near `guess`."""
+    good, bad, step = min(guess, high), high + 1, 1
+    while good and not fits(good):
+        good, bad, step = max(0, good - step), good, 2 * step
+    while good + step < bad and fits(good + step):
+        good, step = good + step, 2 * step
+    bad = min(good + step, bad)
+    while bad - good > 1:
+        middle = (good + bad) // 2
+        good, bad = (middle, bad) if fits(middle) else (good, middle)
+    return good

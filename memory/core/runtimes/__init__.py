@@ -1,0 +1,1 @@
+"""What the programs that run agents do with a memory file."""

@@ -1,0 +1,1 @@
+"""Finding, reading and replacing an agent's files."""

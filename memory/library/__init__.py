@@ -1,0 +1,1 @@
+"""The Python library: the classes behind the public names. It does not use Django."""

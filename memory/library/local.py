@@ -1,0 +1,144 @@
+"""An agent in files and RAM alone. It shares the lock, the merge and the pins with the server."""
+
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from memory.core import files
+from memory.core.buffer.model import Buffer, BufferResult, Item
+from memory.core.environment import Environment, environment
+from memory.core.errors import InvalidInput, NotFound, Unreadable
+from memory.core.findings import checks
+from memory.core.findings.kinds import Finding
+from memory.core.merge import pins
+from memory.core.prompt.assembly import AgentPrompt
+from memory.core.prompt.cut import Cut
+from memory.core.store import links
+from memory.core.store.catalog import Catalog, Location
+from memory.core.store.snapshot import Snapshot, load_config
+from memory.core.text import accept, check_size, version_of
+from memory.core.tools import seen, table
+from memory.core.tools.workspace import CONVERTED, Measures, Result, Status, Written
+
+_REMEMBERED_VERSIONS = 32
+_ATTEMPTS = 5
+
+
+@dataclass(frozen=True)
+class _Built:
+    """A prompt, with everything that it was built from."""
+
+    prompt: AgentPrompt
+    cut: Cut
+    snapshot: Snapshot
+    inputs: tuple[Environment, int | None, list[Item]]
+    stamps: dict[Path, files.Stamp | None]
+
+
+class LocalWorkspace:
+    def __init__(self, location: Location | None = None) -> None:
+        self.seen: str | None = None
+        self._location = location  # None for a buffer on its own
+        self._buffer = Buffer()
+        self._texts: dict[str, str] = {}
+        self._built: _Built | None = None
+        self._shown: tuple[_Built, str | None] | None = None
+        self._lock = threading.RLock()
+
+    def call(self, call: object) -> Result:
+        with self._lock:
+            tool, arguments = table.parse_call(call)
+            return tool.handler(self, **arguments)
+
+    def prompt(self, budget: int | None) -> AgentPrompt:
+        with self._lock:
+            built = (
+                self._built if self._built and self._still_holds(self._built, budget) else self._build(budget)
+            )
+            if not self._shown or self._shown[0] is not built or self._shown[1] is not self.seen:
+                self.seen = seen.after_prompt(self.seen, built.snapshot.text, built.cut)
+                self._shown = built, self.seen
+            return built.prompt
+
+    def read(self) -> Snapshot:
+        snapshot = Snapshot.take(self._locate())
+        self._remember(snapshot.text)
+        return snapshot
+
+    def known_text(self, version: str) -> str | None:
+        return self._texts.get(version)
+
+    def assess(self, snapshot: Snapshot) -> tuple[Measures, list[Finding]]:
+        return Measures.of(snapshot.cut(snapshot.text)), checks.in_text(snapshot, snapshot.text)
+
+    def news(self) -> list[Result]:
+        return []  # with no database there is no review
+
+    def rejected(self) -> Mapping[str, str]:
+        return {}
+
+    def write(self, revise: Callable[[str, str], str], note: str = "", *, whole: bool = False) -> Written:
+        target = links.memory_target(self._locate())
+        with files.locked(target):
+            for _ in range(_ATTEMPTS):
+                old = self.read()
+                text, remarks = pins.enforced(old.text, accept(revise(old.text, old.text)))
+                self._remember(text)
+                if old.contents and not old.source.utf16 and text == old.text:
+                    return Written(Status.UNCHANGED, text, text, old.cut(text), tuple(remarks))
+                data = old.source.encode(text)
+                check_size(len(data), "The memory")
+                with files.staged(target, data):
+                    if old.is_current():
+                        files.publish(target)
+                        remarks += [CONVERTED] if old.source.utf16 else []
+                        findings = tuple(checks.brought_by(old, old.text, text, {}))
+                        return Written(Status.SAVED, old.text, text, old.cut(text), tuple(remarks), findings)
+        raise files.never_at_rest(target)
+
+    def buffer(self) -> Buffer:
+        if self._location:
+            self._buffer.tuning = load_config(self._locate()).tuning
+            self._buffer.evict()
+        return self._buffer
+
+    def change_buffer(self, act: Callable[[Buffer], BufferResult]) -> tuple[BufferResult, Buffer]:
+        return act(self.buffer()), self._buffer
+
+    def _locate(self) -> Location:
+        """Afresh each time, since a config may have appeared or the folder gone."""
+        if self._location is None:
+            raise InvalidInput("This buffer has no memory file. Use the buffer of `Agent.open`.")
+        for location in Catalog().named(self._location.name):
+            if location.root == self._location.root:
+                return location
+        raise NotFound(f"{self._location.folder} is gone. Restore it, or create the agent anew.")
+
+    def _remember(self, text: str) -> None:
+        version = version_of(text)
+        self._texts[version] = self._texts.pop(version, text)
+        if len(self._texts) > _REMEMBERED_VERSIONS:
+            del self._texts[next(iter(self._texts))]
+
+    def _build(self, budget: int | None) -> _Built:
+        location, settings = self._locate(), environment()
+        stamps = {path: files.stamp(path) for path in (location.config_path, location.persona_path)}
+        snapshot, buffer = self.read(), self.buffer()
+        if snapshot.counter.estimated:
+            stamps[settings.vocabulary_dir] = files.stamp(settings.vocabulary_dir)
+        prompt, cut = snapshot.served(buffer.strongest_first, budget)
+        built = _Built(prompt, cut, snapshot, (settings, budget, list(buffer.items)), stamps)
+        self._built = None if any(stamp and stamp.recent for stamp in stamps.values()) else built
+        return built
+
+    def _still_holds(self, built: _Built, budget: int | None) -> bool:
+        """The memory is read on every turn. The counting is done again only if something differs."""
+        contents = built.snapshot.contents
+        if not contents or not contents.data or built.inputs != (environment(), budget, self._buffer.items):
+            return False
+        try:
+            now = files.read(built.snapshot.location.memory_path)
+        except Unreadable:
+            return False
+        return now == contents and all(files.stamp(path) == stamp for path, stamp in built.stamps.items())

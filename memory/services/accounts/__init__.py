@@ -1,0 +1,1 @@
+"""People, their roles, and the links and access tokens that identify them."""

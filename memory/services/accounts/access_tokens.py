@@ -1,0 +1,108 @@
+"""Tokens, which let a program act as one agent, or as a person."""
+
+import secrets
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models import Case, F, QuerySet, When
+from django.utils import timezone
+
+from memory.core.errors import InvalidInput, NotFound, RateLimited, Unauthorized
+from memory.models import Action, AgentRecord, Role, Source, Token
+from memory.services import access, audit, database
+from memory.services.access import Actor, OpenAgent
+from memory.services.accounts.signin import hash_token
+from memory.services.agents import opening
+
+MOST_DAYS = 3650
+
+_PREFIX = "wm_"
+
+
+def create(agent: OpenAgent, *, name: str = "", read_only: bool = False, days: int | None = None) -> str:
+    """A new token. This is the only time that it can be seen."""
+    agent.require(Role.ADMIN)
+    opening.require_folder(agent)
+    return _issue(agent.actor, agent.record, name, read_only, days)
+
+
+def create_personal(actor: Actor, *, name: str = "", read_only: bool = False, days: int | None = None) -> str:
+    """A token that carries its holder's roles, as they are at each request."""
+    return _issue(actor, None, name, read_only, days)
+
+
+def _issue(actor: Actor, record: AgentRecord | None, name: str, read_only: bool, days: int | None) -> str:
+    if len(name) > 100 or not name.isprintable():
+        raise InvalidInput("A token's name must be printable text of at most 100 characters.")
+    if days is not None and not 1 <= days <= MOST_DAYS:
+        raise InvalidInput(f"A token can last from 1 to {MOST_DAYS:,} days, or have no end.")
+    secret = _PREFIX + secrets.token_hex(24)
+    token = Token.objects.create(
+        agent=record,
+        user=None if record else actor.user,
+        name=name,
+        token_hash=hash_token(secret),
+        ending=secret[-4:],
+        read_only=read_only,
+        expires_at=None if days is None else timezone.now() + timedelta(days=days),
+    )
+    audit.record(actor.name, Action.TOKEN, f"Created token {token.pk}", record)
+    return secret
+
+
+def of_agent(agent: OpenAgent) -> QuerySet[Token]:
+    agent.require(Role.ADMIN)
+    return agent.record.access_tokens.order_by("-pk")
+
+
+def manageable(actor: Actor) -> QuerySet[Token]:
+    """An admin's are all; anyone else's are their personal ones."""
+    tokens = Token.objects.select_related("agent", "user").order_by("pk")
+    return tokens if access.is_admin(actor) else tokens.filter(user=actor.user, agent=None)
+
+
+def revoke(actor: Actor, reference: str, agent: OpenAgent | None = None) -> Token:
+    """Revoke a token by its id, or by the token itself."""
+    is_id = reference.isdecimal() and len(reference) < 19
+    token = (
+        (of_agent(agent) if agent else manageable(actor))
+        .filter(**{"pk": int(reference)} if is_id else {"token_hash": hash_token(reference)})
+        .first()
+    )
+    if token is None:
+        raise NotFound("There is no such token. `token list` shows their ids.")
+    Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now())
+    audit.record(actor.name, Action.TOKEN, f"Revoked token {token.pk}", token.agent)
+    return token
+
+
+def authenticate(authorization: str) -> Actor:
+    """The actor behind an Authorization header. Each call counts towards the token's rate."""
+    scheme, _, secret = authorization.strip().partition(" ")
+    if scheme.lower() != "bearer" or not secret:
+        raise Unauthorized(
+            "Send the header `Authorization: Bearer TOKEN`. An agent's Connect page makes tokens."
+        )
+    token = (
+        Token.objects.select_related("agent", "user").filter(token_hash=hash_token(secret.strip())).first()
+    )
+    if token is None or token.state != "active":
+        raise Unauthorized(
+            f"This token is {token.state if token else 'unknown'}. Make a new one on the Connect page."
+        )
+    _count_use(token)
+    return Actor(token.agent.folder if token.agent else str(token.user), Source.TOOL, token.user, token)
+
+
+def _count_use(token: Token) -> None:
+    now = timezone.now()
+    minute, second = divmod(int(now.timestamp()), 60)
+    allowed = Token.objects.filter(pk=token.pk).exclude(minute=minute, requests__gte=settings.RATE_LIMIT)
+    with database.bookkeeping():
+        requests = Case(When(minute=minute, then=F("requests") + 1), default=1)
+        counted = allowed.update(requests=requests, minute=minute, last_used_at=now)
+    if not counted:
+        wait = 60 - second
+        raise RateLimited(
+            f"A token is limited to {settings.RATE_LIMIT:,} requests a minute. Wait {wait} s.", wait
+        )

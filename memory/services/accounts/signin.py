@@ -1,0 +1,61 @@
+"""Sign-in links. Whoever can run a command on the machine is the owner."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+
+from django.utils import timezone
+
+from memory.core.errors import InvalidInput
+from memory.models import Action, Purpose, SignInLink, User
+from memory.services import audit
+from memory.services.access import owner
+
+LINK_MINUTES = 15
+
+_SPENT = "This link has been used, has expired, or is from a server that has stopped. Get a new one."
+_startup_hashes: set[str] = set()  # in RAM on purpose: the link ends with the process
+
+
+def startup_token() -> str:
+    """Signs the owner in any number of times, for as long as this process runs."""
+    token = secrets.token_urlsafe(32)
+    _startup_hashes.add(hash_token(token))
+    return token
+
+
+def single_use_token() -> str:
+    return issue(owner(), Purpose.SIGN_IN, timedelta(minutes=LINK_MINUTES))
+
+
+def issue(user: User, purpose: Purpose, lifetime: timedelta) -> str:
+    token, now = secrets.token_urlsafe(32), timezone.now()
+    SignInLink.objects.filter(expires_at__lte=now).delete()
+    SignInLink.objects.create(
+        user=user, token_hash=hash_token(token), purpose=purpose, expires_at=now + lifetime
+    )
+    return token
+
+
+def link_for(token: str, purpose: Purpose) -> SignInLink:
+    links = SignInLink.objects.filter(purpose=purpose, expires_at__gt=timezone.now(), user__is_active=True)
+    if link := links.filter(token_hash=hash_token(token)).first():
+        return link
+    raise InvalidInput(_SPENT)
+
+
+def redeem(token: str, purpose: Purpose = Purpose.SIGN_IN) -> User:
+    if purpose == Purpose.SIGN_IN and hash_token(token) in _startup_hashes:
+        return owner()
+    link = link_for(token, purpose)
+    if not link.delete()[0]:  # of two requests at once, one deletes it
+        raise InvalidInput(_SPENT)
+    return link.user
+
+
+def audit_login(user: User, **_: object) -> None:
+    audit.record(user.username, Action.LOGIN, "Signed in")
+
+
+def hash_token(token: str) -> str:
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()

@@ -1,0 +1,1 @@
+"""Opening, listing, creating and configuring agents, and their history."""

@@ -1,0 +1,82 @@
+"""An agent's policy, owner and labels."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from memory.core.config import agent_config
+from memory.core.errors import Conflict, InvalidInput
+from memory.core.messages import quoted
+from memory.core.prompt.assembly import checked_budget
+from memory.core.store import links
+from memory.core.text import accept, version_of
+from memory.models import Action, AgentRecord, Defaults, Label, Policy, Role, User
+from memory.services import access, audit
+from memory.services.access import Actor, OpenAgent
+from memory.services.agents import fleet, opening
+
+_LABEL = re.compile(r"\w[\w .-]{0,39}")
+
+
+def set_policy(agent: OpenAgent, policy: Policy) -> None:
+    agent.require(Role.ADMIN)
+    AgentRecord.objects.filter(pk=agent.record.pk).update(policy=policy)
+    if policy != agent.record.policy:
+        audit.record(agent.actor.name, Action.POLICY, f"From {agent.record.policy} to {policy}", agent.record)
+
+
+def set_policies(actor: Actor, record_ids: Iterable[int], policy: Policy) -> int:
+    """For all of a selection, or for none if the actor may not for one."""
+    chosen = [opening.open_record(record, actor) for record in fleet.visible(actor).filter(pk__in=record_ids)]
+    for agent in chosen:
+        agent.require(Role.ADMIN)
+    for agent in chosen:
+        set_policy(agent, policy)
+    return len(chosen)
+
+
+def set_default_policy(actor: Actor, policy: Policy) -> None:
+    access.require_admin(actor)
+    Defaults.objects.update_or_create(pk=1, defaults={"policy": policy})
+    audit.record(actor.name, Action.POLICY, f"New agents get {policy}")
+
+
+def set_owner_and_labels(agent: OpenAgent, owner: User | None, names: Iterable[str]) -> None:
+    agent.require(Role.ADMIN)
+    labels = [label(name) for name in names]
+    agent.record.labels.set(labels)
+    AgentRecord.objects.filter(pk=agent.record.pk).update(owner=owner)
+    detail = f"Owner: {owner or 'nobody'}. Labels: {', '.join(map(str, labels)) or 'none'}"
+    audit.record(agent.actor.name, Action.ACCESS, detail, agent.record)
+
+
+def label(name: str) -> Label:
+    if not _LABEL.fullmatch(name):
+        raise InvalidInput(
+            f"{quoted(name)} cannot be a label. Use up to 40 letters, digits, spaces, dots and hyphens."
+        )
+    return Label.objects.get_or_create(name=name.lower())[0]
+
+
+def set_budget(agent: OpenAgent, budget: int) -> None:
+    _set(agent, agent_config.BUDGET_KEY, checked_budget(budget))
+
+
+def set_auto_consolidation(agent: OpenAgent, ticks: int) -> None:
+    _set(agent, agent_config.AUTO_CONSOLIDATE_KEY, ticks)
+
+
+def set_template(agent: OpenAgent, template: str, seen_version: str) -> None:
+    if seen_version != version_of(agent.snapshot.template):
+        raise Conflict("The template changed since this page was opened. Compare the two, then save again.")
+    _set(agent, agent_config.TEMPLATE_KEY, accept(template, "The template"))
+
+
+def _set(agent: OpenAgent, keys: Sequence[str], value: object) -> None:
+    agent.require(Role.REVIEWER)
+    opening.require_folder(agent)
+    location = agent.snapshot.location
+    target = links.config_target(location)
+    agent_config.check_unsealed(location.config_path)
+    agent_config.check_unsealed(target)
+    agent_config.set_value(target, keys, value)
+    audit.record(agent.actor.name, Action.AGENT, f"Set {'.'.join(keys)} in the config", agent.record)

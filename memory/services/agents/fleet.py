@@ -1,0 +1,151 @@
+"""The list of agents."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+
+from django.db.models import Count, F, Q, QuerySet, TextChoices
+from django.utils import timezone
+
+from memory.core.environment import environment
+from memory.core.findings.kinds import RISKY
+from memory.core.store.catalog import MEMORY_NAME, Catalog
+from memory.core.text import folded, printable
+from memory.models import AgentRecord, Attention, Caller, Role
+from memory.services import access
+from memory.services.access import Actor
+from memory.services.index import scanning, watcher
+
+
+class Shelf(TextChoices):
+    ACTIVE = "active", "All"
+    ATTENTION = "attention", "Needs attention"
+    CUT = "cut", "Cut off"
+    FULL = "full", "Nearly full"
+    UNREVIEWED = "unreviewed", "Unreviewed"
+    FLAGGED = "flagged", "Flagged as risky"
+    SECRETS = "secrets", "With secrets"
+    BROKEN = "broken", "Broken"
+    SILENT = "silent", "Silent for 30 days"
+    ARCHIVED = "archived", "Archived"
+    DELETED = "deleted", "Deleted"
+
+
+class Order(TextChoices):
+    ATTENTION = "attention", "Attention first"
+    NAME = "name", "Name"
+    FULLEST = "fullest", "Fullest"
+    CHANGED = "changed", "Last changed"
+
+
+HEALTH_SHELVES = (
+    Shelf.CUT,
+    Shelf.FULL,
+    Shelf.UNREVIEWED,
+    Shelf.FLAGGED,
+    Shelf.SECRETS,
+    Shelf.BROKEN,
+    Shelf.SILENT,
+)
+_ORDERS = {
+    Order.ATTENTION: [F("attention").desc(), F("has_secret").desc(), F("lines_cut").desc()],
+    Order.NAME: [],
+    Order.FULLEST: [F("percent_used").desc()],
+    Order.CHANGED: [F("head__created_at").desc(nulls_last=True)],
+}
+
+
+@dataclass(frozen=True)
+class Root:
+    path: Path
+    exists: bool
+    problem: str
+
+
+def listing(
+    actor: Actor, shelf: Shelf = Shelf.ACTIVE, search: str = "", order: Order = Order.ATTENTION
+) -> QuerySet[AgentRecord]:
+    records = visible(actor).filter(_shelves()[shelf])
+    for word in folded(printable(search)).split()[:10]:
+        records = records.filter(search_text__contains=word)
+    return records.select_related("head").order_by(*_ORDERS[order], "search_text", "pk")
+
+
+def current(actor: Actor) -> QuerySet[AgentRecord]:
+    """The agents that a program may see, brought up to date."""
+    if own := actor.token and actor.token.agent:
+        scanning.scan([own.folder])
+        return under_roots().filter(pk=own.pk, gone=False).order_by("pk")
+    if watcher.catch_up_before_listing():
+        scanning.scan()  # a program has no way to tell that its list is not whole
+    return listing(actor, order=Order.NAME)
+
+
+def catch_up(actor: Actor) -> watcher.Indexing | None:
+    """Bring the lists up to date. Only someone with a role on all agents is told how many there are."""
+    indexing = watcher.catch_up_before_listing()
+    return indexing if indexing and access.role_of(actor, None) else None
+
+
+def describe(record: AgentRecord) -> dict[str, object]:
+    """An agent as programs get it."""
+    return {
+        "id": record.agent_id,
+        "name": record.name,
+        "path": str(Path(record.root, record.folder, MEMORY_NAME)),
+        "tokens": record.tokens,
+        "token_limit": record.token_limit,
+        "truncated": record.lines_cut > 0,
+        "estimated": record.estimated,
+        "problem": record.problem or None,
+    }
+
+
+def counts(actor: Actor) -> dict[str, int]:
+    """How many agents each shelf has, and how many are examples."""
+    conditions = {"examples": Q(example=True)} | {shelf.value: q for shelf, q in _shelves().items()}
+    # Prefixed, or a count would hide the field of its name.
+    tallies = visible(actor).aggregate(
+        **{f"n_{name}": Count("pk", filter=q) for name, q in conditions.items()}
+    )
+    return {name.removeprefix("n_"): count for name, count in tallies.items()}
+
+
+def roots() -> list[Root]:
+    return [Root(root, root.exists(), found.problem) for root, found in Catalog().listings.items()]
+
+
+def owners_and_labels(actor: Actor) -> dict[str, list[str]]:
+    """What there is to filter by, among the agents that the actor can see."""
+    fields = {"owners": "owner__username", "labels": "labels__name"}
+    return {
+        name: sorted(filter(None, visible(actor).values_list(field, flat=True).distinct()))
+        for name, field in fields.items()
+    }
+
+
+def visible(actor: Actor, role: Role = Role.VIEWER) -> QuerySet[AgentRecord]:
+    return under_roots().filter(access.within_reach(actor, role))
+
+
+def under_roots() -> QuerySet[AgentRecord]:
+    """The database may also know agents under roots that are not in use, such as the demo's."""
+    return AgentRecord.objects.filter(root__in=[str(root) for root in environment().roots])
+
+
+def _shelves() -> dict[Shelf, Q]:
+    active, month_ago = Q(gone=False, archived=False), timezone.now() - timedelta(days=30)
+    heard_from = Caller.objects.filter(last_seen_at__gt=month_ago).values("agent")
+    return {
+        Shelf.ACTIVE: active,
+        Shelf.ATTENTION: active & (Q(attention__gte=Attention.CUT) | Q(has_secret=True) | Q(risk__gte=RISKY)),
+        Shelf.CUT: active & Q(lines_cut__gt=0),
+        Shelf.FULL: active & Q(attention=Attention.NEARLY_FULL),
+        Shelf.UNREVIEWED: active & Q(unreviewed=True),
+        Shelf.FLAGGED: active & Q(risk__gte=RISKY),
+        Shelf.SECRETS: active & Q(has_secret=True),
+        Shelf.BROKEN: active & Q(attention=Attention.BROKEN),
+        Shelf.SILENT: active & Q(head__created_at__lt=month_ago) & ~Q(pk__in=heard_from),
+        Shelf.ARCHIVED: Q(gone=False, archived=True),
+        Shelf.DELETED: Q(gone=True, head__isnull=False),
+    }

@@ -1,0 +1,46 @@
+"""Creating and archiving an agent."""
+
+from memory.core.config import agent_config
+from memory.core.store import links
+from memory.core.store.catalog import Catalog, make_folder
+from memory.core.text import accept
+from memory.models import Action, AgentRecord, Role
+from memory.services import access, audit
+from memory.services.access import Actor, OpenAgent
+from memory.services.agents import opening
+from memory.services.index import observing
+from memory.services.writes import writing
+from memory.services.writes.policy import Clearance
+
+
+def create(
+    agent_id: str, actor: Actor, *, text: str | None = None, template: str | None = None, name: str = ""
+) -> OpenAgent:
+    """Make an agent's folder and its memory, which starts as `text` or else as its template."""
+    access.require_everywhere(actor, Role.EDITOR)
+    location = Catalog().new(agent_id)
+    text = None if text is None else accept(text)
+    settings = {
+        agent_config.NAME_KEY: accept(name, "The name") or None,
+        agent_config.TEMPLATE_KEY: None if template is None else accept(template, "The template"),
+    }
+    settings = {key: value for key, value in settings.items() if value is not None}
+    if settings:
+        agent_config.check_unsealed(location.config_path)
+    make_folder(location)
+    for key, value in settings.items():
+        agent_config.set_value(links.config_target(location), key, value)
+    agent = opening.authorised(observing.observe(location, new=True), actor)
+    observing.revoke_tokens(agent.record)
+    audit.record(actor.name, Action.AGENT, "Created", agent.record)
+    AgentRecord.objects.filter(pk=agent.record.pk).update(archived=False, example=False)
+    return writing.save(
+        agent, agent.snapshot.text if text is None else text, note="Created", clearance=Clearance.OVERRIDING
+    ).agent
+
+
+def set_archived(agent: OpenAgent, archived: bool) -> None:
+    """Take an agent off the list, or put it back. Its files are not touched."""
+    agent.require(Role.ADMIN)
+    AgentRecord.objects.filter(pk=agent.record.pk).update(archived=archived)
+    audit.record(agent.actor.name, Action.AGENT, "Archived" if archived else "Unarchived", agent.record)

@@ -1,0 +1,88 @@
+"""Keeping an agent's findings, flags and place in the inbox up to date."""
+
+from collections.abc import Iterable
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from memory.core.findings import checks
+from memory.core.findings.kinds import Finding, FindingKind, risk_of
+from memory.core.store.snapshot import Snapshot
+from memory.models import AgentRecord, Dismissal, Flag, Policy, Rejection, Source, Version
+from memory.services import purged_text, webhook
+from memory.services.prepared import prepared
+
+MOST_STORED = 200
+
+
+def undismissed(record: AgentRecord, findings: Iterable[Finding]) -> list[Finding]:
+    findings = list(findings)
+    dismissed = {key for (key,) in _dismissed(record.pk)} if findings and record.pk else set()
+    return [finding for finding in findings if finding.key not in dismissed]
+
+
+def rejected(record: AgentRecord) -> dict[str, str]:
+    return dict(_rejected(record.pk))
+
+
+def stored(findings: Iterable[Finding]) -> list[dict[str, object]]:
+    """The risky ones first, should there be too many to keep."""
+    return [finding.dump() for finding in sorted(findings, key=lambda each: not each.risky)[:MOST_STORED]]
+
+
+def flag(record: AgentRecord, snapshot: Snapshot, before: str, version: Version) -> None:
+    """Note what is risky about a change that has been made, and announce it."""
+    after, outside = version.text.content, version.source == Source.OUTSIDE
+    found = checks.in_change(before, after, rejected(record), watch_pins=outside)
+    if outside and record.policy in (Policy.REVIEW, Policy.FROZEN):
+        message = f"The file was edited from outside, which the {record.policy} policy cannot hold."
+        found.append(Finding.about(FindingKind.OUTSIDE_EDIT, None, str(version.pk), message))
+    if outside and (number := purged_text.purged_line(after, known=before)):
+        found.append(
+            Finding.about(FindingKind.SECRET, number, str(version.pk), "Purged text is back. Purge it again.")
+        )
+    found = undismissed(record, found)
+    Flag.objects.bulk_create(
+        Flag(agent=record, version=version, stored_finding=each) for each in stored(found)
+    )
+
+    standing = {finding.key for finding in record.findings}
+    new = [each for each in checks.in_text(snapshot, after) if each.risky and each.key not in standing]
+    if risky := [*found, *undismissed(record, new)]:
+        webhook.announce(record, "flagged", version.author, risky)
+
+
+def assess(record: AgentRecord, snapshot: Snapshot) -> None:
+    """Set what the inbox lists and ranks by. The caller saves the record."""
+    readable = not snapshot.error and snapshot.has_file
+    findings = undismissed(record, checks.in_text(snapshot, snapshot.text)) if readable else []
+    record.stored_findings = stored(findings)
+    record.has_secret = any(finding.kind is FindingKind.SECRET for finding in findings)
+
+    head, baseline = record.head, record.baseline
+    moved_on = head is not None and baseline is not None and head.pk != baseline.pk
+    flags = undismissed(record, (each.finding for each in _flags(record.pk))) if moved_on else []
+    waiting = [*flags, *(finding for finding in findings if finding.key not in record.signed_off_findings)]
+    record.unreviewed = bool(head and baseline and head.text_id != baseline.text_id)
+    record.risk = risk_of(waiting)
+    record.waiting_kinds = sorted({finding.kind for finding in waiting})
+    if not waiting and not record.unreviewed:
+        record.waiting_since = None
+    elif record.waiting_since is None:
+        oldest = record.versions.filter(number=baseline.number + 1).first() if baseline and moved_on else None
+        record.waiting_since = oldest.created_at if oldest else timezone.now()
+
+
+@prepared
+def _dismissed(agent_id: int) -> QuerySet[Dismissal, tuple[str]]:
+    return Dismissal.objects.filter(agent=agent_id).values_list("key")
+
+
+@prepared
+def _rejected(agent_id: int) -> QuerySet[Rejection, tuple[str, str]]:
+    return Rejection.objects.filter(agent=agent_id).values_list("key", "reason")
+
+
+@prepared
+def _flags(agent_id: int) -> QuerySet[Flag]:
+    return Flag.objects.filter(agent=agent_id)

@@ -1,0 +1,142 @@
+"""Noticing outside edits while the server runs: by filesystem events, and by a periodic scan."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import watchfiles
+from django.conf import settings
+from django.db import close_old_connections, connection
+
+from memory.core.config.agent_config import CONFIG_NAME
+from memory.core.environment import environment
+from memory.core.store.catalog import MEMORY_NAME, Catalog
+from memory.models import AgentRecord
+from memory.services.index import scanning
+
+DELAY_MS = 50  # outside writes closer together than this count as one
+
+_LONGEST_BATCH_MS = 400
+_SCAN_SECONDS = 30
+_RETRY_SECONDS = 600
+_IDLE_MS = 1_000
+_SCANNED_ON_DEMAND = 200
+_MOST_NAMES = 500  # beyond this many changed folders, a full scan is cheaper
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Indexing:
+    done: int
+    total: int
+
+
+def catch_up_before_listing() -> Indexing | None:
+    """Scan now, unless the fleet is so large that this is better left to the watcher.
+
+    If the watcher has yet to index some of the agents, this says how far it has got.
+    """
+    catalog = Catalog()
+    folders = _folders(catalog)
+    if folders <= _SCANNED_ON_DEMAND or state() != "running":
+        scanning.scan()
+        return None
+    indexed = AgentRecord.objects.filter(root__in=map(str, catalog.listings)).count()
+    return Indexing(indexed, folders) if indexed < folders else None
+
+
+def state() -> str:
+    return "running" if any(isinstance(thread, Watcher) for thread in threading.enumerate()) else "stopped"
+
+
+class Watcher(threading.Thread):
+    def __init__(self) -> None:
+        super().__init__(name="watcher", daemon=True)
+        self._stopping = threading.Event()
+        self._next_scan = 0.0
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self.join(timeout=5)
+
+    def run(self) -> None:
+        for names in self._changed_folders():
+            try:
+                close_old_connections()
+                self._catch_up(names)
+            except Exception:  # the next scan tries again
+                logger.exception("The watcher could not record a change.")
+        connection.close()
+
+    def _catch_up(self, names: set[str]) -> None:
+        if 0 < len(names) <= _MOST_NAMES:
+            scanning.scan(names)
+        if len(names) > _MOST_NAMES or time.monotonic() >= self._next_scan:
+            self._next_scan = time.monotonic() + _seconds_between_scans()
+            scanning.scan()
+
+    def _changed_folders(self) -> Iterator[set[str]]:
+        """Batches of folder names, and an empty one each idle second."""
+        retry_at = 0.0
+        yield set()
+        while not self._stopping.is_set():
+            if time.monotonic() < retry_at or not (roots := _existing_roots()):
+                self._stopping.wait(_IDLE_MS / 1000)
+                yield set()
+                continue
+            try:
+                yield from self._events(roots)
+            except RuntimeError as error:  # one bad event, such as a file name that is not UTF-8
+                logger.warning("Watching for edits starts again after an error: %s", error)
+                self._stopping.wait(DELAY_MS / 1000)
+                self._next_scan = 0.0
+                yield set()
+            except OSError as error:  # such as the system's limit on watches
+                logger.warning("Watching for edits failed (%s). The periodic scan finds them.", error)
+                retry_at = time.monotonic() + (1 if isinstance(error, FileNotFoundError) else _RETRY_SECONDS)
+
+    def _events(self, roots: list[Path]) -> Iterator[set[str]]:
+        batches = watchfiles.watch(
+            *roots,
+            watch_filter=None,
+            debounce=_LONGEST_BATCH_MS,
+            step=DELAY_MS,
+            stop_event=self._stopping,
+            rust_timeout=_IDLE_MS,
+            yield_on_timeout=True,
+            ignore_permission_denied=True,
+        )
+        for count, batch in enumerate(batches):
+            if count == 0:
+                self._next_scan = 0.0  # for what changed before the watch began
+            yield {name for _, path in batch for root in roots if (name := _agent_folder(Path(path), root))}
+            replaced = any((watchfiles.Change.deleted, str(root)) in batch for root in roots)
+            if replaced or roots != _existing_roots():
+                return
+
+
+def _seconds_between_scans() -> float:
+    """A scan costs in proportion to the fleet, so a large one is scanned less often."""
+    if settings.SCAN_SECONDS is not None:
+        return float(settings.SCAN_SECONDS)
+    return _SCAN_SECONDS * max(1, _folders(Catalog()) / 1_000)
+
+
+def _folders(catalog: Catalog) -> int:
+    return max(len(listing.names) for listing in catalog.listings.values())
+
+
+def _existing_roots() -> list[Path]:
+    return [root for root in environment().roots if root.is_dir()]
+
+
+def _agent_folder(path: Path, root: Path) -> str | None:
+    if path.parent == root:
+        return path.name
+    return (
+        path.parent.name if path.parent.parent == root and path.name in (MEMORY_NAME, CONFIG_NAME) else None
+    )

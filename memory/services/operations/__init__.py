@@ -1,0 +1,1 @@
+"""Running an installation: backups, checks, background jobs and the demo."""

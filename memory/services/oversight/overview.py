@@ -1,0 +1,40 @@
+"""Writes over time, for the fleet's overview."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from django.db.models import Count, Q
+from django.db.models.functions import TruncDate
+from django.utils import timezone
+
+from memory.models import Source, Version
+from memory.services.access import Actor
+from memory.services.agents import fleet
+
+DAYS = 30
+
+
+@dataclass(frozen=True)
+class Day:
+    date: date
+    people: int = 0
+    agents: int = 0
+    outside: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.people + self.agents + self.outside
+
+
+def writes_by_day(actor: Actor) -> list[Day]:
+    days = [timezone.localdate() - timedelta(days=back) for back in reversed(range(DAYS))]
+    recent = Version.objects.filter(
+        agent__in=fleet.visible(actor), created_at__gte=timezone.now() - timedelta(days=DAYS)
+    )
+    rows = recent.values(date=TruncDate("created_at")).annotate(
+        people=Count("pk", filter=~Q(source__in=(Source.TOOL, Source.OUTSIDE))),
+        agents=Count("pk", filter=Q(source=Source.TOOL)),
+        outside=Count("pk", filter=Q(source=Source.OUTSIDE, number__gt=1)),
+    )
+    found = {row["date"]: Day(**row) for row in rows}
+    return [found.get(day, Day(day)) for day in days]

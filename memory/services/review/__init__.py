@@ -1,0 +1,1 @@
+"""What reviewers do: decide on proposals, sign off changes, and comment."""

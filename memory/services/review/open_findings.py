@@ -1,0 +1,65 @@
+"""The findings that a reviewer sees, and dismissing them."""
+
+from dataclasses import replace
+
+from memory.core.errors import NotFound
+from memory.core.findings import checks
+from memory.core.findings.kinds import Finding, FindingKind
+from memory.core.text import split_lines
+from memory.models import Flag, Role
+from memory.services.access import OpenAgent
+from memory.services.index import assessment, lines
+from memory.services.review.signoff import _reassess
+
+
+def in_text(agent: OpenAgent, text: str | None = None) -> list[Finding]:
+    """What is found in the memory, or in a draft of it, and has not been dismissed."""
+    text = agent.snapshot.text if text is None else text
+    found = assessment.undismissed(agent.record, checks.in_text(agent.snapshot, text))
+    return with_writers(agent, text, found)
+
+
+def with_writers(agent: OpenAgent, text: str, found: list[Finding]) -> list[Finding]:
+    """The same findings, with each conflict saying who wrote its two lines."""
+    return [
+        _credited(agent, text, each) if each.kind is FindingKind.CONFLICT and at < 50 else each
+        for at, each in enumerate(found)
+    ]
+
+
+def flags(agent: OpenAgent) -> list[Flag]:
+    """The findings about changes that nobody has signed off, newest first."""
+    rows = list(agent.record.flags.select_related("version").order_by("-pk")[: assessment.MOST_STORED])
+    shown = assessment.undismissed(agent.record, (row.finding for row in rows))
+    return [row for row in rows if row.finding in shown]
+
+
+def all_findings(agent: OpenAgent) -> list[Finding]:
+    return [*in_text(agent), *(flag.finding for flag in flags(agent))] if agent.snapshot.has_file else []
+
+
+def dismiss(agent: OpenAgent, key: str) -> None:
+    agent.require(Role.REVIEWER)
+    if len(key) != 32 or not (key.isascii() and key.isalnum()):
+        raise NotFound("There is no such finding.")
+    _reassess(
+        agent,
+        "Dismissed a finding",
+        lambda record: record.dismissals.get_or_create(key=key, defaults={"author": agent.actor.name}),
+    )
+
+
+def undo_dismissals(agent: OpenAgent) -> None:
+    agent.require(Role.REVIEWER)
+    _reassess(agent, "Undid the dismissals", lambda record: record.dismissals.all().delete())
+
+
+def _credited(agent: OpenAgent, text: str, finding: Finding) -> Finding:
+    written, saved = split_lines(text), set(split_lines(agent.snapshot.text))
+    sides = [(number, written[number - 1]) for number in (finding.other_line, finding.line) if number]
+    credits = [
+        f"Line {line.number} is by {line.version.author}, {line.version.created_at:%Y-%m-%d}."
+        for line in lines.blame(agent.record, sides)
+        if line.version and line.text in saved
+    ]
+    return replace(finding, message=" ".join([finding.message, *credits]))

@@ -1,0 +1,1 @@
+"""Agents at work: their tool calls, prompts, buffers and activity."""

@@ -1,0 +1,86 @@
+"""A bounded log of what happened in each session."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import groupby
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from memory.core.buffer.model import BufferResult
+from memory.core.text import printable
+from memory.models import Activity, Caller, Happening
+from memory.services.access import OpenAgent
+from memory.services.prepared import insert, prepared
+
+ENTRIES_PER_SESSION = 200
+TRIMMED_AT_ONCE = 20
+KEPT_FOR = timedelta(days=30)
+
+
+@dataclass(frozen=True)
+class SessionSummary:
+    name: str
+    ways_in: list[str]
+    last_seen_at: datetime
+    has_read: bool
+
+
+def log(agent: OpenAgent, session: str, entries: Sequence[Activity]) -> None:
+    if not entries:
+        return
+    for entry in entries:
+        entry.agent_id, entry.session, entry.text = agent.record.pk, session, printable(entry.text)
+    insert(entries)
+    surplus = _after_the_newest(agent.record.pk, session)
+    if len(surplus) >= TRIMMED_AT_ONCE:
+        agent.record.activity.filter(session=session, pk__lte=surplus[0][0]).delete()
+
+
+def log_departures(agent: OpenAgent, session: str, outcome: BufferResult) -> None:
+    kinds = {
+        Happening.EVICTED: outcome.evicted,
+        Happening.EXPIRED: outcome.expired,
+        Happening.REMOVED: outcome.removed,
+    }
+    log(
+        agent,
+        session,
+        [Activity(kind=kind, text=item.content) for kind, items in kinds.items() for item in items],
+    )
+
+
+def entries(agent: OpenAgent, session: str = "") -> QuerySet[Activity]:
+    found = agent.record.activity.order_by("-pk")
+    return found.filter(session=printable(session)) if session else found
+
+
+def sessions(agent: OpenAgent) -> list[SessionSummary]:
+    """The sessions that an agent has connected through, the latest first."""
+    summaries = []
+    for name, group in groupby(
+        agent.record.callers.defer("seen").order_by("session"), lambda caller: caller.session
+    ):
+        callers = list(group)
+        latest = max(caller.last_seen_at for caller in callers)
+        summaries.append(
+            SessionSummary(name, sorted({c.label for c in callers}), latest, any(c.has_read for c in callers))
+        )
+    return sorted(summaries, key=lambda summary: summary.last_seen_at, reverse=True)
+
+
+def drop_old() -> None:
+    cutoff = timezone.now() - KEPT_FOR
+    for old in (
+        Activity.objects.filter(created_at__lt=cutoff),
+        Caller.objects.filter(last_seen_at__lt=cutoff),
+    ):
+        if old.exists():
+            old.delete()
+
+
+@prepared
+def _after_the_newest(agent_id: int, session: str) -> QuerySet[Activity, tuple[int]]:
+    own = Activity.objects.filter(agent=agent_id, session=session)
+    return own.order_by("-pk").values_list("pk")[ENTRIES_PER_SESSION:]

@@ -1,0 +1,150 @@
+"""Why did it forget? Follows a phrase through the memory, its history and the buffers."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+
+from django.db.models import TextChoices
+
+from memory.core.errors import InvalidInput
+from memory.core.merge.diff import diff
+from memory.core.prompt.cut import budget_for
+from memory.core.text import folded, printable, split_lines
+from memory.models import Activity, Happening, Line, Proposal, ProposalStatus, Rejection, Version
+from memory.services.access import OpenAgent
+from memory.services.agents import history
+from memory.services.index import lines
+from memory.services.sessions import activity, buffers
+from memory.services.writes import writing
+
+_MOST_OF_A_KIND = 10
+_VERSIONS_SEARCHED = 200
+_SESSIONS_SEARCHED = 50
+
+_Matcher = Callable[[str], bool]
+
+
+class Fate(TextChoices):
+    DELIVERED = "delivered", "Delivered"
+    NOT_INJECTED = "not_injected", "Not injected"
+    BELOW_CUT = "below_cut", "Below the cut"
+    REMOVED = "removed", "Removed"
+    HELD = "held", "Held for review"
+    REJECTED = "rejected", "Rejected"
+    IN_BUFFER = "in_buffer", "In the buffer"
+    LEFT_BUFFER = "left_buffer", "Gone from the buffer"
+
+
+@dataclass(frozen=True)
+class Answer:
+    fate: Fate
+    text: str
+    number: int = 0  # of the line
+    version: Version | None = None  # since which it has been below the cut
+    line: Line | None = None
+    entry: Activity | None = None
+    proposal: Proposal | None = None
+    rejection: Rejection | None = None
+    session: str = ""
+    served_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Explanation:
+    answers: list[Answer]  # none at all means that it was never stored
+    exact: bool  # false if nothing has the phrase itself, and these have its words
+
+
+def explain(agent: OpenAgent, phrase: str) -> Explanation:
+    """What became of each thing that has the phrase, or failing that, all of its words."""
+    wanted = _plain(printable(phrase))
+    if not wanted:
+        raise InvalidInput("Type a word or a phrase that the agent should know.")
+    if answers := _answers(agent, lambda text: wanted in _plain(text)):
+        return Explanation(answers, exact=True)
+    # Without its ending, "allergy" finds "allergic".
+    stems = [word[: max(4, len(word) - 2)] if word.isalpha() else word for word in wanted.split()]
+    return Explanation(_answers(agent, lambda text: all(map(_plain(text).__contains__, stems))), exact=False)
+
+
+def _answers(agent: OpenAgent, matches: _Matcher) -> list[Answer]:
+    finders = (_in_memory, _held, _rejected, _removed, _in_buffers, _left_buffers)
+    found = [answer for find in finders for answer in islice(find(agent, matches), _MOST_OF_A_KIND)]
+    rejected = {answer.text for answer in found if answer.fate is Fate.REJECTED}
+    return [answer for answer in found if not (answer.fate is Fate.REMOVED and answer.text in rejected)]
+
+
+def _in_memory(agent: OpenAgent, matches: _Matcher) -> Iterator[Answer]:
+    snapshot = agent.snapshot
+    dropped = set(snapshot.cut(snapshot.text).dropped_lines)
+    latest = activity.entries(agent).filter(kind=Happening.PROMPT, version=snapshot.version).first()
+    numbered = enumerate(split_lines(snapshot.text), 1)
+    found = [(number, line) for number, line in numbered if matches(line)][:_MOST_OF_A_KIND]
+    since = _cut_since(agent, {line for number, line in found if number in dropped})
+    for number, line in found:
+        if snapshot.location.mode and not snapshot.delivery.injected and not latest:
+            yield Answer(Fate.NOT_INJECTED, line, number)
+        elif number in dropped:
+            yield Answer(Fate.BELOW_CUT, line, number, version=since.get(line))
+        elif latest and any(first <= number <= last for first, last in latest.dropped):
+            yield Answer(Fate.BELOW_CUT, line, number, entry=latest)  # the caller asked for a smaller budget
+        else:
+            yield Answer(Fate.DELIVERED, line, number, served_at=latest.created_at if latest else None)
+
+
+def _cut_since(agent: OpenAgent, cut_lines: set[str]) -> dict[str, Version]:
+    """For each line, the start of the run of versions that had it below their cut.
+
+    A line has none if only the budget changed.
+    """
+    since: dict[str, Version] = {}
+    for version in history.versions(agent)[:_VERSIONS_SEARCHED] if cut_lines else ():
+        if not (cut_lines := cut_lines & _dropped_by(agent, version)):
+            break
+        since |= dict.fromkeys(cut_lines, version)
+    return since
+
+
+def _dropped_by(agent: OpenAgent, version: Version) -> set[str]:
+    text = writing.known_text(agent, version.text_id) or ""  # `version.text` would keep every text in RAM
+    cut, written = agent.snapshot.cut(text, max(1, budget_for(version.token_limit))), split_lines(text)
+    return {written[number - 1] for number in cut.dropped_lines}
+
+
+def _held(agent: OpenAgent, matches: _Matcher) -> Iterator[Answer]:
+    for proposal in agent.record.proposals.filter(status=ProposalStatus.PENDING).iterator():
+        for line in filter(matches, diff(proposal.base, proposal.content).added_lines()):
+            yield Answer(Fate.HELD, line, proposal=proposal)
+
+
+def _rejected(agent: OpenAgent, matches: _Matcher) -> Iterator[Answer]:
+    found = (each for each in agent.record.rejections.iterator() if matches(each.text))
+    return (Answer(Fate.REJECTED, each.text, rejection=each) for each in found)
+
+
+def _removed(agent: OpenAgent, matches: _Matcher) -> Iterator[Answer]:
+    found = (line for line in lines.removed(agent.record).iterator() if matches(line.text))
+    return (Answer(Fate.REMOVED, line.text, line=line) for line in found)
+
+
+def _in_buffers(agent: OpenAgent, matches: _Matcher) -> Iterator[Answer]:
+    for session in buffers.sessions(agent)[:_SESSIONS_SEARCHED]:
+        for item in buffers.load(agent, session).buffer.items:
+            if matches(item.content):
+                yield Answer(Fate.IN_BUFFER, item.content, session=session)
+
+
+def _left_buffers(agent: OpenAgent, matches: _Matcher) -> Iterator[Answer]:
+    departures = activity.entries(agent).filter(
+        kind__in=(Happening.EVICTED, Happening.EXPIRED, Happening.REMOVED)
+    )
+    return (
+        Answer(Fate.LEFT_BUFFER, each.text, entry=each)
+        for each in departures.iterator()
+        if matches(each.text)
+    )
+
+
+def _plain(text: str) -> str:
+    return " ".join(folded(text).split())

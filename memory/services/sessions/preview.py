@@ -1,0 +1,55 @@
+"""What the model would get from a text, whether or not it is saved."""
+
+from dataclasses import dataclass
+
+from memory.core.markdown import pin_marker
+from memory.core.prompt.assembly import Prompt, SectionCost, section_costs
+from memory.core.prompt.cut import Cut
+from memory.core.store.snapshot import View
+from memory.core.text import accept, split_lines
+from memory.services.access import OpenAgent
+from memory.services.sessions import buffers
+
+_MOST_SECTIONS = 40
+_MOST_DROPPED_LINES = 200
+
+
+@dataclass(frozen=True)
+class PromptPreview:
+    view: View
+    prompt: Prompt
+    cut: Cut  # the memory in this view
+    fitting_budget: int
+    system_tokens: int
+    total_tokens: int
+    has_pins: bool
+    costs: list[SectionCost]
+    dropped: list[tuple[int, str]]  # the first of the dropped lines, with their numbers
+
+
+def preview(
+    agent: OpenAgent,
+    session: str,
+    *,
+    draft: str | None = None,
+    budget: int | None = None,
+    view: View | None = None,
+) -> PromptPreview:
+    snapshot = agent.snapshot
+    text = snapshot.text if draft is None else accept(draft)
+    view = view or snapshot.view
+    prompt = snapshot.prompt(text, buffers.load(agent, session).buffer.strongest_first, budget)
+    standard = view is View.STANDARD
+    cut = prompt.persistent if standard else snapshot.cut(text, budget, view)
+    lines = split_lines(text)
+    return PromptPreview(
+        view=view,
+        prompt=prompt,
+        cut=cut,
+        fitting_budget=prompt.fitting_budget if standard else cut.fitting_budget,
+        system_tokens=snapshot.counter.count(prompt.system),
+        total_tokens=snapshot.counter.count(prompt.text) if standard else cut.tokens,
+        has_pins=bool(pin_marker.pinned_lines(text)),
+        costs=section_costs(text, cut, snapshot.counter, _MOST_SECTIONS),
+        dropped=[(number, lines[number - 1]) for number in cut.dropped_lines[:_MOST_DROPPED_LINES]],
+    )

@@ -1,0 +1,1 @@
+"""The one path by which the server changes a memory file."""

@@ -1,0 +1,1 @@
+"""Data laid out for a template to draw."""

@@ -1,0 +1,29 @@
+"""A merge's clashes, laid out for a person to decide."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from memory.core.merge.diff import Row, diff
+from memory.core.merge.three_way import Clash, Merge, Side
+
+
+@dataclass(frozen=True)
+class Part:
+    clash: Clash
+    after: str  # the nearest settled line above it
+    mine: list[Row]
+    theirs: list[Row]
+    decision: Side | None
+
+
+def parts(merge: Merge, decisions: Mapping[str, Side]) -> list[Part]:
+    found = []
+    after = ""
+    for part in merge.parts:
+        if isinstance(part, Clash):
+            rows = diff(*("".join(f"{line}\n" for line in side) for side in (part.theirs, part.mine))).rows
+            mine, theirs = [row for row in rows if row.new_number], [row for row in rows if row.old_number]
+            found.append(Part(part, after, mine, theirs, decisions.get(part.key)))
+        elif part.strip():
+            after = part
+    return found

@@ -1,0 +1,1 @@
+"""A view fetches, calls one service and renders."""

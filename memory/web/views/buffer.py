@@ -1,0 +1,116 @@
+"""The buffer on the agent's page."""
+
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import urlencode
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST, require_safe
+from django_htmx.http import trigger_client_event
+
+from memory.core.buffer.consolidation import DEFAULT_SECTION
+from memory.core.buffer.model import Buffer, BufferResult, BufferType, Priority
+from memory.core.messages import plural
+from memory.services.access import OpenAgent
+from memory.services.agents import agent_settings, opening
+from memory.services.sessions import buffers
+from memory.web.drawing.buffer_picture import picture
+from memory.web.forms.agent import AutoConsolidateForm, ItemForm, ScopeForm
+from memory.web.http import Request, actor, cleaned, confirm, parameters
+
+
+def context(request: Request, agent: OpenAgent) -> dict[str, Any]:
+    scope = _scope(request)
+    live = buffers.load(agent, scope["session"])
+    return {
+        "scope": scope,
+        "scope_query": _query(scope),
+        "live": live,
+        "picture": picture(live.buffer, scope["type"], scope["tag"]),
+        "sessions": buffers.sessions(agent),
+        "buffer_revision": buffers.revision(agent),
+        "buffer_types": list(BufferType),
+        "priorities": list(Priority),
+    }
+
+
+@require_safe
+def refresh(request: Request, agent_id: str) -> HttpResponse:
+    return _show(request, opening.open_agent(agent_id, actor(request)))
+
+
+@require_POST
+def store(request: Request, agent_id: str) -> HttpResponse:
+    item = cleaned(ItemForm(request.POST))
+    values = item["item_content"], item["buffer_type"], item["priority"], item["tags"]
+    return _change(request, agent_id, lambda buffer: buffer.store(*values), "Stored.")
+
+
+@require_POST
+def rehearse(request: Request, agent_id: str) -> HttpResponse:
+    return _change(
+        request, agent_id, lambda buffer: buffer.rehearse(request.POST.get("item", "")), "Rehearsed."
+    )
+
+
+@require_POST
+def remove(request: Request, agent_id: str) -> HttpResponse:
+    return _change(request, agent_id, lambda buffer: buffer.remove(request.POST.get("item", "")), "Removed.")
+
+
+@require_POST
+def tick(request: Request, agent_id: str) -> HttpResponse:
+    agent = opening.open_agent(agent_id, actor(request))
+    saves = buffers.tick(agent, _scope(request)["session"])
+    more = f" Consolidated {plural(len(saves), 'item')} automatically." if saves else ""
+    messages.success(request, f"One tick passed.{more}")
+    return _show(request, agent)
+
+
+@require_POST
+def clear(request: Request, agent_id: str) -> HttpResponse:
+    return _change(request, agent_id, Buffer.clear, "Cleared the buffer.")
+
+
+@require_POST
+def consolidate(request: Request, agent_id: str) -> HttpResponse:
+    agent = opening.open_agent(agent_id, actor(request))
+    saved = buffers.consolidate(agent, _scope(request)["session"], request.POST.get("item", ""))
+    confirm(request, saved, f"Added to {DEFAULT_SECTION}.")
+    return _show(request, saved.agent)
+
+
+@require_POST
+def set_automatic(request: Request, agent_id: str) -> HttpResponse:
+    agent = opening.open_agent(agent_id, actor(request))
+    ticks = cleaned(AutoConsolidateForm(request.POST))["ticks"]
+    agent_settings.set_auto_consolidation(agent, ticks)
+    messages.success(request, f"Automatic consolidation is {'on' if ticks else 'off'}.")
+    return redirect("connect", agent.id)
+
+
+def _change(
+    request: Request, agent_id: str, act: Callable[[Buffer], BufferResult], done: str
+) -> HttpResponse:
+    agent = opening.open_agent(agent_id, actor(request))
+    buffers.change(agent, _scope(request)["session"], act)
+    messages.success(request, done)
+    return _show(request, agent)
+
+
+def _show(request: Request, agent: OpenAgent) -> HttpResponse:
+    if not request.htmx:
+        return redirect(f"{reverse('agent', args=[agent.id])}?{_query(_scope(request))}#buffer")
+    response = render(request, "agent/buffer.html#state", {"agent": agent, **context(request, agent)})
+    return trigger_client_event(response, "prompt-stale")
+
+
+def _scope(request: Request) -> dict[str, Any]:
+    return cleaned(ScopeForm(parameters(request)))
+
+
+def _query(scope: dict[str, Any]) -> str:
+    return urlencode({name: value for name, value in scope.items() if value})

@@ -1,0 +1,44 @@
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from memory.models import Thread
+from memory.services.access import OpenAgent
+from memory.services.agents import opening
+from memory.services.review import comments, proposals
+from memory.web.http import Request, actor
+
+
+@require_POST
+def start(request: Request, agent_id: str) -> HttpResponse:
+    agent = opening.open_agent(agent_id, actor(request))
+    about = request.POST.get("proposal", "")
+    proposal = proposals.find(agent, int(about)) if about.isdecimal() and len(about) < 19 else None
+    thread = comments.start(
+        agent, request.POST.get("text", ""), line=request.POST.get("line", ""), proposal=proposal
+    )
+    return _show(request, agent, thread, "Commented.")
+
+
+@require_POST
+def reply(request: Request, agent_id: str, thread_id: int) -> HttpResponse:
+    agent = opening.open_agent(agent_id, actor(request))
+    return _show(request, agent, comments.reply(agent, thread_id, request.POST.get("text", "")), "Replied.")
+
+
+@require_POST
+def resolve(request: Request, agent_id: str, thread_id: int) -> HttpResponse:
+    agent = opening.open_agent(agent_id, actor(request))
+    return _show(request, agent, comments.resolve(agent, thread_id), "Resolved.")
+
+
+def _show(request: Request, agent: OpenAgent, thread: Thread, done: str) -> HttpResponse:
+    messages.success(request, done)
+    page = (
+        reverse("proposal", args=[agent.id, thread.proposal_id])
+        if thread.proposal_id
+        else reverse("review", args=[agent.id])
+    )
+    return redirect(f"{page}#thread-{thread.pk}")

@@ -1,0 +1,69 @@
+"""The pages about an agent's connections: how to make one, and what came of them."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from memory.services.accounts import access_tokens
+from memory.services.agents import history, opening
+from memory.services.operations import demo
+from memory.services.sessions import activity, explain
+from memory.web.drawing.snippets import snippets
+from memory.web.forms.people import TokenForm
+from memory.web.http import Request, actor, cleaned
+
+PAGE_SIZE = 100
+
+
+@never_cache
+@require_http_methods(["GET", "HEAD", "POST"])
+def page(request: Request, agent_id: str) -> HttpResponse:
+    agent = opening.open_agent(agent_id, actor(request))
+    secret = (
+        access_tokens.create(agent, **cleaned(TokenForm(request.POST))) if request.method == "POST" else ""
+    )
+    context = {"agent": agent, "sessions": activity.sessions(agent)[:PAGE_SIZE]}
+    if request.htmx:
+        return render(request, "agent/connect.html#sessions", context)
+    ways_in = {
+        "tab": "connect",
+        "secret": secret,
+        "snippets": snippets(agent.id, request.build_absolute_uri("/").rstrip("/"), secret),
+        "tokens": access_tokens.of_agent(agent) if agent.may_administer else None,
+    }
+    return render(request, "agent/connect.html", context | ways_in)
+
+
+@require_POST
+def revoke(request: Request, agent_id: str, token_id: int) -> HttpResponse:
+    agent = opening.open_agent(agent_id, actor(request))
+    messages.success(request, f"Revoked {access_tokens.revoke(agent.actor, str(token_id), agent)}.")
+    return redirect("connect", agent.id)
+
+
+@require_safe
+def log(request: Request, agent_id: str) -> HttpResponse:
+    agent = opening.open_agent(agent_id, actor(request))
+    session, phrase = request.GET.get("session", ""), request.GET.get("q", "").strip()
+    entries = Paginator(activity.entries(agent, session), PAGE_SIZE).get_page(request.GET.get("page"))
+    numbers = history.numbers(agent, {entry.version for entry in entries})
+    context = {
+        "agent": agent,
+        "tab": "activity",
+        "session": session,
+        "phrase": phrase,
+        "explanation": explain.explain(agent, phrase) if phrase and not request.htmx else None,
+        "page": entries,
+        "rows": [(entry, numbers.get(entry.version)) for entry in entries],
+    }
+    return render(request, "agent/activity.html#log" if request.htmx else "agent/activity.html", context)
+
+
+@require_POST
+def play(request: Request, agent_id: str, step: int) -> HttpResponse:
+    agent = opening.open_agent(agent_id, actor(request))
+    played = demo.play(agent, step)
+    return render(request, "agent/script.html", {"agent": agent, "played": played})

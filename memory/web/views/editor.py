@@ -1,0 +1,150 @@
+"""The agent's page, and saving from it."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.utils.http import content_disposition_header
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from memory.core.errors import WunderlandError
+from memory.core.markdown import rendering
+from memory.core.merge.three_way import MergeConflict
+from memory.core.store.catalog import MEMORY_NAME
+from memory.core.text import LEGACY_ENCODINGS, accept, readings, version_of
+from memory.core.tools.workspace import Status
+from memory.services.access import OpenAgent
+from memory.services.agents import edits, history, opening
+from memory.services.sessions import buffers
+from memory.services.writes import writing
+from memory.web.drawing import resolver
+from memory.web.forms.agent import SaveForm
+from memory.web.http import Request, actor, cleaned, confirm
+from memory.web.views import buffer, preview
+
+_DONE = {
+    Status.SAVED: "Saved.",
+    Status.MERGED: "Saved, and merged with the changes made since you began.",
+    Status.PENDING: "Proposed.",
+    Status.UNCHANGED: "Nothing changed.",
+}
+
+
+@never_cache
+@require_http_methods(["GET", "HEAD", "POST"])
+def page(request: Request, agent_id: str) -> HttpResponse:
+    if request.method == "POST":
+        return _save(request, agent_id)
+    agent = opening.open_agent(agent_id, actor(request))
+    return _render(request, agent)
+
+
+@never_cache
+@require_safe
+def pulse(request: Request, agent_id: str) -> HttpResponse:
+    """What an open page polls. Unlike a stream it holds no connection, and any process can answer it."""
+    agent = opening.open_agent(agent_id, actor(request))
+    snapshot = agent.snapshot
+    version = "" if snapshot.error else snapshot.version
+    state = {
+        "version": version,
+        "files": agent.record.fingerprint,
+        "buffer": buffers.revision(agent),
+    }
+    if version and version != request.GET.get("version"):
+        state["text"] = snapshot.text
+    return JsonResponse(state)
+
+
+@require_safe
+def changes(request: Request, agent_id: str) -> HttpResponse:
+    agent = opening.open_agent(agent_id, actor(request))
+    context = {"agent": agent, "changes": history.changes_since(agent, request.GET.get("since", ""))}
+    return render(request, "agent/editor.html#changes", context)
+
+
+@require_POST
+def rendered(request: Request, agent_id: str) -> HttpResponse:
+    opening.open_agent(agent_id, actor(request))
+    text = accept(request.POST.get("content", ""))
+    context = {"html": rendering.to_html(text), "shortened": len(text) > rendering.MOST_CHARACTERS}
+    return render(request, "agent/editor.html#rendered", context)
+
+
+@require_safe
+def download(request: Request, agent_id: str) -> HttpResponse:
+    """The file's own bytes, also when they are not valid text."""
+    snapshot = opening.open_agent(agent_id, actor(request)).snapshot
+    data = snapshot.contents.data if snapshot.contents else snapshot.text.encode()
+    disposition = content_disposition_header(True, f"{snapshot.location.name}-{MEMORY_NAME}")
+    return HttpResponse(data, "text/markdown; charset=utf-8", headers={"Content-Disposition": disposition})
+
+
+@require_POST
+def convert(request: Request, agent_id: str) -> HttpResponse:
+    agent = opening.open_agent(agent_id, actor(request))
+    confirm(request, edits.convert(agent, request.POST.get("encoding", "")), "Converted.")
+    return redirect("agent", agent.id)
+
+
+def _save(request: Request, agent_id: str) -> HttpResponse:
+    form = SaveForm(request.POST)
+    draft = cleaned(form)
+    agent = None
+    try:
+        agent = opening.open_agent(agent_id, actor(request))
+        saved = writing.save(
+            agent,
+            draft["content"],
+            base_version=draft["version"],
+            base_text=draft["base_text"],
+            decisions=form.decisions(),
+            note=draft["note"],
+        )
+    except WunderlandError as error:
+        return _refused(request, agent, form, error)
+    if request.htmx:
+        messages.success(request, _DONE[saved.status])
+        return render(
+            request,
+            "agent/editor.html#result",
+            {"saved": saved, "sent_version": version_of(accept(draft["content"]))},
+        )
+    confirm(request, saved, _DONE[saved.status])
+    return redirect("agent", saved.agent.id)
+
+
+def _refused(
+    request: Request, agent: OpenAgent | None, form: SaveForm, error: WunderlandError
+) -> HttpResponse:
+    """Show why, with the draft still in its place."""
+    context: dict[str, Any] = {"error": error, "draft": form.cleaned_data}
+    if isinstance(error, MergeConflict):
+        context |= {"conflict": error, "parts": resolver.parts(error.merge, form.decisions())}
+    if request.htmx:
+        return render(request, "agent/editor.html#result", context)
+    if agent is None:
+        return render(request, "agent/unsaved.html", context, status=error.status)
+    return _render(request, agent, context, error.status)
+
+
+def _render(
+    request: Request, agent: OpenAgent, more: dict[str, Any] | None = None, status: int = 200
+) -> HttpResponse:
+    snapshot = agent.snapshot
+    context = {
+        "agent": agent,
+        "tab": "memory",
+        **preview.context(request, agent),
+        **buffer.context(request, agent),
+    }
+    if not snapshot.error:
+        context["draft"] = {"content": snapshot.text, "version": snapshot.version}
+    elif snapshot.contents:
+        found = readings(snapshot.contents.data)
+        context["readings"] = [
+            (name, LEGACY_ENCODINGS[name], reading.text) for name, reading in found.items()
+        ]
+    return render(request, "agent/page.html", context | (more or {}), status=status)

@@ -1,0 +1,116 @@
+"""The list of agents, and adding to it."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+from django.views.decorators.vary import vary_on_headers
+
+from memory.core.errors import WunderlandError
+from memory.core.markdown.template import DEFAULT_TEMPLATE
+from memory.core.messages import plural
+from memory.models import Policy, Role
+from memory.services import access
+from memory.services.access import OpenAgent
+from memory.services.agents import fleet, lifecycle, opening
+from memory.services.operations import demo
+from memory.web.forms.fleet import CreateForm, FleetForm, Start
+from memory.web.http import Request, actor, cleaned
+
+PAGE_SIZE = 50
+
+
+@require_safe
+@vary_on_headers("HX-Request")
+def listing(request: Request) -> HttpResponse:
+    query = cleaned(FleetForm(request.GET))
+    indexing = fleet.catch_up(actor(request))
+    counts = fleet.counts(actor(request))
+    records = fleet.listing(actor(request), query["shelf"], query["q"], query["sort"])
+    context = {
+        "query": query,
+        "page": Paginator(records, PAGE_SIZE).get_page(request.GET.get("page")),
+        "counts": counts,
+        "indexing": indexing,
+        "shelves": [
+            (shelf, counts[shelf])
+            for shelf in fleet.Shelf
+            if shelf not in fleet.HEALTH_SHELVES or shelf == query["shelf"]
+        ],
+        "orders": list(fleet.Order),
+        "roots": fleet.roots() if access.role_of(actor(request), None) else [],
+        "policies": list(Policy),
+    }
+    return render(request, "fleet.html#list" if request.htmx else "fleet.html", context)
+
+
+@require_http_methods(["GET", "POST"])
+def create(request: Request) -> HttpResponse:
+    access.require_everywhere(actor(request), Role.EDITOR)
+    initial = {"start": Start.COPY if "original" in request.GET else Start.DEFAULT, **request.GET.dict()}
+    form = (
+        CreateForm(request.POST, request.FILES) if request.method == "POST" else CreateForm(initial=initial)
+    )
+    status = 400 if form.errors else 200
+    if form.is_valid():
+        try:
+            agent = _create(request, form)
+        except WunderlandError as error:
+            form.add_error(None, str(error))
+            status = error.status
+        else:
+            messages.success(request, f"Created {agent.snapshot.location.memory_path}.")
+            return redirect("agent", agent.id)
+    context = {
+        "form": form,
+        "default_template": DEFAULT_TEMPLATE,
+        "root": fleet.roots()[0].path,
+        "originals": fleet.listing(actor(request), order=fleet.Order.CHANGED)[:200],
+    }
+    return render(request, "create.html", context, status=status)
+
+
+@require_POST
+def archive(request: Request, agent_id: str) -> HttpResponse:
+    agent = opening.open_agent(agent_id, actor(request))
+    lifecycle.set_archived(agent, True)
+    messages.success(request, f"Archived {agent.snapshot.name}. Its files are untouched.")
+    return redirect("fleet")
+
+
+@require_POST
+def unarchive(request: Request, agent_id: str) -> HttpResponse:
+    agent = opening.open_agent(agent_id, actor(request))
+    lifecycle.set_archived(agent, False)
+    messages.success(request, f"{agent.snapshot.name} is back in the list.")
+    return redirect("agent", agent.id)
+
+
+@require_POST
+def add_examples(request: Request) -> HttpResponse:
+    demo.add(actor(request))
+    messages.success(request, "Added the example agents.")
+    return redirect("fleet")
+
+
+@require_POST
+def remove_examples(request: Request) -> HttpResponse:
+    messages.success(request, f"Removed {plural(demo.remove(actor(request)), 'example agent')}.")
+    return redirect("fleet")
+
+
+def _create(request: Request, form: CreateForm) -> OpenAgent:
+    values = form.cleaned_data
+    text = template = None
+    match values["start"]:
+        case Start.TEMPLATE:
+            template = values["template"]
+        case Start.COPY:
+            original = opening.open_agent(values["original"], actor(request)).snapshot
+            text, template = original.text, original.config.template
+        case Start.UPLOAD:
+            text = form.uploaded_text()
+    return lifecycle.create(
+        values["agent_id"], actor(request), text=text, template=template, name=values["name"]
+    )

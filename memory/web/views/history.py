@@ -1,0 +1,86 @@
+"""The pages about an agent's past."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from django.core.paginator import Page, Paginator
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from memory.core.text import split_lines
+from memory.services.access import OpenAgent
+from memory.services.agents import history, opening
+from memory.services.index import lines
+from memory.web.drawing.chart import CHARTED_VERSIONS, token_chart
+from memory.web.forms.agent import CompareForm
+from memory.web.http import Request, actor, cleaned, confirm
+
+PAGE_SIZE = 50
+BLAME_PAGE_SIZE = 1_000
+
+
+@require_safe
+def timeline(request: Request, agent_id: str) -> HttpResponse:
+    agent = opening.open_agent(agent_id, actor(request))
+    versions = history.versions(agent)
+    context = {"page": _page(request, versions, PAGE_SIZE), "chart": token_chart(versions[:CHARTED_VERSIONS])}
+    return _render(request, agent, "timeline", context)
+
+
+@require_safe
+def version(request: Request, agent_id: str, number: int) -> HttpResponse:
+    return _comparison(request, opening.open_agent(agent_id, actor(request)), number - 1, number)
+
+
+@require_safe
+def compare(request: Request, agent_id: str) -> HttpResponse:
+    asked = cleaned(CompareForm(request.GET))
+    return _comparison(request, opening.open_agent(agent_id, actor(request)), asked["old"], asked["new"])
+
+
+@require_POST
+def restore(request: Request, agent_id: str, number: int) -> HttpResponse:
+    agent = opening.open_agent(agent_id, actor(request))
+    saved = history.restore(agent, history.numbered(agent, number))
+    confirm(request, saved, f"Restored version {number}, as a new version.")
+    return redirect("history", agent.id)
+
+
+@require_safe
+def blame(request: Request, agent_id: str) -> HttpResponse:
+    agent = opening.open_agent(agent_id, actor(request))
+    head = agent.record.head
+    page = _page(request, list(enumerate(split_lines(head.text.content if head else ""), 1)), BLAME_PAGE_SIZE)
+    return _render(request, agent, "blame", {"page": page, "lines": lines.blame(agent.record, page)})
+
+
+@require_safe
+def removed(request: Request, agent_id: str) -> HttpResponse:
+    agent = opening.open_agent(agent_id, actor(request))
+    return _render(
+        request, agent, "removed", {"page": _page(request, lines.removed(agent.record), PAGE_SIZE)}
+    )
+
+
+@require_POST
+def put_back(request: Request, agent_id: str, line_id: int) -> HttpResponse:
+    agent = opening.open_agent(agent_id, actor(request))
+    confirm(request, history.put_back(agent, line_id), "Put the line back.")
+    return redirect("removed", agent.id)
+
+
+def _comparison(request: Request, agent: OpenAgent, old_number: int, new_number: int) -> HttpResponse:
+    new = history.numbered(agent, new_number)
+    old = history.numbered(agent, old_number) if old_number else None
+    return _render(request, agent, "compare", {"old": old, "new": new, "diff": history.compare(old, new)})
+
+
+def _page(request: Request, items: Any, size: int) -> Page[Any]:
+    return Paginator(items, size).get_page(request.GET.get("page"))
+
+
+def _render(request: Request, agent: OpenAgent, name: str, context: dict[str, Any]) -> HttpResponse:
+    tab = name if name in ("blame", "removed") else "history"
+    return render(request, f"history/{name}.html", {"agent": agent, "tab": tab, **context})

@@ -1,0 +1,40 @@
+"""The inbox."""
+
+from django.contrib import messages
+from django.core.paginator import Page, Paginator
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_POST, require_safe
+
+from memory.core.messages import plural
+from memory.services.agents import fleet
+from memory.services.review import inbox
+from memory.web.forms.fleet import SelectionForm
+from memory.web.http import Request, actor, back, cleaned
+
+PAGE_SIZE = 50
+
+
+@require_safe
+def page(request: Request) -> HttpResponse:
+    indexing = fleet.catch_up(actor(request))
+    chosen = {name: request.GET.get(name, "") for name in ("owner", "label")}
+    queue = inbox.Inbox(actor(request), **chosen)
+    entries: Page[inbox.Entry] = Paginator(queue, PAGE_SIZE).get_page(request.GET.get("page"))  # type: ignore[arg-type]
+    context = {
+        "page": entries,
+        "may_sign_off": any(entry.may_review and not entry.proposal for entry in entries),
+        "replies": queue.replies()[:PAGE_SIZE],
+        "decided": inbox.own_proposals(actor(request))[:5],
+        "chosen": chosen,
+        "indexing": indexing,
+        **fleet.owners_and_labels(actor(request)),
+    }
+    return render(request, "review/inbox.html", context)
+
+
+@require_POST
+def sign_off(request: Request) -> HttpResponse:
+    count = inbox.sign_off_many(actor(request), cleaned(SelectionForm(request.POST))["seen"])
+    messages.success(request, f"Signed off {plural(count, 'agent')}.")
+    return back(request, "inbox")

@@ -1,0 +1,46 @@
+"""The fleet's health, and setting its policies."""
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from memory.core.messages import plural
+from memory.models import Policy
+from memory.services.agents import agent_settings, fleet
+from memory.services.index import observing
+from memory.services.oversight import overview
+from memory.web.forms.fleet import BulkPolicyForm
+from memory.web.http import Request, actor, back, cleaned
+
+
+@require_safe
+def page(request: Request) -> HttpResponse:
+    indexing = fleet.catch_up(actor(request))
+    counts, days = fleet.counts(actor(request)), overview.writes_by_day(actor(request))
+    context = {
+        "total": counts[fleet.Shelf.ACTIVE],
+        "figures": [(shelf, counts[shelf]) for shelf in fleet.HEALTH_SHELVES],
+        "cut": fleet.listing(actor(request), fleet.Shelf.CUT)[:10],
+        "days": days,
+        "indexing": indexing,
+        "busiest": max(day.total for day in days),
+        "policies": list(Policy),
+        "default_policy": observing.default_policy(),
+    }
+    return render(request, "oversight/overview.html", context)
+
+
+@require_POST
+def set_policy(request: Request) -> HttpResponse:
+    sent = cleaned(BulkPolicyForm(request.POST))
+    count = agent_settings.set_policies(actor(request), sent["agents"], sent["policy"])
+    messages.success(request, f"{plural(count, 'agent')} set to {sent['policy']}.")
+    return back(request, "fleet")
+
+
+@require_POST
+def set_default_policy(request: Request) -> HttpResponse:
+    agent_settings.set_default_policy(actor(request), cleaned(BulkPolicyForm(request.POST))["policy"])
+    messages.success(request, "Saved the policy for new agents.")
+    return redirect("overview")

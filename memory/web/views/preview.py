@@ -1,0 +1,82 @@
+"""The prompt beside the editor."""
+
+import json
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+from django_htmx.http import trigger_client_event
+
+from memory.core.errors import InvalidInput, Unreadable
+from memory.core.findings.fitting import ways_to_fit
+from memory.core.text import accept
+from memory.services.access import OpenAgent
+from memory.services.agents import agent_settings, opening
+from memory.services.review import open_findings
+from memory.services.sessions import preview
+from memory.web.forms.agent import BudgetForm, PreviewForm
+from memory.web.http import Request, actor, cleaned, parameters
+
+
+def context(request: Request, agent: OpenAgent) -> dict[str, Any]:
+    form = PreviewForm(parameters(request))
+    form.is_valid()  # a budget that makes no sense is shown as such, and the agent's own applies
+    asked = form.cleaned_data
+    shared = {
+        "preview_form": form,
+        "view": asked.get("view") or agent.snapshot.view,
+        "twin": opening.twin(agent),
+    }
+    try:
+        shown = preview.preview(
+            agent,
+            asked.get("session", ""),
+            draft=asked["content"],
+            budget=asked.get("budget"),
+            view=asked.get("view"),
+        )
+    except (InvalidInput, Unreadable) as error:
+        return shared | {"preview_error": error}
+    cut: dict[str, object] = {
+        "ranges": shown.cut.dropped_ranges,
+        "fragment": shown.cut.fragment,
+        "count": len(shown.cut.dropped_lines),
+    }
+    findings = open_findings.in_text(agent, None if asked["content"] is None else accept(asked["content"]))[
+        :50
+    ]
+    cut["findings"] = [
+        {"line": each.line, "risky": each.risky, "text": each.message} for each in findings if each.line
+    ]
+    return shared | {"findings": findings, "preview": shown, "cut_json": json.dumps(cut)}
+
+
+@require_POST
+def refresh(request: Request, agent_id: str) -> HttpResponse:
+    agent = opening.open_agent(agent_id, actor(request))
+    return render(
+        request, "agent/prompt.html#refresh", {"agent": agent, "oob": True, **context(request, agent)}
+    )
+
+
+@require_POST
+def fits(request: Request, agent_id: str) -> HttpResponse:
+    snapshot = opening.open_agent(agent_id, actor(request)).snapshot
+    asked = cleaned(PreviewForm(request.POST))
+    offers = ways_to_fit(
+        snapshot, accept(asked["content"] or ""), asked["budget"], asked["view"] or snapshot.view
+    )
+    return render(request, "agent/fits.html", {"fits": offers})
+
+
+@require_POST
+def save_budget(request: Request, agent_id: str) -> HttpResponse:
+    agent = opening.open_agent(agent_id, actor(request))
+    budget = cleaned(BudgetForm(request.POST))["new_budget"]
+    agent_settings.set_budget(agent, budget)
+    messages.success(request, f"Saved a budget of {budget:,} to {agent.snapshot.location.config_path}.")
+    if request.htmx:
+        return trigger_client_event(HttpResponse(status=204), "budget-saved")
+    return redirect("agent", agent.id)

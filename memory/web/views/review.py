@@ -1,0 +1,101 @@
+"""An agent's Review tab, and the decisions made from it."""
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST, require_safe
+from django_htmx.http import trigger_client_event
+
+from memory.core.messages import plural
+from memory.core.text import split_lines
+from memory.models import Policy
+from memory.services.agents import agent_settings, edits, history, opening
+from memory.services.review import comments, open_findings, proposals, rejections, signoff
+from memory.web.forms.review import PinForm, SignOffForm, StewardshipForm
+from memory.web.http import Request, actor, back, cleaned, confirm
+
+
+@require_safe
+def page(request: Request, agent_id: str) -> HttpResponse:
+    agent = opening.open_agent(agent_id, actor(request))
+    record, readable = agent.record, not agent.snapshot.error
+    lines = dict(enumerate(split_lines(agent.snapshot.text), 1)) if readable else {}
+    signed_off = record.baseline.number if record.baseline else 0
+    asked = request.GET.get("line", "")
+    context = {
+        "agent": agent,
+        "tab": "review",
+        "diff": signoff.net_change(record),
+        "versions": history.versions(agent).filter(number__gt=signed_off)[:8],
+        "findings": open_findings.in_text(agent)[:50] if readable and agent.snapshot.has_file else [],
+        "flags": open_findings.flags(agent),
+        "proposals": proposals.of_agent(agent)[:20],
+        "threads": comments.threads(agent),
+        "line": lines.get(int(asked)) if asked.isdecimal() and len(asked) < 9 else None,
+        "rejections": rejections.of_agent(agent)[:50],
+        "policies": list(Policy),
+        "owners": StewardshipForm()["owner"].field.choices,  # type: ignore[attr-defined]
+    }
+    return render(request, "review/agent.html", context)
+
+
+@require_POST
+def sign_off(request: Request, agent_id: str) -> HttpResponse:
+    agent = opening.open_agent(agent_id, actor(request))
+    sent = cleaned(SignOffForm(request.POST))
+    signoff.keep_and_revert(agent, sent["since"], sent["number"], set(sent["revert"]), sent["reason"])
+    reverted = f", with {plural(len(sent['revert']), 'change')} reverted" if sent["revert"] else ""
+    messages.success(request, f"Signed off {agent.snapshot.name}{reverted}.")
+    return back(request, "inbox")
+
+
+@require_POST
+def revert(request: Request, agent_id: str, number: int) -> HttpResponse:
+    agent = opening.open_agent(agent_id, actor(request))
+    confirm(request, signoff.revert_version(agent, number), f"Reverted version {number}.")
+    return back(request, reverse("review", args=[agent.id]))
+
+
+@require_POST
+def pin(request: Request, agent_id: str) -> HttpResponse:
+    agent = opening.open_agent(agent_id, actor(request))
+    sent = cleaned(PinForm(request.POST))
+    confirm(request, edits.toggle_pin(agent, sent["number"], sent["version"]), "Changed the pin.")
+    return redirect("blame", agent.id)
+
+
+@require_POST
+def dismiss(request: Request, agent_id: str) -> HttpResponse:
+    agent = opening.open_agent(agent_id, actor(request))
+    open_findings.dismiss(agent, request.POST.get("key", ""))
+    messages.success(request, "Dismissed. It stays dismissed for this text.")
+    if request.htmx:
+        return trigger_client_event(HttpResponse(status=204), "prompt-stale")
+    return redirect("review", agent.id)
+
+
+@require_POST
+def undo_dismissals(request: Request, agent_id: str) -> HttpResponse:
+    agent = opening.open_agent(agent_id, actor(request))
+    open_findings.undo_dismissals(agent)
+    messages.success(request, "Dismissed findings show again.")
+    return redirect("review", agent.id)
+
+
+@require_POST
+def forget_rejection(request: Request, agent_id: str, rejection_id: int) -> HttpResponse:
+    agent = opening.open_agent(agent_id, actor(request))
+    rejections.forget(agent, rejection_id)
+    messages.success(request, "The line may be written again.")
+    return redirect("review", agent.id)
+
+
+@require_POST
+def set_stewardship(request: Request, agent_id: str) -> HttpResponse:
+    agent = opening.open_agent(agent_id, actor(request))
+    sent = cleaned(StewardshipForm(request.POST))
+    agent_settings.set_policy(agent, sent["policy"])
+    agent_settings.set_owner_and_labels(agent, sent["owner"], sent["labels"])
+    messages.success(request, "Saved the policy, owner and labels.")
+    return redirect("review", agent.id)

@@ -1,0 +1,55 @@
+"""Searching all memories, and correcting what is found."""
+
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from memory.models import Role
+from memory.services.agents import fleet
+from memory.services.oversight import corrections, search
+from memory.web.forms.fleet import CorrectionForm, SelectionForm
+from memory.web.http import Request, actor, cleaned
+
+PAGE_SIZE = 50
+
+
+@require_safe
+def page(request: Request) -> HttpResponse:
+    indexing = fleet.catch_up(actor(request))
+    phrase, history = request.GET.get("q", "").strip()[:500], "history" in request.GET
+    context: dict[str, object] = {
+        "indexing": indexing,
+        "phrase": phrase,
+        "history": history,
+        "corrections": corrections.own(actor(request))[:5],
+    }
+    if phrase:
+        found = search.versions_with(actor(request), phrase, history=history)
+        versions = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
+        context |= {
+            "page": versions,
+            "hits": [(version, search.lines_with(version, phrase)) for version in versions],
+            "may_correct": fleet.visible(actor(request), Role.EDITOR).exists(),
+        }
+    return render(request, "oversight/search.html", context)
+
+
+@require_POST
+def correct(request: Request) -> HttpResponse:
+    sent = cleaned(CorrectionForm(request.POST))
+    if "apply" not in request.POST:
+        return render(
+            request, "oversight/plan.html", {"planned": corrections.plan(actor(request), **sent), **sent}
+        )
+    made = corrections.apply(actor(request), **sent, seen=cleaned(SelectionForm(request.POST))["seen"])
+    return redirect("correction", made.pk)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def correction(request: Request, correction_id: int) -> HttpResponse:
+    if request.method == "POST":
+        corrections.undo(actor(request), correction_id)
+        return redirect("correction", correction_id)
+    made, results = corrections.results(actor(request), correction_id)
+    return render(request, "oversight/correction.html", {"correction": made, "results": results})

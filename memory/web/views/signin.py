@@ -1,0 +1,59 @@
+from django.contrib import auth, messages
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.forms import SetPasswordForm
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_http_methods, require_safe
+
+from memory.core.errors import WunderlandError
+from memory.models import Purpose
+from memory.services import database
+from memory.services.accounts import people, signin
+from memory.services.index import watcher
+from memory.web.forms.people import LoginForm
+from memory.web.http import Request, back, cleaned
+
+
+@login_not_required
+@never_cache
+@sensitive_post_parameters()
+@require_http_methods(["GET", "POST"])
+def login(request: Request) -> HttpResponse:
+    try:
+        if request.method == "POST":
+            given = cleaned(LoginForm(request.POST))
+            auth.login(request, people.check_password(**given, address=request.META["REMOTE_ADDR"]))
+        elif token := request.GET.get("token"):
+            auth.login(request, signin.redeem(token))
+    except WunderlandError as error:
+        if not request.user.is_authenticated:
+            return render(request, "login.html", {"error": error}, status=429 if error.status == 429 else 403)
+    return back(request, "fleet") if request.user.is_authenticated else render(request, "login.html")
+
+
+@login_not_required
+@never_cache
+@sensitive_post_parameters()
+@require_http_methods(["GET", "POST"])
+def join(request: Request) -> HttpResponse:
+    """Where an invitation or a reset link leads."""
+    token = request.GET.get("token", "")
+    form = SetPasswordForm(signin.link_for(token, Purpose.PASSWORD).user, request.POST or None)
+    if not form.is_valid():
+        return render(request, "people/join.html", {"form": form})
+    auth.login(request, people.set_password_by_link(token, form.cleaned_data["new_password1"]))
+    messages.success(request, "Your password is set, and you are signed in.")
+    return redirect("fleet")
+
+
+@login_not_required
+@never_cache
+@require_safe
+def health(request: Request) -> HttpResponse:
+    parts = {"database": "ok" if database.is_reachable() else "failing", "watcher": watcher.state()}
+    healthy = parts == {"database": "ok", "watcher": "running"}
+    return JsonResponse(
+        {"status": "ok" if healthy else "failing", **parts}, status=200 if parts["database"] == "ok" else 503
+    )
