@@ -15,7 +15,7 @@ from memory.core.tools import seen, table
 from memory.services.access import as_itself
 from memory.services.agents import fleet, history
 from memory.services.index import scanning
-from memory.services.sessions import activity, calling
+from memory.services.sessions import activity, calling, explain
 from memory.services.writes import writing
 from tests.doors import output
 from tests.support import bullets, make_agent, open_agent, owner
