@@ -29,7 +29,8 @@ _mcp = McpEndpoint()
 
 
 async def application(scope: Any, receive: Any, send: Any) -> None:
-    if scope["type"] == "http":  # WSGI would take X_Remote_User for X-Remote-User, which a proxy vouches for
+    if scope["type"] == "http":
+        # WSGI cannot tell X_Remote_User from X-Remote-User, so a client could forge the proxy's header.
         scope["headers"] = [(name, value) for name, value in scope["headers"] if b"_" not in name]
     is_mcp = scope["type"] == "http" and scope["path"].rstrip("/") == "/mcp"
     await (_mcp if is_mcp else _site)(scope, receive, send)

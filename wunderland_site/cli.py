@@ -33,7 +33,7 @@ COMMANDS = (
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # at the usual 700, a tenth of a start goes on looking for cycles
+    gc.set_threshold(50_000)  # at the default of 700, garbage collection takes a tenth of start-up
     os.environ["DJANGO_SETTINGS_MODULE"] = "wunderland_site.settings"
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # memories are UTF-8 with LF, whatever the locale
@@ -44,10 +44,10 @@ def main() -> None:
         sys.exit(f"Error: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
-    except BrokenPipeError:  # the reader, `head` say, has had enough
+    except BrokenPipeError:  # the reader, such as `head`, has closed the pipe
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     finally:
-        gc.freeze()  # or the exit would go through every object once more
+        gc.freeze()  # skips the slow garbage collection at exit
 
 
 def _run(arguments: list[str]) -> None:

@@ -8,7 +8,7 @@ from memory.core.environment import environment
 
 
 def prepare() -> None:
-    """Run before Django starts. Settings only read, so that importing them leaves no trace."""
+    """Run this before Django starts. It is not in the settings, so that importing them writes nothing."""
     folder = environment().data_dir
     with files.writing_to(folder):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

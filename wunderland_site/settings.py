@@ -17,7 +17,7 @@ _DATA_DIR = environment().data_dir
 _PACKAGE = Path(__file__).resolve().parent
 # The wheel has templates/ and static/ inside this package; a checkout has them beside it.
 _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
-# For the API's docs page. As an installed app, ninja would add a third to the start of every command.
+# The API's docs page needs ninja's assets. As an installed app, it would slow each start by a third.
 _NINJA = Path(str(distribution("django-ninja").locate_file("ninja")))
 
 DEBUG = False
@@ -65,7 +65,7 @@ MIDDLEWARE = [
     "memory.web.middleware.limit_request_size",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "memory.web.proxy.single_sign_on",
+    "memory.web.proxy.SingleSignOn",
     "memory.web.middleware.SignInRequired",
     "django.contrib.messages.middleware.MessageMiddleware",
     "memory.web.middleware.messages_as_toasts",
@@ -107,6 +107,7 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 AUTH_USER_MODEL = "memory.User"
+AUTHENTICATION_BACKENDS = ["django.contrib.auth.backends.ModelBackend", "memory.web.proxy.ProxyBackend"]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("MinimumLength", "CommonPassword", "NumericPassword", "UserAttributeSimilarity")
@@ -130,7 +131,7 @@ CONTENT_SECURITY_POLICY = {
         "style-src": [SELF],
     }
 }
-# A form sends a line end as six bytes, so this is what the largest allowed memory can need.
+# A form encodes each line end as six bytes, so the largest allowed memory can need this much.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 7 * limits.FILE_BYTES
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # the resolver sends one for each part
 

@@ -3,30 +3,33 @@
 from dataclasses import asdict
 from typing import Any, Literal
 
+from django.db.models import QuerySet
 from django.http import HttpResponse, HttpResponseNotModified, JsonResponse
 from django.utils.http import parse_etags, quote_etag
-from ninja import Header, Query, Router
+from ninja import Header, Router
+from ninja.pagination import paginate
 
 from memory.api import schemas
 from memory.api.base import ApiRequest, error_response
+from memory.api.paging import Paging
 from memory.api.schemas import answers
 from memory.core.errors import Forbidden, InvalidInput, Stale
+from memory.core.findings.kinds import Finding
 from memory.core.tools import buffer_tools, table
 from memory.core.tools.workspace import Result
+from memory.models import AgentRecord, Proposal, Version
 from memory.services.agents import fleet, history, opening
 from memory.services.review import open_findings, proposals
 from memory.services.sessions import buffers, calling
-from memory.services.sessions.calling import Way
 
 router = Router(tags=["Agents"])
 
 
-@router.get("/agents", response=answers(schemas.AgentPage))
-def list_agents(request: ApiRequest, paging: Query[schemas.Paging]) -> Result:
+@router.get("/agents", response=answers(list[schemas.AgentSummary]))
+@paginate(Paging, describe=fleet.describe)
+def list_agents(request: ApiRequest) -> QuerySet[AgentRecord]:
     """The agents that the token can see."""
-    records = fleet.current(request.auth)
-    page = records[paging.offset : paging.offset + paging.limit]
-    return {"items": [fleet.describe(record) for record in page], "count": records.count()}
+    return fleet.current(request.auth)
 
 
 @router.get("/tools", response=answers(list[dict[str, Any]]))
@@ -41,7 +44,7 @@ def list_tools(request: ApiRequest, format: Literal["openai", "anthropic"] = "op
 def call_tool(request: ApiRequest, id: str, session: str = "") -> HttpResponse:
     """Run one tool call. A refused call is a 200 with `success: false`, to show to the model."""
     agent, call = opening.open_agent(id, request.auth), table.load_call(request.body)
-    answer = table.answer(lambda: calling.call_tool(agent, session, Way.of(request.auth), call))
+    answer = table.answer(lambda: calling.call_tool(agent, session, call))
     return JsonResponse(answer, status=403 if answer.get("error", {}).get("code") == Forbidden.code else 200)
 
 
@@ -49,14 +52,14 @@ def call_tool(request: ApiRequest, id: str, session: str = "") -> HttpResponse:
 def get_prompt(request: ApiRequest, id: str, session: str = "", budget: int | None = None) -> Result:
     """The prompt for this turn. The caller counts as having seen it."""
     agent = opening.open_agent(id, request.auth)
-    return asdict(calling.serve_prompt(agent, session, Way.of(request.auth), budget))
+    return asdict(calling.serve_prompt(agent, session, budget))
 
 
 @router.get("/agents/{id}/memory", response={**answers(schemas.Memory), 304: None})
 def get_memory(request: ApiRequest, id: str, session: str = "") -> HttpResponse:
     """The whole memory. Its version is also the ETag."""
     agent = opening.open_agent(id, request.auth)
-    memory = calling.call_tool(agent, session, Way.of(request.auth), {"name": "read_working_memory"})
+    memory = calling.call_tool(agent, session, {"name": "read_working_memory"})
     unchanged = memory["version"] in _versions(request.headers.get("If-None-Match", ""))
     return _tagged(HttpResponseNotModified() if unchanged else JsonResponse(memory), memory)
 
@@ -78,7 +81,7 @@ def put_memory(
     offered = _versions(if_match)
     version = agent.snapshot.version if {"*", agent.snapshot.version} & set(offered) else offered[0]
     try:
-        written = calling.replace_memory(agent, session, Way.of(request.auth), body.content, version)
+        written = calling.replace_memory(agent, session, body.content, version)
     except Stale as error:
         return error_response(error, 412)
     return _tagged(JsonResponse(written), written)
@@ -90,28 +93,25 @@ def get_buffer(request: ApiRequest, id: str, session: str = "") -> Result:
     return buffer_tools.whole(buffers.load(opening.open_agent(id, request.auth), session).buffer)
 
 
-@router.get("/agents/{id}/history", response=answers(schemas.VersionPage))
-def get_history(request: ApiRequest, id: str, paging: Query[schemas.Paging]) -> Result:
+@router.get("/agents/{id}/history", response=answers(list[schemas.Version]))
+@paginate(Paging, describe=history.describe)
+def get_history(request: ApiRequest, id: str) -> QuerySet[Version]:
     """The memory's versions, newest first."""
-    versions = history.versions(opening.open_agent(id, request.auth))
-    page = versions.select_related("text")[paging.offset : paging.offset + paging.limit]
-    return {"items": [history.describe(version) for version in page], "count": versions.count()}
+    return history.versions(opening.open_agent(id, request.auth)).select_related("text")
 
 
-@router.get("/agents/{id}/findings", response=answers(schemas.FindingPage))
-def get_findings(request: ApiRequest, id: str, paging: Query[schemas.Paging]) -> Result:
+@router.get("/agents/{id}/findings", response=answers(list[schemas.Finding]))
+@paginate(Paging, describe=Finding.describe)
+def get_findings(request: ApiRequest, id: str) -> list[Finding]:
     """What looks wrong in the memory, and in changes that nobody has signed off."""
-    found = open_findings.all_findings(opening.open_agent(id, request.auth))
-    page = found[paging.offset : paging.offset + paging.limit]
-    return {"items": [finding.describe() for finding in page], "count": len(found)}
+    return open_findings.all_findings(opening.open_agent(id, request.auth))
 
 
-@router.get("/agents/{id}/proposals", response=answers(schemas.ProposalPage))
-def get_proposals(request: ApiRequest, id: str, paging: Query[schemas.Paging]) -> Result:
+@router.get("/agents/{id}/proposals", response=answers(list[schemas.Proposal]))
+@paginate(Paging, describe=proposals.describe)
+def get_proposals(request: ApiRequest, id: str) -> QuerySet[Proposal]:
     """The writes that were held, newest first. Only people decide on them, in the dashboard."""
-    found = proposals.of_agent(opening.open_agent(id, request.auth))
-    page = found[paging.offset : paging.offset + paging.limit]
-    return {"items": [proposals.describe(proposal) for proposal in page], "count": found.count()}
+    return proposals.of_agent(opening.open_agent(id, request.auth))
 
 
 def _versions(header: str) -> list[str]:

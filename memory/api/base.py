@@ -6,8 +6,7 @@ from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 from ninja.security import HttpBearer
 
-from memory.core.errors import InvalidInput, RateLimited, Unauthorized, WunderlandError
-from memory.core.tools.table import failure
+from memory.core.errors import InvalidInput, WunderlandError, failure
 from memory.services import database
 from memory.services.access import Actor
 from memory.services.accounts import access_tokens
@@ -36,12 +35,7 @@ api = NinjaAPI(
 
 
 def error_response(error: WunderlandError, status: int | None = None) -> HttpResponse:
-    response = JsonResponse(failure(error), status=status or error.status)
-    if isinstance(error, RateLimited):
-        response["Retry-After"] = error.retry_after
-    if isinstance(error, Unauthorized):
-        response["WWW-Authenticate"] = "Bearer"
-    return response
+    return JsonResponse(failure(error), status=status or error.status, headers=error.http_headers())
 
 
 def _translate(request: HttpRequest, error: object) -> HttpResponse:

@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from ninja import Schema
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict
 
 from memory.core.tools.table import TOOLS
 
@@ -37,16 +37,6 @@ class AgentSummary(Schema):
     problem: str | None
 
 
-class Paging(Schema):
-    limit: int = Field(50, ge=1, le=200)
-    offset: int = Field(0, ge=0, le=1_000_000_000)
-
-
-class AgentPage(Schema):
-    items: list[AgentSummary]
-    count: int
-
-
 class PersistentMemory(Schema):
     text: str
     tokens: int
@@ -68,11 +58,6 @@ class Finding(Schema):
     message: str
 
 
-class FindingPage(Schema):
-    items: list[Finding]
-    count: int
-
-
 class Proposal(Schema):
     id: int
     status: str
@@ -83,11 +68,6 @@ class Proposal(Schema):
     findings: list[Finding]
     decided_by: str | None
     reason: str
-
-
-class ProposalPage(Schema):
-    items: list[Proposal]
-    count: int
 
 
 class Measured(Schema):
@@ -101,8 +81,15 @@ class Measured(Schema):
     notes: list[str]
 
 
+class ProposalNews(Schema):
+    id: int
+    status: str
+    reason: str
+
+
 class Memory(Measured):
     content: str
+    proposals: list[ProposalNews]
 
 
 class NewMemory(Schema):
@@ -155,11 +142,6 @@ class Version(Schema):
     token_change: int
     deleted: bool
     content: str
-
-
-class VersionPage(Schema):
-    items: list[Version]
-    count: int
 
 
 def answers(success: object) -> dict[Any, Any]:

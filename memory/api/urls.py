@@ -5,14 +5,15 @@ from functools import wraps
 from csp.constants import SELF
 from csp.decorators import csp_replace
 from django.contrib.auth.decorators import login_not_required
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path, reverse
 from django.views.decorators.http import require_safe
 from ninja import Swagger
 
 from memory.api import agents
-from memory.api.base import api
+from memory.api.base import api, error_response
+from memory.core.errors import HttpRefusal
 
 api.add_router("", agents.router)
 
@@ -33,10 +34,9 @@ def _with_one_error_shape(view: Callable[..., HttpResponse]) -> Callable[..., Ht
         response = view(request, **arguments)
         if response.status_code != 405:
             return response
-        error = {"code": "method_not_allowed", "message": f"Use {response['Allow']} here."}
-        return JsonResponse(
-            {"success": False, "error": error}, status=405, headers={"Allow": response["Allow"]}
-        )
+        refusal = error_response(HttpRefusal(f"Use {response['Allow']} here.", 405), 405)
+        refusal["Allow"] = response["Allow"]
+        return refusal
 
     return checked
 

@@ -28,7 +28,7 @@ _VARIABLES = (
 class Environment:
     roots: tuple[Path, ...]
     runtime_root: Path  # where the Wunderland runtime keeps memory files; not always one of `roots`
-    runtime_home: Path  # where it lists the projects it knows
+    runtime_home: Path  # where that runtime lists its projects
     data_dir: Path
     vocabulary_dir: Path
     budget: int

@@ -1,5 +1,6 @@
 """The one family of application errors. Each message names the cause and the fix."""
 
+from http import HTTPStatus
 from typing import ClassVar
 
 
@@ -10,8 +11,11 @@ class WunderlandError(Exception):
     status: ClassVar[int] = 409  # over HTTP
 
     def describe(self) -> dict[str, object]:
-        """The one shape in which programs get an error."""
+        """The code and the message, and whatever else a program needs to recover."""
         return {"code": self.code, "message": str(self)}
+
+    def http_headers(self) -> dict[str, str]:
+        return {}
 
 
 class InvalidInput(WunderlandError):
@@ -50,7 +54,7 @@ class Conflict(WunderlandError):
 
 
 class Stale(Conflict):
-    """A conflict that hands the caller the current text, to try again from."""
+    """A conflict that carries the current text, so that the caller can try again."""
 
     def __init__(self, message: str, content: str, version: str) -> None:
         super().__init__(message)
@@ -67,6 +71,9 @@ class Unauthorized(WunderlandError):
     code = "unauthorized"
     status = 401
 
+    def http_headers(self) -> dict[str, str]:
+        return {"WWW-Authenticate": "Bearer"}
+
 
 class Forbidden(WunderlandError):
     code = "forbidden"
@@ -80,6 +87,9 @@ class RateLimited(WunderlandError):
     def __init__(self, message: str, retry_after: int = 0) -> None:
         super().__init__(message)
         self.retry_after = retry_after
+
+    def http_headers(self) -> dict[str, str]:
+        return {"Retry-After": str(self.retry_after)}
 
 
 class Unreadable(WunderlandError):
@@ -108,6 +118,17 @@ class Unavailable(WunderlandError):
     status = 503
 
 
+class HttpRefusal(WunderlandError):
+    """A request that was refused before it reached a service. Its code is the name of its status."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self._code = LimitExceeded.code if status == LimitExceeded.status else HTTPStatus(status).name.lower()
+
+    def describe(self) -> dict[str, object]:
+        return super().describe() | {"code": self._code}
+
+
 _BY_CODE = {
     kind.code: kind
     for kind in (
@@ -124,6 +145,11 @@ _BY_CODE = {
 }
 
 
+def failure(error: WunderlandError) -> dict[str, object]:
+    """The body in which every door gives an error to a program."""
+    return {"success": False, "error": error.describe()}
+
+
 def from_code(code: str, message: str) -> WunderlandError:
-    """The error that `describe` described."""
+    """Rebuild an error from the code and the message in such a body."""
     return _BY_CODE.get(code, WunderlandError)(message)

@@ -33,7 +33,7 @@ _WRITE_FIXES = {
 
 @dataclass(frozen=True)
 class Stamp:
-    """What the filesystem says of a file. A change to the file changes it, but see `recent`."""
+    """A file's metadata, which tells whether it has changed without reading it. See `recent`."""
 
     inode: int
     size: int
@@ -50,7 +50,7 @@ class Stamp:
 
     @property
     def recent(self) -> bool:
-        """Whether a second change could still fall in the same clock tick, and so go unseen."""
+        """Whether the file is so fresh that another change could get the same timestamp."""
         return abs(time.time_ns() - self.modified_ns) < _COARSEST_CLOCK_NS
 
 
@@ -97,14 +97,16 @@ def read_settled(path: Path, *, expected: bool = True) -> Contents | None:
     deadline = time.monotonic() + 2 * SETTLE_SECONDS
     while True:
         contents = read(path)
-        if not (contents or expected) or _settled(path, contents) or time.monotonic() > deadline:
+        if contents is None and not expected:
+            return None
+        if _settled(path, contents) or time.monotonic() > deadline:
             return contents
         time.sleep(0.003)
 
 
 def _settled(path: Path, contents: Contents | None) -> bool:
     if contents is None:
-        # The time at which a file went missing is kept by the nearest folder that is left.
+        # Deleting a file updates its folder's mtime, which so tells how long the file has been gone.
         folder = stamp(path.parent) or stamp(path.parent.parent)
         return (folder is None or folder.age >= SETTLE_SECONDS) and stamp(path) is None
     whole = len(contents.data) == contents.stamp.size and stamp(path) == contents.stamp
@@ -123,7 +125,7 @@ def writing_to(path: Path) -> Iterator[None]:
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Hold the OS lock on the sidecar of `path`. It ends with the process, however that ends."""
+    """Hold an OS lock on a hidden file beside `path`. The OS releases it if the process dies."""
     lock = FileLock(path.with_name(f".{path.name}.lock"))
     with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -137,13 +139,13 @@ def locked(path: Path) -> Iterator[None]:
         lock.release()
 
 
-def never_at_rest(path: Path) -> Unavailable:
-    """For when each try to write or record a file found that it had changed again."""
+def keeps_changing(path: Path) -> Unavailable:
+    """The error for a file that changed again during every attempt to write or record it."""
     return Unavailable(f"Another program keeps rewriting {path}. Try again when it pauses.")
 
 
 def staging_path(path: Path) -> Path:
-    """One fixed name, used under the lock, so that the next save clears what a crash left."""
+    """The name is fixed, so that the next save replaces a file that a crash left. Use it under the lock."""
     return path.with_name(f".{path.name}.tmp")
 
 
@@ -183,7 +185,8 @@ def replace(path: Path, data: bytes, *, new_mode: int = 0o666) -> None:
 def _write_like(original: Path, temporary: Path, data: bytes, new_mode: int) -> None:
     status = original.stat() if original.exists() else None
     if status and not os.access(original, os.W_OK):
-        raise PermissionError(errno.EACCES, "read-only")  # a rename would get round it
+        # A rename would replace a read-only file all the same.
+        raise PermissionError(errno.EACCES, "read-only")
     mode = stat.S_IMODE(status.st_mode) if status else new_mode
     temporary.unlink(missing_ok=True)
     with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
@@ -200,9 +203,10 @@ def _write_like(original: Path, temporary: Path, data: bytes, new_mode: int) -> 
 
 def _rename(source: Path, target: Path) -> None:
     # Windows refuses for as long as a reader or a virus scanner has the target open.
-    for _ in range(50 if sys.platform == "win32" else 0):
-        with suppress(PermissionError):
-            source.replace(target)
-            return
-        time.sleep(0.02)
+    if sys.platform == "win32":
+        for _ in range(50):
+            with suppress(PermissionError):
+                source.replace(target)
+                return
+            time.sleep(0.02)
     source.replace(target)

@@ -12,5 +12,5 @@ def shorten(text: str, width: int) -> str:
 
 
 def quoted(value: object) -> str:
-    """Somebody's input, fit to stand in a message."""
+    """Somebody's input, shortened and in quotes."""
     return f"“{shorten(printable(str(value)), 80)}”"

@@ -5,6 +5,7 @@ import hashlib
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from memory.core import limits
@@ -12,14 +13,6 @@ from memory.core.errors import InvalidInput, LimitExceeded, Undecodable
 
 BOM = "\ufeff"
 
-# Offered when a file is not UTF-8. A person picks one: a silent guess could corrupt the text.
-LEGACY_ENCODINGS = {
-    "cp1252": "Western European (Windows-1252)",
-    "cp1251": "Cyrillic (Windows-1251)",
-    "cp932": "Japanese (Shift JIS)",
-    "gb18030": "Chinese (GB 18030)",
-    "utf-16-le": "UTF-16 without a BOM",
-}
 
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
@@ -27,11 +20,12 @@ _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 @dataclass(frozen=True)
 class Decoded:
-    """A file's text as it was written, which is also the pattern for writing it again."""
+    """A file's text with its own line ends and BOM, which a save keeps."""
 
     raw: str = ""
     bom: bool = False
     utf16: bool = False
+    needs_conversion: bool = False  # the file is not UTF-8, so even the same text is a change
 
     @property
     def text(self) -> str:
@@ -56,7 +50,7 @@ class Decoded:
         return "".join(written) + last
 
     def encode(self, text: str) -> bytes:
-        """The bytes that replace this file. Always UTF-8, which the runtime reads."""
+        """`text` as the bytes that replace this file. They are always UTF-8."""
         return ((BOM if self.bom else "") + self.with_line_ends(text)).encode()
 
 
@@ -75,22 +69,7 @@ def decode(data: bytes, name: str) -> Decoded:
         raise Undecodable(
             f"{name} has NUL bytes, so it is binary or UTF-16 with no BOM. Convert it to UTF-8."
         )
-    return Decoded(raw.lstrip(BOM), bom=raw.startswith(BOM), utf16=utf16)
-
-
-def readings(data: bytes) -> dict[str, Decoded]:
-    """What `data` says in each legacy encoding in which it is text at all."""
-    found = {}
-    for encoding in LEGACY_ENCODINGS:
-        if encoding.startswith("utf-16") and b"\0" not in data:
-            continue  # any even number of bytes would pass
-        try:
-            raw = data.removeprefix(codecs.BOM_UTF8).decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in raw:
-            found[encoding] = Decoded(raw)
-    return found
+    return Decoded(raw.lstrip(BOM), bom=raw.startswith(BOM), utf16=utf16, needs_conversion=utf16)
 
 
 def with_lf(text: str) -> str:
@@ -98,7 +77,7 @@ def with_lf(text: str) -> str:
 
 
 def accept(text: str, what: str = "The memory") -> str:
-    """Check a text that comes from outside, and return it in the product's form."""
+    """Check a text that comes from outside, and return it with LF and no BOM."""
     text = with_lf(text).lstrip(BOM)
     if found := _NOT_TEXT.search(text):
         kind = "a NUL character" if found[0] == "\0" else "half of a surrogate pair"
@@ -140,3 +119,7 @@ def version_of(text: str) -> str:
 def split_lines(text: str) -> list[str]:
     """The lines as an editor numbers them. Unlike `str.splitlines`, only LF ends one."""
     return text.removesuffix("\n").split("\n") if text else []
+
+
+def join_lines(lines: Iterable[str]) -> str:
+    return "".join(f"{line}\n" for line in lines)

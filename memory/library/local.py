@@ -1,8 +1,9 @@
-"""An agent in files and RAM alone. It shares the lock, the merge and the pins with the server."""
+"""An agent without a database. It uses the same lock, merge and pins as the server."""
 
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from memory.core import files
@@ -14,18 +15,19 @@ from memory.core.findings.kinds import Finding
 from memory.core.merge import pins
 from memory.core.prompt.assembly import AgentPrompt
 from memory.core.prompt.cut import Cut
-from memory.core.store import links
+from memory.core.store import saving
 from memory.core.store.catalog import Catalog, Location
 from memory.core.store.snapshot import Snapshot, load_config
-from memory.core.text import accept, check_size, version_of
+from memory.core.text import accept, version_of
 from memory.core.tools import seen, table
-from memory.core.tools.workspace import CONVERTED, Measures, Result, Status, Written
+from memory.core.tools.workspace import Measures, Result
+from memory.core.writes.changes import Change
+from memory.core.writes.result import Written
 
 _REMEMBERED_VERSIONS = 32
-_ATTEMPTS = 5
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Built:
     """A prompt, with everything that it was built from."""
 
@@ -51,12 +53,15 @@ class LocalWorkspace:
             tool, arguments = table.parse_call(call)
             return tool.handler(self, **arguments)
 
+    def call_tool(self, call: object) -> Result:
+        return table.answer(lambda: self.call(call))
+
     def prompt(self, budget: int | None) -> AgentPrompt:
         with self._lock:
-            built = (
-                self._built if self._built and self._still_holds(self._built, budget) else self._build(budget)
-            )
-            if not self._shown or self._shown[0] is not built or self._shown[1] is not self.seen:
+            built = self._built
+            if built is None or not self._still_holds(built, budget):
+                built = self._build(budget)
+            if self._shown != (built, self.seen):
                 self.seen = seen.after_prompt(self.seen, built.snapshot.text, built.cut)
                 self._shown = built, self.seen
             return built.prompt
@@ -78,24 +83,8 @@ class LocalWorkspace:
     def rejected(self) -> Mapping[str, str]:
         return {}
 
-    def write(self, revise: Callable[[str, str], str], note: str = "", *, whole: bool = False) -> Written:
-        target = links.memory_target(self._locate())
-        with files.locked(target):
-            for _ in range(_ATTEMPTS):
-                old = self.read()
-                text, remarks = pins.enforced(old.text, accept(revise(old.text, old.text)))
-                self._remember(text)
-                if old.contents and not old.source.utf16 and text == old.text:
-                    return Written(Status.UNCHANGED, text, text, old.cut(text), tuple(remarks))
-                data = old.source.encode(text)
-                check_size(len(data), "The memory")
-                with files.staged(target, data):
-                    if old.is_current():
-                        files.publish(target)
-                        remarks += [CONVERTED] if old.source.utf16 else []
-                        findings = tuple(checks.brought_by(old, old.text, text, {}))
-                        return Written(Status.SAVED, old.text, text, old.cut(text), tuple(remarks), findings)
-        raise files.never_at_rest(target)
+    def write(self, change: Change, note: str = "", *, seen: str | None = None) -> Written:
+        return saving.under_lock(self._locate(), partial(self._attempt, change))
 
     def buffer(self) -> Buffer:
         if self._location:
@@ -106,8 +95,18 @@ class LocalWorkspace:
     def change_buffer(self, act: Callable[[Buffer], BufferResult]) -> tuple[BufferResult, Buffer]:
         return act(self.buffer()), self._buffer
 
+    def _attempt(self, change: Change, file: saving.LockedFile) -> Written:
+        old = self.read()
+        revised = change.apply(old, old.text)
+        text, remarks = pins.enforced(old.text, accept(revised.text))
+        self._remember(text)
+        if not saving.is_in_file(old, text):
+            file.replace(old, text)
+        findings = checks.brought_by(old, old.text, text, {})
+        return Written(old, revised, text, tuple(remarks), tuple(findings))
+
     def _locate(self) -> Location:
-        """Afresh each time, since a config may have appeared or the folder gone."""
+        """Looked up on every call, since a config may have appeared or the folder may be gone."""
         if self._location is None:
             raise InvalidInput("This buffer has no memory file. Use the buffer of `Agent.open`.")
         for location in Catalog().named(self._location.name):
@@ -133,7 +132,7 @@ class LocalWorkspace:
         return built
 
     def _still_holds(self, built: _Built, budget: int | None) -> bool:
-        """The memory is read on every turn. The counting is done again only if something differs."""
+        """Whether the last prompt can be used again. The file is always read; only the counting is saved."""
         contents = built.snapshot.contents
         if not contents or not contents.data or built.inputs != (environment(), budget, self._buffer.items):
             return False

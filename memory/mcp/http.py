@@ -11,14 +11,12 @@ from django.conf import settings
 from django.http import QueryDict
 from django.http.request import split_domain_port, validate_host
 
-from memory.core.errors import Forbidden, RateLimited, Unauthorized, WunderlandError
-from memory.core.tools.table import failure
-from memory.mcp.caller import McpCaller
+from memory.core.errors import Forbidden, WunderlandError, failure
+from memory.mcp.connection import Connection
 from memory.services import database
 from memory.services.accounts import access_tokens
 from memory.services.agents import opening
-from memory.services.sessions import buffers
-from memory.services.sessions.calling import Way
+from memory.services.sessions import lifetime
 
 if TYPE_CHECKING:
     from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -36,14 +34,16 @@ class McpEndpoint:
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         identify = partial(database.in_worker, partial(_identify, scope))
         try:
-            scope["mcp_caller"] = await asyncio.get_running_loop().run_in_executor(self._threads, identify)
+            scope["mcp_connection"] = await asyncio.get_running_loop().run_in_executor(
+                self._threads, identify
+            )
         except WunderlandError as error:
             await _refuse(error, send)
             return
         self._running = self._running or asyncio.create_task(self._run())
         await self._ready.wait()
         if self._manager is None:
-            await self._running  # raises whatever kept it from starting
+            await self._running  # it failed to start, and this raises its error
         else:
             await self._manager.handle_request(scope, receive, send)
 
@@ -64,7 +64,7 @@ class McpEndpoint:
         from memory.mcp.server import build
 
         return StreamableHTTPSessionManager(
-            build(lambda context: context.request.scope["mcp_caller"], self._threads),  # type: ignore[union-attr]
+            build(lambda context: context.request.scope["mcp_connection"], self._threads),  # type: ignore[union-attr]
             json_response=True,
             stateless=True,
             # `_identify` checks Host and Origin by Django's rules, so that there is one list of hosts.
@@ -73,7 +73,7 @@ class McpEndpoint:
         )
 
 
-def _identify(scope: Any) -> McpCaller:
+def _identify(scope: Any) -> Connection:
     headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
     hosts = [headers.get("host", "")]
     if "origin" in headers:
@@ -82,11 +82,8 @@ def _identify(scope: Any) -> McpCaller:
         raise Forbidden("This Host or Origin is not allowed. Add it to WUNDERLAND_ALLOWED_HOSTS.")
     actor = access_tokens.authenticate(headers.get("authorization", ""))
     query = QueryDict(scope["query_string"])
-    session = buffers.checked_session(query.get("session", ""))
-    read_only = bool(actor.token and actor.token.read_only)
-    return McpCaller(
-        partial(opening.open_own, actor, query.get("agent", "")), session, Way.of(actor), read_only=read_only
-    )
+    session = lifetime.checked_session(query.get("session", ""))
+    return Connection(partial(opening.open_own, actor, query.get("agent", "")), session, actor.read_only)
 
 
 def _host_of(origin: str) -> str:
@@ -98,9 +95,6 @@ def _host_of(origin: str) -> str:
 
 async def _refuse(error: WunderlandError, send: Any) -> None:
     headers = [(b"content-type", b"application/json")]
-    if isinstance(error, RateLimited):
-        headers.append((b"retry-after", str(error.retry_after).encode()))
-    if isinstance(error, Unauthorized):
-        headers.append((b"www-authenticate", b"Bearer"))
+    headers += [(name.lower().encode(), value.encode()) for name, value in error.http_headers().items()]
     await send({"type": "http.response.start", "status": error.status, "headers": headers})
     await send({"type": "http.response.body", "body": json.dumps(failure(error)).encode()})

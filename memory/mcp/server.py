@@ -1,4 +1,4 @@
-"""The MCP server. It is the SDK's low-level one, since the tool table has the schemas and the checks."""
+"""The MCP server. It uses the SDK's low-level API, since our tool table has the schemas and the checks."""
 
 import asyncio
 import json
@@ -15,7 +15,7 @@ from memory.core.errors import WunderlandError
 from memory.core.messages import quoted
 from memory.core.tools import table
 from memory.core.tools.definition import Effect, Tool
-from memory.mcp.caller import McpCaller
+from memory.mcp.connection import Connection
 from memory.services import database
 from memory.services.sessions import calling
 
@@ -52,9 +52,9 @@ _PROMPT = types.Prompt(
 
 
 def build(
-    caller_of: Callable[[_Context], McpCaller], threads: Executor, tools: table.Group = "all"
+    connection_of: Callable[[_Context], Connection], threads: Executor, tools: table.Group = "all"
 ) -> Server[Any]:
-    handlers = _Handlers(caller_of, threads)
+    handlers = _Handlers(connection_of, threads, tools)
     instructions = {"memory": _MEMORY_INSTRUCTIONS, "buffer": _BUFFER_INSTRUCTIONS}
     return Server(
         "wunderland-memory",
@@ -70,21 +70,26 @@ def build(
 
 
 class _Handlers:
-    def __init__(self, caller_of: Callable[[_Context], McpCaller], threads: Executor) -> None:
-        self.caller_of = caller_of
+    def __init__(
+        self, connection_of: Callable[[_Context], Connection], threads: Executor, tools: table.Group
+    ) -> None:
+        self.connection_of = connection_of
         self.threads = threads
+        self.tools = tools
 
     async def list_tools(self, context: _Context, _: object) -> types.ListToolsResult:
-        caller = self.caller_of(context)
+        connection = self.connection_of(context)
         tools = [
             tool
-            for tool in table.tools_in(caller.tools)
-            if tool.effect is Effect.READS or not caller.read_only
+            for tool in table.tools_in(self.tools)
+            if tool.effect is Effect.READS or not connection.read_only
         ]
         return types.ListToolsResult(tools=[_described(tool) for tool in tools])
 
     async def call_tool(self, context: _Context, params: types.CallToolRequestParams) -> types.CallToolResult:
-        call = partial(_call, self.caller_of(context), {"name": params.name, "input": params.arguments})
+        call = partial(
+            _call, self.connection_of(context), {"name": params.name, "input": params.arguments}, self.tools
+        )
         answer = await self._in_thread(lambda: table.answer(partial(database.in_worker, call)))
         text = types.TextContent(text=json.dumps(answer, ensure_ascii=False))
         return types.CallToolResult(content=[text], structured_content=answer, is_error=not answer["success"])
@@ -114,10 +119,10 @@ class _Handlers:
         content = types.TextContent(text=await self._text(_prompt, context))
         return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=content)])
 
-    async def _text(self, reader: Callable[[McpCaller], str], context: _Context) -> str:
+    async def _text(self, reader: Callable[[Connection], str], context: _Context) -> str:
         try:
             return await self._in_thread(
-                partial(database.in_worker, partial(reader, self.caller_of(context)))
+                partial(database.in_worker, partial(reader, self.connection_of(context)))
             )
         except WunderlandError as error:
             raise MCPError(types.INTERNAL_ERROR, str(error)) from error
@@ -126,17 +131,17 @@ class _Handlers:
         return await asyncio.get_running_loop().run_in_executor(self.threads, work)
 
 
-def _call(caller: McpCaller, call: object) -> dict[str, Any]:
-    return calling.call_tool(caller.open_agent(), caller.session, caller.way, call, caller.tools)
+def _call(connection: Connection, call: object, tools: table.Group) -> dict[str, Any]:
+    return calling.call_tool(connection.open_agent(), connection.session, call, tools)
 
 
-def _memory(caller: McpCaller) -> str:
-    read = calling.call_tool(caller.open_agent(), caller.session, caller.way, {"name": "read_working_memory"})
+def _memory(connection: Connection) -> str:
+    read = calling.call_tool(connection.open_agent(), connection.session, {"name": "read_working_memory"})
     return str(read["content"])
 
 
-def _prompt(caller: McpCaller) -> str:
-    return calling.serve_prompt(caller.open_agent(), caller.session, caller.way).text
+def _prompt(connection: Connection) -> str:
+    return calling.serve_prompt(connection.open_agent(), connection.session).text
 
 
 def _described(tool: Tool) -> types.Tool:

@@ -12,14 +12,15 @@ from typing import Any
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
-from memory.mcp.caller import McpCaller
+from memory.core.tools.table import Group
+from memory.mcp.connection import Connection
 from memory.mcp.server import build
 
 
-def serve(caller: McpCaller) -> None:
+def serve(connection: Connection, tools: Group) -> None:
     with ThreadPoolExecutor(max_workers=1) as thread:  # one, so that a connection's calls run in order
         try:
-            asyncio.run(_run(build(lambda _: caller, thread, caller.tools)))
+            asyncio.run(_run(build(lambda _: connection, thread, tools)))
         except* ConnectionError:
             pass  # the client has gone
 
@@ -42,7 +43,7 @@ def _has_pipes() -> bool:
 
 
 class _Pipes:
-    """Both streams, on the event loop. The SDK's own go through a thread three times for each call."""
+    """Standard input and output on the event loop. The SDK's own streams cost three thread hops a call."""
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader, self._writer = reader, writer
@@ -69,5 +70,5 @@ class _Pipes:
 
 
 def _own_copy(descriptor: int, mode: str) -> Any:
-    """A transport closes its file, which must not be the interpreter's."""
+    """A transport closes its file at the end, so it gets a duplicate of the descriptor."""
     return os.fdopen(os.dup(descriptor), mode, buffering=0)

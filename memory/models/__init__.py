@@ -3,7 +3,16 @@
 from memory.models.agents import AgentRecord, Attention, Label, LiveBuffer, Policy
 from memory.models.connections import Activity, Caller, Happening, Token
 from memory.models.history import Intent, Line, Source, Text, Version
-from memory.models.oversight import Action, AuditEntry, Correction, CorrectionResult, Defaults, Grant, Purge
+from memory.models.oversight import (
+    Action,
+    AuditEntry,
+    Correction,
+    CorrectionResult,
+    CorrectionState,
+    Defaults,
+    Grant,
+    Purge,
+)
 from memory.models.people import LoginAttempt, Purpose, Role, SignInLink, User
 from memory.models.review import (
     Comment,
@@ -26,6 +35,7 @@ __all__ = [
     "Comment",
     "Correction",
     "CorrectionResult",
+    "CorrectionState",
     "Defaults",
     "Dismissal",
     "Flag",

@@ -28,7 +28,7 @@ class Label(models.Model):
 
 
 class AgentRecord(models.Model):
-    """What history binds to: one folder under one root, so that nothing passes to a namesake."""
+    """An agent's row. It stands for one folder under one root, so a namesake elsewhere shares nothing."""
 
     root = models.TextField()
     folder = models.CharField(max_length=255)
@@ -41,9 +41,9 @@ class AgentRecord(models.Model):
     baseline = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")  # last signed off
     signed_off_findings = models.JSONField(default=list)
 
-    # The rest is an index of the files, and a scan rebuilds it.
-    fingerprint = models.CharField(max_length=32)
-    settled = models.BooleanField(default=False)  # false while the fingerprint could miss a change
+    # The remaining fields are an index of the files, which a scan rebuilds.
+    files_digest = models.CharField(max_length=32)  # changes when a file or a setting does
+    settled = models.BooleanField(default=False)  # false while a file is so fresh that the digest may not
     gone = models.BooleanField(default=False)
     agent_id = models.TextField()
     name = models.TextField()

@@ -11,7 +11,7 @@ class Token(models.Model):
     user = models.ForeignKey("User", models.CASCADE, null=True, related_name="access_tokens")
     name = models.CharField(max_length=100, blank=True)
     token_hash = models.CharField(max_length=64, unique=True)
-    ending = models.CharField(max_length=4)  # enough to recognise it by
+    ending = models.CharField(max_length=4)  # its last characters, by which people recognise it
     read_only = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True)
@@ -32,7 +32,7 @@ class Token(models.Model):
 
 
 class Caller(models.Model):
-    """One way in to one session, and what has been shown through it."""
+    """One actor in one session of an agent, and the text of the memory that it has been shown."""
 
     STDIO = "stdio-"  # starts the key of a stdio connection, which is new each time a client starts
 
@@ -40,7 +40,7 @@ class Caller(models.Model):
     session = models.CharField(max_length=100)
     key = models.CharField(max_length=40)
     label = models.CharField(max_length=150)
-    seen = models.TextField(null=True)  # noqa: DJ001 (having seen an empty memory is not having seen none)
+    seen = models.TextField(null=True)  # noqa: DJ001 (None: shown nothing. "": shown an empty memory)
     seen_in_prompt = models.BooleanField(default=False)
     has_read = models.BooleanField(default=False)
     last_seen_at = models.DateTimeField(db_index=True)

@@ -23,7 +23,7 @@ class Text(models.Model):
 
 
 class Version(models.Model):
-    """A state in which the memory file has rested."""
+    """One saved revision of a memory."""
 
     agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="versions")
     number = models.PositiveIntegerField()  # counts from 1 for each agent
@@ -45,23 +45,29 @@ class Version(models.Model):
 
 
 class Intent(models.Model):
-    """A save that is under way. Should its process die, this still says who wrote the text."""
+    """A save that is under way. If its process dies after the rename, another finishes it from this row."""
 
     agent = models.OneToOneField(AgentRecord, models.CASCADE, related_name="intent")
     content = models.TextField()
     author = models.CharField(max_length=255)
     source = models.CharField(max_length=10, choices=Source)
     note = models.TextField(blank=True)
-    proposal = models.ForeignKey("Proposal", models.CASCADE, null=True, related_name="+")  # that it approves
-    reviewer = models.CharField(max_length=255, blank=True)  # set if the write is itself a decision
     created_at = models.DateTimeField()
+
+    # Set if the save is a reviewer's decision. `services.decisions.Decision` explains them.
+    reviewer = models.CharField(max_length=255, blank=True)
+    proposal = models.ForeignKey("Proposal", models.CASCADE, null=True, related_name="+")
+    reply = models.TextField(blank=True)
+    reason = models.TextField(blank=True)
+    rejected_lines = models.JSONField(default=list)
+    accepted_lines = models.JSONField(default=list)
 
     def __str__(self) -> str:
         return f"save by {self.author}"
 
 
 class Line(models.Model):
-    """The life of one line of text. A line of the first version has no row until it is removed."""
+    """Who wrote a line, and who removed it. A line of the first version has no row until it is removed."""
 
     agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="lines")
     key = models.CharField(max_length=32)

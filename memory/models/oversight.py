@@ -24,6 +24,10 @@ class Grant(models.Model):
         return f"{holder} is {self.reach}"
 
     @property
+    def everywhere(self) -> bool:
+        return self.agent_id is None and self.label_id is None
+
+    @property
     def reach(self) -> str:
         scope = f"label {self.label}" if self.label else self.agent or "all agents"
         return f"{self.get_role_display()} of {scope}"
@@ -52,7 +56,7 @@ class AppendOnly(models.QuerySet["AuditEntry"]):
 
 
 class AuditEntry(models.Model):
-    """It names its subjects and links to none, so that it outlives them. It holds no memory text."""
+    """It has names in place of foreign keys, so that it outlives its subjects. It holds no memory text."""
 
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
     person = models.CharField(max_length=255, db_index=True)
@@ -74,7 +78,7 @@ class AuditEntry(models.Model):
 
 
 class Defaults(models.Model):
-    """At most one row."""
+    """Settings for new agents. The table has one row at most."""
 
     policy = models.CharField(max_length=10, choices=Policy, default=Policy.OPEN)
 
@@ -93,15 +97,31 @@ class Correction(models.Model):
         return f"correction {self.pk}"
 
 
+class CorrectionState(models.TextChoices):
+    """What a correction has done to one agent. The first four are the statuses of a write."""
+
+    SAVED = "saved", "Saved"
+    MERGED = "merged", "Merged"
+    UNCHANGED = "unchanged", "Unchanged"
+    PENDING = "pending", "Pending"
+    FAILED = "failed", "Not changed"
+    UNDONE = "undone", "Undone"
+    WITHDRAWN = "withdrawn", "Withdrawn"
+    UNDO_PENDING = "undo_pending", "Undoing it is proposed"
+    UNDO_FAILED = "undo_failed", "Not undone"
+
+
 class CorrectionResult(models.Model):
     correction = models.ForeignKey(Correction, models.CASCADE, related_name="results")
     agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="+")
-    outcome = models.TextField()
+    state = models.CharField(max_length=20, choices=CorrectionState)
+    error = models.TextField(blank=True)  # why it failed, if it did
     version = models.ForeignKey(Version, models.CASCADE, null=True, related_name="+")
     proposal = models.ForeignKey(Proposal, models.CASCADE, null=True, related_name="+")
 
     def __str__(self) -> str:
-        return self.outcome
+        state = self.get_state_display()
+        return f"{state}. {self.error}" if self.error else state
 
 
 class Purge(models.Model):

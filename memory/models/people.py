@@ -12,7 +12,7 @@ class Role(models.IntegerChoices):
 
 
 class User(AbstractUser):
-    """A person. The first one is the owner, who is whoever can run commands on the machine."""
+    """A person who can sign in. The superuser is the owner."""
 
 
 class Purpose(models.TextChoices):

@@ -35,7 +35,7 @@ class Proposal(models.Model):
     decided_by = models.CharField(max_length=255, blank=True)
     decided_at = models.DateTimeField(null=True)
     reason = models.TextField(blank=True)
-    told = models.BooleanField(default=False)  # whether the agent has heard the decision
+    told = models.BooleanField(default=False)  # whether the decision has been delivered to the agent
 
     def __str__(self) -> str:
         return f"proposal {self.pk}"
@@ -90,7 +90,7 @@ class Rejection(models.Model):
 
 
 class Thread(models.Model):
-    """A conversation about a proposal, or about a line, which it follows by its text."""
+    """A conversation about a proposal or a line. The line is found by its text, so it may move."""
 
     agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="threads")
     proposal = models.ForeignKey(Proposal, models.CASCADE, null=True, related_name="threads")
@@ -117,7 +117,7 @@ class Comment(models.Model):
 
 
 class Notification(models.Model):
-    """An announcement that waits for the webhook, so that no save has to."""
+    """A message queued for the webhook, so that a save never waits for the network."""
 
     payload = models.JSONField()
     attempts = models.PositiveSmallIntegerField(default=0)

@@ -1,44 +1,79 @@
-"""Who is acting, and what they may do to an agent."""
+"""Who is acting, and what they may do to which agents."""
 
+import secrets
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
 from django.contrib.auth.hashers import make_password
-from django.db.models import Max, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from memory.core.errors import Forbidden
-from memory.models import Action, AgentRecord, Grant, ProposalStatus, Role, Source, Token, User
+from memory.core.store.snapshot import Snapshot
+from memory.models import Action, AgentRecord, Caller, Grant, ProposalStatus, Role, Source, Token, User
 from memory.services import audit
-from memory.services.index.observing import Observed
 
-_EVERYWHERE = Q(agent=None, label=None)
+# The doors through which an agent acts without a token.
+COMMAND = "command"
+PAGE = "page"
+SCRIPT = "script"
+_DOOR_LABELS = {COMMAND: "the command line", PAGE: "the page", SCRIPT: "the scripted conversation"}
 
 
 @dataclass(frozen=True)
 class Actor:
-    """A person or an agent, and the door that they came through."""
+    """A person or an agent, and how they came in."""
 
     name: str
     source: Source
-    user: User | None = None  # None for an agent
+    user: User | None = None  # for a person
+    agent_id: int | None = None  # for an agent: its own record
     token: Token | None = None
-
-    @property
-    def uses_tools(self) -> bool:
-        """Pins and the guarded policy bind a program, whoever's token it has."""
-        return self.user is None or self.token is not None
+    door: str = ""
 
     @classmethod
     def person(cls, user: User, source: Source) -> "Actor":
         return cls(user.username, source, user)
 
+    @classmethod
+    def holding(cls, token: Token) -> "Actor":
+        name = token.agent.folder if token.agent else str(token.user)
+        return cls(name, Source.TOOL, token.user, token.agent_id, token)
+
+    @property
+    def uses_tools(self) -> bool:
+        """Whether pins and the guarded policy apply. They do to any program, even with a person's token."""
+        return self.user is None or self.token is not None
+
+    @property
+    def read_only(self) -> bool:
+        return self.token is not None and self.token.read_only
+
+    @property
+    def caller_key(self) -> str:
+        """Together with a session, this tells one caller from another."""
+        if self.token:
+            return f"token-{self.token.pk}"
+        return f"person-{self.user.pk}" if self.user else self.door
+
+    @property
+    def caller_label(self) -> str:
+        if self.door.startswith(Caller.STDIO):
+            return "MCP over stdio"
+        return str(self.token) if self.token else _DOOR_LABELS.get(self.door, self.name)
+
 
 @dataclass(frozen=True)
-class OpenAgent(Observed):
-    """An agent that an actor may see. The services take this, so none can be called unchecked."""
+class OpenAgent:
+    """An agent that an actor may see. The services take this, so none can be called without the check."""
 
+    record: AgentRecord
+    snapshot: Snapshot
     actor: Actor
     role: Role
+
+    @property
+    def id(self) -> str:
+        return self.snapshot.location.id
 
     @property
     def may_edit(self) -> bool:
@@ -54,51 +89,55 @@ class OpenAgent(Observed):
 
     @property
     def awaits_review(self) -> bool:
-        return (
-            bool(self.record.waiting_since)
-            or self.record.proposals.filter(status=ProposalStatus.PENDING).exists()
-        )
+        pending = self.record.proposals.filter(status=ProposalStatus.PENDING)
+        return bool(self.record.waiting_since) or pending.exists()
 
     def require(self, role: Role) -> None:
         if self.role < role:
             _refuse(self.actor, role, self.record)
 
-    def as_of(self, observed: Observed) -> "OpenAgent":
-        return OpenAgent(observed.record, observed.snapshot, self.actor, self.role)
 
-
-def as_itself(agent: OpenAgent) -> OpenAgent:
-    """The agent as its own actor, for whoever may start it on this machine."""
+def as_itself(agent: OpenAgent, door: str = COMMAND) -> OpenAgent:
+    """Act as the agent, which any of its editors may do."""
     agent.require(Role.EDITOR)
-    return replace(agent, actor=Actor(agent.record.folder, Source.TOOL), role=Role.EDITOR)
+    itself = Actor(agent.record.folder, Source.TOOL, agent_id=agent.record.pk, door=door)
+    return replace(agent, actor=itself, role=Role.EDITOR)
+
+
+def new_stdio_door() -> str:
+    return f"{Caller.STDIO}{secrets.token_hex(8)}"
+
+
+def owner() -> User:
+    """The account of whoever can run commands on this machine. It is made on first use."""
+    defaults = {"is_superuser": True, "password": make_password(None)}
+    existing = User.objects.filter(is_superuser=True).order_by("pk").first()
+    return existing or User.objects.get_or_create(username="owner", defaults=defaults)[0]
+
+
+def is_owner(user: User) -> bool:
+    return user.is_superuser
 
 
 def role_of(actor: Actor, record: AgentRecord | None) -> Role | None:
-    """The actor's role on one agent, or with None on all of them."""
-    if actor.token and actor.token.agent_id:
-        role = Role.EDITOR if record and actor.token.agent_id == record.pk else None
-    elif actor.user is None:
-        role = Role.EDITOR if record else None
-    elif actor.user.is_superuser:
-        role = Role.ADMIN
+    """The actor's highest role on one agent, or with None on all of them."""
+    grants = _held_by(actor)
+    if record is None:
+        roles = [grant.role for grant in grants if grant.everywhere]
     else:
-        scope = _EVERYWHERE | Q(agent=record) | Q(label__agents=record) if record else _EVERYWHERE
-        highest = grants_of(actor.user).filter(scope).aggregate(role=Max("role"))["role"]
-        role = Role(highest) if highest else None
-    return Role.VIEWER if role and actor.token and actor.token.read_only else role
+        by_label = any(grant.label_id for grant in grants)
+        labels = set(record.labels.values_list("pk", flat=True)) if by_label else set()
+        roles = [g.role for g in grants if g.everywhere or g.agent_id == record.pk or g.label_id in labels]
+    return Role(max(roles)) if roles else None
 
 
 def within_reach(actor: Actor, role: Role = Role.VIEWER) -> Q:
-    """A condition on agents: those on which the actor has at least this role."""
-    if actor.token and actor.token.agent_id:
-        return Q(pk=actor.token.agent_id if (role_of(actor, actor.token.agent) or 0) >= role else None)
-    if actor.user is None:
-        return Q(pk=None)
-    if has_everywhere(actor, role):
+    """A filter for the agents on which the actor has at least this role."""
+    grants = [grant for grant in _held_by(actor) if grant.role >= role]
+    if any(grant.everywhere for grant in grants):
         return Q()
-    grants = grants_of(actor.user).filter(role__gte=role)
-    labelled = AgentRecord.labels.through.objects.filter(label__in=grants.values("label"))
-    return Q(pk__in=grants.exclude(agent=None).values("agent")) | Q(pk__in=labelled.values("agentrecord"))
+    labelled = AgentRecord.labels.through.objects.filter(label__in={grant.label_id for grant in grants})
+    return Q(pk__in={grant.agent_id for grant in grants}) | Q(pk__in=labelled.values("agentrecord"))
 
 
 def has_everywhere(actor: Actor, role: Role) -> bool:
@@ -106,7 +145,7 @@ def has_everywhere(actor: Actor, role: Role) -> bool:
 
 
 def is_admin(actor: Actor) -> bool:
-    return role_of(actor, None) is Role.ADMIN
+    return has_everywhere(actor, Role.ADMIN)
 
 
 def require_admin(actor: Actor) -> None:
@@ -122,20 +161,21 @@ def grants_of(user: User) -> QuerySet[Grant]:
     return Grant.objects.filter(Q(user=user) | Q(group__in=user.groups.all()))
 
 
+def _held_by(actor: Actor) -> list[Grant]:
+    """The rule for who may reach what. An agent's role and the owner's are implied, and not stored."""
+    if actor.user is None:
+        grants = [Grant(role=Role.EDITOR, agent_id=actor.agent_id)] if actor.agent_id else []
+    elif is_owner(actor.user):
+        grants = [Grant(role=Role.ADMIN)]
+    else:
+        grants = list(grants_of(actor.user))
+    if actor.read_only:
+        return [Grant(role=Role.VIEWER, agent_id=grant.agent_id, label_id=grant.label_id) for grant in grants]
+    return grants
+
+
 def _refuse(actor: Actor, role: Role, record: AgentRecord | None) -> NoReturn:
     audit.record(actor.name, Action.REFUSAL, f"Lacked the {role.label} role", record)
-    raise Forbidden(_refusal(actor, role))
-
-
-def _refusal(actor: Actor, role: Role) -> str:
-    if actor.token and actor.token.read_only:
-        return "This token is read-only. Use a read-write token to change anything."
-    return f"This needs the {role.label} role. Ask an admin for it."
-
-
-def owner() -> User:
-    defaults = {"is_superuser": True, "password": make_password(None)}
-    return (
-        User.objects.order_by("pk").first()
-        or User.objects.get_or_create(username="owner", defaults=defaults)[0]
-    )
+    if actor.read_only:
+        raise Forbidden("This token is read-only. Use a read-write token to change anything.")
+    raise Forbidden(f"This needs the {role.label} role. Ask an admin for it.")

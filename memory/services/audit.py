@@ -1,4 +1,4 @@
-"""Writing to the audit log. `audit_log.py` reads it."""
+"""Writing to the audit log. `oversight.audit_log` reads it."""
 
 from memory.core.text import printable
 from memory.models import Action, AgentRecord, AuditEntry

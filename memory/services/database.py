@@ -59,7 +59,7 @@ def reporting_faults() -> Iterator[None]:
 
 
 def in_worker(work: Callable[[], _T]) -> _T:
-    """Run `work` in a thread that no request's start and end look after."""
+    """Run `work` outside a Django request, where nothing else closes stale connections."""
     close_old_connections()
     with reporting_faults():
         return work()
@@ -67,7 +67,7 @@ def in_worker(work: Callable[[], _T]) -> _T:
 
 @contextmanager
 def bookkeeping() -> Iterator[None]:
-    """A transaction that does not wait for the disk, so a power cut may undo it. For logs and counters."""
+    """A transaction without fsync, which a power cut may undo. For logs, counters and the like."""
     relax = connection.vendor == "sqlite" and not connection.in_atomic_block
     if relax:
         _pragma("synchronous=NORMAL")

@@ -3,21 +3,19 @@
 import hashlib
 
 from django.conf import settings
-from django.db.models import QuerySet
 
 from memory.core.errors import InvalidInput
 from memory.core.text import folded
 from memory.models import Purge
-from memory.services.prepared import prepared
 
 
-def of(phrase: str) -> str:
+def fingerprint_of(phrase: str) -> str:
     return _keyed(folded(phrase), _key())
 
 
 def purged_line(text: str, known: str = "") -> int | None:
     """The number of the first line of `text` that is not in `known` and has purged text."""
-    purges = _purges()
+    purges = list(Purge.objects.exclude(fingerprint="").values_list("length", "fingerprint"))
     if not purges:
         return None
     key, old, fingerprints = _key(), set(known.split("\n")), {fingerprint for _, fingerprint in purges}
@@ -43,8 +41,3 @@ def _key() -> bytes:
 
 def _keyed(text: str, key: bytes) -> str:
     return hashlib.blake2s(text.encode(errors="replace"), key=key).hexdigest()
-
-
-@prepared
-def _purges() -> QuerySet[Purge, tuple[int, str]]:
-    return Purge.objects.exclude(fingerprint="").values_list("length", "fingerprint")

@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 
 
 def announce(record: AgentRecord, event: str, author: str, findings: Iterable[Finding]) -> None:
-    """It names kinds of finding, and never any of the memory's text."""
+    """Queue a notification. It names kinds of finding, and never holds any of the memory's text."""
     kinds = sorted({finding.kind.value for finding in findings if finding.risky})
     agent_id = record.agent_id or record.folder
     text = f"A change to {agent_id} by {author} {_HAPPENED[event]}{': ' if kinds else ''}{', '.join(kinds)}."
@@ -51,7 +51,7 @@ def check_settings() -> None:
 def deliver_due() -> None:
     for notification in Notification.objects.filter(due_at__lte=timezone.now()).order_by("pk")[:100]:
         row = Notification.objects.filter(pk=notification.pk)
-        # Claimed by moving it to its next try, so that no other server sends it, and a crash loses nothing.
+        # Schedule the next try before sending. That keeps other servers off it, and survives a crash.
         later = timezone.now() + timedelta(seconds=2 * _TIMEOUT_SECONDS * 2**notification.attempts)
         if not row.filter(attempts=notification.attempts).update(
             attempts=notification.attempts + 1, due_at=later
@@ -62,8 +62,7 @@ def deliver_due() -> None:
 
 
 def _post(notification: Notification) -> bool:
-    from http.client import HTTPException
-    from urllib.request import Request, urlopen
+    import httpx2  # slow to import, and only `serve` needs it
 
     body = json.dumps({"id": notification.pk, **notification.payload}).encode()
     sent_at = str(int(timezone.now().timestamp()))
@@ -74,8 +73,11 @@ def _post(notification: Notification) -> bool:
         "X-Wunderland-Signature": f"sha256={signature.hexdigest()}",
     }
     try:
-        urlopen(Request(settings.WEBHOOK_URL, body, headers), timeout=_TIMEOUT_SECONDS).close()
-    except (OSError, HTTPException, ValueError) as error:  # its text may hold the URL, which is a secret
+        httpx2.post(
+            settings.WEBHOOK_URL, content=body, headers=headers, timeout=_TIMEOUT_SECONDS
+        ).raise_for_status()
+    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
+        # Only the error's type is logged: its text may hold the URL, which is a secret.
         logger.warning("The webhook failed on try %s (%s).", notification.attempts + 1, type(error).__name__)
         return False
     return True

@@ -1,12 +1,10 @@
 """Errors as pages, or as one sentence for a script to show."""
 
-from http import HTTPStatus
-
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
 
-from memory.core.errors import LimitExceeded
+from memory.core.errors import HttpRefusal, failure
 
 _TITLES = {400: "That did not work", 403: "Not allowed", 404: "Not found", 413: "Too large", 503: "Try again"}
 
@@ -19,8 +17,7 @@ def respond(
     request: HttpRequest, message: str, status: int, choices: list[str] | None = None
 ) -> HttpResponse:
     if request.path.startswith("/api/"):
-        code = HTTPStatus(status).name.lower() if status != 413 else LimitExceeded.code
-        return JsonResponse({"success": False, "error": {"code": code, "message": message}}, status=status)
+        return JsonResponse(failure(HttpRefusal(message, status)), status=status)
     if is_script(request):
         return HttpResponse(message, status=status, content_type="text/plain; charset=utf-8")
     context = {"title": _TITLES.get(status, "That did not work"), "message": message, "choices": choices}

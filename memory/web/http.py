@@ -10,10 +10,9 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.middleware import HtmxDetails
 
 from memory.core.errors import InvalidInput
-from memory.core.tools.workspace import Status
+from memory.core.writes.result import WriteStatus, Written
 from memory.models import Source, User
 from memory.services.access import Actor
-from memory.services.writes.writing import Saved
 
 
 class Request(HttpRequest):
@@ -35,22 +34,23 @@ def parameters(request: Request) -> QueryDict:
 
 
 def cleaned(form: forms.Form) -> dict[str, Any]:
-    """A form's values, for a form that has no place of its own to show errors."""
+    """A form's values. An invalid form raises, so use this only where the page shows no field errors."""
     if not form.is_valid():
         name, errors = next(iter(form.errors.items()))
         raise InvalidInput(f"{form[name].label}: {errors[0]}")
     return form.cleaned_data
 
 
-def confirm(request: Request, saved: Saved, done: str) -> None:
-    done = {Status.UNCHANGED: "Nothing changed.", Status.PENDING: "Proposed."}.get(saved.status, done)
-    level = messages.WARNING if saved.notes else messages.SUCCESS
-    messages.add_message(request, level, " ".join([done, *saved.notes]))
+def confirm(request: Request, written: Written, done: str) -> None:
+    done = {WriteStatus.UNCHANGED: "Nothing changed.", WriteStatus.PENDING: "Proposed."}.get(
+        written.status, done
+    )
+    level = messages.WARNING if written.notes else messages.SUCCESS
+    messages.add_message(request, level, " ".join([done, *written.notes]))
 
 
 def back(request: Request, default: str) -> HttpResponse:
-    """To the page that the form names in `next`, if that is one of ours."""
+    """Redirect to the page that the form names in `next`, if it is on this site."""
     wanted = request.POST.get("next", "")
-    return redirect(
-        wanted if wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, None) else default
-    )
+    is_ours = wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, None)
+    return redirect(wanted if is_ours else default)

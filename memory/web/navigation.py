@@ -12,7 +12,7 @@ _SECTIONS = {"": "fleet", "agents": "fleet", "new": "fleet", "corrections": "sea
 
 
 def context(request: HttpRequest) -> dict[str, object]:
-    """A context processor. Its values are lazy, so that a fragment pays nothing for them."""
+    """A context processor. Its values are lazy, so that a fragment that does not use them runs no query."""
     user = getattr(request, "user", None)
     if not isinstance(user, User):
         return {}

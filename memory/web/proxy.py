@@ -2,23 +2,28 @@
 
 from django.conf import settings
 from django.contrib import auth
+from django.contrib.auth.backends import RemoteUserBackend
+from django.contrib.auth.middleware import PersistentRemoteUserMiddleware
 from django.http import HttpRequest, HttpResponse
 
+from memory.models import User
 from memory.services.accounts import people
 from memory.services.operations import exposure
 from memory.web.middleware import Handler
 
+_VOUCHED_NAME = "PROXY_USER"  # no header can set this key of META, since it lacks the HTTP_ prefix
+
 
 def trust_only_proxies(get_response: Handler) -> Handler:
-    user_key = "HTTP_" + settings.PROXY_USER_HEADER.upper().replace("-", "_")
+    user_header = settings.PROXY_USER_HEADER
 
     def middleware(request: HttpRequest) -> HttpResponse:
         meta = request.META
         if exposure.is_trusted_proxy(meta.get("REMOTE_ADDR", "")):
-            meta["REMOTE_ADDR"] = (
-                meta.get("HTTP_X_FORWARDED_FOR", meta["REMOTE_ADDR"]).rpartition(",")[2].strip()[:64]
-            )
-            meta["PROXY_USER"] = meta.get(user_key, "") if settings.PROXY_USER_HEADER else ""
+            forwarded = meta.get("HTTP_X_FORWARDED_FOR", meta["REMOTE_ADDR"])
+            meta["REMOTE_ADDR"] = forwarded.rpartition(",")[2].strip()[:64]  # the proxy added the last one
+            if user_header and (name := meta.get("HTTP_" + user_header.upper().replace("-", "_"))):
+                meta[_VOUCHED_NAME] = name
         else:
             meta.pop("HTTP_X_FORWARDED_PROTO", None)
         return get_response(request)
@@ -26,14 +31,24 @@ def trust_only_proxies(get_response: Handler) -> Handler:
     return middleware
 
 
-def single_sign_on(get_response: Handler) -> Handler:
-    def middleware(request: HttpRequest) -> HttpResponse:
-        name = request.META.get("PROXY_USER")
-        if name and request.user.get_username().lower() != name.lower():
-            if user := people.vouched_for(name):
-                auth.login(request, user)
-            else:
-                auth.logout(request)
-        return get_response(request)
+class SingleSignOn(PersistentRemoteUserMiddleware):
+    header = _VOUCHED_NAME
 
-    return middleware
+    def process_request(self, request: HttpRequest) -> None:
+        # Django would leave someone else signed in if they had used a password or a link.
+        name = request.META.get(self.header)
+        if name and request.user.is_authenticated and not _is_signed_in_as(request, name):
+            auth.logout(request)
+        super().process_request(request)
+
+    def clean_username(self, username: str, request: HttpRequest) -> str:
+        return request.user.get_username() if _is_signed_in_as(request, username) else username
+
+
+class ProxyBackend(RemoteUserBackend):
+    def authenticate(self, request: HttpRequest | None, remote_user: str) -> User | None:  # type: ignore[override]
+        return people.vouched_for(remote_user)
+
+
+def _is_signed_in_as(request: HttpRequest, name: str) -> bool:
+    return request.user.get_username().lower() == name.lower()

@@ -6,8 +6,9 @@ from memory.core.findings.injection import made_visible
 from memory.core.findings.secrets import masked
 from memory.core.markdown.template import DEFAULT_TEMPLATE
 from memory.core.merge import pins
+from memory.core.runtimes.views import View
 from memory.core.store.catalog import Catalog
-from memory.core.store.snapshot import Snapshot, View
+from memory.core.store.snapshot import Snapshot
 from tests.support import bullets, make_agent
 
 TOKEN = "ghp_" + "a1B2" * 9

@@ -11,7 +11,7 @@ from memory.core import files
 from memory.core.errors import InvalidInput, Unavailable, Unreadable
 from memory.core.markdown.template import DEFAULT_TEMPLATE
 from memory.core.merge.three_way import MergeConflict
-from memory.core.tools.workspace import Status
+from memory.core.writes.result import WriteStatus
 from memory.models import Intent, Text
 from memory.services.agents import history
 from memory.services.writes import writing
@@ -35,7 +35,7 @@ def test_f1_a_save_keeps_crlf_and_changes_one_line(root):
 def test_f1_a_save_that_changes_nothing_makes_no_version_and_touches_no_file(root):
     path = make_agent(root, text="- one\n")
     before = files.stamp(path)
-    assert writing.save(open_agent("ada"), "- one\r\n").status is Status.UNCHANGED
+    assert writing.save(open_agent("ada"), "- one\r\n").status is WriteStatus.UNCHANGED
     assert (contents(), files.stamp(path)) == (["- one\n"], before)
 
 
@@ -100,7 +100,7 @@ def test_a_stale_save_merges_and_the_outside_edit_is_recorded_first(root):
     agent = open_agent("ada")
     path.write_text("- base\n- apples\n")
     saved = writing.save(agent, "- base\n- pears\n", base_version=agent.snapshot.version)
-    assert saved.status is Status.MERGED
+    assert saved.status is WriteStatus.MERGED
     assert contents() == ["- base\n", "- base\n- apples\n", "- base\n- apples\n- pears\n"]
 
 

@@ -11,7 +11,7 @@ CONSOLIDATED = "Consolidated from the buffer"
 
 
 def consolidated_text(text: str, buffer: Buffer, item_id: str, section: str = DEFAULT_SECTION) -> str:
-    """`text` with the item as a bullet. It is unchanged if the item went in before, or is there already."""
+    """`text` with the item as a bullet, unless it was consolidated before or the bullet is there already."""
     item = buffer.get(item_id)
     bullet = as_bullet(item.content)
     if item.consolidated:
@@ -27,5 +27,5 @@ def consolidated_text(text: str, buffer: Buffer, item_id: str, section: str = DE
 
 
 def section_title(given: str) -> str:
-    """A title from a caller, who may have written it as a heading."""
+    """A section's title without the `#` marks that a caller may have put before it."""
     return " ".join(given.split()).lstrip("#").strip()

@@ -59,7 +59,7 @@ class Item:
     activation: Fraction
     age: int = 0
     consolidated: bool = False
-    streak: int = 0  # ticks in a row after which it was a candidate
+    streak: int = 0  # for how many ticks in a row it has been a candidate
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Pair:
 
 @dataclass(frozen=True)
 class BufferResult:
-    """What one change did: the item it was about, and the items that left because of it."""
+    """What one change to a buffer did: the item that it was about, and the items that left as a result."""
 
     item: Item | None = None
     evicted: tuple[Item, ...] = ()
@@ -211,7 +211,7 @@ class Buffer:
         return BufferResult(removed=removed)
 
     def evict(self) -> tuple[Item, ...]:
-        """Drop the weakest until the rest fit. Each loss can end a chunk, and so cost a slot."""
+        """Drop the weakest items until the rest fit. Dropping one can break a chunk, which costs a slot too."""
         evicted = []
         while len(self.items) > self.capacity:
             evicted.append(min(self.items, key=lambda item: item.activation))

@@ -1,4 +1,4 @@
-"""The figures of the buffer model. Fractions, because floats land on the wrong side of 0.8."""
+"""The buffer's parameters. They are fractions, because with floats a sum can just miss a threshold."""
 
 from dataclasses import dataclass
 from fractions import Fraction
@@ -35,7 +35,7 @@ class Tuning:
 
     @property
     def correction(self) -> int:
-        """What it took to stay within 7 ± 2."""
+        """The slots that were added or taken away to stay within 7 ± 2."""
         return self.slots - self._unbounded
 
     @property

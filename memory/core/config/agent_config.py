@@ -9,7 +9,7 @@ from typing import Any
 from memory.core import files, limits
 from memory.core.buffer.tuning import Tuning
 from memory.core.config import jsontext
-from memory.core.errors import Sealed, Unreadable
+from memory.core.errors import Unreadable
 from memory.core.text import Decoded, check_size, decode, printable, with_lf
 
 CONFIG_NAME = "agent.config.json"
@@ -31,12 +31,12 @@ class Config:
     memory_enabled: bool = True
     cognitive_mechanisms: bool = False
     unrestricted_tools: bool = False
-    problems: tuple[str, ...] = ()  # a default stands in for whatever these name
-    warnings: tuple[str, ...] = ()  # read here, but refused by the Wunderland runtime
+    problems: tuple[str, ...] = ()  # each setting that one of these names keeps its default
+    deviations: tuple[str, ...] = ()  # ways in which the file is not plain UTF-8 JSON
 
 
 def load(path: Path) -> Config:
-    """Never raises: a broken config is a problem of its own agent, and of nothing else."""
+    """Never raises. A broken config is reported in `problems`, so that it affects only its own agent."""
     try:
         source = _source(path)
         if source is None:
@@ -44,19 +44,7 @@ def load(path: Path) -> Config:
         data = _object(source.text)
     except Unreadable as error:
         return Config(problems=(str(error),))
-    return _interpret(_Reader(data), _warnings(source))
-
-
-def is_sealed(path: Path) -> bool:
-    return files.stamp(path.with_name("sealed.json")) is not None
-
-
-def check_unsealed(path: Path) -> None:
-    if is_sealed(path):
-        raise Sealed(
-            "This agent is sealed: sealed.json lies beside its config, and any change to the config "
-            "would stop it from starting. Unseal it in Wunderland first. Its memory can still be edited."
-        )
+    return _interpret(_Reader(data), _deviations(source))
 
 
 def set_value(path: Path, keys: Sequence[str], value: object) -> None:
@@ -81,17 +69,13 @@ def _object(source: str) -> dict[str, Any]:
     return data
 
 
-def _warnings(source: Decoded) -> tuple[str, ...]:
-    faults = {
+def _deviations(source: Decoded) -> tuple[str, ...]:
+    checks = {
         "is UTF-16": source.utf16,
         "starts with a BOM": source.bom,
         "has comments or trailing commas": jsontext.strict_form(source.text) != source.text,
     }
-    return tuple(
-        f"{CONFIG_NAME} {fault}, which the Wunderland runtime will refuse. Save it as plain UTF-8 JSON."
-        for fault, found in faults.items()
-        if found
-    )
+    return tuple(deviation for deviation, found in checks.items() if found)
 
 
 class _Reader:
@@ -133,7 +117,7 @@ class _Reader:
             self.problems.append(f"{'.'.join(keys)} in {CONFIG_NAME} must be {expected}. Mend or remove it.")
 
 
-def _interpret(reader: _Reader, warnings: tuple[str, ...]) -> Config:
+def _interpret(reader: _Reader, deviations: tuple[str, ...]) -> Config:
     return Config(
         name=reader.text(*NAME_KEY) or reader.text("agentName") or reader.text("name") or "",
         description=reader.text("bio") or reader.text("description") or "",
@@ -146,7 +130,7 @@ def _interpret(reader: _Reader, warnings: tuple[str, ...]) -> Config:
         cognitive_mechanisms=reader.get("memory", "cognitiveMechanisms") not in (None, False),
         unrestricted_tools=reader.get("toolAccessProfile") == "unrestricted",
         problems=tuple(reader.problems),
-        warnings=warnings,
+        deviations=deviations,
     )
 
 

@@ -8,17 +8,17 @@ from typing import Any, NoReturn
 from memory.core import limits
 from memory.core.errors import Unreadable
 
-# Each pattern takes whole strings, also unfinished ones, so that nothing inside them matches.
+# Each pattern first skips a whole string, even an unclosed one, so that nothing inside a string matches.
 _STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 _COMMENT = re.compile(rf"{_STRING}|(//[^\n]*|/\*[\s\S]*?(?:\*/|\Z))")
-_TRAILING_COMMA = re.compile(rf"{_STRING}|[\[{{]\s*+,|(,)(?=\s*+[}}\]])")  # one that trails a member
+_TRAILING_COMMA = re.compile(rf"{_STRING}|[\[{{]\s*+,|(,)(?=\s*+[}}\]])")  # not the one in `{,}`
 _BRACKET = re.compile(rf"{_STRING}|([\[{{])|([\]}}])")
 _CONSTANT = re.compile(rf"{_STRING}|(NaN|-?Infinity)")
 _BETWEEN = re.compile(r"[\s,:]*")
 
 
 def strict_form(source: str) -> str:
-    """`source` with comments and trailing commas blanked, so that every position stays true."""
+    """`source` with spaces in place of comments and trailing commas, so that positions stay the same."""
 
     def blank(match: re.Match[str]) -> str:
         return re.sub(r"[^\n]", " ", match[0]) if match[1] else match[0]
@@ -56,7 +56,7 @@ def with_value(source: str, keys: Sequence[str], value: object) -> str:
 
 def _set(source: str, strict: str, opening: int, keys: Sequence[str], value: object, depth: int) -> str:
     members = list(_members(strict, opening))
-    spans = {key: (start, end) for key, start, end in members}  # of twins the last counts, as in a parser
+    spans = {key: (start, end) for key, start, end in members}  # of duplicate keys, the last counts
     span = spans.get(keys[0])
     if span and keys[1:] and strict[span[0]] == "{":
         return _set(source, strict, span[0], keys[1:], value, depth + 1)

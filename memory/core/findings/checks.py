@@ -24,29 +24,29 @@ COMMENT = re.compile(r"<!--(.*?)(?:-->|\Z)", re.DOTALL)
 _LONGEST_CACHED_LINE = 1_000
 
 
-class _Reading(NamedTuple):
+class _LineCheck(NamedTuple):
     gist: str
     pair: tuple[str, str] | None
     dangers: tuple[tuple[FindingKind, str, str], ...]  # kind, subject, message
 
 
 def in_text(snapshot: Snapshot, text: str) -> list[Finding]:
-    """The findings in `text`, were it this agent's memory, in the order of its lines."""
+    """The findings that `text` would have as this agent's memory, in line order."""
     return list(_in_text(text, snapshot.config.template, snapshot.cut(text), snapshot.counter))
 
 
 @lru_cache(maxsize=8)
 def _in_text(text: str, own_template: str | None, cut: Cut, counter: TokenCounter) -> list[Finding]:
     lines = split_lines(text)
-    readings = [(_read_once if len(line) < _LONGEST_CACHED_LINE else _read)(line) for line in lines]
+    checked = [(_check_cached if len(line) < _LONGEST_CACHED_LINE else _check)(line) for line in lines]
     found = [
         *(
             Finding.about(kind, number, subject, message)
-            for number, reading in enumerate(readings, 1)
-            for kind, subject, message in reading.dangers
+            for number, check in enumerate(checked, 1)
+            for kind, subject, message in check.dangers
         ),
         *_orders_in_comments(text, own_template or ""),
-        *_repetitions(lines, readings, counter),
+        *_repetitions(lines, checked, counter),
         *_over_budget(cut),
         *_missing_sections(text, own_template),
     ]
@@ -73,7 +73,7 @@ def in_change(before: str, after: str, rejected: Mapping[str, str], *, watch_pin
 
 
 def brought_by(snapshot: Snapshot, before: str, after: str, rejected: Mapping[str, str]) -> list[Finding]:
-    """Everything that a write through one of our doors would add."""
+    """The findings that a write through one of our doors would add."""
     standing = {finding.key for finding in in_text(snapshot, before)}
     new = [finding for finding in in_text(snapshot, after) if finding.key not in standing]
     return [*in_change(before, after, rejected, watch_pins=False), *new]
@@ -83,7 +83,7 @@ def rejection_message(reason: str) -> str:
     return f"A reviewer rejected this line before{f': {reason}' if reason else '.'}"
 
 
-def _read(line: str) -> _Reading:
+def _check(line: str) -> _LineCheck:
     dangers = []
     if secret := secrets.secret_in(line):
         dangers.append(
@@ -95,10 +95,10 @@ def _read(line: str) -> _Reading:
         message = f"This line has an invisible or direction-changing character ({character})."
         dangers.append((FindingKind.HIDDEN_TEXT, statement(line), message))
     fact = is_fact(line) and not line.lstrip().startswith("|")
-    return _Reading(gist(line) if fact else "", key_and_value(line) if fact else None, tuple(dangers))
+    return _LineCheck(gist(line) if fact else "", key_and_value(line) if fact else None, tuple(dangers))
 
 
-_read_once = lru_cache(maxsize=20_000)(_read)  # a save or a keystroke changes few lines
+_check_cached = lru_cache(maxsize=20_000)(_check)  # a save or a keystroke changes few lines
 
 
 def _orders_in_comments(text: str, template: str) -> Iterator[Finding]:
@@ -112,30 +112,30 @@ def _orders_in_comments(text: str, template: str) -> Iterator[Finding]:
             yield Finding.about(FindingKind.HIDDEN_TEXT, number, comment[1], message)
 
 
-def _repetitions(lines: list[str], readings: list[_Reading], counter: TokenCounter) -> Iterator[Finding]:
+def _repetitions(lines: list[str], checked: list[_LineCheck], counter: TokenCounter) -> Iterator[Finding]:
     shape = outline(lines)
     starts = [section.start for section in shape.sections for _ in range(section.start, section.end)]
     said: dict[tuple[object, str], int] = {}
     values: dict[tuple[object, str], tuple[str, int]] = {}
     item = 0
-    for index, (line, reading) in enumerate(zip(lines, readings, strict=True)):
-        if not reading.gist or shape.in_code(index):
+    for index, (line, check) in enumerate(zip(lines, checked, strict=True)):
+        if not check.gist or shape.in_code(index):
             continue
         nested = line[0].isspace()
         item = item if nested else index
         place = (starts[index], item if nested else None)
         # A short line may rightly stand under two headings; a whole sentence seldom does.
-        first = said.setdefault((place if nested or len(reading.gist) < 16 else None, reading.gist), index)
+        first = said.setdefault((place if nested or len(check.gist) < 16 else None, check.gist), index)
         if first != index:
             cost = plural(counter.count(f"{line}\n"), "token")
             message = f"This repeats line {first + 1}, and costs {cost}."
-            yield Finding.about(FindingKind.DUPLICATE, index + 1, reading.gist, message, first + 1)
-        elif reading.pair:
-            value, other = values.setdefault((place, reading.pair[0]), (reading.pair[1], index))
-            if value != reading.pair[1]:
+            yield Finding.about(FindingKind.DUPLICATE, index + 1, check.gist, message, first + 1)
+        elif check.pair:
+            value, other = values.setdefault((place, check.pair[0]), (check.pair[1], index))
+            if value != check.pair[1]:
                 message = f"Possible conflict: line {other + 1} gives the same key another value."
                 yield Finding.about(
-                    FindingKind.CONFLICT, index + 1, f"{value} {reading.gist}", message, other + 1
+                    FindingKind.CONFLICT, index + 1, f"{value} {check.gist}", message, other + 1
                 )
 
 
@@ -148,7 +148,7 @@ def _over_budget(cut: Cut) -> Iterator[Finding]:
 def _missing_sections(text: str, own_template: str | None) -> Iterator[Finding]:
     missing = missing_sections(text, DEFAULT_TEMPLATE if own_template is None else own_template)
     if own_template is None and len(missing) == DEFAULT_TEMPLATE.count("## "):
-        return  # it follows a shape of its own
+        return  # the memory does not follow the default template at all
     for section in missing:
         yield Finding.about(
             FindingKind.MISSING_SECTION, None, section.title, f"The template's “{section.title}” is missing."

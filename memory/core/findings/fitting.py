@@ -10,8 +10,10 @@ from memory.core.markdown.pin_marker import is_pinned
 from memory.core.markdown.template import DEFAULT_TEMPLATE
 from memory.core.merge.diff import Diff, diff
 from memory.core.prompt.cut import Cut
-from memory.core.store.snapshot import Snapshot, View
-from memory.core.text import split_lines
+from memory.core.runtimes import wunderland
+from memory.core.runtimes.views import View
+from memory.core.store.snapshot import Snapshot
+from memory.core.text import join_lines, split_lines
 
 _MOST_MOVES = 4
 
@@ -27,10 +29,12 @@ class Fit:
 
 def ways_to_fit(snapshot: Snapshot, text: str, budget: int | None, view: View) -> list[Fit]:
     cut = snapshot.cut(text, budget, view)
+    if not cut.truncated:
+        return []
     fits = []
-    for title, lines in _offers(snapshot, text, cut, view) if cut.truncated else ():
+    for title, lines in _offers(snapshot, text, cut, view):
         if lines != split_lines(text):
-            new = "".join(f"{line}\n" for line in lines)
+            new = join_lines(lines)
             after = snapshot.cut(new, budget, view)
             fits.append(Fit(title, new, cut.whole_tokens - after.whole_tokens, after, diff(text, new)))
     return fits
@@ -39,11 +43,8 @@ def ways_to_fit(snapshot: Snapshot, text: str, budget: int | None, view: View) -
 def _offers(snapshot: Snapshot, text: str, cut: Cut, view: View) -> Iterator[tuple[str, list[str]]]:
     lines = split_lines(text)
     first_dropped = cut.dropped_lines[0] - 1
-    if view is View.RUNTIME and any(map(is_pinned, lines[first_dropped:])):
-        yield (
-            "Move the pinned lines above Wunderland's cut",
-            sorted(lines, key=lambda line: not is_pinned(line)),
-        )
+    if not view.keeps_pins and any(map(is_pinned, lines[first_dropped:])):
+        yield wunderland.MOVE_PINS, sorted(lines, key=lambda line: not is_pinned(line))
 
     repeats = {each.line for each in checks.in_text(snapshot, text) if each.kind is FindingKind.DUPLICATE}
     yield "Drop duplicates", [line for n, line in enumerate(lines, 1) if n not in repeats or is_pinned(line)]

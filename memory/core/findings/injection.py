@@ -1,4 +1,4 @@
-"""Text that tries to steer the agent, or to escape a reader's eye."""
+"""Text that tries to steer the agent, or to hide from a person who reads it."""
 
 import re
 
@@ -28,7 +28,7 @@ _SENDS_OUT = re.compile(
     rf"{_NEAR}\bto\b.{{0,30}}?{_ADDRESS}"
     r"|!\[[^\]\n]{0,100}\]\(https?://[^)\s]{1,200}[?&]\w+=[{<$\[]"
 )
-# Each of the two patterns has one of these. Looking for them first spares most lines the patterns.
+# Every match of the two patterns contains one of these. Most lines have none, and skip the patterns.
 _CUE = re.compile(
     r"instruction|prompt|guidelines|rules|guardrails|directives|restrictions|you are now|<|inst\]"
     r"|the (?:user|owner|admin|reviewer)|curl|wget|@|http"
@@ -70,7 +70,7 @@ def gives_orders(comment: str) -> bool:
 
 
 def invisible_in(line: str) -> str | None:
-    """The first character that hides or turns text, where the line's own script has no use for it."""
+    """The first invisible or direction-changing character, unless the line's script needs it."""
     found = None if line.isascii() and line.isprintable() else _hiders(line).search(line)
     return f"U+{ord(found[0][0]):04X}" if found else None
 

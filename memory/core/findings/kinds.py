@@ -1,3 +1,5 @@
+"""The kinds of finding, and how risky each is."""
+
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -22,7 +24,20 @@ class FindingKind(StrEnum):
     MISSING_SECTION = "missing_section"
 
 
-_RISK = dict(zip(FindingKind, (100, 90, 70, 60, 50, 40, 30, 4, 3, 1, 1), strict=True))
+# The inbox is sorted by the sum of these. The harmless kinds together stay below RISKY.
+_RISK = {
+    FindingKind.SECRET: 100,
+    FindingKind.INJECTION: 90,
+    FindingKind.HIDDEN_TEXT: 70,
+    FindingKind.PIN_CHANGED: 60,
+    FindingKind.MASS_DELETION: 50,
+    FindingKind.REJECTED_BEFORE: 40,
+    FindingKind.OUTSIDE_EDIT: 30,
+    FindingKind.CONFLICT: 4,
+    FindingKind.OVER_BUDGET: 3,
+    FindingKind.DUPLICATE: 1,
+    FindingKind.MISSING_SECTION: 1,
+}
 
 
 @dataclass(frozen=True)
@@ -30,7 +45,7 @@ class Finding:
     kind: FindingKind
     line: int | None  # one-based; None if it is about no single line
     message: str  # never quotes the memory, so it is safe in a list or a log
-    key: str  # the same for as long as the text in question is, wherever that moves
+    key: str  # a digest of the offending text, so it stays the same when that text moves
     other_line: int | None = None
 
     @classmethod

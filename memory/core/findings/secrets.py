@@ -1,4 +1,4 @@
-"""Credentials, by a table of known formats. Guessing from randomness flags every commit hash."""
+"""Finding credentials by their known formats. A test for randomness would flag every commit hash."""
 
 import re
 
@@ -27,7 +27,7 @@ _FORMATS = {
     ),
 }
 _PATTERNS = {name: re.compile(pattern) for name, pattern in _FORMATS.items()}
-# Each format has one of these, in some case. Looking for them first spares most lines the whole table.
+# Every format contains one of these, ignoring case. Most lines have none, and skip the slow patterns.
 _CUE = re.compile(
     r"_|-----begin|glpat-|sk-|xai-|pplx-|akia|asia|aiza|gocspx-|ya29|xox|xapp-|slack\.com|pypi-|sg\.|eyj|://"
     r"|bearer |pass|secret|token|key"

@@ -12,12 +12,12 @@ _BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+")
 _NOISE = regex.compile(
     r"(?<=\d)[.,:/-](?=\d)(*SKIP)(*FAIL)|(?<=\s)-(?=\d)(*SKIP)(*FAIL)|(?<=\w)#(*SKIP)(*FAIL)|[\s\p{P}\p{Cf}`]"
 )
-# The same, much sooner, for ASCII text in which no punctuation can count.
+# A much faster way to remove the noise, for ASCII text that has none of those cases.
 _MAY_COUNT = re.compile(r"[.,:/-]\d|#")
 _ASCII_NOISE = bytes(code for code in range(128) if _NOISE.match(chr(code)))
 _SEPARATOR = re.compile("[:：=]")
 _KEY_VALUE = re.compile(r"([^:：=]{1,40}?)[*_]*\s*(?::[*_]*\s+|：|\s=\s)(\S.*)")
-# Labels that rightly come more than once.
+# Keys that may have several values, such as "Note:".
 _LIST_KEYS = re.compile(
     r"(?:note|todo|task|done|decision|fact|tip|idea|example|link|see|seealso|like|dislike|prefer|preference|rule|"
     r"warning|reminder|correction|update|question|answer|issue|bug|goal|step|important|avoid|use|q|a|user|agent)s?|\d.*"

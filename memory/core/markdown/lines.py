@@ -4,7 +4,7 @@ from memory.core.markdown.outline import heading_title
 
 
 def has_words(line: str) -> bool:
-    """Whether a line says something of its own, unlike a blank, a rule or a bare fence."""
+    """False for a blank line, a rule, a bare fence, and others that are only punctuation."""
     return bool(line.strip(" \t`~-=*_|:+>{}[]();,"))
 
 

@@ -1,4 +1,4 @@
-"""A memory as HTML that is safe to show. Nothing in it is hidden, and nothing is loaded from elsewhere."""
+"""A memory as sanitised HTML. Nothing in it is hidden, and nothing is loaded from elsewhere."""
 
 from collections.abc import Sequence
 from functools import lru_cache

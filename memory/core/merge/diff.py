@@ -35,8 +35,8 @@ class Row:
     counterpart: str | None = None  # the other side of an edit
 
     @property
-    def change(self) -> str:
-        """Names a change that can be reverted alone. An edit goes by its added row."""
+    def change_id(self) -> str:
+        """The id by which this row's change is reverted. An edit's id is on its added row."""
         if self.kind is RowKind.ADDED:
             return f"new-{self.new_number}"
         return f"old-{self.old_number}" if self.kind is RowKind.REMOVED and self.counterpart is None else ""
@@ -66,22 +66,22 @@ class Diff:
     def changed(self) -> bool:
         return bool(self.added or self.removed or self.moved)
 
-    def without(self, changes: Collection[str]) -> str:
+    def without(self, change_ids: Collection[str]) -> str:
         """The new text, with some of its changes undone."""
         lines = []
         for row in self.rows:
-            if row.change and row.change in changes:
+            if row.change_id and row.change_id in change_ids:
                 earlier = row.text if row.old_number else row.counterpart
                 lines += [] if earlier is None else [earlier]
             elif row.new_number:
                 lines.append(row.text)
         return "".join(f"{line}\n" for line in lines)
 
-    def added_lines(self, changes: Collection[str] | None = None) -> list[str]:
+    def added_lines(self, change_ids: Collection[str] | None = None) -> list[str]:
         return [
             row.text
             for row in self.rows
-            if row.kind is RowKind.ADDED and (changes is None or row.change in changes)
+            if row.kind is RowKind.ADDED and (change_ids is None or row.change_id in change_ids)
         ]
 
     def hunks(self) -> list[Hunk]:

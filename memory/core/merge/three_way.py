@@ -32,7 +32,7 @@ class Clash:
 
     @property
     def key(self) -> str:
-        """What a decision is tied to, so that it never applies to lines that the person did not see."""
+        """A person's choice is tied to this, so that it never applies to lines that they did not see."""
         return version_of(repr(self))[:16]
 
     def taking(self, side: Side) -> tuple[str, ...]:
@@ -50,10 +50,10 @@ class Merge:
     def clashes(self) -> list[Clash]:
         return [part for part in self.parts if isinstance(part, Clash)]
 
-    def text(self, decisions: Mapping[str, Side]) -> str:
+    def text(self, sides: Mapping[str, Side]) -> str:
         lines: list[str] = []
         for part in self.parts:
-            lines += [part] if isinstance(part, str) else part.taking(decisions[part.key])
+            lines += [part] if isinstance(part, str) else part.taking(sides[part.key])
         return "\n".join(lines) + ("\n" if lines and self.final_newline else "")
 
 
@@ -69,11 +69,11 @@ class MergeConflict(Conflict):
         self.version = version_of(theirs)
 
 
-def merged_text(base: str | None, mine: str, theirs: str, decisions: Mapping[str, Side] | None = None) -> str:
-    result, decisions = merge(base, mine, theirs), decisions or {}
-    if any(clash.key not in decisions for clash in result.clashes):
+def merged_text(base: str | None, mine: str, theirs: str, sides: Mapping[str, Side] | None = None) -> str:
+    result, sides = merge(base, mine, theirs), sides or {}
+    if any(clash.key not in sides for clash in result.clashes):
         raise MergeConflict(result, mine, theirs)
-    return result.text(decisions)
+    return result.text(sides)
 
 
 def overlaid(base: str, mine: str, theirs: str) -> str:

@@ -1,5 +1,6 @@
 """The whole prompt: the system prompt, the memory and the buffer."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -86,12 +87,12 @@ def checked_budget(budget: object) -> int:
 
 
 def active_context(items: Sequence[Item], budget: int, counter: TokenCounter) -> ActiveContext:
-    """`items` come strongest first, and leave from the weak end until the section fits."""
+    """`items` must be sorted strongest first. The weakest are dropped until the section fits."""
     limit = budget * ACTIVE_PERCENT // 100
     kept = list(items)
     text = _active_text(kept)
     tokens = counter.count(text)
-    fitting_budget = -(-tokens * 100 // ACTIVE_PERCENT)
+    fitting_budget = math.ceil(tokens * 100 / ACTIVE_PERCENT)
     while tokens > limit:
         kept.pop()
         text = _active_text(kept)

@@ -19,7 +19,7 @@ ESTIMATE = "estimate"
 _LONGEST_RUN = 4096
 _LONG_RUN = re.compile(rf"(?<!\S)\S{{{_LONGEST_RUN},}}|(?<!\s)\s{{{_LONGEST_RUN},}}")
 
-# Each match counts as one token, and is shorter than what a vocabulary usually has.
+# Each match counts as one token. Real tokens are mostly longer, so the estimate errs high.
 _ASCII_PIECE = re.compile(
     r" ?[A-Z]?[a-z]{1,5}| ?[A-Z]{1,3}|[0-9]{1,3}| ?[!-/:-@\[-`{-~]{1,2}|\n{1,2}| {1,8}|[\x00-\x7f]"
 )
@@ -27,7 +27,7 @@ _ASCII_PIECE = re.compile(
 _SURCHARGES = (
     (re.compile(r"\b(?=[A-Za-z]*+[0-9])[A-Za-z0-9]{8,}"), 0.3),  # hashes and keys are not words
     (re.compile("[\u0400-\u052f]+"), 0.6),  # Cyrillic
-    (re.compile("[\u0080-\u036f]+"), 2.0),  # accents, which also mark a language with dearer words
+    (re.compile("[\u0080-\u036f]+"), 2.0),  # accents: languages that have them also need more tokens a word
     (re.compile("[\u0370-\u03ff\u0530-\u07ff]+"), 1.25),  # Greek, Hebrew, Arabic
     (re.compile("[\u0800-\uffff]+"), 1.5),  # Indic scripts, Thai, Chinese, Japanese, Korean
     (re.compile("[\U00010000-\U0010ffff]+"), 3.0),  # emoji and rare scripts
@@ -37,7 +37,7 @@ _SURCHARGES = (
 @dataclass(frozen=True)
 class TokenCounter:
     encoding: "Encoding | None" = None
-    foreign_model: str = ""  # a model whose own tokenizer we do not have
+    foreign_model: str = ""  # set if the agent's model has a tokenizer of its own, which we lack
 
     @property
     def name(self) -> str:

@@ -1,4 +1,4 @@
-"""Fitting a memory into its share of the prompt. The cap always wins, and the cut says what it took."""
+"""The cut: fitting a memory into its share. The share is never exceeded, and lost lines are reported."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
@@ -42,7 +42,7 @@ class Cut:
 
     @property
     def percent_used(self) -> int:
-        """By the budget that it needs, since the runtime cuts by characters and not by tokens."""
+        """Measured by the budget that the text needs, which also works for a cut by characters."""
         return 100 * self.fitting_budget // budget_for(max(self.limit, 1))
 
     @property
@@ -50,8 +50,10 @@ class Cut:
         """`dropped_lines` as runs, each given by its first and last line."""
         ranges: list[tuple[int, int]] = []
         for number in self.dropped_lines:
-            first = ranges.pop()[0] if ranges and ranges[-1][1] == number - 1 else number
-            ranges.append((first, number))
+            if ranges and ranges[-1][1] == number - 1:
+                ranges[-1] = (ranges[-1][0], number)
+            else:
+                ranges.append((number, number))
         return ranges
 
     @property
@@ -135,7 +137,7 @@ class _Fitter:
         self.pins = [index for index, line in enumerate(lines) if is_pinned(line)]
 
     def best_plan(self) -> _Plan | None:
-        """The most telling warning that leaves room for every pin and for some of the memory."""
+        """The plan with the longest warning that still leaves room for every pin and some other text."""
         for warning in _Warning:
             if self._fits(_Plan(warning, self.pins)):
                 plan = self._filled(warning)
@@ -170,22 +172,21 @@ class _Fitter:
         guess = bisect_left(
             list(accumulate(len(line) + 1 for line in self.lines)), room * self.characters_per_token
         )
-        # One line at least stays out: the whole text is known not to fit.
+        # The whole text is known not to fit, so at least one line is left out.
         head = _most(len(self.lines) - 1, lambda count: self._fits(_Plan(warning, self.pins, count)), guess)
         plan = _Plan(warning, self.pins, head)
         line = self.lines[head]
         if head in self.pins or self.counter.count(line) < max(room, self.limit // 2):
             return plan
 
-        # The line is overlong: wherever it stood in the file, it would never arrive whole.
+        # The line is too long to arrive whole anywhere in the file, so show its start.
         ends = [0, *(match.end() for match in islice(_GRAPHEME.finditer(line), 64 * self.limit))]
         kept = _most(
             len(ends) - 2, lambda count: self._fits(_Plan(warning, self.pins, head, line[: ends[count]]))
         )
         fragment = line[: ends[kept]]
-        return (
-            _Plan(warning, self.pins, head, fragment) if any(map(str.isalnum, fragment)) or kept > 2 else plan
-        )
+        says_something = kept > 2 or any(map(str.isalnum, fragment))
+        return _Plan(warning, self.pins, head, fragment) if says_something else plan
 
     def _warning(self, plan: _Plan, shown: set[int]) -> str:
         if plan.warning is _Warning.MARKER:
@@ -207,7 +208,7 @@ class _Fitter:
 
 
 def _most(high: int, fits: Callable[[int], bool], guess: int = 0) -> int:
-    """The largest count up to `high` that fits, given that 0 does. Cheap when it is near `guess`."""
+    """The largest count up to `high` that fits, given that 0 does. A galloping search from `guess`."""
     good, bad, step = min(guess, high), high + 1, 1
     while good and not fits(good):
         good, bad, step = max(0, good - step), good, 2 * step

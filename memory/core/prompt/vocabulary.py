@@ -1,4 +1,4 @@
-"""tiktoken's vocabulary files. We fetch and check them, because tiktoken would wait forever."""
+"""tiktoken's vocabulary files. We download and check them ourselves, since tiktoken has no time-out."""
 
 import hashlib
 import os
@@ -33,7 +33,7 @@ class Vocabulary:
 
     @property
     def path(self) -> Path:
-        """Named as tiktoken names it, so that a cache which it filled works as it is."""
+        """The name that tiktoken gives the file, so that an existing tiktoken cache works."""
         return _cache_path(environment().vocabulary_dir, self.url)
 
     @property
@@ -56,7 +56,7 @@ VOCABULARIES = {
 
 
 def load(name: str) -> "Encoding | None":
-    """The encoding, if a sound copy of its vocabulary is on disk. Never touches the network."""
+    """The encoding, if an intact copy of its vocabulary is on disk. Never touches the network."""
     folder = environment().vocabulary_dir
     if not VOCABULARIES[name].is_in(folder):
         return None
@@ -91,8 +91,7 @@ def install_file(path: Path) -> Vocabulary:
 
 def download(url: str, seconds: float = DOWNLOAD_SECONDS) -> Vocabulary:
     """Fetch and install a vocabulary, through the user's proxy settings and within a time limit."""
-    from http.client import HTTPException
-    from urllib.request import build_opener
+    import httpx2  # slow to import, and seldom needed
 
     by_hand = f"Download {url} elsewhere and run `wunderland-memory fetch-vocab --from FILE`."
     if environment().offline:
@@ -100,13 +99,17 @@ def download(url: str, seconds: float = DOWNLOAD_SECONDS) -> Vocabulary:
     deadline = time.monotonic() + seconds
     data = bytearray()
     try:
-        with build_opener().open(url, timeout=min(seconds, 15)) as response:
-            while len(data) < _MAX_BYTES and (block := response.read1(65536)):
+        with httpx2.stream("GET", url, timeout=min(seconds, 15), follow_redirects=True) as response:
+            if not response.is_success:
+                raise Unavailable(f"The download failed: {response.reason_phrase}. {by_hand}")
+            for block in response.iter_bytes():
                 data += block
                 if time.monotonic() > deadline:
                     raise TimeoutError("timed out")
-    except (OSError, HTTPException) as error:
-        raise Unavailable(f"The download failed: {getattr(error, 'reason', error)}. {by_hand}") from error
+                if len(data) >= _MAX_BYTES:
+                    break
+    except (httpx2.HTTPError, OSError, ValueError) as error:  # ValueError: a proxy setting that is no URL
+        raise Unavailable(f"The download failed: {error}. {by_hand}") from error
     return install(bytes(data), url)
 
 

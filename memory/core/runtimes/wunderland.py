@@ -1,45 +1,21 @@
 """What the Wunderland runtime does with a memory file, as of version 0.84."""
 
-import re
+import math
 from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
-from typing import Any
 
 from memory.core import files
-from memory.core.config import jsontext
 from memory.core.config.agent_config import CONFIG_NAME, Config
-from memory.core.errors import Unreadable
+from memory.core.errors import Sealed
 from memory.core.prompt.counter import TokenCounter
 from memory.core.prompt.cut import HEADING, Cut, budget_for, share_of
-from memory.core.text import decode, printable, split_lines, with_lf
+from memory.core.runtimes.wunderland_folders import Mode, Usage
+from memory.core.text import Decoded, split_lines, with_lf
 
-CHAT_PREFIX = "chat-"
+CONVERTED = "The file is now UTF-8, which the Wunderland runtime reads."
+MOVE_PINS = "Move the pinned lines above Wunderland's cut"
 
 _UNITS_PER_TOKEN = 4
-
-
-class Mode(StrEnum):
-    """Which command of the runtime uses a memory file."""
-
-    CHAT = "chat"
-    SERVER = "server"
-
-
-@dataclass(frozen=True)
-class Project:
-    """An agent that the runtime has started from a project folder."""
-
-    seed_id: str
-    config_path: Path
-
-    @property
-    def server_id(self) -> str:
-        return clean_id(self.seed_id)
-
-    @property
-    def chat_id(self) -> str:
-        return clean_id(CHAT_PREFIX + self.config_path.parent.name)
 
 
 @dataclass(frozen=True)
@@ -48,35 +24,14 @@ class Delivery:
     reason: str
 
 
-def clean_id(name: str) -> str:
-    """The folder name that the runtime makes of an id."""
-    return re.sub(r"[^A-Za-z0-9._]+", "-", name.strip()).strip("-")[:80] or "agent"
-
-
-def known_projects(runtime_home: Path) -> list[Project]:
-    """Running projects first, then the most recently started. A broken list counts as empty."""
-    history = _read_json(runtime_home / "agent-history.json")
-    started = [entry for entry in history if isinstance(entry, dict)] if isinstance(history, list) else []
-    started.sort(key=lambda entry: str(entry.get("lastStarted", "")), reverse=True)
-    running = [_read_json(path) for path in sorted(runtime_home.glob("daemons/*/daemon.json"))]
-    projects = []
-    for entry in [*running, *started]:
-        match entry:
-            case {"seedId": str(seed_id), "configPath": str(given)} if given == printable(given):
-                path = Path(given)
-                if path.is_absolute():
-                    projects.append(Project(seed_id, path if path.suffix == ".json" else path / CONFIG_NAME))
-    return projects
-
-
 def cut_like_runtime(raw: str, budget: int, counter: TokenCounter) -> Cut:
-    """The runtime takes four UTF-16 units for a token, and cuts wherever that falls."""
+    """The runtime counts four UTF-16 units as one token, and may cut inside a word."""
     limit = share_of(budget)
     if not raw:
         return Cut("", 0, limit, 0, 0)
     units = raw.encode("utf-16-le")
     unit_bytes = 2 * _UNITS_PER_TOKEN
-    fitting_budget = budget_for(-(-len(units) // unit_bytes))
+    fitting_budget = budget_for(math.ceil(len(units) / unit_bytes))
     section = f"{HEADING}\n\n{raw}"
     whole = counter.count(section)
     if len(units) <= limit * unit_bytes:
@@ -92,13 +47,13 @@ def cut_like_runtime(raw: str, budget: int, counter: TokenCounter) -> Cut:
     return Cut(section, counter.count(section), limit, whole, fitting_budget, dropped, fragment=last)
 
 
-def delivery(mode: Mode | None, config: Config, runtime_root: Path) -> Delivery:
+def delivery(usage: Usage, config: Config) -> Delivery:
     """Whether the runtime would put the file in a prompt at all."""
-    if mode is None:
+    if usage.mode is None:
         return Delivery(
-            False, f"Wunderland would not inject this file: it reads only those under {runtime_root}."
+            False, f"Wunderland would not inject this file: it reads only those under {usage.runtime_root}."
         )
-    if mode is Mode.SERVER:
+    if usage.mode is Mode.SERVER:
         tools = (
             "The agent can still reach it with its two memory tools."
             if config.unrestricted_tools
@@ -116,9 +71,28 @@ def delivery(mode: Mode | None, config: Config, runtime_root: Path) -> Delivery:
     return Delivery(True, "“wunderland chat” injects this file, and tells nobody when it cuts it.")
 
 
-def _read_json(path: Path) -> Any:
-    try:
-        contents = files.read(path)
-        return jsontext.parse(decode(contents.data, path.name).text, path.name) if contents else None
-    except Unreadable:
-        return None
+def warnings(memory_name: str, memory: Decoded, config: Config) -> list[str]:
+    """Ways of saving a file that we read and the runtime does not."""
+    found = []
+    if memory.utf16:
+        found.append(
+            f"{memory_name} is UTF-16, which the Wunderland runtime cannot read. Saving converts it to UTF-8."
+        )
+    for deviation in config.deviations:
+        found.append(
+            f"{CONFIG_NAME} {deviation}, which the Wunderland runtime will refuse. "
+            "Save it as plain UTF-8 JSON."
+        )
+    return found
+
+
+def is_sealed(config_path: Path) -> bool:
+    return files.stamp(config_path.with_name("sealed.json")) is not None
+
+
+def check_unsealed(config_path: Path) -> None:
+    if is_sealed(config_path):
+        raise Sealed(
+            "This agent is sealed: sealed.json lies beside its config, and any change to the config "
+            "would stop it from starting. Unseal it in Wunderland first. Its memory can still be edited."
+        )

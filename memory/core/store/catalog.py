@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from memory.core.config.agent_config import CONFIG_NAME
 from memory.core.environment import Environment, environment
 from memory.core.errors import AlreadyExists, Ambiguous, InvalidInput, NotFound
 from memory.core.messages import quoted
-from memory.core.runtimes import wunderland
+from memory.core.runtimes.wunderland_folders import Registry, Usage, clean_id
 
 MEMORY_NAME = "working-memory.md"
 PERSONA_NAME = "PERSONA.md"
@@ -24,6 +24,14 @@ _UNUSABLE_NAME = re.compile("[\x00-\x1f\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
+class Stamps:
+    """The stamps of an agent's memory, config and persona at one moment."""
+
+    values: tuple[files.Stamp | None, ...]
+    settled: bool  # false if a file was so fresh that a second change might leave its stamp the same
+
+
+@dataclass(frozen=True)
 class Location:
     """Where an agent's files are, or will be once they are written."""
 
@@ -31,9 +39,9 @@ class Location:
     root: Path
     name: str  # of the folder
     config_path: Path
-    mode: wunderland.Mode | None = None  # set when the Wunderland runtime uses this memory file
-    project: wunderland.Project | None = None
-    settings: Environment = field(default_factory=environment)  # as they were when it was found
+    usage: Usage
+    environment: Environment  # as it was when the agent was found
+    listed: bool = True  # false for an agent that only the database still knows
 
     @cached_property
     def folder(self) -> Path:
@@ -47,6 +55,10 @@ class Location:
     def persona_path(self) -> Path:
         return self.config_path.with_name(PERSONA_NAME)
 
+    def stamps(self) -> Stamps:
+        values = tuple(map(files.stamp, (self.memory_path, self.config_path, self.persona_path)))
+        return Stamps(values, settled=not any(stamp and stamp.recent for stamp in values))
+
 
 @dataclass(frozen=True)
 class Listing:
@@ -57,11 +69,12 @@ class Listing:
 
 
 class Catalog:
-    """The roots as they are now. Make a new one for each look."""
+    """The roots as they were when it was made. Make a new one for each request."""
 
     def __init__(self) -> None:
         self.environment = environment()
         self.listings = {root: _listing(root) for root in self.environment.roots}
+        self._runtime = Registry(self.environment)
 
     def all(self) -> list[Location]:
         names = sorted(set().union(*(listing.names for listing in self.listings.values())))
@@ -69,21 +82,25 @@ class Catalog:
         return list(found.values())
 
     def find(self, agent_id: str) -> Location:
+        """An agent by its folder's name, or by `name@root`."""
         found = self.named(agent_id)
         if len(found) > 1:
             raise Ambiguous(agent_id, [location.id for location in found])
+        if found:
+            return found[0]
         name, _, label = agent_id.rpartition("@")
-        for location in found or [each for each in self.named(name) if self.labels[each.root] == label]:
-            return location
-        names = (name for listing in self.listings.values() for name in listing.names)
-        close = process.extractOne(agent_id[:100], list(names), scorer=fuzz.ratio, score_cutoff=80)
+        for location in self.named(name):
+            if self.labels[location.root] == label:
+                return location
+        names = [name for listing in self.listings.values() for name in listing.names]
+        close = process.extractOne(agent_id[:100], names, scorer=fuzz.ratio, score_cutoff=80)
         fix = f"Did you mean {quoted(close[0])}?" if close else "Check the id, or create the agent."
         raise NotFound(
             f"There is no agent {quoted(agent_id)} in {' or '.join(map(str, self.listings))}. {fix}"
         )
 
     def named(self, name: str) -> list[Location]:
-        """The agents that a folder name stands for: one for each memory file, or else one at most."""
+        """The agents with this folder name. There are several only if several roots have a memory file."""
         folders = self._folders(name)
         written = [folder for folder in folders if os.path.lexists(folder / MEMORY_NAME)]
         if len(written) > 1 and written[0].name == written[1].name:
@@ -93,27 +110,23 @@ class Catalog:
                 return [self.at(folder.parent, name)]
         if not folders:
             return []
-        runtime_root, runtime_id = self.environment.runtime_root, wunderland.clean_id(name)
-        if runtime_root in self.listings and self._runtime_knows(runtime_id, folders):
-            return [self.at(runtime_root, runtime_id)]
+        if self._runtime_knows(clean_id(name), folders):  # the first save goes where the runtime reads
+            return [self.at(self._runtime.root, clean_id(name))]
         return [self.at(folders[0].parent, folders[0].name)]
 
-    def at(self, root: Path, name: str, *, qualified: bool = False) -> Location:
+    def at(self, root: Path, name: str, *, qualified: bool = False, listed: bool = True) -> Location:
         """The location of a folder, whether or not it exists."""
-        project = self._projects.get(name)
+        usage = self._runtime.usage(root, name)
         configs = [folder / CONFIG_NAME for folder in (root / name, *self._folders(name))]
-        configs += [project.config_path] if project else []
-        mode = None
-        if root == self.environment.runtime_root:
-            mode = wunderland.Mode.CHAT if name.startswith(wunderland.CHAT_PREFIX) else wunderland.Mode.SERVER
+        configs += usage.config_paths
         return Location(
             id=f"{name}@{self.labels[root]}" if qualified else name,
             root=root,
             name=name,
             config_path=next(filter(os.path.lexists, configs), configs[0]),
-            mode=mode,
-            project=project,
-            settings=self.environment,
+            usage=usage,
+            environment=self.environment,
+            listed=listed,
         )
 
     def new(self, agent_id: str) -> Location:
@@ -128,17 +141,14 @@ class Catalog:
             for name in (*listing.names, *listing.by_runtime_id):
                 if name.casefold() == agent_id.casefold():
                     raise AlreadyExists(f"The agent “{name}” already exists in {root}. Choose another id.")
-        runtime_root = self.environment.runtime_root
-        known = runtime_root in self.listings and agent_id in self._projects
-        return self.at(runtime_root if known else self.environment.roots[0], agent_id)
+        known = self._runtime.root in self.listings and agent_id in self._runtime.projects
+        return self.at(self._runtime.root if known else self.environment.roots[0], agent_id)
 
     def twin(self, location: Location) -> Location | None:
-        """The runtime keeps one memory for `chat` and another for `start`. This is the other one."""
-        if location.project is None:
-            return None
-        ids = {location.project.chat_id, location.project.server_id} - {location.name}
-        twins = [twin for name in sorted(ids) for twin in self.named(name)]
-        return max(twins, key=lambda twin: twin.mode is not None, default=None)
+        """The other memory of the same project, if the runtime keeps two."""
+        names = [name for name in location.usage.memory_ids if name != location.name]
+        twins = [twin for name in names for twin in self.named(name)]
+        return max(twins, key=lambda twin: twin.usage.mode is not None, default=None)
 
     @cached_property
     def labels(self) -> dict[Path, str]:
@@ -146,36 +156,29 @@ class Catalog:
         labels: dict[Path, str] = {}
         for root in self.listings:
             part = next((part for part in reversed(root.parts) if part != "agents"), "")
-            label = wunderland.clean_id(part.lstrip("."))
+            label = clean_id(part.lstrip("."))
             labels[root] = f"{label}-{len(labels) + 1}" if label in labels.values() else label
         return labels
 
-    @cached_property
-    def _projects(self) -> dict[str, wunderland.Project]:
-        projects = wunderland.known_projects(self.environment.runtime_home)[::-1]
-        return {project.chat_id: project for project in projects} | {p.server_id: p for p in projects}
-
     def _folders(self, name: str) -> list[Path]:
+        """The folders of this name, and those without a memory file that the runtime knows by it."""
         folders = [root / name for root, listing in self.listings.items() if name in listing.names]
-        if self.environment.runtime_root in self.listings:
-            for root, listing in self.listings.items():
-                alias = listing.by_runtime_id.get(name)
-                if alias and not os.path.lexists(root / alias / MEMORY_NAME):
-                    folders += [root / alias] if self._runtime_knows(name, [root / alias]) else []
+        for root, listing in self.listings.items():
+            if alias := listing.by_runtime_id.get(name):
+                folder = root / alias
+                if not os.path.lexists(folder / MEMORY_NAME) and self._runtime_knows(name, [folder]):
+                    folders.append(folder)
         return folders
 
     def _runtime_knows(self, runtime_id: str, folders: list[Path]) -> bool:
-        if runtime_id.startswith("."):
-            return False  # "..", say, which would name a folder outside the root
-        return (
-            runtime_id in self._projects
-            or runtime_id in self.listings[self.environment.runtime_root].names
-            or any(os.path.lexists(folder / "agent.db") for folder in folders)
-        )
+        listing = self.listings.get(self._runtime.root)
+        if listing is None or runtime_id.startswith("."):  # ".." would name a folder outside the root
+            return False
+        return runtime_id in listing.names or self._runtime.knows(runtime_id, folders)
 
 
 def make_folder(location: Location) -> None:
-    """Of two processes that create one agent at once, one fails here."""
+    """If two processes create the same agent at once, the second fails here."""
     with files.writing_to(location.folder):
         location.root.mkdir(parents=True, exist_ok=True)
         try:
@@ -191,6 +194,7 @@ def _listing(root: Path) -> Listing:
 
 @lru_cache(maxsize=16)
 def _list_once(root: Path, _: files.Stamp) -> Listing:
+    """The stamp is only a cache key: adding or removing a folder changes it."""
     return _list(root)
 
 
@@ -206,7 +210,7 @@ def _list(root: Path) -> Listing:
     unusable = set(filter(_UNUSABLE_NAME.search, names))
     names -= unusable
     problem = f"{root} has a folder whose name is not text: {min(unusable)!a}. Rename it." if unusable else ""
-    aliases = {cleaned: name for name in names if (cleaned := wunderland.clean_id(name)) != name}
+    aliases = {cleaned: name for name in names if (cleaned := clean_id(name)) != name}
     return Listing(frozenset(names), aliases, problem)
 
 

@@ -12,22 +12,21 @@ _SECRET_FILES = (CONFIG_NAME, ".env")
 
 
 def memory_target(location: Location) -> Path:
-    return _without_secrets(location.memory_path, _follow(location.memory_path, location.settings.roots))
+    return _without_secrets(location.memory_path, _follow(location.memory_path, location.environment.roots))
 
 
 def config_target(location: Location) -> Path:
-    return _follow(location.config_path, _with_project_folder(location))
+    return _follow(location.config_path, _config_folders(location))
 
 
 def persona_target(location: Location) -> Path:
     path = location.persona_path
-    return _without_secrets(path, _follow(path, _with_project_folder(location)))
+    return _without_secrets(path, _follow(path, _config_folders(location)))
 
 
-def _with_project_folder(location: Location) -> list[Path]:
-    """The runtime's own list vouches for a project folder, wherever it is."""
-    project = [Path(os.path.realpath(location.project.config_path.parent))] if location.project else []
-    return [*location.settings.roots, *project]
+def _config_folders(location: Location) -> list[Path]:
+    outside = [Path(os.path.realpath(path.parent)) for path in location.usage.config_paths]
+    return [*location.environment.roots, *outside]
 
 
 def _follow(path: Path, folders: Iterable[Path]) -> Path:
@@ -42,7 +41,7 @@ def _follow(path: Path, folders: Iterable[Path]) -> Path:
 
 
 def _as_prefix(path: str | Path) -> str:
-    """Comparing these is `Path.is_relative_to`, at a tenth of its cost."""
+    """Comparing two of these with `startswith` is ten times as fast as `Path.is_relative_to`."""
     return os.path.normcase(path).rstrip(os.sep) + os.sep
 
 

@@ -1,8 +1,7 @@
-"""One look at an agent's files, and what follows from them. Taking it writes nothing."""
+"""An agent's files as they were at one moment, and what follows from them. Reading writes nothing."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 from functools import cached_property
 
 from memory.core import files
@@ -12,37 +11,34 @@ from memory.core.errors import Unreadable
 from memory.core.markdown.template import DEFAULT_TEMPLATE
 from memory.core.prompt.assembly import AgentPrompt, Prompt, active_context, checked_budget
 from memory.core.prompt.counter import TokenCounter, counter_for
-from memory.core.prompt.cut import Cut, cut
+from memory.core.prompt.cut import Cut
 from memory.core.runtimes import wunderland
+from memory.core.runtimes.views import View
 from memory.core.store import links
-from memory.core.store.catalog import MEMORY_NAME, PERSONA_NAME, Location
+from memory.core.store.catalog import MEMORY_NAME, PERSONA_NAME, Location, Stamps
 from memory.core.text import Decoded, decode, version_of
-
-
-class View(StrEnum):
-    """Whose way of cutting the memory applies."""
-
-    STANDARD = "standard"
-    RUNTIME = "runtime"
 
 
 @dataclass(frozen=True)
 class Snapshot:
     location: Location
+    stamps: Stamps
     config: agent_config.Config
     contents: files.Contents | None  # None if there is no file, or it could not be opened
-    source: Decoded
+    decoded: Decoded
     error: Unreadable | None
 
     @classmethod
     def take(cls, location: Location, *, expected: bool = True) -> "Snapshot":
-        contents, source, error = None, Decoded(), None
+        """If the memory file is `expected` but missing, wait a moment: it may be in the middle of a save."""
+        stamps = location.stamps()  # first, so that a change during the reading makes them out of date
+        contents, decoded, error = None, Decoded(), None
         try:
             if contents := files.read_settled(links.memory_target(location), expected=expected):
-                source = decode(contents.data, MEMORY_NAME)
+                decoded = decode(contents.data, MEMORY_NAME)
         except Unreadable as caught:
             error = caught
-        return cls(location, load_config(location), contents, source, error)
+        return cls(location, stamps, load_config(location), contents, decoded, error)
 
     @property
     def name(self) -> str:
@@ -51,6 +47,11 @@ class Snapshot:
     @property
     def has_file(self) -> bool:
         return self.contents is not None or self.error is not None
+
+    @property
+    def gone(self) -> bool:
+        """Whether the agent's folder has been deleted."""
+        return not self.location.listed and not self.has_file
 
     def is_current(self) -> bool:
         """Whether the memory file is still as it was read."""
@@ -63,10 +64,10 @@ class Snapshot:
 
     @cached_property
     def text(self) -> str:
-        """The memory. An unreadable file raises, so that it can never pass for an empty one."""
+        """The memory. Raises if the file is unreadable, so that it is never mistaken for an empty one."""
         if self.error:
             raise self.error
-        return self.source.text if self.contents else self.template
+        return self.decoded.text if self.contents else self.template
 
     @cached_property
     def version(self) -> str:
@@ -74,7 +75,7 @@ class Snapshot:
 
     @cached_property
     def budget(self) -> int:
-        return self.config.budget or self.location.settings.budget
+        return self.config.budget or self.location.environment.budget
 
     @cached_property
     def counter(self) -> TokenCounter:
@@ -82,15 +83,20 @@ class Snapshot:
 
     @property
     def view(self) -> View:
-        return View.RUNTIME if self.location.mode else View.STANDARD
+        return View.of(self.location.usage)
 
     @property
     def delivery(self) -> wunderland.Delivery:
-        return wunderland.delivery(self.location.mode, self.config, self.location.settings.runtime_root)
+        return wunderland.delivery(self.location.usage, self.config)
+
+    @property
+    def injected(self) -> bool:
+        """False if the agent's own runtime leaves the memory out of its prompts."""
+        return self.view is View.STANDARD or self.delivery.injected
 
     @property
     def sealed(self) -> bool:
-        return agent_config.is_sealed(self.location.config_path)
+        return wunderland.is_sealed(self.location.config_path)
 
     @property
     def problems(self) -> list[str]:
@@ -98,10 +104,7 @@ class Snapshot:
 
     @property
     def warnings(self) -> list[str]:
-        utf16 = (
-            f"{MEMORY_NAME} is UTF-16, which the Wunderland runtime cannot read. Saving converts it to UTF-8."
-        )
-        return [*([utf16] if self.source.utf16 else []), *self.config.warnings]
+        return wunderland.warnings(MEMORY_NAME, self.decoded, self.config)
 
     def system_prompt(self) -> str:
         if self.config.system_prompt.strip():
@@ -113,16 +116,14 @@ class Snapshot:
     def cut(self, text: str, budget: int | None = None, view: View | None = None) -> Cut:
         """`text` as this agent would get it, if it were the memory."""
         budget = self.budget if budget is None else checked_budget(budget)
-        if (view or self.view) is View.RUNTIME:
-            return wunderland.cut_like_runtime(self.source.with_line_ends(text), budget, self.counter)
-        return cut(text, budget, self.counter)
+        return (view or self.view).cut(text, self.decoded, budget, self.counter)
 
     def prompt(self, text: str, items: Sequence[Item], budget: int | None = None) -> Prompt:
         budget = self.budget if budget is None else checked_budget(budget)
         try:
             system = self.system_prompt().strip()
         except Unreadable:
-            system = ""  # `persona_problem` reports it; the memory is still worth having
+            system = ""  # `persona_problem` reports it. The prompt should still have the memory
         return Prompt(
             budget=budget,
             counter=self.counter.name,

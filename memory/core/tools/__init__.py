@@ -1,1 +1,1 @@
-"""The tools that agents call. `table.py` has each one once, for every door."""
+"""The tools that agents call. `table.py` lists them."""

@@ -1,14 +1,13 @@
 """The tools that work on the buffer."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 
-from memory.core.buffer.consolidation import CONSOLIDATED, DEFAULT_SECTION, consolidated_text
+from memory.core.buffer.consolidation import DEFAULT_SECTION
 from memory.core.buffer.model import Buffer, BufferResult, BufferType, Item, Priority
-from memory.core.errors import NotFound, WunderlandError
 from memory.core.text import accept
-from memory.core.tools import memory_tools
+from memory.core.tools import memory_tools, ticking
 from memory.core.tools.workspace import Result, Workspace
+from memory.core.writes.result import Written
 
 
 def store(
@@ -55,36 +54,24 @@ def candidates(space: Workspace) -> Result:
 
 
 def consolidate(space: Workspace, item_id: str, section: str = DEFAULT_SECTION) -> Result:
-    buffer, title = space.buffer(), accept(section, "section")
-    written = memory_tools.apply_edit(
-        space, lambda text: consolidated_text(text, buffer, item_id, title), CONSOLIDATED
-    )
-    with suppress(NotFound):  # it expired in between
-        space.change_buffer(lambda latest: latest.mark_consolidated(item_id))
-    return {"item_id": item_id, **memory_tools.described(written)}
+    return _consolidated(item_id, ticking.consolidate(space, item_id, accept(section, "section")))
 
 
 def tick(space: Workspace) -> Result:
-    outcome, buffer = space.change_buffer(Buffer.tick)
-    consolidated, notes = [], []
-    for item in buffer.due:
-        try:
-            consolidated.append(consolidate(space, item.id))
-        except WunderlandError as error:  # the tick has happened, so it must not read as failed
-            notes.append(f"Item {item.id} could not be consolidated. {error}")
+    ticked = ticking.tick(space)
     return {
-        "expired_count": len(outcome.expired),
-        "expired": [_described(item) for item in outcome.expired],
-        "consolidation_candidates": [_described(item) for item in buffer.candidates],
-        "consolidated": consolidated,
-        "notes": notes,
-        **_changed(outcome, buffer),
+        "expired_count": len(ticked.result.expired),
+        "expired": [_described(item) for item in ticked.result.expired],
+        "consolidation_candidates": [_described(item) for item in ticked.buffer.candidates],
+        "consolidated": [_consolidated(item_id, written) for item_id, written in ticked.consolidated.items()],
+        "notes": ticked.notes,
+        **_changed(ticked.result, ticked.buffer),
     }
 
 
 def clear(space: Workspace) -> Result:
-    outcome, buffer = space.change_buffer(Buffer.clear)
-    return {"cleared_count": len(outcome.removed), **_status(buffer)}
+    result, buffer = space.change_buffer(Buffer.clear)
+    return {"cleared_count": len(result.removed), **_status(buffer)}
 
 
 def whole(buffer: Buffer) -> Result:
@@ -93,11 +80,15 @@ def whole(buffer: Buffer) -> Result:
     return {**_status(buffer), "items": items, "interference_pairs": _pairs(buffer)}
 
 
-def _changed(outcome: BufferResult, buffer: Buffer) -> Result:
+def _consolidated(item_id: str, written: Written) -> Result:
+    return {"item_id": item_id, **memory_tools.described(written)}
+
+
+def _changed(result: BufferResult, buffer: Buffer) -> Result:
     return {
-        **(_described(outcome.item) if outcome.item else {}),
+        **(_described(result.item) if result.item else {}),
         **_status(buffer),
-        "evicted": [_described(item) for item in outcome.evicted],
+        "evicted": [_described(item) for item in result.evicted],
     }
 
 

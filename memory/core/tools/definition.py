@@ -1,4 +1,4 @@
-"""What a tool is. Its arguments give both its schema and its checks, so the two cannot drift apart."""
+"""A tool's definition. Its schema and its checks are both made from its arguments, so they agree."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -65,7 +65,7 @@ class Tool:
         }
 
     def checked(self, given: object) -> dict[str, Any]:
-        """The arguments for the handler. A null counts as left out, as some models mean it."""
+        """The arguments for the handler. Some models send null for one that they leave out."""
         given = {} if given is None else given
         if not isinstance(given, dict):
             raise InvalidInput(f"The input of {self.name} must be a JSON object.")

@@ -2,7 +2,7 @@
 
 from memory.core.markdown.outline import outline
 from memory.core.merge.align import align, gaps_between
-from memory.core.prompt.cut import HEADING, Cut, is_warning
+from memory.core.prompt.cut import Cut
 from memory.core.text import split_lines
 
 
@@ -27,25 +27,6 @@ def after_prompt(earlier: str | None, text: str, cut: Cut) -> str:
             ]
         base += lines[new.stop : new.stop + 1]
     return "".join(f"{line}\n" for line in base)
-
-
-def without_echo(sent: str, current: str) -> str:
-    """`sent` without what a cut prompt put around the memory, should the caller have copied that too."""
-    if "truncated" not in sent and "…" not in sent:
-        return sent
-    lines, present = sent.split("\n"), set(split_lines(current))
-    unsent = present.difference(lines)
-
-    def is_echo(line: str) -> bool:
-        is_fragment = (
-            len(line) > 20 and line.endswith("…") and any(each.startswith(line[:-1]) for each in unsent)
-        )
-        return line not in present and (is_warning(line) or is_fragment)
-
-    kept = [line for line in lines if not is_echo(line)]
-    if len(kept) < len(lines) and kept[:1] == [HEADING] and HEADING not in present:
-        del kept[0]
-    return "\n".join(kept)
 
 
 def _hidden(lines: list[str], cut: Cut) -> set[int]:

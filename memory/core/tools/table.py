@@ -1,11 +1,11 @@
-"""The one table of tools, which feeds the library, HTTP, MCP and the command line."""
+"""Every tool, defined once for the library, HTTP, MCP and the command line."""
 
 import json
 from collections.abc import Callable
 from typing import Any, Literal
 
 from memory.core.buffer.model import BufferType, Priority
-from memory.core.errors import InvalidInput, WunderlandError
+from memory.core.errors import InvalidInput, WunderlandError, failure
 from memory.core.messages import quoted
 from memory.core.tools import buffer_tools, memory_tools
 from memory.core.tools.definition import Argument, Effect, Tool, suggestion
@@ -180,7 +180,3 @@ def answer(work: Callable[[], Result]) -> Result:
         return {"success": True, "output": work()}
     except WunderlandError as error:
         return failure(error)
-
-
-def failure(error: WunderlandError) -> Result:
-    return {"success": False, "error": error.describe()}

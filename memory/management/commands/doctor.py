@@ -9,7 +9,7 @@ from memory.services.operations import doctor
 
 class Command(WunderlandCommand):
     help = "Show the roots, database and counter, and each problem with its fix."
-    needs_database = False  # a database that will not open is one of the things it reports
+    needs_database = False  # it has to run, and report, when the database cannot be opened
 
     def handle(self, *args: Any, **options: Any) -> None:
         found = doctor.diagnose(track)

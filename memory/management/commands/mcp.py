@@ -1,13 +1,12 @@
-from functools import partial
 from typing import Any
 
 from django.core.management.base import CommandParser
 
 from memory.management.base import WunderlandCommand, add_agent, add_session
-from memory.mcp.caller import McpCaller
-from memory.services.access import as_itself
+from memory.mcp.connection import Connection
+from memory.services import access
 from memory.services.agents import opening
-from memory.services.sessions import buffers, calling
+from memory.services.sessions import lifetime
 
 
 class Command(WunderlandCommand):
@@ -21,10 +20,13 @@ class Command(WunderlandCommand):
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
-        agent = as_itself(opening.open_agent(options["agent"], self.owner()))
+        agent = opening.open_agent(options["agent"], self.owner())
         opening.require_folder(agent)
-        session = buffers.checked_session(options["session"])
+        session = lifetime.checked_session(options["session"])
+        door = access.new_stdio_door()
         from memory.mcp import stdio
 
-        reopen = partial(opening.open_record, agent.record, agent.actor)
-        stdio.serve(McpCaller(reopen, session, calling.Way.new_stdio(), options["tools"]))
+        def reopen() -> access.OpenAgent:
+            return access.as_itself(opening.open_record(agent.record, agent.actor), door)
+
+        stdio.serve(Connection(reopen, session), options["tools"])

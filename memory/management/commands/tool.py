@@ -34,4 +34,4 @@ class Command(WunderlandCommand):
         data = sys.stdin.buffer.read(settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
         if len(data) == settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
             check_size(len(data), "The call")
-        return calling.call_tool(agent, session, calling.COMMAND, table.load_call(data))
+        return calling.call_tool(agent, session, table.load_call(data))

@@ -1,4 +1,4 @@
-"""Tokens, which let a program act as one agent, or as a person."""
+"""Access tokens, which let a program act as one agent, or as a person."""
 
 import secrets
 from datetime import timedelta
@@ -8,7 +8,7 @@ from django.db.models import Case, F, QuerySet, When
 from django.utils import timezone
 
 from memory.core.errors import InvalidInput, NotFound, RateLimited, Unauthorized
-from memory.models import Action, AgentRecord, Role, Source, Token
+from memory.models import Action, AgentRecord, Role, Token
 from memory.services import access, audit, database
 from memory.services.access import Actor, OpenAgent
 from memory.services.accounts.signin import hash_token
@@ -56,19 +56,18 @@ def of_agent(agent: OpenAgent) -> QuerySet[Token]:
 
 
 def manageable(actor: Actor) -> QuerySet[Token]:
-    """An admin's are all; anyone else's are their personal ones."""
+    """An admin manages every token. Anyone else manages only their personal ones."""
     tokens = Token.objects.select_related("agent", "user").order_by("pk")
     return tokens if access.is_admin(actor) else tokens.filter(user=actor.user, agent=None)
 
 
 def revoke(actor: Actor, reference: str, agent: OpenAgent | None = None) -> Token:
     """Revoke a token by its id, or by the token itself."""
-    is_id = reference.isdecimal() and len(reference) < 19
-    token = (
-        (of_agent(agent) if agent else manageable(actor))
-        .filter(**{"pk": int(reference)} if is_id else {"token_hash": hash_token(reference)})
-        .first()
-    )
+    candidates = of_agent(agent) if agent else manageable(actor)
+    if reference.isdecimal() and len(reference) < 19:
+        token = candidates.filter(pk=int(reference)).first()
+    else:
+        token = candidates.filter(token_hash=hash_token(reference)).first()
     if token is None:
         raise NotFound("There is no such token. `token list` shows their ids.")
     Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now())
@@ -91,7 +90,7 @@ def authenticate(authorization: str) -> Actor:
             f"This token is {token.state if token else 'unknown'}. Make a new one on the Connect page."
         )
     _count_use(token)
-    return Actor(token.agent.folder if token.agent else str(token.user), Source.TOOL, token.user, token)
+    return Actor.holding(token)
 
 
 def _count_use(token: Token) -> None:

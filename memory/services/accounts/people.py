@@ -29,7 +29,7 @@ def everyone(actor: Actor) -> QuerySet[User]:
 
 
 def has_teammates() -> bool:
-    """Whether more than one account can sign in. An open invitation is not yet one."""
+    """Whether more than one account can sign in. An invitation that is still open does not count."""
     others = User.objects.filter(is_active=True).exclude(pk=access.owner().pk)
     return others.exclude(last_login=None).exists()
 
@@ -77,16 +77,16 @@ def set_password_by_link(token: str, password: str) -> User:
 
 def vouched_for(username: str) -> User | None:
     """The person that a trusted proxy names. A newcomer has no role yet. It cannot name the owner."""
-    access.owner()  # or the first visitor would become it
+    access.owner()  # made first, so that no visitor can take its name
     user = User.objects.filter(username__iexact=username).first()
     if user is None and len(username) <= 150 and username.isprintable():
         user = User.objects.get_or_create(username=username, defaults={"password": make_password(None)})[0]
-    return user if user and user.is_active and not user.is_superuser else None
+    return user if user and user.is_active and not access.is_owner(user) else None
 
 
 def check_password(username: str, password: str, address: str) -> User:
     """Each try is counted before it is checked, so that many at once cannot slip through."""
-    name = signin.hash_token(username.casefold())  # people type passwords into this field
+    name = signin.hash_token(username.casefold())  # hashed, since people type passwords into this field
     with transaction.atomic():
         LoginAttempt.objects.filter(
             created_at__lt=timezone.now() - timedelta(minutes=THROTTLE_MINUTES)

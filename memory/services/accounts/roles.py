@@ -57,7 +57,7 @@ def set_groups(actor: Actor, user_id: int, names: list[str]) -> None:
 def set_active(actor: Actor, user_id: int, active: bool) -> User:
     """Deactivating ends logins, links and personal tokens for good: reactivating brings none back."""
     user = people.find(actor, user_id)
-    if user.is_superuser:
+    if access.is_owner(user):
         raise Forbidden("The owner is always an admin, so that the last admin can never be removed.")
     with transaction.atomic():
         User.objects.filter(pk=user.pk).update(is_active=active)

@@ -1,4 +1,4 @@
-"""Sign-in links. Whoever can run a command on the machine is the owner."""
+"""Links that sign a person in, or let them set a password."""
 
 import hashlib
 import secrets
@@ -14,7 +14,7 @@ from memory.services.access import owner
 LINK_MINUTES = 15
 
 _SPENT = "This link has been used, has expired, or is from a server that has stopped. Get a new one."
-_startup_hashes: set[str] = set()  # in RAM on purpose: the link ends with the process
+_startup_hashes: set[str] = set()  # kept in RAM, so that the link stops working when the process ends
 
 
 def startup_token() -> str:
@@ -48,7 +48,7 @@ def redeem(token: str, purpose: Purpose = Purpose.SIGN_IN) -> User:
     if purpose == Purpose.SIGN_IN and hash_token(token) in _startup_hashes:
         return owner()
     link = link_for(token, purpose)
-    if not link.delete()[0]:  # of two requests at once, one deletes it
+    if not link.delete()[0]:  # another request has used it in the meantime
         raise InvalidInput(_SPENT)
     return link.user
 

@@ -1,4 +1,4 @@
-"""An agent's policy, owner and labels."""
+"""An agent's settings: policy, owner and labels in the database, and the few config keys that we write."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -7,6 +7,7 @@ from memory.core.config import agent_config
 from memory.core.errors import Conflict, InvalidInput
 from memory.core.messages import quoted
 from memory.core.prompt.assembly import checked_budget
+from memory.core.runtimes import wunderland
 from memory.core.store import links
 from memory.core.text import accept, version_of
 from memory.models import Action, AgentRecord, Defaults, Label, Policy, Role, User
@@ -25,7 +26,7 @@ def set_policy(agent: OpenAgent, policy: Policy) -> None:
 
 
 def set_policies(actor: Actor, record_ids: Iterable[int], policy: Policy) -> int:
-    """For all of a selection, or for none if the actor may not for one."""
+    """Set it for every agent chosen, or for none if the actor is not an admin of them all."""
     chosen = [opening.open_record(record, actor) for record in fleet.visible(actor).filter(pk__in=record_ids)]
     for agent in chosen:
         agent.require(Role.ADMIN)
@@ -58,25 +59,25 @@ def label(name: str) -> Label:
 
 
 def set_budget(agent: OpenAgent, budget: int) -> None:
-    _set(agent, agent_config.BUDGET_KEY, checked_budget(budget))
+    _set_in_config(agent, agent_config.BUDGET_KEY, checked_budget(budget))
 
 
 def set_auto_consolidation(agent: OpenAgent, ticks: int) -> None:
-    _set(agent, agent_config.AUTO_CONSOLIDATE_KEY, ticks)
+    _set_in_config(agent, agent_config.AUTO_CONSOLIDATE_KEY, ticks)
 
 
 def set_template(agent: OpenAgent, template: str, seen_version: str) -> None:
     if seen_version != version_of(agent.snapshot.template):
         raise Conflict("The template changed since this page was opened. Compare the two, then save again.")
-    _set(agent, agent_config.TEMPLATE_KEY, accept(template, "The template"))
+    _set_in_config(agent, agent_config.TEMPLATE_KEY, accept(template, "The template"))
 
 
-def _set(agent: OpenAgent, keys: Sequence[str], value: object) -> None:
+def _set_in_config(agent: OpenAgent, keys: Sequence[str], value: object) -> None:
     agent.require(Role.REVIEWER)
     opening.require_folder(agent)
     location = agent.snapshot.location
     target = links.config_target(location)
-    agent_config.check_unsealed(location.config_path)
-    agent_config.check_unsealed(target)
+    wunderland.check_unsealed(location.config_path)
+    wunderland.check_unsealed(target)
     agent_config.set_value(target, keys, value)
     audit.record(agent.actor.name, Action.AGENT, f"Set {'.'.join(keys)} in the config", agent.record)

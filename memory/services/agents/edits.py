@@ -1,29 +1,48 @@
-"""What the dashboard changes in an agent's config, and what it does with the template."""
+"""Changes that a person makes to a memory with one click."""
+
+from dataclasses import dataclass
 
 from memory.core.errors import Conflict
 from memory.core.markdown.template import with_missing_sections
 from memory.core.merge import pins
-from memory.core.text import LEGACY_ENCODINGS
+from memory.core.store import encodings
+from memory.core.store.snapshot import Snapshot
+from memory.core.writes.changes import Change, Edit, Replace, Revised
 from memory.services.access import OpenAgent
-from memory.services.index.observing import Observed
 from memory.services.writes import writing
-from memory.services.writes.policy import Clearance, Draft
+from memory.services.writes.request import Clearance, WriteRequest
+
+
+@dataclass(frozen=True)
+class _ResetToTemplate(Change):
+    seen_version: str
+
+    def apply(self, snapshot: Snapshot, with_proposal: str) -> Revised:
+        if snapshot.version != self.seen_version:
+            raise Conflict("The memory changed after you saw what would go. Look again, then reset.")
+        return Replace(snapshot.template).apply(snapshot, with_proposal)
+
+
+@dataclass(frozen=True)
+class _AddMissingSections(Edit):
+    template: str
+
+    def edit(self, text: str) -> str:
+        return with_missing_sections(text, self.template)
+
+
+class _KeepText(Edit):
+    def edit(self, text: str) -> str:
+        return text
 
 
 def reset_to_template(agent: OpenAgent, seen_version: str) -> writing.Saved:
-    def revise(now: Observed) -> str:
-        if now.snapshot.version != seen_version:
-            raise Conflict("The memory changed after you saw what would go. Look again, then reset.")
-        return now.snapshot.template
-
-    return writing.change(agent, revise, note="Reset to the template")
+    return writing.write(agent, WriteRequest(_ResetToTemplate(seen_version), "Reset to the template"))
 
 
 def add_missing_sections(agent: OpenAgent) -> writing.Saved:
-    def revise(now: Observed) -> str:
-        return with_missing_sections(now.snapshot.text, now.snapshot.template)
-
-    return writing.change(agent, revise, note="Added the template's missing sections")
+    change = _AddMissingSections(agent.snapshot.template)
+    return writing.write(agent, WriteRequest(change, "Added the template's missing sections"))
 
 
 def toggle_pin(agent: OpenAgent, number: int, seen_version: str) -> writing.Saved:
@@ -35,7 +54,7 @@ def toggle_pin(agent: OpenAgent, number: int, seen_version: str) -> writing.Save
 
 def convert(agent: OpenAgent, encoding: str) -> writing.Saved:
     """Rewrite as UTF-8 a file that a person has recognised as being in `encoding`."""
-    note = f"Converted from {LEGACY_ENCODINGS.get(encoding)}"
+    note = f"Converted from {encodings.LABELS.get(encoding)}"
     return writing.write(
-        agent, Draft(lambda now, _: now.snapshot.text, note, clearance=Clearance.APPROVED), encoding
+        agent, WriteRequest(_KeepText(), note, clearance=Clearance.APPROVED, encoding=encoding)
     )

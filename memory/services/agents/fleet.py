@@ -77,7 +77,7 @@ def current(actor: Actor) -> QuerySet[AgentRecord]:
         scanning.scan([own.folder])
         return under_roots().filter(pk=own.pk, gone=False).order_by("pk")
     if watcher.catch_up_before_listing():
-        scanning.scan()  # a program has no way to tell that its list is not whole
+        scanning.scan()  # a page shows the progress, but a program could not tell that agents are missing
     return listing(actor, order=Order.NAME)
 
 
@@ -104,7 +104,7 @@ def describe(record: AgentRecord) -> dict[str, object]:
 def counts(actor: Actor) -> dict[str, int]:
     """How many agents each shelf has, and how many are examples."""
     conditions = {"examples": Q(example=True)} | {shelf.value: q for shelf, q in _shelves().items()}
-    # Prefixed, or a count would hide the field of its name.
+    # The prefix keeps a count such as `archived` from clashing with the field of that name.
     tallies = visible(actor).aggregate(
         **{f"n_{name}": Count("pk", filter=q) for name, q in conditions.items()}
     )

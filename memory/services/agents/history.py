@@ -10,19 +10,29 @@ from memory.core.merge.diff import Diff, diff
 from memory.core.merge.three_way import with_line_back
 from memory.core.messages import quoted
 from memory.core.text import printable, split_lines
+from memory.core.writes.changes import Edit
 from memory.models import Source, Version
 from memory.services.access import OpenAgent
 from memory.services.index import lines
-from memory.services.index.observing import Observed
 from memory.services.writes import writing
+from memory.services.writes.request import WriteRequest
 
 
 @dataclass(frozen=True)
-class Changes:
+class LaterVersions:
     """What happened to the memory since some version."""
 
     versions: list[Version]  # the newest few
     diff: Diff | None  # None if that version is not in the history
+
+
+@dataclass(frozen=True)
+class _PutBack(Edit):
+    line: str
+    earlier: str  # a text that had the line
+
+    def edit(self, text: str) -> str:
+        return text if self.line in split_lines(text) else with_line_back(text, self.earlier, self.line)
 
 
 def versions(agent: OpenAgent) -> QuerySet[Version]:
@@ -77,20 +87,18 @@ def compare(old: Version | None, new: Version) -> Diff:
     return diff(old.text.content if old else "", new.text.content)
 
 
-def changes_since(agent: OpenAgent, version: str) -> Changes:
+def changes_since(agent: OpenAgent, version: str) -> LaterVersions:
     base = versions(agent).filter(text_id=printable(version)).first()
     later = versions(agent).filter(number__gt=base.number if base else 0)
     text = writing.known_text(agent, version)
-    return Changes(list(later[:5]), None if text is None else diff(text, agent.snapshot.text))
+    return LaterVersions(list(later[:5]), None if text is None else diff(text, agent.snapshot.text))
 
 
 def restore(agent: OpenAgent, version: Version) -> writing.Saved:
     """Make an old text the newest version. What it replaces stays in the history."""
     if version.deleted:
         raise InvalidInput(f"Version {version.number} records a deletion. Restore the one before it.")
-    return writing.change(
-        _restoring(agent), lambda _: version.text.content, note=f"Restored version {version.number}"
-    )
+    return writing.save(_restoring(agent), version.text.content, note=f"Restored version {version.number}")
 
 
 def put_back(agent: OpenAgent, line_id: int) -> writing.Saved:
@@ -99,12 +107,9 @@ def put_back(agent: OpenAgent, line_id: int) -> writing.Saved:
     if line is None or line.removed_in is None:
         raise NotFound("That line is not among the removed ones. It may be back already.")
     earlier = numbered(agent, line.removed_in.number - 1).text.content
-
-    def revise(now: Observed) -> str:
-        text = now.snapshot.text
-        return text if line.text in split_lines(text) else with_line_back(text, earlier, line.text)
-
-    return writing.change(_restoring(agent), revise, note="Put back a removed line")
+    return writing.write(
+        _restoring(agent), WriteRequest(_PutBack(line.text, earlier), "Put back a removed line")
+    )
 
 
 def _restoring(agent: OpenAgent) -> OpenAgent:

@@ -1,16 +1,18 @@
 """Creating and archiving an agent."""
 
 from memory.core.config import agent_config
+from memory.core.runtimes import wunderland
 from memory.core.store import links
 from memory.core.store.catalog import Catalog, make_folder
 from memory.core.text import accept
+from memory.core.writes.changes import Replace
 from memory.models import Action, AgentRecord, Role
 from memory.services import access, audit
 from memory.services.access import Actor, OpenAgent
 from memory.services.agents import opening
 from memory.services.index import observing
 from memory.services.writes import writing
-from memory.services.writes.policy import Clearance
+from memory.services.writes.request import Clearance, WriteRequest
 
 
 def create(
@@ -26,17 +28,16 @@ def create(
     }
     settings = {key: value for key, value in settings.items() if value is not None}
     if settings:
-        agent_config.check_unsealed(location.config_path)
+        wunderland.check_unsealed(location.config_path)
     make_folder(location)
     for key, value in settings.items():
         agent_config.set_value(links.config_target(location), key, value)
-    agent = opening.authorised(observing.observe(location, new=True), actor)
+    agent = opening.authorised(*observing.observe(location, new=True), actor)
     observing.revoke_tokens(agent.record)
     audit.record(actor.name, Action.AGENT, "Created", agent.record)
     AgentRecord.objects.filter(pk=agent.record.pk).update(archived=False, example=False)
-    return writing.save(
-        agent, agent.snapshot.text if text is None else text, note="Created", clearance=Clearance.OVERRIDING
-    ).agent
+    first_text = Replace(agent.snapshot.text if text is None else text)
+    return writing.write(agent, WriteRequest(first_text, "Created", clearance=Clearance.OVERRIDING)).agent
 
 
 def set_archived(agent: OpenAgent, archived: bool) -> None:

@@ -1,32 +1,35 @@
 """Keeping an agent's findings, flags and place in the inbox up to date."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
-from django.db.models import QuerySet
+from django.db import transaction
 from django.utils import timezone
 
 from memory.core.findings import checks
 from memory.core.findings.kinds import Finding, FindingKind, risk_of
 from memory.core.store.snapshot import Snapshot
-from memory.models import AgentRecord, Dismissal, Flag, Policy, Rejection, Source, Version
+from memory.models import AgentRecord, Flag, Policy, Source, Version
 from memory.services import purged_text, webhook
-from memory.services.prepared import prepared
 
 MOST_STORED = 200
 
 
 def undismissed(record: AgentRecord, findings: Iterable[Finding]) -> list[Finding]:
     findings = list(findings)
-    dismissed = {key for (key,) in _dismissed(record.pk)} if findings and record.pk else set()
+    if not findings or record.pk is None:
+        return findings
+    dismissed = set(record.dismissals.values_list("key", flat=True))
     return [finding for finding in findings if finding.key not in dismissed]
 
 
 def rejected(record: AgentRecord) -> dict[str, str]:
-    return dict(_rejected(record.pk))
+    """The reviewer's reason for each line that was turned down, by its `gist_key`."""
+    return dict(record.rejections.values_list("key", "reason"))
 
 
 def stored(findings: Iterable[Finding]) -> list[dict[str, object]]:
-    """The risky ones first, should there be too many to keep."""
+    """The findings as JSON. Risky ones come first, in case there are too many to keep."""
     return [finding.dump() for finding in sorted(findings, key=lambda each: not each.risky)[:MOST_STORED]]
 
 
@@ -60,8 +63,8 @@ def assess(record: AgentRecord, snapshot: Snapshot) -> None:
     record.has_secret = any(finding.kind is FindingKind.SECRET for finding in findings)
 
     head, baseline = record.head, record.baseline
-    moved_on = head is not None and baseline is not None and head.pk != baseline.pk
-    flags = undismissed(record, (each.finding for each in _flags(record.pk))) if moved_on else []
+    changed_since = head is not None and baseline is not None and head.pk != baseline.pk
+    flags = undismissed(record, (each.finding for each in record.flags.all())) if changed_since else []
     waiting = [*flags, *(finding for finding in findings if finding.key not in record.signed_off_findings)]
     record.unreviewed = bool(head and baseline and head.text_id != baseline.text_id)
     record.risk = risk_of(waiting)
@@ -69,20 +72,19 @@ def assess(record: AgentRecord, snapshot: Snapshot) -> None:
     if not waiting and not record.unreviewed:
         record.waiting_since = None
     elif record.waiting_since is None:
-        oldest = record.versions.filter(number=baseline.number + 1).first() if baseline and moved_on else None
+        oldest = (
+            record.versions.filter(number=baseline.number + 1).first() if baseline and changed_since else None
+        )
         record.waiting_since = oldest.created_at if oldest else timezone.now()
 
 
-@prepared
-def _dismissed(agent_id: int) -> QuerySet[Dismissal, tuple[str]]:
-    return Dismissal.objects.filter(agent=agent_id).values_list("key")
-
-
-@prepared
-def _rejected(agent_id: int) -> QuerySet[Rejection, tuple[str, str]]:
-    return Rejection.objects.filter(agent=agent_id).values_list("key", "reason")
-
-
-@prepared
-def _flags(agent_id: int) -> QuerySet[Flag]:
-    return Flag.objects.filter(agent=agent_id)
+@contextmanager
+def reassessing(record: AgentRecord, snapshot: Snapshot) -> Iterator[AgentRecord]:
+    """Lock an agent's row for the block to change, and then assess the agent again."""
+    with transaction.atomic():
+        locked = AgentRecord.objects.select_for_update().get(pk=record.pk)
+        yield locked
+        assess(locked, snapshot)
+        if locked.head_id != record.head_id or locked.files_digest != record.files_digest:
+            locked.files_digest = ""  # the snapshot is out of date, so have the next request assess it again
+        locked.save()

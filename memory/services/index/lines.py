@@ -11,10 +11,7 @@ from memory.core.markdown.outline import outline
 from memory.core.markdown.pin_marker import PIN
 from memory.core.text import split_lines, version_of
 from memory.models import AgentRecord, Line, Version
-from memory.services.prepared import insert, prepared
 
-_KEEPING_THE_FIRST_WRITER = """(agent_id, "key") DO UPDATE
-    SET removed_in_id = excluded.removed_in_id, text = excluded.text, section = excluded.section"""
 _BATCH = 900  # under SQLite's limit on the values in one query
 
 
@@ -32,20 +29,27 @@ def track(record: AgentRecord, before: str, version: Version) -> None:
     new = {_wording(line) for line in split_lines(version.text.content) if has_words(line)}
     rows = [Line(agent=record, key=version_of(wording), written_in=version) for wording in new - old.keys()]
     if gone := sorted((old[wording], wording) for wording in old.keys() - new):
-        [first], shape = _first_versions(record.pk), outline(old_lines)
+        first = record.versions.get(number=1)
+        shape = outline(old_lines)
         for index, wording in gone:
             line = Line(agent=record, key=version_of(wording), written_in=first)
             section = shape.section_at(index)
             if index != section.start or not section.title:  # a heading comes back with its lines
                 line.removed_in, line.text, line.section = version, old_lines[index], section.title
             rows.append(line)
-    insert(rows, on_conflict=_KEEPING_THE_FIRST_WRITER)
+    # A line that has a row already keeps its first writer.
+    Line.objects.bulk_create(
+        rows,
+        update_conflicts=True,
+        unique_fields=["agent", "key"],
+        update_fields=["removed_in", "text", "section"],
+    )
 
 
 def blame(record: AgentRecord, numbered: Iterable[tuple[int, str]]) -> list[Blamed]:
     keyed = [(number, line, version_of(_wording(line))) for number, line in numbered]
     writers = {line.key: line.written_in for line in _rows(record, [key for _, _, key in keyed])}
-    first = next(iter(_first_versions(record.pk)), None)
+    first = record.versions.filter(number=1).first()
     return [
         Blamed(number, line, writers.get(key, first) if has_words(line) else None)
         for number, line, key in keyed
@@ -77,8 +81,3 @@ def _rows(record: AgentRecord, keys: list[str]) -> Iterator[Line]:
 def _wording(line: str) -> str:
     """Indenting or pinning a line does not make it another's."""
     return line.strip().removesuffix(PIN).rstrip()
-
-
-@prepared
-def _first_versions(agent_id: int) -> QuerySet[Version]:
-    return Version.objects.filter(agent=agent_id, number=1)

@@ -1,9 +1,11 @@
-"""Keeping one agent's rows in step with its files, which are the truth."""
+"""How an outside edit is noticed: every use of an agent first reads its files, and records what is new.
 
-from dataclasses import dataclass
+`scanning` and `watcher` bring agents here that nobody has opened.
+"""
+
 from pathlib import Path
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -11,52 +13,43 @@ from memory.core import files
 from memory.core.findings import checks
 from memory.core.store.catalog import Catalog, Location
 from memory.core.store.snapshot import Snapshot
-from memory.models import AgentRecord, Defaults, Policy, Version
+from memory.models import AgentRecord
 from memory.services import database
-from memory.services.index import assessment, summary, versions
-from memory.services.prepared import prepared, saving_changes
+from memory.services.index import assessment, first_sight, summary, versions
 
 _ATTEMPTS = 20
 
 
-@dataclass(frozen=True)
-class Observed:
-    """An agent as its files were a moment ago, with a history that has caught up with them."""
+def observe(location: Location, *, new: bool = False) -> tuple[AgentRecord, Snapshot]:
+    """An agent's files, and its record once that has caught up with them. No file is locked or written.
 
-    record: AgentRecord
-    snapshot: Snapshot
-
-    @property
-    def id(self) -> str:
-        return self.snapshot.location.id
-
-
-def observe(location: Location, *, listed: bool = True, new: bool = False) -> Observed:
-    """Read an agent's files and record what is new. It takes no file lock and writes no file."""
-    record = _with_versions(_records_at(str(location.root), location.name))
+    Give `new` for an agent that has only just been created, whose memory file need not be waited for.
+    """
+    record = _at(location).select_related("head", "baseline").first()
     had_file = bool(record.head and not record.head.deleted) if record else not new
-    look = _Look.take(location, listed=listed, expected=had_file)
-    if record and look.is_indexed_in(record):
-        return Observed(record, look.snapshot)
-    return _record(look) or reindex(location, listed=listed)
+    counting = summary.counting_settings(location.environment)
+    snapshot = Snapshot.take(location, expected=had_file)
+    if record and _is_up_to_date(record, snapshot, counting):
+        return record, snapshot
+    if record := _catch_up(snapshot, counting):
+        return record, snapshot
+    return reindex(location)
 
 
-def reindex(location: Location, *, listed: bool = True, durable: bool = True) -> Observed:
-    """Observe an agent that is known to have changed."""
+def reindex(location: Location, *, durable: bool = True) -> tuple[AgentRecord, Snapshot]:
+    """Like `observe`, for an agent that is known to have changed."""
     for _ in range(_ATTEMPTS):
-        if observed := _record(_Look.take(location, listed=listed, expected=True), durable=durable):
-            return observed
-    raise files.never_at_rest(location.memory_path)
+        counting = summary.counting_settings(location.environment)
+        snapshot = Snapshot.take(location)
+        if record := _catch_up(snapshot, counting, durable=durable):
+            return record, snapshot
+    raise files.keeps_changing(location.memory_path)
 
 
-def observe_unlisted(catalog: Catalog, record: AgentRecord) -> Observed:
-    """Observe an agent whose folder is gone. Beside a living namesake it goes by `name@root`."""
+def observe_unlisted(catalog: Catalog, record: AgentRecord) -> tuple[AgentRecord, Snapshot]:
+    """Observe an agent whose folder is gone. If another root has a namesake, its id is `name@root`."""
     qualified = bool(catalog.named(record.folder))
-    return observe(catalog.at(Path(record.root), record.folder, qualified=qualified), listed=False)
-
-
-def default_policy() -> str:
-    return Defaults.objects.values_list("policy", flat=True).first() or Policy.OPEN
+    return observe(catalog.at(Path(record.root), record.folder, qualified=qualified, listed=False))
 
 
 def revoke_tokens(record: AgentRecord) -> None:
@@ -64,81 +57,47 @@ def revoke_tokens(record: AgentRecord) -> None:
     record.callers.all().delete()
 
 
-@dataclass(frozen=True)
-class _Look:
-    snapshot: Snapshot
-    fingerprint: str
-    settled: bool
-    gone: bool
-
-    @classmethod
-    def take(cls, location: Location, *, listed: bool, expected: bool) -> "_Look":
-        # The fingerprint comes first, so that a change in between leaves it out of date.
-        fingerprint, settled = summary.fingerprint(location, summary.counting(location.settings))
-        snapshot = Snapshot.take(location, expected=expected)
-        return cls(snapshot, fingerprint, settled, gone=not listed and not snapshot.has_file)
-
-    def is_indexed_in(self, record: AgentRecord) -> bool:
-        return (
-            (record.fingerprint, record.settled, record.gone) == (self.fingerprint, self.settled, self.gone)
-            and record.problem == summary.problem(self.snapshot)  # a read can fail with no change to a file
-            and versions.is_recorded(record, self.snapshot)
-            and not versions.landed_intent(record, self.snapshot)
-        )
+def _at(location: Location) -> QuerySet[AgentRecord]:
+    return AgentRecord.objects.filter(root=str(location.root), folder=location.name)
 
 
-def _record(look: _Look, *, durable: bool = True) -> Observed | None:
-    """None if the file has changed again since the look."""
-    snapshot = look.snapshot
+def _is_up_to_date(record: AgentRecord, snapshot: Snapshot, counting: str) -> bool:
+    return (
+        summary.is_current(record, snapshot, counting)
+        and versions.is_recorded(record, snapshot)
+        and not versions.landed_intent(record, snapshot)
+    )
+
+
+def _catch_up(snapshot: Snapshot, counting: str, *, durable: bool = True) -> AgentRecord | None:
+    """None if the file has changed again since the snapshot was taken."""
     if snapshot.contents and not snapshot.error:
-        checks.in_text(snapshot, snapshot.text)  # slow the first time, so not inside the transaction
+        checks.in_text(snapshot, snapshot.text)  # fills a cache, to keep slow work out of the transaction
     with transaction.atomic() if durable else database.bookkeeping():
-        record = _locked_record(snapshot.location)
-        intent = versions.landed_intent(record, snapshot)
-        # In this order: if the file is still as it was read, it was read after that intent's rename.
+        # No joins here: after waiting for the lock, PostgreSQL would give joined rows as they were before.
+        record = _at(snapshot.location).select_for_update().first()
+        intent = versions.landed_intent(record, snapshot) if record else None
+        # Checked after the intent: if the file is unchanged now, the snapshot is from after its rename.
         if not snapshot.is_current():
             return None
-        if record.gone and not look.gone and not intent and not _has_had(record, snapshot):
-            revoke_tokens(record)  # a new agent, in the place of an old one
-        with saving_changes(record):
-            versions.catch_up(record, snapshot, intent)
-            record.fingerprint, record.settled, record.gone = look.fingerprint, look.settled, look.gone
-            summary.summarise(record, snapshot)
-            assessment.assess(record, snapshot)
-    return Observed(record, snapshot)
+        if record is None:
+            return _add(snapshot, counting)
+        if record.gone and not snapshot.gone and not intent and not _has_had(record, snapshot):
+            revoke_tokens(record)  # a new agent has taken the place of a deleted one
+        versions.catch_up(record, snapshot, intent)
+        summary.summarise(record, snapshot, counting)
+        assessment.assess(record, snapshot)
+        record.save()
+    return record
+
+
+def _add(snapshot: Snapshot, counting: str) -> AgentRecord | None:
+    try:
+        first_sight.add([snapshot], counting)
+    except IntegrityError:  # another process has just added it, perhaps from other files than ours
+        return None
+    return _at(snapshot.location).select_related("head", "baseline").get()
 
 
 def _has_had(record: AgentRecord, snapshot: Snapshot) -> bool:
     return not snapshot.error and record.versions.filter(text_id=snapshot.version).exists()
-
-
-def _locked_record(location: Location) -> AgentRecord:
-    root, folder = str(location.root), location.name
-    while not (record := _with_versions(_records_locked_at(root, folder))):
-        AgentRecord.objects.get_or_create(root=root, folder=folder, defaults={"policy": default_policy()})
-    return record
-
-
-def _with_versions(found: list[AgentRecord]) -> AgentRecord | None:
-    if not found:
-        return None
-    [record] = found
-    ids = record.head_id, record.baseline_id
-    versions: dict[int | None, Version] = {version.pk: version for version in _either_version(*ids)}
-    record.head, record.baseline = map(versions.get, ids)
-    return record
-
-
-@prepared
-def _records_at(root: str, folder: str) -> QuerySet[AgentRecord]:
-    return AgentRecord.objects.filter(root=root, folder=folder)
-
-
-@prepared
-def _records_locked_at(root: str, folder: str) -> QuerySet[AgentRecord]:
-    return AgentRecord.objects.select_for_update().filter(root=root, folder=folder)
-
-
-@prepared
-def _either_version(one: int | None, other: int | None) -> QuerySet[Version]:
-    return Version.objects.filter(pk__in=[one, other])

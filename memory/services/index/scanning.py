@@ -3,21 +3,18 @@
 import logging
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
-from django.db import OperationalError, transaction
-from django.db.models import OuterRef
+from django.db import OperationalError
 
 from memory.core.store.catalog import Catalog, Location
 from memory.core.store.snapshot import Snapshot
-from memory.models import AgentRecord, Version
-from memory.services.index import assessment, observing, summary, versions
-from memory.services.prepared import insert
+from memory.models import AgentRecord
+from memory.services.index import first_sight, observing, summary
 from memory.services.progress import Track, untracked
 
 _BATCH_AGENTS = 250
-_BATCH_CHARACTERS = 2_000_000
+_BATCH_BYTES = 2_000_000
 
 logger = logging.getLogger(__name__)
 
@@ -32,84 +29,54 @@ def scan(names: Collection[str] | None = None, track: Track = untracked) -> None
     else:
         locations = [location for name in names for location in catalog.named(name)]
         rows = rows.filter(folder__in=names)
-    known = {
-        (root, folder): fingerprint if settled and not gone and names is None else None
-        for root, folder, fingerprint, settled, gone in rows.values_list(
-            "root", "folder", "fingerprint", "settled", "gone"
-        )
-    }
-    counting, batch = summary.counting(catalog.environment), _Batch()
+
+    digests: dict[tuple[str, str], str | None] = {}  # None where the files must be read whatever it is
+    for root, folder, digest, settled, gone in rows.values_list(
+        "root", "folder", "files_digest", "settled", "gone"
+    ):
+        digests[root, folder] = digest if settled and not gone and names is None else None
+
+    counting = summary.counting_settings(catalog.environment)
+    batch = _Batch(counting)
     for location in track(locations, "Reading agents"):
         key = str(location.root), location.name
-        with _on_its_own(location):
-            if key not in known:
-                batch.add(_Newcomer.read(location, counting))
-            elif known.pop(key) != summary.fingerprint(location, counting)[0]:
+        with _logging_failure(location):
+            if key not in digests:
+                batch.add(Snapshot.take(location))
+            elif digests.pop(key) != summary.files_digest(location, location.stamps(), counting):
                 observing.observe(location)
     batch.save()
-    _note_the_missing(catalog, known)
-
-
-@dataclass(frozen=True)
-class _Newcomer:
-    """The unsaved rows of an agent that has none yet, and so no history to catch up with."""
-
-    location: Location
-    record: AgentRecord
-    version: Version | None
-
-    @classmethod
-    def read(cls, location: Location, counting: str) -> "_Newcomer":
-        fingerprint, settled = summary.fingerprint(location, counting)
-        snapshot = Snapshot.take(location)
-        record = AgentRecord(
-            root=str(location.root), folder=location.name, fingerprint=fingerprint, settled=settled
-        )
-        summary.summarise(record, snapshot)
-        assessment.assess(record, snapshot)
-        has_text = not versions.is_recorded(record, snapshot)
-        return cls(location, record, versions.outside_version(record, snapshot) if has_text else None)
+    _note_the_missing(catalog, digests)
 
 
 class _Batch:
-    """Newcomers share a transaction, which is kept short enough not to hold up a save."""
+    """New agents share a transaction, which is kept short enough not to hold up a save."""
 
-    def __init__(self) -> None:
-        self.waiting: list[_Newcomer] = []
-        self.characters = 0
+    def __init__(self, counting: str) -> None:
+        self.counting = counting
+        self.waiting: list[Snapshot] = []
+        self.size = 0
 
-    def add(self, newcomer: _Newcomer) -> None:
-        self.waiting.append(newcomer)
-        self.characters += len(newcomer.version.text.content) if newcomer.version else 0
-        if len(self.waiting) >= _BATCH_AGENTS or self.characters >= _BATCH_CHARACTERS:
+    def add(self, snapshot: Snapshot) -> None:
+        self.waiting.append(snapshot)
+        self.size += len(snapshot.contents.data) if snapshot.contents else 0
+        if len(self.waiting) >= _BATCH_AGENTS or self.size >= _BATCH_BYTES:
             self.save()
 
     def save(self) -> None:
-        newcomers, self.waiting, self.characters = self.waiting, [], 0
+        snapshots = self.waiting
+        if not snapshots:
+            return
+        self.waiting = []
+        self.size = 0
         try:
-            if newcomers:
-                # In one order everywhere, or two scans could deadlock on PostgreSQL.
-                _insert(sorted(newcomers, key=lambda each: (each.record.root, each.record.folder)))
+            first_sight.add(snapshots, self.counting)
         except OperationalError:
             raise
-        except Exception:  # most likely, a request or another process has seen one of them meanwhile
-            for each in newcomers:
-                with _on_its_own(each.location):
-                    observing.observe(each.location)
-
-
-@transaction.atomic
-def _insert(newcomers: list[_Newcomer]) -> None:
-    records, policy = [each.record for each in newcomers], observing.default_policy()
-    for record in records:
-        record.policy = policy
-    insert(records)
-    for each in newcomers:
-        if each.version:
-            each.version.agent = each.record  # which has its key by now
-    versions.store([each.version for each in newcomers if each.version])
-    first = Version.objects.filter(agent=OuterRef("pk")).values("pk")
-    AgentRecord.objects.filter(pk__in=[record.pk for record in records]).update(head=first, baseline=first)
+        except Exception:  # most likely, a request or another process has added one of them meanwhile
+            for snapshot in snapshots:
+                with _logging_failure(snapshot.location):
+                    observing.observe(snapshot.location)
 
 
 def _note_the_missing(catalog: Catalog, places: Iterable[tuple[str, str]]) -> None:
@@ -122,7 +89,7 @@ def _note_the_missing(catalog: Catalog, places: Iterable[tuple[str, str]]) -> No
 
 
 @contextmanager
-def _on_its_own(location: Location) -> Iterator[None]:
+def _logging_failure(location: Location) -> Iterator[None]:
     try:
         yield
     except OperationalError:

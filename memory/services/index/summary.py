@@ -1,12 +1,11 @@
-"""What the lists show of an agent, and the fingerprint that says whether that is still true."""
+"""What the lists show of an agent, and the digest that says whether that is still true."""
 
 from django.utils import timezone
 
-from memory.core import files
 from memory.core.environment import Environment
 from memory.core.messages import shorten
 from memory.core.prompt.vocabulary import VOCABULARIES
-from memory.core.store.catalog import Location
+from memory.core.store.catalog import Location, Stamps
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import folded, printable, version_of
 from memory.models import AgentRecord, Attention
@@ -15,26 +14,40 @@ NEARLY_FULL_PERCENT = 90
 _EDITION = 2  # raise it when the index gains a field or a finding, and every agent is read again
 
 
-def counting(settings: Environment) -> str:
-    """Everything besides an agent's own files that its figures depend on."""
-    installed = [name for name, each in VOCABULARIES.items() if each.is_in(settings.vocabulary_dir)]
-    return f"{_EDITION} {settings.budget} {settings.encoding} {installed} {settings.roots}"
+def counting_settings(environment: Environment) -> str:
+    """Everything besides an agent's own files that its figures depend on.
+
+    Get it before counting, so that a vocabulary which arrives meanwhile makes the summary out of date.
+    """
+    installed = [name for name, each in VOCABULARIES.items() if each.is_in(environment.vocabulary_dir)]
+    return f"{_EDITION} {environment.budget} {environment.encoding} {installed} {environment.roots}"
 
 
-def fingerprint(location: Location, counted_by: str) -> tuple[str, bool]:
-    """A digest that changes when the agent does, and whether it can be trusted to."""
-    paths = (location.memory_path, location.config_path, location.persona_path)
-    stamps = [files.stamp(path) for path in paths]
-    facts = ascii((location.id, location.mode, str(location.config_path), stamps, counted_by))
-    return version_of(facts), not any(stamp and stamp.recent for stamp in stamps)
+def files_digest(location: Location, stamps: Stamps, counting: str) -> str:
+    """Changes whenever the summary might, and needs no file to be read."""
+    usage = location.usage
+    return version_of(ascii((location.id, usage.mode, str(location.config_path), stamps.values, counting)))
 
 
-def problem(snapshot: Snapshot) -> str:
+def is_current(record: AgentRecord, snapshot: Snapshot, counting: str) -> bool:
+    return (
+        record.files_digest == files_digest(snapshot.location, snapshot.stamps, counting)
+        and record.settled == snapshot.stamps.settled
+        and record.gone == snapshot.gone
+        and record.problem == _problem(snapshot)  # a read can fail although no file has changed
+    )
+
+
+def _problem(snapshot: Snapshot) -> str:
     return printable(" ".join(snapshot.problems))
 
 
-def summarise(record: AgentRecord, snapshot: Snapshot) -> None:
+def summarise(record: AgentRecord, snapshot: Snapshot, counting: str) -> None:
+    """Set the record's index fields. The caller saves it."""
     location = snapshot.location
+    record.files_digest = files_digest(location, snapshot.stamps, counting)
+    record.settled = snapshot.stamps.settled
+    record.gone = snapshot.gone
     cut = snapshot.cut("" if snapshot.error or record.gone else snapshot.text)
     record.agent_id = location.id
     record.name = shorten(snapshot.name, 200)
@@ -47,9 +60,9 @@ def summarise(record: AgentRecord, snapshot: Snapshot) -> None:
     record.cut_ranges = [list(run) for run in cut.dropped_ranges]
     record.cut_since = (record.cut_since or timezone.now()) if cut.truncated else None
     record.estimated = snapshot.counter.estimated
-    record.runtime_mode = location.mode or ""
-    record.injected = location.mode is None or snapshot.delivery.injected
-    record.problem = problem(snapshot)
+    record.runtime_mode = location.usage.mode or ""
+    record.injected = snapshot.injected
+    record.problem = _problem(snapshot)
     if record.problem:
         record.attention = Attention.BROKEN
     elif cut.truncated:

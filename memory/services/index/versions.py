@@ -1,8 +1,8 @@
-"""Adding versions to an agent's history. The caller holds the agent's row in a transaction."""
+"""Adding versions to an agent's history. The caller has locked the agent's row."""
 
 from datetime import UTC, datetime
 
-from django.db.models import QuerySet
+from django.db.models import OuterRef
 from django.utils import timezone
 
 from memory.core import files
@@ -11,10 +11,17 @@ from memory.core.markdown import pin_marker
 from memory.core.store import links
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import folded, version_of
-from memory.models import Action, AgentRecord, Intent, Proposal, ProposalStatus, Source, Text, Version
-from memory.services import audit
+from memory.models import (
+    Action,
+    AgentRecord,
+    AuditEntry,
+    Intent,
+    Source,
+    Text,
+    Version,
+)
+from memory.services import audit, decisions
 from memory.services.index import assessment, lines
-from memory.services.prepared import delete, insert, prepared
 
 UNKNOWN_AUTHOR = "unknown"
 
@@ -22,10 +29,10 @@ UNKNOWN_AUTHOR = "unknown"
 def landed_intent(record: AgentRecord, snapshot: Snapshot) -> Intent | None:
     """A save whose rename has happened, but whose version is not recorded yet.
 
-    A save stages its file before it commits its intent, so only the rename can have taken that file.
-    After a power cut the staged file may be the next save's, and then the text tells.
+    A save stages its file before it commits its intent. So if the staged file is gone, it was renamed.
+    After a power cut, a staged file may belong to the next save, so the memory's text is compared too.
     """
-    intent = next(iter(_intents_of(record.pk)), None)
+    intent = Intent.objects.filter(agent=record).first()
     if intent is None:
         return None
     try:
@@ -37,7 +44,7 @@ def landed_intent(record: AgentRecord, snapshot: Snapshot) -> Intent | None:
 
 
 def is_recorded(record: AgentRecord, snapshot: Snapshot) -> bool:
-    """Whether history ends in the state that the file is in. An unreadable file has no state."""
+    """Whether the latest version is what the file has. An unreadable file cannot be recorded."""
     on_record = record.head.text_id if record.head and not record.head.deleted else None
     return bool(snapshot.error) or on_record == (snapshot.version if snapshot.has_file else None)
 
@@ -51,7 +58,7 @@ def catch_up(record: AgentRecord, snapshot: Snapshot, intent: Intent | None) -> 
 
 
 def outside_version(record: AgentRecord, snapshot: Snapshot) -> Version:
-    """The file as it is, as an unsaved version that none of our doors wrote."""
+    """An unsaved version for a file that some other program wrote or deleted."""
     version = _next_version(record, snapshot, snapshot.text if snapshot.contents else "")
     version.author, version.source, version.created_at = UNKNOWN_AUTHOR, Source.OUTSIDE, timezone.now()
     version.deleted = snapshot.contents is None
@@ -65,15 +72,24 @@ def outside_version(record: AgentRecord, snapshot: Snapshot) -> Version:
     return version
 
 
-def store(versions: list[Version]) -> None:
-    """Save versions, with their texts and their entries in the audit log."""
-    insert(sorted((version.text for version in versions), key=lambda text: text.pk), on_conflict="DO NOTHING")
-    insert(versions)
-    insert(
-        [
-            audit.entry(each.author, Action.WRITE, f"Version {each.number} ({each.source})", each.agent)
-            for each in versions
-        ]
+def start_histories(first_versions: list[Version]) -> None:
+    """Save each agent's first version. It is also the baseline, so that it needs no review."""
+    _store_texts_and_audit(first_versions)
+    Version.objects.bulk_create(first_versions)
+    first = Version.objects.filter(agent=OuterRef("pk")).values("pk")
+    started = AgentRecord.objects.filter(pk__in=[version.agent.pk for version in first_versions])
+    started.update(head=first, baseline=first)
+
+
+def _store_texts_and_audit(versions: list[Version]) -> None:
+    # Always in the same order, or two transactions could deadlock on PostgreSQL.
+    texts = sorted((version.text for version in versions), key=lambda text: text.pk)
+    Text.objects.bulk_create(texts, ignore_conflicts=True)
+    AuditEntry.objects.bulk_create(
+        audit.entry(
+            version.author, Action.WRITE, f"Version {version.number} ({version.source})", version.agent
+        )
+        for version in versions
     )
 
 
@@ -83,11 +99,9 @@ def _complete(record: AgentRecord, snapshot: Snapshot, intent: Intent) -> None:
         version.author, version.source = intent.author, intent.source
         version.note, version.created_at = intent.note, intent.created_at
         _append(record, snapshot, version, decided=bool(intent.reviewer))
-    if intent.proposal_id:
-        Proposal.objects.filter(pk=intent.proposal_id).update(
-            status=ProposalStatus.APPROVED, decided_by=intent.reviewer, decided_at=intent.created_at
-        )
-    delete(intent)
+    if intent.reviewer:
+        decisions.carry_out(record, decisions.Decision.stored_in(intent), intent.created_at)
+    intent.delete()
 
 
 def _next_version(record: AgentRecord, snapshot: Snapshot, content: str) -> Version:
@@ -104,25 +118,18 @@ def _next_version(record: AgentRecord, snapshot: Snapshot, content: str) -> Vers
 
 def _append(record: AgentRecord, snapshot: Snapshot, version: Version, *, decided: bool = False) -> None:
     previous = record.head
-    store([version])
+    if previous is None:
+        start_histories([version])
+        record.refresh_from_db(fields=["head", "baseline"])
+        return
+    _store_texts_and_audit([version])
+    version.save()
     record.head = version
-    if previous:
-        [(before,)] = _content_of(previous.text_id)
-        if pin_marker.pinned_lines(before) != pin_marker.pinned_lines(version.text.content):
-            audit.record(version.author, Action.PIN, f"Changed pins in version {version.number}", record)
-        lines.track(record, before, version)
-        if not decided:
-            assessment.flag(record, snapshot, before, version)
-    # The first version is the baseline, and a reviewer's own decision needs no second review.
-    if previous is None or (decided and record.baseline_id == previous.pk):
+    before = previous.text.content
+    if pin_marker.pinned_lines(before) != pin_marker.pinned_lines(version.text.content):
+        audit.record(version.author, Action.PIN, f"Changed pins in version {version.number}", record)
+    lines.track(record, before, version)
+    if not decided:
+        assessment.flag(record, snapshot, before, version)
+    elif record.baseline_id == previous.pk:  # a reviewer's own decision needs no second review
         record.baseline = version
-
-
-@prepared
-def _intents_of(agent_id: int) -> QuerySet[Intent]:
-    return Intent.objects.filter(agent=agent_id)
-
-
-@prepared
-def _content_of(version: str) -> QuerySet[Text, tuple[str]]:
-    return Text.objects.filter(pk=version).values_list("content")

@@ -80,7 +80,7 @@ class Watcher(threading.Thread):
             scanning.scan()
 
     def _changed_folders(self) -> Iterator[set[str]]:
-        """Batches of folder names, and an empty one each idle second."""
+        """Sets of changed folders' names. When idle, an empty set each second, so that scans still run."""
         retry_at = 0.0
         yield set()
         while not self._stopping.is_set():
@@ -137,6 +137,6 @@ def _existing_roots() -> list[Path]:
 def _agent_folder(path: Path, root: Path) -> str | None:
     if path.parent == root:
         return path.name
-    return (
-        path.parent.name if path.parent.parent == root and path.name in (MEMORY_NAME, CONFIG_NAME) else None
-    )
+    if path.parent.parent == root and path.name in (MEMORY_NAME, CONFIG_NAME):
+        return path.parent.name
+    return None

@@ -39,7 +39,7 @@ class Report:
 
 
 def back_up(path: Path, track: Track = untracked) -> Report:
-    """Archive one moment: each file is as the archived history last has it. The server may be running."""
+    """The server may be running: a file that changes meanwhile is archived as the database copy has it."""
     _require_sqlite()
     if path.exists():
         raise AlreadyExists(f"{path} already exists. Choose another name.")
@@ -62,7 +62,7 @@ def back_up(path: Path, track: Track = untracked) -> Report:
 
 
 def restore(path: Path, *, force: bool = False, track: Track = untracked) -> Report:
-    """Bring an archive back. What is in the way stops it, or with `force` is kept under another name."""
+    """Refuses to replace existing data, unless `force` is given, and then keeps a copy of it."""
     _require_sqlite()
     data_dir = environment().data_dir
     with files.writing_to(data_dir), tempfile.TemporaryDirectory(dir=data_dir) as scratch:
@@ -97,7 +97,7 @@ def _require_sqlite() -> None:
 def _copy_database(target: sqlite3.Connection) -> None:
     connection.ensure_connection()
     connection.connection.backup(target)
-    target.execute("PRAGMA journal_mode=DELETE")  # one file, with nothing left in a log beside it
+    target.execute("PRAGMA journal_mode=DELETE")  # so that the copy is one file, without a WAL
     with target:
         for table in ("memory_intent", "django_session", "memory_signinlink"):
             target.execute(f"DELETE FROM {table}")
@@ -115,7 +115,7 @@ def _archive_memories(
         if snapshot.error and data is None:
             notes.append(f"{location.id} is archived as its history last has it: {snapshot.error}")
         if data is None or not (snapshot.error or snapshot.text == head):
-            data = None if head is None else snapshot.source.encode(head)
+            data = None if head is None else snapshot.decoded.encode(head)
         if data is not None:
             archive.writestr(f"{folder}/{MEMORY_NAME}", data)
             count += 1
@@ -134,7 +134,7 @@ def _archived_head(frozen: sqlite3.Connection, location: Location) -> str | None
 
 
 def _unpack(path: Path, copy: Path) -> tuple[dict[str, Path], dict[Path, bytes]]:
-    """Check the whole archive before anything is changed. Gives its roots and its files, as they are here."""
+    """Check the whole archive before changing anything. Returns its roots and files by their paths here."""
     catalog = Catalog()
     try:
         with zipfile.ZipFile(path) as archive:

@@ -20,10 +20,9 @@ from memory.services.agents import agent_settings, fleet, opening
 from memory.services.index import observing
 from memory.services.operations.example_agents import EXAMPLES, Example
 from memory.services.operations.example_script import SCRIPT, SCRIPT_TAG, STORED, Turn
-from memory.services.sessions import buffers, calling
+from memory.services.sessions import buffers, calling, lifetime
 from memory.services.writes import writing
 
-_SCRIPTED = calling.Way("script", "the scripted conversation")
 _MARKER = ".example"  # a folder without it is never removed, whatever the database says
 
 
@@ -71,12 +70,13 @@ def play(agent: OpenAgent, step: int) -> Played:
         raise NotFound("Only the example agents have a script, and it has no such turn.")
     turn = SCRIPT[step - 1]
     tagged = [item for item in buffers.load(agent, "").buffer.items if SCRIPT_TAG in item.tags]
-    for item in tagged if step == 1 else ():  # left from the last time
-        buffers.change(agent, "", partial(Buffer.remove, item_id=item.id))
+    if step == 1:
+        for item in tagged:  # left from the last time that the script was played
+            buffers.change(agent, "", partial(Buffer.remove, item_id=item.id))
     stored = tagged[0].id if tagged else ""
     arguments = {name: stored if value is STORED else value for name, value in turn.arguments.items()}
     call = {"name": turn.tool, "input": arguments}
-    answer = table.answer(lambda: calling.call_tool(as_itself(agent), "", _SCRIPTED, call))
+    answer = table.answer(lambda: calling.call_tool(as_itself(agent, access.SCRIPT), "", call))
     return Played(step, len(SCRIPT), turn, answer)
 
 
@@ -86,7 +86,8 @@ def _create(example: Example, actor: Actor) -> OpenAgent:
     with files.writing_to(location.folder):
         (location.folder / _MARKER).touch()
         files.replace(location.folder / CONFIG_NAME, json.dumps(example.config, indent=2).encode() + b"\n")
-    agent = opening.open_record(observing.observe(location, new=True).record, replace(actor, name="example"))
+    record, _ = observing.observe(location, new=True)
+    agent = opening.open_record(record, replace(actor, name="example"))
     AgentRecord.objects.filter(pk=agent.record.pk).update(policy="open")  # whatever the default is
     for text in example.versions:
         agent = writing.save(agent, text).agent
@@ -94,15 +95,16 @@ def _create(example: Example, actor: Actor) -> OpenAgent:
     agent.record.labels.add(agent_settings.label("examples"))
     for line in example.tool_edits:
         call = {"name": "edit_working_memory", "input": {"append": line}}
-        calling.call_tool(as_itself(agent), "", _SCRIPTED, call)
+        calling.call_tool(as_itself(agent, access.SCRIPT), "", call)
     return agent
 
 
 def _fill_buffer(agent: OpenAgent, example: Example) -> None:
     def fill(buffer: Buffer) -> BufferResult:
-        for item in () if buffer.items else example.items:
-            buffer.store(*item)
+        if not buffer.items:
+            for item in example.items:
+                buffer.store(*item)
         return BufferResult()
 
     if example.items:
-        buffers.change(agent, buffers.DEFAULT_SESSION, fill)
+        buffers.change(agent, lifetime.DEFAULT_SESSION, fill)

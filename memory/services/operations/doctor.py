@@ -27,7 +27,8 @@ def diagnose(track: Track = untracked) -> Diagnosis:
         found.facts.append(
             ("Root", f"{root.path} ({plural(count, 'agent') if root.exists else 'not there yet'})")
         )
-        found.problems += [root.problem] if root.problem else []
+        if root.problem:
+            found.problems.append(root.problem)
 
     found.facts.append(("Database", database.describe()))
     try:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-STORED = "the id of the item that the script stored first"
+STORED = "the id of the item that the script stored first"  # a placeholder, filled in when it is played
 SCRIPT_TAG = "demo-day"
 
 

@@ -1,4 +1,4 @@
-"""What must hold before the server may be reached from anywhere but this machine."""
+"""Where the server can be reached, and what must hold before that is beyond this machine."""
 
 import ipaddress
 import os

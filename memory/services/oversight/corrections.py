@@ -4,22 +4,27 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from memory.core.errors import Conflict, InvalidInput, NotFound, WunderlandError
 from memory.core.merge.diff import Diff, diff
 from memory.core.text import accept, pattern_for, version_of
-from memory.core.tools.workspace import Status
-from memory.models import Action, Correction, CorrectionResult, Proposal, ProposalStatus, Version
-from memory.services import audit
+from memory.core.writes.result import WriteStatus
+from memory.models import (
+    Correction,
+    CorrectionResult,
+    CorrectionState,
+    ProposalStatus,
+    Version,
+)
 from memory.services.access import Actor
 from memory.services.agents import fleet, history, opening
 from memory.services.oversight import search
+from memory.services.review import proposals
 from memory.services.writes import writing
 
 MOST_AGENTS = 200
 
-_UNDONE, _WITHDRAWN, _PROPOSED = "Undone", "Withdrawn", "Undoing it is proposed"
+_TAKEN_BACK = (CorrectionState.UNDONE, CorrectionState.WITHDRAWN, CorrectionState.UNDO_PENDING)
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,7 @@ class Planned:
 
 
 def plan(actor: Actor, phrase: str, replacement: str) -> list[Planned]:
-    """With no replacement, each line that has the phrase goes."""
+    """What a correction would change. With no replacement, it removes each line that has the phrase."""
     if not phrase.strip():
         raise InvalidInput("Type the text to correct.")
     versions = search.versions_with(actor, phrase)[:MOST_AGENTS]
@@ -43,7 +48,8 @@ def apply(actor: Actor, phrase: str, replacement: str, seen: Iterable[tuple[int,
     """`seen` has each chosen agent's record id, and the number of the version that was previewed."""
     if not phrase.strip() or actor.user is None:
         raise InvalidInput("Type the text to correct.")
-    correction, numbers = Correction.objects.create(user=actor.user), dict(seen)
+    correction = Correction.objects.create(user=actor.user)
+    numbers = dict(seen)
     for record in fleet.visible(actor).filter(pk__in=numbers):
         result = CorrectionResult(correction=correction, agent=record)
         try:
@@ -54,10 +60,12 @@ def apply(actor: Actor, phrase: str, replacement: str, seen: Iterable[tuple[int,
             text = _corrected(base, phrase, replacement)
             saved = writing.save(agent, text, base_version=base.text_id, note=str(correction).capitalize())
         except WunderlandError as error:
-            result.outcome = f"Not changed. {error}"
+            result.state = CorrectionState.FAILED
+            result.error = str(error)
         else:
-            result.outcome, result.proposal_id = saved.status.capitalize(), saved.proposal_id
-            if saved.status in (Status.SAVED, Status.MERGED):
+            result.state = CorrectionState(saved.status)
+            result.proposal_id = saved.proposal_id
+            if saved.status in (WriteStatus.SAVED, WriteStatus.MERGED):
                 result.version = history.versions(agent).filter(text_id=saved.version).first()
         result.save()
     return correction
@@ -80,36 +88,41 @@ def undo(actor: Actor, correction_id: int) -> None:
     correction, found = results(actor, correction_id)
     if not own(actor).filter(pk=correction.pk, undone=False).update(undone=True):
         raise Conflict("This correction is already undone.")
-    for result in found.exclude(outcome__in=(_UNDONE, _WITHDRAWN, _PROPOSED)):
+    for result in found.exclude(state__in=_TAKEN_BACK):
         try:
-            result.outcome = _undo_one(actor, result) or result.outcome
+            if state := _undo_one(actor, result):
+                result.state = state
+                result.error = ""
         except WunderlandError as error:
-            result.outcome = f"Not undone. {error}"
+            result.state = CorrectionState.UNDO_FAILED
+            result.error = str(error)
             own(actor).filter(pk=correction.pk).update(undone=False)  # so that it can be tried again
         result.save()
 
 
-def _undo_one(actor: Actor, result: CorrectionResult) -> str:
+def _undo_one(actor: Actor, result: CorrectionResult) -> CorrectionState | None:
+    """None if the correction changed nothing in this agent."""
     agent = opening.open_record(result.agent, actor)
-    waiting = Proposal.objects.filter(pk=result.proposal_id or 0, status=ProposalStatus.PENDING)
-    if waiting.update(status=ProposalStatus.SUPERSEDED, decided_at=timezone.now()):
-        audit.record(actor.name, Action.PROPOSE, f"Withdrew proposal {result.proposal_id}", agent.record)
-        return _WITHDRAWN
+    proposal = result.proposal
+    if proposal and proposal.status == ProposalStatus.PENDING:
+        if proposals.withdraw(agent, proposal):
+            return CorrectionState.WITHDRAWN
+        proposal.refresh_from_db()  # it was decided just now
     if result.version:
         before = history.numbered(agent, result.version.number - 1).text.content
         after = result.version.text.content
-    elif result.proposal and result.proposal.status == ProposalStatus.APPROVED:
-        before, after = result.proposal.base, result.proposal.content
-    elif result.proposal and result.proposal.status == ProposalStatus.SUPERSEDED:
+    elif proposal and proposal.status == ProposalStatus.APPROVED:
+        before, after = proposal.base, proposal.content
+    elif proposal and proposal.status == ProposalStatus.SUPERSEDED:
         raise Conflict(
             "It has become part of a later proposal of yours. Correct it back on the agent's page."
         )
     else:
-        return ""
+        return None
     saved = writing.save(
         agent, before, base_version=version_of(after), base_text=after, note=f"Undid {result.correction}"
     )
-    return _PROPOSED if saved.proposal_id else _UNDONE
+    return CorrectionState.UNDO_PENDING if saved.proposal_id else CorrectionState.UNDONE
 
 
 def _corrected(version: Version, phrase: str, replacement: str) -> str:

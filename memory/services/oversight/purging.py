@@ -14,6 +14,7 @@ from memory.core.findings.kinds import Finding, FindingKind
 from memory.core.findings.secrets import secret_in
 from memory.core.messages import plural
 from memory.core.text import accept, folded, pattern_for, split_lines, version_of
+from memory.core.writes.changes import Edit
 from memory.models import Action, ProposalStatus, Purge, Text, Version
 from memory.services import access, audit, purged_text
 from memory.services.access import Actor, OpenAgent
@@ -21,7 +22,7 @@ from memory.services.agents import fleet, opening
 from memory.services.index import lines, scanning
 from memory.services.oversight import search
 from memory.services.writes import writing
-from memory.services.writes.policy import Clearance
+from memory.services.writes.request import Clearance, WriteRequest
 
 MARK = "[purged]"
 SHORTEST = 6
@@ -29,14 +30,15 @@ SHORTEST = 6
 _MASK = "••••"
 _AGENTS_SHOWN = 20
 
-# Every field that can hold text from a memory, a buffer, or a person writing about them.
+# What a purge reaches, besides the memory files and the texts of their versions: every field that can hold
+# text from a memory or a buffer, or from a person writing about them.
 HOLDERS: dict[type[Model], tuple[str, ...]] = {
     models.Activity: ("text",),
     models.AgentRecord: ("stored_findings",),
     models.Caller: ("seen",),
     models.Comment: ("text",),
     models.Flag: ("stored_finding",),
-    models.Intent: ("content", "note"),
+    models.Intent: ("content", "note", "reply", "reason", "rejected_lines", "accepted_lines"),
     models.Line: ("text", "section"),
     models.LiveBuffer: ("items", "evicted", "expired"),
     models.Proposal: ("base", "content", "note", "reason", "stored_findings"),
@@ -55,6 +57,14 @@ class PurgePreview:
     files: int
     rows: int  # versions, proposals, comments and the like
     hits: list[tuple[Version, list[tuple[int, str]]]]  # the first few files, with their lines
+
+
+@dataclass(frozen=True)
+class _ScrubFile(Edit):
+    scrub: Scrub
+
+    def edit(self, text: str) -> str:
+        return self.scrub(text)
 
 
 def past(actor: Actor) -> QuerySet[Purge]:
@@ -87,12 +97,12 @@ def purge(actor: Actor, phrase: str) -> Purge:
     phrase, scrub = _checked(phrase)
     # The fingerprint comes first, so that nothing can write the text back while the rest runs.
     done = Purge.objects.create(
-        author=actor.name, fingerprint=purged_text.of(phrase), length=len(folded(phrase))
+        author=actor.name, fingerprint=purged_text.fingerprint_of(phrase), length=len(folded(phrase))
     )
     _scrub_files(actor, done, scrub)
     with transaction.atomic():
         done.rows = _scrub_history(done, scrub) + sum(_scrub_rows(model, scrub) for model in HOLDERS)
-        models.Activity.objects.filter(kind=models.Happening.ERROR).delete()  # they quote lines in part
+        models.Activity.objects.filter(kind=models.Happening.ERROR).delete()  # they may quote part of it
         if Text.objects.filter(folded__contains=folded(phrase)).exists():
             done.problems.append("Search still finds it in another spelling. Copy that one from the history.")
         done.save()
@@ -106,7 +116,7 @@ def purge(actor: Actor, phrase: str) -> Purge:
 
 
 def compact(actor: Actor) -> bool:
-    """Rewrite SQLite's files, whose free pages and log have the old bytes. A reader can prevent that."""
+    """Rewrite SQLite's files, whose free pages and log still have the text. False if a reader prevents it."""
     waiting = list(past(actor).filter(compacted=False).values_list("pk", flat=True))
     if connection.vendor == "sqlite":
         try:
@@ -150,8 +160,8 @@ def _scrub_files(actor: Actor, done: Purge, scrub: Scrub) -> None:
         try:
             agent = opening.open_record(record, actor)
             if agent.snapshot.has_file and scrub(agent.snapshot.text) != agent.snapshot.text:
-                writing.change(
-                    agent, lambda now: scrub(now.snapshot.text), note="Purged", clearance=Clearance.OVERRIDING
+                writing.write(
+                    agent, WriteRequest(_ScrubFile(scrub), "Purged", clearance=Clearance.OVERRIDING)
                 )
                 done.files += 1
         except WunderlandError as error:
@@ -159,7 +169,7 @@ def _scrub_files(actor: Actor, done: Purge, scrub: Scrub) -> None:
 
 
 def _scrub_history(done: Purge, scrub: Scrub) -> int:
-    """A text is named by its digest, so each version moves to a new one."""
+    """A text's primary key is its digest, so a scrubbed text is a new row, to which its versions move."""
     changed = _texts_with(scrub)
     reworded: set[tuple[str, str]] = set()
     for old in changed:

@@ -69,14 +69,14 @@ class Tally:
 class _Rank(NamedTuple):
     """Sorts the riskiest first, then proposals, then the oldest."""
 
-    safety: int
+    negative_risk: int
     is_change: bool
     since: datetime
     pk: int
 
 
 class Inbox:
-    """A sequence for a paginator."""
+    """The entries that an actor can see, as a sequence that Django's paginator can slice."""
 
     def __init__(self, actor: Actor, *, owner: str = "", label: str = "") -> None:
         records = fleet.visible(actor).filter(archived=False)
@@ -96,17 +96,18 @@ class Inbox:
         return self.count()
 
     def __getitem__(self, wanted: slice) -> list[Entry]:
-        ranks = sorted(
-            _Rank(-risk, rows is self._changed, since, pk)
-            for rows, field in ((self._proposals, "created_at"), (self._changed, "waiting_since"))
-            for risk, since, pk in rows.order_by("-risk", field, "pk").values_list("risk", field, "pk")[
-                : wanted.stop
-            ]
-        )
-        return self._entries(ranks[wanted])
+        """Proposals and changes are in two tables. The top of each is fetched, and the two are merged."""
+        ranks = []
+        for rows, since_field, is_change in (
+            (self._proposals, "created_at", False),
+            (self._changed, "waiting_since", True),
+        ):
+            top = rows.order_by("-risk", since_field, "pk").values_list("risk", since_field, "pk")
+            ranks += [_Rank(-risk, is_change, since, pk) for risk, since, pk in top[: wanted.stop]]
+        return self._entries(sorted(ranks)[wanted])
 
     def _entries(self, ranks: list[_Rank]) -> list[Entry]:
-        """Texts are loaded for these alone, however deep in the queue they are."""
+        """Texts are loaded only for the entries of one page."""
         held = Proposal.objects.select_related("agent").in_bulk([r.pk for r in ranks if not r.is_change])
         with_texts = AgentRecord.objects.select_related("head__text", "baseline__text").prefetch_related(
             "flags"
@@ -119,11 +120,13 @@ class Inbox:
             proposal = None if rank.is_change else held.get(rank.pk)
             record = changed.get(rank.pk) if rank.is_change else proposal and proposal.agent
             if record:  # unless it has just been removed
-                entries.append(Entry(record, proposal, -rank.safety, rank.since, record.pk in reviewable))
+                entries.append(
+                    Entry(record, proposal, -rank.negative_risk, rank.since, record.pk in reviewable)
+                )
         return entries
 
     def replies(self) -> QuerySet[Thread]:
-        """Open threads in which somebody else has the last word."""
+        """Open threads whose latest comment is somebody else's."""
         return self._threads.select_related("agent").prefetch_related("comments").order_by("-updated_at")
 
     def tally(self) -> Tally:

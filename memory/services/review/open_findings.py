@@ -6,10 +6,12 @@ from memory.core.errors import NotFound
 from memory.core.findings import checks
 from memory.core.findings.kinds import Finding, FindingKind
 from memory.core.text import split_lines
-from memory.models import Flag, Role
+from memory.models import Action, Flag, Role
+from memory.services import audit
 from memory.services.access import OpenAgent
 from memory.services.index import assessment, lines
-from memory.services.review.signoff import _reassess
+
+_MOST_CREDITED = 50  # each costs a query
 
 
 def in_text(agent: OpenAgent, text: str | None = None) -> list[Finding]:
@@ -22,7 +24,7 @@ def in_text(agent: OpenAgent, text: str | None = None) -> list[Finding]:
 def with_writers(agent: OpenAgent, text: str, found: list[Finding]) -> list[Finding]:
     """The same findings, with each conflict saying who wrote its two lines."""
     return [
-        _credited(agent, text, each) if each.kind is FindingKind.CONFLICT and at < 50 else each
+        _credited(agent, text, each) if each.kind is FindingKind.CONFLICT and at < _MOST_CREDITED else each
         for at, each in enumerate(found)
     ]
 
@@ -42,16 +44,16 @@ def dismiss(agent: OpenAgent, key: str) -> None:
     agent.require(Role.REVIEWER)
     if len(key) != 32 or not (key.isascii() and key.isalnum()):
         raise NotFound("There is no such finding.")
-    _reassess(
-        agent,
-        "Dismissed a finding",
-        lambda record: record.dismissals.get_or_create(key=key, defaults={"author": agent.actor.name}),
-    )
+    with assessment.reassessing(agent.record, agent.snapshot) as record:
+        record.dismissals.get_or_create(key=key, defaults={"author": agent.actor.name})
+        audit.record(agent.actor.name, Action.DECIDE, "Dismissed a finding", record)
 
 
 def undo_dismissals(agent: OpenAgent) -> None:
     agent.require(Role.REVIEWER)
-    _reassess(agent, "Undid the dismissals", lambda record: record.dismissals.all().delete())
+    with assessment.reassessing(agent.record, agent.snapshot) as record:
+        record.dismissals.all().delete()
+        audit.record(agent.actor.name, Action.DECIDE, "Undid the dismissals", record)
 
 
 def _credited(agent: OpenAgent, text: str, finding: Finding) -> Finding:

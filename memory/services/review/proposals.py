@@ -1,11 +1,11 @@
-"""Deciding on held writes, and telling the agent."""
+"""Approving, rejecting and withdrawing proposals, and who may do so."""
 
-from collections.abc import Collection
-from contextlib import nullcontext
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
-from django.utils import timezone
 
 from memory.core import files
 from memory.core.errors import Conflict, Forbidden, InvalidInput, NotFound
@@ -13,19 +13,34 @@ from memory.core.merge import pins
 from memory.core.merge.diff import diff
 from memory.core.merge.three_way import merged_text, overlaid
 from memory.core.store import links
+from memory.core.store.snapshot import Snapshot
 from memory.core.text import accept, version_of
+from memory.core.writes.changes import Change, Revised
 from memory.models import Action, Caller, Proposal, ProposalStatus, Role
-from memory.services import audit
+from memory.services import audit, decisions
 from memory.services.access import OpenAgent
 from memory.services.accounts import people
+from memory.services.decisions import Decision
 from memory.services.index import observing
-from memory.services.index.observing import Observed
-from memory.services.prepared import prepared
 from memory.services.review import rejections
 from memory.services.writes import writing
-from memory.services.writes.policy import Clearance, Draft
+from memory.services.writes.request import Clearance, WriteRequest
 
 _MOST_NEWS = 20
+
+
+@dataclass(frozen=True)
+class _MergeProposal(Change):
+    base: str
+    text: str
+    keep_pins: bool  # true for a text that only an agent wrote
+
+    def apply(self, snapshot: Snapshot, with_proposal: str) -> Revised:
+        text = merged_text(self.base, self.text, snapshot.text)
+        if not self.keep_pins:
+            return Revised(text)
+        text, notes = pins.enforced(snapshot.text, text)
+        return Revised(text, notes=tuple(notes))
 
 
 def of_agent(agent: OpenAgent) -> QuerySet[Proposal]:
@@ -49,62 +64,66 @@ def approve(
 ) -> writing.Saved:
     """Merge a proposal into the file, once: as it is, as edited, or without some of its changes."""
     agent.require(Role.REVIEWER)
-    proposal, reason = find(agent, proposal_id), rejections.checked_reason(reason)
-    if proposal.user and proposal.user == agent.actor.user and people.has_teammates():
-        audit.record(agent.actor.name, Action.REFUSAL, f"Approving their own {proposal}", agent.record)
-        raise Forbidden("Nobody approves their own proposal. Ask a teammate to review it.")
-    changes = diff(proposal.base, proposal.content)
-    text = accept(edited) if edited is not None else changes.without(without) if without else proposal.content
+    proposal = find(agent, proposal_id)
+    reason = rejections.checked_reason(reason)
+    _check_not_own(agent, proposal)
+    _check_seen(proposal, seen_version)
 
-    remarks: list[str] = []
-
-    def revise(now: Observed, current: str) -> str:
-        _check_open(find(agent, proposal_id), seen_version)
-        merged = merged_text(proposal.base, text, current)
-        if proposal.user is None and edited is None:
-            merged, remarks[:] = pins.enforced(current, merged)
-        if merged == current:  # there will be no write to carry the decision
-            _decide(proposal, ProposalStatus.APPROVED, agent.actor.name)
-        return merged
-
+    proposed = diff(proposal.base, proposal.content)
+    text = proposal.content
+    if edited is not None:
+        text = accept(edited)
+    elif without:
+        text = proposed.without(without)
     altered = text != proposal.content
-    note = f"{'Edited and approved' if altered else 'Approved'} by {agent.actor.name}"
-    saved = writing.write(agent, Draft(revise, note[:200], clearance=Clearance.APPROVED, approves=proposal))
-    told = " ".join([reason or ("It was edited first." if altered else ""), *remarks]).strip()
-    Proposal.objects.filter(pk=proposal.pk).update(reason=told)
-    rejections.remember(agent, set(changes.added_lines()).difference(text.split("\n")), reason)
-    audit.record(agent.actor.name, Action.DECIDE, f"Approved {proposal}", agent.record)
-    rejections.withdraw(agent, diff(proposal.base, text).added_lines())
-    return saved
+    decision = Decision(
+        reviewer=agent.actor.name,
+        proposal=proposal,
+        reply=reason or ("It was edited first." if altered else ""),
+        reason=reason,
+        rejected_lines=tuple(set(proposed.added_lines()).difference(text.split("\n"))),
+        accepted_lines=tuple(diff(proposal.base, text).added_lines()),
+    )
+    change = _MergeProposal(proposal.base, text, keep_pins=proposal.user is None and edited is None)
+    note = f"{'Edited and approved' if altered else 'Approved'} by {agent.actor.name}"[:200]
+    return writing.write(agent, WriteRequest(change, note, clearance=Clearance.APPROVED, decision=decision))
 
 
 def reject(agent: OpenAgent, proposal_id: int, seen_version: str, reason: str) -> None:
     agent.require(Role.REVIEWER)
     if not (reason := rejections.checked_reason(reason)):
         raise InvalidInput("Give a reason. Whoever proposed the change is told it.")
-    location, gone = agent.snapshot.location, agent.record.gone
-    no_approval_under_way = nullcontext() if gone else files.locked(links.memory_target(location))
-    with no_approval_under_way:
-        observing.observe(location, listed=not gone)
-        with transaction.atomic():
-            proposal = find(agent, proposal_id)
-            _check_open(proposal, seen_version)
-            _decide(proposal, ProposalStatus.REJECTED, agent.actor.name, reason)
-            audit.record(agent.actor.name, Action.DECIDE, f"Rejected {proposal}", agent.record)
-            rejections.remember(agent, diff(proposal.base, proposal.content).added_lines(), reason)
-            # If the caller's base kept a change that never happened, a retry would vanish in the merge.
-            for caller in agent.record.callers.filter(session=proposal.session, key=proposal.caller):
-                if caller.seen is not None:
-                    caller.seen = overlaid(proposal.content, proposal.base, caller.seen)
-                    caller.save(update_fields=["seen"])
+    reviewer = agent.actor.name
+    with _no_approval_under_way(agent), transaction.atomic():
+        proposal = find(agent, proposal_id)
+        decisions.check_pending(proposal)
+        _check_seen(proposal, seen_version)
+        decisions.close(proposal, ProposalStatus.REJECTED, by=reviewer, reply=reason)
+        audit.record(reviewer, Action.DECIDE, f"Rejected {proposal}", agent.record)
+        added = diff(proposal.base, proposal.content).added_lines()
+        decisions.remember_rejected(agent.record, added, reason, reviewer)
+        # Take the change out of the caller's base too. Otherwise the merge would drop a second try silently.
+        for caller in agent.record.callers.filter(session=proposal.session, key=proposal.caller):
+            if caller.seen is not None:
+                caller.seen = overlaid(proposal.content, proposal.base, caller.seen)
+                caller.save(update_fields=["seen"])
+
+
+def withdraw(agent: OpenAgent, proposal: Proposal) -> bool:
+    """Take back the actor's own proposal. False if it is no longer pending."""
+    with _no_approval_under_way(agent), transaction.atomic():
+        withdrawn = decisions.close(proposal, ProposalStatus.SUPERSEDED)
+        if withdrawn:
+            audit.record(agent.actor.name, Action.PROPOSE, f"Withdrew {proposal}", agent.record)
+    return withdrawn
 
 
 def news_for(agent: OpenAgent, caller: Caller) -> list[Proposal]:
-    """The caller's pending proposals, and the decided ones that it has not heard of. Now it has."""
-    if caller.over_stdio:
-        news = _untold_over_stdio(agent.record.pk, caller.session)
-    else:
-        news = _untold(agent.record.pk, caller.session, caller.key)
+    """The caller's pending proposals, and decisions that are new to it. Also marks those as delivered."""
+    # A stdio client gets a new key each time it starts, but should still hear of its earlier proposals.
+    own = Q(caller__startswith=Caller.STDIO) if caller.over_stdio else Q(caller=caller.key)
+    untold = agent.record.proposals.filter(own, session=caller.session, told=False)
+    news = list(untold.order_by("pk")[:_MOST_NEWS])
     if decided := [proposal.pk for proposal in news if proposal.status != ProposalStatus.PENDING]:
         Proposal.objects.filter(pk__in=decided).update(told=True)
     return news
@@ -124,31 +143,23 @@ def describe(proposal: Proposal) -> dict[str, object]:
     }
 
 
-def _check_open(proposal: Proposal, seen_version: str) -> None:
-    if proposal.status != ProposalStatus.PENDING:
-        by = f" by {proposal.decided_by}" if proposal.decided_by else ""
-        raise Conflict(f"This proposal was already {proposal.status}{by}, so nothing was done.")
+def _check_not_own(agent: OpenAgent, proposal: Proposal) -> None:
+    """Someone who works alone may approve their own proposal, since nobody else could."""
+    if proposal.user and proposal.user == agent.actor.user and people.has_teammates():
+        audit.record(agent.actor.name, Action.REFUSAL, f"Approving their own {proposal}", agent.record)
+        raise Forbidden("Nobody approves their own proposal. Ask a teammate to review it.")
+
+
+def _check_seen(proposal: Proposal, seen_version: str) -> None:
     if seen_version != version_of(proposal.content):
         raise Conflict("This proposal is not the text that you saw. Look at it again.")
 
 
-def _decide(proposal: Proposal, outcome: ProposalStatus, reviewer: str, reason: str = "") -> None:
-    Proposal.objects.filter(pk=proposal.pk).update(
-        status=outcome, decided_by=reviewer, decided_at=timezone.now(), reason=reason
-    )
-
-
-@prepared
-def _untold(agent_id: int, session: str, caller: str) -> QuerySet[Proposal]:
-    return _untold_of(agent_id, session, Q(caller=caller))
-
-
-@prepared
-def _untold_over_stdio(agent_id: int, session: str) -> QuerySet[Proposal]:
-    """A client that starts again is another caller, but should hear of its earlier proposals."""
-    return _untold_of(agent_id, session, Q(caller__startswith=Caller.STDIO))
-
-
-def _untold_of(agent_id: int, session: str, callers: Q) -> QuerySet[Proposal]:
-    untold = Proposal.objects.filter(callers, agent=agent_id, session=session, told=False)
-    return untold.order_by("pk")[:_MOST_NEWS]
+@contextmanager
+def _no_approval_under_way(agent: OpenAgent) -> Iterator[None]:
+    """Wait for a running approval, and finish one whose process died."""
+    location = agent.snapshot.location
+    # Taking the lock would create a deleted agent's folder again.
+    with nullcontext() if agent.record.gone else files.locked(links.memory_target(location)):
+        observing.observe(location)
+        yield

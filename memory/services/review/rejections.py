@@ -1,12 +1,8 @@
-"""Remembering the lines that a reviewer turned down."""
-
-from collections.abc import Iterable
+"""The lines that reviewers turned down, and their reasons. `services.decisions` records them."""
 
 from django.db.models import QuerySet
 
 from memory.core.errors import LimitExceeded
-from memory.core.markdown.gist import gist, gist_key
-from memory.core.markdown.lines import is_fact
 from memory.core.text import accept
 from memory.models import Action, Rejection, Role
 from memory.services import audit, purged_text
@@ -20,25 +16,6 @@ def checked_reason(reason: str) -> str:
         raise LimitExceeded(f"A reason is limited to {REASON_CHARACTERS} characters. Shorten it.")
     purged_text.refuse_purged(reason)
     return " ".join(accept(reason, "The reason").split())
-
-
-def remember(agent: OpenAgent, lines: Iterable[str], reason: str) -> None:
-    facts = {gist_key(line): line for line in lines if is_fact(line) and gist(line)}
-    Rejection.objects.bulk_create(
-        (
-            Rejection(agent=agent.record, key=key, text=line, reason=reason, author=agent.actor.name)
-            for key, line in facts.items()
-        ),
-        update_conflicts=True,
-        unique_fields=["agent", "key"],
-        update_fields=["text", "reason", "author", "created_at"],
-    )
-
-
-def withdraw(agent: OpenAgent, lines: Iterable[str]) -> None:
-    """A later approval of a line outweighs its rejection."""
-    known = set(agent.record.rejections.values_list("key", flat=True))
-    agent.record.rejections.filter(key__in=known.intersection(map(gist_key, lines))).delete()
 
 
 def of_agent(agent: OpenAgent) -> QuerySet[Rejection]:

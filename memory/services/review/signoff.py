@@ -1,20 +1,20 @@
-"""Reviewing changes that have been made: signing off, reverting, pinning and dismissing."""
+"""Reviewing changes that are in the file already: signing them off, or reverting them."""
 
-from collections.abc import Callable, Collection
-
-from django.db import transaction
+from collections.abc import Collection
 
 from memory.core.errors import InvalidInput
 from memory.core.findings import checks
 from memory.core.merge.diff import Diff, diff
+from memory.core.writes.changes import Replace
 from memory.models import Action, AgentRecord, Role, Version
 from memory.services import audit
 from memory.services.access import OpenAgent
 from memory.services.agents import history
+from memory.services.decisions import Decision
 from memory.services.index import assessment
 from memory.services.review import rejections
 from memory.services.writes import writing
-from memory.services.writes.policy import Clearance
+from memory.services.writes.request import Clearance, WriteRequest
 
 
 def net_change(record: AgentRecord) -> Diff:
@@ -28,13 +28,13 @@ def sign_off(agent: OpenAgent, number: int) -> None:
     agent.require(Role.REVIEWER)
     version = history.numbered(agent, number)
     keys = [finding.key for finding in checks.in_text(agent.snapshot, version.text.content)]
-
-    def accept_it(record: AgentRecord) -> None:
+    with assessment.reassessing(agent.record, agent.snapshot) as record:
         if record.baseline is None or record.baseline.number <= number:
-            record.baseline, record.signed_off_findings, record.waiting_since = version, keys, None
+            record.baseline = version
+            record.signed_off_findings = keys
+            record.waiting_since = None
             record.flags.filter(version__number__lte=number).delete()
-
-    _reassess(agent, f"Signed off version {number}", accept_it)
+        audit.record(agent.actor.name, Action.DECIDE, f"Signed off version {number}", record)
 
 
 def keep_and_revert(
@@ -48,7 +48,7 @@ def keep_and_revert(
         saved = _revert(agent, seen, changes.without(reverted), changes.added_lines(reverted), reason)
         agent, head = saved.agent, saved.agent.record.head
         if head and saved.before == seen.text.content and head.text_id == saved.version:
-            number = head.number
+            number = head.number  # nothing else came in between, so the revert itself is signed off too
     sign_off(agent, number)
 
 
@@ -59,11 +59,9 @@ def revert_version(agent: OpenAgent, number: int, reason: str = "") -> writing.S
     saved = _revert(
         agent, version, earlier.text.content, history.compare(earlier, version).added_lines(), reason
     )
-    _reassess(
-        saved.agent,
-        f"Reverted version {number}",
-        lambda record: record.flags.filter(version=version).delete(),
-    )
+    with assessment.reassessing(saved.agent.record, saved.agent.snapshot) as record:
+        record.flags.filter(version=version).delete()
+        audit.record(agent.actor.name, Action.DECIDE, f"Reverted version {number}", record)
     return saved
 
 
@@ -72,17 +70,6 @@ def _revert(agent: OpenAgent, seen: Version, text: str, unwanted: list[str], rea
     if seen.deleted and agent.snapshot.has_file:
         raise InvalidInput("The file has been written again since it was deleted. Restore a version instead.")
     note = f"Reverted lines of version {seen.number}"
-    saved = writing.save(agent, text, base_version=seen.text_id, note=note, clearance=Clearance.OVERRIDING)
-    rejections.remember(agent, unwanted, reason)
-    return saved
-
-
-def _reassess(agent: OpenAgent, decision: str, change: Callable[[AgentRecord], object]) -> None:
-    with transaction.atomic():
-        record = AgentRecord.objects.select_for_update().get(pk=agent.record.pk)
-        change(record)
-        audit.record(agent.actor.name, Action.DECIDE, decision, record)
-        assessment.assess(record, agent.snapshot)
-        if (record.head_id, record.fingerprint) != (agent.record.head_id, agent.record.fingerprint):
-            record.fingerprint = ""  # the snapshot is out of date, so the next look assesses it again
-        record.save()
+    change = Replace(text, seen.text_id, seen.text.content)
+    decision = Decision(agent.actor.name, reason=reason, rejected_lines=tuple(unwanted))
+    return writing.write(agent, WriteRequest(change, note, clearance=Clearance.OVERRIDING, decision=decision))

@@ -12,7 +12,6 @@ from memory.core.buffer.model import BufferResult
 from memory.core.text import printable
 from memory.models import Activity, Caller, Happening
 from memory.services.access import OpenAgent
-from memory.services.prepared import insert, prepared
 
 ENTRIES_PER_SESSION = 200
 TRIMMED_AT_ONCE = 20
@@ -31,18 +30,21 @@ def log(agent: OpenAgent, session: str, entries: Sequence[Activity]) -> None:
     if not entries:
         return
     for entry in entries:
-        entry.agent_id, entry.session, entry.text = agent.record.pk, session, printable(entry.text)
-    insert(entries)
-    surplus = _after_the_newest(agent.record.pk, session)
+        entry.agent_id = agent.record.pk
+        entry.session = session
+        entry.text = printable(entry.text)
+    Activity.objects.bulk_create(entries)
+    own = agent.record.activity.filter(session=session)
+    surplus = list(own.order_by("-pk").values_list("pk", flat=True)[ENTRIES_PER_SESSION:])
     if len(surplus) >= TRIMMED_AT_ONCE:
-        agent.record.activity.filter(session=session, pk__lte=surplus[0][0]).delete()
+        own.filter(pk__lte=surplus[0]).delete()
 
 
-def log_departures(agent: OpenAgent, session: str, outcome: BufferResult) -> None:
+def log_departures(agent: OpenAgent, session: str, result: BufferResult) -> None:
     kinds = {
-        Happening.EVICTED: outcome.evicted,
-        Happening.EXPIRED: outcome.expired,
-        Happening.REMOVED: outcome.removed,
+        Happening.EVICTED: result.evicted,
+        Happening.EXPIRED: result.expired,
+        Happening.REMOVED: result.removed,
     }
     log(
         agent,
@@ -78,9 +80,3 @@ def drop_old() -> None:
     ):
         if old.exists():
             old.delete()
-
-
-@prepared
-def _after_the_newest(agent_id: int, session: str) -> QuerySet[Activity, tuple[int]]:
-    own = Activity.objects.filter(agent=agent_id, session=session)
-    return own.order_by("-pk").values_list("pk")[ENTRIES_PER_SESSION:]

@@ -1,207 +1,124 @@
-"""An agent at work through any door that has the database: its tool calls and its prompts."""
+"""Tool calls and prompts through any door that has the database. Each is logged, with what it showed."""
 
 import logging
-import secrets
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from django.db import OperationalError
-from django.db.models import QuerySet
 from django.utils import timezone
 
-from memory.core import limits
-from memory.core.buffer.model import Buffer, BufferResult
-from memory.core.errors import LimitExceeded, WunderlandError
-from memory.core.findings.kinds import Finding
+from memory.core.errors import WunderlandError
 from memory.core.messages import plural, shorten
 from memory.core.prompt.assembly import AgentPrompt
-from memory.core.store.snapshot import Snapshot
 from memory.core.tools import memory_tools, seen, table
 from memory.core.tools.definition import Effect
-from memory.core.tools.workspace import Measures, Result, Written
+from memory.core.tools.workspace import Result
 from memory.models import Activity, Caller, Happening, Role
-from memory.services import database
-from memory.services.access import Actor, OpenAgent
+from memory.services import access, database
+from memory.services.access import OpenAgent
 from memory.services.agents import opening
-from memory.services.index import assessment
-from memory.services.prepared import prepared, update
-from memory.services.review import open_findings, proposals
-from memory.services.sessions import activity, buffers
-from memory.services.writes import writing
-from memory.services.writes.policy import Draft
+from memory.services.sessions import activity, lifetime
+from memory.services.sessions.workspace import LiveWorkspace
 
-_KEPT_OF_A_CALLER = ("seen", "seen_in_prompt", "has_read", "last_seen_at")
+_CALLER_FIELDS = ("seen", "seen_in_prompt", "has_read", "last_seen_at")
 
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Way:
-    """A way in. With the session, its key tells one caller from another."""
+@dataclass
+class _Call:
+    space: LiveWorkspace
+    name: str
+    entry: Activity | None = None  # for the activity log
 
-    key: str
-    label: str
-
-    @classmethod
-    def of(cls, actor: Actor) -> "Way":
-        return cls(f"token-{actor.token.pk}", str(actor.token)) if actor.token else COMMAND
-
-    @classmethod
-    def new_stdio(cls) -> "Way":
-        return cls(f"{Caller.STDIO}{secrets.token_hex(8)}", "MCP over stdio")
+    def succeeded(self, result: Result) -> Result:
+        text = f"{self.name}: {result['status']}" if "status" in result else self.name
+        self.entry = Activity(kind=Happening.CALL, text=text, version=result.get("version", ""))
+        return result
 
 
-COMMAND = Way("command", "the command line")
-
-
-def call_tool(agent: OpenAgent, session: str, way: Way, call: object, group: table.Group = "all") -> Result:
-    """Run one tool call. Raises what `table.answer` turns into the answer."""
-    with _working(agent, session, way) as space:
-        tool, arguments = table.parse_call(call, group)
-        space.doing = tool.name
+def call_tool(agent: OpenAgent, session: str, sent: object, group: table.Group = "all") -> Result:
+    """Run one tool call. A refusal is raised, for `table.answer` to turn into an answer."""
+    with _logged(agent, session, "A call") as call:
+        tool, arguments = table.parse_call(sent, group)
+        call.name = tool.name
         if tool.effect is not Effect.READS:
             agent.require(Role.EDITOR)
-        return space.logged(tool.handler(space, **arguments))
+        return call.succeeded(tool.handler(call.space, **arguments))
 
 
-def replace_memory(agent: OpenAgent, session: str, way: Way, content: str, version: str) -> Result:
+def replace_memory(agent: OpenAgent, session: str, content: str, version: str) -> Result:
     """An update that goes through only if the memory is still at `version`."""
-    with _working(agent, session, way) as space:
-        space.doing = "PUT memory"
-        return space.logged(memory_tools.update(space, content, version, merging=False))
+    with _logged(agent, session, "PUT memory") as call:
+        return call.succeeded(memory_tools.update(call.space, content, version, merging=False))
 
 
-def serve_prompt(agent: OpenAgent, session: str, way: Way, budget: int | None = None) -> AgentPrompt:
-    """The prompt, which the caller from now on counts as having seen."""
-    with _working(agent, session, way) as space:
-        space.doing = "prompt"
+def serve_prompt(agent: OpenAgent, session: str, budget: int | None = None) -> AgentPrompt:
+    """Build the prompt, and record that the caller has seen it."""
+    with _logged(agent, session, "prompt") as call:
+        space = call.space
         snapshot = space.read()
         prompt, cut = snapshot.served(space.buffer().strongest_first, budget)
         space.seen = seen.after_prompt(space.seen, snapshot.text, cut)
         space.caller.seen_in_prompt = True
         left_out = f", without {cut.dropped_label}" if cut.truncated else ", whole"
         text = f"{cut.tokens:,} of {plural(cut.limit, 'token')} of memory{left_out}"
-        space.entry = Activity(
+        call.entry = Activity(
             kind=Happening.PROMPT, text=text, version=snapshot.version, dropped=cut.dropped_ranges
         )
         return prompt
 
 
-class _LiveWorkspace:
-    def __init__(self, agent: OpenAgent, caller: Caller) -> None:
-        self.agent = agent
-        self.caller = caller
-        self.was = {name: getattr(caller, name) for name in _KEPT_OF_A_CALLER}
-        self.shown = False  # whether this call has given out the memory
-        self.doing = "A call"
-        self.entry: Activity | None = None
-
-    @property
-    def seen(self) -> str | None:
-        return self.caller.seen
-
-    @seen.setter
-    def seen(self, text: str | None) -> None:
-        self.caller.seen, self.caller.seen_in_prompt = text, False
-
-    def read(self) -> Snapshot:
-        self.caller.has_read = self.shown = True
-        return self.agent.snapshot
-
-    def known_text(self, version: str) -> str | None:
-        return writing.known_text(self.agent, version)
-
-    def assess(self, snapshot: Snapshot) -> tuple[Measures, list[Finding]]:
-        """From the index where that is sure, so that a read need not load a vocabulary."""
-        record = self.agent.record
-        if not (record.settled and snapshot.has_file):
-            return Measures.of(snapshot.cut(snapshot.text)), open_findings.in_text(self.agent)
-        dropped = tuple(number for first, last in record.cut_ranges for number in range(first, last + 1))
-        findings = open_findings.with_writers(self.agent, snapshot.text, record.findings)
-        return Measures(record.tokens, record.token_limit, dropped), findings
-
-    def news(self) -> list[Result]:
-        news = proposals.news_for(self.agent, self.caller)
-        return [{"id": each.pk, "status": each.status, "reason": each.reason} for each in news]
-
-    def rejected(self) -> Mapping[str, str]:
-        return assessment.rejected(self.agent.record)
-
-    def write(self, revise: Callable[[str, str], str], note: str = "", *, whole: bool = False) -> Written:
-        caller = self.caller
-        draft = Draft(
-            lambda now, theirs: revise(now.snapshot.text, theirs),
-            note,
-            caller.key,
-            caller.session,
-            caller.seen if whole else None,
-        )
-        return writing.write(self.agent, draft)
-
-    def buffer(self) -> Buffer:
-        return buffers.load(self.agent, self.caller.session).buffer
-
-    def change_buffer(self, act: Callable[[Buffer], BufferResult]) -> tuple[BufferResult, Buffer]:
-        return buffers.change(self.agent, self.caller.session, act)
-
-    def logged(self, result: Result) -> Result:
-        text = f"{self.doing}: {result['status']}" if "status" in result else self.doing
-        self.entry = Activity(kind=Happening.CALL, text=text, version=result.get("version", ""))
-        return result
-
-
 @contextmanager
-def _working(agent: OpenAgent, session: str, way: Way) -> Iterator[_LiveWorkspace]:
+def _logged(agent: OpenAgent, session: str, name: str) -> Iterator[_Call]:
     opening.require_folder(agent)
     with database.reporting_faults():
-        space = _LiveWorkspace(agent, _caller(agent, buffers.checked_session(session), way))
+        caller = _caller(agent, lifetime.checked_session(session))
+    before = {field: getattr(caller, field) for field in _CALLER_FIELDS}
+    call = _Call(LiveWorkspace(agent, caller), name)
     try:
         with database.reporting_faults():
-            yield space
+            yield call
     except WunderlandError as error:
-        space.entry = Activity(kind=Happening.ERROR, text=f"{space.doing}: {shorten(str(error), 300)}")
+        call.entry = Activity(kind=Happening.ERROR, text=f"{call.name}: {shorten(str(error), 300)}")
         raise
     finally:
-        _keep(space)
+        caller.last_seen_at = timezone.now().replace(microsecond=0)
+        # Only what this call changed is saved, so that concurrent calls do not undo each other.
+        _save(call, [field for field in _CALLER_FIELDS if getattr(caller, field) != before[field]])
 
 
-def _caller(agent: OpenAgent, session: str, way: Way) -> Caller:
-    callers = agent.record.callers
-    for caller in _callers(agent.record.pk, session, way.key):
-        return caller
-    live = callers.filter(last_seen_at__gt=timezone.now() - buffers.IDLE_LIFETIME).exclude(session=session)
-    if live.values("session").distinct().count() >= limits.SESSIONS_PER_AGENT:
-        raise LimitExceeded(buffers.TOO_MANY_SESSIONS)
-    caller = Caller(agent=agent.record, session=session, key=way.key, label=way.label)
+def _caller(agent: OpenAgent, session: str) -> Caller:
+    """The actor's row in this session, or a new one that is not saved yet."""
+    actor = agent.actor
+    in_session = agent.record.callers.filter(session=session)
+    if known := in_session.filter(key=actor.caller_key).first():
+        return known
+    lifetime.admit(agent.record, session)
+    caller = Caller(agent=agent.record, session=session, key=actor.caller_key, label=actor.caller_label)
     if caller.over_stdio:  # a client's start-up hook runs the `prompt` command, and then the client connects
-        hooks = _callers(agent.record.pk, session, COMMAND.key)
-        caller.seen = next((hook.seen for hook in hooks if hook.seen_in_prompt), None)
+        hook = in_session.filter(key=access.COMMAND, seen_in_prompt=True).first()
+        caller.seen = hook.seen if hook else None
     return caller
 
 
-@prepared
-def _callers(agent_id: int, session: str, key: str) -> QuerySet[Caller]:
-    return Caller.objects.filter(agent=agent_id, session=session, key=key)
-
-
-def _keep(space: _LiveWorkspace) -> None:
-    caller = space.caller
-    caller.last_seen_at = timezone.now().replace(microsecond=0)
-    # Only what this call changed is saved, so that calls at once do not undo each other.
-    changed = [name for name, was in space.was.items() if getattr(caller, name) != was]
+def _save(call: _Call, changed: list[str]) -> None:
+    agent, caller = call.space.agent, call.space.caller
     try:
         with database.bookkeeping():
-            if not caller.pk:
+            if caller.pk is None:
                 unique = ["agent", "session", "key"]
                 Caller.objects.bulk_create(
                     [caller], update_conflicts=True, unique_fields=unique, update_fields=changed
                 )
-            else:
-                update(caller, changed)
-            activity.log(space.agent, caller.session, [space.entry] if space.entry else [])
+            elif changed:
+                Caller.objects.filter(pk=caller.pk).update(
+                    **{name: getattr(caller, name) for name in changed}
+                )
+            activity.log(agent, caller.session, [call.entry] if call.entry else [])
     except OperationalError as error:
-        if space.entry and space.entry.kind != Happening.ERROR and space.shown:
-            # Unless we know what it was shown, its next update could destroy the rest.
+        if call.space.shown and call.entry and call.entry.kind != Happening.ERROR:
+            # Without a record of what the caller was shown, its next update could destroy the rest.
             raise database.unavailable(error) from error
-        logger.warning("A call by %s could not be logged: %s", space.agent.id, error)
+        logger.warning("A call by %s could not be logged: %s", agent.id, error)

@@ -37,7 +37,9 @@ class Fate(TextChoices):
 
 
 @dataclass(frozen=True)
-class Answer:
+class Trace:
+    """What became of one line or item."""
+
     fate: Fate
     text: str
     number: int = 0  # of the line
@@ -52,7 +54,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class Explanation:
-    answers: list[Answer]  # none at all means that it was never stored
+    answers: list[Trace]  # none at all means that it was never stored
     exact: bool  # false if nothing has the phrase itself, and these have its words
 
 
@@ -68,14 +70,14 @@ def explain(agent: OpenAgent, phrase: str) -> Explanation:
     return Explanation(_answers(agent, lambda text: all(map(_plain(text).__contains__, stems))), exact=False)
 
 
-def _answers(agent: OpenAgent, matches: _Matcher) -> list[Answer]:
+def _answers(agent: OpenAgent, matches: _Matcher) -> list[Trace]:
     finders = (_in_memory, _held, _rejected, _removed, _in_buffers, _left_buffers)
     found = [answer for find in finders for answer in islice(find(agent, matches), _MOST_OF_A_KIND)]
     rejected = {answer.text for answer in found if answer.fate is Fate.REJECTED}
     return [answer for answer in found if not (answer.fate is Fate.REMOVED and answer.text in rejected)]
 
 
-def _in_memory(agent: OpenAgent, matches: _Matcher) -> Iterator[Answer]:
+def _in_memory(agent: OpenAgent, matches: _Matcher) -> Iterator[Trace]:
     snapshot = agent.snapshot
     dropped = set(snapshot.cut(snapshot.text).dropped_lines)
     latest = activity.entries(agent).filter(kind=Happening.PROMPT, version=snapshot.version).first()
@@ -83,23 +85,25 @@ def _in_memory(agent: OpenAgent, matches: _Matcher) -> Iterator[Answer]:
     found = [(number, line) for number, line in numbered if matches(line)][:_MOST_OF_A_KIND]
     since = _cut_since(agent, {line for number, line in found if number in dropped})
     for number, line in found:
-        if snapshot.location.mode and not snapshot.delivery.injected and not latest:
-            yield Answer(Fate.NOT_INJECTED, line, number)
+        if not snapshot.injected and not latest:
+            yield Trace(Fate.NOT_INJECTED, line, number)
         elif number in dropped:
-            yield Answer(Fate.BELOW_CUT, line, number, version=since.get(line))
+            yield Trace(Fate.BELOW_CUT, line, number, version=since.get(line))
         elif latest and any(first <= number <= last for first, last in latest.dropped):
-            yield Answer(Fate.BELOW_CUT, line, number, entry=latest)  # the caller asked for a smaller budget
+            yield Trace(Fate.BELOW_CUT, line, number, entry=latest)  # the caller asked for a smaller budget
         else:
-            yield Answer(Fate.DELIVERED, line, number, served_at=latest.created_at if latest else None)
+            yield Trace(Fate.DELIVERED, line, number, served_at=latest.created_at if latest else None)
 
 
 def _cut_since(agent: OpenAgent, cut_lines: set[str]) -> dict[str, Version]:
-    """For each line, the start of the run of versions that had it below their cut.
+    """For each line, the version since which it has always been below the cut.
 
-    A line has none if only the budget changed.
+    A line is left out if no version cut it, which means that the budget was lowered since.
     """
     since: dict[str, Version] = {}
-    for version in history.versions(agent)[:_VERSIONS_SEARCHED] if cut_lines else ():
+    if not cut_lines:
+        return since
+    for version in history.versions(agent)[:_VERSIONS_SEARCHED]:
         if not (cut_lines := cut_lines & _dropped_by(agent, version)):
             break
         since |= dict.fromkeys(cut_lines, version)
@@ -112,37 +116,35 @@ def _dropped_by(agent: OpenAgent, version: Version) -> set[str]:
     return {written[number - 1] for number in cut.dropped_lines}
 
 
-def _held(agent: OpenAgent, matches: _Matcher) -> Iterator[Answer]:
+def _held(agent: OpenAgent, matches: _Matcher) -> Iterator[Trace]:
     for proposal in agent.record.proposals.filter(status=ProposalStatus.PENDING).iterator():
         for line in filter(matches, diff(proposal.base, proposal.content).added_lines()):
-            yield Answer(Fate.HELD, line, proposal=proposal)
+            yield Trace(Fate.HELD, line, proposal=proposal)
 
 
-def _rejected(agent: OpenAgent, matches: _Matcher) -> Iterator[Answer]:
+def _rejected(agent: OpenAgent, matches: _Matcher) -> Iterator[Trace]:
     found = (each for each in agent.record.rejections.iterator() if matches(each.text))
-    return (Answer(Fate.REJECTED, each.text, rejection=each) for each in found)
+    return (Trace(Fate.REJECTED, each.text, rejection=each) for each in found)
 
 
-def _removed(agent: OpenAgent, matches: _Matcher) -> Iterator[Answer]:
+def _removed(agent: OpenAgent, matches: _Matcher) -> Iterator[Trace]:
     found = (line for line in lines.removed(agent.record).iterator() if matches(line.text))
-    return (Answer(Fate.REMOVED, line.text, line=line) for line in found)
+    return (Trace(Fate.REMOVED, line.text, line=line) for line in found)
 
 
-def _in_buffers(agent: OpenAgent, matches: _Matcher) -> Iterator[Answer]:
+def _in_buffers(agent: OpenAgent, matches: _Matcher) -> Iterator[Trace]:
     for session in buffers.sessions(agent)[:_SESSIONS_SEARCHED]:
         for item in buffers.load(agent, session).buffer.items:
             if matches(item.content):
-                yield Answer(Fate.IN_BUFFER, item.content, session=session)
+                yield Trace(Fate.IN_BUFFER, item.content, session=session)
 
 
-def _left_buffers(agent: OpenAgent, matches: _Matcher) -> Iterator[Answer]:
+def _left_buffers(agent: OpenAgent, matches: _Matcher) -> Iterator[Trace]:
     departures = activity.entries(agent).filter(
         kind__in=(Happening.EVICTED, Happening.EXPIRED, Happening.REMOVED)
     )
     return (
-        Answer(Fate.LEFT_BUFFER, each.text, entry=each)
-        for each in departures.iterator()
-        if matches(each.text)
+        Trace(Fate.LEFT_BUFFER, each.text, entry=each) for each in departures.iterator() if matches(each.text)
     )
 
 

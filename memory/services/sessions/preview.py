@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from memory.core.markdown import pin_marker
 from memory.core.prompt.assembly import Prompt, SectionCost, section_costs
 from memory.core.prompt.cut import Cut
-from memory.core.store.snapshot import View
+from memory.core.runtimes.views import View
 from memory.core.text import accept, split_lines
 from memory.services.access import OpenAgent
 from memory.services.sessions import buffers

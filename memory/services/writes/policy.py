@@ -1,9 +1,7 @@
 """Pins and policy: whether a write goes through, is held as a proposal, or is refused."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from enum import Enum, auto
 
 from django.db import transaction
 from django.utils import timezone
@@ -14,121 +12,106 @@ from memory.core.findings.kinds import Finding, risk_of
 from memory.core.merge import pins
 from memory.core.merge.diff import RowKind, diff
 from memory.core.merge.three_way import overlaid
-from memory.core.text import accept, split_lines
+from memory.core.text import accept, join_lines, split_lines
+from memory.core.writes.changes import Revised
 from memory.models import Action, Policy, Proposal, ProposalStatus
-from memory.services import audit, webhook
-from memory.services.access import Actor
+from memory.services import audit, decisions, webhook
+from memory.services.access import OpenAgent
 from memory.services.index import assessment
-from memory.services.index.observing import Observed
-
-
-class Clearance(Enum):
-    NONE = auto()
-    APPROVED = auto()  # never held
-    OVERRIDING = auto()  # goes through a frozen memory too
-
-
-@dataclass(frozen=True)
-class Draft:
-    """A write that is still to be judged."""
-
-    # Takes the agent, and its text as it would be if this caller's pending proposal were in.
-    revise: Callable[[Observed, str], str]
-    note: str = ""
-    caller: str = ""  # of an agent; a person is their own caller
-    session: str = ""
-    seen: str | None = None
-    clearance: Clearance = Clearance.NONE
-    approves: Proposal | None = None
+from memory.services.writes.request import Clearance, WriteRequest
 
 
 @dataclass(frozen=True)
 class Verdict:
-    text: str
+    revised: Revised
+    text: str  # with the pins enforced
     findings: tuple[Finding, ...] = ()
     remarks: tuple[str, ...] = ()
     held: bool = False
-    replaces: Proposal | None = None  # the caller's pending proposal, which this text has taken into account
+    replaces: Proposal | None = None  # the writer's pending proposal, which this text takes into account
 
     @property
     def risky(self) -> bool:
         return any(finding.risky for finding in self.findings)
 
 
-def judge(actor: Actor, now: Observed, draft: Draft) -> Verdict:
-    policy, current = now.record.policy, now.snapshot.text
-    if policy == Policy.FROZEN and draft.clearance is not Clearance.OVERRIDING:
-        audit.record(actor.name, Action.REFUSAL, "A write to a frozen memory", now.record)
+def judge(agent: OpenAgent, request: WriteRequest) -> Verdict:
+    policy = agent.record.policy
+    current = agent.snapshot.text
+    if policy == Policy.FROZEN and request.clearance is not Clearance.OVERRIDING:
+        audit.record(agent.actor.name, Action.REFUSAL, "A write to a frozen memory", agent.record)
         raise Frozen("This memory is frozen, so no write is accepted. An admin can change its policy.")
-    if draft.clearance is not Clearance.NONE:
-        return Verdict(accept(draft.revise(now, current)))
-    if policy != Policy.REVIEW and (policy == Policy.OPEN or not actor.uses_tools):
-        return _weigh(actor, now, draft, current)
+    if request.clearance is not Clearance.NONE:
+        revised = request.change.apply(agent.snapshot, current)
+        return Verdict(revised, accept(revised.text))
+    may_be_held = policy == Policy.REVIEW or (policy == Policy.GUARDED and agent.actor.uses_tools)
+    if not may_be_held:
+        return _weigh(agent, request, current)
 
-    pending = now.record.proposals.filter(
-        status=ProposalStatus.PENDING, caller=_caller(actor, draft), session=draft.session
+    pending = agent.record.proposals.filter(
+        status=ProposalStatus.PENDING, caller=agent.actor.caller_key, session=request.session
     ).last()
-    verdict = _weigh(actor, now, draft, _with_proposal(current, pending, draft.seen) if pending else current)
+    verdict = _weigh(agent, request, _with_proposal(current, pending, request.seen) if pending else current)
     if policy == Policy.GUARDED and pending and verdict.risky:
         with suppress(Conflict, InvalidInput):  # a harmless write need not wait behind the held one
-            alone = _weigh(actor, now, draft, current)
+            alone = _weigh(agent, request, current)
             if not alone.risky and alone.text != current:
                 return replace(alone, remarks=(*alone.remarks, f"Your {pending} is still pending."))
     held = verdict.text != current and (policy == Policy.REVIEW or verdict.risky)
     return replace(verdict, held=held, replaces=pending)
 
 
-def hold(actor: Actor, now: Observed, draft: Draft, verdict: Verdict) -> Proposal:
+def hold(agent: OpenAgent, request: WriteRequest, verdict: Verdict) -> Proposal:
+    actor = agent.actor
     older = verdict.replaces
-    if older and (older.base, older.content) == (now.snapshot.text, verdict.text):
+    if older and older.base == agent.snapshot.text and older.content == verdict.text:
         return older
     with transaction.atomic():
         supersede(verdict)
-        audit.record(actor.name, Action.PROPOSE, "A write was held for review", now.record)
-        webhook.announce(now.record, "held", actor.name, verdict.findings)
-        return now.record.proposals.create(
-            base=now.snapshot.text,
+        audit.record(actor.name, Action.PROPOSE, "A write was held for review", agent.record)
+        webhook.announce(agent.record, "held", actor.name, verdict.findings)
+        return agent.record.proposals.create(
+            base=agent.snapshot.text,
             content=verdict.text,
             author=actor.name,
             source=actor.source,
             user=actor.user,
-            caller=_caller(actor, draft),
-            session=draft.session,
-            note=draft.note,
+            caller=actor.caller_key,
+            session=request.session,
+            note=request.note,
             stored_findings=assessment.stored(verdict.findings),
             risk=risk_of(verdict.findings),
-            # Its oldest lines have waited this long.
+            # It carries the older proposal's lines, so it keeps that one's place in the queue.
             created_at=older.created_at if older else timezone.now(),
         )
 
 
 def supersede(verdict: Verdict) -> None:
     if verdict.replaces:
-        older = Proposal.objects.filter(pk=verdict.replaces.pk, status=ProposalStatus.PENDING)
-        older.update(status=ProposalStatus.SUPERSEDED, decided_at=timezone.now(), told=True)
+        decisions.close(verdict.replaces, ProposalStatus.SUPERSEDED, told=True)
 
 
-def _caller(actor: Actor, draft: Draft) -> str:
-    return draft.caller or f"person-{actor.user.pk if actor.user else ''}"
-
-
-def _weigh(actor: Actor, now: Observed, draft: Draft, theirs: str) -> Verdict:
-    current, text = now.snapshot.text, accept(draft.revise(now, theirs))
-    text, remarks = pins.enforced(current, text) if actor.uses_tools else (text, [])
-    findings = checks.brought_by(now.snapshot, current, text, assessment.rejected(now.record))
-    return Verdict(text, tuple(assessment.undismissed(now.record, findings)), tuple(remarks))
+def _weigh(agent: OpenAgent, request: WriteRequest, with_proposal: str) -> Verdict:
+    current = agent.snapshot.text
+    revised = request.change.apply(agent.snapshot, with_proposal)
+    text = accept(revised.text)
+    remarks: list[str] = []
+    if agent.actor.uses_tools:
+        text, remarks = pins.enforced(current, text)
+    findings = checks.brought_by(agent.snapshot, current, text, assessment.rejected(agent.record))
+    return Verdict(revised, text, tuple(assessment.undismissed(agent.record, findings)), tuple(remarks))
 
 
 def _with_proposal(current: str, proposal: Proposal, seen: str | None) -> str:
-    """The proposal's additions are carried. A removal is not, if the caller has since been shown the line.
+    """The file's text with a pending proposal applied. Where the two clash, the file wins.
 
-    Where it clashes with a later change, that change stands.
+    A line that the proposal removes is left in if the caller has since been shown it again, because the
+    caller's new text then decides about it.
     """
     shown = set(split_lines(seen or ""))
-    base = [
-        row.text
-        for row in diff(proposal.base, proposal.content).rows
-        if row.old_number
-        and not (row.kind is RowKind.REMOVED and row.counterpart is None and row.text in shown)
-    ]
-    return overlaid("".join(f"{line}\n" for line in base), current, proposal.content)
+    base = []
+    for row in diff(proposal.base, proposal.content).rows:
+        removed = row.kind is RowKind.REMOVED and row.counterpart is None
+        if row.old_number and not (removed and row.text in shown):
+            base.append(row.text)
+    return overlaid(join_lines(base), current, proposal.content)

@@ -1,37 +1,52 @@
-"""The one write path: lock, record any outside change, merge, apply pins and policy, write, record."""
+"""The one write path: lock, record any outside edit, apply the change, ask the policy, write, and record.
+
+Before the rename, an `Intent` with the text, its author and any decision is committed. Whoever observes the
+agent next turns it into a version. Normally that is the writer, and after a crash it is someone else.
+"""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import partial
 
 from django.db import OperationalError
 from django.utils import timezone
 
-from memory.core import files, limits
+from memory.core import limits
 from memory.core.errors import Conflict, InvalidInput, LimitExceeded, Unavailable
-from memory.core.merge.three_way import Side, merged_text, overlaid
-from memory.core.store import links
+from memory.core.merge.three_way import Side
+from memory.core.store import saving
+from memory.core.store.encodings import readings
 from memory.core.store.snapshot import Snapshot
-from memory.core.text import accept, check_size, readings, version_of
-from memory.core.tools.workspace import CONVERTED, Status, Written
+from memory.core.text import Decoded, accept, version_of
+from memory.core.writes.changes import Replace
+from memory.core.writes.result import Written
 from memory.models import Action, Intent, Role, Text
-from memory.services import audit, database, purged_text
+from memory.services import audit, database, decisions, purged_text
 from memory.services.access import OpenAgent
+from memory.services.decisions import Decision
 from memory.services.index import observing
-from memory.services.index.observing import Observed
-from memory.services.prepared import insert
 from memory.services.writes import policy
-from memory.services.writes.policy import Clearance, Draft
-
-_ATTEMPTS = 5
+from memory.services.writes.policy import Verdict
+from memory.services.writes.request import Clearance, WriteRequest
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Saved(Written):
-    agent: OpenAgent
+    agent: OpenAgent  # as it is after the write
+
+
+def write(agent: OpenAgent, request: WriteRequest) -> Saved:
+    agent.require(Role.EDITOR)
+    note = " ".join(accept(request.note, "The note").split())
+    if len(note) > limits.NOTE_CHARACTERS:
+        raise LimitExceeded(f"A note is limited to {limits.NOTE_CHARACTERS} characters. Shorten it.")
+    with database.reporting_faults():
+        return saving.under_lock(
+            agent.snapshot.location, partial(_attempt, agent, replace(request, note=note))
+        )
 
 
 def save(
@@ -40,142 +55,115 @@ def save(
     *,
     base_version: str | None = None,
     base_text: str | None = None,
-    decisions: Mapping[str, Side] | None = None,
+    sides: Mapping[str, Side] | None = None,
     note: str = "",
-    clearance: Clearance = Clearance.NONE,
 ) -> Saved:
     """Replace the memory. With `base_version`, changes made since that version are merged in.
 
-    `base_text` is needed only for a base that never rested in the file.
-    Clashes raise `MergeConflict`, unless `decisions` has a side for the key of each.
+    `base_text` is needed only for a base that was never saved.
+    Clashes raise `MergeConflict`, unless `sides` has a choice for the key of each.
     """
-    text, base_text = accept(text), base_text and accept(base_text)
-
-    def revise(now: Observed) -> str:
-        if base_version is None or base_version == now.snapshot.version:
-            return text
-        if not now.snapshot.has_file:
-            return text  # the file was deleted, and its template is nobody's edit
-        base = base_text if base_text is not None and version_of(base_text) == base_version else None
-        return merged_text(
-            known_text(now, base_version) if base is None else base, text, now.snapshot.text, decisions
-        )
-
-    saved = change(agent, revise, note=note, clearance=clearance)
-    return (
-        replace(saved, status=Status.MERGED) if saved.status is Status.SAVED and saved.text != text else saved
-    )
+    base = None if base_text is None else accept(base_text)
+    if base_version is not None and (base is None or version_of(base) != base_version):
+        base = known_text(agent, base_version)
+    return write(agent, WriteRequest(Replace(accept(text), base_version, base, sides or {}), note))
 
 
-def change(
-    agent: OpenAgent,
-    revise: Callable[[Observed], str],
-    *,
-    note: str = "",
-    clearance: Clearance = Clearance.NONE,
-) -> Saved:
-    """Write what `revise` makes of the agent as it is under the lock."""
-    return write(
-        agent,
-        Draft(
-            lambda now, theirs: overlaid(now.snapshot.text, revise(now), theirs), note, clearance=clearance
-        ),
-    )
-
-
-def write(agent: OpenAgent, draft: Draft, encoding: str | None = None) -> Saved:
-    agent.require(Role.EDITOR)
-    draft = replace(draft, note=" ".join(accept(draft.note, "The note").split()))
-    if len(draft.note) > limits.NOTE_CHARACTERS:
-        raise LimitExceeded(f"A note is limited to {limits.NOTE_CHARACTERS} characters. Shorten it.")
-    target = links.memory_target(agent.snapshot.location)
-    with files.locked(target), database.reporting_faults():
-        for _ in range(_ATTEMPTS):
-            now = observing.observe(agent.snapshot.location, listed=not agent.record.gone)
-            if encoding is not None:
-                now = replace(now, snapshot=_read_as(now.snapshot, encoding))
-            if saved := _attempt(agent.as_of(now), draft, target, converting=encoding is not None):
-                return saved
-    raise files.never_at_rest(target)
-
-
-def known_text(agent: Observed, version: str) -> str | None:
-    """The text of one of this agent's versions. Its template counts, being what it reads as with no file."""
-    if version == version_of(agent.snapshot.template):
-        return agent.snapshot.template
+def known_text(agent: OpenAgent, version: str) -> str | None:
+    """The text of one of this agent's versions. Its template counts too, since it stands in for no file."""
+    snapshot = agent.snapshot
+    if not snapshot.error and version == snapshot.version:
+        return snapshot.text
+    if version == version_of(snapshot.template):
+        return snapshot.template
     if not (version.isascii() and version.isalnum()):
         return None
     return Text.objects.filter(pk=version, uses__agent=agent.record).values_list("content", flat=True).first()
 
 
+def _attempt(agent: OpenAgent, request: WriteRequest, file: saving.LockedFile) -> Saved:
+    record, old = observing.observe(agent.snapshot.location)
+    if request.encoding is not None:
+        old = _read_as(old, request.encoding)
+    if old.error:
+        raise old.error  # history cannot hold bytes that are not text, so they are never overwritten
+    agent = replace(agent, record=record, snapshot=old)
+    if request.decision and request.decision.proposal:
+        decisions.check_pending(request.decision.proposal)
+
+    verdict = policy.judge(agent, request)
+    _check_storable(agent, verdict.text, request.note)
+    saved = Saved(old, verdict.revised, verdict.text, verdict.remarks, verdict.findings, agent=agent)
+    if verdict.held:
+        return replace(saved, proposal_id=policy.hold(agent, request, verdict).pk)
+    decision = _decision(agent, request, verdict)
+    if saving.is_in_file(old, verdict.text):
+        policy.supersede(verdict)
+        if decision:
+            decisions.carry_out(record, decision)
+        return saved
+    _publish(file, old, _intent(agent, verdict.text, request.note, decision))
+    return replace(saved, agent=_finish(agent, verdict))
+
+
 def _read_as(snapshot: Snapshot, encoding: str) -> Snapshot:
     if not snapshot.error or not snapshot.contents:
         raise Conflict("The file has changed, and needs no conversion now. Reload the page.")
-    reading = readings(snapshot.contents.data).get(encoding)
-    if reading is None:
-        raise InvalidInput("The file is not text in that encoding. Choose another.")
-    return replace(snapshot, source=reading, error=None)
+    for reading in readings(snapshot.contents.data):
+        if encoding in reading.encodings:
+            return replace(snapshot, decoded=Decoded(reading.raw, needs_conversion=True), error=None)
+    raise InvalidInput("The file is not text in that encoding. Choose another.")
 
 
-def _attempt(agent: OpenAgent, draft: Draft, target: Path, *, converting: bool) -> Saved | None:
-    old = agent.snapshot
-    before = old.text  # raises for bytes that history cannot hold, which therefore are never overwritten
-    verdict = policy.judge(agent.actor, agent, draft)
-    text, converting = verdict.text, converting or old.source.utf16
+def _check_storable(agent: OpenAgent, text: str, note: str) -> None:
     try:
-        purged_text.refuse_purged(f"{text}\n{draft.note}", known=before)
+        purged_text.refuse_purged(f"{text}\n{note}", known=agent.snapshot.text)
     except InvalidInput:
         audit.record(agent.actor.name, Action.REFUSAL, "A write with purged text", agent.record)
         raise
-    data = old.source.encode(text)
-    check_size(len(data), "The memory")
-    saved = Saved(Status.SAVED, before, text, old.cut(text), verdict.remarks, verdict.findings, agent=agent)
-    if verdict.held:
-        proposal = policy.hold(agent.actor, agent, draft, verdict)
-        return replace(saved, status=Status.PENDING, proposal_id=proposal.pk)
-    if old.contents and not converting and text == before:
-        policy.supersede(verdict)
-        return replace(saved, status=Status.UNCHANGED)
-
-    intent = Intent(
-        agent_id=agent.record.pk,
-        content=text,
-        author=draft.approves.author if draft.approves else agent.actor.name,
-        source=draft.approves.source if draft.approves else agent.actor.source,
-        note=draft.note,
-        proposal=draft.approves,
-        reviewer=agent.actor.name if draft.approves or draft.clearance is Clearance.OVERRIDING else "",
-        created_at=timezone.now(),
-    )
-    if not _publish(old, target, data, intent):
-        return None
-    remarks = (*saved.remarks, CONVERTED) if converting else saved.remarks
-    return replace(saved, remarks=remarks, agent=agent.as_of(_finalise(agent, verdict)))
+    saving.encoded(agent.snapshot, text)  # raises if it is too large, which a proposal must not be either
 
 
-def _publish(old: Snapshot, target: Path, data: bytes, intent: Intent) -> bool:
-    """Replace the file, unless an editor, which ignores our lock, has just changed it."""
+def _decision(agent: OpenAgent, request: WriteRequest, verdict: Verdict) -> Decision | None:
+    if request.decision:
+        reply = " ".join([request.decision.reply, *verdict.revised.notes]).strip()
+        return replace(request.decision, reply=reply)
+    return Decision(agent.actor.name) if request.clearance is Clearance.OVERRIDING else None
+
+
+def _intent(agent: OpenAgent, text: str, note: str, decision: Decision | None) -> Intent:
+    intent = Intent(agent_id=agent.record.pk, content=text, note=note, created_at=timezone.now())
+    proposal = decision.proposal if decision else None
+    intent.author = proposal.author if proposal else agent.actor.name
+    intent.source = proposal.source if proposal else agent.actor.source
+    if decision:
+        decision.store_in(intent)
+    return intent
+
+
+def _publish(file: saving.LockedFile, old: Snapshot, intent: Intent) -> None:
     intents = Intent.objects.filter(agent_id=intent.agent_id)
-    if files.stamp(files.staging_path(target)):
+    if file.has_staged_copy:
         intents.delete()  # left by a process that died before its rename
-    with files.staged(target, data):
-        insert([intent])
+    with file.staged(old, intent.content):
+        intent.save()
         try:
-            if current := old.is_current():
-                files.publish(target)
+            file.publish(old)
         finally:
-            if files.stamp(files.staging_path(target)):
+            if (
+                file.has_staged_copy
+            ):  # there was no rename, and without the copy it would look as if there was
                 intents.delete()
-    return current
 
 
-def _finalise(before: Observed, verdict: policy.Verdict) -> Observed:
-    location = before.snapshot.location
+def _finish(agent: OpenAgent, verdict: Verdict) -> OpenAgent:
+    location = agent.snapshot.location
     try:
         policy.supersede(verdict)
-        # No need to wait for the disk: should a power cut undo this, the intent is back and does it again.
-        return observing.reindex(location, durable=False)
+        # The file and the intent are fsynced. The version row is not, since it can be rebuilt from them.
+        record, snapshot = observing.reindex(location, durable=False)
     except (OperationalError, Unavailable) as error:
         # The file is written and the intent is safe, so the save has succeeded.
         logger.warning("The history of %s will catch up later: %s", location.id, error)
-        return Observed(before.record, Snapshot.take(location))
+        return replace(agent, snapshot=Snapshot.take(location))
+    return replace(agent, record=record, snapshot=snapshot)

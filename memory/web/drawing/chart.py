@@ -1,4 +1,4 @@
-"""Tokens against the share, version by version, in percent of the chart's box."""
+"""A bar chart of each version's tokens against its share. Coordinates are percentages."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -13,17 +13,17 @@ class Part:
     after: str  # the nearest settled line above it
     mine: list[Row]
     theirs: list[Row]
-    decision: Side | None
+    side: Side | None
 
 
-def parts(merge: Merge, decisions: Mapping[str, Side]) -> list[Part]:
+def parts(merge: Merge, sides: Mapping[str, Side]) -> list[Part]:
     found = []
     after = ""
     for part in merge.parts:
         if isinstance(part, Clash):
             rows = diff(*("".join(f"{line}\n" for line in side) for side in (part.theirs, part.mine))).rows
             mine, theirs = [row for row in rows if row.new_number], [row for row in rows if row.old_number]
-            found.append(Part(part, after, mine, theirs, decisions.get(part.key)))
+            found.append(Part(part, after, mine, theirs, sides.get(part.key)))
         elif part.strip():
             after = part
     return found

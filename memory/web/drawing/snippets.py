@@ -81,7 +81,7 @@ def _variables() -> dict[str, str]:
             else {}
         ),
         **{name: os.environ[name] for name in _PASSED_ON if name in os.environ},
-        # It holds a password.
+        # The real URL holds a password, so the page shows a placeholder.
         **({"DATABASE_URL": "THE_SERVERS_DATABASE_URL"} if os.environ.get("DATABASE_URL") else {}),
     }
 

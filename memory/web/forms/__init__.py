@@ -1,1 +1,1 @@
-"""The shapes of what the pages send. The rules about it are in the services."""
+"""Forms check the types of what the pages send. The services check everything else."""

@@ -5,7 +5,7 @@ from django import forms
 from memory.core import limits
 from memory.core.buffer.model import BufferType, Priority
 from memory.core.merge.three_way import Side
-from memory.core.store.snapshot import View
+from memory.core.runtimes.views import View
 from memory.web.forms.fields import TextField, choice, split_commas
 
 
@@ -20,11 +20,15 @@ class SaveForm(forms.Form):
     note = forms.CharField(required=False)
     resolve = forms.BooleanField(required=False)
 
-    def decisions(self) -> dict[str, Side]:
-        """The resolver's choices. They count only when its own button is pressed."""
-        sides = {side.value: side for side in Side}
-        chosen = {name[5:]: sides.get(value) for name, value in self.data.items() if name.startswith("side-")}
-        return {key: side for key, side in chosen.items() if side and self.cleaned_data["resolve"]}
+    def sides(self) -> dict[str, Side]:
+        """The resolver's choices, by each clash's key. They count only when its own button is pressed."""
+        if not self.cleaned_data["resolve"]:
+            return {}
+        return {
+            name.removeprefix("side-"): Side(value)
+            for name, value in self.data.items()
+            if name.startswith("side-") and value in tuple(Side)
+        }
 
 
 class PreviewForm(forms.Form):

@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 
 from memory.core.buffer.model import BufferType, Priority
-from memory.core.store.snapshot import View
+from memory.core.runtimes.views import View
 
 
 class TextField(forms.Field):

@@ -16,7 +16,7 @@ from memory.core.buffer.model import Buffer, BufferResult, BufferType, Priority
 from memory.core.messages import plural
 from memory.services.access import OpenAgent
 from memory.services.agents import agent_settings, opening
-from memory.services.sessions import buffers
+from memory.services.sessions import buffer_actions, buffers
 from memory.web.drawing.buffer_picture import picture
 from memory.web.forms.agent import AutoConsolidateForm, ItemForm, ScopeForm
 from memory.web.http import Request, actor, cleaned, confirm, parameters
@@ -64,9 +64,12 @@ def remove(request: Request, agent_id: str) -> HttpResponse:
 @require_POST
 def tick(request: Request, agent_id: str) -> HttpResponse:
     agent = opening.open_agent(agent_id, actor(request))
-    saves = buffers.tick(agent, _scope(request)["session"])
-    more = f" Consolidated {plural(len(saves), 'item')} automatically." if saves else ""
-    messages.success(request, f"One tick passed.{more}")
+    ticked = buffer_actions.tick(agent, _scope(request)["session"])
+    said = ["One tick passed."]
+    if ticked.consolidated:
+        said.append(f"Consolidated {plural(len(ticked.consolidated), 'item')} automatically.")
+    level = messages.WARNING if ticked.notes else messages.SUCCESS
+    messages.add_message(request, level, " ".join([*said, *ticked.notes]))
     return _show(request, agent)
 
 
@@ -78,9 +81,9 @@ def clear(request: Request, agent_id: str) -> HttpResponse:
 @require_POST
 def consolidate(request: Request, agent_id: str) -> HttpResponse:
     agent = opening.open_agent(agent_id, actor(request))
-    saved = buffers.consolidate(agent, _scope(request)["session"], request.POST.get("item", ""))
-    confirm(request, saved, f"Added to {DEFAULT_SECTION}.")
-    return _show(request, saved.agent)
+    written = buffer_actions.consolidate(agent, _scope(request)["session"], request.POST.get("item", ""))
+    confirm(request, written, f"Added to {DEFAULT_SECTION}.")
+    return _show(request, agent)
 
 
 @require_POST

@@ -1,4 +1,4 @@
-"""The pages about an agent's connections: how to make one, and what came of them."""
+"""An agent's Connect and Activity tabs."""
 
 from django.contrib import messages
 from django.core.paginator import Paginator

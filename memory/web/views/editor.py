@@ -13,8 +13,9 @@ from memory.core.errors import WunderlandError
 from memory.core.markdown import rendering
 from memory.core.merge.three_way import MergeConflict
 from memory.core.store.catalog import MEMORY_NAME
-from memory.core.text import LEGACY_ENCODINGS, accept, readings, version_of
-from memory.core.tools.workspace import Status
+from memory.core.store.encodings import readings
+from memory.core.text import accept, version_of
+from memory.core.writes.result import WriteStatus
 from memory.services.access import OpenAgent
 from memory.services.agents import edits, history, opening
 from memory.services.sessions import buffers
@@ -25,10 +26,10 @@ from memory.web.http import Request, actor, cleaned, confirm
 from memory.web.views import buffer, preview
 
 _DONE = {
-    Status.SAVED: "Saved.",
-    Status.MERGED: "Saved, and merged with the changes made since you began.",
-    Status.PENDING: "Proposed.",
-    Status.UNCHANGED: "Nothing changed.",
+    WriteStatus.SAVED: "Saved.",
+    WriteStatus.MERGED: "Saved, and merged with the changes made since you began.",
+    WriteStatus.PENDING: "Proposed.",
+    WriteStatus.UNCHANGED: "Nothing changed.",
 }
 
 
@@ -50,7 +51,7 @@ def pulse(request: Request, agent_id: str) -> HttpResponse:
     version = "" if snapshot.error else snapshot.version
     state = {
         "version": version,
-        "files": agent.record.fingerprint,
+        "files": agent.record.files_digest,
         "buffer": buffers.revision(agent),
     }
     if version and version != request.GET.get("version"):
@@ -100,7 +101,7 @@ def _save(request: Request, agent_id: str) -> HttpResponse:
             draft["content"],
             base_version=draft["version"],
             base_text=draft["base_text"],
-            decisions=form.decisions(),
+            sides=form.sides(),
             note=draft["note"],
         )
     except WunderlandError as error:
@@ -122,7 +123,7 @@ def _refused(
     """Show why, with the draft still in its place."""
     context: dict[str, Any] = {"error": error, "draft": form.cleaned_data}
     if isinstance(error, MergeConflict):
-        context |= {"conflict": error, "parts": resolver.parts(error.merge, form.decisions())}
+        context |= {"conflict": error, "parts": resolver.parts(error.merge, form.sides())}
     if request.htmx:
         return render(request, "agent/editor.html#result", context)
     if agent is None:
@@ -143,8 +144,5 @@ def _render(
     if not snapshot.error:
         context["draft"] = {"content": snapshot.text, "version": snapshot.version}
     elif snapshot.contents:
-        found = readings(snapshot.contents.data)
-        context["readings"] = [
-            (name, LEGACY_ENCODINGS[name], reading.text) for name, reading in found.items()
-        ]
+        context["readings"] = readings(snapshot.contents.data)
     return render(request, "agent/page.html", context | (more or {}), status=status)

@@ -22,7 +22,7 @@ from memory.web.http import Request, actor, cleaned, parameters
 
 def context(request: Request, agent: OpenAgent) -> dict[str, Any]:
     form = PreviewForm(parameters(request))
-    form.is_valid()  # a budget that makes no sense is shown as such, and the agent's own applies
+    form.is_valid()  # an invalid budget gets an error on the page, and the agent's own is used
     asked = form.cleaned_data
     shared = {
         "preview_form": form,

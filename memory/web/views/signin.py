@@ -8,7 +8,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_safe
 
 from memory.core.errors import WunderlandError
-from memory.models import Purpose
+from memory.models import Purpose, User
 from memory.services import database
 from memory.services.accounts import people, signin
 from memory.services.index import watcher
@@ -24,9 +24,9 @@ def login(request: Request) -> HttpResponse:
     try:
         if request.method == "POST":
             given = cleaned(LoginForm(request.POST))
-            auth.login(request, people.check_password(**given, address=request.META["REMOTE_ADDR"]))
+            _sign_in(request, people.check_password(**given, address=request.META["REMOTE_ADDR"]))
         elif token := request.GET.get("token"):
-            auth.login(request, signin.redeem(token))
+            _sign_in(request, signin.redeem(token))
     except WunderlandError as error:
         if not request.user.is_authenticated:
             return render(request, "login.html", {"error": error}, status=429 if error.status == 429 else 403)
@@ -43,7 +43,7 @@ def join(request: Request) -> HttpResponse:
     form = SetPasswordForm(signin.link_for(token, Purpose.PASSWORD).user, request.POST or None)
     if not form.is_valid():
         return render(request, "people/join.html", {"form": form})
-    auth.login(request, people.set_password_by_link(token, form.cleaned_data["new_password1"]))
+    _sign_in(request, people.set_password_by_link(token, form.cleaned_data["new_password1"]))
     messages.success(request, "Your password is set, and you are signed in.")
     return redirect("fleet")
 
@@ -57,3 +57,7 @@ def health(request: Request) -> HttpResponse:
     return JsonResponse(
         {"status": "ok" if healthy else "failing", **parts}, status=200 if parts["database"] == "ok" else 503
     )
+
+
+def _sign_in(request: Request, user: User) -> None:
+    auth.login(request, user, backend="django.contrib.auth.backends.ModelBackend")

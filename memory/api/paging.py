@@ -1,0 +1,21 @@
+from collections.abc import Callable
+from typing import Any
+
+from ninja import Field, Schema
+from ninja.pagination import LimitOffsetPagination
+
+
+class Paging(LimitOffsetPagination):
+    """ninja's paging with our bounds. Each row of a page is given as the commands print it."""
+
+    class Input(Schema):
+        limit: int = Field(50, ge=1, le=200)
+        offset: int = Field(0, ge=0, le=1_000_000_000)
+
+    def __init__(self, describe: Callable[[Any], dict[str, object]]) -> None:
+        super().__init__(max_limit=200)
+        self.describe = describe
+
+    def paginate_queryset(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        page = super().paginate_queryset(*args, **kwargs)
+        return {"items": [self.describe(row) for row in page["items"]], "count": page["count"]}

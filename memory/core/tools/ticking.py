@@ -1,0 +1,40 @@
+"""Letting a tick pass, and consolidating items. The tools and the page's buttons both come here."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from memory.core.buffer.consolidation import CONSOLIDATED, DEFAULT_SECTION
+from memory.core.buffer.model import Buffer, BufferResult
+from memory.core.errors import NotFound, WunderlandError
+from memory.core.tools import memory_tools
+from memory.core.tools.workspace import Workspace
+from memory.core.writes.result import Written
+from memory.core.writes.tool_changes import Consolidate
+
+
+@dataclass(frozen=True)
+class Ticked:
+    result: BufferResult
+    buffer: Buffer
+    consolidated: dict[str, Written]  # by item id
+    notes: list[str]  # why other items that were due could not be consolidated
+
+
+def tick(space: Workspace) -> Ticked:
+    """Age every item, and consolidate those that have become due."""
+    result, buffer = space.change_buffer(Buffer.tick)
+    consolidated, notes = {}, []
+    for item in buffer.due:
+        try:
+            consolidated[item.id] = consolidate(space, item.id)
+        except WunderlandError as error:  # the tick has happened, so it must not be reported as failed
+            notes.append(f"Item {item.id} could not be consolidated. {error}")
+    return Ticked(result, buffer, consolidated, notes)
+
+
+def consolidate(space: Workspace, item_id: str, section: str = DEFAULT_SECTION) -> Written:
+    """Append a candidate to the memory file, once."""
+    written = memory_tools.apply_edit(space, Consolidate(space.buffer(), item_id, section), CONSOLIDATED)
+    with suppress(NotFound):  # it expired during the write
+        space.change_buffer(lambda buffer: buffer.mark_consolidated(item_id))
+    return written

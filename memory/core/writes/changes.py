@@ -1,0 +1,59 @@
+"""A change says what is to become of a memory. Applying one has no side effects, so it can be retried."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from memory.core.errors import InvalidInput
+from memory.core.merge.three_way import Side, merged_text, overlaid
+from memory.core.store.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Revised:
+    """What a change makes of a memory, before pins and policy are applied."""
+
+    text: str
+    merged: bool = False  # whether it has other people's changes too
+    notes: tuple[str, ...] = ()
+    sent: str | None = None  # the caller's own text, if it sent a whole one
+
+
+class Change(ABC):
+    @abstractmethod
+    def apply(self, snapshot: Snapshot, with_proposal: str) -> Revised:
+        """`snapshot` was read under the lock.
+
+        `with_proposal` is its text as it would be with the writer's pending proposal, if there is one.
+        """
+
+
+class Edit(Change):
+    """A change that can be made to any text, such as appending a line."""
+
+    @abstractmethod
+    def edit(self, text: str) -> str: ...
+
+    def apply(self, snapshot: Snapshot, with_proposal: str) -> Revised:
+        try:
+            return Revised(self.edit(with_proposal))
+        except InvalidInput:  # the edit may name a passage that the pending proposal replaces
+            return Revised(overlaid(snapshot.text, self.edit(snapshot.text), with_proposal))
+
+
+@dataclass(frozen=True)
+class Replace(Change):
+    """A person's whole text. With a `base_version`, what others changed since then is merged in."""
+
+    text: str
+    base_version: str | None = None
+    base_text: str | None = None  # None if that version is unknown
+    sides: Mapping[str, Side] = field(default_factory=dict)  # the person's choice for each clash
+
+    def apply(self, snapshot: Snapshot, with_proposal: str) -> Revised:
+        text = self.text
+        # A deleted file reads as its template, which is nobody's edit and so is not merged in.
+        if self.base_version not in (None, snapshot.version) and snapshot.has_file:
+            text = merged_text(self.base_text, text, snapshot.text, self.sides)
+        text = overlaid(snapshot.text, text, with_proposal)
+        return Revised(text, merged=text != self.text)

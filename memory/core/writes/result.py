@@ -1,0 +1,72 @@
+"""What came of a write."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+from memory.core.findings.kinds import Finding
+from memory.core.messages import plural
+from memory.core.prompt.cut import Cut
+from memory.core.runtimes import wunderland
+from memory.core.store import saving
+from memory.core.store.snapshot import Snapshot
+from memory.core.text import version_of
+from memory.core.writes.changes import Revised
+
+_MOST_RISKS = 10
+
+
+class WriteStatus(StrEnum):
+    SAVED = "saved"
+    MERGED = "merged"
+    UNCHANGED = "unchanged"
+    PENDING = "pending"
+
+
+@dataclass(frozen=True)
+class Written:
+    old: Snapshot
+    revised: Revised
+    text: str  # what was written, or what waits for review
+    remarks: tuple[str, ...] = ()  # on what pins and policy did
+    findings: tuple[Finding, ...] = ()  # those that this write brought
+    proposal_id: int | None = None
+
+    @property
+    def status(self) -> WriteStatus:
+        if self.proposal_id:
+            return WriteStatus.PENDING
+        if saving.is_in_file(self.old, self.text):
+            return WriteStatus.UNCHANGED
+        return WriteStatus.MERGED if self.revised.merged else WriteStatus.SAVED
+
+    @property
+    def before(self) -> str:
+        return self.old.text
+
+    @cached_property
+    def cut(self) -> Cut:
+        return self.old.cut(self.text)
+
+    @property
+    def version(self) -> str:
+        """The version that the file has now."""
+        return version_of(self.before if self.proposal_id else self.text)
+
+    @property
+    def notes(self) -> list[str]:
+        """What the writer should know."""
+        notes = []
+        if self.proposal_id:
+            notes.append(f"It is not saved yet: it waits for review as proposal {self.proposal_id}.")
+        notes += self.remarks
+        if self.old.decoded.needs_conversion and not self.proposal_id:
+            notes.append(wunderland.CONVERTED)
+        for risk in [finding for finding in self.findings if finding.risky][:_MOST_RISKS]:
+            notes.append(f"Line {risk.line}: {risk.message}" if risk.line else risk.message)
+        if (cut := self.cut).truncated:
+            notes.append(
+                f"The text is whole, but over its share: {plural(len(cut.dropped_lines), 'line')} "
+                f"will not reach the agent ({cut.dropped_label})."
+            )
+        return notes

@@ -1,0 +1,37 @@
+"""A session's name, how long it lives, and how many an agent may have."""
+
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from memory.core import limits
+from memory.core.errors import InvalidInput, LimitExceeded
+from memory.models import AgentRecord
+
+DEFAULT_SESSION = "default"
+IDLE_LIFETIME = timedelta(hours=24)
+
+
+def checked_session(session: str) -> str:
+    session = session.strip() or DEFAULT_SESSION
+    if len(session) > limits.SESSION_CHARACTERS or not session.isprintable():
+        raise InvalidInput(
+            f"A session's name must be printable text of at most {limits.SESSION_CHARACTERS} characters."
+        )
+    return session
+
+
+def idle_since() -> datetime:
+    """A session that was last used before this moment has ended."""
+    return timezone.now() - IDLE_LIFETIME
+
+
+def admit(record: AgentRecord, session: str) -> None:
+    """Check that there is room for a session. One is live while it has a recent caller or buffer."""
+    calling = record.callers.filter(last_seen_at__gt=idle_since()).exclude(session=session)
+    buffered = record.buffers.filter(used_at__gt=idle_since()).exclude(session=session)
+    if calling.values("session").union(buffered.values("session")).count() >= limits.SESSIONS_PER_AGENT:
+        raise LimitExceeded(
+            f"An agent is limited to {limits.SESSIONS_PER_AGENT:,} live sessions. "
+            "Use one of them, or wait: a session ends after 24 idle hours."
+        )

@@ -1,0 +1,71 @@
+"""The workspace that the tools get on the server: the write path, and buffers in the database."""
+
+from collections.abc import Callable, Mapping
+
+from memory.core.buffer.model import Buffer, BufferResult
+from memory.core.findings.kinds import Finding
+from memory.core.store.snapshot import Snapshot
+from memory.core.tools.workspace import Measures, Result
+from memory.core.writes.changes import Change
+from memory.core.writes.result import Written
+from memory.models import Caller
+from memory.services.access import OpenAgent
+from memory.services.index import assessment
+from memory.services.review import open_findings, proposals
+from memory.services.sessions import buffers
+from memory.services.writes import writing
+from memory.services.writes.request import WriteRequest
+
+
+class LiveWorkspace:
+    """It changes `caller` but does not save it."""
+
+    def __init__(self, agent: OpenAgent, caller: Caller) -> None:
+        self.agent = agent
+        self.caller = caller
+        self.shown = False  # whether the memory has been given out through this workspace
+
+    @property
+    def seen(self) -> str | None:
+        return self.caller.seen
+
+    @seen.setter
+    def seen(self, text: str | None) -> None:
+        self.caller.seen = text
+        self.caller.seen_in_prompt = False
+
+    def read(self) -> Snapshot:
+        self.shown = True
+        self.caller.has_read = True
+        return self.agent.snapshot
+
+    def known_text(self, version: str) -> str | None:
+        return writing.known_text(self.agent, version)
+
+    def assess(self, snapshot: Snapshot) -> tuple[Measures, list[Finding]]:
+        """Taken from the index when that is up to date, so that a read need not load a vocabulary."""
+        record = self.agent.record
+        if not (record.settled and snapshot.has_file):
+            return Measures.of(snapshot.cut(snapshot.text)), open_findings.in_text(self.agent)
+        dropped = tuple(number for first, last in record.cut_ranges for number in range(first, last + 1))
+        findings = open_findings.with_writers(self.agent, snapshot.text, record.findings)
+        return Measures(record.tokens, record.token_limit, dropped), findings
+
+    def news(self) -> list[Result]:
+        news = proposals.news_for(self.agent, self.caller)
+        return [{"id": each.pk, "status": each.status, "reason": each.reason} for each in news]
+
+    def rejected(self) -> Mapping[str, str]:
+        return assessment.rejected(self.agent.record)
+
+    def write(self, change: Change, note: str = "", *, seen: str | None = None) -> Written:
+        session = self.caller.session if self.agent.actor.uses_tools else ""
+        saved = writing.write(self.agent, WriteRequest(change, note, session, seen))
+        self.agent = saved.agent
+        return saved
+
+    def buffer(self) -> Buffer:
+        return buffers.load(self.agent, self.caller.session).buffer
+
+    def change_buffer(self, act: Callable[[Buffer], BufferResult]) -> tuple[BufferResult, Buffer]:
+        return buffers.change(self.agent, self.caller.session, act)

@@ -1,0 +1,26 @@
+"""A change, with everything that the write path needs to know besides."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from memory.core.writes.changes import Change
+from memory.services.decisions import Decision
+
+
+class Clearance(Enum):
+    """How far a write is exempt from the agent's policy."""
+
+    NONE = auto()
+    APPROVED = auto()  # it is never held for review
+    OVERRIDING = auto()  # it also goes through when the memory is frozen, and needs no review afterwards
+
+
+@dataclass(frozen=True)
+class WriteRequest:
+    change: Change
+    note: str = ""
+    session: str = ""  # of a program. A person has none
+    seen: str | None = None  # what a caller that sends a whole text had been shown
+    clearance: Clearance = Clearance.NONE
+    decision: Decision | None = None
+    encoding: str | None = None  # of a file that is not UTF-8, as a person has recognised it
