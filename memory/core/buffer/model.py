@@ -80,7 +80,7 @@ class Pair:
 
 @dataclass(frozen=True)
 class BufferResult:
-    """What one change to a buffer did: the item that it was about, and the items that left as a result."""
+    """What a change to a buffer did: the item that it was about, and the items that left."""
 
     item: Item | None = None
     evicted: tuple[Item, ...] = ()
