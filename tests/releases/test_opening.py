@@ -259,7 +259,7 @@ def test_past_purges_say_which_text_is_allowed_again(opened):
     assert "Allowed again" not in refused
 
 
-def test_the_audit_log_keeps_its_entries(opened):
+def test_the_audit_log_keeps_its_entries(opened, source):
     export = opened.signed_in().get("/audit/?format=jsonl").text
     entries = [json.loads(line) for line in export.splitlines()]
     assert ["example-reviewer", "Rejected proposal 2"] in fields(entries, "person", "detail")
@@ -268,7 +268,8 @@ def test_the_audit_log_keeps_its_entries(opened):
     assert counts == {
         "access": 16,
         "agent": 11,
-        "decide": 6,
+        # Opening the folder finishes an interrupted approval, and logs it. The release did not log one.
+        "decide": 7 if source == "folder" else 6,
         "pin": 1,
         "policy": 7,
         "propose": 10,

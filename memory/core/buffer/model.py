@@ -211,7 +211,7 @@ class Buffer:
         return BufferResult(removed=removed)
 
     def evict(self) -> tuple[Item, ...]:
-        """Drop the weakest items until the rest fit. Dropping one can break a chunk, which costs a slot too."""
+        """Drop the weakest items until the rest fit. Dropping one can break a chunk, and so cost a slot."""
         evicted = []
         while len(self.items) > self.capacity:
             evicted.append(min(self.items, key=lambda item: item.activation))

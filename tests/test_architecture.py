@@ -1,0 +1,46 @@
+"""docs/architecture.md is true of the code."""
+
+import ast
+import re
+import tomllib
+from collections import Counter
+
+import pytest
+from django.apps import apps
+
+from tests.support import PROJECT
+
+PAGE = (PROJECT / "docs/architecture.md").read_text()
+SOURCE = PROJECT / "memory"
+
+
+def test_each_rules_home_exists():
+    homes = re.findall(r"`((?:core|services)/[\w/]+\.py)`", PAGE)
+    assert len(homes) > 20
+    assert [home for home in homes if not (SOURCE / home).is_file()] == []
+
+
+def test_every_model_is_in_the_data_model():
+    section = PAGE.partition("## Data model")[2].partition("## Glossary")[0]
+    models = {model.__name__ for model in apps.get_app_config("memory").get_models()}
+    assert models - set(re.findall(r"\w+", section)) == set()
+
+
+@pytest.mark.parametrize("package", ["core", "services"])
+def test_the_layers_are_listed_as_they_are_enforced(package):
+    contracts = tomllib.loads((PROJECT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
+    [layers] = [each["layers"] for each in contracts if each.get("containers") == [f"memory.{package}"]]
+    listed = re.search(rf"\*\*`{package}`:\*\*(.*?)\.\n", PAGE, re.DOTALL)[1]
+    assert re.findall(r"`(\w+)`", listed) == re.findall(r"\w+", " ".join(layers))
+
+
+def test_no_two_classes_share_a_name():
+    """The API's schemas are left out, since each is named for the class that it shows."""
+    names = Counter(
+        node.name.lstrip("_")
+        for path in SOURCE.rglob("*.py")
+        if path != SOURCE / "api/schemas.py"
+        for node in ast.parse(path.read_text()).body
+        if isinstance(node, ast.ClassDef)
+    )
+    assert {name for name, count in names.items() if count > 1} == {"Command", "Migration"}
