@@ -1,9 +1,7 @@
 import os
 import shutil
 from importlib.metadata import distribution
-from uuid import uuid4
 
-import psycopg
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -11,7 +9,7 @@ from memory.core import files
 from memory.core.prompt import vocabulary
 from memory.core.prompt.counter import counter_for
 from memory.services import access
-from tests.support import POSTGRES, Server, run
+from tests.support import POSTGRES, Server, new_database, run
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -36,7 +34,7 @@ def vocabularies(tmp_path_factory, vocabulary_file):
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch, vocabularies):
-    """Every test has a home folder of its own, and exact counts."""
+    """Every test has its own home folder, and a vocabulary so that token counts are exact."""
     home = tmp_path / "home"
     home.mkdir()
     (tmp_path / "data").mkdir(mode=0o700)
@@ -56,7 +54,7 @@ def home(tmp_path, monkeypatch, vocabularies):
 
 @pytest.fixture(autouse=True)
 def no_settling(monkeypatch):
-    """Tests make and delete files in an instant. Those about the wait put it back."""
+    """Do not wait for an empty or missing file to come back. The tests of that wait turn it on again."""
     monkeypatch.setattr(files, "SETTLE_SECONDS", 0)
 
 
@@ -68,7 +66,7 @@ def root(tmp_path):
 
 @pytest.fixture
 def default_roots(home, monkeypatch):
-    """The documented root and the runtime's."""
+    """The two default roots: the documented one, and the one that the runtime uses."""
     monkeypatch.delenv("WUNDERLAND_AGENTS_DIR")
     return home / ".wunderland/agents", home / "Documents/AgentOS/agents/agents"
 
@@ -96,16 +94,10 @@ def pytest_collection_modifyitems(config, items):
     items[:] = [item for item in items if not item.get_closest_marker(other)]
 
 
-def new_database(template="template1"):
-    name = f"test_{uuid4().hex}"
-    with psycopg.connect(f"{POSTGRES}/postgres", autocommit=True) as server:
-        server.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
-    return name
-
-
 @pytest.fixture(scope="session")
 def migrated(tmp_path_factory):
-    folder, database = tmp_path_factory.mktemp("migrated"), POSTGRES and new_database()
+    folder = tmp_path_factory.mktemp("migrated")
+    database = new_database() if POSTGRES else None
     variables = {"WUNDERLAND_DATA_DIR": str(folder), "HOME": str(folder)}
     run(
         "login-link",

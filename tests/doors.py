@@ -1,4 +1,4 @@
-"""Each way in, as a function that takes a tool call and gives its answer."""
+"""The command and the MCP transports, each as a function that takes a tool call and returns its answer."""
 
 import json
 import os
@@ -24,10 +24,11 @@ def command(call, session="default"):
 
 
 class Mcp:
-    """The official client, driven from ordinary code."""
+    """The official client, wrapped so that synchronous tests can call it."""
 
     def __init__(self, portal, client):
-        self.portal, self.client = portal, client
+        self.portal = portal
+        self.client = client
 
     def ask(self, method, *arguments):
         return self.portal.call(getattr(self.client, method), *arguments)

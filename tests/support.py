@@ -2,12 +2,17 @@
 
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
+from uuid import uuid4
 
+import psycopg
 import pytest
+from django.test import Client
 from django.utils import timezone
 
 from memory.models import Grant, Role, Source, User
@@ -27,7 +32,7 @@ COMMAND = (
 
 
 def make_agent(root, name="ada", text="- base\n", config=None):
-    """Write an agent's folder by hand, and return the path of its memory file."""
+    """Write an agent's folder directly, and return the path of its memory file."""
     folder = root / name
     folder.mkdir(parents=True, exist_ok=True)
     if config is not None:
@@ -45,7 +50,7 @@ def owner():
 
 
 def teammate(name="mate", role=Role.REVIEWER, **scope):
-    access.owner()  # the first account
+    access.owner()  # the first account becomes the owner, so create that one first
     user = User.objects.create_user(name, last_login=timezone.now())
     if role:
         Grant.objects.create(user=user, role=role, **scope)
@@ -54,6 +59,12 @@ def teammate(name="mate", role=Role.REVIEWER, **scope):
 
 def open_agent(agent_id="ada", actor=None):
     return opening.open_agent(agent_id, actor or owner())
+
+
+def signed_in(actor):
+    client = Client()
+    client.force_login(actor.user)
+    return client
 
 
 def bullets(count, word="fact"):
@@ -69,14 +80,38 @@ def run(*arguments, stdin=b"", check=True, prefix=(), **options):
         timeout=120,
         **options,
     )
-    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    done.stdout = done.stdout.decode()
+    done.stderr = done.stderr.decode()
     assert "Traceback" not in done.stderr, done.stderr
-    assert not check or done.returncode == 0, done.stderr
+    if check:
+        assert done.returncode == 0, done.stderr
+    return done
+
+
+def run_failing(*arguments, **options):
+    """Run a command that must fail with exit status 1."""
+    done = run(*arguments, check=False, **options)
+    assert done.returncode == 1, done.stderr
     return done
 
 
 def run_json(*arguments, **options):
     return json.loads(run(*arguments, "--json", **options).stdout)
+
+
+def new_database(template="template1"):
+    """Create a database on the tests' PostgreSQL server, and return its name."""
+    name = f"test_{uuid4().hex}"
+    with psycopg.connect(f"{POSTGRES}/postgres", autocommit=True) as server:
+        server.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+    return name
+
+
+def select(data, query):
+    """Rows from the database that real processes use, read without running a command."""
+    url = os.environ.get("DATABASE_URL")
+    with closing(psycopg.connect(url) if url else sqlite3.connect(data / "memory.sqlite3")) as database:
+        return database.execute(query).fetchall()
 
 
 def eventually(condition, seconds=20):
@@ -88,7 +123,7 @@ def eventually(condition, seconds=20):
 
 
 def missing_program(reason):
-    """Skip for want of a program, except in CI."""
+    """Skip a test that needs a program which is not installed. In CI, fail it."""
     if os.environ.get("WUNDERLAND_TEST_STRICT"):
         pytest.fail(reason)
     pytest.skip(reason)

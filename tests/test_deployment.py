@@ -10,8 +10,7 @@ import pytest
 
 from memory import Agent, Unavailable
 from tests import doors
-from tests.conftest import new_database
-from tests.support import POSTGRES, PROJECT, eventually, make_agent, run, run_json
+from tests.support import POSTGRES, PROJECT, eventually, make_agent, new_database, run, run_failing, run_json
 
 DOCUMENTED = dict(
     re.findall(r"^(WUNDERLAND_\w+)=(.+)$", (PROJECT / "docs/deployment.md").read_text(), re.MULTILINE)
@@ -34,11 +33,8 @@ def test_the_documented_settings_are_clean_and_turn_the_start_up_link_off(serve,
         "watcher": "running",
     }
     proxied = {"Host": "memory.example.com", "X-Forwarded-Proto": "https"}
-    statuses = [
-        httpx2.get(server.url, headers=proxied | {name: "mate"}).status_code
-        for name in ("X-Remote-User", "X_Remote_User")
-    ]
-    assert statuses == [200, 302]
+    assert httpx2.get(server.url, headers=proxied | {"X-Remote-User": "mate"}).status_code == 200
+    assert httpx2.get(server.url, headers=proxied | {"X_Remote_User": "mate"}).status_code == 302
 
 
 @pytest.mark.parametrize(
@@ -49,14 +45,16 @@ def test_the_documented_settings_are_clean_and_turn_the_start_up_link_off(serve,
     ],
 )
 def test_unsafe_settings_are_refused_with_the_fix(data, variables, fix):
-    assert fix in run("serve", "--port", "0", check=False, env=os.environ | variables).stderr
+    assert fix in run_failing("serve", "--port", "0", env=os.environ | variables).stderr
 
 
 @pytest.mark.postgres
 def test_two_servers_lose_no_acknowledged_write_when_one_is_killed(root, serve):
     path = make_agent(root)
-    servers, token = [serve(), serve()], doors.new_token()
-    acknowledged, under_way = [], threading.Event()
+    servers = [serve(), serve()]
+    token = doors.new_token()
+    acknowledged = []
+    under_way = threading.Event()
 
     def write(number):
         agent = Agent.connect(servers[number % 2].url, token, session=f"s{number}")
@@ -71,10 +69,12 @@ def test_two_servers_lose_no_acknowledged_write_when_one_is_killed(root, serve):
                 under_way.set()
 
     with ThreadPoolExecutor(6) as pool:
-        results = pool.map(write, range(6))
+        writers = [pool.submit(write, number) for number in range(6)]
         assert under_way.wait(60)
-        servers[0].process.kill(), servers[0].process.communicate()
-        list(results)
+        servers[0].process.kill()
+        servers[0].process.communicate()
+        for writer in writers:
+            writer.result()  # raises if the writer failed
     assert 45 <= len(acknowledged) < 90
     assert set(acknowledged) <= set(path.read_text().splitlines())
 
@@ -88,17 +88,18 @@ def test_two_servers_lose_no_acknowledged_write_when_one_is_killed(root, serve):
 def test_the_documented_move_from_sqlite_keeps_history_and_tokens(root, serve, tmp_path, monkeypatch):
     monkeypatch.delenv("DATABASE_URL")
     make_agent(root)
-    (
-        run("write", "ada", stdin="- 会議\n"),
-        run("policy", "ada", "review"),
-        run("write", "ada", stdin="- held\n"),
-    )
-    token, before = doors.new_token(), run_json("history", "ada")
+    run("write", "ada", stdin="- 会議\n")
+    run("policy", "ada", "review")
+    run("write", "ada", stdin="- held\n")
+    token = doors.new_token()
+    before = run_json("history", "ada")
     run("dumpdata", "memory", "auth.group", "--output", tmp_path / "dump.json")
     monkeypatch.setenv("DATABASE_URL", f"{POSTGRES}/{new_database()}")
-    run("migrate"), run("loaddata", tmp_path / "dump.json")
+    run("migrate")
+    run("loaddata", tmp_path / "dump.json")
     assert [each | {"created_at": ""} for each in run_json("history", "ada")] == [
         each | {"created_at": ""} for each in before
     ]
     answer = doors.output(Agent.connect(serve().url, token).call_tool, "edit_working_memory", append="- more")
-    assert (answer["status"], answer["proposal_id"]) == ("pending", 2)
+    assert answer["status"] == "pending"
+    assert answer["proposal_id"] == 2

@@ -13,9 +13,17 @@ PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 REFERENCE = (PROJECT / "docs/reference.md").read_text()
 
 
+def links(page):
+    return re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text())
+
+
+def python_examples(page):
+    return re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+    for target, anchor in links(page):
         path = page.parent / target if target else page
         assert path.exists(), target
         if anchor:
@@ -26,13 +34,17 @@ def test_links_lead_somewhere(page):
     "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda p: p.name
 )
 def test_python_examples_run(page):
-    for code in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
+    assert python_examples(page)
+    for code in python_examples(page):
         assert "assert " in code, "an example shows its result by asserting it"
         exec(code, {})
 
 
 def shell_examples():
-    """Those that need only the command. CI runs `make`, and test_deployment.py the move to PostgreSQL."""
+    """The examples that need only our command.
+
+    Of the others, CI runs the `make` ones, and test_deployment.py covers the move to PostgreSQL.
+    """
     for page in PAGES:
         for script in re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL):
             if all(line.startswith(("wunderland-memory", "echo")) for line in script.splitlines()):
@@ -46,6 +58,12 @@ def test_shell_examples_run(script, data, tmp_path, monkeypatch):
     assert done.returncode == 0, done.stderr
 
 
+def test_the_checks_above_find_links_and_examples_to_check():
+    assert any(links(page) for page in PAGES)
+    assert any(python_examples(page) for page in PAGES)
+    assert list(shell_examples())
+
+
 def test_every_tool_is_in_the_manual():
     manual = "".join(page.read_text() for page in PAGES)
     assert {name for name in TOOLS if f"`{name}`" not in manual} == set()
@@ -54,5 +72,6 @@ def test_every_tool_is_in_the_manual():
 def test_the_reference_has_every_command_and_setting():
     sources = (PROJECT / "wunderland_site/settings.py", PROJECT / "memory/core/environment.py")
     settings = {name for path in sources for name in re.findall(r'"(WUNDERLAND_\w+)"', path.read_text())}
+    assert "WUNDERLAND_DATA_DIR" in settings
     wanted = {*COMMANDS, *settings} - {"WUNDERLAND_WORKSPACES_DIR"}
     assert {name for name in wanted if f"`{name}" not in REFERENCE} == set()

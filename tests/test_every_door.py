@@ -1,4 +1,4 @@
-"""One suite of tool cases, through every way in."""
+"""The same tool calls through the library, HTTP, the command and both MCP transports."""
 
 import json
 from contextlib import ExitStack
@@ -43,21 +43,26 @@ def path(root):
 @pytest.fixture
 def door(way, path, serve):
     with ExitStack() as stack:
-        yield {
-            "library": lambda: Agent.open("ada").call_tool,
-            "http": lambda: Agent.connect(serve().url, doors.new_token()).call_tool,
-            "command": lambda: doors.command,
-            "mcp-stdio": lambda: stack.enter_context(doors.mcp_stdio()),
-            "mcp-http": lambda: stack.enter_context(doors.mcp_http(f"{serve().url}/mcp", doors.new_token())),
-        }[way]()
+        match way:
+            case "library":
+                yield Agent.open("ada").call_tool
+            case "http":
+                yield Agent.connect(serve().url, doors.new_token()).call_tool
+            case "command":
+                yield doors.command
+            case "mcp-stdio":
+                yield stack.enter_context(doors.mcp_stdio())
+            case "mcp-http":
+                yield stack.enter_context(doors.mcp_http(f"{serve().url}/mcp", doors.new_token()))
 
 
-def test_the_tools_work_and_refuse_alike(way, door, path):
+def test_every_door_gives_the_same_results_and_the_same_refusals(way, door, path):
     original = path.read_text()
     for name, arguments, code, cause in REFUSALS:
         error = door({"name": name, "input": arguments})["error"]
-        assert (error["code"], cause in error["message"]) == (code, True), error["message"]
-    if not way.startswith("mcp"):  # the official client cannot encode one; see the next test
+        assert error["code"] == code, error["message"]
+        assert cause in error["message"], error["message"]
+    if not way.startswith("mcp"):  # the official client cannot encode a lone surrogate; see the next test
         assert "surrogate" in door(SURROGATE)["error"]["message"]
     assert path.read_text() == original
 
@@ -68,14 +73,13 @@ def test_the_tools_work_and_refuse_alike(way, door, path):
         return output(door, name, **arguments)
 
     read = call("read_working_memory")
-    assert (read["content"], read["token_limit"], read["headroom"]) == (
-        original,
-        200,
-        200 - read["tokens_used"],
-    )
+    assert read["content"] == original
+    assert read["token_limit"] == 200
+    assert read["headroom"] == 200 - read["tokens_used"]
     path.write_text(original + "- theirs\n")
     updated = call("update_working_memory", content="## Facts\n- same\n", base_version=None)
-    assert (updated["status"], updated["lines_removed"]) == ("merged", 1)
+    assert updated["status"] == "merged"
+    assert updated["lines_removed"] == 1
     assert call("edit_working_memory", append="- 会議", section="## Plans")["status"] == "saved"
 
     first = call("store_item", content="one", priority="high", tags=["t"])["item_id"]
@@ -84,16 +88,19 @@ def test_the_tools_work_and_refuse_alike(way, door, path):
     assert call("find_interference")["interference_pairs"] == [pair]
     assert call("rehearse_item", item_id=first)["activation"] == 1
     assert call("tick_buffer")["expired_count"] == 0
-    assert call("retrieve_item", item_id=first)["age_ticks"] == call("consolidation_candidates")["count"] == 1
+    assert call("retrieve_item", item_id=first)["age_ticks"] == 1
+    assert call("consolidation_candidates")["count"] == 1
     assert call("consolidate_item", item_id=first, section="Plans")["status"] == "saved"
     assert call("remove_item", item_id=second)["item_count"] == 1
     assert call("retrieve_by_tag", tag="t") == call("retrieve_by_type", buffer_type="episodic")
-    assert (call("clear_buffer")["cleared_count"], call("buffer_status")["load_level"]) == (1, "idle")
+    assert call("clear_buffer")["cleared_count"] == 1
+    assert call("buffer_status")["load_level"] == "idle"
     assert path.read_text() == "## Facts\n- same\n- theirs\n\n## Plans\n- 会議\n- one\n"
     assert used == set(TOOLS)
 
 
 def test_a_lone_surrogate_over_mcp_is_refused(path, serve):
+    original = path.read_text()
     params = {"name": SURROGATE["name"], "arguments": SURROGATE["input"]}
     response = httpx2.post(
         f"{serve().url}/mcp",
@@ -104,6 +111,6 @@ def test_a_lone_surrogate_over_mcp_is_refused(path, serve):
             "Content-Type": "application/json",
         },
     )
-    assert "error" in response.json() or response.json()["result"]["isError"]
-    assert response.status_code < 500
-    assert path.read_text().startswith("## Facts")
+    assert response.status_code == 400
+    assert response.json()["error"] == {"code": -32700, "message": "Parse error"}
+    assert path.read_text() == original

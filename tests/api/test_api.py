@@ -1,3 +1,4 @@
+import hashlib
 import shutil
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from memory.services.agents import lifecycle
 from memory.services.index import scanning
 from memory.services.writes import writing
 from tests import doors
-from tests.support import make_agent, open_agent, owner, run, run_json
+from tests.support import make_agent, open_agent, owner, run, run_json, select
 
 ADA = "/api/v1/agents/ada"
 READ = {"name": "read_working_memory"}
@@ -49,7 +50,8 @@ def test_put_needs_the_current_etag(path):
     assert code(put(client, "- new\n")) == (428, "invalid_input")
     saved = put(client, "- base\n- new\n", got["ETag"])
     assert code(put(client, "- base\n- stale\n", got["ETag"])) == (412, "conflict")
-    assert (path.read_text(), saved["ETag"]) == ("- base\n- new\n", client.get(f"{ADA}/memory")["ETag"])
+    assert path.read_text() == "- base\n- new\n"
+    assert saved["ETag"] == client.get(f"{ADA}/memory")["ETag"]
 
 
 def test_every_error_has_one_shape(path):
@@ -63,24 +65,23 @@ def test_every_error_has_one_shape(path):
     assert code(put(client, "a" * 8_000_000)) == (413, "limit_exceeded")
 
 
-def test_a_login_is_no_token(path, web):
+def test_a_browser_login_does_not_work_as_an_api_token(path, web):
     assert code(web.get(f"{ADA}/memory")) == (401, "unauthorized")
     assert "/api/v1/agents/{id}/tools" in web.get("/api/v1/openapi.json").json()["paths"]
 
 
-def test_history_is_paged_and_the_buffer_is_the_sessions(path):
+def test_history_is_paged_and_each_session_has_its_own_buffer(path):
     client = program()
     for number in range(3):
         writing.save(open_agent(), f"- {number}\n")
     page = client.get(f"{ADA}/history?limit=2&offset=1").json()
-    assert (page["count"], [version["content"] for version in page["items"]]) == (4, ["- 1\n", "- 0\n"])
+    assert page["count"] == 4
+    assert [version["content"] for version in page["items"]] == ["- 1\n", "- 0\n"]
     client.post(
         f"{ADA}/tools?session=s1", {"name": "store_item", "input": {"content": "a"}}, "application/json"
     )
-    assert [client.get(f"{ADA}/buffer{query}").json()["item_count"] for query in ("", "?session=s1")] == [
-        0,
-        1,
-    ]
+    assert client.get(f"{ADA}/buffer").json()["item_count"] == 0
+    assert client.get(f"{ADA}/buffer?session=s1").json()["item_count"] == 1
 
 
 def test_a_token_sees_nothing_of_another_agent(path, root):
@@ -88,8 +89,10 @@ def test_a_token_sees_nothing_of_another_agent(path, root):
     client = program()
     assert [agent["id"] for agent in client.get("/api/v1/agents").json()["items"]] == ["ada"]
     for route in ("memory", "prompt", "buffer", "history"):
-        real, imagined = (client.get(f"/api/v1/agents/{name}/{route}") for name in ("bob", "cyd"))
-        assert (real.status_code, real.text) == (404, imagined.text.replace("cyd", "bob"))
+        real = client.get(f"/api/v1/agents/bob/{route}")
+        imagined = client.get(f"/api/v1/agents/cyd/{route}")
+        assert real.status_code == 404
+        assert real.text == imagined.text.replace("cyd", "bob")
 
 
 def test_a_token_stays_with_its_agent_when_a_namesake_appears(default_roots, db):
@@ -104,10 +107,8 @@ def test_a_read_only_token_changes_nothing(path):
     client = program(read_only=True)
     assert client.post(f"{ADA}/tools", READ, "application/json").json()["success"]
     assert code(put(client, "- new\n", "*")) == (403, "forbidden")
-    assert code(client.post(f"{ADA}/tools", {"name": "tick_buffer"}, "application/json")) == (
-        403,
-        "forbidden",
-    )
+    tick = client.post(f"{ADA}/tools", {"name": "tick_buffer"}, "application/json")
+    assert code(tick) == (403, "forbidden")
     assert path.read_text() == "- base\n"
 
 
@@ -127,19 +128,21 @@ def test_a_token_expires(path):
     client = program(days=1)
     assert client.get(f"{ADA}/buffer").status_code == 200
     Token.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
-    assert "expired" in client.get(f"{ADA}/buffer").text
+    refused = client.get(f"{ADA}/buffer")
+    assert code(refused) == (401, "unauthorized")
+    assert "expired" in refused.text
 
 
 def test_requests_past_the_rate_get_429_until_the_next_minute(path, settings, monkeypatch):
     settings.RATE_LIMIT = 2
-    client, now = program(), timezone.now().replace(second=45)
+    client = program()
+    now = timezone.now().replace(second=45)
     monkeypatch.setattr(timezone, "now", lambda: now)
-    *allowed, refused = (client.get(f"{ADA}/buffer") for _ in range(3))
-    assert ({each.status_code for each in allowed}, code(refused), refused["Retry-After"]) == (
-        {200},
-        (429, "rate_limited"),
-        "15",
-    )
+    for _ in range(2):
+        assert client.get(f"{ADA}/buffer").status_code == 200
+    refused = client.get(f"{ADA}/buffer")
+    assert code(refused) == (429, "rate_limited")
+    assert refused["Retry-After"] == "15"
     now += timedelta(seconds=15)
     assert client.get(f"{ADA}/buffer").status_code == 200
 
@@ -147,9 +150,16 @@ def test_requests_past_the_rate_get_429_until_the_next_minute(path, settings, mo
 def test_the_token_command_shows_a_token_once_and_stores_its_hash(root, data):
     make_agent(root)
     token = doors.new_token("--read-only", "--name", "ci")
-    assert not any(token.encode() in file.read_bytes() for file in data.iterdir())
+    for file in data.iterdir():
+        assert token.encode() not in file.read_bytes(), file.name
+    (row,) = select(data, "SELECT * FROM memory_token")
+    assert hashlib.sha256(token.encode()).hexdigest() in row
+    assert token not in str(row)
     (listed,) = run_json("token", "list")
-    assert (listed["name"], listed["read_only"], listed["last_used_at"]) == ("ci", True, None)
+    assert listed["name"] == "ci"
+    assert listed["read_only"] is True
+    assert listed["last_used_at"] is None
+    assert token not in str(listed)
     run("token", "revoke", listed["id"])
     assert "revoked" in run("token", "list").stdout
 
@@ -171,4 +181,4 @@ def test_schemathesis_finds_no_server_error(root, serve, tmp_path, monkeypatch):
         text=True,
     )
     assert done.returncode == 0, done.stdout
-    assert len(run_json("history", "ada")) > 1  # it got past the token, and wrote
+    assert len(run_json("history", "ada")) > 1  # so its token was accepted, and it reached the write path

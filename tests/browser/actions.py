@@ -20,5 +20,20 @@ def save(page):
         page.keyboard.press("ControlOrMeta+s")
 
 
+def answer_dialogs(page, accept):
+    """Accept or dismiss every dialog from now on. Returns the list in which they are collected."""
+    dialogs = []
+
+    def answer(dialog):
+        dialogs.append(dialog)
+        if accept:
+            dialog.accept()
+        else:
+            dialog.dismiss()
+
+    page.on("dialog", answer)
+    return dialogs
+
+
 def expect_draft(page, text):
     expect(page.locator("#content")).to_have_value(text)

@@ -20,7 +20,7 @@ expect.set_options(timeout=15_000)
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
-    """For one module at a time: while Playwright's event loop runs, Django refuses database calls."""
+    """Closed after each module, because Django refuses database calls while Playwright's event loop runs."""
     path = next(filter(None, map(shutil.which, NAMES)), None)
     if path is None:
         missing_program("Browser tests need Chromium or Chrome on the PATH, and there is none.")
@@ -36,7 +36,7 @@ def server(serve, root):
 
 @pytest.fixture
 def console():
-    """Errors in the browser's console, those of the content security policy included. None may be left."""
+    """Errors in the browser's console, including content security policy ones. Any left fail the test."""
     errors = []
     yield errors
     assert errors == []
@@ -47,16 +47,25 @@ def visit(browser, server, console):
     """Open a path in a new tab, signed in."""
     contexts = []
 
+    def record_error(message):
+        if message.type == "error":
+            console.append(message.text)
+
+    def record_exception(error):
+        console.append(str(error.error))
+
+    def record_foreign_request(request):
+        if not request.url.startswith(server.url):
+            console.append(request.url)
+
     def open_tab(path, link=None, **options):
         context = browser.new_context(
             base_url=server.url, **{"viewport": {"width": 1440, "height": 900}} | options
         )
         contexts.append(context)
-        context.on("console", lambda message: message.type == "error" and console.append(message.text))
-        context.on("weberror", lambda error: console.append(str(error.error)))
-        context.on(
-            "request", lambda request: request.url.startswith(server.url) or console.append(request.url)
-        )
+        context.on("console", record_error)
+        context.on("weberror", record_exception)
+        context.on("request", record_foreign_request)
         context.request.get(link or server.link)
         page = context.new_page()
         page.goto(path)

@@ -12,11 +12,12 @@ def store(page, content, priority, tags):
     expect(page.get_by_label("New item")).to_have_value("")
 
 
-def test_the_buffer_moves_the_prompt_and_leaves_the_draft_alone(root, visit):
+def test_changing_the_buffer_updates_the_prompt_and_leaves_the_draft_alone(root, visit):
     path = make_agent(root)
     page = visit("/agents/ada/")
     type_at_end(page, "- draft\n")
-    store(page, "train at nine", "high", "trip"), store(page, "train at ten", "low", "trip, late")
+    store(page, "train at nine", "high", "trip")
+    store(page, "train at ten", "low", "trip, late")
     expect(page.locator("#interference")).to_contain_text("tagged trip; activations 0.50 apart")
     expect(page.locator(".arcs path")).to_have_count(1)
     expect(page.locator(".slot")).to_have_count(8)

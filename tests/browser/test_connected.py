@@ -5,7 +5,7 @@ from tests.doors import output
 from tests.support import make_agent
 
 
-def test_an_mcp_call_moves_the_buffer_the_pairs_and_the_preview(root, visit, server):
+def test_an_mcp_call_updates_the_buffer_the_pairs_and_the_preview(root, visit, server):
     make_agent(root)
     connect = visit("/agents/ada/connect/")
     connect.get_by_role("button", name="Create token").click()
@@ -25,7 +25,7 @@ def test_an_mcp_call_moves_the_buffer_the_pairs_and_the_preview(root, visit, ser
     expect(connect.get_by_text("/api/v1/agents/{id}/tools")).to_be_visible()
 
 
-def test_the_scripted_conversation_moves_memory_buffer_and_prompt(root, visit):
+def test_the_scripted_conversation_updates_memory_buffer_and_prompt(root, visit):
     page = visit("/")
     page.get_by_role("button", name="Add example agents").click()
     page.get_by_role("link", name="Coding assistant").click()

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.actions import expect_draft, retype, save, type_at_end
+from tests.browser.actions import answer_dialogs, expect_draft, retype, save, type_at_end
 from tests.support import bullets, make_agent
 
 
@@ -24,7 +24,7 @@ def test_typing_draws_the_cut_and_ctrl_s_saves(root, visit):
     expect(page.locator(".cut-rule")).to_have_count(0)
 
 
-def test_find_undo_the_rendered_view_and_copy(root, visit):
+def test_the_rendered_undo_find_and_copy_buttons_work(root, visit):
     make_agent(root, text="\n- **base**\n")
     page = visit("/agents/ada/", permissions=["clipboard-read", "clipboard-write"])
     type_at_end(page, "- *more*\n")
@@ -47,12 +47,11 @@ def test_leaving_warns_and_the_draft_survives_a_reload(root, visit):
     path = make_agent(root)
     page = visit("/agents/ada/")
     type_at_end(page, "- draft\n")
-    dialogs = []
-    page.on("dialog", lambda dialog: (dialogs.append(dialog.type), dialog.accept()))
+    dialogs = answer_dialogs(page, accept=True)
     path.write_text("- top\n- base\n")
     page.reload()
     expect_draft(page, "- base\n- draft\n")
-    assert dialogs == ["beforeunload"]
+    assert [dialog.type for dialog in dialogs] == ["beforeunload"]
     save(page)
     expect_draft(page, "- top\n- base\n- draft\n")
 
@@ -105,16 +104,21 @@ def test_a_clean_editor_takes_an_outside_edit_and_a_draft_is_told_of_it(root, vi
 
 def test_two_tabs_go_through_a_merge_and_a_conflict(root, visit):
     path = make_agent(root, text="- Plan: basic\n")
-    first, second = visit("/agents/ada/"), visit("/agents/ada/")
-    type_at_end(first, "- apples\n"), type_at_end(second, "- pears\n")
+    first = visit("/agents/ada/")
+    second = visit("/agents/ada/")
+    type_at_end(first, "- apples\n")
+    type_at_end(second, "- pears\n")
     save(first)
     expect(second.locator("#changes")).to_contain_text("owner")
     save(second)
     merged = "- Plan: basic\n- apples\n- pears\n"
-    expect_draft(first, merged), expect_draft(second, merged)
+    expect_draft(first, merged)
+    expect_draft(second, merged)
 
-    retype(first, merged.replace("basic", "pro")), retype(second, merged.replace("basic", "team"))
-    save(first), save(second)
+    retype(first, merged.replace("basic", "pro"))
+    retype(second, merged.replace("basic", "team"))
+    save(first)
+    save(second)
     expect(second.locator(".resolver")).to_contain_text("1 part to decide")
     save(second)
     expect_draft(second, merged.replace("basic", "team"))
@@ -126,12 +130,17 @@ def test_two_tabs_go_through_a_merge_and_a_conflict(root, visit):
     expect(second.locator(".resolver")).to_have_count(0)
 
 
-def test_typing_on_during_a_save_that_merges_doubles_nothing(root, visit):
+def test_typing_during_a_save_that_merges_duplicates_no_line(root, visit):
     path = make_agent(root)
     page = visit("/agents/ada/")
     type_at_end(page, "- first")
     path.write_text("- top\n- base\n")
-    page.route(page.url, lambda route: (page.keyboard.insert_text(" thought"), route.continue_()), times=1)
+
+    def type_during_the_request(route):
+        page.keyboard.insert_text(" thought")
+        route.continue_()
+
+    page.route(page.url, type_during_the_request, times=1)
     save(page)
     expect(page.locator("#toasts")).to_contain_text("merged")
     save(page)

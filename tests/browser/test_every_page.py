@@ -1,7 +1,8 @@
 """Every page, empty, full and failing, in light and dark, wide and narrow.
 
 Each must fit the window, and have no violation that axe-core calls serious or critical.
-WUNDERLAND_TEST_SCREENSHOTS names a folder in which to keep a picture of each; axe then sees all four.
+Set WUNDERLAND_TEST_SCREENSHOTS to a folder to keep a picture of each. axe-core then checks all four
+combinations of colour scheme and width, and not only the two in AUDITED.
 """
 
 import json
@@ -36,7 +37,8 @@ def axe():
 @pytest.fixture
 def check(request, axe):
     """Checks a page as it is, or after going to a path. The test fails at its end, with every fault."""
-    faults, checked = [], []
+    faults = []
+    checked = []
 
     def check_page(page, path=None):
         if path is not None:
@@ -47,9 +49,8 @@ def check(request, axe):
             page.emulate_media(color_scheme=scheme)
             page.set_viewport_size({"width": width, "height": 900})
             found = page.evaluate(GRAVE) if SCREENSHOTS or (scheme, width) in AUDITED else []
-            found += ["wider than the window"] * page.evaluate(
-                "document.documentElement.scrollWidth > innerWidth"
-            )
+            if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
+                found.append("wider than the window")
             faults.extend(f"{page.url}, {scheme} at {width}: {fault}" for fault in found)
             if SCREENSHOTS:
                 name = f"{request.node.name[5:]}-{len(checked):02}-{scheme}-{width}.png"
@@ -73,7 +74,7 @@ def full(visit):
     return page
 
 
-def test_empty(visit, check, root):
+def test_pages_with_no_content_fit_and_are_accessible(visit, check, root):
     page = visit("/")
     for path in (*SITE, "new/", "account/", "tokens/"):
         check(page, f"/{path}")
@@ -82,7 +83,7 @@ def test_empty(visit, check, root):
         check(page, f"/agents/ada/{tab}")
 
 
-def test_full_site(full, check):
+def test_site_pages_with_content_fit_and_are_accessible(full, check):
     for path in SITE[:4]:
         check(full, f"/{path}")
     full.get_by_label("Replacement").fill("launch")
@@ -108,7 +109,7 @@ def test_full_site(full, check):
     check(full, link)
 
 
-def test_full_agent(full, check):
+def test_agent_pages_with_content_fit_and_are_accessible(full, check):
     agent = "/agents/example-over-budget/"
     for _ in range(2):
         run("tool", "example-over-budget", stdin=json.dumps({"name": "tick_buffer"}))
@@ -119,16 +120,18 @@ def test_full_agent(full, check):
         check(full, agent + tab)
     check(full, "/agents/example-own-template/proposals/1/")
     full.goto(agent)
-    click(full, "Rendered"), click(full, "Ways to fit")
+    click(full, "Rendered")
+    click(full, "Ways to fit")
     full.locator("#fits button").first.wait_for()
     check(full)
     check(full, "/agents/example-busy-buffer/")
 
 
-def test_failing(visit, check, root, console):
+def test_pages_that_show_a_failure_fit_and_are_accessible(visit, check, root, console):
     make_agent(root, "not-text", (SAVED / "windows-1252.md").read_bytes())
     make_agent(root, "bad-config", config=(SAVED / "cut-short.json").read_bytes())
-    path, doomed = make_agent(root, text="- Port: 8000\n"), make_agent(root, "deleted")
+    path = make_agent(root, text="- Port: 8000\n")
+    doomed = make_agent(root, "deleted")
     page = visit("/agents/ada/")
     retype(page, "- Port: 9000\n")
     path.write_text("- Port: 8001\n")
@@ -150,7 +153,7 @@ def test_failing(visit, check, root, console):
     console[:] = [message for message in console if "the server responded with a status of 4" not in message]
 
 
-def test_a_grave_violation_is_noticed(visit, axe):
+def test_the_accessibility_check_notices_a_serious_violation(visit, axe):
     page = visit("/")
     page.evaluate(axe)
     page.evaluate("document.body.append(document.createElement('input'))")

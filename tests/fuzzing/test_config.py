@@ -46,12 +46,11 @@ def as_people_save_it(draw, value):
 
     def written(value):
         if isinstance(value, dict):
-            return (
-                "{"
-                + listed([f"{json.dumps(key)}{draw(FILLERS)}:{written(each)}" for key, each in value.items()])
-                + "}"
-            )
-        return "[" + listed(list(map(written, value))) + "]" if isinstance(value, list) else json.dumps(value)
+            members = [f"{json.dumps(key)}{draw(FILLERS)}:{written(each)}" for key, each in value.items()]
+            return "{" + listed(members) + "}"
+        if isinstance(value, list):
+            return "[" + listed([written(each) for each in value]) + "]"
+        return json.dumps(value)
 
     def listed(members):
         trailing = "," if members and draw(st.booleans()) else ""
@@ -70,10 +69,11 @@ def parsed(path):
 
 @given(OBJECTS, st.data())
 def test_the_way_a_config_is_written_does_not_change_what_it_says(tmp_path, value, data):
-    plain, loose = tmp_path / "plain.json", tmp_path / "loose.json"
+    plain = tmp_path / "plain.json"
+    loose = tmp_path / "loose.json"
     plain.write_text(json.dumps(value))
     loose.write_bytes(data.draw(as_people_save_it(value)).encode())
-    assert vars(agent_config.load(loose)) | {"warnings": ()} == vars(agent_config.load(plain))
+    assert vars(agent_config.load(loose)) | {"deviations": ()} == vars(agent_config.load(plain))
 
 
 @given(OBJECTS, st.data())
@@ -87,7 +87,8 @@ def test_setting_one_key_changes_no_other(tmp_path, value, data):
 
 @given(OBJECTS, st.data())
 def test_a_damaged_config_is_reported_and_never_overwritten(tmp_path, value, data):
-    path, damaged = tmp_path / "agent.config.json", bytearray(data.draw(as_people_save_it(value)).encode())
+    path = tmp_path / "agent.config.json"
+    damaged = bytearray(data.draw(as_people_save_it(value)).encode())
     at = data.draw(st.integers(0, len(damaged)))
     damaged[at : at + data.draw(st.integers(0, 2))] = data.draw(JUNK)
     path.write_bytes(damaged)
@@ -95,11 +96,12 @@ def test_a_damaged_config_is_reported_and_never_overwritten(tmp_path, value, dat
     try:
         agent_config.set_value(path, agent_config.BUDGET_KEY, 1234)
     except Unreadable as error:
-        assert (before.problems, path.read_bytes()) == ((str(error),), damaged)  # noqa: PT017
+        assert before.problems == (str(error),)  # noqa: PT017
+        assert path.read_bytes() == damaged
     else:
         assert agent_config.load(path).budget == 1234
 
 
-def test_a_comma_that_trails_nothing_is_an_error(tmp_path):
+def test_a_comma_in_an_empty_object_is_an_error(tmp_path):
     (tmp_path / "config").write_text("{,}")
     assert "line 1, column 2" in agent_config.load(tmp_path / "config").problems[0]

@@ -22,7 +22,8 @@ def merged(base, mine, theirs):
 
 @given(THREE)
 def test_no_new_line_is_lost_and_none_is_made_up(sides):
-    (base, mine, theirs), (result, _) = map(Counter, sides), merged(*sides)
+    base, mine, theirs = map(Counter, sides)
+    result, _ = merged(*sides)
     for line in filter(has_words, mine + theirs + result):
         assert result[line] <= mine[line] + theirs[line], line
         if not base[line]:
@@ -31,7 +32,8 @@ def test_no_new_line_is_lost_and_none_is_made_up(sides):
 
 @given(THREE)
 def test_a_line_that_both_kept_is_there_once_and_one_that_either_removed_is_gone(sides):
-    (base, mine, theirs), (result, clashes) = map(Counter, sides), merged(*sides)
+    base, mine, theirs = map(Counter, sides)
+    result, clashes = merged(*sides)
     for line in filter(has_words, base):
         if base[line] == mine[line] == theirs[line] == 1:
             assert result[line] == 1, line

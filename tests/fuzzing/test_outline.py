@@ -33,7 +33,8 @@ FLAT_LINES = st.lists(
 def test_sections_cover_each_line_once(lines):
     shape = outline(lines)
     covered = [index for section in shape.sections for index in range(section.start, section.end)]
-    assert (covered, len(shape.closers)) == (list(range(len(lines))), len(lines))
+    assert covered == list(range(len(lines)))
+    assert len(shape.closers) == len(lines)
 
 
 @given(FLAT_LINES)
@@ -48,23 +49,30 @@ def test_outside_lists_the_headings_are_those_of_commonmark(lines):
 @given(LINES, st.sampled_from(["Facts", "Other", "x"]))
 def test_an_appended_line_lands_in_its_section_and_displaces_nothing(lines, title):
     result = split_lines(append_to_section(text(lines), title, "- the addition"))
-    shape, at = outline(result), result.index("- the addition")
-    assert (shape.section_at(at).title, shape.in_code(at)) == (title, False)
+    shape = outline(result)
+    at = result.index("- the addition")
+    assert shape.section_at(at).title == title
+    assert not shape.in_code(at)
     remaining = iter(result)
-    assert all(line in remaining for line in lines)
+    for line in lines:
+        assert line in remaining  # `in` advances the iterator, so this also checks the order
 
 
 @given(LINES, st.integers(1, 1_200))
 def test_a_cut_keeps_to_its_share_and_shows_each_line_that_it_does_not_report(counter, lines, budget):
     made = cut(text(lines), budget, counter)
     assert counter.count(made.text) == made.tokens <= made.limit
-    written, shown = split_lines(text(lines).rstrip()), iter(split_lines(made.text))
-    assert all(line in shown for number, line in enumerate(written, 1) if number not in made.dropped_lines)
+    written = split_lines(text(lines).rstrip())
+    shown = iter(split_lines(made.text))
+    for number, line in enumerate(written, 1):
+        if number not in made.dropped_lines:
+            assert line in shown  # `in` advances the iterator, so this also checks the order
 
 
 def test_a_fence_may_be_indented_inside_a_list():
     shape = outline(["1. Run:", "", "    ```", "    # a comment", "    ```", "# A"])
-    assert ([section.title for section in shape.sections], shape.in_code(3)) == (["", "A"], True)
+    assert [section.title for section in shape.sections] == ["", "A"]
+    assert shape.in_code(3)
 
 
 def test_a_fence_ends_with_its_list_item():

@@ -53,7 +53,8 @@ def edited(draw, lines, side):
     """`lines` after a few additions, edits, removals and moves."""
     lines = list(lines)
     for turn in range(draw(st.integers(0, 4))):
-        at, to = draw(st.integers(0, len(lines))), draw(st.integers(0, len(lines)))
+        at = draw(st.integers(0, len(lines)))
+        to = draw(st.integers(0, len(lines)))
         match draw(st.sampled_from(["add", "add own", "edit", "remove", "move"])):
             case "add":
                 lines[at:at] = [draw(LINE)]
@@ -65,6 +66,7 @@ def edited(draw, lines, side):
                 del lines[at : at + draw(st.integers(1, 3))]
             case "move":
                 span = slice(at, at + draw(st.integers(1, 4)))
-                block, lines[span] = lines[span], []
+                block = lines[span]
+                lines[span] = []
                 lines[to:to] = block
     return lines

@@ -2,7 +2,7 @@ import zipfile
 
 import pytest
 
-from tests.support import SAVED, make_agent, run, run_json
+from tests.support import SAVED, make_agent, run, run_failing, run_json
 
 pytestmark = pytest.mark.sqlite
 
@@ -28,18 +28,20 @@ def test_a_backup_of_a_running_server_gives_equal_files_and_history_on_an_empty_
     monkeypatch.setenv("WUNDERLAND_DATA_DIR", str(tmp_path / "new/data"))
     monkeypatch.setenv("WUNDERLAND_AGENTS_DIR", str(tmp_path / "new/agents"))
     run("restore-backup", archive)
+    assert memories(root).keys() == {"ada", "bob"}
     assert memories(tmp_path / "new/agents") == memories(root)
     assert run_json("history", "ada") == history
     assert archive.stat().st_mode & 0o777 == 0o600
     with zipfile.ZipFile(archive) as opened:
-        assert not any(b"hunter2" in opened.read(name) for name in opened.namelist())
+        for name in opened.namelist():
+            assert b"hunter2" not in opened.read(name), name
 
 
 def test_nothing_is_overwritten_silently(root, data, archive):
     run("backup", archive)
-    assert "already exists" in run("backup", archive, check=False).stderr
+    assert "already exists" in run_failing("backup", archive).stderr
     run("write", "ada", stdin="- later\n")
-    assert "--force" in run("restore-backup", archive, check=False).stderr
+    assert "--force" in run_failing("restore-backup", archive).stderr
     assert run("read", "ada").stdout == "- later\n"
 
     run("restore-backup", archive, "--force")
@@ -53,7 +55,7 @@ def test_a_damaged_archive_is_refused_whole(archive, tmp_path, monkeypatch):
     with zipfile.ZipFile(archive, "a") as opened:
         opened.writestr("roots/0/../working-memory.md", "outside")
     monkeypatch.setenv("WUNDERLAND_AGENTS_DIR", str(tmp_path / "new/agents"))
-    assert "damaged" in run("restore-backup", archive, "--force", check=False).stderr
+    assert "damaged" in run_failing("restore-backup", archive, "--force").stderr
     archive.write_bytes(archive.read_bytes()[:500])
-    assert "damaged" in run("restore-backup", archive, "--force", check=False).stderr
+    assert "damaged" in run_failing("restore-backup", archive, "--force").stderr
     assert not (tmp_path / "new").exists()

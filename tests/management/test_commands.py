@@ -6,33 +6,36 @@ import sys
 import pytest
 
 from memory.core.markdown.template import DEFAULT_TEMPLATE
-from tests.support import PROJECT, SAVED, bullets, make_agent, run, run_json
+from tests.support import PROJECT, SAVED, bullets, make_agent, run, run_failing, run_json
 from wunderland_site.cli import COMMANDS
 
 
 def test_a_first_command_sets_up_a_private_data_folder(home, monkeypatch):
-    monkeypatch.delenv("WUNDERLAND_DATA_DIR"), monkeypatch.delenv("WUNDERLAND_AGENTS_DIR")
+    monkeypatch.delenv("WUNDERLAND_DATA_DIR")
+    monkeypatch.delenv("WUNDERLAND_AGENTS_DIR")
     assert run("create", "ada").stdout == f"{home}/.wunderland/agents/ada/working-memory.md\n"
     assert run("read", "ada").stdout == DEFAULT_TEMPLATE
     folder = home / ".wunderland/memory-dashboard"
-    assert (folder.stat().st_mode & 0o777, (folder / "secret-key").stat().st_mode & 0o777) == (0o700, 0o600)
+    assert folder.stat().st_mode & 0o777 == 0o700
+    assert (folder / "secret-key").stat().st_mode & 0o777 == 0o600
 
 
 def test_help_lists_our_commands():
-    assert [line.split()[0] for line in run("--help").stdout.splitlines() if line.startswith("  ")] == list(
-        COMMANDS
-    )
+    listed = [line.split()[0] for line in run("--help").stdout.splitlines() if line.startswith("  ")]
+    assert listed == list(COMMANDS)
 
 
-def test_b1_a_write_over_the_share_is_whole_and_the_last_line_is_named(root, data):
+def test_a_write_over_the_share_is_stored_whole_and_the_last_line_cut_is_named(root, data):
     path = make_agent(root)
     text = f"- Releases go out on Monday\n{bullets(60)}- Correction: releases go out on Thursday\n"
     done = run("write", "ada", stdin=text)
-    assert (done.stdout, path.read_text()) == ("", text)
+    assert done.stdout == ""
+    assert path.read_text() == text
     assert "–62" in done.stderr
 
     prompt = run_json("prompt", "ada")
-    assert (prompt["counter"], prompt["persistent"]["limit"]) == ("cl100k_base", 200)
+    assert prompt["counter"] == "cl100k_base"
+    assert prompt["persistent"]["limit"] == 200
     assert prompt["persistent"]["dropped_lines"][-1] == 62
     assert prompt["runtime_section"] == f"## Persistent Memory\n\n{text[:800]}\n<!-- truncated -->"
     assert "Thursday" in run("prompt", "ada", "--budget", "20000").stdout
@@ -55,7 +58,7 @@ def test_agents_lists_a_broken_agent_first_and_the_others_too(root, data):
     assert "7/200" in run("agents").stdout
 
 
-def test_history_and_restore(root, data):
+def test_history_lists_versions_and_restore_takes_an_id_or_a_version(root, data):
     path = make_agent(root)
     run("write", "ada", "--note", "Why", stdin="- 会議\n", env=os.environ | {"LC_ALL": "C"})
     newest, oldest = run_json("history", "ada")
@@ -88,12 +91,16 @@ def test_history_and_restore(root, data):
 )
 def test_a_failure_is_one_clear_line(root, data, arguments, stdin, variables, cause):
     path = make_agent(root)
-    done = run(*arguments, stdin=stdin, check=False, env=os.environ | variables)
-    assert (done.returncode, done.stdout, path.read_text()) == (1, "", "- base\n")
-    assert cause in done.stderr.splitlines()[-1]
+    done = run_failing(*arguments, stdin=stdin, env=os.environ | variables)
+    assert done.stdout == ""
+    assert path.read_text() == "- base\n"
+    *progress, error = done.stderr.splitlines()
+    assert progress == (["Getting o200k_base…"] if arguments == ["fetch-vocab"] else [])
+    assert error.startswith("Error: ")
+    assert cause in error
 
 
-def test_fetch_vocab_takes_a_copy(root, data, no_vocabulary, vocabulary_file):
+def test_fetch_vocab_installs_a_vocabulary_from_a_local_file(root, data, no_vocabulary, vocabulary_file):
     make_agent(root)
     assert run_json("prompt", "ada")["counter"] == "estimate"
     run("fetch-vocab", "--from", vocabulary_file)
@@ -104,10 +111,12 @@ def test_fetch_vocab_takes_a_copy(root, data, no_vocabulary, vocabulary_file):
 def test_doctor_shows_the_set_up_and_each_problem_with_its_fix(root, data, no_vocabulary):
     make_agent(root, "ada", bullets(60))
     healthy = run("doctor").stdout
-    assert all(part in healthy for part in (str(root), "memory.sqlite3", "fetch-vocab", "raise the budget"))
+    assert str(root) in healthy
+    assert "memory.sqlite3" in healthy
+    assert "fetch-vocab" in healthy
+    assert "raise the budget" in healthy
     make_agent(root, "bob", b"\xe9")
-    broken = run("doctor", check=False)
-    assert broken.returncode == 1
+    broken = run_failing("doctor")
     assert "bob: working-memory.md is not valid UTF-8" in broken.stdout
 
 
@@ -117,18 +126,24 @@ def test_make_gives_a_one_line_fix_for_a_python_that_is_too_old(tmp_path):
     old.chmod(0o755)
     command = ["make", "-f", PROJECT / "Makefile", ".venv/created", f"PYTHON={old}"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode != 0
+    assert done.returncode == 2  # make's status for a recipe that failed
     assert done.stderr.startswith("Python 3.11 or newer is needed")
 
 
-def test_a_users_text_cannot_steer_the_terminal(root, data):
+def test_escape_codes_in_an_agents_name_do_not_reach_the_terminal(root, data):
     make_agent(root, config=json.dumps({"name": "a\x1b[2Jb"}).encode())
-    assert "\x1b" not in run("agents").stdout
+    listing = run("agents").stdout
+    assert "[2Jb" in listing
+    assert "\x1b" not in listing
 
 
-def test_a_version_goes_by_its_number_too_and_a_misspelt_agent_gets_a_suggestion(root, data):
+def test_a_version_can_be_restored_by_its_number(root, data):
     path = make_agent(root, "support")
     run("write", "support", stdin="- later\n")
     run("restore", "support", "v1")
     assert path.read_text() == "- base\n"
-    assert "Did you mean “support”?" in run("read", "suport", check=False).stderr
+
+
+def test_a_misspelt_agent_gets_a_suggestion(root, data):
+    make_agent(root, "support")
+    assert "Did you mean “support”?" in run_failing("read", "suport").stderr

@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 from urllib.error import HTTPError
 from urllib.request import HTTPCookieProcessor, ProxyHandler, Request, build_opener
 
-from tests.support import run
+from tests.support import run, run_failing
 
 
 class Visitor:
@@ -23,20 +23,23 @@ class Visitor:
 
 
 def test_the_demo_serves_its_pages_and_every_file_that_they_load(serve, root, data):
-    server, visitor = serve("--demo"), Visitor()
+    server = serve("--demo")
+    visitor = Visitor()
     assert "example-japanese" in visitor.get(server.link)[1]
     _, page = visitor.get(f"{server.url}/agents/example-over-budget/")
     assets = re.findall(r'<(?:script|link|img)[^>]+(?:src|href)="([^"]+)"', page)
     assert len(assets) > 8
     assert {visitor.get(server.url + asset)[0] for asset in assets} == {200}
-    assert (list(root.iterdir()), len(list((data / "demo-agents").iterdir()))) == ([], 5)
+    assert list(root.iterdir()) == []
+    assert len(list((data / "demo-agents").iterdir())) == 5
 
 
 def test_the_printed_link_works_for_as_long_as_its_process_runs(serve):
     first = serve()
     assert first.url.startswith("http://127.0.0.1:")
     assert "login-link" in Visitor().get(first.url)[1]
-    assert all("Sign out" in Visitor().get(first.link)[1] for _ in range(2))
+    for _ in range(2):
+        assert "Sign out" in Visitor().get(first.link)[1]
     first.stop()
     second = serve()
     assert Visitor().get(first.link.replace(first.url, second.url))[0] == 403
@@ -47,7 +50,8 @@ def test_login_link_points_at_the_running_server_and_works_once(serve):
     server = serve()
     link = run("login-link").stdout.strip()
     assert link.startswith(server.url)
-    assert [Visitor().get(link)[0] for _ in range(2)] == [200, 403]
+    assert Visitor().get(link)[0] == 200
+    assert Visitor().get(link)[0] == 403
 
 
 def test_another_host_name_is_refused(serve):
@@ -56,10 +60,10 @@ def test_another_host_name_is_refused(serve):
     assert Visitor().get(f"{server.url}/healthz", Host="elsewhere.invalid")[0] == 400
 
 
-def test_a_busy_default_port_gives_way_but_a_chosen_one_is_an_error(serve):
+def test_a_busy_default_port_is_skipped_but_a_busy_chosen_port_is_an_error(serve):
     with ExitStack() as stack:
-        with suppress(OSError):  # busy already
+        with suppress(OSError):  # something else has the port, which serves as well
             stack.enter_context(socket.create_server(("127.0.0.1", 8000)))
         port = serve(port=()).url.rpartition(":")[2]
     assert port != "8000"
-    assert "Choose another" in run("serve", "--port", port, check=False).stderr
+    assert "Choose another" in run_failing("serve", "--port", port).stderr

@@ -18,26 +18,24 @@ pytestmark = pytest.mark.usefixtures("data")
 @pytest.mark.parametrize(("transport", "mode"), [("stdio", "legacy"), ("http", "legacy"), ("http", "auto")])
 def test_a_client_gets_instructions_hints_resources_and_a_prompt(root, serve, transport, mode):
     make_agent(root, text=bullets(60))
-    over_http = transport == "http"
-    with (
-        doors.mcp_http(f"{serve().url}/mcp", doors.new_token(), mode=mode)
-        if over_http
-        else doors.mcp_stdio(mode=mode) as mcp
-    ):
-        assert all(
-            name in mcp.client.instructions for name in ("read_working", "edit_working", "tick_buffer")
-        )
+    if transport == "http":
+        connection = doors.mcp_http(f"{serve().url}/mcp", doors.new_token(), mode=mode)
+    else:
+        connection = doors.mcp_stdio(mode=mode)
+    with connection as mcp:
+        assert "read_working" in mcp.client.instructions
+        assert "edit_working" in mcp.client.instructions
+        assert "tick_buffer" in mcp.client.instructions
         hints = {tool.name: tool.annotations for tool in mcp.ask("list_tools").tools}
-        assert (hints["read_working_memory"].read_only_hint, hints["store_item"].destructive_hint) == (
-            True,
-            False,
-        )
+        assert hints["read_working_memory"].read_only_hint is True
+        assert hints["store_item"].destructive_hint is False
         assert hints["update_working_memory"].destructive_hint
         whole, cut = (
             mcp.ask("read_resource", each.uri).contents[0].text
             for each in mcp.ask("list_resources").resources
         )
-        assert (whole, "[Memory truncated" in cut) == (bullets(60), True)
+        assert whole == bullets(60)
+        assert "[Memory truncated" in cut
         assert mcp.ask("get_prompt", mcp.ask("list_prompts").prompts[0].name).messages[0].content.text == cut
         with pytest.raises(MCPError, match="no resource"):
             mcp.ask("read_resource", "memory://other")
@@ -46,11 +44,15 @@ def test_a_client_gets_instructions_hints_resources_and_a_prompt(root, serve, tr
 def test_two_stdio_clients_on_one_agent_each_have_their_own_base(root):
     path = make_agent(root)
     with doors.mcp_stdio() as first, doors.mcp_stdio("--tools", "memory") as second:
-        output(first, "read_working_memory"), output(second, "read_working_memory")
+        output(first, "read_working_memory")
+        output(second, "read_working_memory")
         output(first, "update_working_memory", content="- base\n- apples\n")
         output(first, "read_working_memory")
         output(second, "update_working_memory", content="- base\n- pears\n")
-        assert (len(second.ask("list_tools").tools), second({"name": "tick_buffer"})["success"]) == (3, False)
+        assert len(second.ask("list_tools").tools) == 3
+        refused = second({"name": "tick_buffer"})
+        assert refused["success"] is False
+        assert refused["error"]["code"] == "invalid_input"
     assert path.read_text() == "- base\n- apples\n- pears\n"
     assert run_json("history", "ada")[0]["author"] == "ada"
 
@@ -67,12 +69,16 @@ def test_the_prompt_command_counts_as_shown_only_with_a_session(root):
 
 def test_http_checks_token_origin_and_rights(root, serve):
     make_agent(root)
-    url, token = f"{serve().url}/mcp", doors.new_token("--read-only")
+    url = f"{serve().url}/mcp"
+    token = doors.new_token("--read-only")
     assert httpx2.post(url, json={}).status_code == 401
     foreign = {"Authorization": f"Bearer {token}", "Origin": "https://elsewhere.invalid"}
     assert httpx2.post(url, json={}, headers=foreign).status_code == 403
     with doors.mcp_http(url, token) as mcp:
-        assert all(tool.annotations.read_only_hint for tool in mcp.ask("list_tools").tools)
+        offered = mcp.ask("list_tools").tools
+        assert "read_working_memory" in [tool.name for tool in offered]
+        for tool in offered:
+            assert tool.annotations.read_only_hint, tool.name
         assert mcp({"name": "clear_buffer"})["error"]["code"] == "forbidden"
 
 
@@ -91,11 +97,11 @@ def test_the_connect_pages_snippets_work_as_they_are(root, serve, home, monkeypa
         key: html.unescape(text)
         for key, text in re.findall(r'<pre id="snippet-(\w+)".*?>(.*?)</pre>', page.text, re.S)
     }
-    monkeypatch.delenv("WUNDERLAND_AGENTS_DIR"), monkeypatch.delenv("WUNDERLAND_DATA_DIR")
+    monkeypatch.delenv("WUNDERLAND_AGENTS_DIR")
+    monkeypatch.delenv("WUNDERLAND_DATA_DIR")
 
-    assert json.loads(subprocess.check_output(code["curl"] + " -s", shell=True))["output"][
-        "content"
-    ] == bullets(60)
+    answer = json.loads(subprocess.check_output(code["curl"] + " -s", shell=True))
+    assert answer["output"]["content"] == bullets(60)
     assert b"## Persistent Memory" in subprocess.check_output([sys.executable, "-c", code["python"]])
     remote = json.loads(code["http"])["mcpServers"]["memory"]
     with doors.mcp_http(remote["url"], remote["headers"]["Authorization"].split()[1]) as mcp:
@@ -109,13 +115,15 @@ def test_the_connect_pages_snippets_work_as_they_are(root, serve, home, monkeypa
 
 
 def test_a_personal_token_names_its_agent_and_reaches_only_what_its_holder_may(root, serve):
-    make_agent(root), make_agent(root, "bob")
+    make_agent(root)
+    make_agent(root, "bob")
     set_up = """
-from memory.services import tokens
+from memory.services.accounts import access_tokens
 from tests.support import open_agent, teammate
-print(tokens.create_personal(teammate(agent=open_agent("ada").record)))
+print(access_tokens.create_personal(teammate(agent=open_agent("ada").record)))
 """
-    url, token = f"{serve().url}/mcp", run("shell", "--no-imports", "-c", set_up).stdout.strip()
+    url = f"{serve().url}/mcp"
+    token = run("shell", "--no-imports", "-c", set_up).stdout.strip()
     with doors.mcp_http(f"{url}?agent=ada", token) as own, doors.mcp_http(f"{url}?agent=bob", token) as other:
         output(own, "edit_working_memory", append="- mine")
         assert other({"name": "read_working_memory"})["error"]["code"] == "not_found"
@@ -151,4 +159,5 @@ def test_stdio_also_answers_into_a_file(root, tmp_path):
     ):
         print(json.dumps(HELLO), file=server.stdin, flush=True)
         answer = json.loads(eventually(answers.read_text))
-    assert (answer["result"]["serverInfo"]["name"], server.returncode) == ("wunderland-memory", 0)
+    assert answer["result"]["serverInfo"]["name"] == "wunderland-memory"
+    assert server.returncode == 0

@@ -10,7 +10,7 @@ from django.utils import timezone
 from memory.models import Notification
 from memory.services import webhook
 from memory.services.writes import writing
-from tests.support import eventually, make_agent, open_agent, run, run_json
+from tests.support import eventually, make_agent, open_agent, run
 
 SECRET_LINE = "- Password: tulip-88-garden\n"
 
@@ -24,19 +24,24 @@ def receiver():
             self.end_headers()
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.got, server.answers, server.url = [], [], f"http://127.0.0.1:{server.server_port}/"
+        server.got = []
+        server.answers = []
+        server.url = f"http://127.0.0.1:{server.server_port}/"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
 
 
 def test_a_risky_change_is_announced_later_signed_and_retried(root, db, receiver, settings):
-    settings.WEBHOOK_URL, settings.WEBHOOK_SECRET = receiver.url, "shared"
+    settings.WEBHOOK_URL = receiver.url
+    settings.WEBHOOK_SECRET = "shared"
     make_agent(root)
-    writing.save(open_agent(), "- harmless\n"), writing.save(open_agent(), SECRET_LINE)
+    writing.save(open_agent(), "- harmless\n")
+    writing.save(open_agent(), SECRET_LINE)
     assert receiver.got == []
     receiver.answers.append(500)
-    webhook.deliver_due(), webhook.deliver_due()
+    webhook.deliver_due()
+    webhook.deliver_due()
     assert len(receiver.got) == 1
     Notification.objects.update(due_at=timezone.now())
     webhook.deliver_due()
@@ -45,21 +50,15 @@ def test_a_risky_change_is_announced_later_signed_and_retried(root, db, receiver
     signed = hmac.new(b"shared", headers["X-Wunderland-Timestamp"].encode() + b"." + body, hashlib.sha256)
     assert headers["X-Wunderland-Signature"] == f"sha256={signed.hexdigest()}"
     assert json.loads(body)["text"] == "A change to ada by owner was flagged: secret."
-    assert (b"tulip" in body, Notification.objects.count()) == (False, 0)
+    assert b"tulip" not in body
+    assert Notification.objects.count() == 0
 
 
-def test_the_server_announces_what_a_command_had_held_and_lint_names_it(root, serve, receiver, monkeypatch):
-    make_agent(root, text=SECRET_LINE), make_agent(root, "clean")
+def test_the_server_announces_a_write_that_was_held_before_it_started(root, serve, receiver, monkeypatch):
+    make_agent(root, text=SECRET_LINE)
     run("policy", "ada", "review")
     assert "Pending" in run("write", "ada", stdin="- new\n").stderr
-    (
-        monkeypatch.setenv("WUNDERLAND_WEBHOOK_URL", receiver.url),
-        monkeypatch.setenv("WUNDERLAND_WEBHOOK_SECRET", "shared"),
-    )
+    monkeypatch.setenv("WUNDERLAND_WEBHOOK_URL", receiver.url)
+    monkeypatch.setenv("WUNDERLAND_WEBHOOK_SECRET", "shared")
     serve()
     assert json.loads(eventually(lambda: receiver.got)[0][1])["event"] == "held"
-
-    done = run("lint", "--json", check=False)
-    (finding,) = json.loads(done.stdout)
-    assert (done.returncode, finding["agent"], finding["kind"], finding["line"]) == (1, "ada", "secret", 1)
-    assert run_json("lint", "clean") == []

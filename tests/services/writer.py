@@ -1,8 +1,9 @@
-"""Programs for test_processes.py: one adds lines from a stale base, and one dies at a step of a save."""
+"""Programs for test_processes.py: one adds lines from a stale base, and two die at a step of a write."""
 
 import os
 import signal
 import sys
+from dataclasses import replace
 
 import django
 
@@ -10,32 +11,31 @@ os.environ["DJANGO_SETTINGS_MODULE"] = "wunderland_site.settings"
 django.setup()
 
 from memory.core import files  # noqa: E402
-from memory.models import Source  # noqa: E402
-from memory.services.access import Actor  # noqa: E402
-from memory.services.agents import opening  # noqa: E402
+from memory.core.text import version_of  # noqa: E402
+from memory.models import Intent, Proposal  # noqa: E402
+from memory.services.access import as_itself  # noqa: E402
 from memory.services.index import observing, versions  # noqa: E402
+from memory.services.review import proposals  # noqa: E402
 from memory.services.writes import writing  # noqa: E402
+from tests.support import open_agent  # noqa: E402
 
 STEPS = {
     "observe": (observing, "observe"),
     "stage": (files, "_write_like"),
     "sync": (os, "fsync"),
-    "intent": (writing, "insert"),
+    "intent": (Intent, "save"),
     "rename": (files, "_rename"),
     "record": (versions, "_append"),
-    "finalise": (writing, "_finalise"),
+    "finalise": (writing, "_finish"),
 }
 
 
-def add(name, count):
-    for number in range(int(count)):
-        agent = opening.open_agent("ada", Actor(name, Source.TOOL))
-        text = f"{agent.snapshot.text}- {name} adds {number}\n"
-        writing.save(agent, text, base_version=agent.snapshot.version)
+def tool_called(name):
+    agent = as_itself(open_agent())
+    return replace(agent, actor=replace(agent.actor, name=name))
 
 
-def die(when, step):
-    agent = opening.open_agent("ada", Actor("doomed", Source.TOOL))
+def arrange_death(when, step):
     holder, name = STEPS[step]
     original = getattr(holder, name)
 
@@ -45,8 +45,27 @@ def die(when, step):
         os.kill(os.getpid(), signal.SIGKILL)
 
     setattr(holder, name, fatal)
+
+
+def add(name, count):
+    for number in range(int(count)):
+        agent = tool_called(name)
+        text = f"{agent.snapshot.text}- {name} adds {number}\n"
+        writing.save(agent, text, base_version=agent.snapshot.version)
+
+
+def die(when, step):
+    agent = tool_called("doomed")
+    arrange_death(when, step)
     writing.save(agent, "- new\n")
 
 
+def die_approving(edited, reason):
+    agent = open_agent()
+    proposal = Proposal.objects.get()
+    arrange_death("after", "rename")
+    proposals.approve(agent, proposal.pk, version_of(proposal.content), edited=edited, reason=reason)
+
+
 if __name__ == "__main__":
-    {"add": add, "die": die}[sys.argv[1]](*sys.argv[2:])
+    {"add": add, "die": die, "die-approving": die_approving}[sys.argv[1]](*sys.argv[2:])

@@ -14,9 +14,10 @@ def test_a_page_needs_a_login_and_the_login_page_says_how_to_get_one(client, roo
     assert "wunderland-memory login-link" in response.text
 
 
-def test_a_signed_out_script_is_told_so(client):
+def test_a_signed_out_htmx_request_gets_a_401_that_says_so(client):
     response = client.post("/agents/ada/preview/", headers={"HX-Request": "true"})
-    assert (response.status_code, "signed out" in response.text) == (401, True)
+    assert response.status_code == 401
+    assert "signed out" in response.text
 
 
 def test_a_post_needs_the_csrf_token(root):
@@ -27,7 +28,7 @@ def test_a_post_needs_the_csrf_token(root):
     assert path.read_text() == "- base\n"
 
 
-def test_the_policy_allows_nothing_inline_and_no_other_host(web):
+def test_the_content_security_policy_allows_nothing_inline_and_no_other_host(web):
     policy = web.get("/").headers["Content-Security-Policy"]
     assert {source for directive in policy.split("; ") for source in directive.split()[1:]} == {
         "'self'",
@@ -42,7 +43,9 @@ def test_no_id_reaches_outside_the_roots(web, root, tmp_path, agent_id):
     assert web.get(f"/agents/{agent_id}/download/").status_code == 404
 
 
-def test_an_oversized_request_is_refused_unread(web, root):
-    make_agent(root)
+def test_an_oversized_request_is_refused_and_changes_nothing(web, root):
+    path = make_agent(root)
     response = web.post("/agents/ada/", {"content": "a" * 8_000_000})
-    assert (response.status_code, "1 MiB" in response.text) == (413, True)
+    assert path.read_text() == "- base\n"
+    assert response.status_code == 413
+    assert "1 MiB" in response.text

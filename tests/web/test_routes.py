@@ -11,17 +11,19 @@ from django.urls import URLResolver, get_resolver, resolve
 from memory.core.markdown.template import DEFAULT_TEMPLATE
 from memory.core.text import version_of
 from memory.models import Policy, Role, Token
+from memory.services import decisions
 from memory.services.access import as_itself
 from memory.services.accounts import access_tokens
 from memory.services.agents import agent_settings
 from memory.services.index import lines
 from memory.services.oversight import corrections
-from memory.services.review import comments, rejections
+from memory.services.review import comments
 from memory.services.sessions import buffers
 from memory.services.writes import writing
 from tests.support import make_agent, open_agent, teammate
 
-PUBLIC, PERSON = "public", "any person"
+PUBLIC = "public"
+PERSON = "any person"
 VIEWER, EDITOR, REVIEWER, ADMIN = Role
 
 # By route name: the role that a GET needs, and the role that a POST or PUT needs.
@@ -65,16 +67,15 @@ EXPECTED = {
         ["examples-add", "examples-remove", "default-policy", "grant", "withdraw"], (None, ADMIN)
     ),
     **dict.fromkeys(["people-reset", "people-groups", "people-active"], (None, ADMIN)),
-    **dict.fromkeys(
-        ["people", "purge", "correction"], (ADMIN, ADMIN)
-    ),  # here, the correction is the admin's own
+    **dict.fromkeys(["people", "purge"], (ADMIN, ADMIN)),
+    "correction": (ADMIN, ADMIN),  # only its maker sees a correction, and here an admin made it
     "audit": (ADMIN, None),
     "purge-finding": (ADMIN, None),
     "purge-allow": (None, ADMIN),
 }
-SELECTIONS = ("inbox-sign-off", "policies")  # these skip an agent that is out of sight
+SELECTIONS = ("inbox-sign-off", "policies")  # these skip, and do not refuse, an agent that one cannot see
 MARKER = "a line of the memory"
-NAME = "only-ada-knows"  # in her name and her memory, and in no request
+NAME = "only-ada-knows"  # in the agent's name and memory but in no request, so seeing it is a leak
 SECRET = "tulip-88-garden"
 TEXT = f"- {MARKER}\n- {NAME}\n- password: {SECRET}\n"
 
@@ -104,12 +105,14 @@ def test_every_route_has_an_expectation():
 
 @pytest.fixture
 def world(root, db):
-    make_agent(root, text=f"{TEXT}- gone\n", config={"displayName": NAME}), make_agent(root, "bob")
+    make_agent(root, text=f"{TEXT}- gone\n", config={"displayName": NAME})
+    make_agent(root, "bob")
     people = {role: teammate(role.label, role) for role in Role}
     people["outsider"] = teammate("outsider", ADMIN, agent=open_agent("bob").record)
     agent = writing.save(open_agent(), TEXT).agent
     agent_settings.set_policy(agent, Policy.REVIEW)
-    access_tokens.create(agent), rejections.remember(agent, ["- no"], "")
+    access_tokens.create(agent)
+    decisions.remember_rejected(agent.record, ["- no"], "", "owner")
     ids = {
         "proposal_id": writing.save(as_itself(open_agent()), f"{TEXT}- new\n").proposal_id,
         "key": version_of(f"secret {SECRET}"),
@@ -139,21 +142,59 @@ def world(root, db):
     return people, {"agent_id": "ada", "id": "ada", "number": 2, "step": 1, **ids}, fields
 
 
+def token_of(who, people):
+    if who in people:
+        return access_tokens.create_personal(people[who])
+    if who == "bob's token":
+        return access_tokens.create(open_agent("bob"))
+    return ""
+
+
+def send(client, method, name, url, fields):
+    if method == "get":
+        return client.get(url, {"old": 1, "new": 2, "q": "ada-kn"})
+    if name == "api:call_tool":
+        return client.post(url, {"name": "tick_buffer"}, "application/json")
+    if name.startswith("api:"):
+        return client.put(url, {"content": "- x\n"}, "application/json")
+    if name == "template":
+        return client.post(url, fields | {"version": version_of(DEFAULT_TEMPLATE)})
+    return client.post(url, fields)
+
+
+def is_allowed(who, name, need):
+    if need == PUBLIC:
+        return True
+    if need == PERSON:
+        if who == "bob's token":
+            return name.startswith("api:")
+        return who != "nobody"
+    return isinstance(who, Role) and who >= need
+
+
+def is_refusal(response):
+    return response.get("Location", "").startswith("/login/") or response.status_code in (401, 403, 404)
+
+
+def status_shows_access(who, name, need):
+    """False where the answer can look the same to someone who is admitted and someone who is not."""
+    if need == PUBLIC or name == "logout":
+        return False
+    if name in SELECTIONS and who == "outsider":
+        return False
+    if name == "script":  # only an example agent has a script, so even an editor gets a 404
+        return not is_allowed(who, name, need)
+    return True
+
+
 @pytest.mark.parametrize(
     "who", [*Role, "outsider", "bob's token", "nobody"], ids=lambda who: getattr(who, "label", who)
 )
-def test_each_route_admits_whom_it_should(world, root, who):
+def test_each_route_admits_only_those_with_its_role_and_leaks_nothing_to_others(world, root, who):
     people, ids, fields = world
-    secret = (
-        access_tokens.create_personal(people[who])
-        if who in people
-        else access_tokens.create(open_agent("bob"))
-        if who != "nobody"
-        else ""
-    )
+    secret = token_of(who, people)
     wrong = []
     for name, pattern in ROUTES.items():
-        url, is_api = filled(pattern, ids), name.startswith("api:")
         for method, need in zip(("get", "post"), EXPECTED[name], strict=True):
             if need is None:
                 continue
@@ -161,33 +202,18 @@ def test_each_route_admits_whom_it_should(world, root, who):
                 client = Client(headers={"Authorization": f"Bearer {secret}", "If-Match": "*"})
                 if who in people:
                     client.force_login(people[who].user)
-                if method == "get":
-                    response = client.get(url, {"old": 1, "new": 2, "q": "ada-kn"})
-                elif is_api:
-                    body = {"name": "tick_buffer"} if name == "api:call_tool" else {"content": "- x\n"}
-                    response = getattr(client, "post" if name == "api:call_tool" else "put")(
-                        url, body, "application/json"
-                    )
-                else:
-                    own = {"version": version_of(DEFAULT_TEMPLATE)} if name == "template" else {}
-                    response = client.post(url, fields | own)
+                response = send(client, method, name, filled(pattern, ids), fields)
                 transaction.set_rollback(True)
-            make_agent(root, text=TEXT)  # no rollback reaches the file
-            to_login = name != "logout" and response.get("Location", "").startswith("/login/")
-            refused = to_login or response.status_code in (401, 403, 404)
-            known = who in people or (is_api and secret)
-            allowed = need == PUBLIC or (
-                bool(known) if need == PERSON else isinstance(who, Role) and who >= need
-            )
-            leaked = not isinstance(who, Role) and NAME in response.text
-            undecided = (
-                need == PUBLIC
-                or name == "logout"
-                or (name in SELECTIONS and who == "outsider")
-                or (name == "script" and allowed)
-            )
-            if response.status_code >= 500 or leaked or (refused == allowed and not undecided):
-                wrong.append(f"{method} {name}: {response.status_code}{' leaked' * leaked}")
+            make_agent(root, text=TEXT)  # the rollback does not restore the file
+
+            outcome = f"{method} {name}: {response.status_code}"
+            if response.status_code >= 500:
+                wrong.append(f"{outcome}, a server error")
+            if not isinstance(who, Role) and NAME in response.text:
+                wrong.append(f"{outcome}, leaked")
+            allowed = is_allowed(who, name, need)
+            if status_shows_access(who, name, need) and is_refusal(response) == allowed:
+                wrong.append(f"{outcome}, should be {'admitted' if allowed else 'refused'}")
     assert wrong == []
 
 
@@ -196,7 +222,9 @@ class Buttons(HTMLParser):
 
     def __init__(self):
         super().__init__()
-        self.forms, self.form, self.pressed = {}, None, []
+        self.forms = {}
+        self.form = None
+        self.pressed = []
 
     def handle_starttag(self, tag, attrs):
         given = dict(attrs)
@@ -221,7 +249,8 @@ def test_nobody_is_offered_a_button_that_would_refuse_them(world, client, role):
     offered = set()
     for name, pattern in ROUTES.items():
         if not name.startswith("api") and EXPECTED[name][0] in (PERSON, VIEWER):
-            page, buttons = filled(pattern, ids), Buttons()
+            page = filled(pattern, ids)
+            buttons = Buttons()
             buttons.feed(client.get(page, {"old": 1, "new": 2, "q": "o", "line": 1}).text)
             offered |= {resolve(target.partition("?")[0]).url_name for target in buttons.targets(page)}
     needs = {name: EXPECTED[name][1] for name in offered if isinstance(EXPECTED[name][1], Role)}

@@ -1,0 +1,50 @@
+"""An agent's tool calls and prompts, made through the library (`local`) or the services (`live`)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from memory import Agent
+from memory.core.tools import table
+from memory.services.access import as_itself
+from memory.services.sessions import calling
+from tests.doors import output
+from tests.support import bullets, open_agent
+
+LONG = f"## Facts\n{bullets(40)}\n## Key Facts\n- hidden\n"  # the last line is below the cut
+
+
+@dataclass
+class Caller:
+    call_tool: Any
+    build_prompt: Any
+
+    def read(self):
+        return output(self.call_tool, "read_working_memory")
+
+    def update(self, content, **more):
+        return output(self.call_tool, "update_working_memory", content=content, **more)
+
+    def shown(self):
+        """The memory in its prompt, as a model would copy it."""
+        return "".join(self.build_prompt().persistent.text.splitlines(keepends=True)[1:-1])
+
+
+def live(session="default", name="ada"):
+    """A caller that goes through the services, and so through the database."""
+
+    def agent():
+        return as_itself(open_agent(name))
+
+    def call_tool(call):
+        return table.answer(lambda: calling.call_tool(agent(), session, call))
+
+    def build_prompt(budget=None):
+        return calling.serve_prompt(agent(), session, budget)
+
+    return Caller(call_tool, build_prompt)
+
+
+def local(_session=""):
+    """A caller that uses the library on the files alone. Each one is a session of its own."""
+    agent = Agent.open("ada")
+    return Caller(agent.call_tool, agent.build_prompt)

@@ -1,0 +1,19 @@
+from memory.core.findings.fitting import ways_to_fit
+from memory.core.markdown.template import DEFAULT_TEMPLATE
+from memory.core.runtimes.views import View
+from tests.support import bullets
+
+
+def test_ways_to_fit_each_say_what_they_save(agent):
+    text = (
+        DEFAULT_TEMPLATE.replace("\n\n## Key", f"\n{bullets(20)}{bullets(2)}\n## Key")
+        + "- last <!-- pinned -->\n"
+    )
+    duplicates, hints, *moves = ways_to_fit(agent, text, None, View.STANDARD)
+    assert duplicates.diff.removed == 2
+    assert duplicates.tokens_saved == 18
+    assert hints.diff.removed == 3
+    assert hints.tokens_saved == 26
+    assert moves[-1].text.startswith("## Key Facts")
+    assert "## Key Facts" in moves[-1].cut.text
+    assert "- last" in ways_to_fit(agent, text, None, View.RUNTIME)[0].cut.text

@@ -1,0 +1,48 @@
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import memory
+from memory import Agent
+from tests import doors
+from tests.support import bullets, make_agent
+
+
+def test_a_connected_agent_gets_the_same_prompt_and_clear_errors(root, serve):
+    make_agent(root, text=bullets(60))
+    server = serve()
+    token = doors.new_token()
+    agent = Agent.connect(server.url, token, session="s 1")
+    assert agent.id == "ada"
+    assert agent.build_prompt(3000) == Agent.open("ada").build_prompt(3000)
+    with pytest.raises(memory.NotFound, match="no item “nope”"):
+        agent.buffer.rehearse_item("nope")
+    with pytest.raises(memory.Unauthorized, match="unknown"):
+        Agent.connect(server.url, "wm_wrong")
+    with pytest.raises(memory.Unavailable, match="Check the address"):
+        Agent.connect(f"{server.url}/elsewhere", token)
+    server.stop()
+    with pytest.raises(memory.Unavailable, match="is running"):
+        agent.build_prompt()
+
+
+def test_a_server_that_never_answers_times_out():
+    with (
+        socket.create_server(("127.0.0.1", 0)) as silent,
+        pytest.raises(memory.Unavailable, match="timed out"),
+    ):
+        Agent.connect(f"http://127.0.0.1:{silent.getsockname()[1]}", "wm_any", timeout=0.2)
+
+
+def test_one_session_is_safe_under_calls_from_several_processes(root, serve):
+    make_agent(root, config={"workingMemoryBuffer": {"decay": 0, "maxAge": 1000}})
+    token = doors.new_token()
+    agents = [Agent.connect(server.url, token) for server in (serve(), serve())]
+    item_id = agents[0].buffer.store_item("counted")["item_id"]
+    with ThreadPoolExecutor(8) as pool:
+        ticks = [pool.submit(agent.buffer.tick_buffer) for agent in agents * 40]
+    for tick in ticks:
+        tick.result()  # raises if the call failed
+    assert doors.output(doors.command, "retrieve_item", item_id=item_id)["age_ticks"] == 80
+    assert doors.command({"name": "buffer_status"}, "other")["output"]["item_count"] == 0

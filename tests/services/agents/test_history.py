@@ -1,0 +1,92 @@
+import shutil
+
+import pytest
+
+from memory.core.errors import InvalidInput, NotFound
+from memory.services.access import as_itself
+from memory.services.agents import fleet, history
+from memory.services.index import lines, scanning
+from memory.services.writes import writing
+from tests.support import bullets, make_agent, open_agent, owner
+
+pytestmark = pytest.mark.django_db
+
+
+def test_a_version_has_its_author_source_note_and_token_change(root):
+    make_agent(root)
+    writing.save(open_agent("ada"), "- base\n- two\n", note="More")
+    new, old = history.versions(open_agent("ada"))
+    assert new.author == "owner"
+    assert new.source == "browser"
+    assert new.note == "More"
+    assert new.token_change == 3
+    assert old.source == "outside"
+    assert old.note == "First seen"
+
+
+@pytest.mark.parametrize("delete", [lambda path: path.unlink(), lambda path: shutil.rmtree(path.parent)])
+def test_a_deleted_file_or_folder_keeps_its_history_and_can_be_restored(root, delete):
+    path = make_agent(root)
+    scanning.scan()
+    delete(path)
+    scanning.scan()
+    agent = open_agent("ada")
+    deletion, last = history.versions(agent)
+    with pytest.raises(InvalidInput, match="records a deletion"):
+        history.restore(agent, deletion)
+    history.restore(agent, last)
+    assert path.read_text() == "- base\n"
+    assert [version.source for version in history.versions(agent)] == ["restore", "outside", "outside"]
+    assert fleet.listing(owner()).get().agent_id == "ada"
+
+
+def test_an_agent_of_the_same_name_in_another_root_does_not_inherit_the_history(default_roots):
+    first = make_agent(default_roots[0], text="- first\n")
+    scanning.scan()
+    shutil.rmtree(first.parent)
+    make_agent(default_roots[1], text="- second\n")
+    scanning.scan()
+    assert [version.text.content for version in history.versions(open_agent("ada"))] == ["- second\n"]
+    gone = open_agent(fleet.listing(owner(), fleet.Shelf.DELETED).get().agent_id)
+    assert gone.id == "ada@wunderland"
+    assert history.numbered(gone, 1).text.content == "- first\n"
+
+
+def test_a_version_is_found_by_id_or_by_version_but_only_for_its_own_agent(root):
+    make_agent(root, "ada", "- a\n")
+    make_agent(root, "bob", "- b\n")
+    head = open_agent("ada").record.head
+    for reference in (str(head.pk), head.text_id):
+        assert history.find(open_agent("ada"), reference) == head
+        with pytest.raises(NotFound, match="bob has no version"):
+            history.find(open_agent("bob"), reference)
+
+
+def test_removed_lines_are_listed_and_one_can_be_put_back_without_the_others(root):
+    facts = bullets(20).splitlines(keepends=True)
+    path = make_agent(root, text="## Key Facts\n" + "".join(facts) + "\n## Other\n- x\n")
+    for fact in facts[:10]:
+        writing.save(as_itself(open_agent("ada")), path.read_text().replace(fact, ""))
+    agent = open_agent("ada")
+    losses = list(lines.removed(agent.record))
+    assert [line.text + "\n" for line in losses] == facts[9::-1]
+
+    history.put_back(agent, losses[3].pk)
+    assert path.read_text() == "## Key Facts\n" + "".join([facts[6], *facts[10:]]) + "\n## Other\n- x\n"
+    assert lines.removed(agent.record).count() == 9
+
+
+def test_a_line_that_is_put_back_brings_its_section(root):
+    path = make_agent(root, text="## A\n- a\n\n## B\n- b\n")
+    agent = writing.save(as_itself(open_agent("ada")), "## A\n- a\n").agent
+    history.put_back(agent, lines.removed(agent.record).get().pk)
+    assert path.read_text() == "## A\n- a\n\n## B\n- b\n"
+
+
+@pytest.mark.parametrize("line", ["- coffee\n", "make test\n"])
+def test_a_line_is_put_back_under_its_own_parents(root, line):
+    text = "## A\n### Notes\n- tea\n## B\n### Notes\n- coffee\n```\nmake test\n```\n"
+    path = make_agent(root, text=text)
+    agent = writing.save(open_agent("ada"), text.replace(line, "")).agent
+    history.put_back(agent, lines.removed(agent.record).get().pk)
+    assert path.read_text() == text

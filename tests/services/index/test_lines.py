@@ -1,0 +1,23 @@
+import pytest
+
+from memory.services.access import as_itself
+from memory.services.index import lines
+from memory.services.writes import writing
+from tests.support import make_agent, open_agent
+
+pytestmark = pytest.mark.django_db
+
+
+def writers():
+    agent = open_agent("ada")
+    blamed = lines.blame(agent.record, enumerate(agent.snapshot.text.splitlines()))
+    return {line.text: line.version.author for line in blamed if line.version}
+
+
+def test_blame_survives_rewrites_reordering_and_absence(root):
+    make_agent(root, text="## Facts\n- old\n")
+    writing.save(open_agent("ada"), "## Facts\n- old\n- mine\n")
+    writing.save(as_itself(open_agent("ada")), "- its own\n")
+    writing.save(as_itself(open_agent("ada")), "- its own\n\n## Facts\n  - mine\n- old\n")
+    assert writers() == {"- its own": "ada", "## Facts": "unknown", "  - mine": "owner", "- old": "unknown"}
+    assert not lines.removed(open_agent("ada").record)

@@ -1,0 +1,62 @@
+"""The watcher, in a real server."""
+
+import os
+import time
+
+import pytest
+
+from tests.support import bullets, eventually, make_agent, run_json, select
+
+pytestmark = pytest.mark.usefixtures("data")
+
+
+def recorded(data):
+    """Each version's text, straight from the database, since any command would itself record a change."""
+    query = "SELECT content FROM memory_version JOIN memory_text ON version = text_id ORDER BY id"
+    return [content for (content,) in select(data, query)]
+
+
+def test_the_watcher_records_both_ways_of_saving_but_not_the_moment_between(root, serve, data, monkeypatch):
+    monkeypatch.setenv("WUNDERLAND_SCAN_SECONDS", "3600")
+    path = make_agent(root)
+    serve()
+    eventually(lambda: recorded(data) == ["- base\n"])
+
+    path.write_text("")
+    time.sleep(0.1)
+    path.write_text("- in place\n")
+    eventually(lambda: len(recorded(data)) > 1)
+    path.rename(path.with_suffix(".md~"))
+    time.sleep(0.1)
+    path.write_text("- renamed\n")
+    eventually(lambda: len(recorded(data)) > 2)
+    path.write_text("")
+    eventually(lambda: len(recorded(data)) > 3)
+    (path.parent / os.fsdecode(b"caf\xe9.txt")).touch()  # a name that makes the file watch fail
+    time.sleep(0.5)
+    make_agent(root, "bob", "- a new agent\n")
+    eventually(lambda: len(recorded(data)) > 4)
+    assert recorded(data) == ["- base\n", "- in place\n", "- renamed\n", "", "- a new agent\n"]
+
+
+def test_the_periodic_scan_finds_an_edit_that_sent_no_event(root, serve, data, tmp_path, monkeypatch):
+    monkeypatch.setenv("WUNDERLAND_SCAN_SECONDS", "1")
+    (tmp_path / "unwatched").hardlink_to(make_agent(root))
+    serve()
+    eventually(lambda: recorded(data))
+    time.sleep(1.5)  # wait out the scan that runs when the watch starts
+    (tmp_path / "unwatched").write_text("- quiet\n")
+    assert eventually(lambda: recorded(data)[1:]) == ["- quiet\n"]
+
+
+def test_an_agent_that_outgrew_its_share_while_no_server_ran_heads_the_list_until_fixed(root, serve, data):
+    paths = [make_agent(root, f"agent-{number:02}", f"- {number}\n") for number in range(50)]
+    assert run_json("agents")[0]["id"] == "agent-00"
+    paths[31].write_text(bullets(60))
+    serve()
+    eventually(lambda: bullets(60) in recorded(data))
+    first = run_json("agents")[0]
+    assert first["id"] == "agent-31"
+    assert first["truncated"] is True
+    paths[31].write_text("- short\n")
+    assert run_json("agents")[0]["id"] == "agent-00"

@@ -1,0 +1,27 @@
+import pytest
+
+from memory.services.agents import agent_settings
+from memory.services.index import scanning
+from memory.services.review.inbox import sign_off_many
+from memory.services.writes import writing
+from tests.reviewing import RISKY, queue
+from tests.support import make_agent, open_agent, owner
+
+pytestmark = pytest.mark.django_db
+
+
+def test_a_first_import_is_the_baseline_and_a_sign_off_covers_only_what_was_seen(root):
+    make_agent(root)
+    make_agent(root, "leaky", RISKY)
+    scanning.scan()
+    assert [(entry.record.folder, entry.diff.changed) for entry in queue()] == [("leaky", False)]
+    writing.save(open_agent(), "- base\n- seen\n")
+    seen = [(entry.record.pk, entry.record.head.number) for entry in queue()]
+    writing.save(open_agent(), "- base\n- seen\n- later\n")
+    assert sign_off_many(owner(), seen) == 2
+    assert [entry.diff.added_lines() for entry in queue()] == [["- later"]]
+
+    agent_settings.set_owner_and_labels(open_agent(), owner().user, ["Support"])
+    assert len(queue(owner="owner")) == 1
+    assert len(queue(label="support")) == 1
+    assert len(queue(label="sales")) == 0

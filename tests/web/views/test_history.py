@@ -1,0 +1,45 @@
+import shutil
+
+from tests.support import bullets, make_agent
+
+
+def edit(web, path, *texts):
+    for text in texts:
+        path.write_text(text)
+        web.get("/agents/ada/")
+
+
+def test_the_timeline_charts_tokens_against_the_share(web, root):
+    edit(web, make_agent(root), "- one\n", bullets(60))
+    page = web.get("/agents/ada/history/").text
+    assert page.count("<rect ") == 2
+    assert page.count('<rect class="over"') == 1
+    assert "share: 200" in page
+
+
+def test_any_two_versions_are_compared_by_line_and_word(web, root):
+    edit(web, make_agent(root), "top\nb\nc\n- Plan: basic\n", "- between\n", "b\nc\n- Plan: pro\ntop\n")
+    page = web.get("/agents/ada/history/compare/", {"old": 1, "new": 3}).text
+    assert "- Plan: <mark>pro</mark>" in page
+    assert "moved from line 1" in page
+    assert web.get("/agents/ada/history/compare/", {"old": 1, "new": 9}).status_code == 404
+    assert web.get("/agents/ada/history/compare/", {"old": "x"}).status_code == 400
+
+
+def test_a_deleted_agent_is_restored_from_its_history_page(web, root):
+    path = make_agent(root)
+    web.get("/")
+    shutil.rmtree(path.parent)
+    assert "Deleted" in web.get("/").text
+    assert "folder was deleted" in web.get("/agents/ada/", follow=True).text
+    assert "Restored version 1" in web.post("/agents/ada/history/1/restore/", follow=True).text
+    assert path.read_text() == "- base\n"
+
+
+def test_a_removed_line_is_put_back_from_its_page(web, root):
+    path = make_agent(root)
+    edit(web, path, "- a\n- b\n", "- a\n")
+    (line,) = web.get("/agents/ada/removed/").context["page"]
+    web.post(f"/agents/ada/removed/{line.pk}/put-back/")
+    assert path.read_text() == "- a\n- b\n"
+    assert [line.version.number for line in web.get("/agents/ada/blame/").context["lines"]] == [1, 1]

@@ -1,0 +1,63 @@
+import json
+import re
+
+from memory.core.text import version_of
+from tests.support import bullets, make_agent
+
+HTMX = {"HX-Request": "true"}
+BASE = version_of("- base\n")
+
+
+def preview(web, agent="ada", **fields):
+    return web.post(f"/agents/{agent}/preview/", fields, headers=HTMX)
+
+
+def test_the_preview_and_the_result_of_a_save_name_the_last_line_that_is_cut(web, root):
+    path = make_agent(root)
+    text = f"- Releases go out on Monday\n{bullets(60)}- Correction: releases go out on Thursday\n"
+    assert '<li value="62">- Correction: releases go out on Thursday' in preview(web, content=text).text
+    assert path.read_text() == "- base\n"
+    result = web.post("/agents/ada/", {"content": text, "version": BASE}, headers=HTMX).text
+    assert re.search(r"will not reach the agent \(lines \d+–62\)", result)
+    assert path.read_text() == text
+
+
+def test_the_preview_follows_the_buffer_and_a_trial_budget(web, root):
+    make_agent(root, text=bullets(60), config={"llmModel": "claude-sonnet"})
+    web.post("/agents/ada/buffer/store/?session=s1", {"item_content": "meeting at 3pm"})
+    assert "meeting at 3pm" not in preview(web).text
+    response = preview(web, session="s1", budget=20000)
+    assert "## Active Context\n- meeting at 3pm" in response.text
+    assert "approximate for claude-sonnet" in response.text
+    assert "lines cut" not in response.text
+    assert "greater than or equal to 1" in preview(web, budget=0).text
+
+
+def test_the_fitting_budget_is_saved_in_one_click(web, root):
+    path = make_agent(root, text=bullets(60), config={"secrets": {"key": "hunter2"}})
+    response = preview(web)
+    fitting = response.context["preview"].fitting_budget
+    assert "hunter2" not in response.text
+    assert f'value="{fitting}"' in response.text
+    web.post("/agents/ada/budget/", {"new_budget": fitting})
+    saved = json.loads(path.with_name("agent.config.json").read_text())
+    assert saved == {"secrets": {"key": "hunter2"}, "memory": {"retrievalBudgetTokens": fitting}}
+    assert not preview(web).context["preview"].cut.truncated
+
+
+def test_the_runtimes_cut_drives_the_page_and_the_list_for_its_agents(web, default_roots, home):
+    project = make_agent(home, "shop", None, {"displayName": "Shop"}).with_name("agent.config.json")
+    make_agent(default_roots[0], "seed", None)
+    (home / ".wunderland/agent-history.json").write_text(
+        json.dumps([{"seedId": "seed", "configPath": str(project)}])
+    )
+    text = "- internationalization responsibilities\n" * 25  # few tokens, but many characters
+    make_agent(default_roots[1], "seed", text)
+    make_agent(default_roots[1], "chat-shop")
+
+    page = web.get("/agents/seed/").text
+    assert "&lt;!-- truncated --&gt;" in page
+    assert "never inject" in page
+    assert 'href="/agents/chat-shop/"' in page
+    assert web.get("/").context["page"][0].lines_cut == 5
+    assert not preview(web, "seed", view="standard").context["preview"].cut.truncated

@@ -1,0 +1,21 @@
+from memory.core.text import version_of
+from memory.services.review import proposals
+from tests.callers import live
+from tests.reviewing import decide, queue, under
+from tests.support import open_agent
+
+
+def test_the_second_of_two_rival_proposals_shows_a_conflict(root, web):
+    path = under("review", root, "- Plan: basic\n")
+    pro = live("a").update("- Plan: pro\n")
+    team = live("b").update("- Plan: team\n")
+    decide(proposals.approve, pro)
+    page = web.post(
+        f"/agents/ada/proposals/{team['proposal_id']}/approve/", {"version": version_of("- Plan: team\n")}
+    )
+    assert page.status_code == 409
+    assert "the file now has <code>- Plan: pro" in page.text
+    assert path.read_text() == "- Plan: pro\n"
+    assert [entry.proposal.pk for entry in queue()] == [team["proposal_id"]]
+    assert open_agent().record.head.author == "ada"
+    assert open_agent().record.head.note == "Approved by owner"

@@ -1,0 +1,40 @@
+from memory.models import Policy
+from memory.services.agents import agent_settings
+from memory.services.review import proposals
+from memory.services.writes import writing
+from tests.support import make_agent, open_agent
+
+
+def test_search_finds_any_script_and_history_on_request(web, root):
+    make_agent(root, text="- ВСТРЕЧА 100%\n")
+    writing.save(open_agent(), "- 会議は火曜日\n")
+
+    def hits(**query):
+        return [lines for _, lines in web.get("/search/", query).context["hits"]]
+
+    assert hits(q="火曜") == [[(1, "- 会議は火曜日")]]
+    assert hits(q="встреча") == []
+    assert hits(q="%") == []
+    assert hits(q="встреча", history="on") == [[(1, "- ВСТРЕЧА 100%")]]
+
+
+def test_a_fact_is_corrected_across_agents_and_undone_as_one(web, root):
+    paths = [make_agent(root, name, "- Office: Leeds\n") for name in ("ada", "bob", "cyd")]
+    agent_settings.set_policy(open_agent("bob"), Policy.FROZEN)
+    agent_settings.set_policy(open_agent("cyd"), Policy.REVIEW)
+    asked = {"phrase": "leeds", "replacement": "York"}
+    open_agent()
+    seen = [
+        f"{each.version.agent_id}:{each.version.number}"
+        for each in web.post("/corrections/", asked).context["planned"]
+    ]
+    page = web.post("/corrections/", asked | {"seen": seen, "apply": ""}, follow=True)
+    assert sorted(str(result).split(".")[0] for result in page.context["results"]) == [
+        "Not changed",
+        "Pending",
+        "Saved",
+    ]
+    paths[0].write_text(paths[0].read_text() + "- later\n")
+    web.post(page.redirect_chain[0][0])
+    assert paths[0].read_text() == "- Office: Leeds\n- later\n"
+    assert proposals.of_agent(open_agent("cyd")).get().status == "superseded"
