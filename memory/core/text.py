@@ -7,6 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import groupby
 
 from memory.core import limits
 from memory.core.errors import InvalidInput, LimitExceeded, Undecodable
@@ -27,9 +28,22 @@ class Decoded:
     utf16: bool = False
     needs_conversion: bool = False  # the file is not UTF-8, so even the same text is a change
 
+    @classmethod
+    def rebuilt(cls, text: str, line_ends: Iterable[tuple[str, int]], *, bom: bool) -> "Decoded":
+        """The file that had this `text` and these `line_ends`."""
+        ends = (end for end, count in line_ends for _ in range(count))
+        return cls(re.sub("\n", lambda _: next(ends, "\n"), text), bom)
+
     @property
     def text(self) -> str:
         return with_lf(self.raw)
+
+    @property
+    def line_ends(self) -> list[tuple[str, int]]:
+        """Each run of one line end, with its length. It is empty if they are all LF."""
+        if "\r" not in self.raw:
+            return []
+        return [(end, len(list(run))) for end, run in groupby(_LINE_END.findall(self.raw))]
 
     def with_line_ends(self, text: str) -> str:
         """Give `text` this file's line ends. Where they are mixed, an old line keeps its own."""

@@ -2,7 +2,7 @@
 
 from memory.models.agents import AgentRecord, Attention, Label, LiveBuffer, Policy
 from memory.models.connections import Activity, Caller, Happening, Token
-from memory.models.history import Intent, Line, Source, Text, Version
+from memory.models.history import Intent, Line, Receipt, Source, Text, Version
 from memory.models.oversight import (
     Action,
     AuditEntry,
@@ -52,6 +52,7 @@ __all__ = [
     "ProposalStatus",
     "Purge",
     "Purpose",
+    "Receipt",
     "Rejection",
     "Role",
     "SignInLink",

@@ -40,6 +40,8 @@ class AgentRecord(models.Model):
     labels = models.ManyToManyField(Label, related_name="agents")
     baseline = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")  # last signed off
     signed_off_findings = models.JSONField(default=list)
+    bom = models.BooleanField(default=False)  # these two are of the memory file as it was last seen
+    line_ends = models.JSONField(default=list)
 
     # The remaining fields are an index of the files, which a scan rebuilds.
     files_digest = models.CharField(max_length=32)  # changes when a file or a setting does

@@ -54,6 +54,10 @@ class Intent(models.Model):
     note = models.TextField(blank=True)
     created_at = models.DateTimeField()
 
+    # Set if the save comes from the editor. They become its `Receipt`.
+    draft = models.UUIDField(null=True)
+    attempt = models.UUIDField(null=True)
+
     # Set if the save is a reviewer's decision. `services.decisions.Decision` explains them.
     reviewer = models.CharField(max_length=255, blank=True)
     proposal = models.ForeignKey("Proposal", models.CASCADE, null=True, related_name="+")
@@ -64,6 +68,20 @@ class Intent(models.Model):
 
     def __str__(self) -> str:
         return f"save by {self.author}"
+
+
+class Receipt(models.Model):
+    """Says which attempt to save a draft was accepted. `services.receipts` explains why."""
+
+    agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="receipts")
+    draft = models.UUIDField()
+    attempt = models.UUIDField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "draft"], name="one_receipt_per_draft")]
+
+    def __str__(self) -> str:
+        return f"receipt for draft {self.draft}"
 
 
 class Line(models.Model):

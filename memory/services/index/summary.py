@@ -9,9 +9,10 @@ from memory.core.store.catalog import Location, Stamps
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import folded, printable, version_of
 from memory.models import AgentRecord, Attention
+from memory.services.index import file_format
 
 NEARLY_FULL_PERCENT = 90
-_EDITION = 2  # raise it when the index gains a field or a finding, and every agent is read again
+_EDITION = 3  # raise it when the index gains a field or a finding, and every agent is read again
 
 
 def counting_settings(environment: Environment) -> str:
@@ -48,6 +49,7 @@ def summarise(record: AgentRecord, snapshot: Snapshot, counting: str) -> None:
     record.files_digest = files_digest(location, snapshot.stamps, counting)
     record.settled = snapshot.stamps.settled
     record.gone = snapshot.gone
+    file_format.remember(record, snapshot)
     cut = snapshot.cut("" if snapshot.error or record.gone else snapshot.text)
     record.agent_id = location.id
     record.name = shorten(snapshot.name, 200)

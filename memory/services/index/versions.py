@@ -20,7 +20,7 @@ from memory.models import (
     Text,
     Version,
 )
-from memory.services import audit, decisions
+from memory.services import audit, decisions, receipts
 from memory.services.index import assessment, lines
 
 UNKNOWN_AUTHOR = "unknown"
@@ -101,6 +101,8 @@ def _complete(record: AgentRecord, snapshot: Snapshot, intent: Intent) -> None:
         _append(record, snapshot, version, decided=bool(intent.reviewer))
     if intent.reviewer:
         decisions.carry_out(record, decisions.Decision.stored_in(intent), intent.created_at)
+    if intent.draft and intent.attempt:
+        receipts.issue(record, receipts.Attempt(intent.draft, intent.attempt))
     intent.delete()
 
 

@@ -5,6 +5,7 @@ from enum import Enum, auto
 
 from memory.core.writes.changes import Change
 from memory.services.decisions import Decision
+from memory.services.receipts import Attempt
 
 
 class Clearance(Enum):
@@ -24,3 +25,4 @@ class WriteRequest:
     clearance: Clearance = Clearance.NONE
     decision: Decision | None = None
     encoding: str | None = None  # of a file that is not UTF-8, as a person has recognised it
+    attempt: Attempt | None = None  # of the editor, to save a draft

@@ -22,10 +22,10 @@ from memory.core.text import Decoded, accept, version_of
 from memory.core.writes.changes import Replace
 from memory.core.writes.result import Written
 from memory.models import Action, Intent, Role, Text
-from memory.services import audit, database, decisions, purged_text
+from memory.services import audit, database, decisions, purged_text, receipts
 from memory.services.access import OpenAgent
 from memory.services.decisions import Decision
-from memory.services.index import observing
+from memory.services.index import file_format, observing
 from memory.services.writes import policy
 from memory.services.writes.policy import Verdict
 from memory.services.writes.request import Clearance, WriteRequest
@@ -83,6 +83,8 @@ def known_text(agent: OpenAgent, version: str) -> str | None:
 
 def _attempt(agent: OpenAgent, request: WriteRequest, file: saving.LockedFile) -> Saved:
     record, old = observing.observe(agent.snapshot.location)
+    receipts.check_unsaved(record, request.attempt)
+    old = file_format.recalled(record, old)
     if request.encoding is not None:
         old = _read_as(old, request.encoding)
     if old.error:
@@ -95,14 +97,17 @@ def _attempt(agent: OpenAgent, request: WriteRequest, file: saving.LockedFile) -
     _check_storable(agent, verdict.text, request.note)
     saved = Saved(old, verdict.revised, verdict.text, verdict.remarks, verdict.findings, agent=agent)
     if verdict.held:
-        return replace(saved, proposal_id=policy.hold(agent, request, verdict).pk)
+        proposal = policy.hold(agent, request, verdict)
+        receipts.issue(record, request.attempt)
+        return replace(saved, proposal_id=proposal.pk)
     decision = _decision(agent, request, verdict)
     if saving.is_in_file(old, verdict.text):
         policy.supersede(verdict)
         if decision:
             decisions.carry_out(record, decision)
+        receipts.issue(record, request.attempt)
         return saved
-    _publish(file, old, _intent(agent, verdict.text, request.note, decision))
+    _publish(file, old, _intent(agent, verdict.text, request, decision))
     return replace(saved, agent=_finish(agent, verdict))
 
 
@@ -131,8 +136,10 @@ def _decision(agent: OpenAgent, request: WriteRequest, verdict: Verdict) -> Deci
     return Decision(agent.actor.name) if request.clearance is Clearance.OVERRIDING else None
 
 
-def _intent(agent: OpenAgent, text: str, note: str, decision: Decision | None) -> Intent:
-    intent = Intent(agent_id=agent.record.pk, content=text, note=note, created_at=timezone.now())
+def _intent(agent: OpenAgent, text: str, request: WriteRequest, decision: Decision | None) -> Intent:
+    intent = Intent(agent_id=agent.record.pk, content=text, note=request.note, created_at=timezone.now())
+    if request.attempt:
+        intent.draft, intent.attempt = request.attempt.draft, request.attempt.id
     proposal = decision.proposal if decision else None
     intent.author = proposal.author if proposal else agent.actor.name
     intent.source = proposal.source if proposal else agent.actor.source

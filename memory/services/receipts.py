@@ -1,0 +1,38 @@
+"""Which save of a draft has arrived. A page that got no answer cannot tell, and its next save depends on it.
+
+A draft is what a person has typed on one base. Of the attempts to save it, at most one is accepted: after
+that, its base is out of date, and merging from there would take the person's own lines for someone else's.
+"""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from memory.core.errors import Conflict
+from memory.models import AgentRecord, Receipt
+
+
+@dataclass(frozen=True)
+class Attempt:
+    draft: UUID
+    id: UUID
+
+
+class AlreadySaved(Conflict):
+    def __init__(self, attempt_id: UUID) -> None:
+        super().__init__("An earlier save of this draft has arrived, so nothing was written.")
+        self.attempt_id = attempt_id
+
+
+def accepted(record: AgentRecord, draft: UUID) -> UUID | None:
+    """The id of the attempt that saved this draft, if one has."""
+    return record.receipts.filter(draft=draft).values_list("attempt", flat=True).first()
+
+
+def check_unsaved(record: AgentRecord, attempt: Attempt | None) -> None:
+    if attempt and (earlier := accepted(record, attempt.draft)):
+        raise AlreadySaved(earlier)
+
+
+def issue(record: AgentRecord, attempt: Attempt | None) -> None:
+    if attempt:
+        Receipt.objects.create(agent=record, draft=attempt.draft, attempt=attempt.id)

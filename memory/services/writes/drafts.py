@@ -1,0 +1,50 @@
+"""Saving a draft from the editor, where typing goes on while a save is under way."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from memory.core.merge.three_way import Side, merged_text
+from memory.core.store.snapshot import Snapshot
+from memory.core.text import accept
+from memory.core.writes.changes import Change, Replace, Revised
+from memory.services.access import OpenAgent
+from memory.services.receipts import Attempt
+from memory.services.writes import writing
+from memory.services.writes.request import WriteRequest
+
+
+@dataclass(frozen=True)
+class Draft:
+    text: str
+    base_version: str
+    sent_text: str | None  # if it continues an earlier save, that save's text, which is then its base
+    sides: Mapping[str, Side]
+    note: str
+    attempt: Attempt | None  # None from a page without JavaScript
+
+
+@dataclass(frozen=True)
+class _Continue(Change):
+    """The text that was sent is in the file by now, or else in the writer's pending proposal."""
+
+    text: str
+    sent_text: str
+    sides: Mapping[str, Side]
+
+    def apply(self, snapshot: Snapshot, with_proposal: str) -> Revised:
+        if not snapshot.has_file and with_proposal == snapshot.text:
+            return Revised(self.text)  # a deleted file reads as its template, which is nobody's edit
+        text = merged_text(self.sent_text, self.text, with_proposal, self.sides)
+        return Revised(text, merged=text != self.text)
+
+
+def save(agent: OpenAgent, draft: Draft) -> writing.Saved:
+    """Raises `MergeConflict` for an undecided clash, and `AlreadySaved` if another attempt has arrived."""
+    text = accept(draft.text)
+    change: Change
+    if draft.sent_text is None:
+        base_text = writing.known_text(agent, draft.base_version)
+        change = Replace(text, draft.base_version, base_text, draft.sides)
+    else:
+        change = _Continue(text, accept(draft.sent_text), draft.sides)
+    return writing.write(agent, WriteRequest(change, draft.note, attempt=draft.attempt))
