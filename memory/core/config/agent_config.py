@@ -9,7 +9,7 @@ from typing import Any
 from memory.core import files, limits
 from memory.core.buffer.tuning import Tuning
 from memory.core.config import jsontext
-from memory.core.errors import Unreadable
+from memory.core.errors import Conflict, Unreadable
 from memory.core.text import Decoded, check_size, decode, printable, with_lf
 
 CONFIG_NAME = "agent.config.json"
@@ -17,6 +17,22 @@ NAME_KEY = ("displayName",)
 TEMPLATE_KEY = ("workingMemoryTemplate",)
 AUTO_CONSOLIDATE_KEY = ("workingMemoryBuffer", "autoConsolidateTicks")
 BUDGET_KEY = ("memory", "retrievalBudgetTokens")
+
+_IDENTITY = {"displayName", "agentName", "name", "bio", "description", "systemPrompt"}
+_KINDS = {str: "text", list: "a list", int: "a number", float: "a number"}
+
+Setting = tuple[tuple[str, ...], object]  # its keys, and its value
+
+
+class WouldReplace(Conflict):
+    """A setting belongs in an object, and the config has another kind of value in that place."""
+
+    def __init__(self, keys: Sequence[str], found: str) -> None:
+        super().__init__(
+            f"In {CONFIG_NAME}, {found}. Saving {'.'.join(keys)} would replace that value with an object, "
+            "and no history keeps a config."
+        )
+        self.found = found
 
 
 @dataclass(frozen=True)
@@ -31,6 +47,7 @@ class Config:
     memory_enabled: bool = True
     cognitive_mechanisms: bool = False
     unrestricted_tools: bool = False
+    inheritable: tuple[Setting, ...] = ()  # the valid settings that we read, less the name and the persona
     problems: tuple[str, ...] = ()  # each setting that one of these names keeps its default
     deviations: tuple[str, ...] = ()  # ways in which the file is not plain UTF-8 JSON
 
@@ -47,14 +64,42 @@ def load(path: Path) -> Config:
     return _interpret(_Reader(data), _deviations(source))
 
 
-def set_value(path: Path, keys: Sequence[str], value: object) -> None:
-    """Change one key. The rest keeps its order, spelling and comments; only a BOM goes."""
+def set_value(path: Path, keys: Sequence[str], value: object, replacing: str = "") -> None:
+    """Change one key. The rest keeps its order, spelling and comments; only a BOM goes.
+
+    Raises `WouldReplace` if another value is in the way, unless `replacing` is that error's `found`.
+    """
     with files.locked(path):
         source = _source(path) or Decoded("{}\n")
-        _object(source.text)
-        data = source.with_line_ends(jsontext.with_value(source.text, keys, value)).encode()
-        check_size(len(data), "The config")
-        files.replace(path, data, new_mode=0o600)
+        found = _in_the_way(_object(source.text), keys)
+        if found and found != replacing:
+            raise WouldReplace(keys, found)
+        _write(path, source, jsontext.with_value(source.text, keys, value))
+
+
+def remove_key(path: Path, key: str) -> None:
+    """Remove one key of the outermost object, with the same care as `set_value`."""
+    with files.locked(path):
+        source = _source(path)
+        if source and key in _object(source.text):
+            _write(path, source, jsontext.without_key(source.text, key))
+
+
+def _in_the_way(data: dict[str, Any], keys: Sequence[str]) -> str:
+    """Describes the parent of `keys` that is not an object. It is not quoted, since it may be a secret."""
+    reader = _Reader(data)
+    for depth in range(1, len(keys)):
+        parent = reader.get(*keys[:depth])
+        if parent is not None and not isinstance(parent, dict):
+            kind = str(parent).lower() if isinstance(parent, bool) else _KINDS[type(parent)]
+            return f"{'.'.join(keys[:depth])} is {kind}"
+    return ""
+
+
+def _write(path: Path, old: Decoded, text: str) -> None:
+    data = old.with_line_ends(text).encode()
+    check_size(len(data), "The config")
+    files.replace(path, data, new_mode=0o600)
 
 
 def _source(path: Path) -> Decoded | None:
@@ -84,6 +129,7 @@ class _Reader:
     def __init__(self, data: dict[str, Any]) -> None:
         self.data = data
         self.problems: list[str] = []
+        self.valid: list[Setting] = []
 
     def get(self, *keys: str) -> Any:
         value: Any = self.data
@@ -94,13 +140,16 @@ class _Reader:
     def text(self, *keys: str) -> str | None:
         value = self.get(*keys)
         if isinstance(value, str):
-            return with_lf(printable(value))
+            text = with_lf(printable(value))
+            self.valid.append((keys, text))
+            return text
         self._note(keys, "text, in quotes")
         return None
 
     def whole(self, *keys: str, low: int, high: int) -> int | None:
         value = self.get(*keys)
         if type(value) in (int, float) and low <= value <= high and value == int(value):
+            self.valid.append((keys, int(value)))
             return int(value)
         self._note(keys, f"a whole number from {low} to {high:,}")
         return None
@@ -108,6 +157,7 @@ class _Reader:
     def fraction(self, *keys: str) -> Fraction | None:
         value = self.get(*keys)
         if type(value) in (int, float) and 0 <= value <= 1:
+            self.valid.append((keys, value))
             return Fraction(str(value))  # through its decimal form, so that 0.15 is exact
         self._note(keys, "a number from 0 to 1")
         return None
@@ -129,6 +179,7 @@ def _interpret(reader: _Reader, deviations: tuple[str, ...]) -> Config:
         memory_enabled=reader.get("memory", "enabled") is not False,
         cognitive_mechanisms=reader.get("memory", "cognitiveMechanisms") not in (None, False),
         unrestricted_tools=reader.get("toolAccessProfile") == "unrestricted",
+        inheritable=tuple((keys, value) for keys, value in reader.valid if keys[0] not in _IDENTITY),
         problems=tuple(reader.problems),
         deviations=deviations,
     )

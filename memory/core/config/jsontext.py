@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from memory.core import limits
 from memory.core.errors import Unreadable
@@ -17,13 +17,21 @@ _CONSTANT = re.compile(rf"{_STRING}|(NaN|-?Infinity)")
 _BETWEEN = re.compile(r"[\s,:]*")
 
 
+class _Member(NamedTuple):
+    key: str
+    key_start: int
+    key_end: int
+    start: int  # of its value
+    end: int
+
+
 def strict_form(source: str) -> str:
     """`source` with spaces in place of comments and trailing commas, so that positions stay the same."""
+    return _TRAILING_COMMA.sub(_blank, _COMMENT.sub(_blank, source))
 
-    def blank(match: re.Match[str]) -> str:
-        return re.sub(r"[^\n]", " ", match[0]) if match[1] else match[0]
 
-    return _TRAILING_COMMA.sub(blank, _COMMENT.sub(blank, source))
+def _blank(match: re.Match[str]) -> str:
+    return re.sub(r"[^\n]", " ", match[0]) if match[1] else match[0]
 
 
 def parse(strict: str, name: str) -> Any:
@@ -54,9 +62,39 @@ def with_value(source: str, keys: Sequence[str], value: object) -> str:
     return _set(source, strict, strict.index("{"), keys, value, depth=1)
 
 
+def without_key(source: str, key: str) -> str:
+    """Remove a key of the outermost object, its value and its comma. Comments outside the value stay."""
+    while True:  # a duplicate of the key would apply in its place
+        strict = strict_form(source)
+        member = next((each for each in _members(strict, strict.index("{")) if each.key == key), None)
+        if member is None:
+            return source
+        source = _without(source, member)
+
+
+def _without(source: str, member: _Member) -> str:
+    bare = _COMMENT.sub(_blank, source)
+    before, after = source[: member.key_start], source[member.end :]
+    following = len(bare) - len(bare[member.end :].lstrip())
+    preceding = len(bare[: member.key_start].rstrip()) - 1
+    if bare[following] == ",":
+        after = source[member.end : following] + source[following + 1 :]
+    elif bare[preceding] == ",":
+        before = source[:preceding] + source[preceding + 1 : member.key_start]
+
+    colon = bare.index(":", member.key_end)
+    remarks = source[member.key_end : colon] + source[colon + 1 : member.start]
+    if remarks.strip():
+        return before + remarks + after
+    above, below = before.rstrip(" \t"), after.lstrip(" \t")
+    if above.endswith("\n") and below.startswith("\n"):  # it had its lines to itself
+        return above + below[1:]
+    return above + after if below.startswith(("\n", "}")) else before + below
+
+
 def _set(source: str, strict: str, opening: int, keys: Sequence[str], value: object, depth: int) -> str:
     members = list(_members(strict, opening))
-    spans = {key: (start, end) for key, start, end in members}  # of duplicate keys, the last counts
+    spans = {each.key: (each.start, each.end) for each in members}  # of duplicate keys, the last counts
     span = spans.get(keys[0])
     if span and keys[1:] and strict[span[0]] == "{":
         return _set(source, strict, span[0], keys[1:], value, depth + 1)
@@ -68,7 +106,7 @@ def _set(source: str, strict: str, opening: int, keys: Sequence[str], value: obj
     if span:
         return source[: span[0]] + rendered + source[span[1] :]
 
-    last = members[-1][2] if members else opening + 1
+    last = members[-1].end if members else opening + 1
     closing = strict.index("}", last)
     tail = source[last:closing]
     remarks = tail.rstrip()  # comments and a trailing comma stay with the member they follow
@@ -79,15 +117,15 @@ def _set(source: str, strict: str, opening: int, keys: Sequence[str], value: obj
     )
 
 
-def _members(strict: str, opening: int) -> Iterator[tuple[str, int, int]]:
-    """Each key of the object that opens at `opening`, with the span of its value."""
+def _members(strict: str, opening: int) -> Iterator[_Member]:
+    """Each key of the object that opens at `opening`, with its place and its value's."""
     decoder = json.JSONDecoder()
     position = _skip(strict, opening + 1)
     while strict[position] != "}":
-        key, position = decoder.raw_decode(strict, position)
-        start = _skip(strict, position)
+        key, key_end = decoder.raw_decode(strict, position)
+        start = _skip(strict, key_end)
         _, end = decoder.raw_decode(strict, start)
-        yield key, start, end
+        yield _Member(key, position, key_end, start, end)
         position = _skip(strict, end)
 
 

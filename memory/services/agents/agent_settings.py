@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from memory.core.config import agent_config
 from memory.core.errors import Conflict, InvalidInput
@@ -58,26 +59,44 @@ def label(name: str) -> Label:
     return Label.objects.get_or_create(name=name.lower())[0]
 
 
-def set_budget(agent: OpenAgent, budget: int) -> None:
-    _set_in_config(agent, agent_config.BUDGET_KEY, checked_budget(budget))
+def set_budget(agent: OpenAgent, budget: int, replacing: str = "") -> None:
+    _set_in_config(agent, agent_config.BUDGET_KEY, checked_budget(budget), replacing)
 
 
-def set_auto_consolidation(agent: OpenAgent, ticks: int) -> None:
-    _set_in_config(agent, agent_config.AUTO_CONSOLIDATE_KEY, ticks)
+def set_auto_consolidation(agent: OpenAgent, ticks: int, replacing: str = "") -> None:
+    _set_in_config(agent, agent_config.AUTO_CONSOLIDATE_KEY, ticks, replacing)
 
 
 def set_template(agent: OpenAgent, template: str, seen_version: str) -> None:
+    _check_template_seen(agent, seen_version)
+    template = accept(template, "The template")
+    if not template.strip():
+        raise InvalidInput("The template is empty. Write one, or press “Use the default”.")
+    _set_in_config(agent, agent_config.TEMPLATE_KEY, template)
+
+
+def use_default_template(agent: OpenAgent, seen_version: str) -> None:
+    _check_template_seen(agent, seen_version)
+    (key,) = agent_config.TEMPLATE_KEY
+    agent_config.remove_key(_writable_config(agent), key)
+    audit.record(agent.actor.name, Action.AGENT, f"Removed {key} from the config", agent.record)
+
+
+def _check_template_seen(agent: OpenAgent, seen_version: str) -> None:
     if seen_version != version_of(agent.snapshot.template):
         raise Conflict("The template changed since this page was opened. Compare the two, then save again.")
-    _set_in_config(agent, agent_config.TEMPLATE_KEY, accept(template, "The template"))
 
 
-def _set_in_config(agent: OpenAgent, keys: Sequence[str], value: object) -> None:
+def _set_in_config(agent: OpenAgent, keys: Sequence[str], value: object, replacing: str = "") -> None:
+    agent_config.set_value(_writable_config(agent), keys, value, replacing)
+    audit.record(agent.actor.name, Action.AGENT, f"Set {'.'.join(keys)} in the config", agent.record)
+
+
+def _writable_config(agent: OpenAgent) -> Path:
     agent.require(Role.REVIEWER)
     opening.require_folder(agent)
     location = agent.snapshot.location
     target = links.config_target(location)
     wunderland.check_unsealed(location.config_path)
     wunderland.check_unsealed(target)
-    agent_config.set_value(target, keys, value)
-    audit.record(agent.actor.name, Action.AGENT, f"Set {'.'.join(keys)} in the config", agent.record)
+    return target

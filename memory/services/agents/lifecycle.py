@@ -1,5 +1,8 @@
 """Creating and archiving an agent."""
 
+from collections.abc import Sequence
+
+from memory.core import files
 from memory.core.config import agent_config
 from memory.core.runtimes import wunderland
 from memory.core.store import links
@@ -16,17 +19,25 @@ from memory.services.writes.request import Clearance, WriteRequest
 
 
 def create(
-    agent_id: str, actor: Actor, *, text: str | None = None, template: str | None = None, name: str = ""
+    agent_id: str,
+    actor: Actor,
+    *,
+    text: str | None = None,
+    template: str | None = None,
+    name: str = "",
+    inherited: Sequence[agent_config.Setting] = (),
 ) -> OpenAgent:
     """Make an agent's folder and its memory, which starts as `text` or else as its template."""
     access.require_everywhere(actor, Role.EDITOR)
     location = Catalog().new(agent_id)
     text = None if text is None else accept(text)
-    settings = {
+    settings: dict[tuple[str, ...], object] = {
         agent_config.NAME_KEY: accept(name, "The name") or None,
         agent_config.TEMPLATE_KEY: None if template is None else accept(template, "The template"),
     }
     settings = {key: value for key, value in settings.items() if value is not None}
+    if not files.stamp(location.config_path):  # a runtime's project may have a config, and keeps its settings
+        settings |= dict(inherited)
     if settings:
         wunderland.check_unsealed(location.config_path)
     make_folder(location)
@@ -35,9 +46,20 @@ def create(
     agent = opening.authorised(*observing.observe(location, new=True), actor)
     observing.revoke_tokens(agent.record)
     audit.record(actor.name, Action.AGENT, "Created", agent.record)
-    AgentRecord.objects.filter(pk=agent.record.pk).update(archived=False, example=False)
+    # The row may be that of a deleted namesake.
+    AgentRecord.objects.filter(pk=agent.record.pk).update(
+        archived=False, example=False, bom=False, line_ends=[]
+    )
     first_text = Replace(agent.snapshot.text if text is None else text)
     return writing.write(agent, WriteRequest(first_text, "Created", clearance=Clearance.OVERRIDING)).agent
+
+
+def duplicate(original: OpenAgent, agent_id: str, name: str = "") -> OpenAgent:
+    """Copy an agent's memory, and the settings that decide how much of it and of a buffer fits."""
+    text, config = original.snapshot.text, original.snapshot.config
+    return create(
+        agent_id, original.actor, text=text, template=config.template, name=name, inherited=config.inheritable
+    )
 
 
 def set_archived(agent: OpenAgent, archived: bool) -> None:
