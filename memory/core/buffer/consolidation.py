@@ -4,6 +4,7 @@ from memory.core.buffer.model import Buffer
 from memory.core.errors import InvalidInput
 from memory.core.markdown.lines import as_bullet
 from memory.core.markdown.outline import append_to_section
+from memory.core.markdown.pin_marker import unpinned
 from memory.core.text import split_lines
 
 DEFAULT_SECTION = "Key Facts"
@@ -13,7 +14,6 @@ CONSOLIDATED = "Consolidated from the buffer"
 def consolidated_text(text: str, buffer: Buffer, item_id: str, section: str = DEFAULT_SECTION) -> str:
     """`text` with the item as a bullet, unless it was consolidated before or the bullet is there already."""
     item = buffer.get(item_id)
-    bullet = as_bullet(item.content)
     if item.consolidated:
         return text
     if item not in buffer.candidates:
@@ -21,9 +21,17 @@ def consolidated_text(text: str, buffer: Buffer, item_id: str, section: str = DE
             f"This item's activation is {float(item.activation):g}, and a candidate needs "
             f"{float(buffer.tuning.consolidation_threshold):g}. Rehearse it first."
         )
-    if bullet in map(str.strip, split_lines(text)):
+    if item.id in ids_in_memory(text, buffer):
         return text
-    return append_to_section(text, section_title(section) or DEFAULT_SECTION, bullet)
+    return append_to_section(text, section_title(section) or DEFAULT_SECTION, as_bullet(item.content))
+
+
+def ids_in_memory(text: str, buffer: Buffer) -> set[str]:
+    """The items whose bullets `text` has. `consolidated` says only that one was written at some time."""
+    if not buffer.items:
+        return set()
+    lines = {unpinned(line).strip() for line in split_lines(text)}
+    return {item.id for item in buffer.items if unpinned(as_bullet(item.content)) in lines}
 
 
 def section_title(given: str) -> str:

@@ -1,5 +1,8 @@
 """Ticking and consolidating from the page. Unlike a tool call, these leave no caller and no log entry."""
 
+from dataclasses import replace
+
+from memory.core.buffer.model import Buffer
 from memory.core.tools import ticking
 from memory.core.writes.result import Written
 from memory.models import Caller
@@ -9,14 +12,22 @@ from memory.services.sessions import lifetime
 from memory.services.sessions.workspace import LiveWorkspace
 
 
+class _PersonsWorkspace(LiveWorkspace):
+    """A tool consolidates an item once, so that a removed line stays out. A person may bring it back."""
+
+    def buffer(self) -> Buffer:
+        buffer = super().buffer()
+        return replace(buffer, items=[replace(item, consolidated=False) for item in buffer.items])
+
+
 def tick(agent: OpenAgent, session: str) -> ticking.Ticked:
     """Whatever is consolidated automatically is the agent's write, and not the person's."""
-    return ticking.tick(_workspace(access.as_itself(agent, access.PAGE), session))
+    return ticking.tick(LiveWorkspace(access.as_itself(agent, access.PAGE), _caller(session)))
 
 
 def consolidate(agent: OpenAgent, session: str, item_id: str) -> Written:
-    return ticking.consolidate(_workspace(agent, session), item_id)
+    return ticking.consolidate(_PersonsWorkspace(agent, _caller(session)), item_id)
 
 
-def _workspace(agent: OpenAgent, session: str) -> LiveWorkspace:
-    return LiveWorkspace(agent, Caller(session=lifetime.checked_session(session)))
+def _caller(session: str) -> Caller:
+    return Caller(session=lifetime.checked_session(session))

@@ -6,6 +6,8 @@ from memory.core import limits
 from memory.core.buffer.model import BufferType, Priority
 from memory.core.merge.three_way import Side
 from memory.core.runtimes.views import View
+from memory.services.receipts import Attempt
+from memory.services.writes.drafts import Draft
 from memory.web.forms.fields import TextField, choice, split_commas
 
 
@@ -19,9 +21,23 @@ class SaveForm(forms.Form):
     base_text = TextField(required=False)
     note = forms.CharField(required=False)
     resolve = forms.BooleanField(required=False)
+    draft_id = forms.UUIDField(required=False)
+    attempt_id = forms.UUIDField(required=False)
+
+    def draft(self) -> Draft:
+        sent = self.cleaned_data
+        ids = sent["draft_id"], sent["attempt_id"]
+        return Draft(
+            text=sent["content"],
+            base_version=sent["version"],
+            sent_text=sent["base_text"],
+            sides=self.sides(),
+            note=sent["note"],
+            attempt=Attempt(*ids) if all(ids) else None,
+        )
 
     def sides(self) -> dict[str, Side]:
-        """The resolver's choices, by each clash's key. They count only when its own button is pressed."""
+        """The resolver's choices, by each clash's key. They count only if the resolver was on the page."""
         if not self.cleaned_data["resolve"]:
             return {}
         return {
@@ -31,6 +47,11 @@ class SaveForm(forms.Form):
         }
 
 
+class PulseForm(forms.Form):
+    version = forms.CharField(required=False)
+    draft_id = forms.UUIDField(required=False)
+
+
 class PreviewForm(forms.Form):
     content = TextField(required=False)
     budget = _budget(required=False)
@@ -38,13 +59,18 @@ class PreviewForm(forms.Form):
     session = forms.CharField(required=False)
 
 
-class BudgetForm(forms.Form):
+class SettingForm(forms.Form):
+    replacing = forms.CharField(required=False)  # what the person has agreed to replace
+
+
+class BudgetForm(SettingForm):
     new_budget = _budget(required=True)
 
 
 class TemplateForm(forms.Form):
     template = TextField()
     version = forms.CharField(required=False)
+    default = forms.BooleanField(required=False)
 
 
 class ScopeForm(forms.Form):
@@ -65,7 +91,7 @@ class ItemForm(forms.Form):
         return split_commas(self.cleaned_data["tags"])
 
 
-class AutoConsolidateForm(forms.Form):
+class AutoConsolidateForm(SettingForm):
     ticks = forms.IntegerField(min_value=0, max_value=1_000)
 
 

@@ -36,6 +36,10 @@ class CreateForm(forms.Form):
     original = forms.CharField(required=False)
     upload = forms.FileField(required=False, allow_empty_file=True)
 
+    def clean_template(self) -> str | None:
+        template: str | None = self.cleaned_data["template"]
+        return template if template and template.strip() else None
+
     def clean(self) -> None:
         needs = {
             Start.TEMPLATE: ("template", "Write the template, or start from the default one."),

@@ -11,25 +11,26 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import trigger_client_event
 
-from memory.core.buffer.consolidation import DEFAULT_SECTION
+from memory.core.buffer.consolidation import DEFAULT_SECTION, ids_in_memory
 from memory.core.buffer.model import Buffer, BufferResult, BufferType, Priority
 from memory.core.messages import plural
 from memory.services.access import OpenAgent
-from memory.services.agents import agent_settings, opening
+from memory.services.agents import opening
 from memory.services.sessions import buffer_actions, buffers
 from memory.web.drawing.buffer_picture import picture
-from memory.web.forms.agent import AutoConsolidateForm, ItemForm, ScopeForm
+from memory.web.forms.agent import ItemForm, ScopeForm
 from memory.web.http import Request, actor, cleaned, confirm, parameters
 
 
 def context(request: Request, agent: OpenAgent) -> dict[str, Any]:
-    scope = _scope(request)
+    scope, snapshot = _scope(request), agent.snapshot
     live = buffers.load(agent, scope["session"])
     return {
         "scope": scope,
         "scope_query": _query(scope),
         "live": live,
         "picture": picture(live.buffer, scope["type"], scope["tag"]),
+        "in_memory": [] if snapshot.error else ids_in_memory(snapshot.text, live.buffer),
         "sessions": buffers.sessions(agent),
         "buffer_revision": buffers.revision(agent),
         "buffer_types": list(BufferType),
@@ -46,7 +47,15 @@ def refresh(request: Request, agent_id: str) -> HttpResponse:
 def store(request: Request, agent_id: str) -> HttpResponse:
     item = cleaned(ItemForm(request.POST))
     values = item["item_content"], item["buffer_type"], item["priority"], item["tags"]
-    return _change(request, agent_id, lambda buffer: buffer.store(*values), "Stored.")
+    agent = opening.open_agent(agent_id, actor(request))
+    result, _ = buffers.change(agent, _scope(request)["session"], lambda buffer: buffer.store(*values))
+    if result.item in result.evicted:
+        messages.warning(request, "Not kept: the buffer is full, and this item was the weakest.")
+    elif result.evicted:
+        messages.warning(request, f"Stored. That evicted {plural(len(result.evicted), 'item')}.")
+    else:
+        messages.success(request, "Stored.")
+    return _show(request, agent)
 
 
 @require_POST
@@ -66,11 +75,14 @@ def tick(request: Request, agent_id: str) -> HttpResponse:
     agent = opening.open_agent(agent_id, actor(request))
     ticked = buffer_actions.tick(agent, _scope(request)["session"])
     said = ["One tick passed."]
-    if ticked.consolidated:
-        said.append(f"Consolidated {plural(len(ticked.consolidated), 'item')} automatically.")
+    proposed = sum(written.proposal_id is not None for written in ticked.consolidated.values())
+    if consolidated := len(ticked.consolidated) - proposed:
+        said.append(f"Consolidated {plural(consolidated, 'item')} automatically.")
+    if proposed:
+        said.append(f"Proposed {plural(proposed, 'item')} for the memory.")
     level = messages.WARNING if ticked.notes else messages.SUCCESS
     messages.add_message(request, level, " ".join([*said, *ticked.notes]))
-    return _show(request, agent)
+    return _show(request, opening.open_record(agent.record, agent.actor))  # the memory may have changed
 
 
 @require_POST
@@ -83,16 +95,7 @@ def consolidate(request: Request, agent_id: str) -> HttpResponse:
     agent = opening.open_agent(agent_id, actor(request))
     written = buffer_actions.consolidate(agent, _scope(request)["session"], request.POST.get("item", ""))
     confirm(request, written, f"Added to {DEFAULT_SECTION}.")
-    return _show(request, agent)
-
-
-@require_POST
-def set_automatic(request: Request, agent_id: str) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
-    ticks = cleaned(AutoConsolidateForm(request.POST))["ticks"]
-    agent_settings.set_auto_consolidation(agent, ticks)
-    messages.success(request, f"Automatic consolidation is {'on' if ticks else 'off'}.")
-    return redirect("connect", agent.id)
+    return _show(request, opening.open_record(agent.record, agent.actor))
 
 
 def _change(

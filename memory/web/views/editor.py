@@ -14,14 +14,15 @@ from memory.core.markdown import rendering
 from memory.core.merge.three_way import MergeConflict
 from memory.core.store.catalog import MEMORY_NAME
 from memory.core.store.encodings import readings
-from memory.core.text import accept, version_of
+from memory.core.text import accept
 from memory.core.writes.result import WriteStatus
+from memory.services import receipts
 from memory.services.access import OpenAgent
 from memory.services.agents import edits, history, opening
 from memory.services.sessions import buffers
-from memory.services.writes import writing
+from memory.services.writes import drafts
 from memory.web.drawing import resolver
-from memory.web.forms.agent import SaveForm
+from memory.web.forms.agent import PulseForm, SaveForm
 from memory.web.http import Request, actor, cleaned, confirm
 from memory.web.views import buffer, preview
 
@@ -47,6 +48,7 @@ def page(request: Request, agent_id: str) -> HttpResponse:
 def pulse(request: Request, agent_id: str) -> HttpResponse:
     """What an open page polls. Unlike a stream it holds no connection, and any process can answer it."""
     agent = opening.open_agent(agent_id, actor(request))
+    asked = cleaned(PulseForm(request.GET))
     snapshot = agent.snapshot
     version = "" if snapshot.error else snapshot.version
     state = {
@@ -54,8 +56,10 @@ def pulse(request: Request, agent_id: str) -> HttpResponse:
         "files": agent.record.files_digest,
         "buffer": buffers.revision(agent),
     }
-    if version and version != request.GET.get("version"):
+    if version and version != asked["version"]:
         state["text"] = snapshot.text
+    if asked["draft_id"] and (attempt_id := receipts.accepted(agent.record, asked["draft_id"])):
+        state["accepted"] = attempt_id.hex
     return JsonResponse(state)
 
 
@@ -92,27 +96,16 @@ def convert(request: Request, agent_id: str) -> HttpResponse:
 
 def _save(request: Request, agent_id: str) -> HttpResponse:
     form = SaveForm(request.POST)
-    draft = cleaned(form)
+    cleaned(form)
     agent = None
     try:
         agent = opening.open_agent(agent_id, actor(request))
-        saved = writing.save(
-            agent,
-            draft["content"],
-            base_version=draft["version"],
-            base_text=draft["base_text"],
-            sides=form.sides(),
-            note=draft["note"],
-        )
+        saved = drafts.save(agent, form.draft())
     except WunderlandError as error:
         return _refused(request, agent, form, error)
     if request.htmx:
         messages.success(request, _DONE[saved.status])
-        return render(
-            request,
-            "agent/editor.html#result",
-            {"saved": saved, "sent_version": version_of(accept(draft["content"]))},
-        )
+        return render(request, "agent/editor.html#result", {"saved": saved})
     confirm(request, saved, _DONE[saved.status])
     return redirect("agent", saved.agent.id)
 

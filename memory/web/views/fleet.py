@@ -107,8 +107,8 @@ def _create(request: Request, form: CreateForm) -> OpenAgent:
         case Start.TEMPLATE:
             template = values["template"]
         case Start.COPY:
-            original = opening.open_agent(values["original"], actor(request)).snapshot
-            text, template = original.text, original.config.template
+            original = opening.open_agent(values["original"], actor(request))
+            return lifecycle.duplicate(original, values["agent_id"], values["name"])
         case Start.UPLOAD:
             text = form.uploaded_text()
     return lifecycle.create(

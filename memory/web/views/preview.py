@@ -3,20 +3,18 @@
 import json
 from typing import Any
 
-from django.contrib import messages
 from django.http import HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 from django.views.decorators.http import require_POST
-from django_htmx.http import trigger_client_event
 
 from memory.core.errors import InvalidInput, Unreadable
 from memory.core.findings.fitting import ways_to_fit
 from memory.core.text import accept
 from memory.services.access import OpenAgent
-from memory.services.agents import agent_settings, opening
+from memory.services.agents import opening
 from memory.services.review import open_findings
 from memory.services.sessions import preview
-from memory.web.forms.agent import BudgetForm, PreviewForm
+from memory.web.forms.agent import PreviewForm
 from memory.web.http import Request, actor, cleaned, parameters
 
 
@@ -69,14 +67,3 @@ def fits(request: Request, agent_id: str) -> HttpResponse:
         snapshot, accept(asked["content"] or ""), asked["budget"], asked["view"] or snapshot.view
     )
     return render(request, "agent/fits.html", {"fits": offers})
-
-
-@require_POST
-def save_budget(request: Request, agent_id: str) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
-    budget = cleaned(BudgetForm(request.POST))["new_budget"]
-    agent_settings.set_budget(agent, budget)
-    messages.success(request, f"Saved a budget of {budget:,} to {agent.snapshot.location.config_path}.")
-    if request.htmx:
-        return trigger_client_event(HttpResponse(status=204), "budget-saved")
-    return redirect("agent", agent.id)

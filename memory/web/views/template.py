@@ -1,5 +1,6 @@
-"""The page about an agent's template."""
+"""The page about an agent's template. It is one form, so each button also sends the template as typed."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django.contrib import messages
@@ -10,9 +11,10 @@ from django.views.decorators.http import require_http_methods, require_POST
 from memory.core.errors import WunderlandError
 from memory.core.markdown.template import missing_sections
 from memory.core.merge.diff import diff
-from memory.core.text import version_of
+from memory.core.text import version_of, with_lf
 from memory.services.access import OpenAgent
 from memory.services.agents import agent_settings, edits, opening
+from memory.services.writes.writing import Saved
 from memory.web.forms.agent import TemplateForm
 from memory.web.http import Request, actor, cleaned, confirm
 
@@ -21,33 +23,64 @@ from memory.web.http import Request, actor, cleaned, confirm
 def page(request: Request, agent_id: str) -> HttpResponse:
     agent = opening.open_agent(agent_id, actor(request))
     if request.method != "POST":
-        return render(request, "agent/template.html", _context(agent))
+        return _render(request, agent, {})
     sent = cleaned(TemplateForm(request.POST))
     try:
+        if sent["default"]:
+            return _use_default(request, agent, request.POST.get("template_version", ""))
         agent_settings.set_template(agent, sent["template"], sent["version"])
     except WunderlandError as error:
-        context = _context(agent) | {"error": error, "typed": sent["template"]}
-        return render(request, "agent/template.html", context, status=error.status)
+        return _render(request, agent, {"error": error, "typed": sent["template"]}, error.status)
     messages.success(request, f"Saved the template to {agent.snapshot.location.config_path}.")
     return redirect("template", agent.id)
 
 
 @require_POST
 def reset(request: Request, agent_id: str) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
-    saved = edits.reset_to_template(agent, request.POST.get("version", ""))
-    confirm(request, saved, "Reset to the template. The history has the text as it was.")
-    return redirect("agent", agent.id)
+    return _change_memory(
+        request,
+        agent_id,
+        lambda agent: edits.reset_to_template(agent, request.POST.get("version", "")),
+        "Reset to the template. The history has the text as it was.",
+    )
 
 
 @require_POST
 def complete(request: Request, agent_id: str) -> HttpResponse:
+    return _change_memory(request, agent_id, edits.add_missing_sections, "Added the missing sections.")
+
+
+def _use_default(request: Request, agent: OpenAgent, seen_version: str) -> HttpResponse:
+    agent_settings.use_default_template(agent, seen_version)
+    messages.success(request, "The default template applies.")
+    if unsaved := _unsaved(request):
+        return _render(request, opening.open_record(agent.record, agent.actor), {"typed": unsaved["typed"]})
+    return redirect("template", agent.id)
+
+
+def _change_memory(
+    request: Request, agent_id: str, change: Callable[[OpenAgent], Saved], done: str
+) -> HttpResponse:
+    """A redirect would lose an unsaved template. A reload is safe without one: neither change repeats."""
     agent = opening.open_agent(agent_id, actor(request))
-    confirm(request, edits.add_missing_sections(agent), "Added the missing sections.")
-    return redirect("agent", agent.id)
+    unsaved = _unsaved(request)
+    try:
+        saved = change(agent)
+    except WunderlandError as error:
+        return _render(request, agent, unsaved | {"memory_error": error}, error.status)
+    confirm(request, saved, done)
+    return _render(request, saved.agent, unsaved) if unsaved else redirect("agent", agent.id)
 
 
-def _context(agent: OpenAgent) -> dict[str, Any]:
+def _unsaved(request: Request) -> dict[str, Any]:
+    """The text in the box and the version that it started from, if something has been typed."""
+    typed, version = with_lf(request.POST.get("template", "")), request.POST.get("template_version")
+    if not typed.strip() or version_of(typed) == version:
+        return {}
+    return {"typed": typed, "template_version": version or ""}
+
+
+def _render(request: Request, agent: OpenAgent, more: dict[str, Any], status: int = 200) -> HttpResponse:
     snapshot = agent.snapshot
     context = {
         "agent": agent,
@@ -58,4 +91,4 @@ def _context(agent: OpenAgent) -> dict[str, Any]:
     if not snapshot.error:
         context["missing"] = missing_sections(snapshot.text, snapshot.template)
         context["reset"] = diff(snapshot.text, snapshot.template)
-    return context
+    return render(request, "agent/template.html", context | more, status=status)
