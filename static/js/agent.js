@@ -1,30 +1,34 @@
 // The agent's page: the editor, the prompt and the buffer, kept in step with the server.
 
 import { Editor } from "./editor.js";
+import { bindPreview } from "./preview.js";
 import { failureText, reportBackground } from "./site.js";
+import { bindToolbar } from "./toolbar.js";
 
 const PULSE_MS = 500;
 
 const byId = (id) => document.getElementById(id);
 const workspace = byId("workspace");
-const editor = byId("editor") && new Editor(byId("editor"), workspace.dataset.version);
+const editor = byId("editor") && new Editor(byId("editor"));
 let files = workspace.dataset.files;
+
+if (editor) {
+  bindToolbar(editor);
+  bindPreview(editor);
+}
 
 const line = location.hash.match(/^#line-(\d+)$/)?.[1];
 if (line) editor?.sheet.showLine(Number(line));
 
 async function pulse() {
-  const version = editor?.fileVersion ?? "";
-  const response = await fetch(`${workspace.dataset.pulse}?version=${version}`, { headers: { "HX-Request": "true" } });
+  const question = editor?.question ?? "";
+  const response = await fetch(`${workspace.dataset.pulse}?${question}`, { headers: { "HX-Request": "true" } });
   if (!response.ok) {
     return failureText(response.status, response.headers.get("Content-Type"), await response.text());
   }
   const state = await response.json();
-  if ("text" in state) {
-    if (!editor) location.reload(); // the file can be read again
-    // An answer that crossed a save may be older than it. The next pulse tells.
-    else if (!editor.saving && editor.fileVersion === version) editor.fileChanged({ version: state.version, text: state.text });
-  }
+  if (editor) editor.hear(question, state);
+  else if ("text" in state) location.reload(); // the file can be read again
   if (state.files !== files || state.buffer !== byId("buffer-state").dataset.revision) {
     files = state.files;
     htmx.trigger(document.body, "buffer-stale"); // its answer refreshes the prompt in turn
@@ -39,7 +43,15 @@ async function keepInStep() {
 
 document.body.addEventListener("budget-saved", () => {
   byId("budget").value = "";
+  byId("question").replaceChildren();
   htmx.trigger(document.body, "prompt-stale");
+});
+
+byId("question")?.addEventListener("click", (event) => {
+  if (!("cancel" in event.target.dataset)) return;
+  event.preventDefault();
+  byId("question").replaceChildren();
+  byId("budget").focus();
 });
 
 byId("prompt")?.addEventListener("htmx:afterSettle", () => {

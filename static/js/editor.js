@@ -1,28 +1,36 @@
 // The draft: what is typed, what it is based on, and what happens when the file changes under it.
 
+import { afterAccepted, withAttempt } from "./base.js";
 import { Sheet } from "./sheet.js";
 import { toast } from "./toasts.js";
+import { UndoHistory } from "./undo.js";
 
 const byId = (id) => document.getElementById(id);
 
 export class Editor {
-  #base; // the version and text that the draft started from; the text is null if it is unknown
+  #base;
   #latest; // the version and text of the file, as far as this page knows
-  #sent = null; // the text of the save that is under way
-  #previewTimer;
+  #sending = null; // the ids of the save that is under way
+  #history = new UndoHistory();
+  #kept = true; // whether sessionStorage has the draft
+  #changesShown = ""; // the two versions that the notice of changes is about
 
-  constructor(form, fileVersion) {
+  constructor(form) {
     this.form = form;
-    this.sheet = new Sheet(form.elements.content);
+    this.sheet = new Sheet(form.elements.content, {
+      edited: (...edit) => this.#edited(...edit),
+      undo: () => this.#history.canUndo && this.#step("undo"),
+      redo: () => this.#history.canRedo && this.#step("redo"),
+    });
     // After a refused plain save, the page comes with the draft in place of the file's text.
     const text = "unsaved" in form.dataset ? null : this.sheet.text;
     this.#base = { version: form.elements.version.value, text };
-    this.#latest = text === null ? { version: "", text } : { version: fileVersion, text };
+    this.#latest = text === null ? { version: "", text } : this.#base;
 
-    this.sheet.ace.on("change", () => this.#changed());
     this.#bindSaving();
-    this.#bindTools();
-    this.#drawCut();
+    byId("changes").addEventListener("htmx:beforeSwap", ({ detail }) => {
+      if (!this.#changesShown) detail.shouldSwap = false; // the draft has gone since it was asked for
+    });
     if (text !== null) this.#restoreDraft();
     this.#showState();
     addEventListener("beforeunload", (event) => this.dirty && event.preventDefault());
@@ -32,73 +40,106 @@ export class Editor {
     return this.sheet.text !== this.#base.text;
   }
 
-  get saving() {
-    return this.#sent !== null;
+  // What to ask the server: whether the file has changed, and whether a save of this draft has arrived.
+  get question() {
+    return new URLSearchParams({ version: this.#latest.version, draft_id: this.#base.draftId ?? "" }).toString();
   }
 
-  get fileVersion() {
-    return this.#latest.version;
+  hear(question, { version, text, accepted }) {
+    // An answer that crossed a save may be older than it. The next one tells.
+    if (this.#sending || question !== this.question) return;
+    if (text !== undefined) {
+      this.#latest = { version, text };
+      byId("save-notes")?.remove(); // they were about the file as it was
+    }
+    if (accepted) this.#arrivedUnanswered(accepted);
+    this.#follow();
   }
 
-  // A clean editor takes the new text. One with a draft keeps it, and shows who changed what.
-  fileChanged(latest) {
-    this.#latest = latest;
-    if (this.dirty && this.sheet.text !== latest.text) {
-      this.#showChanges();
-      this.#showState();
+  save() {
+    this.form.requestSubmit(byId("save"));
+  }
+
+  discard() {
+    if (this.#latest.text === null) return;
+    this.#history.replaced(this.#draft);
+    this.#show({ text: this.#latest.text, base: this.#latest });
+    byId("result").replaceChildren();
+    toast("Draft discarded. Undo brings it back.");
+  }
+
+  get #draft() {
+    return { text: this.sheet.text, base: this.#base };
+  }
+
+  // With nothing unsaved, the editor shows the file. A draft stays, and is told who changed what.
+  #follow() {
+    const { text } = this.#latest;
+    if (text !== null && this.#base !== this.#latest && (!this.dirty || this.sheet.text === text)) {
+      this.#show({ text, base: this.#latest });
+      byId("result").querySelector(".resolver")?.remove();
     } else {
-      this.#take(latest);
+      this.#showState();
     }
   }
 
-  #take(file, options) {
-    this.#base = file;
-    this.sheet.replace(file.text, options);
-    this.#showChanges();
+  #show({ text, base }, options) {
+    this.#base = base;
+    this.sheet.show(text, options);
     this.#changed();
   }
 
-  #showChanges() {
-    if (this.#latest.version === this.#base.version) {
-      byId("changes").replaceChildren();
-    } else {
-      const query = new URLSearchParams({ since: this.#base.version });
-      htmx.ajax("GET", `${this.form.dataset.changes}?${query}`, { source: "#changes", target: "#changes" });
-    }
+  #edited(before, after, continuing) {
+    this.#history.edited(before, after, continuing);
+    this.#changed();
+  }
+
+  #step(direction) {
+    const draft = this.#history[direction](this.#draft);
+    if (!draft) return toast(`Cannot ${direction} that edit: its lines have changed since. It was skipped.`, "warning");
+    this.#show(draft, { reveal: true });
+    if (!draft.base.draftId) this.#follow(); // otherwise the server must first say whether a save arrived
   }
 
   #changed() {
-    byId("fits").replaceChildren(); // they were offers for the text as it was
     this.form.elements.content.value = this.sheet.text;
     this.form.elements.version.value = this.#base.version;
-    this.form.elements.base_text.disabled = !this.#base.unrecorded;
-    this.form.elements.base_text.value = this.#base.unrecorded ? this.#base.text : "";
-    this.#showState();
     this.#keepDraft();
-    clearTimeout(this.#previewTimer);
-    this.#previewTimer = setTimeout(() => {
-      htmx.trigger(document.body, "prompt-stale");
-      if (!byId("rendered").hidden) htmx.trigger("#show-rendered", "stale");
-    }, 150);
+    this.#showState();
+    this.form.dispatchEvent(new Event("draft-changed"));
   }
 
   #showState() {
-    const behind = this.#latest.version !== this.#base.version;
-    const state = this.dirty ? `Unsaved changes${behind ? "; the file has changed too" : ""}` : "";
+    const behind = this.dirty && this.#latest.text !== null && this.#latest.text !== this.#base.text;
+    let state = "";
+    if (this.dirty) state = this.#kept ? "Unsaved changes" : "Unsaved changes, which a reload would lose";
+    if (behind) state += "; the file has changed too";
     if (byId("draft-state").textContent !== state) byId("draft-state").textContent = state;
     byId("discard").hidden = !this.dirty;
+    this.#showChanges(behind && this.#latest.version !== this.#base.version);
+  }
+
+  #showChanges(wanted) {
+    const versions = wanted ? `${this.#base.version} ${this.#latest.version}` : "";
+    if (versions === this.#changesShown) return;
+    this.#changesShown = versions;
+    if (wanted) {
+      const query = new URLSearchParams({ since: this.#base.version });
+      htmx.ajax("GET", `${this.form.dataset.changes}?${query}`, { source: "#changes", target: "#changes" });
+    } else {
+      byId("changes").replaceChildren();
+    }
   }
 
   // In sessionStorage, so that two tabs on one agent each keep their own.
+  // A text that equals its base is still a draft if a save of something else may have arrived.
   #keepDraft() {
     try {
-      if (this.dirty) {
-        sessionStorage.setItem(this.form.dataset.key, JSON.stringify({ text: this.sheet.text, base: this.#base }));
-      } else {
-        sessionStorage.removeItem(this.form.dataset.key);
-      }
+      if (this.dirty || this.#base.draftId) sessionStorage.setItem(this.form.dataset.key, JSON.stringify(this.#draft));
+      else sessionStorage.removeItem(this.form.dataset.key);
+      this.#kept = true;
     } catch {
-      byId("draft-state").textContent = "Unsaved changes, which a reload would lose";
+      this.#kept = false;
     }
   }
 
@@ -110,89 +151,63 @@ export class Editor {
       return;
     }
     if (!draft || draft.text === this.sheet.text) return this.#keepDraft();
-    this.#base = draft.base;
-    this.sheet.replace(draft.text, { undoable: true });
-    this.#showChanges();
-    toast("Your unsaved draft is back.");
+    this.#history.edited(draft.base.text ?? this.sheet.text, draft.text, false);
+    this.#show(draft);
+    if (this.dirty) toast("Your unsaved draft is back.");
   }
 
   #bindSaving() {
-    const ours = (listener) => (event) => event.detail.requestConfig.elt === this.form && listener();
-    this.form.addEventListener("htmx:beforeRequest", ours(() => (this.#sent = this.sheet.text)));
+    const ours = (listener) => ({ detail }) => (detail.requestConfig ?? detail).elt === this.form && listener(detail);
+    this.form.addEventListener("htmx:configRequest", ours(({ formData }) => this.#send(formData)));
     this.form.addEventListener("htmx:afterRequest", ours(() => this.#answered()));
     addEventListener("keydown", (event) => {
       if ((event.ctrlKey || event.metaKey) && !event.altKey && event.key.toLowerCase() === "s") {
         event.preventDefault();
-        this.form.requestSubmit(byId("save"));
+        this.save();
       }
     });
   }
 
+  #send(fields) {
+    const [base, attemptId] = withAttempt(this.#base, this.sheet.text);
+    this.#base = base;
+    this.#sending = { draftId: base.draftId, attemptId };
+    this.#keepDraft(); // a reload loses the answer too
+    fields.set("draft_id", base.draftId);
+    fields.set("attempt_id", attemptId);
+    if (base.sent) fields.set("base_text", base.text);
+  }
+
   #answered() {
-    const [saved, sent] = [byId("saved"), this.#sent];
-    this.#sent = null;
-    if (!saved) {
+    const [saved, earlier] = [byId("saved"), byId("already-saved")];
+    const { draftId, attemptId } = this.#sending;
+    const sameDraft = draftId === this.#base.draftId; // it may have been discarded meanwhile
+    this.#sending = null;
+    (saved ?? earlier)?.remove();
+    if (saved) {
+      this.#latest = { version: saved.dataset.version, text: saved.dataset.text };
+      this.form.elements.note.value = "";
+      if (sameDraft) this.#accepted(attemptId);
+      this.#follow();
+      if (document.activeElement === document.body) this.sheet.ace.focus(); // the resolver had it
+    } else if (earlier && sameDraft) {
+      this.#arrivedUnanswered(earlier.dataset.attempt);
+      if (this.dirty) setTimeout(() => this.save()); // htmx drops a request until this one is over
+    } else {
       byId("result").scrollIntoView({ block: "nearest" });
       byId("resolver-title")?.focus();
-      return;
-    }
-    this.#latest = { version: saved.dataset.version, text: saved.dataset.text };
-    saved.remove();
-    this.form.elements.note.value = "";
-    if (this.sheet.text === sent) {
-      this.#take(this.#latest);
-    } else {
-      // Typing went on meanwhile, from the text that was sent. After a merge, no version has that text.
-      this.#base = { version: saved.dataset.sent, text: sent, unrecorded: sent !== this.#latest.text };
-      this.#changed();
     }
   }
 
-  #bindTools() {
-    const show = (rendered) => {
-      byId("rendered").hidden = !rendered;
-      this.sheet.element.hidden = rendered;
-      byId("show-rendered").ariaPressed = rendered;
-      byId("show-source").ariaPressed = !rendered;
-      if (!rendered) this.sheet.ace.resize(true);
-    };
-    const command = (name) => () => {
-      show(false);
-      this.sheet.ace.focus();
-      this.sheet.ace.execCommand(name);
-    };
-    byId("show-rendered").addEventListener("click", () => show(true));
-    byId("show-source").addEventListener("click", () => show(false));
-    byId("find").addEventListener("click", command("find"));
-    byId("undo").addEventListener("click", command("undo"));
-    byId("pin").addEventListener("click", () => {
-      const wasClean = !this.dirty; // otherwise the pin is saved with the rest of the draft
-      if (!this.sheet.togglePin()) toast("Put the cursor on the line to pin.", "warning");
-      else if (wasClean) this.form.requestSubmit(byId("save"));
-    });
-    byId("comment").addEventListener("click", ({ target }) => {
-      target.search = `?line=${this.sheet.cursorLine}`;
-      target.hash = "new-thread";
-    });
-    byId("fits").addEventListener("click", ({ target }) => {
-      if (target.dataset.fit === undefined) return;
-      this.sheet.replace(target.dataset.fit, { undoable: true });
-      this.sheet.ace.focus();
-      toast("It is in your draft. Save to keep it.");
-    });
-    byId("discard").addEventListener("click", () => {
-      if (this.#latest.text === null) return;
-      this.#take(this.#latest, { undoable: true });
-      byId("result").replaceChildren();
-      this.sheet.ace.focus();
-      toast("Draft discarded. Undo brings it back.");
-    });
-    byId("prompt").addEventListener("htmx:afterSettle", () => this.#drawCut());
-    new ResizeObserver(() => this.sheet.ace.resize()).observe(this.sheet.element);
+  #arrivedUnanswered(attemptId) {
+    if (attemptId in this.#base.attempts) toast("Your earlier save did arrive, though its answer was lost.");
+    byId("result").replaceChildren();
+    this.#accepted(attemptId);
   }
 
-  #drawCut() {
-    const { cut } = byId("meter").dataset;
-    this.sheet.drawCut(cut ? JSON.parse(cut) : { ranges: [], fragment: "", count: 0 });
+  #accepted(attemptId) {
+    const base = afterAccepted(this.#base, attemptId);
+    this.#base = base.text === this.#latest.text ? this.#latest : base;
+    this.#changed();
   }
 }

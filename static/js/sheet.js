@@ -1,11 +1,30 @@
 // Ace over the real textarea, and the cut drawn across it.
 
+import { hunks } from "./lines.js";
+
 const PIN = "<!-- pinned -->";
+
+// How much of `old` is skipped, how much is removed, and what is inserted. No surrogate pair is split.
+function difference(old, text) {
+  const [before, after] = [[...old], [...text]];
+  const shortest = Math.min(before.length, after.length);
+  let start = 0;
+  let tail = 0;
+  while (start < shortest && before[start] === after[start]) start++;
+  while (tail < shortest - start && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
+  const middle = (characters) => characters.slice(start, characters.length - tail).join("");
+  return [before.slice(0, start).join("").length, middle(before).length, middle(after)];
+}
 
 export class Sheet {
   #markers = [];
+  #text;
+  #edited;
+  #showing = false;
 
-  constructor(textarea) {
+  // `edited(before, after, continuing)` hears of the person's edits. Undo and redo are left to the caller,
+  // because Ace's own cannot tell those edits from other people's.
+  constructor(textarea, { edited, undo, redo }) {
     ace.config.set("useStrictCSP", true);
     this.element = document.createElement("div");
     textarea.after(this.element);
@@ -19,6 +38,7 @@ export class Sheet {
       newLineMode: "unix",
       tabSize: 2,
       fontSize: 13,
+      useSoftTabs: false,
       behavioursEnabled: false,
       displayIndentGuides: false,
       highlightActiveLine: false,
@@ -29,29 +49,65 @@ export class Sheet {
       textInputAriaLabel: textarea.getAttribute("aria-label"),
     });
     this.ace.renderer.setScrollMargin(8, 24);
+    new ResizeObserver(() => this.ace.resize()).observe(this.element);
+    this.#text = this.ace.getValue();
+    this.#edited = edited;
+    this.#typeLiterally();
+    const add = (_, continuing) => this.#showing || this.#report(continuing);
+    this.ace.session.setUndoManager(Object.assign(new ace.UndoManager(), { add, undo, redo, hasUndo: () => true }));
   }
 
   get text() {
-    return this.ace.getValue();
+    return this.#text;
   }
 
-  // Only the part that differs is replaced, so the cursor, the scroll and undo carry on.
-  // Undo passes over it by default: it must not take back somebody else's change.
-  replace(text, { undoable = false } = {}) {
-    const old = this.text;
-    if (text === old) return;
-    const shortest = Math.min(old.length, text.length);
-    let start = 0;
-    let tail = 0;
-    while (start < shortest && old[start] === text[start]) start++;
-    while (tail < shortest - start && old.at(-1 - tail) === text.at(-1 - tail)) tail++;
-    const { doc } = this.ace.session;
-    const range = ace.Range.fromPoints(doc.indexToPosition(start), doc.indexToPosition(old.length - tail));
-    const history = this.ace.session.getUndoManager();
-    const revision = history.startNewGroup();
-    this.ace.session.replace(range, text.slice(start, text.length - tail));
-    if (!undoable) history.markIgnored(revision);
-    history.startNewGroup();
+  // Ace continues lists, indents and trims blanks as it inserts, and has no option for some of that.
+  #typeLiterally() {
+    const { session, selection, commands } = this.ace;
+    this.ace.insert = (text) => selection.moveToPosition(session.replace(selection.getRange(), text));
+    commands.removeCommand("overwrite");
+    commands.addCommand({
+      ...commands.byName.indent,
+      exec: (editor) => (editor.selection.isMultiLine() ? editor.blockIndent() : editor.insert("\t")),
+    });
+  }
+
+  #report(continuing) {
+    const before = this.#text;
+    this.#text = this.ace.getValue();
+    if (this.#text !== before) this.#edited(before, this.#text, continuing);
+  }
+
+  // Changes the text as one edit of the person's.
+  edit(text) {
+    this.#replace(text);
+    this.#report(false);
+  }
+
+  // Changes the text without reporting an edit. With `reveal`, the cursor goes to the first change.
+  show(text, { reveal = false } = {}) {
+    const position = this.#replace(text);
+    this.#text = text;
+    if (reveal && position) this.ace.selection.moveToPosition(position);
+  }
+
+  // Only the parts that differ are replaced, so the cursor and the scroll stay with their lines.
+  #replace(text) {
+    const { session } = this.ace;
+    const old = this.#text.split("\n");
+    let position;
+    this.#showing = true;
+    for (const { start, end, lines } of hunks(old, text.split("\n")).reverse()) {
+      // With a line of context on each side, a hunk is a stretch of text even at either end of the sheet.
+      const row = Math.max(start - 1, 0);
+      const inContext = (middle) => [...old.slice(row, start), ...middle, ...old.slice(end, end + 1)].join("\n");
+      const [skipped, removed, inserted] = difference(inContext(old.slice(start, end)), inContext(lines));
+      const from = session.doc.indexToPosition(skipped, row);
+      const to = session.doc.indexToPosition(skipped + removed, row);
+      position = session.replace(ace.Range.fromPoints(from, to), inserted);
+    }
+    this.#showing = false;
+    return position;
   }
 
   showLine(number) {
@@ -70,7 +126,7 @@ export class Sheet {
     const line = lines[this.cursorLine - 1].trimEnd();
     if (!line) return false;
     lines[this.cursorLine - 1] = line.endsWith(PIN) ? line.slice(0, -PIN.length).trimEnd() : `${line} ${PIN}`;
-    this.replace(lines.join("\n"), { undoable: true });
+    this.edit(lines.join("\n"));
     return true;
   }
 

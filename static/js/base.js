@@ -1,0 +1,26 @@
+// What a draft started from. A base is plain data that never changes, so undo and sessionStorage can keep it.
+//
+//   text       null if it is unknown
+//   version    that text's version, or with `sent`, the latest one that the draft has seen
+//   sent       whether the text is that of an earlier save, which no version has if it was merged or held
+//   draftId    set by the first attempt to save. The server accepts one attempt for each id
+//   attempts   the text of each attempt, by its id
+
+// `crypto.randomUUID` is missing on a page that is served over plain HTTP.
+function newId() {
+  const bytes = crypto.getRandomValues(new Uint8Array(16));
+  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+// Returns the base with an attempt to save `text` noted in it, and that attempt's id.
+export function withAttempt(base, text) {
+  const attempts = base.attempts ?? {};
+  const id = Object.keys(attempts).find((each) => attempts[each] === text) ?? newId();
+  return [{ ...base, draftId: base.draftId ?? newId(), attempts: { ...attempts, [id]: text } }, id];
+}
+
+// What has been typed since an accepted attempt is a new draft, based on the text that was sent.
+// An unknown attempt is that of a duplicated tab, whose save is merged like anybody else's.
+export function afterAccepted({ version, text, sent, attempts }, id) {
+  return id in attempts ? { version, text: attempts[id], sent: true } : { version, text, sent };
+}

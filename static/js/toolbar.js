@@ -1,0 +1,38 @@
+// The buttons above the editor.
+
+import { toast } from "./toasts.js";
+
+const byId = (id) => document.getElementById(id);
+
+export function bindToolbar(editor) {
+  const { sheet } = editor;
+  const show = (rendered) => {
+    byId("rendered").hidden = !rendered;
+    sheet.element.hidden = rendered;
+    byId("show-rendered").ariaPressed = rendered;
+    byId("show-source").ariaPressed = !rendered;
+    if (!rendered) sheet.ace.resize(true);
+  };
+  const command = (name) => () => {
+    show(false);
+    sheet.ace.focus();
+    sheet.ace.execCommand(name);
+  };
+  byId("show-rendered").addEventListener("click", () => show(true));
+  byId("show-source").addEventListener("click", () => show(false));
+  byId("find").addEventListener("click", command("find"));
+  byId("undo").addEventListener("click", command("undo"));
+  byId("pin").addEventListener("click", () => {
+    const wasClean = !editor.dirty; // otherwise the pin is saved with the rest of the draft
+    if (!sheet.togglePin()) toast("Put the cursor on the line to pin.", "warning");
+    else if (wasClean) editor.save();
+  });
+  byId("comment").addEventListener("click", ({ target }) => {
+    target.search = `?line=${sheet.cursorLine}`;
+    target.hash = "new-thread";
+  });
+  byId("discard").addEventListener("click", () => {
+    editor.discard();
+    sheet.ace.focus();
+  });
+}
