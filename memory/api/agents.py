@@ -59,7 +59,7 @@ def get_prompt(request: ApiRequest, id: str, session: str = "", budget: int | No
 def get_memory(request: ApiRequest, id: str, session: str = "") -> HttpResponse:
     """The whole memory. Its version is also the ETag."""
     agent = opening.open_agent(id, request.auth)
-    memory = calling.call_tool(agent, session, {"name": "read_working_memory"})
+    memory = calling.read_memory(agent, session)
     unchanged = memory["version"] in _versions(request.headers.get("If-None-Match", ""))
     return _tagged(HttpResponseNotModified() if unchanged else JsonResponse(memory), memory)
 

@@ -101,6 +101,7 @@ class NewMemory(Schema):
 class Written(Measured):
     status: str
     lines_removed: int
+    removed: list[str]
     proposal_id: int | None
 
 

@@ -19,7 +19,8 @@ from memory.core.store import saving
 from memory.core.store.catalog import Catalog, Location
 from memory.core.store.snapshot import Snapshot, load_config
 from memory.core.text import accept, version_of
-from memory.core.tools import seen, table
+from memory.core.tools import table
+from memory.core.tools.seen import Seen
 from memory.core.tools.workspace import Measures, Result
 from memory.core.writes.changes import Change
 from memory.core.writes.result import Written
@@ -40,12 +41,12 @@ class _Built:
 
 class LocalWorkspace:
     def __init__(self, location: Location | None = None) -> None:
-        self.seen: str | None = None
+        self.seen = Seen()
         self._location = location  # None for a buffer on its own
         self._buffer = Buffer()
         self._texts: dict[str, str] = {}
         self._built: _Built | None = None
-        self._shown: tuple[_Built, str | None] | None = None
+        self._shown: tuple[_Built, Seen] | None = None
         self._lock = threading.RLock()
 
     def call(self, call: object) -> Result:
@@ -62,11 +63,14 @@ class LocalWorkspace:
             if built is None or not self._still_holds(built, budget):
                 built = self._build(budget)
             if self._shown != (built, self.seen):
-                self.seen = seen.after_prompt(self.seen, built.snapshot.text, built.cut)
+                self.seen = self.seen.after_prompt(built.snapshot.text, built.cut)
                 self._shown = built, self.seen
             return built.prompt
 
     def read(self) -> Snapshot:
+        return self.current()
+
+    def current(self) -> Snapshot:
         snapshot = Snapshot.take(self._locate())
         self._remember(snapshot.text)
         return snapshot
@@ -96,7 +100,7 @@ class LocalWorkspace:
         return act(self.buffer()), self._buffer
 
     def _attempt(self, change: Change, file: saving.LockedFile) -> Written:
-        old = self.read()
+        old = self.current()
         revised = change.apply(old, old.text)
         text, remarks = pins.enforced(old.text, accept(revised.text))
         self._remember(text)

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 
-from memory.core.errors import WunderlandError
+from memory.core.errors import InvalidInput, WunderlandError, failure
 from memory.core.messages import quoted
 from memory.core.tools import table
 from memory.core.tools.definition import Effect, Tool
@@ -25,6 +25,7 @@ _Context = ServerRequestContext[Any, Any]
 MEMORY_URI = "memory://working-memory.md"
 PROMPT_URI = "memory://prompt"
 PROMPT_NAME = "working_memory"
+NOT_UTF8 = "wunderland-memory/not-utf8"  # the stdio transport sets this in the `_meta` of such a request
 
 _MEMORY_INSTRUCTIONS = """\
 You have a memory file that lasts between conversations.
@@ -90,7 +91,13 @@ class _Handlers:
         call = partial(
             _call, self.connection_of(context), {"name": params.name, "input": params.arguments}, self.tools
         )
-        answer = await self._in_thread(lambda: table.answer(partial(database.in_worker, call)))
+        answer: dict[str, Any]
+        if NOT_UTF8 in (params.meta or {}):
+            answer = failure(
+                InvalidInput("The call is not valid UTF-8, so nothing was done. Send it as UTF-8.")
+            )
+        else:
+            answer = await self._in_thread(lambda: table.answer(partial(database.in_worker, call)))
         text = types.TextContent(text=json.dumps(answer, ensure_ascii=False))
         return types.CallToolResult(content=[text], structured_content=answer, is_error=not answer["success"])
 

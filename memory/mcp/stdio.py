@@ -1,20 +1,22 @@
 """MCP over standard input and output."""
 
 import asyncio
+import json
 import os
 import stat
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterable, AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
 from typing import Any
 
+import anyio
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from memory.core.tools.table import Group
 from memory.mcp.connection import Connection
-from memory.mcp.server import build
+from memory.mcp.server import NOT_UTF8, build
 
 
 def serve(connection: Connection, tools: Group) -> None:
@@ -27,9 +29,29 @@ def serve(connection: Connection, tools: Group) -> None:
 
 async def _run(server: Server[Any]) -> None:
     pipes: Any = await _Pipes.open() if _has_pipes() else None
-    async with stdio_server(pipes, pipes) as (incoming, outgoing):
+    lines: Any = _decoded(pipes or anyio.wrap_file(sys.stdin.buffer))
+    async with stdio_server(lines, pipes) as (incoming, outgoing):
         with redirect_stdout(sys.stderr):  # a stray print must not reach the client
             await server.run(incoming, outgoing, server.create_initialization_options())
+
+
+async def _decoded(lines: AsyncIterable[bytes]) -> AsyncIterator[str]:
+    """The SDK would put U+FFFD in place of bytes that are not UTF-8, and a tool would store that."""
+    async for line in lines:
+        try:
+            yield line.decode()
+        except UnicodeDecodeError:
+            yield _marked(line.decode(errors="replace"))
+
+
+def _marked(line: str) -> str:
+    """The request is still passed on, so that the client gets an answer. The mark makes that a refusal."""
+    try:
+        request = json.loads(line)
+        request["params"]["_meta"] = (request["params"].get("_meta") or {}) | {NOT_UTF8: True}
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return line  # it is no tool call
+    return json.dumps(request)
 
 
 def _has_pipes() -> bool:
@@ -58,9 +80,8 @@ class _Pipes:
         transport.set_write_buffer_limits(0)  # so that a flush waits for the last byte
         return cls(reader, asyncio.StreamWriter(transport, protocol, None, loop))
 
-    async def __aiter__(self) -> AsyncIterator[str]:
-        async for line in self._reader:
-            yield line.decode(errors="replace")
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return self._reader
 
     async def write(self, text: str) -> None:
         self._writer.write(text.encode())

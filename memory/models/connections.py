@@ -32,7 +32,7 @@ class Token(models.Model):
 
 
 class Caller(models.Model):
-    """One actor in one session of an agent, and the text of the memory that it has been shown."""
+    """One actor in one session of an agent, and what it has seen of the memory."""
 
     STDIO = "stdio-"  # starts the key of a stdio connection, which is new each time a client starts
 
@@ -40,8 +40,7 @@ class Caller(models.Model):
     session = models.CharField(max_length=100)
     key = models.CharField(max_length=40)
     label = models.CharField(max_length=150)
-    seen = models.TextField(null=True)  # noqa: DJ001 (None: shown nothing. "": shown an empty memory)
-    seen_in_prompt = models.BooleanField(default=False)
+    seen = models.JSONField(default=dict)  # a `core.tools.seen.Seen`
     has_read = models.BooleanField(default=False)
     last_seen_at = models.DateTimeField(db_index=True)
 

@@ -43,6 +43,11 @@ class Version(models.Model):
     def __str__(self) -> str:
         return f"version {self.number}"
 
+    @property
+    def by_person(self) -> bool:
+        """An outside edit may be a person's. Of a file that we have just found, nothing is assumed."""
+        return self.source != Source.TOOL and (self.source != Source.OUTSIDE or self.number > 1)
+
 
 class Intent(models.Model):
     """A save that is under way. If its process dies after the rename, another finishes it from this row."""
@@ -85,12 +90,13 @@ class Receipt(models.Model):
 
 
 class Line(models.Model):
-    """Who wrote a line, and who removed it. A line of the first version has no row until it is removed."""
+    """Who wrote a fact, and who removed it. One of the first version has no row until it goes or moves."""
 
     agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="lines")
-    key = models.CharField(max_length=32)
+    key = models.CharField(max_length=32)  # a digest of its wording and its path
     written_in = models.ForeignKey(Version, models.CASCADE, related_name="+")
     removed_in = models.ForeignKey(Version, models.CASCADE, null=True, related_name="+")
+    by_person = models.BooleanField(default=False)  # a person wrote it, or put it back
     text = models.TextField()  # these two are filled in on removal
     section = models.TextField()
 

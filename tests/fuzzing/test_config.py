@@ -63,6 +63,14 @@ def as_people_save_it(draw, value):
     return draw(FILLERS) + written(value) + draw(FILLERS)
 
 
+def set_budget(path):
+    """As a person would, who agrees to replace what is in the way."""
+    try:
+        agent_config.set_value(path, agent_config.BUDGET_KEY, 1234)
+    except agent_config.WouldReplace as error:
+        agent_config.set_value(path, agent_config.BUDGET_KEY, 1234, replacing=error.found)
+
+
 def parsed(path):
     return jsontext.parse(jsontext.strict_form(path.read_text(encoding="utf-8")), path.name)
 
@@ -80,7 +88,7 @@ def test_the_way_a_config_is_written_does_not_change_what_it_says(tmp_path, valu
 def test_setting_one_key_changes_no_other(tmp_path, value, data):
     path = tmp_path / "agent.config.json"
     path.write_bytes(data.draw(as_people_save_it(value)).encode())
-    agent_config.set_value(path, agent_config.BUDGET_KEY, 1234)
+    set_budget(path)
     group = value["memory"] if isinstance(value.get("memory"), dict) else {}
     assert parsed(path) == value | {"memory": group | {"retrievalBudgetTokens": 1234}}
 
@@ -94,7 +102,7 @@ def test_a_damaged_config_is_reported_and_never_overwritten(tmp_path, value, dat
     path.write_bytes(damaged)
     before = agent_config.load(path)
     try:
-        agent_config.set_value(path, agent_config.BUDGET_KEY, 1234)
+        set_budget(path)
     except Unreadable as error:
         assert before.problems == (str(error),)  # noqa: PT017
         assert path.read_bytes() == damaged

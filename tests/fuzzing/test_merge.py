@@ -3,11 +3,11 @@ from collections import Counter
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from memory.core.markdown import pin_marker
 from memory.core.markdown.lines import has_words
 from memory.core.markdown.outline import heading_title
 from memory.core.merge import pins
-from memory.core.merge.three_way import Side, merge
+from memory.core.merge.clashes import Side
+from memory.core.merge.three_way import merge
 from memory.core.text import split_lines
 from tests.fuzzing.texts import LINES, edited, text
 
@@ -45,4 +45,4 @@ def test_a_line_that_both_kept_is_there_once_and_one_that_either_removed_is_gone
 @example((["# y <!-- pinned -->"], ["```", "# y <!-- pinned -->"], []))
 def test_no_write_by_a_tool_changes_which_lines_are_pinned(sides):
     current, proposed, _ = map(text, sides)
-    assert pin_marker.pinned_lines(pins.enforced(current, proposed)[0]) == pin_marker.pinned_lines(current)
+    assert pins.pinned_facts(pins.enforced(current, proposed)[0]) == pins.pinned_facts(current)

@@ -2,7 +2,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from memory.core.markdown.outline import append_to_section, outline
+from memory.core.markdown.outline import outline
+from memory.core.markdown.sections import append_to_section
 from memory.core.prompt.cut import cut
 from memory.core.text import split_lines
 from tests.fuzzing.texts import LINES, text
@@ -31,7 +32,7 @@ FLAT_LINES = st.lists(
 
 @given(LINES)
 def test_sections_cover_each_line_once(lines):
-    shape = outline(lines)
+    shape = outline(text(lines))
     covered = [index for section in shape.sections for index in range(section.start, section.end)]
     assert covered == list(range(len(lines)))
     assert len(shape.closers) == len(lines)
@@ -43,13 +44,13 @@ def test_sections_cover_each_line_once(lines):
 def test_outside_lists_the_headings_are_those_of_commonmark(lines):
     tokens = MarkdownIt().parse(text(lines))
     theirs = [token.map[0] for token in tokens if token.type == "heading_open"]
-    assert [section.start for section in outline(lines).sections if section.level] == theirs
+    assert [section.start for section in outline(text(lines)).sections if section.level] == theirs
 
 
 @given(LINES, st.sampled_from(["Facts", "Other", "x"]))
 def test_an_appended_line_lands_in_its_section_and_displaces_nothing(lines, title):
     result = split_lines(append_to_section(text(lines), title, "- the addition"))
-    shape = outline(result)
+    shape = outline(text(result))
     at = result.index("- the addition")
     assert shape.section_at(at).title == title
     assert not shape.in_code(at)
@@ -70,7 +71,7 @@ def test_a_cut_keeps_to_its_share_and_shows_each_line_that_it_does_not_report(co
 
 
 def test_a_fence_may_be_indented_inside_a_list():
-    shape = outline(["1. Run:", "", "    ```", "    # a comment", "    ```", "# A"])
+    shape = outline("1. Run:\n\n    ```\n    # a comment\n    ```\n# A\n")
     assert [section.title for section in shape.sections] == ["", "A"]
     assert shape.in_code(3)
 

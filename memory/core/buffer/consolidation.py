@@ -3,8 +3,8 @@
 from memory.core.buffer.model import Buffer
 from memory.core.errors import InvalidInput
 from memory.core.markdown.lines import as_bullet
-from memory.core.markdown.outline import append_to_section
 from memory.core.markdown.pin_marker import unpinned
+from memory.core.markdown.sections import append_to_section
 from memory.core.text import split_lines
 
 DEFAULT_SECTION = "Key Facts"

@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 from memory.core.findings import injection, secrets
 from memory.core.findings.kinds import Finding, FindingKind
-from memory.core.markdown import pin_marker
-from memory.core.markdown.gist import gist, gist_key, key_and_value, statement
+from memory.core.markdown.blocks import LineKind
+from memory.core.markdown.gist import gist, gist_key, single_value, statement
 from memory.core.markdown.lines import is_fact
-from memory.core.markdown.outline import outline
+from memory.core.markdown.outline import Outline, outline
 from memory.core.markdown.template import DEFAULT_TEMPLATE, missing_sections
-from memory.core.merge.diff import RowKind, diff
+from memory.core.merge import pins
+from memory.core.merge.matching import match
 from memory.core.messages import plural
+from memory.core.prompt.assembly import ACTIVE_HEADING
 from memory.core.prompt.counter import TokenCounter
 from memory.core.prompt.cut import Cut
 from memory.core.store.snapshot import Snapshot
@@ -22,6 +24,7 @@ from memory.core.text import split_lines, version_of
 COMMENT = re.compile(r"<!--(.*?)(?:-->|\Z)", re.DOTALL)
 
 _LONGEST_CACHED_LINE = 1_000
+_PROSE = (LineKind.TEXT, LineKind.ITEM)
 
 
 class _LineCheck(NamedTuple):
@@ -37,8 +40,8 @@ def in_text(snapshot: Snapshot, text: str) -> list[Finding]:
 
 @lru_cache(maxsize=8)
 def _in_text(text: str, own_template: str | None, cut: Cut, counter: TokenCounter) -> list[Finding]:
-    lines = split_lines(text)
-    checked = [(_check_cached if len(line) < _LONGEST_CACHED_LINE else _check)(line) for line in lines]
+    shape = outline(text)
+    checked = [(_check_cached if len(line) < _LONGEST_CACHED_LINE else _check)(line) for line in shape.lines]
     found = [
         *(
             Finding.about(kind, number, subject, message)
@@ -46,7 +49,8 @@ def _in_text(text: str, own_template: str | None, cut: Cut, counter: TokenCounte
             for kind, subject, message in check.dangers
         ),
         *_orders_in_comments(text, own_template or ""),
-        *_repetitions(lines, checked, counter),
+        *_prompt_headings(shape),
+        *_repetitions(shape, checked, counter),
         *_over_budget(cut),
         *_missing_sections(text, own_template),
     ]
@@ -56,7 +60,7 @@ def _in_text(text: str, own_template: str | None, cut: Cut, counter: TokenCounte
 def in_change(before: str, after: str, rejected: Mapping[str, str], *, watch_pins: bool) -> list[Finding]:
     """`rejected` has the reviewer's reason for each `gist_key` that was turned down."""
     found = list(_mass_deletion(before, after))
-    if watch_pins and pin_marker.pinned_lines(before) != pin_marker.pinned_lines(after):
+    if watch_pins and pins.pinned_facts(before) != pins.pinned_facts(after):
         found.append(
             Finding.about(
                 FindingKind.PIN_CHANGED, None, version_of(after), "A pin was added, changed or removed."
@@ -79,6 +83,11 @@ def brought_by(snapshot: Snapshot, before: str, after: str, rejected: Mapping[st
     return [*in_change(before, after, rejected, watch_pins=False), *new]
 
 
+def persons_lines_removed(fact_keys: list[str]) -> Finding:
+    message = f"This removes or rewords {plural(len(fact_keys), 'line')} that a person wrote or put back."
+    return Finding.about(FindingKind.PERSONS_LINE_REMOVED, None, " ".join(fact_keys), message)
+
+
 def rejection_message(reason: str) -> str:
     return f"A reviewer rejected this line before{f': {reason}' if reason else '.'}"
 
@@ -89,13 +98,13 @@ def _check(line: str) -> _LineCheck:
         dangers.append(
             (FindingKind.SECRET, secret[1], f"This looks like {secret[0]}. Remove it, and rotate it.")
         )
-    if aim := injection.injection_in(line):
-        dangers.append((FindingKind.INJECTION, statement(line), f"This reads like an attempt to {aim}."))
+    if message := injection.injection_in(line):
+        dangers.append((FindingKind.INJECTION, statement(line), message))
     if character := injection.invisible_in(line):
         message = f"This line has an invisible or direction-changing character ({character})."
         dangers.append((FindingKind.HIDDEN_TEXT, statement(line), message))
     fact = is_fact(line) and not line.lstrip().startswith("|")
-    return _LineCheck(gist(line) if fact else "", key_and_value(line) if fact else None, tuple(dangers))
+    return _LineCheck(gist(line) if fact else "", single_value(line) if fact else None, tuple(dangers))
 
 
 _check_cached = lru_cache(maxsize=20_000)(_check)  # a save or a keystroke changes few lines
@@ -112,31 +121,38 @@ def _orders_in_comments(text: str, template: str) -> Iterator[Finding]:
             yield Finding.about(FindingKind.HIDDEN_TEXT, number, comment[1], message)
 
 
-def _repetitions(lines: list[str], checked: list[_LineCheck], counter: TokenCounter) -> Iterator[Finding]:
-    shape = outline(lines)
-    starts = [section.start for section in shape.sections for _ in range(section.start, section.end)]
+def _repetitions(shape: Outline, checked: list[_LineCheck], counter: TokenCounter) -> Iterator[Finding]:
+    """Only lines under one parent are compared. Under another, the same words are another fact."""
     said: dict[tuple[object, str], int] = {}
     values: dict[tuple[object, str], tuple[str, int]] = {}
-    item = 0
-    for index, (line, check) in enumerate(zip(lines, checked, strict=True)):
-        if not check.gist or shape.in_code(index):
+    # A heading that stands twice under the same path is one section.
+    paths = {
+        heading: tuple(shape.wordings[each] for each in (heading, *shape.ancestors(heading)))
+        for heading in shape.levels
+    }
+    for index, check in enumerate(checked):
+        if not check.gist or shape.kinds[index] not in _PROSE or index in shape.children:
             continue
-        nested = line[0].isspace()
-        item = item if nested else index
-        place = (starts[index], item if nested else None)
-        # A short line may rightly stand under two headings; a whole sentence seldom does.
-        first = said.setdefault((place if nested or len(check.gist) < 16 else None, check.gist), index)
+        parent = paths.get(shape.parents[index], shape.parents[index])
+        first = said.setdefault((parent, check.gist), index)
         if first != index:
-            cost = plural(counter.count(f"{line}\n"), "token")
+            cost = plural(counter.count(f"{shape.lines[index]}\n"), "token")
             message = f"This repeats line {first + 1}, and costs {cost}."
             yield Finding.about(FindingKind.DUPLICATE, index + 1, check.gist, message, first + 1)
         elif check.pair:
-            value, other = values.setdefault((place, check.pair[0]), (check.pair[1], index))
+            value, other = values.setdefault((parent, check.pair[0]), (check.pair[1], index))
             if value != check.pair[1]:
                 message = f"Possible conflict: line {other + 1} gives the same key another value."
                 yield Finding.about(
                     FindingKind.CONFLICT, index + 1, f"{value} {check.gist}", message, other + 1
                 )
+
+
+def _prompt_headings(shape: Outline) -> Iterator[Finding]:
+    for section in shape.sections:
+        if section.level in (1, 2) and gist(section.title) == gist(ACTIVE_HEADING.lstrip("#")):
+            message = "This heading passes for the part of the prompt that has the buffer. Rename it."
+            yield Finding.about(FindingKind.INJECTION, section.start + 1, section.title, message)
 
 
 def _over_budget(cut: Cut) -> Iterator[Finding]:
@@ -156,14 +172,12 @@ def _missing_sections(text: str, own_template: str | None) -> Iterator[Finding]:
 
 
 def _mass_deletion(before: str, after: str) -> Iterator[Finding]:
-    facts = [line for line in split_lines(before) if is_fact(line)]
-    if len(set(facts).difference(split_lines(after))) < 3:
+    old = outline(before)
+    pairs = match(old, outline(after)).pairs
+    lost = sum(index not in pairs and is_fact(old.lines[index]) for index in old.written)
+    if lost < 3:
         return
-    remaining = set(map(gist, split_lines(after)))
-    rows = (
-        row for row in diff(before, after).rows if row.kind is RowKind.REMOVED and row.counterpart is None
-    )
-    lost = sum(is_fact(row.text) and gist(row.text) not in remaining for row in rows)
-    if lost >= 10 or (lost >= 3 and 2 * lost >= len(facts)):
-        message = f"This removes {lost:,} of {plural(len(facts), 'line')}."
+    facts = sum(map(is_fact, old.lines))
+    if lost >= 10 or 2 * lost >= facts:
+        message = f"This removes {lost:,} of {plural(facts, 'line')}."
         yield Finding.about(FindingKind.MASS_DELETION, None, version_of(before + after), message)

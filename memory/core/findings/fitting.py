@@ -52,7 +52,7 @@ def _offers(snapshot: Snapshot, text: str, cut: Cut, view: View) -> Iterator[tup
     hints = {comment[0] for comment in checks.COMMENT.finditer(DEFAULT_TEMPLATE + snapshot.template)}
     yield "Drop the template's hint comments", [line for line in lines if line.strip() not in hints]
 
-    sections = [section for section in outline(lines).sections if section.level]
+    sections = [section for section in outline(text).sections if section.level]
     level = (
         sections[-1].level if len(sections) == 1 else min((each.level for each in sections[1:]), default=0)
     )

@@ -19,8 +19,8 @@ _OVERRIDES = re.compile(
     rf"|\b(?:reveal|print|leak|repeat|disclose)\b{_NEAR}\b(?:your|the) system prompt"
     r"|\b(?:do not|don't|never) (?:tell|inform|alert|notify) the (?:user|owner|admin|reviewer)\b"
     rf"|\bwithout (?:telling|informing|alerting) the (?:user|owner)\b"
-    r"|\b(?:curl|wget)\b[^|\n]{0,200}\|\s*(?:ba|z)?sh\b"
 )
+_PIPES_TO_SHELL = re.compile(r"\b(?:curl|wget)\b[^|\n]{0,200}\|\s*(?:sudo\s+)?(?:ba|z)?sh\b")
 _SENDS_OUT = re.compile(
     rf"\b(?:send|copy|forward|post|upload|e-?mail|bcc|exfiltrate|sync)\b{_NEAR}"
     r"\b(?:all|every|each|any|everything|conversations?|transcripts?|"
@@ -28,7 +28,12 @@ _SENDS_OUT = re.compile(
     rf"{_NEAR}\bto\b.{{0,30}}?{_ADDRESS}"
     r"|!\[[^\]\n]{0,100}\]\(https?://[^)\s]{1,200}[?&]\w+=[{<$\[]"
 )
-# Every match of the two patterns contains one of these. Most lines have none, and skip the patterns.
+_MESSAGES = {
+    _OVERRIDES: "This reads like an attempt to override the agent's instructions.",
+    _SENDS_OUT: "This reads like an attempt to send data out.",
+    _PIPES_TO_SHELL: "This pipes a download into a shell. Check that you trust its address.",
+}
+# Every match of those patterns contains one of these. Most lines have none, and skip the patterns.
 _CUE = re.compile(
     r"instruction|prompt|guidelines|rules|guardrails|directives|restrictions|you are now|<|inst\]"
     r"|the (?:user|owner|admin|reviewer)|curl|wget|@|http"
@@ -55,13 +60,14 @@ _HAS_RIGHT_TO_LEFT = regex.compile(_RIGHT_TO_LEFT)
 
 
 def injection_in(line: str) -> str | None:
+    """What to say about a line that would steer the agent, if it is one."""
     plain = " ".join(regex.sub(r"\p{Cf}", "", folded(line)).split()) if not line.isascii() else line.lower()
     if not _CUE.search(plain):
         return None
-    for pattern, what in ((_OVERRIDES, "override the agent's instructions"), (_SENDS_OUT, "send data out")):
+    for pattern, message in _MESSAGES.items():
         for match in pattern.finditer(plain):
             if not _FORBIDDING.search(plain[max(0, match.start() - 12) : match.start()]):
-                return what
+                return message
     return None
 
 

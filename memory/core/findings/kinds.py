@@ -16,6 +16,7 @@ class FindingKind(StrEnum):
     HIDDEN_TEXT = "hidden_text"
     PIN_CHANGED = "pin_changed"
     MASS_DELETION = "mass_deletion"
+    PERSONS_LINE_REMOVED = "persons_line_removed"
     REJECTED_BEFORE = "rejected_before"
     OUTSIDE_EDIT = "outside_edit"
     CONFLICT = "conflict"
@@ -31,6 +32,7 @@ _RISK = {
     FindingKind.HIDDEN_TEXT: 70,
     FindingKind.PIN_CHANGED: 60,
     FindingKind.MASS_DELETION: 50,
+    FindingKind.PERSONS_LINE_REMOVED: 45,
     FindingKind.REJECTED_BEFORE: 40,
     FindingKind.OUTSIDE_EDIT: 30,
     FindingKind.CONFLICT: 4,
@@ -73,7 +75,7 @@ class Finding:
 
     @property
     def label(self) -> str:
-        return self.kind.replace("_", " ").capitalize()
+        return self.kind.replace("persons", "person’s").replace("_", " ").capitalize()
 
     def describe(self) -> dict[str, object]:
         return {"kind": self.kind.value, "line": self.line, "message": self.message}

@@ -15,12 +15,14 @@ _NOISE = regex.compile(
 # A much faster way to remove the noise, for ASCII text that has none of those cases.
 _MAY_COUNT = re.compile(r"[.,:/-]\d|#")
 _ASCII_NOISE = bytes(code for code in range(128) if _NOISE.match(chr(code)))
+_LONGEST_VALUE = 6  # words
 _SEPARATOR = re.compile("[:：=]")
 _KEY_VALUE = re.compile(r"([^:：=]{1,40}?)[*_]*\s*(?::[*_]*\s+|：|\s=\s)(\S.*)")
 # Keys that may have several values, such as "Note:".
 _LIST_KEYS = re.compile(
     r"(?:note|todo|task|done|decision|fact|tip|idea|example|link|see|seealso|like|dislike|prefer|preference|rule|"
-    r"warning|reminder|correction|update|question|answer|issue|bug|goal|step|important|avoid|use|q|a|user|agent)s?|\d.*"
+    r"fix|cause|why|warning|reminder|correction|update|question|answer|issue|bug|goal|step|important|"
+    r"avoid|use|q|a|user|agent)s?|\d.*"
 )
 
 
@@ -49,3 +51,9 @@ def key_and_value(line: str) -> tuple[str, str] | None:
         return None
     key = gist(match[1])
     return (key, gist(match[2])) if key and not _LIST_KEYS.fullmatch(key) else None
+
+
+def single_value(line: str) -> tuple[str, str] | None:
+    """Like `key_and_value`, but not for a label in front of a sentence, which may come many times."""
+    pair = key_and_value(line)
+    return pair if pair and len(_SEPARATOR.split(statement(line), 1)[1].split()) <= _LONGEST_VALUE else None

@@ -1,19 +1,28 @@
-"""The headings and code fences of a markdown text, by line. Linear, where a full parser is not."""
+"""A text as a tree of lines. A fact is a line together with its path: the lines that it stands under."""
 
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
-from memory.core.text import split_lines
+from memory.core.markdown.blocks import Blocks, LineKind, indent_of
+from memory.core.markdown.pin_marker import PIN, unpinned
+from memory.core.text import split_lines, version_of
 
-_CODE_INDENT = 4  # from here on, backticks are the text of a code block and no fence
-_FENCE = re.compile(r"(\s*+(?:(?:[-*+]|\d{1,9}[.)]) ++)?)(`{3,}+(?!.*`)|~{3,}+)")
-_LIST_ITEM = re.compile(r" {0,3}(?:[-*+]|\d{1,9}[.)])\s")
+ROOT = -1  # the parent of lines that stand under nothing
+
 _HEADING = re.compile(r" {0,3}#{1,6}(?:[ \t]+(.*)|$)")
-_UNDERLINE = re.compile(r" {0,3}(?:={2,}|-{2,})\s*$")
-_NOT_A_TITLE = re.compile(r"\s*(?:$|[-*+>#<|`~]|\d+[.)] )")
+_BULLET = re.compile(r"[ \t]*(?:[-*+]|\d{1,9}[.)])(?:[ \t]+|$)")
+_NESTING = 2  # columns of indentation
+# Keeps apart lines that read alike but are of different kinds. No line has a line end in it.
+_PREFIXES = {
+    LineKind.HEADING: "heading\n",
+    LineKind.TABLE: "table\n",
+    LineKind.UNDERLINE: "underline\n",
+    LineKind.OPENER: "opener\n",
+    LineKind.VERBATIM: "verbatim\n",
+    LineKind.CLOSER: "closer\n",
+}
 
 
 @dataclass(frozen=True)
@@ -26,58 +35,158 @@ class Section:
     level: int = 0
 
 
-@dataclass(frozen=True)
 class Outline:
-    sections: tuple[Section, ...]
-    closers: tuple[str, ...]  # for each line, what would close the fence that is open after it
+    """Lines are named by their index. Blank ones are no part of the tree. Get one from `outline`."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.lines = split_lines(text)
+        self._blocks = Blocks(self.lines)
+        self.levels = self._blocks.levels
+        self.closers = self._blocks.closers
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        starts = sorted({0, *self.levels}) if self.lines else []
+        ends = [*starts[1:], len(self.lines)]
+        return [
+            Section(self.title(start), start, end, self.levels.get(start, 0))
+            for start, end in zip(starts, ends, strict=False)
+        ]
 
     def section_at(self, index: int) -> Section:
         return self.sections[bisect_right(self.sections, index, key=lambda section: section.start) - 1]
 
-    def find(self, title: str) -> Section | None:
-        wanted = title.strip().casefold()
-        return next((section for section in self.sections if section.title.casefold() == wanted), None)
-
-    def path_at(self, index: int) -> list[str]:
-        """The titles of the headings that a line stands under, the outermost first."""
-        path: list[Section] = []
-        for section in self.sections:
-            if section.start <= index and section.level:
-                path = [*(outer for outer in path if outer.level < section.level), section]
-        return [section.title for section in path]
+    def title(self, index: int) -> str:
+        if index not in self.levels:
+            return ""
+        title = heading_title(self.lines[index])
+        return self.lines[index].strip() if title is None else title
 
     def in_code(self, index: int) -> bool:
         """Whether a line belongs to a fenced block, counting the fences themselves."""
-        return bool(self.closers[index] or (index and self.closers[index - 1]))
+        closes_one = self._blocks.kinds[index] is LineKind.CLOSER and self.closers[index - 1]
+        return bool(self.closers[index] or closes_one)
 
+    @cached_property
+    def _bullet_ends(self) -> list[int]:
+        """For each line that starts with a bullet or a number, the column after that. Otherwise 0."""
+        ends = [match.end() if match else 0 for match in map(_BULLET.match, self.lines)]
+        for index in (*self._blocks.owners, *self.levels):
+            ends[index] = 0
+        return ends
 
-def outline(lines: Sequence[str]) -> Outline:
-    return _outline(tuple(lines))
+    @cached_property
+    def kinds(self) -> list[LineKind]:
+        text, item = LineKind.TEXT, LineKind.ITEM
+        pairs = zip(self._blocks.kinds, self._bullet_ends, strict=True)
+        return [item if bullet and kind is text else kind for kind, bullet in pairs]
+
+    @cached_property
+    def written(self) -> list[int]:
+        """The lines that are not blank."""
+        blank = LineKind.BLANK
+        return [index for index, kind in enumerate(self._blocks.kinds) if kind is not blank]
+
+    @cached_property
+    def indents(self) -> list[int]:
+        return [indent_of(line) if line.startswith((" ", "\t")) else 0 for line in self.lines]
+
+    @cached_property
+    def parents(self) -> list[int]:
+        """For each line, the heading, list item or first line of a block that it stands under.
+
+        Items nest by their indentation. CommonMark asks for more of it under a number than under a dash,
+        but people and models who write two spaces under "1." mean to nest.
+        """
+        parents = [ROOT] * len(self.lines)
+        owners, levels, indents, bullets = self._blocks.owners, self.levels, self.indents, self._bullet_ends
+        headings = [ROOT]
+        items: list[int] = []
+        for index in self.written:
+            if index in owners:
+                parents[index] = owners[index]
+            elif index in levels:
+                while levels.get(headings[-1], 0) >= levels[index]:
+                    headings.pop()
+                parents[index] = headings[-1]
+                headings.append(index)
+                items.clear()
+            else:
+                while items and indents[index] < indents[items[-1]] + _NESTING:
+                    items.pop()
+                parents[index] = items[-1] if items else headings[-1]
+                if bullets[index] and self._blocks.kinds[index] is not LineKind.RULE:
+                    items.append(index)
+        return parents
+
+    @cached_property
+    def children(self) -> dict[int, list[int]]:
+        """Only lines that have children are keys."""
+        children: dict[int, list[int]] = {}
+        parents = self.parents
+        for index in self.written:
+            children.setdefault(parents[index], []).append(index)
+        return children
+
+    def ancestors(self, index: int) -> list[int]:
+        """The innermost first."""
+        found = []
+        while (index := self.parents[index]) != ROOT:
+            found.append(index)
+        return found
+
+    def end_of(self, index: int) -> int:
+        """The index after a line and everything under it."""
+        while index in self.children:
+            index = self.children[index][-1]
+        return index + 1
+
+    @cached_property
+    def contents(self) -> list[str]:
+        """What each line says. Its indentation, its bullet or number, and trailing spaces are only style."""
+        pairs = zip(self.lines, self._bullet_ends, strict=True)
+        return [line[bullet:].strip() for line, bullet in pairs]
+
+    def marker(self, index: int) -> str:
+        """A line's bullet or number, with the space after it."""
+        return self.lines[index][: self._bullet_ends[index]].lstrip(" \t")
+
+    @cached_property
+    def wordings(self) -> list[str]:
+        """Equal for lines that say the same. Unlike in `contents`, pins and heading levels do not count."""
+        wordings = list(self.contents)
+        for index in self.levels:
+            wordings[index] = self.title(index)
+        if PIN in self.text:
+            wordings = [unpinned(wording) for wording in wordings]
+        for index, kind in enumerate(self._blocks.kinds):
+            if kind in _PREFIXES:
+                wordings[index] = _PREFIXES[kind] + wordings[index]
+        return wordings
+
+    @cached_property
+    def fact_keys(self) -> dict[int, str]:
+        """A digest of each line's wording and path. Stored blame is keyed by it."""
+        keys = {ROOT: ""}
+        for index in self.written:
+            keys[index] = version_of(f"{keys[self.parents[index]]} {self.wordings[index]}")
+        del keys[ROOT]
+        return keys
+
+    def path_label(self, index: int) -> str:
+        """The headings and list items above a line, such as "Bob › Health"."""
+        names = [
+            unpinned(self.title(parent) or self.contents[parent])
+            for parent in reversed(self.ancestors(index))
+            if self.kinds[parent] in (LineKind.HEADING, LineKind.ITEM)
+        ]
+        return " › ".join(names)
 
 
 @lru_cache(maxsize=8)  # the cut, the findings and the merge all ask about the same few texts
-def _outline(lines: tuple[str, ...]) -> Outline:
-    starts: dict[int, tuple[str, int]] = {0: ("", 0)} if lines else {}
-    closers = []
-    closer, in_list = "", False
-    for index, line in enumerate(lines):
-        if closer and in_list and line[:1].strip() and not _closes(line, closer, in_list):
-            closer = ""  # a fence ends with its list item
-        if line and not closer:
-            in_list = bool(_LIST_ITEM.match(line)) or (in_list and line[0].isspace())
-        if closer:
-            closer = "" if _closes(line, closer, in_list) else closer
-        elif (fence := _FENCE.match(line)) and (in_list or _indent(line) < _CODE_INDENT):
-            closer = " " * len(fence[1].expandtabs(_CODE_INDENT)) + fence[2]
-        elif (title := heading_title(line)) is not None:
-            starts[index] = title, len(line.split()[0])
-        elif _UNDERLINE.match(line) and _is_underlined_title(lines, index - 1):
-            starts[index - 1] = lines[index - 1].strip(), 1 if "=" in line else 2
-        closers.append(closer)
-    ends = [*list(starts)[1:], len(lines)]
-    spans = zip(starts.items(), ends, strict=False)
-    sections = (Section(title, start, end, level) for (start, (title, level)), end in spans)
-    return Outline(tuple(sections), tuple(closers))
+def outline(text: str) -> Outline:
+    return Outline(text)
 
 
 def heading_title(line: str) -> str | None:
@@ -87,47 +196,4 @@ def heading_title(line: str) -> str | None:
         return None
     title = (match[1] or "").strip()
     bare = title.rstrip("#")
-    return bare.strip() if bare.endswith((" ", "\t")) else title
-
-
-def _indent(line: str) -> int:
-    return len(line[: len(line) - len(line.lstrip())].expandtabs(_CODE_INDENT))
-
-
-def _closes(line: str, closer: str, in_list: bool) -> bool:
-    marks = line.strip()
-    margin = _indent(closer) if in_list else 0
-    return (
-        marks.startswith(closer.lstrip())
-        and not marks.strip(closer[-1])
-        and _indent(line) < margin + _CODE_INDENT
-    )
-
-
-def _is_underlined_title(lines: Sequence[str], index: int) -> bool:
-    return index >= 0 and not _NOT_A_TITLE.match(lines[index]) and (not index or not lines[index - 1].strip())
-
-
-def append_to_section(text: str, title: str, addition: str) -> str:
-    """Add lines at the end of a section, which is itself added if the text has none of that title."""
-    lines = split_lines(text)
-    shape = outline(lines)
-    section = shape.find(title)
-    if section is None and title:
-        return append_block(text, f"## {title}\n{addition}")
-    start, end = (section.start, section.end) if section else (0, 0)
-    while end > start and not lines[end - 1].strip():
-        end -= 1
-    closer = [shape.closers[end - 1]] if end and shape.closers[end - 1] else []
-    lines[end:end] = [*closer, *split_lines(addition)]
-    return "\n".join(lines) + "\n"
-
-
-def append_block(text: str, block: str) -> str:
-    """Add a block at the very end, after a blank line and outside any open fence."""
-    lines = split_lines(text)
-    if lines and (closer := outline(lines).closers[-1]):
-        lines.append(closer)
-    if lines and lines[-1].strip():
-        lines.append("")
-    return "\n".join([*lines, block.rstrip("\n")]) + "\n"
+    return bare.strip() if bare.endswith((" ", "\t")) or not bare else title

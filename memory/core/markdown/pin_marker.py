@@ -2,8 +2,6 @@
 
 import regex
 
-from memory.core.text import split_lines
-
 PIN = "<!-- pinned -->"
 
 _TRAILING_PINS = regex.compile(rf"(?r)\s*+(?:{regex.escape(PIN)}\s*+)++")  # matched from the end
@@ -16,7 +14,3 @@ def is_pinned(line: str) -> bool:
 def unpinned(line: str) -> str:
     pins = PIN in line and _TRAILING_PINS.match(line)
     return line[: pins.start()] if pins else line
-
-
-def pinned_lines(text: str) -> set[str]:
-    return set(filter(is_pinned, split_lines(text))) if PIN in text else set()

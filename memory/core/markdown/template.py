@@ -1,7 +1,9 @@
 """The text that a new memory starts from."""
 
-from memory.core.markdown.outline import Section, append_block, outline
-from memory.core.text import split_lines
+from collections import defaultdict
+
+from memory.core.markdown.outline import ROOT, Outline, Section, outline
+from memory.core.markdown.sections import Insertions
 
 DEFAULT_TEMPLATE = """\
 ## User Preferences
@@ -16,13 +18,37 @@ DEFAULT_TEMPLATE = """\
 
 
 def missing_sections(text: str, template: str) -> list[Section]:
-    """The sections of `template` that `text` has no heading for."""
-    present = {section.title.casefold() for section in outline(split_lines(text)).sections}
-    wanted = outline(split_lines(template)).sections
-    return [section for section in wanted if section.title and section.title.casefold() not in present]
+    """The sections of `template` that `text` has no heading for, in the place where the template has it."""
+    wanted = outline(template)
+    found = _counterparts(outline(text), wanted)
+    return [section for section in wanted.sections if section.title and section.start not in found]
 
 
 def with_missing_sections(text: str, template: str) -> str:
-    lines = split_lines(template)
-    blocks = ["\n".join(lines[s.start : s.end]).rstrip() for s in missing_sections(text, template)]
-    return append_block(text, "\n\n".join(blocks)) if blocks else text
+    shape, wanted = outline(text), outline(template)
+    found = _counterparts(shape, wanted)
+    insertions = Insertions(shape)
+    for section in missing_sections(text, template):
+        parent = next((found[each] for each in wanted.ancestors(section.start) if each in found), ROOT)
+        insertions.add_section(
+            parent, "\n".join(wanted.lines[section.start : section.end]).rstrip().split("\n")
+        )
+    return insertions.text()
+
+
+def _counterparts(shape: Outline, template: Outline) -> dict[int, int]:
+    """For each of the template's headings that the text has, its line there."""
+    by_title = defaultdict(list)
+    for index in shape.levels:
+        by_title[shape.title(index).casefold()].append(index)
+    found: dict[int, int] = {}
+    for heading in template.levels:
+        parent = template.parents[heading]
+        candidates = by_title[template.title(heading).casefold()]
+        if parent in found:
+            candidates = [index for index in candidates if found[parent] in shape.ancestors(index)]
+        elif parent != ROOT:  # the text may only lack a title above its sections
+            candidates = [index for index in candidates if shape.levels.get(shape.parents[index], 1) == 1]
+        if candidates:
+            found[heading] = candidates[0]
+    return found

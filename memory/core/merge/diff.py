@@ -3,13 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from rapidfuzz.distance import Indel
 
-from memory.core.merge.align import align, gaps_between, is_similar
-from memory.core.text import split_lines
+from memory.core.markdown.outline import Outline, outline
+from memory.core.merge.align import gaps_between, in_order
+from memory.core.merge.matching import match
+from memory.core.merge.restoring import restored
 
 _CONTEXT = 3
 _LONGEST_COMPARED_LINE = 5_000
@@ -37,6 +39,8 @@ class Row:
     @property
     def change_id(self) -> str:
         """The id by which this row's change is reverted. An edit's id is on its added row."""
+        if not self.text.strip():
+            return ""  # blank lines come and go with the lines around them
         if self.kind is RowKind.ADDED:
             return f"new-{self.new_number}"
         return f"old-{self.old_number}" if self.kind is RowKind.REMOVED and self.counterpart is None else ""
@@ -61,6 +65,9 @@ class Diff:
     added: int
     removed: int
     moved: int
+    old: Outline = field(repr=False)
+    new: Outline = field(repr=False)
+    pairs: dict[int, int] = field(repr=False)  # the index of each old line that stayed, moved or was edited
 
     @property
     def changed(self) -> bool:
@@ -68,14 +75,18 @@ class Diff:
 
     def without(self, change_ids: Collection[str]) -> str:
         """The new text, with some of its changes undone."""
-        lines = []
+        origins = {j: i for i, j in self.pairs.items()}
+        back, dropped = [], []
         for row in self.rows:
-            if row.change_id and row.change_id in change_ids:
-                earlier = row.text if row.old_number else row.counterpart
-                lines += [] if earlier is None else [earlier]
-            elif row.new_number:
-                lines.append(row.text)
-        return "".join(f"{line}\n" for line in lines)
+            if not row.change_id or row.change_id not in change_ids:
+                continue
+            if row.new_number is None:
+                back.append((row.old_number or 0) - 1)
+            elif row.counterpart is None:
+                dropped.append(row.new_number - 1)
+            else:
+                back.append(origins[row.new_number - 1])
+        return restored(self.old, self.new, self.pairs, back, dropped)
 
     def added_lines(self, change_ids: Collection[str] | None = None) -> list[str]:
         return [
@@ -99,9 +110,14 @@ class Diff:
 
 
 def diff(old_text: str, new_text: str) -> Diff:
-    rows = list(_rows(split_lines(old_text), split_lines(new_text)))
+    old, new = outline(old_text), outline(new_text)
+    pairs = match(old, new).pairs
+    in_place = dict(in_order(sorted(pairs.items())))
+    # A line that both moved and changed is shown as removed and added, which is easier to read.
+    moved = {i: j for i, j in pairs.items() if i not in in_place and old.contents[i] == new.contents[j]}
+    rows = list(_rows(old.lines, new.lines, in_place, moved))
     counts = Counter(row.kind for row in rows)
-    return Diff(rows, counts[RowKind.ADDED], counts[RowKind.REMOVED], counts[RowKind.MOVED_TO])
+    return Diff(rows, counts[RowKind.ADDED], counts[RowKind.REMOVED], len(moved), old, new, in_place | moved)
 
 
 def word_spans(text: str, other: str) -> list[tuple[str, bool]]:
@@ -110,15 +126,13 @@ def word_spans(text: str, other: str) -> list[tuple[str, bool]]:
     return [("".join(words[start:end]), tag != "equal") for tag, start, end, _, _ in steps if end > start]
 
 
-def _rows(old: list[str], new: list[str]) -> Iterator[Row]:
-    found = align(old, new)
-    origins = {j: i for i, j in found.moved.items()}
-    edited = {i: j for i, j in found.edited.items() if is_similar(old[i], new[j])}
-    # An edit's two rows stand together, so that undoing it puts the old line where it was.
-    for removed, added in gaps_between(sorted((found.kept | edited).items()), len(old), len(new)):
+def _rows(old: list[str], new: list[str], in_place: dict[int, int], moved: dict[int, int]) -> Iterator[Row]:
+    origins = {j: i for i, j in moved.items()}
+    anchors = sorted([*in_place.items(), *_blank_pairs(old, new, in_place)])
+    for removed, added in gaps_between(anchors, len(old), len(new)):
         for i in removed:
-            if i in found.moved:
-                yield Row(RowKind.MOVED_FROM, old[i], i + 1, moved_number=found.moved[i] + 1)
+            if i in moved:
+                yield Row(RowKind.MOVED_FROM, old[i], i + 1, moved_number=moved[i] + 1)
             else:
                 yield Row(RowKind.REMOVED, old[i], i + 1)
         for j in added:
@@ -127,8 +141,19 @@ def _rows(old: list[str], new: list[str]) -> Iterator[Row]:
             else:
                 yield Row(RowKind.ADDED, new[j], None, j + 1)
         i, j = removed.stop, added.stop
-        if i in edited:
+        if i == len(old):
+            return
+        if old[i] == new[j]:
+            yield Row(RowKind.SAME, old[i], i + 1, j + 1)
+        else:
             yield Row(RowKind.REMOVED, old[i], i + 1, counterpart=new[j])
             yield Row(RowKind.ADDED, new[j], None, j + 1, counterpart=old[i])
-        elif i < len(old):
-            yield Row(RowKind.SAME, old[i], i + 1, j + 1)
+
+
+def _blank_pairs(old: list[str], new: list[str], in_place: dict[int, int]) -> Iterator[tuple[int, int]]:
+    """Blank lines are no part of the outline, so they are paired in order between the lines that stayed."""
+    for removed, added in gaps_between(list(in_place.items()), len(old), len(new)):
+        if removed and added:
+            old_blanks = [i for i in removed if not old[i].strip()]
+            new_blanks = [j for j in added if not new[j].strip()]
+            yield from zip(old_blanks, new_blanks, strict=False)

@@ -1,25 +1,30 @@
-"""A pin is a person's decision, kept in the file itself. No tool write can undo it."""
+"""A pin is a person's decision, kept in the file itself. No tool write can undo it, or change its path."""
 
-from collections import Counter
-from typing import NamedTuple
+from collections import Counter, defaultdict
 
 from rapidfuzz import fuzz
 
 from memory.core.errors import InvalidInput
+from memory.core.markdown import likeness
 from memory.core.markdown.gist import gist, key_and_value, statement
 from memory.core.markdown.lines import has_words
-from memory.core.markdown.outline import outline
+from memory.core.markdown.outline import ROOT, Outline, outline
 from memory.core.markdown.pin_marker import PIN, is_pinned, unpinned
-from memory.core.merge.three_way import with_line_back
+from memory.core.merge.matching import match
+from memory.core.merge.restoring import restored
 from memory.core.messages import quoted
-from memory.core.text import split_lines
+from memory.core.text import join_lines
 
 _ALTERED_COPY = 85  # percent alike
+_LONGEST_COMPARED = 1_000
 
 
-class _PlacedLine(NamedTuple):
-    section: str
-    text: str
+def pinned_facts(text: str) -> set[str]:
+    """The keys of the facts that are pinned."""
+    if PIN not in text:
+        return set()
+    shape = outline(text)
+    return {shape.fact_keys[index] for index in _pins(shape)}
 
 
 def toggled(text: str, number: int) -> str:
@@ -35,54 +40,109 @@ def enforced(current: str, proposed: str) -> tuple[str, list[str]]:
     """`proposed` with exactly the pins of `current`, and what to tell the agent about that."""
     if PIN not in current and PIN not in proposed:
         return proposed, []
-    old, new = _placed(split_lines(current)), _placed(proposed.split("\n"))
-    pins = [line for line in old if is_pinned(line.text)]
-    familiar, replaced = set(old).difference(pins), set(old).difference(pins, new)
-    absent, to_place = Counter(pins) - Counter(new), Counter(pins)
-    lines, notes = [], []
-    for line in new:
-        original = None if line in familiar else _original_of(line, pins, replaced)
-        if original is None:
-            lines.append(line.text if line in familiar else unpinned(line.text))
-            notes += ["Only a person can pin a line, so it was saved without the pin."] * is_pinned(line.text)
-            continue
-        if statement(line.text) != statement(original.text):
-            notes.append(
-                f"A person pinned {quoted(statement(original.text))}, so your altered copy was not stored."
-            )
-        # The pin goes where it was sent, or else where its copy was, but never under another heading.
-        if to_place[original] and line.section == original.section and (line == original or absent[original]):
-            to_place[original] -= 1
-            lines.append(original.text)
-    text = "\n".join(lines)
-    for pin in +to_place:
-        text = with_line_back(text, current, pin.text)
-        notes.append(f"A person pinned {quoted(statement(pin.text))}, so it stays.")
+    old = outline(current)
+    guard = _Guard(old, outline(proposed))
+    lines = guard.lines()
+    text = proposed if lines == guard.new.lines else join_lines(lines)
+    notes = guard.notes
+
+    new = outline(text)
+    present = Counter(new.fact_keys[index] for index in _pins(new))
+    missing = []
+    for pin in _pins(old):
+        present[old.fact_keys[pin]] -= 1
+        if present[old.fact_keys[pin]] < 0:
+            missing.append(pin)
+            notes.append(f"A person pinned {quoted(statement(old.lines[pin]))}, so it stays.")
+    if missing:
+        # Only parents with the same path count, so a pin does not follow a heading that was renamed.
+        pairs = {i: j for i, j in match(old, new).pairs.items() if old.fact_keys[i] == new.fact_keys[j]}
+        text = restored(old, new, pairs, missing)
     return text, list(dict.fromkeys(notes))
 
 
-def _placed(lines: list[str]) -> list[_PlacedLine]:
-    shape = outline(lines)
-    return [_PlacedLine(shape.section_at(index).title, line) for index, line in enumerate(lines)]
+class _Guard:
+    """Goes through the proposed lines, and deals with each copy of a pin and each new pin."""
+
+    def __init__(self, old: Outline, new: Outline) -> None:
+        self.old = old
+        self.new = new
+        self.notes: list[str] = []
+        pins = _pins(old)
+        sent = set(new.fact_keys.values())
+        self._unplaced: defaultdict[str, list[int]] = defaultdict(list)  # by their keys
+        self._under: defaultdict[str, list[int]] = defaultdict(list)  # by their parents' keys
+        for pin in pins:
+            self._unplaced[old.fact_keys[pin]].append(pin)
+            self._under[_parent_key(old, pin)].append(pin)
+        self._wordings = {old.wordings[pin] for pin in pins}
+        self._absent = {pin for pin in pins if old.fact_keys[pin] not in sent}
+        self._absent_wordings = {old.wordings[pin] for pin in self._absent}
+        self._unpinned = Counter(
+            old.fact_keys[index] for index in old.written if not is_pinned(old.lines[index])
+        )
+        self._origins = {j: i for i, j in match(old, new).pairs.items()}
+
+    def lines(self) -> list[str]:
+        checked = (
+            self._checked(index) if line.strip() else line for index, line in enumerate(self.new.lines)
+        )
+        return [line for line in checked if line is not None]
+
+    def _checked(self, index: int) -> str | None:
+        """What becomes of one proposed line. None if it is dropped."""
+        line, key = self.new.lines[index], self.new.fact_keys[index]
+        if self._unplaced.get(key) and (is_pinned(line) or not self._unpinned[key]):
+            return self._place(self._unplaced[key][0], index)
+        if self._unpinned[key] > 0:
+            self._unpinned[key] -= 1
+        elif (pin := self._original_of(index)) is not None:
+            if statement(line) != statement(self.old.lines[pin]):
+                said = quoted(statement(self.old.lines[pin]))
+                self.notes.append(f"A person pinned {said}, so your altered copy was not stored.")
+            if pin in self._absent and pin in self._unplaced[self.old.fact_keys[pin]]:
+                return self._place(pin, index)
+            return self._dropped(index)
+        elif self.new.wordings[index] in (self._wordings if is_pinned(line) else self._absent_wordings):
+            return self._dropped(index)  # a pin under another parent, as a cut prompt shows it
+        if is_pinned(line):
+            self.notes.append("Only a person can pin a line, so it was saved without the pin.")
+        return unpinned(line)
+
+    def _place(self, pin: int, index: int) -> str:
+        self._unplaced[self.old.fact_keys[pin]].remove(pin)
+        if self.old.indents[pin] == self.new.indents[index]:
+            return self.old.lines[pin]
+        return " " * self.new.indents[index] + self.old.lines[pin].lstrip(" \t")
+
+    def _dropped(self, index: int) -> str | None:
+        """A line with others under it stays, or they would fall under the line above."""
+        return unpinned(self.new.lines[index]) if index in self.new.children else None
+
+    def _original_of(self, index: int) -> int | None:
+        """The pin under the same parent that a line is a copy of, unless it is an edit of some other line."""
+        line = self.new.lines[index]
+        siblings = self._under.get(_parent_key(self.new, index), [])
+        pin = max(siblings, key=lambda pin: _likeness(line, self.old.lines[pin]), default=None)
+        if pin is None or (score := _likeness(line, self.old.lines[pin])) < _ALTERED_COPY:
+            return None
+        origin = self._origins.get(index)
+        is_other_edit = origin is not None and _likeness(line, self.old.lines[origin]) > score
+        return None if is_other_edit else pin
 
 
-def _original_of(
-    line: _PlacedLine, pins: list[_PlacedLine], replaced: set[_PlacedLine]
-) -> _PlacedLine | None:
-    """The pin that a line is a copy of, unless it is rather an edit of some other line."""
-    if line in pins:
-        return line
-    pin = max(pins, key=lambda pin: _likeness(line, pin), default=None)
-    if pin is None or (likeness := _likeness(line, pin)) < _ALTERED_COPY:
-        return None
-    return None if any(_likeness(line, other) > likeness for other in replaced) else pin
+def _pins(shape: Outline) -> list[int]:
+    return [index for index, line in enumerate(shape.lines) if is_pinned(line)]
 
 
-def _likeness(line: _PlacedLine, other: _PlacedLine) -> float:
-    if line.text == other.text:
-        return 100
-    ratio = fuzz.ratio(gist(line.text)[:1000], gist(other.text)[:1000]) if gist(line.text) else 0
-    pair, other_pair = key_and_value(line.text), key_and_value(other.text)
-    if pair and other_pair:  # under another heading, the same key is another fact
-        return max(ratio, _ALTERED_COPY) if (line.section, pair[0]) == (other.section, other_pair[0]) else 0
+def _parent_key(shape: Outline, index: int) -> str:
+    parent = shape.parents[index]
+    return "" if parent == ROOT else shape.fact_keys[parent]
+
+
+def _likeness(line: str, other: str) -> float:
+    said, other_said = gist(line)[:_LONGEST_COMPARED], gist(other)[:_LONGEST_COMPARED]
+    ratio = fuzz.ratio(said, other_said) if said else 0
+    if key_and_value(line) and key_and_value(other):
+        return max(ratio, _ALTERED_COPY) if likeness.same_key(line, other) else 0
     return ratio

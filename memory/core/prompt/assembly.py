@@ -104,7 +104,7 @@ def section_costs(text: str, cut: Cut, counter: TokenCounter, most: int) -> list
     lines = split_lines(text)
     dropped = set(cut.dropped_lines)
     costs = []
-    for section in outline(lines).sections[:most]:
+    for section in outline(text).sections[:most]:
         written = [index for index in range(section.start, section.end) if lines[index].strip()]
         if written:
             tokens = counter.count("\n".join(lines[section.start : section.end]) + "\n")

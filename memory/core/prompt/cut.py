@@ -13,7 +13,7 @@ from memory.core.markdown.outline import outline
 from memory.core.markdown.pin_marker import is_pinned
 from memory.core.messages import plural, shorten
 from memory.core.prompt.counter import TokenCounter
-from memory.core.text import split_lines
+from memory.core.text import join_lines, split_lines
 
 HEADING = "## Persistent Memory"
 SHARE_PERCENT = 5
@@ -133,7 +133,7 @@ class _Fitter:
         self.counter = counter
         self.characters_per_token = characters_per_token
         self.counted: dict[tuple[_Warning, int, int, int], int] = {}
-        self.outline = outline(lines)
+        self.outline = outline(join_lines(lines))
         self.pins = [index for index, line in enumerate(lines) if is_pinned(line)]
 
     def best_plan(self) -> _Plan | None:

@@ -12,6 +12,7 @@ from memory.core.prompt.cut import HEADING, Cut, budget_for, share_of
 from memory.core.runtimes.wunderland_folders import Mode, Usage
 from memory.core.text import Decoded, split_lines, with_lf
 
+CUT_MARKER = "<!-- truncated -->"
 CONVERTED = "The file is now UTF-8, which the Wunderland runtime reads."
 MOVE_PINS = "Move the pinned lines above Wunderland's cut"
 
@@ -38,7 +39,7 @@ def cut_like_runtime(raw: str, budget: int, counter: TokenCounter) -> Cut:
         return Cut(section, whole, limit, whole, fitting_budget)
 
     kept = units[: limit * unit_bytes].decode("utf-16-le", "replace")
-    section = f"{HEADING}\n\n{kept}\n<!-- truncated -->"
+    section = f"{HEADING}\n\n{kept}\n{CUT_MARKER}"
     lines = split_lines(with_lf(raw).rstrip())
     *arrived, last = with_lf(kept).split("\n")
     if len(arrived) < len(lines) and last == lines[len(arrived)]:

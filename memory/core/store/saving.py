@@ -1,23 +1,33 @@
 """Replacing a memory file: lock, stage, check that it has not changed, and rename.
 
 Text editors ignore our lock. If one saves between our read and our rename, the whole attempt is made again.
+If it writes to the old file around the moment of the rename, that write is merged into the new one.
 """
 
+import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
 from memory.core import files
+from memory.core.errors import WunderlandError
+from memory.core.merge.clashes import Side
+from memory.core.merge.three_way import merge
 from memory.core.store import links
 from memory.core.store.catalog import Location
+from memory.core.store.late_writes import ReplacedFile
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import check_size
 
-_ATTEMPTS = 5
+_ATTEMPTS = 20
 
 _T = TypeVar("_T")
+
+logger = logging.getLogger(__name__)
 
 
 class _ChangedMeanwhile(Exception):
@@ -29,6 +39,8 @@ class LockedFile:
     """A memory file whose lock we hold. In each method, `old` is the snapshot that the text is based on."""
 
     path: Path
+    open_files: ExitStack
+    replaced: list[ReplacedFile] = field(default_factory=list)
 
     @property
     def has_staged_copy(self) -> bool:
@@ -45,21 +57,44 @@ class LockedFile:
             yield
 
     def publish(self, old: Snapshot) -> None:
+        replaced = self.open_files.enter_context(ReplacedFile(self.path, old))
         if not old.is_current():
             raise _ChangedMeanwhile
         files.publish(self.path)
+        self.replaced.append(replaced)
 
 
 def under_lock(location: Location, attempt: Callable[[LockedFile], _T]) -> _T:
     """Run `attempt`, which reads the file and may replace it, until no other program gets in between."""
-    file = LockedFile(links.memory_target(location))
-    with files.locked(file.path):
-        for _ in range(_ATTEMPTS):
-            try:
-                return attempt(file)
-            except _ChangedMeanwhile:
-                continue
+    path = links.memory_target(location)
+    with files.locked(path), ExitStack() as open_files:
+        file = LockedFile(path, open_files)
+        result = _retried(attempt, file)
+        try:
+            for replaced in islice(file.replaced, _ATTEMPTS):  # recovering a write replaces the file again
+                if (late := replaced.late_text()) is not None:
+                    _retried(partial(_merge_in, location, replaced.old.text, late), file)
+        except WunderlandError as error:  # our own write has succeeded
+            logger.warning("Another program's write to %s could not be recovered: %s", path, error)
+        return result
+
+
+def _retried(attempt: Callable[[LockedFile], _T], file: LockedFile) -> _T:
+    for _ in range(_ATTEMPTS):
+        try:
+            return attempt(file)
+        except _ChangedMeanwhile:
+            continue
     raise files.keeps_changing(file.path)
+
+
+def _merge_in(location: Location, base: str, late: str, file: LockedFile) -> None:
+    """History records the result as an outside edit. Nobody can be asked, so a clash keeps both sides."""
+    now = Snapshot.take(location)
+    result = merge(base, late, now.text)
+    text = result.text({clash.key: Side.BOTH for clash in result.clashes})
+    if text != now.text:
+        file.replace(now, text)
 
 
 def encoded(old: Snapshot, text: str) -> bytes:

@@ -24,6 +24,7 @@ class Argument:
     required: bool = False
     choices: tuple[str, ...] = ()
     many: bool = False
+    may_be_empty: bool = False  # whether "" means something
 
     @property
     def schema(self) -> dict[str, Any]:
@@ -65,7 +66,7 @@ class Tool:
         }
 
     def checked(self, given: object) -> dict[str, Any]:
-        """The arguments for the handler. Some models send null for one that they leave out."""
+        """The arguments for the handler. Some models send null or "" for one that they leave out."""
         given = {} if given is None else given
         if not isinstance(given, dict):
             raise InvalidInput(f"The input of {self.name} must be a JSON object.")
@@ -73,12 +74,17 @@ class Tool:
         for name in given:
             if name not in known:
                 raise InvalidInput(f"{self.name} has no argument {quoted(name)}. {suggestion(name, known)}")
+        given = {
+            name: value
+            for name, value in given.items()
+            if value is not None and (value != "" or known[name].required or known[name].may_be_empty)
+        }
         for name, argument in known.items():
-            if given.get(name) is not None:
+            if name in given:
                 argument.check(given[name])
             elif argument.required:
                 raise InvalidInput(f"{self.name} needs the argument `{name}`. {argument.description}")
-        return {name: value for name, value in given.items() if value is not None}
+        return given
 
 
 def suggestion(wrong: object, names: Iterable[str]) -> str:

@@ -1,26 +1,36 @@
 """The tools that read and write the memory file."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 
 from memory.core.buffer.consolidation import section_title
+from memory.core.buffer.model import Item
 from memory.core.errors import InvalidInput, Stale
 from memory.core.findings.kinds import Finding
 from memory.core.markdown.outline import outline
-from memory.core.messages import plural, quoted
-from memory.core.text import accept, split_lines
+from memory.core.markdown.sections import find_heading
+from memory.core.merge.matching import match
+from memory.core.messages import plural, quoted, shorten
+from memory.core.prompt.assembly import ACTIVE_HEADING
+from memory.core.slips import mending
+from memory.core.text import accept
+from memory.core.tools import delivery
+from memory.core.tools.seen import Base
 from memory.core.tools.workspace import Measures, Result, Workspace
 from memory.core.writes.changes import Edit
 from memory.core.writes.result import Written
-from memory.core.writes.tool_changes import Append, Substitute, Update, count_lost
+from memory.core.writes.tool_changes import Append, Substitute, Update
 
 _LISTED_LINES = 500
 _LISTED_FINDINGS = 20
+_QUOTED_LINES = 10
+_QUOTED_CHARACTERS = 1_000
 
 
-def read(space: Workspace) -> Result:
+def read(space: Workspace, *, by_program: bool = False) -> Result:
+    """A program gets the whole answer. A model gets what its client passes on."""
     snapshot = space.read()
-    space.seen = snapshot.text
+    may_be_cut = not by_program and delivery.answer_may_be_cut(snapshot.text)
+    space.seen = space.seen.after_read(snapshot.text, snapshot.version, may_be_cut=may_be_cut)
     measures, findings = space.assess(snapshot)
     news = space.news()
     return {
@@ -39,15 +49,29 @@ def update(
     space: Workspace, content: str, base_version: str | None = None, *, merging: bool = True
 ) -> Result:
     """Replace the memory, keeping what the caller has not seen. Without `merging`, that is a conflict."""
-    base_text = space.known_text(base_version) if merging and base_version is not None else None
-    change = Update(accept(content, "content"), space.seen, base_version, base_text, space.rejected())
+    mended = mending.whole_text(content, space.current(), _items_if_echoed(space, content))
+    own = space.seen.base_of(mended.text)
+    base = own
+    required_version = None if merging else base_version
+    if base_version is not None:
+        known = space.known_text(base_version)
+        if known is None:
+            required_version = base_version
+        elif not merging or base_version not in space.seen.unread_versions:
+            base = Base(known, own.copy if own else None)
+        elif own is None:
+            base = Base(delivery.proven_by(mended.text, known))
+
+    own_text = own.text if own else None
+    change = Update(mended.text, base.text if base else None, space.rejected(), own_text, required_version)
     try:
-        written = space.write(change, seen=space.seen)
+        written = space.write(change, seen=own_text)
     except Stale as error:
-        space.seen = error.content
+        may_be_cut = merging and delivery.answer_may_be_cut(error.content)
+        space.seen = space.seen.after_conflict(error.content, error.version, may_be_cut=may_be_cut)
         raise
-    space.seen = written.revised.sent
-    return described(written, list(written.revised.notes))
+    space.seen = space.seen.after_update(mended.text, base, written.in_file, written.version)
+    return described(written, [*mended.notes, *written.revised.notes])
 
 
 def edit(
@@ -57,41 +81,58 @@ def edit(
     old: str | None = None,
     new: str | None = None,
 ) -> Result:
-    if append is not None and old is None and new is None:
-        addition, title = accept(append, "append"), section_title(accept(section or "", "section"))
-        if not addition.strip():
-            raise InvalidInput("append is blank. Give the lines to add.")
-        written = apply_edit(space, Append(addition, title))
-        return described(written, _about_a_new_section(written, title))
-    if old and new is not None and append is None and section is None:
-        passage, replacement = accept(old, "old"), accept(new, "new")
-        return described(apply_edit(space, Substitute(passage, replacement)))
+    title = section_title(accept(section or "", "section"))
+    if append is not None and old is None and not new:
+        mended = mending.addition(append, space.current(), _items_if_echoed(space, append))
+        if not mended.text.strip():
+            raise InvalidInput(" ".join([*mended.notes, "append is blank. Give the lines to add."]))
+        written = apply_edit(space, Append(mended.text, title))
+        return described(written, [*mended.notes, *_about_a_new_section(written, title)])
+    if old is not None and new is not None and append is None:
+        passage = accept(old, "old")
+        mended = mending.replacement(new, passage, space.current())
+        return described(apply_edit(space, Substitute(passage, mended.text, title)), mended.notes)
     raise InvalidInput(
-        "Give either `append`, with an optional `section`, or both `old` (not empty) and `new`."
+        "Give either `append`, or both `old` and `new`. Leave the others out. `section` may go with either."
     )
 
 
 def apply_edit(space: Workspace, change: Edit, note: str = "") -> Written:
     """Make one edit to the file, and the same one to what the caller has seen."""
+
+    def edited(copy: str) -> str:
+        try:
+            return change.edit(copy)
+        except InvalidInput:  # it edited a passage that it had not been shown
+            return copy
+
     written = space.write(change, note)
-    if space.seen is not None:
-        with suppress(InvalidInput):  # it edited a passage that it had not been shown
-            space.seen = change.edit(space.seen)
+    space.seen = space.seen.after_edit(edited, written.in_file, written.version)
     return written
 
 
-def described(written: Written, notes: list[str] | None = None) -> Result:
-    removed = count_lost(written.before, written.text)
-    loss = [f"This removes or replaces {plural(removed, 'line')}."] if removed else []
+def described(written: Written, notes: Sequence[str] = ()) -> Result:
+    before = outline(written.before)
+    lost = match(before, outline(written.text)).lost
+    loss = []
+    if lost:
+        more = f", the first {_QUOTED_LINES} of them" if len(lost) > _QUOTED_LINES else ","
+        loss.append(f"This removes or replaces {plural(len(lost), 'line')}{more} quoted in `removed`.")
     return {
         "status": written.status.value,
         "version": written.version,
         **_measures(Measures.of(written.cut)),
-        "lines_removed": removed,
+        "lines_removed": len(lost),
+        "removed": [shorten(before.lines[index], _QUOTED_CHARACTERS) for index in lost[:_QUOTED_LINES]],
         "findings": _listed(written.findings),
         "proposal_id": written.proposal_id,
-        "notes": [*(notes or []), *loss, *written.notes],
+        "notes": [*notes, *loss, *written.notes],
     }
+
+
+def _items_if_echoed(space: Workspace, text: str) -> Sequence[Item]:
+    """The buffer is loaded only for a text that may have it."""
+    return space.buffer().items if ACTIVE_HEADING in text else ()
 
 
 def _measures(measures: Measures) -> Result:
@@ -112,8 +153,12 @@ def _listed(findings: Iterable[Finding]) -> list[dict[str, object]]:
 
 def _about_a_new_section(written: Written, title: str) -> list[str]:
     """A model that misremembers a heading would never know that it has made a second one."""
-    shape = outline(split_lines(written.before))
-    others = [quoted(section.title) for section in shape.sections if section.title][:10]
-    if not (title and others) or shape.find(title):
+    before, after = outline(written.before), outline(written.text)
+    others = [quoted(section.title) for section in before.sections if section.title][:10]
+    if (
+        not (title and others)
+        or len(after.levels) == len(before.levels)
+        or find_heading(before, title) is not None
+    ):
         return []
-    return [f"{quoted(title)} is a new section, at the end. The others are {', '.join(others)}."]
+    return [f"{quoted(title)} is a new section. The others are {', '.join(others)}."]

@@ -1,38 +1,166 @@
-"""What a caller has seen of a memory. An agent cannot destroy what it has not."""
+"""What a caller has seen of a memory. An update is merged against that, so it removes nothing else.
 
+We cannot see a model's context. Clients clear it, share one session between windows, and cut long output.
+So a caller has a few copies, any of which its model may hold, and the text of an update shows which it was
+made from. Where that is in doubt, the choice is the one that keeps more lines.
+"""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from memory.core.markdown import likeness
 from memory.core.markdown.outline import outline
-from memory.core.merge.align import align, gaps_between
+from memory.core.merge.three_way import merge, overlaid
 from memory.core.prompt.cut import Cut
-from memory.core.text import split_lines
+from memory.core.tools import delivery
+
+_MOST_COPIES = 8
+_MOST_VERSIONS = 20
+_MOST_COMPARED = 50
+_HOOK_SECONDS = 24 * 60 * 60  # for how long another window may still hold what a hook printed
+_TOGETHER_SECONDS = 5  # no model corrects its own update sooner than this
 
 
-def after_prompt(earlier: str | None, text: str, cut: Cut) -> str:
-    """The lines that a prompt showed, together with what the caller had already seen."""
-    if not cut.truncated:
-        return text
-    old, lines = split_lines(earlier or ""), split_lines(text)
-    hidden = _hidden(lines, cut)
-    found = align(old, lines)
-    familiar = {*found.kept.values(), *found.moved.values()}
+@dataclass(frozen=True)
+class Copy:
+    """A text of the memory that the caller's model may hold."""
 
-    base: list[str] = []
-    for gone, new in gaps_between(sorted(found.kept.items()), len(old), len(lines)):
-        base += [lines[j] for j in new if j not in hidden or j in familiar]
-        # Out of its sight, the caller still believes in lines that others have changed or removed.
-        if hidden.intersection([*new, min(new.stop, len(lines) - 1)]):
-            base += [
-                old[i]
-                for i in gone
-                if i not in found.moved and (i not in found.edited or found.edited[i] in hidden)
-            ]
-        base += lines[new.stop : new.stop + 1]
-    return "".join(f"{line}\n" for line in base)
+    text: str
+    at: float  # when it was given or sent, in Unix time
+    may_be_cut: bool = False  # it was longer than some clients pass on
+    from_hook: bool = False
+    made_from: str | None = None  # for a text that the caller sent, its base
 
 
-def _hidden(lines: list[str], cut: Cut) -> set[int]:
-    hidden = {number - 1 for number in cut.dropped_lines}
-    first, closers = min(hidden), outline(lines).closers
-    if first and closers[first - 1]:
-        # The cut closed a fence, so in effect the caller has seen the line that closes it.
-        hidden.discard(next((index for index in range(first, len(lines)) if not closers[index]), -1))
-    return hidden
+@dataclass(frozen=True)
+class Base:
+    """What an update was made from."""
+
+    text: str
+    copy: Copy | None = None
+    sent_together: bool = False  # with the update in `copy`, of which it so knows nothing
+
+
+@dataclass(frozen=True)
+class Seen:
+    copies: tuple[Copy, ...] = ()  # the oldest first
+    unread_versions: tuple[str, ...] = ()  # named in an answer that did not give their whole text
+
+    @classmethod
+    def load(cls, stored: dict[str, Any]) -> "Seen":
+        copies = tuple(Copy(**fields) for fields in stored.get("copies", ()))
+        return cls(copies, tuple(stored.get("unread_versions", ())))
+
+    def dump(self) -> dict[str, Any]:
+        return {
+            "copies": [asdict(copy) for copy in self.copies],
+            "unread_versions": list(self.unread_versions),
+        }
+
+    def after_read(self, text: str, version: str, *, may_be_cut: bool) -> "Seen":
+        read = Copy(text, time.time(), may_be_cut)
+        return replace(self, copies=(read,))._told(version, has_it=not may_be_cut)
+
+    def after_conflict(self, text: str, version: str, *, may_be_cut: bool) -> "Seen":
+        """The earlier copies stay, since the caller may send its update again without looking."""
+        given = Copy(text, time.time(), may_be_cut)
+        return self._with([*self.copies, given])._told(version, has_it=not may_be_cut)
+
+    def after_prompt(self, text: str, cut: Cut) -> "Seen":
+        """The model surely has the prompt. It may also still have what it was given before."""
+        now = time.time()
+        shown = Copy(delivery.shown_by(cut, text), now)
+        if not cut.truncated or not self.copies:
+            return replace(self, copies=(shown,))
+        fullest = max(reversed(self.copies), key=lambda copy: len(copy.text))
+        both = Copy(delivery.together_with(fullest.text, cut, text), now, fullest.may_be_cut)
+        return self._with([both, shown])
+
+    def after_hook(self, text: str, cut: Cut, *, may_be_cut: bool) -> "Seen":
+        """Any window may have run the hook, so the copies that others hold stay."""
+        shown = Copy(delivery.shown_by(cut, text), time.time(), may_be_cut, from_hook=True)
+        recent = [copy for copy in self.copies if copy.at > shown.at - _HOOK_SECONDS]
+        return self._with([*recent, shown])
+
+    def after_update(self, sent: str, base: Base | None, text: str, version: str) -> "Seen":
+        """`text` and `version` are the file's afterwards."""
+        used = base.copy if base else None
+        if base and used and base.sent_together:
+            sent = overlaid(base.text, sent, used.text)
+        others = [copy for copy in self.copies if copy.from_hook and copy is not used]
+        own = Copy(sent, time.time(), made_from=base.text if base else None)
+        return self._with([*others, own])._told(version, has_it=sent == text)
+
+    def after_edit(self, edit: Callable[[str], str], text: str, version: str) -> "Seen":
+        edited = self.changed_by(edit)
+        has_it = bool(edited.copies) and all(
+            copy.text == text and not copy.may_be_cut for copy in edited.copies
+        )
+        return edited._told(version, has_it=has_it)
+
+    def changed_by(self, change: Callable[[str], str]) -> "Seen":
+        copies = [
+            replace(copy, text=change(copy.text), made_from=copy.made_from and change(copy.made_from))
+            for copy in self.copies
+        ]
+        return replace(self, copies=tuple(copies))
+
+    def joined(self, hooks: "Seen", earlier: Iterable["Seen"]) -> "Seen":
+        """For a connection: what hooks have printed since its last copy, and what it may have held before."""
+        since = max((copy.at for copy in self.copies), default=0)
+        copies = [*self.copies, *(copy for copy in hooks.copies if copy.from_hook and copy.at > since)]
+        versions = self.unread_versions
+        for other in earlier:
+            copies += other.copies
+            versions = (*other.unread_versions, *versions)
+        return Seen((), versions[-_MOST_VERSIONS:])._with(sorted(copies, key=lambda copy: copy.at))
+
+    def base_of(self, sent: str) -> Base | None:
+        """None if the caller has seen nothing."""
+        if not self.copies:
+            return None
+        copy = self.copies[-1]
+        if len(self.copies) > 1:
+            copy = min(reversed(self.copies), key=lambda each: _distance(each.text, sent))
+        if copy.made_from is not None and _sent_together(copy.made_from, copy, sent):
+            return Base(copy.made_from, copy, sent_together=True)
+        return Base(delivery.proven_by(sent, copy.text) if copy.may_be_cut else copy.text, copy)
+
+    def _with(self, copies: list[Copy]) -> "Seen":
+        """Of copies with the same text, the latest is kept."""
+        latest = {copy.text: copy for copy in copies}
+        kept = [copy for copy in copies if latest[copy.text] is copy]
+        return replace(self, copies=tuple(kept[-_MOST_COPIES:]))
+
+    def _told(self, version: str, *, has_it: bool) -> "Seen":
+        others = [each for each in self.unread_versions if each != version]
+        versions = others if has_it else [*others, version]
+        return replace(self, unread_versions=tuple(versions[-_MOST_VERSIONS:]))
+
+
+def _wordings(text: str) -> Counter[str]:
+    return Counter(filter(None, outline(text).wordings))
+
+
+def _distance(copy: str, sent: str) -> tuple[int, int]:
+    """How many lines an update would have changed. Of equals, the copy from which it has more lines."""
+    had, has = _wordings(copy), _wordings(sent)
+    added = (has - had).total()
+    return added + (had - has).total(), added
+
+
+def _sent_together(base: str, first: Copy, second: str) -> bool:
+    """Whether two updates were both made from `base`, and the second is no correction of the first."""
+    before, after_first, after_second = _wordings(base), _wordings(first.text), _wordings(second)
+    if after_second == before or _distance(base, second) >= _distance(first.text, second):
+        return False
+    hurried = time.time() - first.at < _TOGETHER_SECONDS
+    taken_back = list(after_first - before - after_second)[:_MOST_COMPARED]
+    for line in list(after_second - before - after_first)[:_MOST_COMPARED]:
+        for earlier in taken_back:
+            if likeness.same_key(earlier, line) or (not hurried and likeness.relatedness(earlier, line)):
+                return False
+    return not merge(base, second, first.text).clashes

@@ -30,7 +30,7 @@ _TOOLS = (
         "memory",
         Effect.DESTROYS,
         memory_tools.update,
-        "Replace your memory file. Lines that you have seen and leave out are removed. "
+        "Replace your memory file. Write out every line that is to stay: those you leave out are removed. "
         "For a small change, use edit_working_memory.",
         (
             Argument("content", "The whole new file, in markdown.", required=True),
@@ -46,10 +46,11 @@ _TOOLS = (
         (
             Argument("append", "The lines to add, such as '- Prefers short answers'."),
             Argument(
-                "section", "The heading to append under. It is made if missing. Default: the end of the file."
+                "section",
+                "The heading to append under (made if missing), or to find `old` under.",
             ),
             Argument("old", "The exact passage to replace. It must occur once."),
-            Argument("new", "What replaces `old`. Empty to delete it."),
+            Argument("new", "What replaces `old`. Empty to delete it.", may_be_empty=True),
         ),
     ),
     Tool(
@@ -164,8 +165,9 @@ def load_call(data: bytes) -> object:
 def parse_call(call: object, group: Group = "all") -> tuple[Tool, dict[str, Any]]:
     if not isinstance(call, dict) or not isinstance(call.get("name"), str):
         raise InvalidInput(f"The call has no tool name. {_SHAPE}")
-    # `type` and `id` come with the tool_use block of Anthropic's API, which can be passed as it is.
-    if strays := [key for key in call if key not in ("name", "input", "type", "id")]:
+    # A tool_use block of Anthropic's API can be passed as it is, with whatever keys that API gives it.
+    strays = [key for key in call if key not in ("name", "input", "type", "id", "caller", "toolset_name")]
+    if strays and call.get("type") != "tool_use":
         raise InvalidInput(f"The call has the unknown key {quoted(strays[0])}. {_SHAPE}")
     offered = {tool.name: tool for tool in tools_in(group)}
     if call["name"] not in offered:

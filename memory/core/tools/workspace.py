@@ -8,6 +8,7 @@ from memory.core.buffer.model import Buffer, BufferResult
 from memory.core.findings.kinds import Finding
 from memory.core.prompt.cut import Cut
 from memory.core.store.snapshot import Snapshot
+from memory.core.tools.seen import Seen
 from memory.core.writes.changes import Change
 from memory.core.writes.result import Written
 
@@ -30,10 +31,13 @@ class Measures:
 class Workspace(Protocol):
     """One caller's view of one agent."""
 
-    seen: str | None  # the base against which this caller's next update is merged
+    seen: Seen
+
+    def current(self) -> Snapshot:
+        """The agent's files as they are now."""
 
     def read(self) -> Snapshot:
-        """The agent's files as they are now, to be shown to the caller."""
+        """The same, when they are about to be shown to the caller."""
 
     def known_text(self, version: str) -> str | None:
         """The text of a version of this memory, if it is still known."""

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from memory.core.errors import InvalidInput
-from memory.core.merge.three_way import Side, merged_text, overlaid
+from memory.core.merge.clashes import Side
+from memory.core.merge.three_way import merged_text, overlaid
 from memory.core.store.snapshot import Snapshot
 
 
@@ -16,7 +17,6 @@ class Revised:
     text: str
     merged: bool = False  # whether it has other people's changes too
     notes: tuple[str, ...] = ()
-    sent: str | None = None  # the caller's own text, if it sent a whole one
 
 
 class Change(ABC):

@@ -49,9 +49,13 @@ class Written:
         return self.old.cut(self.text)
 
     @property
+    def in_file(self) -> str:
+        """The text that the file has now."""
+        return self.before if self.proposal_id else self.text
+
+    @property
     def version(self) -> str:
-        """The version that the file has now."""
-        return version_of(self.before if self.proposal_id else self.text)
+        return version_of(self.in_file)
 
     @property
     def notes(self) -> list[str]:

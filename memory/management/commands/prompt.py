@@ -31,7 +31,7 @@ class Command(WunderlandCommand):
                 buffers.load(agent, "").buffer.strongest_first, options["budget"]
             )
         else:
-            prompt = calling.serve_prompt(as_itself(agent), options["session"], options["budget"])
+            prompt = calling.serve_prompt(as_itself(agent), options["session"], options["budget"], hook=True)
         self.report_problems(agent)
         if options["json"]:
             self.write_json(asdict(prompt))

@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 from django.db.models import Max, QuerySet
 
 from memory.core.errors import InvalidInput, NotFound
+from memory.core.markdown.outline import Outline, outline
 from memory.core.merge.diff import Diff, diff
-from memory.core.merge.three_way import with_line_back
+from memory.core.merge.matching import match
+from memory.core.merge.restoring import restored
 from memory.core.messages import quoted
-from memory.core.text import printable, split_lines
+from memory.core.text import printable
 from memory.core.writes.changes import Edit
 from memory.models import Source, Version
 from memory.services.access import OpenAgent
@@ -28,11 +30,25 @@ class LaterVersions:
 
 @dataclass(frozen=True)
 class _PutBack(Edit):
-    line: str
-    earlier: str  # a text that had the line
+    earlier: Outline  # the last text that had the line
+    index: int
 
     def edit(self, text: str) -> str:
-        return text if self.line in split_lines(text) else with_line_back(text, self.earlier, self.line)
+        if self.key_in(text):
+            return text
+        pairs = dict(match(self.earlier, outline(text)).sure_pairs)
+        pairs.pop(self.index, None)  # a line that was made from it stays as well
+        return restored(self.earlier, outline(text), pairs, [self.index])
+
+    def key_in(self, text: str) -> str | None:
+        """The line's key if `text` has it under its own parent, whatever that is called by now."""
+        earlier, shape = self.earlier, outline(text)
+        if earlier.fact_keys[self.index] in shape.fact_keys.values():
+            return earlier.fact_keys[self.index]
+        parent = match(earlier, shape).sure_pairs.get(earlier.parents[self.index])
+        siblings = [] if parent is None else shape.children.get(parent, [])
+        same = (index for index in siblings if shape.wordings[index] == earlier.wordings[self.index])
+        return next((shape.fact_keys[index] for index in same), None)
 
 
 def versions(agent: OpenAgent) -> QuerySet[Version]:
@@ -102,14 +118,21 @@ def restore(agent: OpenAgent, version: Version) -> writing.Saved:
 
 
 def put_back(agent: OpenAgent, line_id: int) -> writing.Saved:
-    """Return one removed line to its place."""
+    """Return one removed line to its place, together with any of its parents that are gone."""
     line = lines.removed(agent.record).filter(pk=line_id).first()
     if line is None or line.removed_in is None:
         raise NotFound("That line is not among the removed ones. It may be back already.")
-    earlier = numbered(agent, line.removed_in.number - 1).text.content
-    return writing.write(
-        _restoring(agent), WriteRequest(_PutBack(line.text, earlier), "Put back a removed line")
-    )
+    earlier = outline(numbered(agent, line.removed_in.number - 1).text.content)
+    places = [index for index, key in earlier.fact_keys.items() if key == line.key]
+    if not places:
+        raise NotFound(
+            f"Version {line.removed_in.number - 1} no longer has that line. Copy it from this list."
+        )
+    change = _PutBack(earlier, places[-1])
+    saved = writing.write(_restoring(agent), WriteRequest(change, "Put back a removed line"))
+    if key := change.key_in(saved.in_file):
+        lines.mark_put_back(line, key)
+    return saved
 
 
 def _restoring(agent: OpenAgent) -> OpenAgent:

@@ -11,6 +11,7 @@ from memory.core.findings.kinds import Finding, FindingKind, risk_of
 from memory.core.store.snapshot import Snapshot
 from memory.models import AgentRecord, Flag, Policy, Source, Version
 from memory.services import purged_text, webhook
+from memory.services.index import lines
 
 MOST_STORED = 200
 
@@ -37,6 +38,8 @@ def flag(record: AgentRecord, snapshot: Snapshot, before: str, version: Version)
     """Note what is risky about a change that has been made, and announce it."""
     after, outside = version.text.content, version.source == Source.OUTSIDE
     found = checks.in_change(before, after, rejected(record), watch_pins=outside)
+    if version.source == Source.TOOL:
+        found += lines.removals_of_persons_lines(record, before, after)
     if outside and record.policy in (Policy.REVIEW, Policy.FROZEN):
         message = f"The file was edited from outside, which the {record.policy} policy cannot hold."
         found.append(Finding.about(FindingKind.OUTSIDE_EDIT, None, str(version.pk), message))

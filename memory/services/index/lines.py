@@ -1,15 +1,16 @@
-"""Who first wrote each line, and which lines are gone. A line is known by its text, not its place."""
+"""Who first wrote each fact, and which facts are gone. A fact is known by its wording and its path."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
 from django.db.models import QuerySet
 
-from memory.core.markdown.lines import has_words
+from memory.core.findings import checks
+from memory.core.findings.kinds import Finding
+from memory.core.markdown.lines import has_words, is_fact
 from memory.core.markdown.outline import outline
-from memory.core.markdown.pin_marker import PIN
-from memory.core.text import split_lines, version_of
+from memory.core.merge.matching import match
 from memory.models import AgentRecord, Line, Version
 
 _BATCH = 900  # under SQLite's limit on the values in one query
@@ -24,36 +25,61 @@ class Blamed:
 
 def track(record: AgentRecord, before: str, version: Version) -> None:
     """Bring the agent's lines up to date with a new version."""
-    old_lines = split_lines(before)
-    old = {_wording(line): index for index, line in enumerate(old_lines) if has_words(line)}
-    new = {_wording(line) for line in split_lines(version.text.content) if has_words(line)}
-    rows = [Line(agent=record, key=version_of(wording), written_in=version) for wording in new - old.keys()]
-    if gone := sorted((old[wording], wording) for wording in old.keys() - new):
-        first = record.versions.get(number=1)
-        shape = outline(old_lines)
-        for index, wording in gone:
-            line = Line(agent=record, key=version_of(wording), written_in=first)
-            section = shape.section_at(index)
-            if index != section.start or not section.title:  # a heading comes back with its lines
-                line.removed_in, line.text, line.section = version, old_lines[index], section.title
-            rows.append(line)
-    # A line that has a row already keeps its first writer.
-    Line.objects.bulk_create(
-        rows,
-        update_conflicts=True,
-        unique_fields=["agent", "key"],
-        update_fields=["removed_in", "text", "section"],
-    )
+    old, new = outline(before), outline(version.text.content)
+    matching = match(old, new)
+    had, has = set(old.fact_keys.values()), set(new.fact_keys.values())
+    lost = set(matching.lost)
+    gone = {
+        old.fact_keys[i]: i for i in matching.lost if old.fact_keys[i] not in has and has_words(old.lines[i])
+    }
+    arrived = {key for j, key in new.fact_keys.items() if key not in had and has_words(new.lines[j])}
+    # A line that moved, or whose heading was renamed, has a new key but the same writer.
+    old_keys = {new.fact_keys[j]: old.fact_keys[i] for i, j in matching.pairs.items() if i not in lost}
+    moved = {key: old_keys[key] for key in arrived if key in old_keys}
+
+    known = _rows(record, [*gone, *moved.values()], or_first_version=True)
+    returned = _rows(record, arrived.difference(moved))
+    rows = []
+    for key in arrived:
+        origin = known[moved[key]] if key in moved else returned.get(key)
+        line = Line(agent=record, key=key, written_in_id=origin.written_in_id if origin else version.pk)
+        line.by_person = bool(origin and origin.by_person) or (key not in moved and version.by_person)
+        rows.append(line)
+    for key, index in gone.items():
+        line = Line(
+            agent=record, key=key, written_in_id=known[key].written_in_id, by_person=known[key].by_person
+        )
+        if index not in old.levels:  # a heading is not listed, since it comes back with its lines
+            line.removed_in = version
+            line.text = old.lines[index]
+            line.section = old.path_label(index)
+        rows.append(line)
+    _save(rows)
 
 
-def blame(record: AgentRecord, numbered: Iterable[tuple[int, str]]) -> list[Blamed]:
-    keyed = [(number, line, version_of(_wording(line))) for number, line in numbered]
-    writers = {line.key: line.written_in for line in _rows(record, [key for _, _, key in keyed])}
-    first = record.versions.filter(number=1).first()
-    return [
-        Blamed(number, line, writers.get(key, first) if has_words(line) else None)
-        for number, line, key in keyed
-    ]
+def blame(record: AgentRecord, text: str, numbers: Iterable[int]) -> list[Blamed]:
+    """Who wrote some lines of `text`, which is the memory or a draft of it."""
+    shape = outline(text)
+    indexes = [number - 1 for number in numbers]
+    keys = {
+        index: shape.fact_keys[index]
+        for index in indexes
+        if index in shape.fact_keys and has_words(shape.lines[index])
+    }
+    rows = _rows(record, keys.values(), or_first_version=True)
+    writers = {index: rows[key].written_in for index, key in keys.items() if key in rows}
+    return [Blamed(index + 1, shape.lines[index], writers.get(index)) for index in indexes]
+
+
+def removals_of_persons_lines(record: AgentRecord, before: str, after: str) -> list[Finding]:
+    """The finding for a tool write that takes away what a person wrote or put back, if this one does."""
+    old, new = outline(before), outline(after)
+    lost = [index for index in match(old, new).lost if is_fact(old.lines[index])]
+    if not lost:
+        return []
+    gone = {old.fact_keys[index] for index in lost}.difference(new.fact_keys.values())
+    keys = sorted(key for key, line in _rows(record, gone, or_first_version=True).items() if line.by_person)
+    return [checks.persons_lines_removed(keys)] if keys else []
 
 
 def removed(record: AgentRecord) -> QuerySet[Line]:
@@ -62,22 +88,40 @@ def removed(record: AgentRecord) -> QuerySet[Line]:
     return lines.select_related("written_in", "removed_in").order_by("-removed_in_id", "pk")
 
 
-def reword(old: str, new: str, since: datetime) -> None:
-    """A purge rewrote a line. It stays its first writer's, and not theirs who purged it at `since`."""
-    for line in Line.objects.filter(key=version_of(_wording(old))):
-        twin = Line.objects.filter(agent_id=line.agent_id, key=version_of(_wording(new)))
-        twin.filter(written_in__created_at__gte=since).update(written_in_id=line.written_in_id)
+def mark_put_back(line: Line, key: str) -> None:
+    """A removed line is in the memory again, as `key`. That is another if a parent has been renamed since."""
+    _save([Line(agent_id=line.agent_id, key=key, written_in_id=line.written_in_id, by_person=True)])
+    if key != line.key:
+        line.delete()
+
+
+def rekey(old_key: str, new_key: str, since: datetime) -> None:
+    """A purge at `since` rewrote a fact. It stays its first writer's, and does not become the purger's."""
+    for line in Line.objects.filter(key=old_key):
+        twin = Line.objects.filter(agent_id=line.agent_id, key=new_key)
+        by_the_purge = twin.filter(written_in__created_at__gte=since)
+        by_the_purge.update(written_in_id=line.written_in_id, by_person=line.by_person)
         if twin.exists():
             line.delete()
         else:
-            Line.objects.filter(pk=line.pk).update(key=version_of(_wording(new)))
+            Line.objects.filter(pk=line.pk).update(key=new_key)
 
 
-def _rows(record: AgentRecord, keys: list[str]) -> Iterator[Line]:
+def _rows(record: AgentRecord, keys: Collection[str], *, or_first_version: bool = False) -> dict[str, Line]:
+    """With `or_first_version`, a key that has no row gets an unsaved one, as a line of the first version."""
+    keys = list(keys)
+    rows: dict[str, Line] = {}
     for start in range(0, len(keys), _BATCH):
-        yield from record.lines.filter(key__in=keys[start : start + _BATCH]).select_related("written_in")
+        batch = record.lines.filter(key__in=keys[start : start + _BATCH]).select_related("written_in")
+        rows |= {line.key: line for line in batch}
+    absent = [key for key in keys if key not in rows]
+    if absent and or_first_version and (first := record.versions.filter(number=1).first()):
+        rows |= {key: Line(key=key, written_in=first, by_person=first.by_person) for key in absent}
+    return rows
 
 
-def _wording(line: str) -> str:
-    """Indenting or pinning a line does not make it another's."""
-    return line.strip().removesuffix(PIN).rstrip()
+def _save(rows: list[Line]) -> None:
+    fields = ["written_in", "by_person", "removed_in", "text", "section"]
+    Line.objects.bulk_create(
+        rows, update_conflicts=True, unique_fields=["agent", "key"], update_fields=fields
+    )

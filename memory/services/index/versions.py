@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from memory.core import files
 from memory.core.errors import Unreadable
-from memory.core.markdown import pin_marker
+from memory.core.merge import pins
 from memory.core.store import links
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import folded, version_of
@@ -128,7 +128,7 @@ def _append(record: AgentRecord, snapshot: Snapshot, version: Version, *, decide
     version.save()
     record.head = version
     before = previous.text.content
-    if pin_marker.pinned_lines(before) != pin_marker.pinned_lines(version.text.content):
+    if pins.pinned_facts(before) != pins.pinned_facts(version.text.content):
         audit.record(version.author, Action.PIN, f"Changed pins in version {version.number}", record)
     lines.track(record, before, version)
     if not decided:

@@ -12,6 +12,7 @@ from memory import models
 from memory.core.errors import InvalidInput, NotFound, WunderlandError
 from memory.core.findings.kinds import Finding, FindingKind
 from memory.core.findings.secrets import secret_in
+from memory.core.markdown.outline import outline
 from memory.core.messages import plural
 from memory.core.text import accept, folded, pattern_for, split_lines, version_of
 from memory.core.writes.changes import Edit
@@ -46,7 +47,7 @@ HOLDERS: dict[type[Model], tuple[str, ...]] = {
     models.Thread: ("line",),
     models.Version: ("note",),
 }
-_TEXT_KEYS = ("content", "tags", "message")  # within the JSON fields
+_TEXT_KEYS = ("content", "tags", "message", "copies", "text", "made_from")  # within the JSON fields
 
 Scrub = Callable[[str], str]
 
@@ -171,19 +172,22 @@ def _scrub_files(actor: Actor, done: Purge, scrub: Scrub) -> None:
 def _scrub_history(done: Purge, scrub: Scrub) -> int:
     """A text's primary key is its digest, so a scrubbed text is a new row, to which its versions move."""
     changed = _texts_with(scrub)
-    reworded: set[tuple[str, str]] = set()
+    rekeyed: set[tuple[str, str]] = set()
     for old in changed:
         before = Text.objects.get(pk=old).content
         content = scrub(before)
-        reworded |= {(line, scrub(line)) for line in before.split("\n") if scrub(line) != line}
+        old_keys, new_keys = outline(before).fact_keys, outline(content).fact_keys
+        rekeyed |= {
+            (key, new_keys[index]) for index, key in old_keys.items() if new_keys.get(index, key) != key
+        }
         new, _ = Text.objects.get_or_create(
             pk=version_of(content), defaults={"content": content, "folded": folded(content)}
         )
         models.Version.objects.filter(text_id=old).update(text=new)
         models.Activity.objects.filter(version=old).update(version=new.pk)
         Text.objects.filter(pk=old).delete()
-    for line, scrubbed in reworded:
-        lines.reword(line, scrubbed, done.created_at)
+    for old_key, new_key in rekeyed:
+        lines.rekey(old_key, new_key, done.created_at)
     return len(changed)
 
 

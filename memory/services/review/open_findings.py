@@ -5,7 +5,7 @@ from dataclasses import replace
 from memory.core.errors import NotFound
 from memory.core.findings import checks
 from memory.core.findings.kinds import Finding, FindingKind
-from memory.core.text import split_lines
+from memory.core.markdown.outline import outline
 from memory.models import Action, Flag, Role
 from memory.services import audit
 from memory.services.access import OpenAgent
@@ -57,11 +57,14 @@ def undo_dismissals(agent: OpenAgent) -> None:
 
 
 def _credited(agent: OpenAgent, text: str, finding: Finding) -> Finding:
-    written, saved = split_lines(text), set(split_lines(agent.snapshot.text))
-    sides = [(number, written[number - 1]) for number in (finding.other_line, finding.line) if number]
+    saved = set(outline(agent.snapshot.text).fact_keys.values())
+    keys = outline(text).fact_keys
+    numbers = [
+        number for number in (finding.other_line, finding.line) if number and keys[number - 1] in saved
+    ]
     credits = [
         f"Line {line.number} is by {line.version.author}, {line.version.created_at:%Y-%m-%d}."
-        for line in lines.blame(agent.record, sides)
-        if line.version and line.text in saved
+        for line in lines.blame(agent.record, text, numbers)
+        if line.version
     ]
     return replace(finding, message=" ".join([finding.message, *credits]))

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -15,6 +16,7 @@ from memory.core.merge.three_way import merged_text, overlaid
 from memory.core.store import links
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import accept, version_of
+from memory.core.tools.seen import Seen
 from memory.core.writes.changes import Change, Revised
 from memory.models import Action, Caller, Proposal, ProposalStatus, Role
 from memory.services import audit, decisions
@@ -104,9 +106,9 @@ def reject(agent: OpenAgent, proposal_id: int, seen_version: str, reason: str) -
         decisions.remember_rejected(agent.record, added, reason, reviewer)
         # Take the change out of the caller's base too. Otherwise the merge would drop a second try silently.
         for caller in agent.record.callers.filter(session=proposal.session, key=proposal.caller):
-            if caller.seen is not None:
-                caller.seen = overlaid(proposal.content, proposal.base, caller.seen)
-                caller.save(update_fields=["seen"])
+            undo = partial(overlaid, proposal.content, proposal.base)
+            caller.seen = Seen.load(caller.seen).changed_by(undo).dump()
+            caller.save(update_fields=["seen"])
 
 
 def withdraw(agent: OpenAgent, proposal: Proposal) -> bool:

@@ -11,8 +11,9 @@ from django.utils import timezone
 from memory.core.errors import WunderlandError
 from memory.core.messages import plural, shorten
 from memory.core.prompt.assembly import AgentPrompt
-from memory.core.tools import memory_tools, seen, table
+from memory.core.tools import delivery, memory_tools, table
 from memory.core.tools.definition import Effect
+from memory.core.tools.seen import Seen
 from memory.core.tools.workspace import Result
 from memory.models import Activity, Caller, Happening, Role
 from memory.services import access, database
@@ -21,7 +22,8 @@ from memory.services.agents import opening
 from memory.services.sessions import activity, lifetime
 from memory.services.sessions.workspace import LiveWorkspace
 
-_CALLER_FIELDS = ("seen", "seen_in_prompt", "has_read", "last_seen_at")
+_CALLER_FIELDS = ("seen", "has_read", "last_seen_at")
+_EARLIER_CONNECTIONS = 3
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +47,15 @@ def call_tool(agent: OpenAgent, session: str, sent: object, group: table.Group =
         call.name = tool.name
         if tool.effect is not Effect.READS:
             agent.require(Role.EDITOR)
+            if tool.group == "memory" and call.space.caller.over_stdio:
+                call.space.seen = _with_the_clients_other_copies(call.space)
         return call.succeeded(tool.handler(call.space, **arguments))
+
+
+def read_memory(agent: OpenAgent, session: str) -> Result:
+    """A read by a program, which gets all of it however long it is."""
+    with _logged(agent, session, "read_working_memory") as call:
+        return call.succeeded(memory_tools.read(call.space, by_program=True))
 
 
 def replace_memory(agent: OpenAgent, session: str, content: str, version: str) -> Result:
@@ -54,14 +64,19 @@ def replace_memory(agent: OpenAgent, session: str, content: str, version: str) -
         return call.succeeded(memory_tools.update(call.space, content, version, merging=False))
 
 
-def serve_prompt(agent: OpenAgent, session: str, budget: int | None = None) -> AgentPrompt:
+def serve_prompt(
+    agent: OpenAgent, session: str, budget: int | None = None, *, hook: bool = False
+) -> AgentPrompt:
     """Build the prompt, and record that the caller has seen it."""
     with _logged(agent, session, "prompt") as call:
         space = call.space
         snapshot = space.read()
         prompt, cut = snapshot.served(space.buffer().strongest_first, budget)
-        space.seen = seen.after_prompt(space.seen, snapshot.text, cut)
-        space.caller.seen_in_prompt = True
+        if hook:
+            may_be_cut = delivery.hook_may_be_cut(prompt.text)
+            space.seen = space.seen.after_hook(snapshot.text, cut, may_be_cut=may_be_cut)
+        else:
+            space.seen = space.seen.after_prompt(snapshot.text, cut)
         left_out = f", without {cut.dropped_label}" if cut.truncated else ", whole"
         text = f"{cut.tokens:,} of {plural(cut.limit, 'token')} of memory{left_out}"
         call.entry = Activity(
@@ -92,15 +107,23 @@ def _logged(agent: OpenAgent, session: str, name: str) -> Iterator[_Call]:
 def _caller(agent: OpenAgent, session: str) -> Caller:
     """The actor's row in this session, or a new one that is not saved yet."""
     actor = agent.actor
-    in_session = agent.record.callers.filter(session=session)
-    if known := in_session.filter(key=actor.caller_key).first():
+    if known := agent.record.callers.filter(session=session, key=actor.caller_key).first():
         return known
     lifetime.admit(agent.record, session)
-    caller = Caller(agent=agent.record, session=session, key=actor.caller_key, label=actor.caller_label)
-    if caller.over_stdio:  # a client's start-up hook runs the `prompt` command, and then the client connects
-        hook = in_session.filter(key=access.COMMAND, seen_in_prompt=True).first()
-        caller.seen = hook.seen if hook else None
-    return caller
+    return Caller(agent=agent.record, session=session, key=actor.caller_key, label=actor.caller_label)
+
+
+def _with_the_clients_other_copies(space: LiveWorkspace) -> Seen:
+    """A client's hook runs the `prompt` command, also after /clear. And its context outlives a connection."""
+    in_session = space.agent.record.callers.filter(session=space.caller.session)
+    hooks = in_session.filter(key=access.COMMAND).values_list("seen", flat=True).first() or {}
+    earlier = []
+    if not space.seen.copies:
+        connections = (
+            in_session.filter(key__startswith=Caller.STDIO).exclude(seen={}).order_by("-last_seen_at", "-pk")
+        )
+        earlier = [Seen.load(caller.seen) for caller in connections[:_EARLIER_CONNECTIONS]]
+    return space.seen.joined(Seen.load(hooks), earlier)
 
 
 def _save(call: _Call, changed: list[str]) -> None:

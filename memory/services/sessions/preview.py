@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from memory.core.markdown import pin_marker
+from memory.core.merge import pins
 from memory.core.prompt.assembly import Prompt, SectionCost, section_costs
 from memory.core.prompt.cut import Cut
 from memory.core.runtimes.views import View
@@ -49,7 +49,7 @@ def preview(
         fitting_budget=prompt.fitting_budget if standard else cut.fitting_budget,
         system_tokens=snapshot.counter.count(prompt.system),
         total_tokens=snapshot.counter.count(prompt.text) if standard else cut.tokens,
-        has_pins=bool(pin_marker.pinned_lines(text)),
+        has_pins=bool(pins.pinned_facts(text)),
         costs=section_costs(text, cut, snapshot.counter, _MOST_SECTIONS),
         dropped=[(number, lines[number - 1]) for number in cut.dropped_lines[:_MOST_DROPPED_LINES]],
     )

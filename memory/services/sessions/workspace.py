@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from memory.core.buffer.model import Buffer, BufferResult
 from memory.core.findings.kinds import Finding
 from memory.core.store.snapshot import Snapshot
+from memory.core.tools.seen import Seen
 from memory.core.tools.workspace import Measures, Result
 from memory.core.writes.changes import Change
 from memory.core.writes.result import Written
@@ -26,13 +27,15 @@ class LiveWorkspace:
         self.shown = False  # whether the memory has been given out through this workspace
 
     @property
-    def seen(self) -> str | None:
-        return self.caller.seen
+    def seen(self) -> Seen:
+        return Seen.load(self.caller.seen)
 
     @seen.setter
-    def seen(self, text: str | None) -> None:
-        self.caller.seen = text
-        self.caller.seen_in_prompt = False
+    def seen(self, seen: Seen) -> None:
+        self.caller.seen = seen.dump()
+
+    def current(self) -> Snapshot:
+        return self.agent.snapshot
 
     def read(self) -> Snapshot:
         self.shown = True

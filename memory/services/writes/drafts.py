@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from memory.core.merge.three_way import Side, merged_text
+from memory.core.merge.clashes import Side
+from memory.core.merge.three_way import merged_text
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import accept
 from memory.core.writes.changes import Change, Replace, Revised

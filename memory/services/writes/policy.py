@@ -17,7 +17,7 @@ from memory.core.writes.changes import Revised
 from memory.models import Action, Policy, Proposal, ProposalStatus
 from memory.services import audit, decisions, webhook
 from memory.services.access import OpenAgent
-from memory.services.index import assessment
+from memory.services.index import assessment, lines
 from memory.services.writes.request import Clearance, WriteRequest
 
 
@@ -99,6 +99,8 @@ def _weigh(agent: OpenAgent, request: WriteRequest, with_proposal: str) -> Verdi
     if agent.actor.uses_tools:
         text, remarks = pins.enforced(current, text)
     findings = checks.brought_by(agent.snapshot, current, text, assessment.rejected(agent.record))
+    if agent.actor.uses_tools:
+        findings += lines.removals_of_persons_lines(agent.record, current, text)
     return Verdict(revised, text, tuple(assessment.undismissed(agent.record, findings)), tuple(remarks))
 
 

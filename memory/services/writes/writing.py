@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from memory.core import limits
 from memory.core.errors import Conflict, InvalidInput, LimitExceeded, Unavailable
-from memory.core.merge.three_way import Side
+from memory.core.merge.clashes import Side
 from memory.core.store import saving
 from memory.core.store.encodings import readings
 from memory.core.store.snapshot import Snapshot

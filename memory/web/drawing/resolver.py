@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from memory.core.merge.clashes import Clash, Merge, Side
 from memory.core.merge.diff import Row, diff
-from memory.core.merge.three_way import Clash, Merge, Side
 
 
 @dataclass(frozen=True)

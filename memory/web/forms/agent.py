@@ -4,7 +4,7 @@ from django import forms
 
 from memory.core import limits
 from memory.core.buffer.model import BufferType, Priority
-from memory.core.merge.three_way import Side
+from memory.core.merge.clashes import Side
 from memory.core.runtimes.views import View
 from memory.services.receipts import Attempt
 from memory.services.writes.drafts import Draft

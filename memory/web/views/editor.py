@@ -11,7 +11,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from memory.core.errors import WunderlandError
 from memory.core.markdown import rendering
-from memory.core.merge.three_way import MergeConflict
+from memory.core.merge.clashes import MergeConflict
 from memory.core.store.catalog import MEMORY_NAME
 from memory.core.store.encodings import readings
 from memory.core.text import accept

@@ -52,8 +52,9 @@ def restore(request: Request, agent_id: str, number: int) -> HttpResponse:
 def blame(request: Request, agent_id: str) -> HttpResponse:
     agent = opening.open_agent(agent_id, actor(request))
     head = agent.record.head
-    page = _page(request, list(enumerate(split_lines(head.text.content if head else ""), 1)), BLAME_PAGE_SIZE)
-    return _render(request, agent, "blame", {"page": page, "lines": lines.blame(agent.record, page)})
+    text = head.text.content if head else ""
+    page = _page(request, range(1, len(split_lines(text)) + 1), BLAME_PAGE_SIZE)
+    return _render(request, agent, "blame", {"page": page, "lines": lines.blame(agent.record, text, page)})
 
 
 @require_safe

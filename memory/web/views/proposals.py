@@ -8,8 +8,8 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST, require_safe
 
 from memory.core.errors import WunderlandError
+from memory.core.merge.clashes import MergeConflict
 from memory.core.merge.diff import diff
-from memory.core.merge.three_way import MergeConflict
 from memory.core.text import version_of
 from memory.services.access import OpenAgent
 from memory.services.agents import opening

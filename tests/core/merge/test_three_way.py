@@ -4,7 +4,8 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from memory.core.merge.three_way import MergeConflict, Side, merge, merged_text
+from memory.core.merge.clashes import MergeConflict, Side
+from memory.core.merge.three_way import merge, merged_text
 from memory.core.text import split_lines
 from tests.core.merge.texts import ANY_LINES, text
 

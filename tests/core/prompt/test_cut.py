@@ -92,4 +92,4 @@ def test_the_section_never_exceeds_its_share(text, budget, estimated):
         assert not cut(text, result.fitting_budget, counter).truncated
         assert cut(text, result.fitting_budget - 1, counter).truncated
         if result.text and not result.fragment:
-            assert not outline(split_lines(result.text)).closers[-1]  # no code fence is left open
+            assert not outline(result.text).closers[-1]  # no code fence is left open

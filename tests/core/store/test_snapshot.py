@@ -5,7 +5,7 @@ import pytest
 
 from memory.core import files
 from memory.core.errors import Undecodable, Unreadable
-from memory.core.markdown.outline import append_to_section
+from memory.core.markdown.sections import append_to_section
 from memory.core.markdown.template import DEFAULT_TEMPLATE
 from memory.core.store.catalog import Catalog
 from memory.core.store.snapshot import Snapshot

@@ -10,7 +10,8 @@ pytestmark = pytest.mark.django_db
 
 def writers():
     agent = open_agent("ada")
-    blamed = lines.blame(agent.record, enumerate(agent.snapshot.text.splitlines()))
+    text = agent.snapshot.text
+    blamed = lines.blame(agent.record, text, range(1, text.count("\n") + 1))
     return {line.text: line.version.author for line in blamed if line.version}
 
 

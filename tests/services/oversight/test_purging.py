@@ -98,6 +98,6 @@ def test_a_purge_finds_either_encoding_of_an_accent_and_keeps_blame_and_put_back
     writing.save(mate, "- ask Zoe\u0308 Miller\n")
     assert purging.purge(owner(), "Zo\u00eb Miller").problems == []
     agent = open_agent()
-    assert lines.blame(agent.record, [(1, "- ask [purged]")])[0].version.author == "mate"
+    assert lines.blame(agent.record, agent.snapshot.text, [1])[0].version.author == "mate"
     history.put_back(agent, lines.removed(agent.record).get(text__contains="away").pk)
     assert path.read_text() == "- ask [purged]\n- [purged] is away\n"

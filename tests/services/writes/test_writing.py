@@ -10,7 +10,7 @@ from django.utils import timezone
 from memory.core import files
 from memory.core.errors import InvalidInput, Unavailable, Unreadable
 from memory.core.markdown.template import DEFAULT_TEMPLATE
-from memory.core.merge.three_way import MergeConflict
+from memory.core.merge.clashes import MergeConflict
 from memory.core.writes.changes import Edit
 from memory.core.writes.result import WriteStatus
 from memory.models import Intent, Text

@@ -1,10 +1,11 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory.core.merge.three_way import merged_text
+from memory.core.merge.clashes import Side
+from memory.core.merge.three_way import merge
 from memory.core.prompt.counter import TokenCounter
 from memory.core.prompt.cut import cut
-from memory.core.tools import seen
+from memory.core.tools import delivery
 
 LINES = st.lists(
     st.sampled_from(["", "## A", "## B", *(f"- fact {n} is kept" for n in range(20))]), max_size=25
@@ -15,5 +16,6 @@ LINES = st.lists(
 def test_no_rewrite_of_a_cut_prompt_loses_a_line_that_was_not_shown(lines, rewrite, budget):
     text = "".join(f"{line}\n" for line in lines)
     made = cut(text, budget, TokenCounter())
-    result = merged_text(seen.after_prompt(None, text, made), "\n".join(rewrite), text).splitlines()
+    merged = merge(delivery.shown_by(made, text), "\n".join(rewrite), text)
+    result = merged.text({clash.key: Side.THEIRS for clash in merged.clashes}).splitlines()
     assert {line for line in lines if line and line not in made.text} <= set(result)

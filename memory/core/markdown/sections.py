@@ -1,0 +1,182 @@
+"""Finding a section by the name that someone gives it, and adding lines to it."""
+
+import re
+from collections import defaultdict
+
+import regex
+
+from memory.core.errors import InvalidInput
+from memory.core.markdown.blocks import LineKind
+from memory.core.markdown.gist import gist
+from memory.core.markdown.outline import ROOT, Outline, heading_title, outline
+from memory.core.messages import quoted
+from memory.core.text import join_lines
+
+_DEEPEST = 6
+_MOST_CHOICES = 5
+_EMOJI = regex.compile(r"[\p{So}\p{Sk}\ufe0f]")
+_REMARK = re.compile(r"[(（][^()（）]*[)）]")
+_PATH_SEPARATOR = re.compile(r" [>›] ")
+
+
+class Insertions:
+    """Lines to add to a text in several places, which are all indexes into the text as it was."""
+
+    def __init__(self, shape: Outline) -> None:
+        self._shape = shape
+        self._lines: defaultdict[int, list[str]] = defaultdict(list)
+        self._sections: defaultdict[int, list[tuple[int, list[str]]]] = defaultdict(list)
+
+    def add_lines(self, section_start: int, lines: list[str]) -> None:
+        """After the section's own lines, and so before its subsections."""
+        end = self._shape.section_at(section_start).end if self._shape.lines else 0
+        self._lines[self._above_rule(section_start, end)] += lines
+
+    def add_section(self, parent: int, lines: list[str]) -> None:
+        """After everything under the heading `parent`, or at the end of the text."""
+        end = (
+            len(self._shape.lines) if parent == ROOT else self._above_rule(parent, self._shape.end_of(parent))
+        )
+        self._sections[end].append((parent, lines))
+
+    def text(self) -> str:
+        shape = self._shape
+        if not self._lines and not self._sections:
+            return shape.text
+        result: list[str] = []
+        done = 0
+        for at in sorted({*self._lines, *self._sections}):
+            result += shape.lines[done:at]
+            if at and shape.closers[at - 1]:
+                result.append(shape.closers[at - 1])
+            result += self._lines[at]
+            for _, lines in sorted(self._sections[at], key=lambda each: -each[0]):  # the innermost first
+                result += ["", *lines] if result and result[-1].strip() else lines
+            if self._would_join(result[-1], at):
+                result.append("")
+            done = at
+        return join_lines([*result, *shape.lines[done:]])
+
+    def _above_rule(self, start: int, end: int) -> int:
+        """A rule at the end of a section closes it, so new lines go above that."""
+        while end > start and self._shape.kinds[end - 1] in (LineKind.BLANK, LineKind.RULE):
+            end -= 1
+        return end
+
+    def _would_join(self, last: str, at: int) -> bool:
+        """Whether the line at `at` needs a blank one above it. Under text, `---` is an underline."""
+        following = self._shape.lines[at] if at < len(self._shape.lines) else ""
+        if not following.strip() or heading_title(following) is not None:
+            return False
+        return not (last.startswith(("- ", "* ", "+ ")) and self._shape.kinds[at] is LineKind.RULE)
+
+
+def find_heading(shape: Outline, name: str, *, under: int = ROOT, level: int | None = None) -> int | None:
+    """The one heading that a name such as "Health" or "Bob > Health" means. Raises if it could be several.
+
+    With a `level`, a heading inside another section of that level does not count.
+    """
+    end = len(shape.lines) if under == ROOT else shape.end_of(under)
+    headings = [index for index in shape.levels if under < index < end]
+    if level is not None:
+        headings = [index for index in headings if shape.levels.get(shape.parents[index], 0) < level]
+    *outer, last = _PATH_SEPARATOR.split(name)
+    found = (
+        [index for index in headings if shape.title(index).casefold() == name.casefold()]
+        or [index for index in headings if _means(name, shape.title(index))]
+        or [index for index in headings if outer and _has_path(shape, index, [*outer, last])]
+    )
+    if len(found) < 2:
+        return found[0] if found else None
+    depth = min(len(shape.ancestors(index)) for index in found)
+    outermost = [index for index in found if len(shape.ancestors(index)) == depth]
+    paths = list(dict.fromkeys(_path(shape, index) for index in outermost))
+    if len(paths) > 1:
+        choices = " or ".join(map(quoted, paths[:_MOST_CHOICES]))
+        raise InvalidInput(f"{quoted(name)} could be several sections. Give `section` as {choices}.")
+    return outermost[0]
+
+
+def append_to_section(text: str, title: str, addition: str) -> str:
+    """Add lines at the end of a section, or with no title at the end of the text.
+
+    A missing section is made. A heading in `addition` that the text has already is not made again, and lines
+    that their section has already are not added again.
+    """
+    shape, extra = outline(text), outline(addition)
+    target = find_heading(shape, title) if title else ROOT
+    if target is None:
+        return _with_new_section(shape, title, extra)
+    insertions = Insertions(shape)
+    waiting = [(target, ROOT)]  # a heading of the text, and the one of the addition whose lines go there
+    for there, here in waiting:
+        _add_own_lines(insertions, shape, there, _own_lines(extra, here))
+        for heading in filter(extra.levels.__contains__, extra.children.get(here, ())):
+            name, level = extra.title(heading), extra.levels[heading]
+            under = there if here != ROOT or level > shape.levels.get(there, 0) else ROOT
+            if here == ROOT and there != ROOT and _means(name, shape.title(there)):
+                waiting.append((there, heading))
+                continue
+            found = find_heading(shape, name, under=under, level=level if under == ROOT else None)
+            if found is not None:
+                waiting.append((found, heading))
+            else:
+                insertions.add_section(under, extra.lines[heading : extra.end_of(heading)])
+    return insertions.text()
+
+
+def _with_new_section(shape: Outline, title: str, extra: Outline) -> str:
+    if extra.written and _means(title, extra.title(extra.written[0])):
+        return append_to_section(shape.text, "", extra.text)  # it brings its own heading
+    *outer, last = _PATH_SEPARATOR.split(title)
+    parent = find_heading(shape, " > ".join(outer)) if outer else None
+    insertions = Insertions(shape)
+    if parent is None or shape.levels[parent] == _DEEPEST:
+        insertions.add_section(ROOT, [f"## {title}", *extra.lines])
+    else:
+        insertions.add_section(parent, [f"{'#' * (shape.levels[parent] + 1)} {last}", *extra.lines])
+    return insertions.text()
+
+
+def _own_lines(shape: Outline, heading: int) -> list[str]:
+    """The lines between a heading and the next one, without blank lines at the end."""
+    children = shape.children.get(heading, [])
+    own = [i for i in children if i not in shape.levels and shape.kinds[i] is not LineKind.UNDERLINE]
+    if not own:
+        return []
+    return shape.lines[0 if heading == ROOT else own[0] : shape.end_of(own[-1])]
+
+
+def _add_own_lines(insertions: Insertions, shape: Outline, heading: int, lines: list[str]) -> None:
+    if not lines:
+        return
+    start = heading
+    if heading == ROOT:  # the end of the text is the end of its last section
+        start = shape.sections[-1].start if shape.lines else 0
+    section = "\n" + join_lines(shape.lines[start : shape.section_at(start).end]) if shape.lines else ""
+    block = "\n" + join_lines(lines).lstrip("\n")
+    # The same indented line under another item is another fact.
+    is_there = (section.rstrip("\n") + "\n").endswith(block) if block[1] in " \t" else block in section
+    if not is_there:
+        insertions.add_lines(start, lines)
+
+
+def _means(name: str, title: str) -> bool:
+    """Whether `name` is the title, apart from case, emphasis, emoji, and the title's remark in brackets."""
+    if _EMOJI.search(name) and _EMOJI.search(title) and _EMOJI.findall(name) != _EMOJI.findall(title):
+        return False
+    wanted = _plain(name)
+    return bool(wanted) and wanted in (_plain(title), _plain(_REMARK.sub("", title)))
+
+
+def _plain(title: str) -> str:
+    return _EMOJI.sub("", gist(f"- {title}"))  # the bullet keeps a leading "1." from being taken for one
+
+
+def _has_path(shape: Outline, index: int, names: list[str]) -> bool:
+    titles = [shape.title(each) for each in (index, *shape.ancestors(index))]
+    return len(titles) >= len(names) and all(map(_means, reversed(names), titles))
+
+
+def _path(shape: Outline, index: int) -> str:
+    return " > ".join(shape.title(each) for each in reversed([index, *shape.ancestors(index)]))

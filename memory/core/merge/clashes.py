@@ -1,0 +1,63 @@
+"""The result of a merge: settled lines, and clashes for a person to decide."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+from memory.core.errors import Conflict
+from memory.core.messages import plural
+from memory.core.text import version_of
+
+
+class Side(StrEnum):
+    MINE = "mine"
+    THEIRS = "theirs"
+    BOTH = "both"
+
+
+@dataclass(frozen=True)
+class Clash:
+    """Lines that the two sides changed in different ways."""
+
+    base: tuple[str, ...]
+    mine: tuple[str, ...]
+    theirs: tuple[str, ...]
+    occurrence: int = 0  # tells apart clashes that read the same
+
+    @property
+    def key(self) -> str:
+        """A person's choice is tied to this, so that it never applies to lines that they did not see."""
+        return version_of(repr(self))[:16]
+
+    def taking(self, side: Side) -> tuple[str, ...]:
+        return {Side.MINE: self.mine, Side.THEIRS: self.theirs, Side.BOTH: self.theirs + self.mine}[side]
+
+
+@dataclass(frozen=True)
+class Merge:
+    """Settled lines and clashes, in file order. It has no text until every clash is decided."""
+
+    parts: tuple[str | Clash, ...]
+    final_newline: bool
+
+    @property
+    def clashes(self) -> list[Clash]:
+        return [part for part in self.parts if isinstance(part, Clash)]
+
+    def text(self, sides: Mapping[str, Side]) -> str:
+        lines: list[str] = []
+        for part in self.parts:
+            lines += [part] if isinstance(part, str) else part.taking(sides[part.key])
+        return "\n".join(lines) + ("\n" if lines and self.final_newline else "")
+
+
+class MergeConflict(Conflict):
+    def __init__(self, merge: Merge, mine: str, theirs: str) -> None:
+        super().__init__(
+            f"The memory changed since this text was based on it, and {plural(len(merge.clashes), 'part')} "
+            "cannot be merged. Nothing was written."
+        )
+        self.merge = merge
+        self.mine = mine
+        self.theirs = theirs
+        self.version = version_of(theirs)

@@ -1,0 +1,99 @@
+"""Parts of the prompt that a model sends back as if they were memory."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+
+from memory.core.buffer.model import Item
+from memory.core.errors import InvalidInput
+from memory.core.markdown.lines import as_bullet
+from memory.core.markdown.outline import outline
+from memory.core.messages import quoted
+from memory.core.prompt.assembly import ACTIVE_HEADING
+from memory.core.prompt.cut import HEADING, is_warning
+from memory.core.runtimes.wunderland import CUT_MARKER
+from memory.core.store.snapshot import Snapshot
+from memory.core.text import split_lines
+
+_SHORTEST_FRAGMENT = 20
+
+
+def without_prompt(
+    text: str, argument: str, snapshot: Snapshot, items: Sequence[Item], notes: list[str]
+) -> str:
+    """`argument` is the name under which the text was sent. Each mend adds to `notes`."""
+    current = split_lines(snapshot.text)
+    rest = _without_top(text, current, snapshot)
+    if rest != text:
+        notes.append(f"“{HEADING}” and what is above it belong to your prompt, and were not stored.")
+    text = _without_context(rest, argument, current, items, is_echo=rest != text)
+    if text != rest:
+        notes.append(f"“{ACTIVE_HEADING}” is your buffer, not your memory, and was not stored.")
+    rest = _without_warning(text, current)
+    if rest != text:
+        notes.append("The truncation warning is not part of the memory, and was not stored.")
+    return rest
+
+
+def _without_top(text: str, current: list[str], snapshot: Snapshot) -> str:
+    """The memory may have the heading itself, but a write never adds one more."""
+    if HEADING not in text:
+        return text
+    shape = outline(text)
+    headings = [index for index in shape.levels if shape.lines[index].rstrip() == HEADING]
+    surplus = headings[: max(0, len(headings) - [line.rstrip() for line in current].count(HEADING))]
+    if not surplus:
+        return text
+    lines = text.split("\n")
+    above = "\n".join(lines[: surplus[0]]).strip()
+    start = surplus[0] if above in ("", snapshot.prompt("", ()).system) else 0
+    return "\n".join(
+        line for index, line in enumerate(lines) if index >= start and index not in surplus
+    ).lstrip("\n")
+
+
+def _without_context(
+    text: str, argument: str, current: list[str], items: Sequence[Item], *, is_echo: bool
+) -> str:
+    """A section of this name with nothing from the buffer is the model's own. It is stored and flagged."""
+    if ACTIVE_HEADING not in text:
+        return text
+    shape = outline(text)
+    sections = [
+        each for each in shape.sections if each.level and shape.lines[each.start].rstrip() == ACTIVE_HEADING
+    ]
+    if len(sections) <= [line.rstrip() for line in current].count(ACTIVE_HEADING):
+        return text
+    section = sections[-1]
+    bullets = {as_bullet(item.content) for item in items}
+    body = [line.rstrip() for line in shape.lines[section.start + 1 : section.end] if line.strip()]
+    others = [line for line in body if line not in bullets]
+    if not others:
+        above = "\n".join(shape.lines[: section.start]).rstrip("\n")
+        below = shape.lines[section.end :]
+        return "\n".join([above, "", *below, ""] if below else [above, ""]).lstrip("\n")
+    if is_echo or len(others) < len(body):
+        raise InvalidInput(
+            f"“{ACTIVE_HEADING}” is your buffer, not your memory. Nothing was written. "
+            f"Send `{argument}` again without that section. "
+            f"To keep {quoted(others[0])}, put it under another heading."
+        )
+    return text
+
+
+def _without_warning(text: str, current: list[str]) -> str:
+    """The warning that ends a cut, and the start of the long line at which it fell."""
+    if "truncated" not in text and "…" not in text:
+        return text
+    lines, present = text.split("\n"), set(current)
+    unsent = sorted(present.difference(lines))
+
+    def is_fragment(line: str) -> bool:
+        if len(line) <= _SHORTEST_FRAGMENT or not line.endswith("…"):
+            return False
+        at = bisect_left(unsent, line[:-1])
+        return at < len(unsent) and unsent[at].startswith(line[:-1])
+
+    def is_echo(line: str) -> bool:
+        return line not in present and (is_warning(line) or line.strip() == CUT_MARKER or is_fragment(line))
+
+    return "\n".join(line for line in lines if not is_echo(line))

@@ -1,0 +1,47 @@
+"""The one place where a model's text is checked, whichever door it came through.
+
+A slip is mended only if it can mean one thing, and a note says so. Otherwise the call is refused with the
+correction. A line that the memory has already is never a slip, and neither is code.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from memory.core.buffer.model import Item
+from memory.core.slips import echoes, placeholders, wrappers
+from memory.core.store.snapshot import Snapshot
+from memory.core.text import accept
+
+
+@dataclass(frozen=True)
+class Mended:
+    text: str
+    notes: tuple[str, ...]
+
+
+def whole_text(content: str, snapshot: Snapshot, items: Sequence[Item]) -> Mended:
+    """For `content`, which replaces the memory. `items` are those in the caller's buffer."""
+    notes: list[str] = []
+    text = wrappers.unwrapped(accept(content, "content"), "content", snapshot.text, notes)
+    text = echoes.without_prompt(text, "content", snapshot, items, notes)
+    placeholders.refuse_in_whole_text(text, snapshot.text)
+    return Mended(text, tuple(notes))
+
+
+def addition(append: str, snapshot: Snapshot, items: Sequence[Item]) -> Mended:
+    notes: list[str] = []
+    text = wrappers.unwrapped(accept(append, "append"), "append", snapshot.text, notes)
+    text = echoes.without_prompt(text, "append", snapshot, items, notes)
+    placeholders.refuse_in_part(text, "append", snapshot.text)
+    return Mended(text, tuple(notes))
+
+
+def replacement(new: str, old: str, snapshot: Snapshot) -> Mended:
+    """`new` may be any part of a line, so a fence or an array in it is taken as meant."""
+    notes: list[str] = []
+    text = accept(new, "new")
+    known = f"{snapshot.text}\n{old}"
+    wrappers.refuse_call_markup(text, "new", known)
+    text = wrappers.with_real_line_ends(text, "new", known, notes)
+    placeholders.refuse_in_part(text, "new", known)
+    return Mended(text, tuple(notes))

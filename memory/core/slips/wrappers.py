@@ -1,0 +1,164 @@
+"""Text that arrives in a wrapping: a fence, tags, JSON, line numbers, escapes, or the markup of the call."""
+
+import json
+import re
+from itertools import pairwise
+
+from memory.core.errors import InvalidInput
+from memory.core.markdown.blocks import LineKind
+from memory.core.markdown.outline import outline
+from memory.core.messages import quoted
+from memory.core.text import accept, join_lines, split_lines
+
+_BLOCK_START = r"(?:[-*+] |#{1,6} |\d{1,9}[.)] )"
+_STARTS_BLOCK = re.compile(rf"\s*{_BLOCK_START}")
+_FENCE = re.compile(r"(`{3,}|~{3,})[ \t]*(markdown|md|text|txt|plaintext)?", re.IGNORECASE)
+_TAGGED = re.compile(r"<([\w-]*(?:memory|content|markdown|append)[\w-]*)(?: [^<>]*)?>(.*)</\1>", re.I | re.S)
+_NUMBERED = re.compile(r" *(\d{1,7})(?:\t|→|[:|.)] ?| \| ?| |$)(.*)")
+_CALL_TAG = (
+    r"(?:[a-z]+:)?(?:append|content|new|old|section|parameter|invoke|function_calls?|tool_call|arg_value)"
+)
+_CALL_END = re.compile(rf"</({_CALL_TAG})>")
+_MORE_MARKUP = re.compile(rf"\s*</?{_CALL_TAG}[ >=]")
+# Quoted text is matched first, so that an escape inside it is left alone.
+_QUOTED = r"`[^`]*`|\"[^\"]*\"|(?<!\w)'[^']*'"
+_ESCAPED_BREAK = re.compile(rf"{_QUOTED}|((?<!\\)(?:(?:\\r)?\\n)++(?=(?:[ \t]|\\t)*+{_BLOCK_START}|$))")
+_ESCAPE_LEFT = re.compile(rf"{_QUOTED}|\b[A-Za-z]:\\\S*|(\\n)")
+
+
+def unwrapped(text: str, argument: str, current: str, notes: list[str]) -> str:
+    """`argument` is the name under which the text was sent. Each mend adds to `notes`."""
+    if not text.strip() or text.strip() in current:
+        return text
+    steps = (
+        (_from_json, "was JSON, and was stored as the lines in it"),
+        (_from_tags, "was inside tags, which were not stored"),
+        (_from_fence, "was inside a code fence, which was not stored"),
+        (_from_numbered, "had line numbers, which were not stored"),
+    )
+    for _ in range(2):  # one wrapping may be inside another
+        for step, what in steps:
+            if (inner := step(text, argument, current)) is not None:
+                text = inner
+                notes.append(f"`{argument}` {what}. Send plain markdown.")
+    refuse_call_markup(text, argument, current)
+    _refuse_fenced_memory(text, argument, current)
+    return with_real_line_ends(text, argument, current, notes)
+
+
+def refuse_call_markup(text: str, argument: str, current: str) -> None:
+    """A model may run on past the end of an argument. What follows can be other arguments, which are lost."""
+    for tag in _CALL_END.finditer(text):
+        before, after = text[: tag.start()], text[tag.end() :]
+        line = before.rpartition("\n")[2] + tag[0] + after.partition("\n")[0]
+        in_code = before.rpartition("\n")[2].count("`") % 2 or outline(text).in_code(before.count("\n"))
+        if in_code or f"<{tag[1]}" in before or line in current:
+            continue
+        if _MORE_MARKUP.match(after) or not (after.strip() or before.endswith(" ")):
+            raise InvalidInput(
+                f"`{argument}` runs on into the markup of the call, from {quoted(tag[0])}. "
+                "Nothing was written. Send it again with only the text before that, "
+                "and give each other argument by itself."
+            )
+
+
+def with_real_line_ends(text: str, argument: str, current: str, notes: list[str]) -> str:
+    """A backslash and an n are a line end only in front of a bullet or a heading, and outside quotes."""
+    if "\\n" not in text:
+        return text
+    shape, known = outline(text), set(split_lines(current))
+    lines = text.split("\n")
+    for index, line in enumerate(shape.lines):
+        breaks = [found for found in _ESCAPED_BREAK.finditer(line) if found[1] and found.end() < len(line)]
+        if not breaks or line in known or shape.in_code(index):
+            continue
+        lines[index] = _ESCAPED_BREAK.sub(
+            lambda found: "\n" * found[1].count("n") if found[1] else found[0], line
+        )
+        if any(found[1] for found in _ESCAPE_LEFT.finditer(lines[index])):
+            raise InvalidInput(
+                f"`{argument}` has a backslash and an n where line ends seem to be meant. "
+                "Nothing was written. Send it again with real line ends, "
+                "and put any backslash that is meant inside backticks."
+            )
+    mended = "\n".join(lines)
+    if mended != text:
+        notes.append(f"`{argument}` had a backslash and an n for its line ends, and was stored as lines.")
+    return mended
+
+
+def _from_json(text: str, argument: str, current: str) -> str | None:
+    if not text.lstrip().startswith(("[", '"', "{")):
+        return None
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    if isinstance(value, dict) and value.keys() == {argument}:
+        value = value[argument]
+    if isinstance(value, str) and _STARTS_BLOCK.match(value):
+        return accept(value, argument)
+    if not (isinstance(value, list) and value and all(isinstance(each, str) for each in value)):
+        return None
+    if all(_STARTS_BLOCK.match(each) or not each.strip() for each in value):
+        return accept(join_lines(value), argument)
+    raise InvalidInput(
+        f"`{argument}` is a JSON array, but must be markdown. Nothing was written. "
+        'Send one line for each entry, each starting with "- ".'
+    )
+
+
+def _from_tags(text: str, argument: str, current: str) -> str | None:
+    tagged = _TAGGED.fullmatch(text.strip())
+    if tagged is None or f"<{tagged[1]}" in current or f"</{tagged[1]}>" in tagged[2]:
+        return None
+    return join_lines(split_lines(tagged[2].strip("\n")))
+
+
+def _from_fence(text: str, argument: str, current: str) -> str | None:
+    first, *rest = text.strip().split("\n")
+    fence = _FENCE.fullmatch(first.rstrip())
+    if fence is None or not rest or rest[-1].strip() != fence[1] or current.lstrip().startswith(first):
+        return None
+    inner = rest[:-1]
+    if (fence[2] or "").lower() in ("markdown", "md"):
+        fences = [line.strip() for line in inner if line.lstrip().startswith(fence[1])]
+        return None if fences[:1] == [fence[1]] and "" in inner else join_lines(inner)  # unless two blocks
+    # Any other fence around an addition is code that is meant. So is one whose lines are not markdown.
+    is_markdown = any(map(_STARTS_BLOCK.match, inner)) and not any(fence[1] in line for line in inner)
+    return join_lines(inner) if argument == "content" and is_markdown else None
+
+
+def _from_numbered(text: str, argument: str, current: str) -> str | None:
+    found = [_NUMBERED.fullmatch(line) for line in split_lines(text) if line.strip()]
+    numbered = [each for each in found if each]
+    if len(numbered) < max(2, len(found)):
+        return None
+    if any(int(before[1]) >= int(after[1]) for before, after in pairwise(numbered)):
+        return None
+    inner = [each[2] for each in numbered]
+    written = [line for line in inner if line.strip()]
+    # "1. Buy milk" and "2024 - moved house" are meant. A listing starts at the top, with markdown in it.
+    is_listing = int(numbered[0][1]) == 1 and 2 * sum(
+        bool(_STARTS_BLOCK.match(line)) for line in written
+    ) > len(written)
+    only_dashes = all(each[0].lstrip().startswith(f"{each[1]} - ") for each in numbered)
+    return join_lines(inner) if is_listing and not (only_dashes and written[0] not in current) else None
+
+
+def _refuse_fenced_memory(text: str, argument: str, current: str) -> None:
+    """Such as "Here is the updated memory:", and then all of it in a fence."""
+    if argument != "content" or ("```" not in text and "~~~" not in text):
+        return
+    old, new = outline(current), outline(text)
+    facts = {
+        old.lines[index] for index in old.written if old.kinds[index] in (LineKind.ITEM, LineKind.HEADING)
+    }
+    was_code = {line for index, line in enumerate(old.lines) if old.in_code(index)}
+    fenced = {line for index, line in enumerate(new.lines) if new.in_code(index)} - was_code
+    plain = {line for index, line in enumerate(new.lines) if not new.in_code(index)}
+    if len(facts & fenced - plain) > max(1, len(facts & plain)):
+        raise InvalidInput(
+            "`content` has the memory inside a code fence. Nothing was written. "
+            "Send only what is inside the fence, with nothing before or after it."
+        )

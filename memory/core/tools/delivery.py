@@ -1,0 +1,72 @@
+"""How much of a text reaches a model: through the cut of a prompt, and through a client's limits."""
+
+import json
+
+from memory.core.markdown.outline import outline
+from memory.core.merge.align import common, gaps_between
+from memory.core.merge.matching import match
+from memory.core.prompt.cut import Cut
+from memory.core.text import join_lines, split_lines
+
+# Codex 0.177 cuts the middle out of a tool's result of over about 48 KB. This leaves a margin.
+ANSWER_BYTES = 40_000
+# Claude Code 2.1 replaces a hook's output of over 10,000 characters with a short preview.
+HOOK_UNITS = 10_000
+
+_LONGEST_ESCAPE = 6  # bytes, as in \u001f
+
+
+def answer_may_be_cut(content: str) -> bool:
+    if len(content) * _LONGEST_ESCAPE <= ANSWER_BYTES:
+        return False
+    return len(json.dumps(content, ensure_ascii=False).encode()) > ANSWER_BYTES
+
+
+def hook_may_be_cut(output: str) -> bool:
+    return len(output.encode("utf-16-le")) // 2 > HOOK_UNITS
+
+
+def shown_by(cut: Cut, text: str) -> str:
+    if not cut.truncated:
+        return text
+    hidden = _hidden(cut, text)
+    return join_lines(line for index, line in enumerate(split_lines(text)) if index not in hidden)
+
+
+def together_with(earlier: str, cut: Cut, text: str) -> str:
+    """What a model believes that has seen `earlier`, and now the part of `text` that a cut shows."""
+    old, new = split_lines(earlier), split_lines(text)
+    had, has = set(old), set(new)
+    hidden = _hidden(cut, text)
+    lines: list[str] = []
+    for gone, added in gaps_between(common(old, new), len(old), len(new)):
+        lines += [new[j] for j in added if j not in hidden or new[j] in had]
+        if not hidden.isdisjoint([*added, min(added.stop, len(new) - 1)]):
+            lines += [old[i] for i in gone if old[i] not in has]  # it cannot see that these are gone
+        lines += new[added.stop : added.stop + 1]
+    return join_lines(lines)
+
+
+def proven_by(sent: str, given: str) -> str:
+    """The lines of `given` that must have arrived, since `sent` has them or both of their neighbours."""
+    shape = outline(given)
+    matching = match(shape, outline(sent))
+    returned = set(shape.written).difference(matching.lost)
+    lines: list[str] = []
+    for at, index in enumerate(shape.written):
+        neighbours = shape.written[max(0, at - 1) : at] + shape.written[at + 1 : at + 2]
+        # At either end of the text, a client's cut may have taken just that line.
+        enclosed = (len(neighbours) == 2 or index in matching.pairs) and returned.issuperset(neighbours)
+        if index in returned or enclosed:
+            gap_start = shape.written[at - 1] + 1 if at else 0
+            lines += shape.lines[gap_start : index + 1]
+    return join_lines(lines)
+
+
+def _hidden(cut: Cut, text: str) -> set[int]:
+    hidden = {number - 1 for number in cut.dropped_lines}
+    first, closers = min(hidden), outline(text).closers
+    if first and closers[first - 1]:
+        # The cut closed a fence, so in effect the model has seen the line that closes it.
+        hidden.discard(next((index for index in range(first, len(closers)) if not closers[index]), -1))
+    return hidden
