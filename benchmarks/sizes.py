@@ -16,11 +16,12 @@ from benchmarks.memories import memory, revisions
 from memory import Agent
 from memory.core.findings import checks
 from memory.core.markdown import outline, rendering
+from memory.core.merge import matching
 from memory.core.prompt import cut
 from memory.core.text import version_of
 
 SMALL, LARGE, TARGET = 20_000, 200_000, 12
-CACHES = (cut.cut, outline._outline, rendering.to_html, checks._in_text, checks._read_once)
+CACHES = (cut.cut, outline.outline, matching.match, rendering.to_html, checks._in_text, checks._check_cached)
 
 
 class Subject:

@@ -15,6 +15,7 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
+from memory.core.markdown.outline import outline
 from memory.models import Grant, Role, Source, User
 from memory.services import access
 from memory.services.access import Actor
@@ -150,3 +151,14 @@ class Server:
         self.process.terminate()
         self.process.communicate(timeout=20)
         assert "Traceback" not in self.log.read_text(), self.log.read_text()
+
+
+def facts(text):
+    """Each line that is no heading, with its path, such as "Bob > Health > nuts"."""
+    shape = outline(text)
+    paths = (
+        [shape.title(each) or shape.contents[each] for each in reversed([index, *shape.ancestors(index)])]
+        for index in shape.written
+        if index not in shape.levels
+    )
+    return {" > ".join(path) for path in paths}

@@ -22,6 +22,8 @@ REFUSALS = [
     ("edit_working_memory", {"old": "absent", "new": "x"}, "invalid_input", "not in the memory"),
     ("edit_working_memory", {"old": "same", "new": "x"}, "invalid_input", "more than once"),
     ("edit_working_memory", {"append": "x", "old": "y"}, "invalid_input", "either"),
+    ("update_working_memory", {"content": "- ... (rest unchanged)"}, "invalid_input", "stands in for lines"),
+    ("edit_working_memory", {"append": "- x</append>"}, "invalid_input", "markup of the call"),
     ("store_item", {"content": "x", "tags": "today"}, "invalid_input", "list of strings"),
     ("store_item", {"content": "x", "priority": "urgent"}, "invalid_input", "critical, high"),
     ("rehearse_item", {"item_id": "no\0ne"}, "not_found", "store it again"),
@@ -80,7 +82,10 @@ def test_every_door_gives_the_same_results_and_the_same_refusals(way, door, path
     updated = call("update_working_memory", content="## Facts\n- same\n", base_version=None)
     assert updated["status"] == "merged"
     assert updated["lines_removed"] == 1
-    assert call("edit_working_memory", append="- 会議", section="## Plans")["status"] == "saved"
+    assert updated["removed"] == ["- same again"]
+    assert (
+        call("edit_working_memory", append="- 会議", section="## Plans", old="", new="")["status"] == "saved"
+    )
 
     first = call("store_item", content="one", priority="high", tags=["t"])["item_id"]
     second = call("store_item", content="two", tags=["t"])["item_id"]

@@ -43,7 +43,8 @@ def list_tools(request: ApiRequest, format: Literal["openai", "anthropic"] = "op
 )
 def call_tool(request: ApiRequest, id: str, session: str = "") -> HttpResponse:
     """Run one tool call. A refused call is a 200 with `success: false`, to show to the model."""
-    agent, call = opening.open_agent(id, request.auth), table.load_call(request.body)
+    agent = opening.open_agent(id, request.auth)
+    call = table.load_call(request.body)
     answer = table.answer(lambda: calling.call_tool(agent, session, call))
     return JsonResponse(answer, status=403 if answer.get("error", {}).get("code") == Forbidden.code else 200)
 

@@ -106,7 +106,7 @@ def read_settled(path: Path, *, expected: bool = True) -> Contents | None:
 
 def _settled(path: Path, contents: Contents | None) -> bool:
     if contents is None:
-        # Deleting a file updates its folder's mtime, which so tells how long the file has been gone.
+        # Deleting a file updates its folder's mtime, so that shows how long the file has been gone.
         folder = stamp(path.parent) or stamp(path.parent.parent)
         return (folder is None or folder.age >= SETTLE_SECONDS) and stamp(path) is None
     whole = len(contents.data) == contents.stamp.size and stamp(path) == contents.stamp
@@ -185,7 +185,7 @@ def replace(path: Path, data: bytes, *, new_mode: int = 0o666) -> None:
 def _write_like(original: Path, temporary: Path, data: bytes, new_mode: int) -> None:
     status = original.stat() if original.exists() else None
     if status and not os.access(original, os.W_OK):
-        # A rename would replace a read-only file all the same.
+        # This needs a check of its own, because a rename ignores the read-only flag.
         raise PermissionError(errno.EACCES, "read-only")
     mode = stat.S_IMODE(status.st_mode) if status else new_mode
     temporary.unlink(missing_ok=True)

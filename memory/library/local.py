@@ -125,9 +125,11 @@ class LocalWorkspace:
             del self._texts[next(iter(self._texts))]
 
     def _build(self, budget: int | None) -> _Built:
-        location, settings = self._locate(), environment()
+        location = self._locate()
+        settings = environment()
         stamps = {path: files.stamp(path) for path in (location.config_path, location.persona_path)}
-        snapshot, buffer = self.read(), self.buffer()
+        snapshot = self.read()
+        buffer = self.buffer()
         if snapshot.counter.estimated:
             stamps[settings.vocabulary_dir] = files.stamp(settings.vocabulary_dir)
         prompt, cut = snapshot.served(buffer.strongest_first, budget)
@@ -136,7 +138,7 @@ class LocalWorkspace:
         return built
 
     def _still_holds(self, built: _Built, budget: int | None) -> bool:
-        """Whether the last prompt can be used again. The file is always read; only the counting is saved."""
+        """Whether the last prompt can be used again. The file is always read; only counting is skipped."""
         contents = built.snapshot.contents
         if not contents or not contents.data or built.inputs != (environment(), budget, self._buffer.items):
             return False

@@ -19,13 +19,7 @@ class ApiClient:
     def __init__(self, url: str, token: str, session: str, timeout: float) -> None:
         self._url = url.rstrip("/")
         self._session = printable(session)
-        self._client = httpx2.Client(
-            headers={"Authorization": _authorization(token), "Content-Type": "application/json"},
-            timeout=timeout,
-            trust_env=_host_of(url) not in _LOOPBACK,  # a proxy cannot reach our loopback
-            follow_redirects=False,
-            limits=httpx2.Limits(max_keepalive_connections=0),  # an Agent has no close(), so keep none open
-        )
+        self._client = _client(_host_of(url), _authorization(token), timeout)
         agents = self._request("agents")["items"]
         if len(agents) != 1:
             raise NotFound("The token must reach exactly one agent. Make one on that agent's Connect page.")
@@ -83,6 +77,24 @@ class ApiClient:
                 "Check the address."
             )
         return found
+
+
+def _client(host: str, authorization: str, timeout: float) -> httpx2.Client:
+    limits = httpx2.Limits(max_keepalive_connections=0)  # an Agent has no close(), so keep none open
+    try:
+        return httpx2.Client(
+            headers={"Authorization": authorization, "Content-Type": "application/json"},
+            timeout=timeout,
+            follow_redirects=False,
+            limits=limits,
+            # A proxy cannot reach our loopback. With a transport of its own, the client uses none.
+            transport=httpx2.HTTPTransport(limits=limits) if host in _LOOPBACK else None,
+        )
+    except (OSError, ValueError) as error:
+        raise Unavailable(
+            f"A proxy or certificate setting cannot be used: {error}. "
+            "Correct or unset ALL_PROXY, HTTPS_PROXY, HTTP_PROXY or SSL_CERT_FILE."
+        ) from error
 
 
 def _host_of(url: str) -> str:

@@ -14,7 +14,8 @@ _T = TypeVar("_T")
 
 def track(items: Sequence[_T], doing: str, /) -> Iterator[_T]:
     terminal = sys.stderr.isatty()
-    due, shown = time.monotonic() + QUIET_SECONDS, ""
+    due = time.monotonic() + QUIET_SECONDS
+    shown = ""
     try:
         for done, item in enumerate(items):
             if time.monotonic() >= due:

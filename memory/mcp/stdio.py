@@ -68,11 +68,13 @@ class _Pipes:
     """Standard input and output on the event loop. The SDK's own streams cost three thread hops a call."""
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._reader, self._writer = reader, writer
+        self._reader = reader
+        self._writer = writer
 
     @classmethod
     async def open(cls) -> "_Pipes":
-        loop, reader = asyncio.get_running_loop(), asyncio.StreamReader(limit=sys.maxsize // 2)
+        loop = asyncio.get_running_loop()
+        reader = asyncio.StreamReader(limit=sys.maxsize // 2)
         await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), _own_copy(0, "rb"))
         transport, protocol = await loop.connect_write_pipe(
             lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()), _own_copy(1, "wb")

@@ -45,7 +45,8 @@ class AgentRecord(models.Model):
 
     # The remaining fields are an index of the files, which a scan rebuilds.
     files_digest = models.CharField(max_length=32)  # changes when a file or a setting does
-    settled = models.BooleanField(default=False)  # false while a file is so fresh that the digest may not
+    # False while a file is so new that another edit could leave the digest unchanged.
+    settled = models.BooleanField(default=False)
     gone = models.BooleanField(default=False)
     agent_id = models.TextField()
     name = models.TextField()

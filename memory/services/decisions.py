@@ -19,7 +19,7 @@ class Decision:
     """What goes with a reviewer's write. It is stored in the write's intent, so a crash cannot lose it."""
 
     reviewer: str
-    proposal: Proposal | None = None  # that the write approves
+    proposal: Proposal | None = None  # the one that this write approves
     reply: str = ""  # what the proposal's author is told
     reason: str = ""  # why the rejected lines were turned down
     rejected_lines: tuple[str, ...] = ()
@@ -27,8 +27,14 @@ class Decision:
 
     @classmethod
     def stored_in(cls, intent: Intent) -> "Decision":
-        lines = tuple(intent.rejected_lines), tuple(intent.accepted_lines)
-        return cls(intent.reviewer, intent.proposal, intent.reply, intent.reason, *lines)
+        return cls(
+            reviewer=intent.reviewer,
+            proposal=intent.proposal,
+            reply=intent.reply,
+            reason=intent.reason,
+            rejected_lines=tuple(intent.rejected_lines),
+            accepted_lines=tuple(intent.accepted_lines),
+        )
 
     def store_in(self, intent: Intent) -> None:
         intent.reviewer = self.reviewer

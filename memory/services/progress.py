@@ -1,4 +1,4 @@
-"""How long work says how far it has got."""
+"""Progress reports for long tasks."""
 
 from collections.abc import Iterable, Sequence
 from typing import Protocol, TypeVar

@@ -18,7 +18,9 @@ def purged_line(text: str, known: str = "") -> int | None:
     purges = list(Purge.objects.exclude(fingerprint="").values_list("length", "fingerprint"))
     if not purges:
         return None
-    key, old, fingerprints = _key(), set(known.split("\n")), {fingerprint for _, fingerprint in purges}
+    key = _key()
+    old = set(known.split("\n"))
+    fingerprints = {fingerprint for _, fingerprint in purges}
     lengths = {length for length, _ in purges}
     for number, line in enumerate(text.split("\n"), 1):
         lowered = "" if line in old else folded(line)

@@ -76,7 +76,7 @@ def _post(notification: Notification) -> bool:
         httpx2.post(
             settings.WEBHOOK_URL, content=body, headers=headers, timeout=_TIMEOUT_SECONDS
         ).raise_for_status()
-    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
+    except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError) as error:
         # Only the error's type is logged: its text may hold the URL, which is a secret.
         logger.warning("The webhook failed on try %s (%s).", notification.attempts + 1, type(error).__name__)
         return False

@@ -16,7 +16,8 @@ def context(request: HttpRequest) -> dict[str, object]:
     user = getattr(request, "user", None)
     if not isinstance(user, User):
         return {}
-    person, top = Actor.person(user, Source.BROWSER), request.path_info.split("/")[1]
+    person = Actor.person(user, Source.BROWSER)
+    top = request.path_info.split("/")[1]
     return {
         "site_section": _SECTIONS.get(top, top),
         "inbox_tally": SimpleLazyObject(lambda: inbox.Inbox(person).tally()),

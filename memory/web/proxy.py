@@ -35,7 +35,7 @@ class SingleSignOn(PersistentRemoteUserMiddleware):
     header = _VOUCHED_NAME
 
     def process_request(self, request: HttpRequest) -> None:
-        # Django would leave someone else signed in if they had used a password or a link.
+        # Django signs out a different user only if this backend signed them in, so not after a password.
         name = request.META.get(self.header)
         if name and request.user.is_authenticated and not _is_signed_in_as(request, name):
             auth.logout(request)

@@ -46,7 +46,7 @@ export class Editor {
   }
 
   hear(question, { version, text, accepted }) {
-    // An answer that crossed a save may be older than it. The next one tells.
+    // An answer that overlapped a save may be stale, so it is ignored.
     if (this.#sending || question !== this.question) return;
     if (text !== undefined) {
       this.#latest = { version, text };

@@ -1,4 +1,4 @@
-// The inbox by keyboard. A decision reloads the page, and keeps the place and what is ticked elsewhere.
+// The inbox by keyboard. A decision reloads the page, which restores the focus and the other entries' checkboxes.
 
 import { toast } from "./toasts.js";
 
@@ -12,7 +12,8 @@ addEventListener("keydown", (event) => {
   const typing = event.target.matches("input:not([type=checkbox]), textarea, select");
   if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.key === "j" || event.key === "k") return go(current() + (event.key === "j" ? 1 : -1));
-  const control = /^[aorx]$/.test(event.key) && !event.repeat && entries[current()]?.querySelector(`[data-key=${event.key}]`);
+  if (event.repeat || !/^[aorx]$/.test(event.key)) return;
+  const control = entries[current()]?.querySelector(`[data-key=${event.key}]`);
   if (!control) return;
   event.preventDefault();
   if (control.matches("[name=reason]")) control.focus();
@@ -20,7 +21,8 @@ addEventListener("keydown", (event) => {
 });
 
 const boxes = [...document.querySelectorAll(".entry [type=checkbox]")];
-const nameOf = (box) => `${box.closest(".entry").dataset.entry} ${box.value}`; // it names the versions too
+// The name includes the entry's versions, so the boxes of an entry that has changed are not checked again.
+const nameOf = (box) => `${box.closest(".entry").dataset.entry} ${box.value}`;
 const selected = () => boxes.filter((box) => box.checked && box.form === bulk);
 
 function showCount() {

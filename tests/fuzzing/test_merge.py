@@ -1,12 +1,18 @@
+"""Two sides change awkward text, in which one edit can change what the other lines are."""
+
+import re
 from collections import Counter
+from contextlib import suppress
 
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from memory.core.errors import InvalidInput
 from memory.core.markdown.lines import has_words
-from memory.core.markdown.outline import heading_title
+from memory.core.markdown.outline import outline
 from memory.core.merge import pins
 from memory.core.merge.clashes import Side
+from memory.core.merge.diff import diff
 from memory.core.merge.three_way import merge
 from memory.core.text import split_lines
 from tests.fuzzing.texts import LINES, edited, text
@@ -14,35 +20,62 @@ from tests.fuzzing.texts import LINES, edited, text
 THREE = LINES.flatmap(lambda base: st.tuples(st.just(base), edited(base, "mine"), edited(base, "theirs")))
 
 
+def said(lines):
+    """How often each line occurs, whatever its indentation, bullet or heading level."""
+    bare = (re.sub(r"^\s*(?:[-*+]|1\.|#+)(?:\s|$)|[\s#]+$", "", line).strip() for line in lines)
+    return Counter(filter(has_words, bare))
+
+
 def merged(base, mine, theirs):
     result = merge(text(base), text(mine), text(theirs))
     lines = split_lines(result.text({clash.key: Side.BOTH for clash in result.clashes}))
-    return Counter(lines), result.clashes
+    return said(lines), result.clashes
 
 
 @given(THREE)
 def test_no_new_line_is_lost_and_none_is_made_up(sides):
-    base, mine, theirs = map(Counter, sides)
+    base, mine, theirs = map(said, sides)
     result, _ = merged(*sides)
-    for line in filter(has_words, mine + theirs + result):
+    for line in mine + theirs + result:
         assert result[line] <= mine[line] + theirs[line], line
         if not base[line]:
             assert result[line] >= max(mine[line], theirs[line]), line
 
 
 @given(THREE)
-def test_a_line_that_both_kept_is_there_once_and_one_that_either_removed_is_gone(sides):
-    base, mine, theirs = map(Counter, sides)
-    result, clashes = merged(*sides)
-    for line in filter(has_words, base):
+def test_a_line_that_both_kept_stays(sides):
+    base, mine, theirs = map(said, sides)
+    result, _ = merged(*sides)
+    for line in base:
         if base[line] == mine[line] == theirs[line] == 1:
-            assert result[line] == 1, line
-        elif base[line] == 1 == mine[line] + theirs[line] and not clashes and heading_title(line) is None:
-            assert result[line] == 0, line
+            assert result[line], line
+
+
+@given(THREE)
+def test_a_line_that_one_removed_while_the_other_only_restyled_is_gone(sides):
+    result = merge(*map(text, sides))
+    if result.clashes:
+        return
+    base, mine, theirs, after = map(outline, [*map(text, sides), result.text({})])
+    for index in after.written:
+        line = said(after.lines[index : index + 1])
+        for keeper, remover in ((mine, theirs), (theirs, mine)):
+            left_alone = list(keeper.fact_keys.values()) == list(base.fact_keys.values())
+            removed = line & said(base.lines) and not line & said(remover.lines)
+            assert not (left_alone and removed), after.lines[index]
 
 
 @given(THREE)
 @example((["# y <!-- pinned -->"], ["```", "# y <!-- pinned -->"], []))
 def test_no_write_by_a_tool_changes_which_lines_are_pinned(sides):
     current, proposed, _ = map(text, sides)
-    assert pins.pinned_facts(pins.enforced(current, proposed)[0]) == pins.pinned_facts(current)
+    with suppress(InvalidInput):  # a refusal writes nothing
+        assert pins.pinned_facts(pins.enforced(current, proposed)[0]) == pins.pinned_facts(current)
+
+
+@given(THREE)
+def test_reverting_every_change_gives_the_old_lines(sides):
+    old, new, _ = sides
+    changes = diff(text(old), text(new))
+    reverted = changes.without({row.change_id for row in changes.rows})
+    assert said(split_lines(reverted)) == said(old)

@@ -24,6 +24,13 @@ FLAT_LINES = st.lists(
             "~~~",
             "    ```",
             " ```",
+            "---",
+            "===",
+            "<!--",
+            "-->",
+            "- item",
+            "  # nested",
+            "> # quoted",
         ]
     ),
     max_size=12,
@@ -41,9 +48,9 @@ def test_sections_cover_each_line_once(lines):
 @given(FLAT_LINES)
 @example(["    ```", "# A"])
 @example(["```", "    ```", "# A"])
-def test_outside_lists_the_headings_are_those_of_commonmark(lines):
+def test_the_headings_are_those_that_another_commonmark_parser_finds(lines):
     tokens = MarkdownIt().parse(text(lines))
-    theirs = [token.map[0] for token in tokens if token.type == "heading_open"]
+    theirs = [token.map[0] for token in tokens if token.type == "heading_open" and token.level == 0]
     assert [section.start for section in outline(text(lines)).sections if section.level] == theirs
 
 

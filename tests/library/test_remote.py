@@ -46,3 +46,18 @@ def test_one_session_is_safe_under_calls_from_several_processes(root, serve):
         tick.result()  # raises if the call failed
     assert doors.output(doors.command, "retrieve_item", item_id=item_id)["age_ticks"] == 80
     assert doors.command({"name": "buffer_status"}, "other")["output"]["item_count"] == 0
+
+
+def test_a_proxy_is_not_used_for_loopback(root, serve, monkeypatch):
+    make_agent(root)
+    url, token = serve().url, doors.new_token()
+    monkeypatch.delenv("no_proxy")
+    monkeypatch.delenv("NO_PROXY", raising=False)
+    monkeypatch.setenv("all_proxy", "socks://127.0.0.1:9")
+    assert Agent.connect(url, token).id == "ada"
+
+
+def test_a_certificate_file_counts_on_loopback_too_and_a_missing_one_is_named(monkeypatch, tmp_path):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing.pem"))
+    with pytest.raises(memory.Unavailable, match="SSL_CERT_FILE"):
+        Agent.connect("https://127.0.0.1:9", "wm_any")

@@ -161,3 +161,16 @@ def test_stdio_also_answers_into_a_file(root, tmp_path):
         answer = json.loads(eventually(answers.read_text))
     assert answer["result"]["serverInfo"]["name"] == "wunderland-memory"
     assert server.returncode == 0
+
+
+def test_bytes_that_are_not_utf8_are_refused_over_stdio(root):
+    path = make_agent(root)
+    params = {"name": "edit_working_memory", "arguments": {"append": "- café"}}
+    call = {"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": params}
+    with subprocess.Popen([*COMMAND, "mcp", "ada"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+        for message in (HELLO, call):
+            server.stdin.write(json.dumps(message, ensure_ascii=False).encode("latin-1") + b"\n")
+            server.stdin.flush()
+            answer = json.loads(server.stdout.readline())
+    assert "UTF-8" in answer["result"]["structuredContent"]["error"]["message"]
+    assert path.read_text() == "- base\n"

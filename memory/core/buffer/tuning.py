@@ -18,7 +18,7 @@ class Tuning:
     max_age: int = 30
     consolidation_threshold: Fraction = Fraction("0.8")
     interference_threshold: Fraction = Fraction("0.7")
-    auto_consolidate_ticks: int = 0  # never
+    auto_consolidate_ticks: int = 0  # 0 turns it off
 
     @property
     def open_minded(self) -> bool:

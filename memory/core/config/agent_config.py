@@ -48,7 +48,7 @@ class Config:
     cognitive_mechanisms: bool = False
     unrestricted_tools: bool = False
     inheritable: tuple[Setting, ...] = ()  # the valid settings that we read, less the name and the persona
-    problems: tuple[str, ...] = ()  # each setting that one of these names keeps its default
+    problems: tuple[str, ...] = ()  # error messages. Each invalid setting falls back to its default
     deviations: tuple[str, ...] = ()  # ways in which the file is not plain UTF-8 JSON
 
 

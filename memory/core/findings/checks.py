@@ -111,7 +111,8 @@ _check_cached = lru_cache(maxsize=20_000)(_check)  # a save or a keystroke chang
 
 
 def _orders_in_comments(text: str, template: str) -> Iterator[Finding]:
-    number, at = 1, 0
+    number = 1
+    at = 0
     for comment in COMMENT.finditer(text):
         number, at = number + text.count("\n", at, comment.start()), comment.start()
         if injection.gives_orders(comment[1]) and comment[0] not in template:
@@ -140,8 +141,9 @@ def _repetitions(shape: Outline, checked: list[_LineCheck], counter: TokenCounte
             message = f"This repeats line {first + 1}, and costs {cost}."
             yield Finding.about(FindingKind.DUPLICATE, index + 1, check.gist, message, first + 1)
         elif check.pair:
-            value, other = values.setdefault((parent, check.pair[0]), (check.pair[1], index))
-            if value != check.pair[1]:
+            key, own_value = check.pair
+            value, other = values.setdefault((parent, key), (own_value, index))
+            if value != own_value:
                 message = f"Possible conflict: line {other + 1} gives the same key another value."
                 yield Finding.about(
                     FindingKind.CONFLICT, index + 1, f"{value} {check.gist}", message, other + 1

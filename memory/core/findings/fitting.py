@@ -60,6 +60,7 @@ def _offers(snapshot: Snapshot, text: str, cut: Cut, view: View) -> Iterator[tup
     spans = zip(peers, [*(peer.start for peer in peers[1:]), len(lines)], strict=False)
     below = [(section, end) for section, end in spans if end > first_dropped and section != peers[0]]
     for section, end in below[:_MOST_MOVES]:
-        top, block = peers[0].start, "\n".join(lines[section.start : end]).rstrip().split("\n")
+        top = peers[0].start
+        block = "\n".join(lines[section.start : end]).rstrip().split("\n")
         moved = [*lines[:top], *block, "", *lines[top : section.start], *lines[end:]]
         yield f"Move “{section.title}” above the cut", split_lines("\n".join(moved).rstrip())

@@ -46,7 +46,8 @@ def secret_in(line: str) -> tuple[str, str] | None:
 def masked(text: str) -> str:
     if _KEY_BODY.fullmatch(text):
         return "••••••••"
-    pieces, done = [], 0
+    pieces = []
+    done = 0
     for _, start, end in sorted(_spans(text), key=lambda span: span[1]):
         if start >= done:
             pieces += [text[done : start + (4 if end - start >= 24 else 0)], "••••••••"]

@@ -33,7 +33,7 @@ def statement(line: str) -> str:
 
 
 def gist(line: str) -> str:
-    """What is left of a line when case, spacing and punctuation do not count."""
+    """The line in a form for comparing, in which case, spacing and punctuation are ignored."""
     said = folded(statement(line))
     if said.isascii() and not _MAY_COUNT.search(said):
         return said.encode().translate(None, _ASCII_NOISE).decode()

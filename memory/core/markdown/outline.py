@@ -78,7 +78,8 @@ class Outline:
 
     @cached_property
     def kinds(self) -> list[LineKind]:
-        text, item = LineKind.TEXT, LineKind.ITEM
+        text = LineKind.TEXT
+        item = LineKind.ITEM
         pairs = zip(self._blocks.kinds, self._bullet_ends, strict=True)
         return [item if bullet and kind is text else kind for kind, bullet in pairs]
 
@@ -100,7 +101,10 @@ class Outline:
         but people and models who write two spaces under "1." mean to nest.
         """
         parents = [ROOT] * len(self.lines)
-        owners, levels, indents, bullets = self._blocks.owners, self.levels, self.indents, self._bullet_ends
+        owners = self._blocks.owners
+        levels = self.levels
+        indents = self.indents
+        bullets = self._bullet_ends
         headings = [ROOT]
         items: list[int] = []
         for index in self.written:

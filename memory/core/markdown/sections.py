@@ -103,7 +103,8 @@ def append_to_section(text: str, title: str, addition: str) -> str:
     A missing section is made. A heading in `addition` that the text has already is not made again, and lines
     that their section has already are not added again.
     """
-    shape, extra = outline(text), outline(addition)
+    shape = outline(text)
+    extra = outline(addition)
     target = find_heading(shape, title) if title else ROOT
     if target is None:
         return _with_new_section(shape, title, extra)
@@ -112,7 +113,8 @@ def append_to_section(text: str, title: str, addition: str) -> str:
     for there, here in waiting:
         _add_own_lines(insertions, shape, there, _own_lines(extra, here))
         for heading in filter(extra.levels.__contains__, extra.children.get(here, ())):
-            name, level = extra.title(heading), extra.levels[heading]
+            name = extra.title(heading)
+            level = extra.levels[heading]
             under = there if here != ROOT or level > shape.levels.get(there, 0) else ROOT
             if here == ROOT and there != ROOT and _means(name, shape.title(there)):
                 waiting.append((there, heading))

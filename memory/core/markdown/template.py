@@ -25,7 +25,8 @@ def missing_sections(text: str, template: str) -> list[Section]:
 
 
 def with_missing_sections(text: str, template: str) -> str:
-    shape, wanted = outline(text), outline(template)
+    shape = outline(text)
+    wanted = outline(template)
     found = _counterparts(shape, wanted)
     insertions = Insertions(shape)
     for section in missing_sections(text, template):

@@ -76,7 +76,8 @@ class Diff:
     def without(self, change_ids: Collection[str]) -> str:
         """The new text, with some of its changes undone."""
         origins = {j: i for i, j in self.pairs.items()}
-        back, dropped = [], []
+        back = []
+        dropped = []
         for row in self.rows:
             if not row.change_id or row.change_id not in change_ids:
                 continue

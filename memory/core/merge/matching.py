@@ -50,7 +50,9 @@ class Matching:
     @cached_property
     def lost(self) -> list[int]:
         """The old lines that are gone or say something else now. Moving or restyling one loses nothing."""
-        old, new, pairs = self.old.wordings, self.new.wordings, self.pairs
+        old = self.old.wordings
+        new = self.new.wordings
+        pairs = self.pairs
         return [i for i in self.old.written if i not in pairs or old[i] != new[pairs[i]]]
 
     @cached_property
@@ -67,8 +69,12 @@ class Matching:
         if index in self._sure:
             return self._sure[index]
         partner = self.pairs[index]
-        same = self.old.wordings[index] == self.new.wordings[partner]
-        return same or likeness.extends(*self._contents(index, partner))
+        if self.old.wordings[index] == self.new.wordings[partner]:
+            return True
+        children = self.old.children.get(index)
+        if children and not any(child in self.pairs for child in children):
+            return False  # "Bob's wife" has all the words of "Bob", but none of his facts
+        return likeness.extends(*self._contents(index, partner))
 
     def _pair(self, i: int, j: int, *, sure: bool | None = None) -> None:
         self.pairs[i] = j
@@ -220,8 +226,10 @@ class Matching:
             return 0
         before, after = self._contents(i, j)
         score = likeness.relatedness(before, after)
-        if i not in self.old.children or j not in self.new.children:
+        if i not in self.old.children:
             return score
+        if j not in self.new.children:
+            return score if before == after else 0
         had = {self.old.wordings[child] for child in self.old.children[i]}
         kept = len(had.intersection(self.new.wordings[child] for child in self.new.children[j])) / len(had)
         if kept >= 0.5 or (kept and score) or before == after or likeness.extends(before, after):

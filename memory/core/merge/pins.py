@@ -58,6 +58,12 @@ def enforced(current: str, proposed: str) -> tuple[str, list[str]]:
         # Only parents with the same path count, so a pin does not follow a heading that was renamed.
         pairs = {i: j for i, j in match(old, new).pairs.items() if old.fact_keys[i] == new.fact_keys[j]}
         text = restored(old, new, pairs, missing)
+    if displaced := pinned_facts(current) ^ pinned_facts(text):  # such as by a fence that is left open
+        line = next((old.lines[pin] for pin in _pins(old) if old.fact_keys[pin] in displaced), PIN)
+        raise InvalidInput(
+            f"A person pinned {quoted(statement(line))}, and this text has no place for it. "
+            "Nothing was written. Call read_working_memory, and keep that line where it is."
+        )
     return text, list(dict.fromkeys(notes))
 
 
@@ -91,7 +97,8 @@ class _Guard:
 
     def _checked(self, index: int) -> str | None:
         """What becomes of one proposed line. None if it is dropped."""
-        line, key = self.new.lines[index], self.new.fact_keys[index]
+        line = self.new.lines[index]
+        key = self.new.fact_keys[index]
         if self._unplaced.get(key) and (is_pinned(line) or not self._unpinned[key]):
             return self._place(self._unplaced[key][0], index)
         if self._unpinned[key] > 0:
@@ -141,7 +148,8 @@ def _parent_key(shape: Outline, index: int) -> str:
 
 
 def _likeness(line: str, other: str) -> float:
-    said, other_said = gist(line)[:_LONGEST_COMPARED], gist(other)[:_LONGEST_COMPARED]
+    said = gist(line)[:_LONGEST_COMPARED]
+    other_said = gist(other)[:_LONGEST_COMPARED]
     ratio = fuzz.ratio(said, other_said) if said else 0
     if key_and_value(line) and key_and_value(other):
         return max(ratio, _ALTERED_COPY) if likeness.same_key(line, other) else 0

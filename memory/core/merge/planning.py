@@ -20,7 +20,8 @@ def changed_one(base: _T, mine: _T, theirs: _T) -> _T:
 
 class Planner:
     def __init__(self, base: Outline, mine: Outline, theirs: Outline) -> None:
-        my_matching, their_matching = match(base, mine), match(base, theirs)
+        my_matching = match(base, mine)
+        their_matching = match(base, theirs)
         # Two different lines in the place of one line of prose are rival edits, however unlike it they are.
         rivals = my_matching.replaced.keys() & their_matching.replaced.keys()
         added = AddedIds(base)

@@ -74,7 +74,8 @@ class Tree:
     @cached_property
     def gaps(self) -> dict[int, tuple[str, ...]]:
         """The blank lines above each line that has some."""
-        lines, written = self.shape.lines, self.shape.written
+        lines = self.shape.lines
+        written = self.shape.written
         if len(written) == len(lines):
             return {}
         spaced = ((before, index) for before, index in pairwise([-1, *written]) if index > before + 1)

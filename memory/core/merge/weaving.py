@@ -29,8 +29,9 @@ class Weaver:
         self._mine = mine
         self._theirs = theirs
         self._plan = plan
-        self._placed = list(self._walk())
         self._parted: set[int] = set()  # lines that need a blank one above, or they would join that line
+        self._outdented: set[int] = set()  # lines whose stray indentation would nest them under that line
+        self._placed = list(self._walk())
 
     def weave(self) -> tuple[list[str | Clash], bool]:
         """The lines, and whether the parser finds each under the parent that was planned for it."""
@@ -41,7 +42,9 @@ class Weaver:
             misread = self._misread(parts, places)
             if not misread:
                 return parts, True
+            self._outdented |= misread & self._parted
             self._parted |= misread
+            self._placed = list(self._walk())
             parts, places = self._parts()
         return parts, not self._misread(parts, places)
 
@@ -69,6 +72,8 @@ class Weaver:
             nesting = node.source.nesting(line)
             if self._base.parents.get(line) != parent and node.source.kind(line) is LineKind.ITEM:
                 nesting = reindented.get((node.source, nesting), nesting)
+            if line in self._outdented and not _is_under_an_item(line, node):
+                nesting = 0
             placed.append((line, parent, node, _indented(node.text, max(0, margin + nesting))))
         return placed
 
@@ -160,7 +165,8 @@ class Weaver:
 
     def _misread(self, parts: list[str | Clash], places: dict[int, int]) -> set[int]:
         result = outline(join_lines(map(str, parts)))
-        parents, levels = result.parents, result.levels
+        parents = result.parents
+        levels = result.levels
         return {
             line
             for line, parent, node, _ in self._placed
@@ -171,7 +177,8 @@ class Weaver:
 
 def _rank(line: int, node: Node) -> int:
     """A deeper heading comes before a shallower one, or it would fall under it."""
-    shape, index = node.source.shape, node.source.indexes[line]
+    shape = node.source.shape
+    index = node.source.indexes[line]
     if index in shape.levels:
         hashes = len(node.text.lstrip()) - len(node.text.lstrip().lstrip("#"))
         return _LAST_RANK - (hashes if 1 <= hashes <= 6 else shape.levels[index])
@@ -209,6 +216,11 @@ def _interleaved(first: list[int], second: list[int]) -> list[int]:
 
 def _indented(text: str, columns: int) -> str:
     return text if indent_of(text) == columns else " " * columns + text.lstrip(" \t")
+
+
+def _is_under_an_item(line: int, node: Node) -> bool:
+    parent = node.source.parents[line]
+    return parent != ROOT and node.source.kind(parent) is LineKind.ITEM
 
 
 def _is_indented(entry: tuple[int, Node]) -> bool:

@@ -18,6 +18,7 @@ from memory.core.text import join_lines, split_lines
 HEADING = "## Persistent Memory"
 SHARE_PERCENT = 5
 
+_MOST_GRAPHEMES_PER_TOKEN = 64  # bounds the search in a huge line
 _NAMED_SECTIONS = 5
 _WARNING = regex.compile(r"\[truncated\]|\[Memory truncated: [\d,]+ lines? not shown.*\]")
 _GRAPHEME = regex.compile(r"\X")
@@ -180,7 +181,8 @@ class _Fitter:
             return plan
 
         # The line is too long to arrive whole anywhere in the file, so show its start.
-        ends = [0, *(match.end() for match in islice(_GRAPHEME.finditer(line), 64 * self.limit))]
+        graphemes = islice(_GRAPHEME.finditer(line), _MOST_GRAPHEMES_PER_TOKEN * self.limit)
+        ends = [0, *(match.end() for match in graphemes)]
         kept = _most(
             len(ends) - 2, lambda count: self._fits(_Plan(warning, self.pins, head, line[: ends[count]]))
         )
@@ -208,14 +210,22 @@ class _Fitter:
 
 
 def _most(high: int, fits: Callable[[int], bool], guess: int = 0) -> int:
-    """The largest count up to `high` that fits, given that 0 does. A galloping search from `guess`."""
-    good, bad, step = min(guess, high), high + 1, 1
-    while good and not fits(good):
-        good, bad, step = max(0, good - step), good, 2 * step
-    while good + step < bad and fits(good + step):
-        good, step = good + step, 2 * step
+    """The largest count up to `high` that fits, given that 0 does. Counting tokens is slow, so ask seldom."""
+    good = min(guess, high)
+    bad = high + 1
+    step = 1
+    while good and not fits(good):  # step down from the guess, further each time
+        bad = good
+        good = max(0, good - step)
+        step *= 2
+    while good + step < bad and fits(good + step):  # or step up from it
+        good += step
+        step *= 2
     bad = min(good + step, bad)
-    while bad - good > 1:
+    while bad - good > 1:  # then bisect what is left
         middle = (good + bad) // 2
-        good, bad = (middle, bad) if fits(middle) else (good, middle)
+        if fits(middle):
+            good = middle
+        else:
+            bad = middle
     return good

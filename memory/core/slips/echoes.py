@@ -84,7 +84,8 @@ def _without_warning(text: str, current: list[str]) -> str:
     """The warning that ends a cut, and the start of the long line at which it fell."""
     if "truncated" not in text and "…" not in text:
         return text
-    lines, present = text.split("\n"), set(current)
+    lines = text.split("\n")
+    present = set(current)
     unsent = sorted(present.difference(lines))
 
     def is_fragment(line: str) -> bool:

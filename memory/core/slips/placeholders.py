@@ -59,7 +59,8 @@ def refuse_in_part(text: str, argument: str, current: str) -> None:
 
 def _stand_ins(text: str, current: str) -> Iterator[tuple[str, bool]]:
     """Each new line that may be a stand-in, with whether it can be nothing else."""
-    shape, known = outline(text), set(current.split("\n"))
+    shape = outline(text)
+    known = set(current.split("\n"))
     for index in shape.written:
         line = shape.lines[index]
         if line in known or len(line) > _LONGEST or shape.in_code(index):

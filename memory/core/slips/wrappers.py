@@ -66,7 +66,8 @@ def with_real_line_ends(text: str, argument: str, current: str, notes: list[str]
     """A backslash and an n are a line end only in front of a bullet or a heading, and outside quotes."""
     if "\\n" not in text:
         return text
-    shape, known = outline(text), set(split_lines(current))
+    shape = outline(text)
+    known = set(split_lines(current))
     lines = text.split("\n")
     for index, line in enumerate(shape.lines):
         breaks = [found for found in _ESCAPED_BREAK.finditer(line) if found[1] and found.end() < len(line)]

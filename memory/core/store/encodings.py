@@ -1,11 +1,12 @@
 """What a file that is not UTF-8 might say. A person picks the reading, since a guess could corrupt it."""
 
 import codecs
+import math
 from dataclasses import dataclass
 
 from memory.core.text import split_lines, with_lf
 
-# Naming the candidates keeps out exotic code pages, among which a short text's own gets lost.
+# Only common encodings are tried. For a short text, rare ones can outrank the right one.
 LABELS = {
     "cp1252": "Western European (Windows-1252)",
     "cp1250": "Central European (Windows-1250)",
@@ -56,7 +57,7 @@ def readings(data: bytes) -> list[Reading]:
     matches = from_bytes(
         data.removeprefix(codecs.BOM_UTF8),
         cp_isolation=list(LABELS),
-        threshold=1.0,  # keep unlikely readings too: a short text is easily misjudged
+        threshold=math.inf,  # keep unlikely readings too: a short text is easily misjudged
         preemptive_behaviour=False,  # a memory may mention a charset without being in it
         enable_fallback=False,
     )

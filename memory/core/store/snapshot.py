@@ -32,7 +32,9 @@ class Snapshot:
     def take(cls, location: Location, *, expected: bool = True) -> "Snapshot":
         """If the memory file is `expected` but missing, wait a moment: it may be in the middle of a save."""
         stamps = location.stamps()  # first, so that a change during the reading makes them out of date
-        contents, decoded, error = None, Decoded(), None
+        contents = None
+        decoded = Decoded()
+        error = None
         try:
             if contents := files.read_settled(links.memory_target(location), expected=expected):
                 decoded = decode(contents.data, MEMORY_NAME)

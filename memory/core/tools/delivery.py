@@ -65,7 +65,8 @@ def proven_by(sent: str, given: str) -> str:
 
 def _hidden(cut: Cut, text: str) -> set[int]:
     hidden = {number - 1 for number in cut.dropped_lines}
-    first, closers = min(hidden), outline(text).closers
+    first = min(hidden)
+    closers = outline(text).closers
     if first and closers[first - 1]:
         # The cut closed a fence, so in effect the model has seen the line that closes it.
         hidden.discard(next((index for index in range(first, len(closers)) if not closers[index]), -1))

@@ -48,7 +48,10 @@ def read(space: Workspace, *, by_program: bool = False) -> Result:
 def update(
     space: Workspace, content: str, base_version: str | None = None, *, merging: bool = True
 ) -> Result:
-    """Replace the memory, keeping what the caller has not seen. Without `merging`, that is a conflict."""
+    """Replace the memory, keeping what the caller has not seen.
+
+    With `merging=False`, a `base_version` that is not the current one raises `Stale`.
+    """
     mended = mending.whole_text(content, space.current(), _items_if_echoed(space, content))
     own = space.seen.base_of(mended.text)
     base = own
@@ -152,7 +155,7 @@ def _listed(findings: Iterable[Finding]) -> list[dict[str, object]]:
 
 
 def _about_a_new_section(written: Written, title: str) -> list[str]:
-    """A model that misremembers a heading would never know that it has made a second one."""
+    """Say when a section was made, in case the model has mistyped a heading."""
     before, after = outline(written.before), outline(written.text)
     others = [quoted(section.title) for section in before.sections if section.title][:10]
     if (

@@ -154,7 +154,9 @@ def _distance(copy: str, sent: str) -> tuple[int, int]:
 
 def _sent_together(base: str, first: Copy, second: str) -> bool:
     """Whether two updates were both made from `base`, and the second is no correction of the first."""
-    before, after_first, after_second = _wordings(base), _wordings(first.text), _wordings(second)
+    before = _wordings(base)
+    after_first = _wordings(first.text)
+    after_second = _wordings(second)
     if after_second == before or _distance(base, second) >= _distance(first.text, second):
         return False
     hurried = time.time() - first.at < _TOGETHER_SECONDS

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from memory.core.buffer.consolidation import CONSOLIDATED, DEFAULT_SECTION
 from memory.core.buffer.model import Buffer, BufferResult
-from memory.core.errors import NotFound, WunderlandError
+from memory.core.errors import Frozen, NotFound, WunderlandError
+from memory.core.messages import plural
 from memory.core.tools import memory_tools
 from memory.core.tools.workspace import Workspace
 from memory.core.writes.result import Written
@@ -23,10 +24,14 @@ class Ticked:
 def tick(space: Workspace) -> Ticked:
     """Age every item, and consolidate those that have become due."""
     result, buffer = space.change_buffer(Buffer.tick)
-    consolidated, notes = {}, []
+    consolidated = {}
+    notes = []
     for item in buffer.due:
         try:
             consolidated[item.id] = consolidate(space, item.id)
+        except Frozen as error:
+            notes.append(f"{plural(len(buffer.due), 'item')} could not be consolidated. {error}")
+            break
         except WunderlandError as error:  # the tick has happened, so it must not be reported as failed
             notes.append(f"Item {item.id} could not be consolidated. {error}")
     return Ticked(result, buffer, consolidated, notes)

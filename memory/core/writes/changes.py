@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from memory.core.errors import InvalidInput
 from memory.core.merge.clashes import Side
 from memory.core.merge.three_way import merged_text, overlaid
 from memory.core.store.snapshot import Snapshot
@@ -35,10 +34,7 @@ class Edit(Change):
     def edit(self, text: str) -> str: ...
 
     def apply(self, snapshot: Snapshot, with_proposal: str) -> Revised:
-        try:
-            return Revised(self.edit(with_proposal))
-        except InvalidInput:  # the edit may name a passage that the pending proposal replaces
-            return Revised(overlaid(snapshot.text, self.edit(snapshot.text), with_proposal))
+        return Revised(overlaid(snapshot.text, self.edit(snapshot.text), with_proposal))
 
 
 @dataclass(frozen=True)

@@ -79,8 +79,18 @@ class Update(Change):
         return note, *(rejection_message(self.rejected[key]) for key in left_out if key in self.rejected)
 
 
+class _ModelsEdit(Edit):
+    """A page shows the file. But a model remembers what it proposed, and may go on from there."""
+
+    def apply(self, snapshot: Snapshot, with_proposal: str) -> Revised:
+        try:
+            return Revised(self.edit(with_proposal))
+        except InvalidInput:  # the edit may name a passage that the pending proposal replaces
+            return super().apply(snapshot, with_proposal)
+
+
 @dataclass(frozen=True)
-class Append(Edit):
+class Append(_ModelsEdit):
     addition: str
     title: str  # of the section; empty for the end of the file
 
@@ -89,7 +99,7 @@ class Append(Edit):
 
 
 @dataclass(frozen=True)
-class Substitute(Edit):
+class Substitute(_ModelsEdit):
     old: str
     new: str
     title: str = ""  # of the section to look in
@@ -134,7 +144,8 @@ def _without(text: str, start: int, end: int) -> str:
     before = text[line_start:start]
     after, _, below = text[end:].partition("\n")
     if text[end - 1] == "\n":  # the passage took its own line end
-        after, below = "", text[end:]
+        after = ""
+        below = text[end:]
     if text[start] != "\n" and _NOTHING_LEFT.fullmatch(before + after):
         return text[:line_start] + below
     return text[:start] + text[end:]

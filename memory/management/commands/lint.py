@@ -24,7 +24,8 @@ class Command(WunderlandCommand):
         if not options["agent"]:
             scanning.scan(track=track)
             ids = list(fleet.listing(owner, order=fleet.Order.NAME).values_list("agent_id", flat=True))
-        found, unread = [], []
+        found = []
+        unread = []
         for agent_id in track(ids, "Checking agents"):
             agent = opening.open_agent(agent_id, owner)
             if agent.snapshot.error:

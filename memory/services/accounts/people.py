@@ -76,7 +76,7 @@ def set_password_by_link(token: str, password: str) -> User:
 
 
 def vouched_for(username: str) -> User | None:
-    """The person that a trusted proxy names. A newcomer has no role yet. It cannot name the owner."""
+    """The person that a trusted proxy names, who is never the owner. A newcomer has no role yet."""
     access.owner()  # made first, so that no visitor can take its name
     user = User.objects.filter(username__iexact=username).first()
     if user is None and len(username) <= 150 and username.isprintable():

@@ -29,7 +29,8 @@ def single_use_token() -> str:
 
 
 def issue(user: User, purpose: Purpose, lifetime: timedelta) -> str:
-    token, now = secrets.token_urlsafe(32), timezone.now()
+    token = secrets.token_urlsafe(32)
+    now = timezone.now()
     SignInLink.objects.filter(expires_at__lte=now).delete()
     SignInLink.objects.create(
         user=user, token_hash=hash_token(token), purpose=purpose, expires_at=now + lifetime

@@ -134,7 +134,8 @@ def under_roots() -> QuerySet[AgentRecord]:
 
 
 def _shelves() -> dict[Shelf, Q]:
-    active, month_ago = Q(gone=False, archived=False), timezone.now() - timedelta(days=30)
+    active = Q(gone=False, archived=False)
+    month_ago = timezone.now() - timedelta(days=30)
     heard_from = Caller.objects.filter(last_seen_at__gt=month_ago).values("agent")
     return {
         Shelf.ACTIVE: active,

@@ -42,7 +42,8 @@ class _PutBack(Edit):
 
     def key_in(self, text: str) -> str | None:
         """The line's key if `text` has it under its own parent, whatever that is called by now."""
-        earlier, shape = self.earlier, outline(text)
+        earlier = self.earlier
+        shape = outline(text)
         if earlier.fact_keys[self.index] in shape.fact_keys.values():
             return earlier.fact_keys[self.index]
         parent = match(earlier, shape).sure_pairs.get(earlier.parents[self.index])

@@ -56,7 +56,8 @@ def create(
 
 def duplicate(original: OpenAgent, agent_id: str, name: str = "") -> OpenAgent:
     """Copy an agent's memory, and the settings that decide how much of it and of a buffer fits."""
-    text, config = original.snapshot.text, original.snapshot.config
+    text = original.snapshot.text
+    config = original.snapshot.config
     return create(
         agent_id, original.actor, text=text, template=config.template, name=name, inherited=config.inheritable
     )

@@ -36,7 +36,8 @@ def stored(findings: Iterable[Finding]) -> list[dict[str, object]]:
 
 def flag(record: AgentRecord, snapshot: Snapshot, before: str, version: Version) -> None:
     """Note what is risky about a change that has been made, and announce it."""
-    after, outside = version.text.content, version.source == Source.OUTSIDE
+    after = version.text.content
+    outside = version.source == Source.OUTSIDE
     found = checks.in_change(before, after, rejected(record), watch_pins=outside)
     if version.source == Source.TOOL:
         found += lines.removals_of_persons_lines(record, before, after)
@@ -65,7 +66,8 @@ def assess(record: AgentRecord, snapshot: Snapshot) -> None:
     record.stored_findings = stored(findings)
     record.has_secret = any(finding.kind is FindingKind.SECRET for finding in findings)
 
-    head, baseline = record.head, record.baseline
+    head = record.head
+    baseline = record.baseline
     changed_since = head is not None and baseline is not None and head.pk != baseline.pk
     flags = undismissed(record, (each.finding for each in record.flags.all())) if changed_since else []
     waiting = [*flags, *(finding for finding in findings if finding.key not in record.signed_off_findings)]

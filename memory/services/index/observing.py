@@ -77,7 +77,7 @@ def _catch_up(snapshot: Snapshot, counting: str, *, durable: bool = True) -> Age
         # No joins here: after waiting for the lock, PostgreSQL would give joined rows as they were before.
         record = _at(snapshot.location).select_for_update().first()
         intent = versions.landed_intent(record, snapshot) if record else None
-        # Checked after the intent: if the file is unchanged now, the snapshot is from after its rename.
+        # The intent is fetched first. If the file still matches the snapshot, the snapshot has that save.
         if not snapshot.is_current():
             return None
         if record is None:

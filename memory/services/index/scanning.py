@@ -30,7 +30,7 @@ def scan(names: Collection[str] | None = None, track: Track = untracked) -> None
         locations = [location for name in names for location in catalog.named(name)]
         rows = rows.filter(folder__in=names)
 
-    digests: dict[tuple[str, str], str | None] = {}  # None where the files must be read whatever it is
+    digests: dict[tuple[str, str], str | None] = {}  # None forces the files to be read again
     for root, folder, digest, settled, gone in rows.values_list(
         "root", "folder", "files_digest", "settled", "gone"
     ):

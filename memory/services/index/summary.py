@@ -55,7 +55,8 @@ def summarise(record: AgentRecord, snapshot: Snapshot, counting: str) -> None:
     record.name = shorten(snapshot.name, 200)
     record.description = shorten(snapshot.config.description, 300)
     record.search_text = folded("\n".join([record.name, location.id, record.description]))
-    record.tokens, record.token_limit = cut.whole_tokens, cut.limit
+    record.tokens = cut.whole_tokens
+    record.token_limit = cut.limit
     record.percent_used = cut.percent_used
     record.lines_cut = len(cut.dropped_lines)
     record.cut_label = cut.dropped_label if cut.truncated else ""

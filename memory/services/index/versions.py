@@ -60,7 +60,9 @@ def catch_up(record: AgentRecord, snapshot: Snapshot, intent: Intent | None) -> 
 def outside_version(record: AgentRecord, snapshot: Snapshot) -> Version:
     """An unsaved version for a file that some other program wrote or deleted."""
     version = _next_version(record, snapshot, snapshot.text if snapshot.contents else "")
-    version.author, version.source, version.created_at = UNKNOWN_AUTHOR, Source.OUTSIDE, timezone.now()
+    version.author = UNKNOWN_AUTHOR
+    version.source = Source.OUTSIDE
+    version.created_at = timezone.now()
     version.deleted = snapshot.contents is None
     version.note = "" if record.head else "First seen"
     if snapshot.contents:
@@ -96,8 +98,10 @@ def _store_texts_and_audit(versions: list[Version]) -> None:
 def _complete(record: AgentRecord, snapshot: Snapshot, intent: Intent) -> None:
     if not record.head or record.head.deleted or record.head.text_id != version_of(intent.content):
         version = _next_version(record, snapshot, intent.content)
-        version.author, version.source = intent.author, intent.source
-        version.note, version.created_at = intent.note, intent.created_at
+        version.author = intent.author
+        version.source = intent.source
+        version.note = intent.note
+        version.created_at = intent.created_at
         _append(record, snapshot, version, decided=bool(intent.reviewer))
     if intent.reviewer:
         decisions.carry_out(record, decisions.Decision.stored_in(intent), intent.created_at)
@@ -107,7 +111,8 @@ def _complete(record: AgentRecord, snapshot: Snapshot, intent: Intent) -> None:
 
 
 def _next_version(record: AgentRecord, snapshot: Snapshot, content: str) -> Version:
-    previous, cut = record.head, snapshot.cut(content)
+    previous = record.head
+    cut = snapshot.cut(content)
     return Version(
         agent=record,
         number=previous.number + 1 if previous else 1,

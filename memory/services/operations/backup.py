@@ -46,7 +46,8 @@ def back_up(path: Path, track: Track = untracked) -> Report:
     scanning.scan(track=track)
     catalog = Catalog()
     with files.writing_to(path), tempfile.TemporaryDirectory(prefix=".backup-", dir=path.parent) as scratch:
-        copy, partial = Path(scratch, _DATABASE), Path(scratch, "archive.zip")
+        copy = Path(scratch, _DATABASE)
+        partial = Path(scratch, "archive.zip")
         with (
             closing(sqlite3.connect(copy)) as frozen,
             zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive,
@@ -106,7 +107,8 @@ def _copy_database(target: sqlite3.Connection) -> None:
 def _archive_memories(
     archive: zipfile.ZipFile, catalog: Catalog, frozen: sqlite3.Connection, track: Track
 ) -> Report:
-    count, notes = 0, []
+    count = 0
+    notes = []
     for location in track(catalog.all(), "Archiving memories"):
         folder = f"roots/{list(catalog.listings).index(location.root)}/{location.name}"
         snapshot = Snapshot.take(location)

@@ -55,7 +55,10 @@ def apply(actor: Actor, phrase: str, replacement: str, seen: Iterable[tuple[int,
         try:
             agent = opening.open_record(record, actor)
             if record.proposals.filter(status=ProposalStatus.PENDING, user=actor.user).exists():
-                raise Conflict("You have a proposal waiting on it, which an undo could not tell from this.")
+                raise Conflict(
+                    "You have a pending proposal on this agent. Get that decided first, "
+                    "so that this correction can be undone by itself."
+                )
             base = history.numbered(agent, numbers[record.pk])
             text = _corrected(base, phrase, replacement)
             saved = writing.save(agent, text, base_version=base.text_id, note=str(correction).capitalize())
@@ -126,7 +129,8 @@ def _undo_one(actor: Actor, result: CorrectionResult) -> CorrectionState | None:
 
 
 def _corrected(version: Version, phrase: str, replacement: str) -> str:
-    pattern, text = pattern_for(phrase), version.text.content
+    pattern = pattern_for(phrase)
+    text = version.text.content
     if new := accept(replacement, "The replacement"):
         return pattern.sub(lambda _: new, text)
     return "\n".join(line for line in text.split("\n") if not pattern.search(line))

@@ -192,7 +192,8 @@ def _scrub_history(done: Purge, scrub: Scrub) -> int:
 
 
 def _scrub_rows(model: type[Model], scrub: Scrub) -> int:
-    rows, changed = model._default_manager, _rows_with(model, scrub)
+    rows = model._default_manager
+    changed = _rows_with(model, scrub)
     for pk in changed:
         for row in rows.select_for_update().filter(pk=pk).values(*HOLDERS[model]):
             rows.filter(pk=pk).update(**{name: _scrubbed(value, scrub) for name, value in row.items()})

@@ -18,7 +18,7 @@ COMMENT_CHARACTERS = 4_000
 @dataclass(frozen=True)
 class Placed:
     thread: Thread
-    number: int | None  # of its line now; None if that is gone, or it is about a proposal
+    number: int | None  # the current line number. None if the line is gone, or the thread is on a proposal
 
 
 def threads(agent: OpenAgent, proposal: Proposal | None = None) -> list[Placed]:
@@ -52,7 +52,9 @@ def reply(agent: OpenAgent, thread_id: int, text: str) -> Thread:
     purged_text.refuse_purged(text)
     thread = _find(agent, thread_id)
     thread.comments.create(author=agent.actor.name, text=text)
-    thread.last_author, thread.updated_at, thread.resolved_by = agent.actor.name, timezone.now(), ""
+    thread.last_author = agent.actor.name
+    thread.updated_at = timezone.now()
+    thread.resolved_by = ""
     thread.save()
     return thread
 

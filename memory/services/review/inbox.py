@@ -115,7 +115,8 @@ class Inbox:
         changed = with_texts.in_bulk([rank.pk for rank in ranks if rank.is_change])
         agent_ids = [*changed, *(each.agent_id for each in held.values())]
         shown = fleet.visible(self._actor, Role.REVIEWER).filter(pk__in=agent_ids)
-        reviewable, entries = set(shown.values_list("pk", flat=True)), []
+        reviewable = set(shown.values_list("pk", flat=True))
+        entries = []
         for rank in ranks:
             proposal = None if rank.is_change else held.get(rank.pk)
             record = changed.get(rank.pk) if rank.is_change else proposal and proposal.agent

@@ -68,6 +68,7 @@ def approve(
     agent.require(Role.REVIEWER)
     proposal = find(agent, proposal_id)
     reason = rejections.checked_reason(reason)
+    decisions.check_pending(proposal)
     _check_not_own(agent, proposal)
     _check_seen(proposal, seen_version)
 

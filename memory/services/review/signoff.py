@@ -46,7 +46,8 @@ def keep_and_revert(
     if reverted:
         changes = history.compare(history.numbered(agent, since), seen)
         saved = _revert(agent, seen, changes.without(reverted), changes.added_lines(reverted), reason)
-        agent, head = saved.agent, saved.agent.record.head
+        agent = saved.agent
+        head = saved.agent.record.head
         if head and saved.before == seen.text.content and head.text_id == saved.version:
             number = head.number  # nothing else came in between, so the revert itself is signed off too
     sign_off(agent, number)
@@ -55,7 +56,8 @@ def keep_and_revert(
 def revert_version(agent: OpenAgent, number: int, reason: str = "") -> writing.Saved:
     """Undo one version's change, and keep what came after it."""
     agent.require(Role.REVIEWER)
-    version, earlier = history.numbered(agent, number), history.numbered(agent, number - 1)
+    version = history.numbered(agent, number)
+    earlier = history.numbered(agent, number - 1)
     saved = _revert(
         agent, version, earlier.text.content, history.compare(earlier, version).added_lines(), reason
     )

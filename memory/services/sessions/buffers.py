@@ -97,7 +97,13 @@ def _stored(item: Item) -> dict[str, Any]:
 
 
 def _items(stored: list[dict[str, Any]]) -> list[Item]:
-    readers = {"buffer_type": BufferType, "priority": Priority, "tags": tuple, "activation": Fraction}
-    return [
-        Item(**fields | {name: read(fields[name]) for name, read in readers.items()}) for fields in stored
-    ]
+    items = []
+    for fields in stored:
+        typed: dict[str, Any] = {
+            "buffer_type": BufferType(fields["buffer_type"]),
+            "priority": Priority(fields["priority"]),
+            "tags": tuple(fields["tags"]),
+            "activation": Fraction(fields["activation"]),
+        }
+        items.append(Item(**fields | typed))
+    return items

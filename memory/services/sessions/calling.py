@@ -127,7 +127,8 @@ def _with_the_clients_other_copies(space: LiveWorkspace) -> Seen:
 
 
 def _save(call: _Call, changed: list[str]) -> None:
-    agent, caller = call.space.agent, call.space.caller
+    agent = call.space.agent
+    caller = call.space.caller
     try:
         with database.bookkeeping():
             if caller.pk is None:

@@ -43,7 +43,7 @@ class Trace:
     fate: Fate
     text: str
     number: int = 0  # of the line
-    version: Version | None = None  # since which it has been below the cut
+    version: Version | None = None  # the version at which the line fell below the cut
     line: Line | None = None
     entry: Activity | None = None
     proposal: Proposal | None = None
@@ -67,7 +67,12 @@ def explain(agent: OpenAgent, phrase: str) -> Explanation:
         return Explanation(answers, exact=True)
     # Without its ending, "allergy" finds "allergic".
     stems = [word[: max(4, len(word) - 2)] if word.isalpha() else word for word in wanted.split()]
-    return Explanation(_answers(agent, lambda text: all(map(_plain(text).__contains__, stems))), exact=False)
+
+    def has_every_stem(text: str) -> bool:
+        plain = _plain(text)
+        return all(stem in plain for stem in stems)
+
+    return Explanation(_answers(agent, has_every_stem), exact=False)
 
 
 def _answers(agent: OpenAgent, matches: _Matcher) -> list[Trace]:
@@ -112,7 +117,8 @@ def _cut_since(agent: OpenAgent, cut_lines: set[str]) -> dict[str, Version]:
 
 def _dropped_by(agent: OpenAgent, version: Version) -> set[str]:
     text = writing.known_text(agent, version.text_id) or ""  # `version.text` would keep every text in RAM
-    cut, written = agent.snapshot.cut(text, max(1, budget_for(version.token_limit))), split_lines(text)
+    cut = agent.snapshot.cut(text, max(1, budget_for(version.token_limit)))
+    written = split_lines(text)
     return {written[number - 1] for number in cut.dropped_lines}
 
 

@@ -27,7 +27,7 @@ def idle_since() -> datetime:
 
 
 def admit(record: AgentRecord, session: str) -> None:
-    """Check that there is room for a session. One is live while it has a recent caller or buffer."""
+    """Check that there is room for a session. A live session has a recent caller or buffer."""
     calling = record.callers.filter(last_seen_at__gt=idle_since()).exclude(session=session)
     buffered = record.buffers.filter(used_at__gt=idle_since()).exclude(session=session)
     if calling.values("session").union(buffered.values("session")).count() >= limits.SESSIONS_PER_AGENT:

@@ -20,7 +20,7 @@ class Clearance(Enum):
 class WriteRequest:
     change: Change
     note: str = ""
-    session: str = ""  # of a program. A person has none
+    session: str = ""  # a program's session. Empty for a person
     seen: str | None = None  # what a caller that sends a whole text had been shown
     clearance: Clearance = Clearance.NONE
     decision: Decision | None = None

@@ -139,7 +139,8 @@ def _decision(agent: OpenAgent, request: WriteRequest, verdict: Verdict) -> Deci
 def _intent(agent: OpenAgent, text: str, request: WriteRequest, decision: Decision | None) -> Intent:
     intent = Intent(agent_id=agent.record.pk, content=text, note=request.note, created_at=timezone.now())
     if request.attempt:
-        intent.draft, intent.attempt = request.attempt.draft, request.attempt.id
+        intent.draft = request.attempt.draft
+        intent.attempt = request.attempt.id
     proposal = decision.proposal if decision else None
     intent.author = proposal.author if proposal else agent.actor.name
     intent.source = proposal.source if proposal else agent.actor.source
@@ -157,9 +158,8 @@ def _publish(file: saving.LockedFile, old: Snapshot, intent: Intent) -> None:
         try:
             file.publish(old)
         finally:
-            if (
-                file.has_staged_copy
-            ):  # there was no rename, and without the copy it would look as if there was
+            # The rename failed. Recovery would take an intent with no staged copy for a finished save.
+            if file.has_staged_copy:
                 intents.delete()
 
 

@@ -38,7 +38,8 @@ class Picture:
 
 
 def picture(buffer: Buffer, buffer_type: BufferType | None, tag: str) -> Picture:
-    candidates, base = buffer.candidates, buffer.tuning.slots
+    candidates = buffer.candidates
+    base = buffer.tuning.slots
     slots = [
         Slot(
             letter=ascii_uppercase[row],

@@ -22,7 +22,8 @@ def parts(merge: Merge, sides: Mapping[str, Side]) -> list[Part]:
     for part in merge.parts:
         if isinstance(part, Clash):
             rows = diff(*("".join(f"{line}\n" for line in side) for side in (part.theirs, part.mine))).rows
-            mine, theirs = [row for row in rows if row.new_number], [row for row in rows if row.old_number]
+            mine = [row for row in rows if row.new_number]
+            theirs = [row for row in rows if row.old_number]
             found.append(Part(part, after, mine, theirs, sides.get(part.key)))
         elif part.strip():
             after = part

@@ -26,7 +26,8 @@ class Snippet:
 
 
 def snippets(agent_id: str, url: str, secret: str) -> list[Snippet]:
-    token, variables = secret or PLACEHOLDER, _variables()
+    token = secret or PLACEHOLDER
+    variables = _variables()
     installed = shutil.which("wunderland-memory", path=sysconfig.get_path("scripts"))
     program = installed or str(Path(sys.argv[0]).resolve())
     agent = ["--", agent_id] if agent_id.startswith("-") else [agent_id]

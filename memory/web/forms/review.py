@@ -25,7 +25,7 @@ class PinForm(forms.Form):
     version = forms.CharField()
 
 
-class StewardshipForm(forms.Form):
+class AgentSettingsForm(forms.Form):
     policy = forms.TypedChoiceField(choices=Policy.choices, coerce=Policy)
     owner = forms.ModelChoiceField(User.objects.filter(is_active=True), required=False)
     labels = forms.CharField(required=False)

@@ -23,7 +23,8 @@ from memory.web.http import Request, actor, cleaned, confirm, parameters
 
 
 def context(request: Request, agent: OpenAgent) -> dict[str, Any]:
-    scope, snapshot = _scope(request), agent.snapshot
+    scope = _scope(request)
+    snapshot = agent.snapshot
     live = buffers.load(agent, scope["session"])
     return {
         "scope": scope,

@@ -47,7 +47,8 @@ def revoke(request: Request, agent_id: str, token_id: int) -> HttpResponse:
 @require_safe
 def log(request: Request, agent_id: str) -> HttpResponse:
     agent = opening.open_agent(agent_id, actor(request))
-    session, phrase = request.GET.get("session", ""), request.GET.get("q", "").strip()
+    session = request.GET.get("session", "")
+    phrase = request.GET.get("q", "").strip()
     entries = Paginator(activity.entries(agent, session), PAGE_SIZE).get_page(request.GET.get("page"))
     numbers = history.numbers(agent, {entry.version for entry in entries})
     context = {

@@ -17,7 +17,8 @@ from memory.web.http import Request, actor, back, cleaned
 @require_safe
 def page(request: Request) -> HttpResponse:
     indexing = fleet.catch_up(actor(request))
-    counts, days = fleet.counts(actor(request)), overview.writes_by_day(actor(request))
+    counts = fleet.counts(actor(request))
+    days = overview.writes_by_day(actor(request))
     context = {
         "total": counts[fleet.Shelf.ACTIVE],
         "figures": [(shelf, counts[shelf]) for shelf in fleet.HEALTH_SHELVES],

@@ -12,14 +12,15 @@ from memory.core.text import split_lines
 from memory.models import Policy
 from memory.services.agents import agent_settings, edits, history, opening
 from memory.services.review import comments, open_findings, proposals, rejections, signoff
-from memory.web.forms.review import PinForm, SignOffForm, StewardshipForm
+from memory.web.forms.review import AgentSettingsForm, PinForm, SignOffForm
 from memory.web.http import Request, actor, back, cleaned, confirm
 
 
 @require_safe
 def page(request: Request, agent_id: str) -> HttpResponse:
     agent = opening.open_agent(agent_id, actor(request))
-    record, readable = agent.record, not agent.snapshot.error
+    record = agent.record
+    readable = not agent.snapshot.error
     lines = dict(enumerate(split_lines(agent.snapshot.text), 1)) if readable else {}
     signed_off = record.baseline.number if record.baseline else 0
     asked = request.GET.get("line", "")
@@ -35,7 +36,7 @@ def page(request: Request, agent_id: str) -> HttpResponse:
         "line": lines.get(int(asked)) if asked.isdecimal() and len(asked) < 9 else None,
         "rejections": rejections.of_agent(agent)[:50],
         "policies": list(Policy),
-        "owners": StewardshipForm()["owner"].field.choices,  # type: ignore[attr-defined]
+        "owners": AgentSettingsForm()["owner"].field.choices,  # type: ignore[attr-defined]
     }
     return render(request, "review/agent.html", context)
 
@@ -92,9 +93,9 @@ def forget_rejection(request: Request, agent_id: str, rejection_id: int) -> Http
 
 
 @require_POST
-def set_stewardship(request: Request, agent_id: str) -> HttpResponse:
+def save_settings(request: Request, agent_id: str) -> HttpResponse:
     agent = opening.open_agent(agent_id, actor(request))
-    sent = cleaned(StewardshipForm(request.POST))
+    sent = cleaned(AgentSettingsForm(request.POST))
     agent_settings.set_policy(agent, sent["policy"])
     agent_settings.set_owner_and_labels(agent, sent["owner"], sent["labels"])
     messages.success(request, "Saved the policy, owner and labels.")

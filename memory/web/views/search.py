@@ -17,7 +17,8 @@ PAGE_SIZE = 50
 @require_safe
 def page(request: Request) -> HttpResponse:
     indexing = fleet.catch_up(actor(request))
-    phrase, history = request.GET.get("q", "").strip()[:500], "history" in request.GET
+    phrase = request.GET.get("q", "").strip()[:500]
+    history = "history" in request.GET
     context: dict[str, object] = {
         "indexing": indexing,
         "phrase": phrase,

@@ -74,7 +74,8 @@ def _change_memory(
 
 def _unsaved(request: Request) -> dict[str, Any]:
     """The text in the box and the version that it started from, if something has been typed."""
-    typed, version = with_lf(request.POST.get("template", "")), request.POST.get("template_version")
+    typed = with_lf(request.POST.get("template", ""))
+    version = request.POST.get("template_version")
     if not typed.strip() or version_of(typed) == version:
         return {}
     return {"typed": typed, "template_version": version or ""}

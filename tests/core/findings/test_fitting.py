@@ -17,3 +17,9 @@ def test_ways_to_fit_each_say_what_they_save(agent):
     assert moves[-1].text.startswith("## Key Facts")
     assert "## Key Facts" in moves[-1].cut.text
     assert "- last" in ways_to_fit(agent, text, None, View.RUNTIME)[0].cut.text
+
+
+def test_the_same_words_under_another_parent_are_not_offered_for_removal(agent):
+    text = f"## Ann\n- Allergic to penicillin\n## Bob\n- Allergic to penicillin\n{bullets(30)}"
+    for way in ways_to_fit(agent, text, None, View.STANDARD):
+        assert way.text.count("penicillin") == 2

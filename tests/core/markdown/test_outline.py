@@ -1,10 +1,39 @@
+import pytest
+
 from memory.core.markdown.outline import outline
+from tests.core.merge.texts import text
+from tests.support import facts
 
 
-def test_headings_in_code_are_not_sections():
-    lines = ["intro", "# One #", "```", "# not one", "```", "", "Two", "---", "#hashtag"]
-    assert [(each.title, each.start) for each in outline("\n".join(lines)).sections] == [
-        ("", 0),
-        ("One", 1),
-        ("Two", 6),
-    ]
+@pytest.mark.parametrize(
+    ("lines", "titles"),
+    [
+        ("intro|# One #|```|# not one|```||Two|---|#hashtag", ["One", "Two"]),
+        ("---|name: notes|# note|---|# Real", ["Real"]),
+        ("---|# Real|---", ["Real"]),
+        ("<!--|# note|-->|# Real", ["Real"]),
+        ("# One|Two|---|Three|===", ["One", "Two", "Three"]),
+        ("- item|---|# Real", ["Real"]),
+        ("> # quoted|# Real", ["Real"]),
+    ],
+)
+def test_headings_are_read_as_commonmark_reads_them_with_front_matter_apart(lines, titles):
+    assert [section.title for section in outline(text(lines)).sections if section.level] == titles
+
+
+def test_a_path_has_headings_and_list_parents():
+    assert facts(text("## Team|1. Bob|  - tea|    - green|2. Ann|### Away|- Cy")) == {
+        "Team > Bob",
+        "Team > Bob > tea",
+        "Team > Bob > tea > green",
+        "Team > Ann",
+        "Team > Away > Cy",
+    }
+
+
+def test_a_fact_is_its_wording_and_its_path_but_not_its_style():
+    def key(lines):
+        return outline(text(lines)).fact_keys[1]
+
+    assert key("## Bob|- nuts") == key("# Bob|1. nuts <!-- pinned --> ")
+    assert key("## Bob|- nuts") != key("## Ann|- nuts")

@@ -1,5 +1,7 @@
+import pytest
 from hypothesis import given
 
+from memory.core.errors import InvalidInput
 from memory.core.merge.diff import RowKind, diff
 from tests.core.merge.texts import ANY_LINES, text
 
@@ -25,3 +27,14 @@ def test_a_diff_holds_both_texts(old, new):
     rows = diff(text(old), text(new)).rows
     assert [row.text for row in rows if row.old_number] == old
     assert [row.text for row in rows if row.new_number] == new
+
+
+def test_a_reverted_removal_returns_under_its_own_parents():
+    changes = diff(text("## Ann|- tea|## Bob|- pets|  - a cat|- cake"), text("## Ann|- tea"))
+    assert changes.without({"old-5"}) == text("## Ann|- tea|## Bob|- pets|  - a cat")
+
+
+def test_a_parent_is_not_reverted_from_under_a_line_that_stays():
+    changes = diff(text("## Ann|- tea"), text("## Ann|- tea|## Bob|- nuts"))
+    with pytest.raises(InvalidInput, match="Line 4 would lose"):
+        changes.without({"new-3"})

@@ -1,6 +1,7 @@
 import pytest
 
 from memory.core.merge import pins
+from tests.support import facts
 
 
 @pytest.mark.parametrize(
@@ -24,3 +25,9 @@ def test_a_pin_stays_in_its_section_and_leaves_other_sections_alone():
     assert pins.enforced(current, edited) == (edited, [])
     assert pins.enforced(current, current + pin)[0] == current
     assert pins.enforced(current, current.replace(pin, "") + pin)[0] == current
+
+
+def test_a_pin_keeps_its_whole_path():
+    current = "## Ann\n### Health\n- nuts <!-- pinned -->\n## Bob\n### Health\n- asthma\n"
+    text, _ = pins.enforced(current, "## Bob\n### Health\n- asthma\n")
+    assert facts(text) == {"Ann > Health > nuts <!-- pinned -->", "Bob > Health > asthma"}

@@ -104,9 +104,9 @@ def test_two_new_tables_each_keep_their_header():
 
 
 def test_each_clash_is_decided_separately():
-    texts = [text(f"a {n}|-|b {n}|--|c {n}") for n in (0, 1, 2)]
+    texts = [text(f"a {n}|x|b {n}|y|c {n}") for n in (0, 1, 2)]
     decisions = dict(zip([clash.key for clash in merge(*texts).clashes], Side, strict=True))
-    assert merged_text(*texts, decisions) == text("a 1|-|b 2|--|c 2|c 1")
+    assert merged_text(*texts, decisions) == text("a 1|x|b 2|y|c 2|c 1")
 
 
 def test_a_decision_does_not_apply_to_lines_that_changed_again():

@@ -7,7 +7,10 @@ from memory.services.access import as_itself
 from memory.services.agents import fleet, history
 from memory.services.index import lines, scanning
 from memory.services.writes import writing
-from tests.support import bullets, make_agent, open_agent, owner
+from tests.callers import live
+from tests.doors import output
+from tests.reviewing import kinds
+from tests.support import bullets, facts, make_agent, open_agent, owner
 
 pytestmark = pytest.mark.django_db
 
@@ -90,3 +93,43 @@ def test_a_line_is_put_back_under_its_own_parents(root, line):
     agent = writing.save(open_agent("ada"), text.replace(line, "")).agent
     history.put_back(agent, lines.removed(agent.record).get().pk)
     assert path.read_text() == text
+
+
+PATIENTS = (
+    "## Alice\n### Health\n- Allergic to penicillin\n## Bob\n### Health\n- Allergic to penicillin\n- Asthma\n"
+)
+
+
+def test_a_removed_line_is_listed_with_its_path_although_another_parent_has_it_too(root):
+    make_agent(root, text=PATIENTS)
+    agent = writing.save(open_agent("ada"), PATIENTS.partition("## Bob")[0]).agent
+    assert [(line.section, line.text) for line in lines.removed(agent.record)] == [
+        ("Bob › Health", "- Allergic to penicillin"),
+        ("Bob › Health", "- Asthma"),
+    ]
+
+
+def test_a_line_that_is_put_back_brings_every_parent_and_does_not_join_a_namesake(root):
+    path = make_agent(root, text=PATIENTS)
+    agent = writing.save(open_agent("ada"), PATIENTS.partition("## Bob")[0]).agent
+    history.put_back(agent, lines.removed(agent.record).get(text="- Asthma").pk)
+    assert facts(path.read_text()) == {"Alice > Health > Allergic to penicillin", "Bob > Health > Asthma"}
+
+
+def test_a_line_is_put_back_under_a_parent_that_has_been_renamed_since(root):
+    path = make_agent(root, text="## Bob\n- likes tea\n- cycles\n- has asthma\n")
+    writing.save(open_agent("ada"), "## Bob\n- likes tea\n- cycles\n")
+    agent = writing.save(open_agent("ada"), "## Robert\n- likes tea\n- cycles\n").agent
+    history.put_back(agent, lines.removed(agent.record).get().pk)
+    assert path.read_text() == "## Robert\n- likes tea\n- cycles\n- has asthma\n"
+    assert not lines.removed(agent.record)
+
+
+def test_an_agent_that_removes_a_line_again_after_it_was_put_back_is_flagged(root):
+    make_agent(root)
+    agent = live()
+    output(agent.call_tool, "edit_working_memory", append="- its own")
+    assert kinds(output(agent.call_tool, "edit_working_memory", old="- its own", new="")) == []
+    history.put_back(open_agent("ada"), lines.removed(open_agent("ada").record).get().pk)
+    again = output(agent.call_tool, "edit_working_memory", old="- its own", new="")
+    assert kinds(again) == ["persons_line_removed"]

@@ -22,3 +22,13 @@ def test_blame_survives_rewrites_reordering_and_absence(root):
     writing.save(as_itself(open_agent("ada")), "- its own\n\n## Facts\n  - mine\n- old\n")
     assert writers() == {"- its own": "ada", "## Facts": "unknown", "  - mine": "owner", "- old": "unknown"}
     assert not lines.removed(open_agent("ada").record)
+
+
+def test_the_same_words_under_two_parents_have_two_writers_and_a_rename_changes_neither(root):
+    make_agent(root, text="")
+    writing.save(open_agent("ada"), "## Ann\n- likes tea\n- Status: done\n")
+    text = "## Ann\n- likes tea\n- Status: done\n## Bob\n- Status: done\n"
+    writing.save(as_itself(open_agent("ada")), text)
+    agent = writing.save(as_itself(open_agent("ada")), text.replace("Ann", "Anne Smith")).agent
+    blamed = lines.blame(agent.record, agent.snapshot.text, [3, 5])
+    assert [line.version.author for line in blamed] == ["owner", "ada"]

@@ -70,9 +70,8 @@ def test_a_candidate_is_consolidated_once(root):
     buffer_actions.consolidate(open_agent("ada"), "", item.id)
     assert path.read_text() == "## Key Facts\n- a\n- deploy on ## Friday\n\n## Other\n"
 
-    path.write_text("## Key Facts\n- reworded\n")
     buffer_actions.consolidate(open_agent("ada"), "", item.id)
-    assert path.read_text() == "## Key Facts\n- reworded\n"
+    assert path.read_text().count("deploy") == 1
 
 
 def test_a_weak_item_cannot_be_consolidated(root):

@@ -4,7 +4,7 @@ import pytest
 
 from tests.callers import LONG
 from tests.doors import output
-from tests.support import bullets, make_agent
+from tests.support import bullets, facts, make_agent
 
 pytestmark = pytest.mark.django_db
 
@@ -70,8 +70,18 @@ def test_a_cut_prompt_adds_to_what_the_caller_had_already_seen(root, caller):
     agent.read()
     path.write_text(LONG + "- newer\n")
     agent.build_prompt()
+    agent.update(LONG.replace("- hidden\n", ""))
+    assert path.read_text() == LONG.replace("- hidden\n", "- newer\n")
+
+
+def test_an_update_that_could_come_from_the_cut_prompt_alone_keeps_what_that_hid(root, caller):
+    path = make_agent(root, text=LONG)
+    agent = caller()
+    agent.read()
+    shown = agent.shown()
     agent.update("## Key Facts\n")
-    assert path.read_text() == "## Key Facts\n- newer\n"
+    hidden = [line for line in LONG.splitlines() if line.startswith("- ") and f"{line}\n" not in shown]
+    assert facts(path.read_text()) == {*(f"Facts > {line[2:]}" for line in hidden[:-1]), "Key Facts > hidden"}
 
 
 def test_a_line_deleted_below_the_cut_is_not_brought_back_from_an_old_read(root, caller):

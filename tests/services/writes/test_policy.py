@@ -1,7 +1,8 @@
 import pytest
 
 from memory.core.errors import Conflict, Frozen
-from memory.services.agents import edits
+from memory.models import Policy
+from memory.services.agents import agent_settings, edits
 from memory.services.review import open_findings, proposals, signoff
 from memory.services.writes import writing
 from tests.callers import live, local
@@ -110,3 +111,13 @@ def test_an_agent_that_gives_base_version_can_withdraw_its_proposal(root):
     agent.update("- base\n- oops\n", base_version=version)
     assert agent.update("- base\n", base_version=version)["status"] == "unchanged"
     assert queue() == []
+
+
+def test_a_persons_button_works_on_the_file_and_then_follows_their_pending_proposal(root):
+    make_agent(
+        root, text="## Key Facts\n- likes tea\n", config={"workingMemoryTemplate": "## Key Facts\n## Tasks\n"}
+    )
+    agent_settings.set_policy(open_agent("ada"), Policy.REVIEW)
+    writing.save(open_agent("ada"), "## Known\n- likes tea\n")
+    saved = edits.add_missing_sections(open_agent("ada"))
+    assert saved.text == "## Known\n- likes tea\n\n## Tasks\n"

@@ -111,3 +111,8 @@ def test_a_conversion_from_an_encoding_that_was_not_offered_changes_nothing(web,
     path = make_agent(root, text=b"- caf\xe9\n")
     assert web.post("/agents/ada/convert/", {"encoding": "rot13"}).status_code == 400
     assert path.read_bytes() == b"- caf\xe9\n"
+
+
+def test_the_right_reading_is_offered_however_unlikely_it_looks(web, root):
+    make_agent(root, text=("- Łódź\n" * 20).encode("cp1250"))
+    assert "Convert from Central European (Windows-1250)" in web.get("/agents/ada/").text

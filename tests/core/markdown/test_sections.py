@@ -1,0 +1,31 @@
+import pytest
+
+from memory.core.errors import InvalidInput
+from memory.core.markdown.sections import append_to_section
+from tests.core.merge.texts import text
+from tests.support import facts
+
+PATIENTS = text("## Alice|### Health|- asthma|## Bob|### Health|- hay fever")
+
+
+def test_a_line_goes_above_the_rule_that_ends_its_section():
+    assert append_to_section(text("## A|- a||---||## B"), "A", "- new") == text("## A|- a|- new||---||## B")
+
+
+def test_text_above_a_rule_does_not_become_a_heading():
+    assert append_to_section(text("## A|- a|---|## B"), "A", "words") == text("## A|- a|words||---|## B")
+
+
+def test_a_path_names_one_of_several_sections():
+    assert "Bob > Health > nuts" in facts(append_to_section(PATIENTS, "Bob > Health", "- nuts"))
+
+
+def test_a_name_that_could_be_several_sections_is_refused_with_their_paths():
+    with pytest.raises(InvalidInput, match="“Alice > Health” or “Bob > Health”"):
+        append_to_section(PATIENTS, "Health", "- nuts")
+
+
+def test_an_addition_with_headings_goes_under_those_that_exist():
+    result = append_to_section(PATIENTS, "", text("## Alice|### Health|- nuts|### Work|- nurse"))
+    assert facts(result) - facts(PATIENTS) == {"Alice > Health > nuts", "Alice > Work > nurse"}
+    assert result.count("## Alice") == 1

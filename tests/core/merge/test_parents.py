@@ -1,0 +1,121 @@
+"""A fact keeps its parent through a merge. Every case is tried with the sides both ways round."""
+
+from itertools import permutations
+
+import pytest
+
+from memory.core.merge.three_way import merge, merged_text
+from tests.core.merge.texts import text
+from tests.support import facts
+
+
+def both_ways(base, one, other):
+    return [merge(text(base), text(mine), text(theirs)) for mine, theirs in ((one, other), (other, one))]
+
+
+@pytest.mark.parametrize(
+    ("base", "one", "other", "expected"),
+    [
+        pytest.param(
+            "- Bob|  - likes tea|- Alice|  - likes coffee",
+            "- Bob|  - likes tea|- Alice|  - likes coffee|  - allergic to nuts",
+            "- Bob|  - likes tea",
+            ["Bob", "Bob > likes tea", "Alice", "Alice > allergic to nuts"],
+            id="an addition under a removed item",
+        ),
+        pytest.param(
+            "## Client Acme|- Pays monthly",
+            "## Client Acme|- Pays monthly|- Gets a discount",
+            "## Client Globex|- Signed in May",
+            ["Client Acme > Gets a discount", "Client Globex > Signed in May"],
+            id="an addition to a replaced section",
+        ),
+        pytest.param(
+            "- Bob|  - likes tea",
+            "- Bob|  - likes tea|  - allergic to nuts",
+            "- Bob's wife",
+            ["Bob", "Bob > allergic to nuts", "Bob's wife"],
+            id="an addition under an item whose name another has taken up",
+        ),
+        pytest.param(
+            "## Todo|- Book flights|## Done|- Renew the passport",
+            "## Todo|## Done|- Renew the passport|- Book flights",
+            "## Todo|- Pay the tax bill|## Done|- Renew the passport",
+            ["Todo > Pay the tax bill", "Done > Renew the passport"],
+            id="a move against a replacement",
+        ),
+        pytest.param(
+            "## Never|- Push to main|## Always|- Run the tests",
+            "## Never|- Push to main|- Skip review|## Always|- Run the tests",
+            "## Always|- Run the tests|## Forbidden|- Push to main",
+            ["Always > Run the tests", "Forbidden > Push to main", "Forbidden > Skip review"],
+            id="an addition to a section that is moved and renamed",
+        ),
+    ],
+)
+def test_a_line_stays_under_its_own_parent(base, one, other, expected):
+    for result in both_ways(base, one, other):
+        assert facts(result.text({})) == set(expected)
+
+
+@pytest.mark.parametrize(
+    ("base", "one", "other"),
+    [
+        pytest.param(
+            "## Invoice 17|- Status: unpaid|## Invoice 18|- Status: unpaid",
+            "## Invoice 17|- Status: paid|## Invoice 18|- Status: unpaid",
+            "## Invoice 18|- Status: unpaid|## Invoice 19|- Status: unpaid",
+            id="paying an invoice that is dropped",
+        ),
+        pytest.param(
+            "## Invoice 17|- Status: unpaid",
+            "## Invoice 17|- Status: paid",
+            "## Invoice 19|- Status: unpaid",
+            id="paying an invoice whose place another takes",
+        ),
+        pytest.param(
+            "## A|- x one|## B|- y|## C|- z",
+            "## A|## B|- y|- x one|## C|- z",
+            "## A|## B|- y|## C|- z|- x one",
+            id="moves to two parents",
+        ),
+    ],
+)
+def test_a_change_whose_parent_is_in_doubt_is_a_conflict(base, one, other):
+    for result in both_ways(base, one, other):
+        assert result.clashes
+
+
+def test_a_moved_line_is_where_it_was_moved_however_the_sections_are_ordered():
+    sections = {"Home": ["water plants"], "Work": ["send report", "book room"], "Trip": ["pack bags"]}
+
+    def written(sections, order=("Home", "Work", "Trip")):
+        return text(line for name in order for line in (f"## {name}", *(f"- {x}" for x in sections[name])))
+
+    for origin, target in permutations(sections, 2):
+        moved = sections | {origin: sections[origin][1:], target: [*sections[target], sections[origin][0]]}
+        for order in permutations(sections):
+            sides = written(moved), written(sections, order)
+            assert merged_text(written(sections), *sides) == written(moved, order)
+            assert merged_text(written(sections), *reversed(sides)) == written(moved, order)
+
+
+@pytest.mark.parametrize(
+    ("base", "restyled", "edited", "expected"),
+    [
+        ("- tea|- port 80", "* tea|* port 80", "- tea|- port 81", "* tea|* port 81"),
+        ("- tea|- port 80", "* tea|* port 80", "- tea", "* tea"),
+        ("1. tea|1. port 80", "1. tea|2. port 80", "1. tea|1. port 81", "1. tea|2. port 81"),
+        ("1. tea|1. port 80", "1. tea|2. port 80", "1. tea", "1. tea"),
+        ("- tea |- port 80 ", "- tea|- port 80", "- tea |- port 81 ", "- tea|- port 81"),
+        ("- tea |- port 80 ", "- tea|- port 80", "- tea ", "- tea"),
+    ],
+)
+def test_style_and_wording_change_independently(base, restyled, edited, expected):
+    for result in both_ways(base, restyled, edited):
+        assert result.text({}) == text(expected)
+
+
+def test_both_may_delete_a_line_while_one_adds_another_there():
+    for result in both_ways("- tea|- old plan|- cake", "- tea|- cake", "- tea|- buy milk|- cake"):
+        assert result.text({}) == text("- tea|- buy milk|- cake")
