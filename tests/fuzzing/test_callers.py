@@ -145,3 +145,18 @@ def changed(lines, place, change, new_line):
 def test_no_line_that_a_model_lacked_is_removed_without_being_quoted_and_flagged(root):
     few = settings(max_examples=settings().max_examples // 5, stateful_step_count=30)
     run_state_machine_as_test(lambda: Turns(root), settings=few)
+
+
+@pytest.mark.django_db
+def test_a_prompt_after_reconnecting_does_not_add_what_the_other_window_read(root):
+    turns = Turns(root)
+    turns.read(1)
+    turns.update(1, 0, "edit", versioned=False)
+    turns.append(0)
+    turns.read(0)
+    others_line = turns.lines()[-1]
+    turns.reconnect(1)
+    turns.append(1)
+    turns.get_a_cut_prompt(1)
+    turns.send_the_last_update_again(1)
+    assert others_line in turns.lines()

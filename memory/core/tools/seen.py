@@ -15,11 +15,13 @@ from memory.core.markdown import likeness
 from memory.core.markdown.outline import outline
 from memory.core.merge.three_way import merge, overlaid
 from memory.core.prompt.cut import Cut
+from memory.core.text import join_lines
 from memory.core.tools import delivery
 
 _MOST_COPIES = 8
 _MOST_VERSIONS = 20
 _MOST_COMPARED = 50
+_ONE_EDIT = 2  # as a distance: one line goes, and one comes
 _HOOK_SECONDS = 24 * 60 * 60  # for how long another window may still hold what a hook printed
 _TOGETHER_SECONDS = 5  # no model corrects its own update sooner than this
 
@@ -75,9 +77,10 @@ class Seen:
         shown = Copy(delivery.shown_by(cut, text), now)
         if not cut.truncated or not self.copies:
             return replace(self, copies=(shown,))
-        fullest = max(reversed(self.copies), key=lambda copy: len(copy.text))
-        both = Copy(delivery.together_with(fullest.text, cut, text), now, fullest.may_be_cut)
-        return self._with([both, shown])
+        added_to = [
+            Copy(delivery.together_with(copy.text, cut, text), now, copy.may_be_cut) for copy in self.copies
+        ]
+        return self._with([*added_to, shown])
 
     def after_hook(self, text: str, cut: Cut, *, may_be_cut: bool) -> "Seen":
         """Any window may have run the hook, so the copies that others hold stay."""
@@ -127,7 +130,13 @@ class Seen:
             copy = min(reversed(self.copies), key=lambda each: _distance(each.text, sent))
         if copy.made_from is not None and _sent_together(copy.made_from, copy, sent):
             return Base(copy.made_from, copy, sent_together=True)
-        return Base(delivery.proven_by(sent, copy.text) if copy.may_be_cut else copy.text, copy)
+        text = delivery.proven_by(sent, copy.text) if copy.may_be_cut else copy.text
+        if copy.from_hook:  # it may be another window's, so a copy that fits almost as well has its say
+            farthest = _distance(copy.text, sent)[0] + _ONE_EDIT
+            for other in self.copies:
+                if other is not copy and _distance(other.text, sent)[0] <= farthest:
+                    text = _only_lines_of(text, sent, other.text)
+        return Base(text, copy)
 
     def _with(self, copies: list[Copy]) -> "Seen":
         """Of copies with the same text, the latest is kept."""
@@ -150,6 +159,13 @@ def _distance(copy: str, sent: str) -> tuple[int, int]:
     had, has = _wordings(copy), _wordings(sent)
     added = (has - had).total()
     return added + (had - has).total(), added
+
+
+def _only_lines_of(text: str, *others: str) -> str:
+    """`text` without the lines that none of the others has."""
+    shape = outline(text)
+    known = {"", *(wording for other in others for wording in outline(other).wordings)}
+    return join_lines(line for line, said in zip(shape.lines, shape.wordings, strict=True) if said in known)
 
 
 def _sent_together(base: str, first: Copy, second: str) -> bool:
