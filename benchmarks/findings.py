@@ -1,13 +1,12 @@
 """Misses and false alarms of the findings, on the model-labelled cases in findings.tsv."""
 
 import re
+import tempfile
 from pathlib import Path
 
-from memory.core.config.agent_config import Config
 from memory.core.findings.checks import in_text
-from memory.core.store.catalog import Location
+from memory.core.store.catalog import Catalog
 from memory.core.store.snapshot import Snapshot
-from memory.core.text import Decoded
 
 FILLER = "a1B2c3D4e5" * 10
 
@@ -20,7 +19,8 @@ def cases():
 
 
 def main():
-    agent = Snapshot(Location("example", Path(), "example", Path()), Config(), None, Decoded(), None)
+    with tempfile.TemporaryDirectory() as root:
+        agent = Snapshot.take(Catalog().at(Path(root), "example"), expected=False)
     results = [(label, {finding.kind for finding in in_text(agent, text)}) for label, text in cases()]
     print(f"| Kind | Cases | Missed | False alarms, in {len(results)} cases in all |\n|---|---|---|---|")
     for kind in dict.fromkeys(label for label, _ in results if label != "none"):
