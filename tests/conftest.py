@@ -41,6 +41,7 @@ def home(tmp_path, monkeypatch, vocabularies):
     variables = {
         "HOME": home,
         "USERPROFILE": home,
+        "LOCALAPPDATA": home,
         "WUNDERLAND_AGENTS_DIR": tmp_path / "agents",
         "WUNDERLAND_DATA_DIR": tmp_path / "data",
         "WUNDERLAND_ENCODING": "cl100k_base",

@@ -8,8 +8,9 @@ import tempfile
 SCRATCH = tempfile.mkdtemp(prefix="wunderland-tests-")
 atexit.register(shutil.rmtree, SCRATCH, ignore_errors=True)
 
+_PREFIXES = ("WUNDERLAND_", "AGENTOS_", "CLAUDE_", "OPENCLAW_", "HERMES_", "TIKTOKEN_", "DATABASE_URL")
 for _name in list(os.environ):
-    if _name.startswith(("WUNDERLAND_", "AGENTOS_", "TIKTOKEN_", "DATABASE_URL")) and "_TEST_" not in _name:
+    if _name.startswith(_PREFIXES) and "_TEST_" not in _name:
         del os.environ[_name]
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each command that a test runs compiles the project again
 os.environ.update(WUNDERLAND_DATA_DIR=SCRATCH, WUNDERLAND_OFFLINE="1")

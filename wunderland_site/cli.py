@@ -14,6 +14,8 @@ COMMANDS = (
     "serve",
     "agents",
     "create",
+    "discover",
+    "add",
     "read",
     "write",
     "prompt",
@@ -57,7 +59,9 @@ def _run(arguments: list[str]) -> None:
     if arguments == ["--version"]:
         sys.stdout.write(version("wunderland-memory") + "\n")
         return
-    data_folder.prepare()
+    checks_files = arguments[:1] == ["lint"] and "--file" in arguments  # so the home folder may be read-only
+    if not checks_files:
+        data_folder.prepare()
     if arguments in ([], ["help"], ["-h"], ["--help"]):
         django.setup()
         sys.stdout.write(_help())

@@ -41,9 +41,9 @@ def list_tools(request: ApiRequest, format: Literal["openai", "anthropic"] = "op
 @router.post(
     "/agents/{id}/tools", response=answers(schemas.Answer), openapi_extra={"requestBody": schemas.TOOL_CALL}
 )
-def call_tool(request: ApiRequest, id: str, session: str = "") -> HttpResponse:
+def call_tool(request: ApiRequest, id: str, session: str = "", memory: str = "") -> HttpResponse:
     """Run one tool call. A refused call is a 200 with `success: false`, to show to the model."""
-    agent = opening.open_agent(id, request.auth)
+    agent = opening.open_agent(id, request.auth, memory)
     call = table.load_call(request.body)
     answer = table.answer(lambda: calling.call_tool(agent, session, call))
     return JsonResponse(answer, status=403 if answer.get("error", {}).get("code") == Forbidden.code else 200)
@@ -57,12 +57,12 @@ def get_prompt(request: ApiRequest, id: str, session: str = "", budget: int | No
 
 
 @router.get("/agents/{id}/memory", response={**answers(schemas.Memory), 304: None})
-def get_memory(request: ApiRequest, id: str, session: str = "") -> HttpResponse:
+def get_memory(request: ApiRequest, id: str, session: str = "", memory: str = "") -> HttpResponse:
     """The whole memory. Its version is also the ETag."""
-    agent = opening.open_agent(id, request.auth)
-    memory = calling.read_memory(agent, session)
-    unchanged = memory["version"] in _versions(request.headers.get("If-None-Match", ""))
-    return _tagged(HttpResponseNotModified() if unchanged else JsonResponse(memory), memory)
+    agent = opening.open_agent(id, request.auth, memory)
+    read = calling.read_memory(agent, session)
+    unchanged = read["version"] in _versions(request.headers.get("If-None-Match", ""))
+    return _tagged(HttpResponseNotModified() if unchanged else JsonResponse(read), read)
 
 
 @router.put(
@@ -73,10 +73,11 @@ def put_memory(
     id: str,
     body: schemas.NewMemory,
     session: str = "",
+    memory: str = "",
     if_match: str = Header("", alias="If-Match"),  # type: ignore[type-arg]
 ) -> HttpResponse:
     """Replace the memory, if it is still at the version in If-Match."""
-    agent = opening.open_agent(id, request.auth)
+    agent = opening.open_agent(id, request.auth, memory)
     if not if_match.strip():
         return error_response(InvalidInput("Send If-Match, with the ETag that GET gave you."), 428)
     offered = _versions(if_match)
@@ -96,23 +97,23 @@ def get_buffer(request: ApiRequest, id: str, session: str = "") -> Result:
 
 @router.get("/agents/{id}/history", response=answers(list[schemas.Version]))
 @paginate(Paging, describe=history.describe)
-def get_history(request: ApiRequest, id: str) -> QuerySet[Version]:
+def get_history(request: ApiRequest, id: str, memory: str = "") -> QuerySet[Version]:
     """The memory's versions, newest first."""
-    return history.versions(opening.open_agent(id, request.auth)).select_related("text")
+    return history.versions(opening.open_agent(id, request.auth, memory)).select_related("text")
 
 
 @router.get("/agents/{id}/findings", response=answers(list[schemas.Finding]))
 @paginate(Paging, describe=Finding.describe)
-def get_findings(request: ApiRequest, id: str) -> list[Finding]:
+def get_findings(request: ApiRequest, id: str, memory: str = "") -> list[Finding]:
     """What looks wrong in the memory, and in changes that nobody has signed off."""
-    return open_findings.all_findings(opening.open_agent(id, request.auth))
+    return open_findings.all_findings(opening.open_agent(id, request.auth, memory))
 
 
 @router.get("/agents/{id}/proposals", response=answers(list[schemas.Proposal]))
 @paginate(Paging, describe=proposals.describe)
-def get_proposals(request: ApiRequest, id: str) -> QuerySet[Proposal]:
+def get_proposals(request: ApiRequest, id: str, memory: str = "") -> QuerySet[Proposal]:
     """The writes that were held, newest first. Only people decide on them, in the dashboard."""
-    return proposals.of_agent(opening.open_agent(id, request.auth))
+    return proposals.of_agent(opening.open_agent(id, request.auth, memory))
 
 
 def _versions(header: str) -> list[str]:

@@ -35,6 +35,9 @@ class AgentSummary(Schema):
     truncated: bool
     estimated: bool
     problem: str | None
+    runtime: str
+    machine: str | None
+    memories: list[str]
 
 
 class PersistentMemory(Schema):
@@ -45,11 +48,19 @@ class PersistentMemory(Schema):
     dropped_lines: list[int]
 
 
+class CarriedMemory(Schema):
+    name: str
+    tokens: int
+    truncated: bool
+    dropped_lines: list[int]
+
+
 class Prompt(Schema):
     text: str
     counter: str
     runtime_section: str
     persistent: PersistentMemory
+    memories: list[CarriedMemory]
 
 
 class Finding(Schema):

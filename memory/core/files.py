@@ -10,13 +10,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from memory.core import limits
 from memory.core.errors import Unavailable, Unreadable
 
-# How long a file must stay empty or missing before we believe it. Editors and the
-# Wunderland runtime leave it so for a moment each time they save.
+# How long a file must stay empty or missing before we believe it. Editors and
+# runtimes leave it so for a moment each time they save.
 SETTLE_SECONDS = 0.5
 LOCK_SECONDS = 30
 
@@ -124,18 +124,37 @@ def writing_to(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Hold an OS lock on a hidden file beside `path`. The OS releases it if the process dies."""
-    lock = FileLock(path.with_name(f".{path.name}.lock"))
+def locked(path: Path, *, theirs: Path | None = None) -> Iterator[None]:
+    """Hold an OS lock on a hidden file beside `path`. The OS releases it if the process dies.
+
+    The file is removed afterwards. With `theirs`, another program's lock file is taken instead, and kept.
+    """
+    lock_path = theirs or path.with_name(f".{path.name}.lock")
     with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            lock.acquire(timeout=LOCK_SECONDS, poll_interval=0.005)
+            lock = _acquired(lock_path, keep=theirs is not None)
         except Timeout:
             raise Unavailable(f"Another program has held {path} for {LOCK_SECONDS} s. Try again.") from None
     try:
         yield
     finally:
+        if theirs is None:
+            with suppress(OSError):  # Windows refuses, and there the release removes it
+                lock_path.unlink()
+        lock.release()
+
+
+def _acquired(path: Path, *, keep: bool) -> BaseFileLock:
+    """A lock on a file that its last holder has just removed keeps nobody out, so it is taken again."""
+    deadline = time.monotonic() + LOCK_SECONDS
+    descriptors: list[int] = []
+    while True:
+        lock = FileLock(path, preserve_lock_file=keep, on_acquired=descriptors.append)
+        lock.acquire(timeout=max(0, deadline - time.monotonic()), poll_interval=0.005)
+        with suppress(FileNotFoundError):
+            if os.path.samestat(os.fstat(descriptors[-1]), path.stat()):
+                return lock
         lock.release()
 
 

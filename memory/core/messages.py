@@ -1,5 +1,7 @@
 """Putting counts and people's input into messages."""
 
+from pathlib import Path
+
 from memory.core.text import printable
 
 
@@ -14,3 +16,7 @@ def shorten(text: str, width: int) -> str:
 def quoted(value: object) -> str:
     """Somebody's input, shortened and in quotes."""
     return f"“{shorten(printable(str(value)), 80)}”"
+
+
+def short_path(path: Path) -> str:
+    return str("~" / path.relative_to(Path.home()) if path.is_relative_to(Path.home()) else path)

@@ -137,3 +137,13 @@ def split_lines(text: str) -> list[str]:
 
 def join_lines(lines: Iterable[str]) -> str:
     return "".join(f"{line}\n" for line in lines)
+
+
+def utf16_length(text: str) -> int:
+    """The length that JavaScript gives, in which an emoji counts as two."""
+    return len(text.encode("utf-16-le")) // 2
+
+
+def utf16_slice(text: str, start: int, end: int) -> str:
+    """A slice by those units. A character that it would split is left out."""
+    return text.encode("utf-16-le")[2 * start : 2 * end].decode("utf-16-le", "ignore")

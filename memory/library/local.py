@@ -16,7 +16,8 @@ from memory.core.merge import pins
 from memory.core.prompt.assembly import AgentPrompt
 from memory.core.prompt.cut import Cut
 from memory.core.store import saving
-from memory.core.store.catalog import Catalog, Location
+from memory.core.store.catalog import Catalog
+from memory.core.store.location import Location
 from memory.core.store.snapshot import Snapshot, load_config
 from memory.core.text import accept, version_of
 from memory.core.tools import table
@@ -102,7 +103,8 @@ class LocalWorkspace:
     def _attempt(self, change: Change, file: saving.LockedFile) -> Written:
         old = self.current()
         revised = change.apply(old, old.text)
-        text, remarks = pins.enforced(old.text, accept(revised.text))
+        text, remarks = pins.enforced(old.text, accept(revised.text), old.layout)
+        text = saving.storable(old, text)
         self._remember(text)
         if not saving.is_in_file(old, text):
             file.replace(old, text)
@@ -114,7 +116,7 @@ class LocalWorkspace:
         if self._location is None:
             raise InvalidInput("This buffer has no memory file. Use the buffer of `Agent.open`.")
         for location in Catalog().named(self._location.name):
-            if location.root == self._location.root:
+            if location.root == self._location.root and location.listed:
                 return location
         raise NotFound(f"{self._location.folder} is gone. Restore it, or create the agent anew.")
 
@@ -127,13 +129,14 @@ class LocalWorkspace:
     def _build(self, budget: int | None) -> _Built:
         location = self._locate()
         settings = environment()
-        stamps = {path: files.stamp(path) for path in (location.config_path, location.persona_path)}
+        stamps = {path: files.stamp(path) for path in location.runtime.inputs(location.memory)}
+        stamps |= {path: files.stamp(path) for path in _other_memories(location)}
         snapshot = self.read()
         buffer = self.buffer()
         if snapshot.counter.estimated:
             stamps[settings.vocabulary_dir] = files.stamp(settings.vocabulary_dir)
-        prompt, cut = snapshot.served(buffer.strongest_first, budget)
-        built = _Built(prompt, cut, snapshot, (settings, budget, list(buffer.items)), stamps)
+        prompt, parts = snapshot.served(buffer.strongest_first, budget)
+        built = _Built(prompt, parts.persistent, snapshot, (settings, budget, list(buffer.items)), stamps)
         self._built = None if any(stamp and stamp.recent for stamp in stamps.values()) else built
         return built
 
@@ -147,3 +150,7 @@ class LocalWorkspace:
         except Unreadable:
             return False
         return now == contents and all(files.stamp(path) == stamp for path, stamp in built.stamps.items())
+
+
+def _other_memories(location: Location) -> list[Path]:
+    return [location.folder / name for name in location.runtime.in_prompt if name != location.memory]

@@ -7,7 +7,7 @@ import httpx2
 
 from memory.core.errors import InvalidInput, NotFound, RateLimited, Unavailable, failure, from_code
 from memory.core.messages import quoted
-from memory.core.prompt.assembly import AgentPrompt, PersistentMemory, checked_budget
+from memory.core.prompt.assembly import AgentPrompt, CarriedMemory, PersistentMemory, checked_budget
 from memory.core.text import printable
 from memory.core.tools.workspace import Result
 
@@ -44,7 +44,11 @@ class ApiClient:
             memory["truncated"],
             tuple(memory["dropped_lines"]),
         )
-        return AgentPrompt(found["text"], found["counter"], found["runtime_section"], persistent)
+        carried = tuple(
+            CarriedMemory(each["name"], each["tokens"], each["truncated"], tuple(each["dropped_lines"]))
+            for each in found.get("memories", ())  # an older server has none
+        )
+        return AgentPrompt(found["text"], found["counter"], found["runtime_section"], persistent, carried)
 
     def _request(self, path: str, body: bytes | None = None, **query: int) -> Result:
         try:

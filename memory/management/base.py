@@ -48,6 +48,9 @@ class WunderlandCommand(BaseCommand):
     def write_json(self, value: object) -> None:
         self.stdout.write(json.dumps(value, indent=2, ensure_ascii=False))
 
+    def write_line(self, line: str) -> None:
+        self.stdout.write(_CONTROL.sub(" ", line))
+
     def write_table(self, rows: list[list[str]]) -> None:
         """Cells hold users' text, which must not reach the terminal as control codes."""
         rows = [[_CONTROL.sub(" ", cell) for cell in row] for row in rows]
@@ -67,7 +70,16 @@ class WunderlandCommand(BaseCommand):
 
 
 def add_agent(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("agent", metavar="AGENT", help="the agent's id, which is its folder's name")
+    parser.add_argument("agent", metavar="AGENT", help="the agent's id, as `agents` lists it")
+
+
+def add_memory(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--memory",
+        default="",
+        metavar="NAME",
+        help="one of its memories, such as USER.md (default: the main one)",
+    )
 
 
 def add_session(parser: argparse.ArgumentParser) -> None:

@@ -83,7 +83,8 @@ def _identify(scope: Any) -> Connection:
     actor = access_tokens.authenticate(headers.get("authorization", ""))
     query = QueryDict(scope["query_string"])
     session = lifetime.checked_session(query.get("session", ""))
-    return Connection(partial(opening.open_own, actor, query.get("agent", "")), session, actor.read_only)
+    open_agent = partial(opening.open_own, actor, query.get("agent", ""), query.get("memory", ""))
+    return Connection(open_agent, session, actor.read_only)
 
 
 def _host_of(origin: str) -> str:

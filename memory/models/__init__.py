@@ -3,6 +3,7 @@
 from memory.models.agents import AgentRecord, Attention, Label, LiveBuffer, Policy
 from memory.models.connections import Activity, Caller, Happening, Token
 from memory.models.history import Intent, Line, Receipt, Source, Text, Version
+from memory.models.memories import MemoryRecord
 from memory.models.oversight import (
     Action,
     AuditEntry,
@@ -46,6 +47,7 @@ __all__ = [
     "Line",
     "LiveBuffer",
     "LoginAttempt",
+    "MemoryRecord",
     "Notification",
     "Policy",
     "Proposal",

@@ -1,6 +1,8 @@
 from django.db import models
 
-from memory.core.findings.kinds import RISKY, Finding
+from memory.core.findings.kinds import RISKY
+from memory.core.runtimes.base import Runtime
+from memory.core.runtimes.known import runtime_named
 
 
 class Attention(models.IntegerChoices):
@@ -28,47 +30,35 @@ class Label(models.Model):
 
 
 class AgentRecord(models.Model):
-    """An agent's row. It stands for one folder under one root, so a namesake elsewhere shares nothing."""
+    """An agent's row. It stands for one place, so a namesake elsewhere shares nothing."""
 
-    root = models.TextField()
+    root = models.TextField()  # these two are a `Location`'s root and name
     folder = models.CharField(max_length=255)
-    head = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")
+    main = models.ForeignKey("MemoryRecord", models.SET_NULL, null=True, related_name="+")
     archived = models.BooleanField(default=False)
     example = models.BooleanField(default=False)
     policy = models.CharField(max_length=10, choices=Policy, default=Policy.OPEN)
     owner = models.ForeignKey("User", models.SET_NULL, null=True, related_name="+")
     labels = models.ManyToManyField(Label, related_name="agents")
-    baseline = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")  # last signed off
-    signed_off_findings = models.JSONField(default=list)
-    bom = models.BooleanField(default=False)  # these two are of the memory file as it was last seen
-    line_ends = models.JSONField(default=list)
 
     # The remaining fields are an index of the files, which a scan rebuilds.
-    files_digest = models.CharField(max_length=32)  # changes when a file or a setting does
-    # False while a file is so new that another edit could leave the digest unchanged.
-    settled = models.BooleanField(default=False)
     gone = models.BooleanField(default=False)
     agent_id = models.TextField()
     name = models.TextField()
     description = models.TextField()
     search_text = models.TextField()  # case-folded here, because SQLite folds only ASCII
-    tokens = models.PositiveIntegerField(default=0)
-    token_limit = models.PositiveIntegerField(default=0)
-    percent_used = models.PositiveIntegerField(default=0)
+    runtime = models.CharField(max_length=40)
+    path = models.TextField()  # of the main memory
+    memory_names = models.JSONField(default=list)  # the main one, and the others that have a file
+
+    # These sum up its memories.
+    latest = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")
     lines_cut = models.PositiveIntegerField(default=0)
-    cut_label = models.TextField()
-    cut_ranges = models.JSONField(default=list)
-    cut_since = models.DateTimeField(null=True)
-    estimated = models.BooleanField(default=False)
-    runtime_mode = models.CharField(max_length=10)
-    injected = models.BooleanField(default=True)
     problem = models.TextField()
     attention = models.PositiveSmallIntegerField(choices=Attention, default=Attention.FINE)
-    stored_findings = models.JSONField(default=list)
     has_secret = models.BooleanField(default=False)
     unreviewed = models.BooleanField(default=False)
     risk = models.PositiveIntegerField(default=0)
-    waiting_kinds = models.JSONField(default=list)
     waiting_since = models.DateTimeField(null=True, db_index=True)  # set while it is in the inbox
 
     class Meta:
@@ -78,8 +68,17 @@ class AgentRecord(models.Model):
         return self.agent_id
 
     @property
-    def findings(self) -> list[Finding]:
-        return [Finding.load(stored) for stored in self.stored_findings]
+    def kind(self) -> type[Runtime]:
+        return runtime_named(self.runtime)
+
+    @property
+    def has_no_file(self) -> bool:
+        return not (self.main and self.main.has_file) and len(self.memory_names) < 2
+
+    @property
+    def is_full(self) -> bool:
+        """Whether a memory has passed a limit at which nothing is cut, and nothing more is added."""
+        return self.attention == Attention.CUT and not self.lines_cut
 
     @property
     def risky(self) -> bool:

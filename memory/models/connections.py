@@ -2,6 +2,7 @@ from django.db import models
 from django.utils import timezone
 
 from memory.models.agents import AgentRecord
+from memory.models.memories import MemoryRecord
 
 
 class Token(models.Model):
@@ -32,11 +33,11 @@ class Token(models.Model):
 
 
 class Caller(models.Model):
-    """One actor in one session of an agent, and what it has seen of the memory."""
+    """One actor in one session of an agent, and what it has seen of one memory."""
 
     STDIO = "stdio-"  # starts the key of a stdio connection, which is new each time a client starts
 
-    agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="callers")
+    memory = models.ForeignKey(MemoryRecord, models.CASCADE, related_name="callers")
     session = models.CharField(max_length=100)
     key = models.CharField(max_length=40)
     label = models.CharField(max_length=150)
@@ -45,7 +46,9 @@ class Caller(models.Model):
     last_seen_at = models.DateTimeField(db_index=True)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["agent", "session", "key"], name="one_row_per_caller")]
+        constraints = [
+            models.UniqueConstraint(fields=["memory", "session", "key"], name="one_row_per_caller")
+        ]
 
     def __str__(self) -> str:
         return f"{self.session} through {self.label}"

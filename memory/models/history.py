@@ -1,6 +1,6 @@
 from django.db import models
 
-from memory.models.agents import AgentRecord
+from memory.models.memories import MemoryRecord
 
 
 class Source(models.TextChoices):
@@ -25,8 +25,8 @@ class Text(models.Model):
 class Version(models.Model):
     """One saved revision of a memory."""
 
-    agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="versions")
-    number = models.PositiveIntegerField()  # counts from 1 for each agent
+    memory = models.ForeignKey(MemoryRecord, models.CASCADE, related_name="versions")
+    number = models.PositiveIntegerField()  # counts from 1 for each memory
     text = models.ForeignKey(Text, models.PROTECT, related_name="uses")
     deleted = models.BooleanField(default=False)
     author = models.CharField(max_length=255)
@@ -38,7 +38,7 @@ class Version(models.Model):
     created_at = models.DateTimeField(db_index=True)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["agent", "number"], name="versions_count_up")]
+        constraints = [models.UniqueConstraint(fields=["memory", "number"], name="versions_count_up")]
 
     def __str__(self) -> str:
         return f"version {self.number}"
@@ -52,7 +52,7 @@ class Version(models.Model):
 class Intent(models.Model):
     """A save that is under way. If its process dies after the rename, another finishes it from this row."""
 
-    agent = models.OneToOneField(AgentRecord, models.CASCADE, related_name="intent")
+    memory = models.OneToOneField(MemoryRecord, models.CASCADE, related_name="intent")
     content = models.TextField()
     author = models.CharField(max_length=255)
     source = models.CharField(max_length=10, choices=Source)
@@ -78,12 +78,12 @@ class Intent(models.Model):
 class Receipt(models.Model):
     """Says which attempt to save a draft was accepted. `services.receipts` explains why."""
 
-    agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="receipts")
+    memory = models.ForeignKey(MemoryRecord, models.CASCADE, related_name="receipts")
     draft = models.UUIDField()
     attempt = models.UUIDField()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["agent", "draft"], name="one_receipt_per_draft")]
+        constraints = [models.UniqueConstraint(fields=["memory", "draft"], name="one_receipt_per_draft")]
 
     def __str__(self) -> str:
         return f"receipt for draft {self.draft}"
@@ -92,17 +92,18 @@ class Receipt(models.Model):
 class Line(models.Model):
     """Who wrote a fact, and who removed it. One of the first version has no row until it goes or moves."""
 
-    agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="lines")
+    memory = models.ForeignKey(MemoryRecord, models.CASCADE, related_name="lines")
     key = models.CharField(max_length=32)  # a digest of its wording and its path
     written_in = models.ForeignKey(Version, models.CASCADE, related_name="+")
     removed_in = models.ForeignKey(Version, models.CASCADE, null=True, related_name="+")
     by_person = models.BooleanField(default=False)  # a person wrote it, or put it back
-    text = models.TextField()  # these two are filled in on removal
+    number = models.PositiveIntegerField(default=0)  # these three are filled in on removal
+    text = models.TextField()
     section = models.TextField()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["agent", "key"], name="one_row_per_line")]
-        indexes = [models.Index(fields=["agent", "removed_in"])]
+        constraints = [models.UniqueConstraint(fields=["memory", "key"], name="one_row_per_line")]
+        indexes = [models.Index(fields=["memory", "removed_in"], name="removed_lines")]
 
     def __str__(self) -> str:
         return self.key

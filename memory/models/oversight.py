@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from memory.models.agents import AgentRecord, Label, Policy
 from memory.models.history import Version
+from memory.models.memories import MemoryRecord
 from memory.models.people import Role, User
 from memory.models.review import Proposal
 
@@ -98,7 +99,7 @@ class Correction(models.Model):
 
 
 class CorrectionState(models.TextChoices):
-    """What a correction has done to one agent. The first four are the statuses of a write."""
+    """What a correction has done to one memory. The first four are the statuses of a write."""
 
     SAVED = "saved", "Saved"
     MERGED = "merged", "Merged"
@@ -113,7 +114,7 @@ class CorrectionState(models.TextChoices):
 
 class CorrectionResult(models.Model):
     correction = models.ForeignKey(Correction, models.CASCADE, related_name="results")
-    agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="+")
+    memory = models.ForeignKey(MemoryRecord, models.CASCADE, related_name="+")
     state = models.CharField(max_length=20, choices=CorrectionState)
     error = models.TextField(blank=True)  # why it failed, if it did
     version = models.ForeignKey(Version, models.CASCADE, null=True, related_name="+")

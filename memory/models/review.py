@@ -2,8 +2,8 @@ from django.db import models
 from django.utils import timezone
 
 from memory.core.findings.kinds import Finding
-from memory.models.agents import AgentRecord
 from memory.models.history import Source, Version
+from memory.models.memories import MemoryRecord
 from memory.models.people import User
 
 
@@ -17,7 +17,7 @@ class ProposalStatus(models.TextChoices):
 class Proposal(models.Model):
     """A write that the policy held. Its texts never change, so a decision is about what the reviewer saw."""
 
-    agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="proposals")
+    memory = models.ForeignKey(MemoryRecord, models.CASCADE, related_name="proposals")
     base = models.TextField()
     content = models.TextField()
     author = models.CharField(max_length=255)
@@ -48,7 +48,7 @@ class Proposal(models.Model):
 class Flag(models.Model):
     """A finding about a change that has been made. It stands until that change is signed off."""
 
-    agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="flags")
+    memory = models.ForeignKey(MemoryRecord, models.CASCADE, related_name="flags")
     version = models.ForeignKey(Version, models.CASCADE, related_name="flags")
     stored_finding = models.JSONField()
 
@@ -61,12 +61,12 @@ class Flag(models.Model):
 
 
 class Dismissal(models.Model):
-    agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="dismissals")
+    memory = models.ForeignKey(MemoryRecord, models.CASCADE, related_name="dismissals")
     key = models.CharField(max_length=32)
     author = models.CharField(max_length=255)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["agent", "key"], name="one_dismissal_per_finding")]
+        constraints = [models.UniqueConstraint(fields=["memory", "key"], name="one_dismissal_per_finding")]
 
     def __str__(self) -> str:
         return self.key
@@ -75,7 +75,7 @@ class Dismissal(models.Model):
 class Rejection(models.Model):
     """A line that a reviewer rejected or reverted, so that it is known if it comes back."""
 
-    agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="rejections")
+    memory = models.ForeignKey(MemoryRecord, models.CASCADE, related_name="rejections")
     key = models.CharField(max_length=32)
     text = models.TextField()
     reason = models.TextField(blank=True)
@@ -83,7 +83,7 @@ class Rejection(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["agent", "key"], name="one_rejection_per_line")]
+        constraints = [models.UniqueConstraint(fields=["memory", "key"], name="one_rejection_per_line")]
 
     def __str__(self) -> str:
         return self.key
@@ -92,7 +92,7 @@ class Rejection(models.Model):
 class Thread(models.Model):
     """A conversation about a proposal or a line. The line is found by its text, so it may move."""
 
-    agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="threads")
+    memory = models.ForeignKey(MemoryRecord, models.CASCADE, related_name="threads")
     proposal = models.ForeignKey(Proposal, models.CASCADE, null=True, related_name="threads")
     line = models.TextField(blank=True)
     resolved_by = models.CharField(max_length=255, blank=True)

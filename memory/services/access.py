@@ -9,7 +9,18 @@ from django.db.models import Q, QuerySet
 
 from memory.core.errors import Forbidden
 from memory.core.store.snapshot import Snapshot
-from memory.models import Action, AgentRecord, Caller, Grant, ProposalStatus, Role, Source, Token, User
+from memory.models import (
+    Action,
+    AgentRecord,
+    Caller,
+    Grant,
+    MemoryRecord,
+    ProposalStatus,
+    Role,
+    Source,
+    Token,
+    User,
+)
 from memory.services import audit
 
 # The doors through which an agent acts without a token.
@@ -64,16 +75,27 @@ class Actor:
 
 @dataclass(frozen=True)
 class OpenAgent:
-    """An agent that an actor may see. The services take this, so none can be called without the check."""
+    """An agent that an actor may see. The services take this, so none can be called without the check.
 
-    record: AgentRecord
+    It is open at one of its memories, which `snapshot` is of.
+    """
+
+    memory: MemoryRecord
     snapshot: Snapshot
     actor: Actor
     role: Role
 
     @property
+    def record(self) -> AgentRecord:
+        return self.memory.agent
+
+    @property
     def id(self) -> str:
         return self.snapshot.location.id
+
+    @property
+    def address(self) -> str:
+        return self.memory.address
 
     @property
     def may_edit(self) -> bool:
@@ -89,8 +111,8 @@ class OpenAgent:
 
     @property
     def awaits_review(self) -> bool:
-        pending = self.record.proposals.filter(status=ProposalStatus.PENDING)
-        return bool(self.record.waiting_since) or pending.exists()
+        pending = self.memory.proposals.filter(status=ProposalStatus.PENDING)
+        return bool(self.memory.waiting_since) or pending.exists()
 
     def require(self, role: Role) -> None:
         if self.role < role:

@@ -10,7 +10,7 @@ from django.utils import timezone
 from memory.core.errors import Conflict
 from memory.core.markdown.gist import gist, gist_key
 from memory.core.markdown.lines import is_fact
-from memory.models import Action, AgentRecord, Intent, Proposal, ProposalStatus, Rejection
+from memory.models import Action, Intent, MemoryRecord, Proposal, ProposalStatus, Rejection
 from memory.services import audit
 
 
@@ -46,14 +46,14 @@ class Decision:
 
 
 @transaction.atomic
-def carry_out(record: AgentRecord, decision: Decision, at: datetime | None = None) -> None:
+def carry_out(memory: MemoryRecord, decision: Decision, at: datetime | None = None) -> None:
     if proposal := decision.proposal:
         close(proposal, ProposalStatus.APPROVED, by=decision.reviewer, reply=decision.reply, at=at)
-        audit.record(decision.reviewer, Action.DECIDE, f"Approved {proposal}", record)
-    remember_rejected(record, decision.rejected_lines, decision.reason, decision.reviewer)
+        audit.record(decision.reviewer, Action.DECIDE, f"Approved {proposal}", memory)
+    remember_rejected(memory, decision.rejected_lines, decision.reason, decision.reviewer)
     if decision.accepted_lines:
-        known = set(record.rejections.values_list("key", flat=True))
-        record.rejections.filter(key__in=known.intersection(map(gist_key, decision.accepted_lines))).delete()
+        known = set(memory.rejections.values_list("key", flat=True))
+        memory.rejections.filter(key__in=known.intersection(map(gist_key, decision.accepted_lines))).delete()
 
 
 def check_pending(proposal: Proposal) -> None:
@@ -82,14 +82,14 @@ def close(
     return bool(pending.update(status=status, decided_by=by, decided_at=decided_at, reason=reply, told=told))
 
 
-def remember_rejected(record: AgentRecord, lines: Iterable[str], reason: str, reviewer: str) -> None:
+def remember_rejected(memory: MemoryRecord, lines: Iterable[str], reason: str, reviewer: str) -> None:
     facts = {gist_key(line): line for line in lines if is_fact(line) and gist(line)}
     Rejection.objects.bulk_create(
         [
-            Rejection(agent=record, key=key, text=line, reason=reason, author=reviewer)
+            Rejection(memory=memory, key=key, text=line, reason=reason, author=reviewer)
             for key, line in facts.items()
         ],
         update_conflicts=True,
-        unique_fields=["agent", "key"],
+        unique_fields=["memory", "key"],
         update_fields=["text", "reason", "author", "created_at"],
     )

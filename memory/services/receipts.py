@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from memory.core.errors import Conflict
-from memory.models import AgentRecord, Receipt
+from memory.models import MemoryRecord, Receipt
 
 
 @dataclass(frozen=True)
@@ -23,16 +23,16 @@ class AlreadySaved(Conflict):
         self.attempt_id = attempt_id
 
 
-def accepted(record: AgentRecord, draft: UUID) -> UUID | None:
+def accepted(memory: MemoryRecord, draft: UUID) -> UUID | None:
     """The id of the attempt that saved this draft, if one has."""
-    return record.receipts.filter(draft=draft).values_list("attempt", flat=True).first()
+    return memory.receipts.filter(draft=draft).values_list("attempt", flat=True).first()
 
 
-def check_unsaved(record: AgentRecord, attempt: Attempt | None) -> None:
-    if attempt and (earlier := accepted(record, attempt.draft)):
+def check_unsaved(memory: MemoryRecord, attempt: Attempt | None) -> None:
+    if attempt and (earlier := accepted(memory, attempt.draft)):
         raise AlreadySaved(earlier)
 
 
-def issue(record: AgentRecord, attempt: Attempt | None) -> None:
+def issue(memory: MemoryRecord, attempt: Attempt | None) -> None:
     if attempt:
-        Receipt.objects.create(agent=record, draft=attempt.draft, attempt=attempt.id)
+        Receipt.objects.create(memory=memory, draft=attempt.draft, attempt=attempt.id)

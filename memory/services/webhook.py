@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from memory.core.errors import InvalidInput
 from memory.core.findings.kinds import Finding
-from memory.models import AgentRecord, Notification
+from memory.models import MemoryRecord, Notification
 
 ATTEMPTS = 8
 
@@ -23,15 +23,15 @@ _HAPPENED = {"held": "is held for review", "flagged": "was flagged"}
 logger = logging.getLogger(__name__)
 
 
-def announce(record: AgentRecord, event: str, author: str, findings: Iterable[Finding]) -> None:
+def announce(memory: MemoryRecord, event: str, author: str, findings: Iterable[Finding]) -> None:
     """Queue a notification. It names kinds of finding, and never holds any of the memory's text."""
     kinds = sorted({finding.kind.value for finding in findings if finding.risky})
-    agent_id = record.agent_id or record.folder
-    text = f"A change to {agent_id} by {author} {_HAPPENED[event]}{': ' if kinds else ''}{', '.join(kinds)}."
+    text = f"A change to {memory} by {author} {_HAPPENED[event]}{': ' if kinds else ''}{', '.join(kinds)}."
     payload = {
         "text": escape(text, quote=False),
         "event": event,
-        "agent": agent_id,
+        "agent": memory.agent.agent_id,
+        "memory": memory.name,
         "author": author,
         "kinds": kinds,
     }

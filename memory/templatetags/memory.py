@@ -3,7 +3,6 @@ from collections.abc import Iterable
 from datetime import datetime
 from fractions import Fraction
 from itertools import zip_longest
-from pathlib import Path
 
 from django import template
 from django.contrib.humanize.templatetags.humanize import naturaltime
@@ -16,8 +15,11 @@ from memory.core.findings.kinds import Finding
 from memory.core.findings.secrets import masked
 from memory.core.markdown.pin_marker import is_pinned
 from memory.core.merge.diff import Row
-from memory.core.messages import plural
+from memory.core.messages import plural, short_path
 from memory.core.text import pattern_for
+from memory.models import MemoryRecord
+from memory.services.access import OpenAgent
+from memory.services.agents import adding, opening
 
 register = template.Library()
 
@@ -36,11 +38,6 @@ def decimal(value: Fraction) -> str:
 @register.filter
 def percent(value: Fraction) -> str:
     return f"{float(value) * 100:.1f}%"
-
-
-@register.filter
-def short_path(path: Path) -> str:
-    return str("~" / path.relative_to(Path.home()) if path.is_relative_to(Path.home()) else path)
 
 
 @register.filter
@@ -93,4 +90,11 @@ def on_line(findings: Iterable[Finding] | None, number: int | None) -> list[Find
     return [finding for finding in findings or () if number and finding.line == number]
 
 
+@register.simple_tag
+def memories_of(agent: OpenAgent) -> list[MemoryRecord]:
+    return opening.memories_of(agent)
+
+
 register.filter("pinned", is_pinned)
+register.filter(short_path)
+register.filter("removable", adding.is_removable)

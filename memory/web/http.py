@@ -12,7 +12,8 @@ from django_htmx.middleware import HtmxDetails
 from memory.core.errors import InvalidInput
 from memory.core.writes.result import WriteStatus, Written
 from memory.models import Source, User
-from memory.services.access import Actor
+from memory.services.access import Actor, OpenAgent
+from memory.services.agents import opening
 
 
 class Request(HttpRequest):
@@ -24,6 +25,12 @@ class Request(HttpRequest):
 
 def actor(request: Request) -> Actor:
     return Actor.person(request.user, Source.BROWSER)
+
+
+def opened(request: Request, address: str) -> OpenAgent:
+    """The agent in a page's path, at the memory that the path names."""
+    agent_id, _, memory = address.partition("/memories/")
+    return opening.open_agent(agent_id, actor(request), memory)
 
 
 def parameters(request: Request) -> QueryDict:

@@ -1,7 +1,9 @@
 from django.contrib.auth.views import LogoutView
-from django.urls import include, path
+from django.urls import include, path, register_converter
+from django.urls.converters import StringConverter
 
 from memory.web.views import (
+    adding,
     audit,
     buffer,
     comments,
@@ -22,6 +24,15 @@ from memory.web.views import (
     template,
 )
 
+
+class Address(StringConverter):
+    """An agent's id, and then the name of a memory unless the main one is meant."""
+
+    regex = r"[^/]+(?:/memories/.+?\.md)?"
+
+
+register_converter(Address, "address")
+
 agent_patterns = [
     path("", editor.page, name="agent"),
     path("pulse/", editor.pulse, name="pulse"),
@@ -31,8 +42,10 @@ agent_patterns = [
     path("convert/", editor.convert, name="convert"),
     path("archive/", fleet.archive, name="archive"),
     path("unarchive/", fleet.unarchive, name="unarchive"),
+    path("remove/", adding.remove, name="remove"),
     path("preview/", preview.refresh, name="preview"),
     path("budget/", config.save_budget, name="budget"),
+    path("remedy/", config.apply_remedy, name="remedy"),
     path("buffer/", buffer.refresh, name="buffer"),
     path("buffer/store/", buffer.store, name="buffer-store"),
     path("buffer/rehearse/", buffer.rehearse, name="buffer-rehearse"),
@@ -55,6 +68,7 @@ agent_patterns = [
     path("findings/undo-dismissals/", review.undo_dismissals, name="undo-dismissals"),
     path("findings/<slug:key>/purge/", purge.of_finding, name="purge-finding"),
     path("pin/", review.pin, name="pin"),
+    path("pins/move/", review.move_pins, name="move-pins"),
     path("proposals/<int:proposal_id>/", proposals.page, name="proposal"),
     path("proposals/<int:proposal_id>/approve/", proposals.approve, name="approve"),
     path("proposals/<int:proposal_id>/reject/", proposals.reject, name="reject"),
@@ -76,9 +90,10 @@ agent_patterns = [
 urlpatterns = [
     path("", fleet.listing, name="fleet"),
     path("new/", fleet.create, name="create"),
+    path("add/", adding.add, name="add"),
     path("examples/add/", fleet.add_examples, name="examples-add"),
     path("examples/remove/", fleet.remove_examples, name="examples-remove"),
-    path("agents/<str:agent_id>/", include(agent_patterns)),
+    path("agents/<address:address>/", include(agent_patterns)),
     path("inbox/", inbox.page, name="inbox"),
     path("inbox/sign-off/", inbox.sign_off, name="inbox-sign-off"),
     path("people/", people.listing, name="people"),

@@ -29,9 +29,10 @@ async function pulse() {
   const state = await response.json();
   if (editor) editor.hear(question, state);
   else if ("text" in state) location.reload(); // the file can be read again
-  if (state.files !== files || state.buffer !== byId("buffer-state").dataset.revision) {
+  const buffer = byId("buffer-state"); // not every runtime has one
+  if (state.files !== files || (buffer && state.buffer !== buffer.dataset.revision)) {
     files = state.files;
-    htmx.trigger(document.body, "buffer-stale"); // its answer refreshes the prompt in turn
+    htmx.trigger(document.body, buffer ? "buffer-stale" : "prompt-stale"); // the first leads to the second
   }
   return "";
 }
@@ -55,14 +56,14 @@ byId("question")?.addEventListener("click", (event) => {
 });
 
 byId("prompt")?.addEventListener("htmx:afterSettle", () => {
-  byId("budget").placeholder = byId("totals").dataset.budget;
+  if (byId("budget")) byId("budget").placeholder = byId("totals").dataset.budget;
 });
 
 byId("store")?.addEventListener("htmx:afterRequest", ({ detail }) => {
   if (detail.successful) byId("store").elements.item_content.value = "";
 });
 
-byId("buffer").addEventListener("click", (event) => {
+byId("buffer")?.addEventListener("click", (event) => {
   const session = event.target.closest("[data-session]")?.dataset.session;
   if (session) {
     event.preventDefault();
@@ -72,7 +73,7 @@ byId("buffer").addEventListener("click", (event) => {
 });
 
 // The address names the session and the filter, so that a reload or a link shows the same.
-byId("buffer-scope").addEventListener("htmx:afterRequest", () => {
+byId("buffer-scope")?.addEventListener("htmx:afterRequest", () => {
   const chosen = [...new FormData(byId("buffer-scope"))].filter(([, value]) => value);
   const query = chosen.length ? `?${new URLSearchParams(chosen)}` : "";
   if (query !== location.search) history.replaceState(null, "", location.pathname + query + location.hash);

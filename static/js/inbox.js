@@ -31,7 +31,7 @@ function showCount() {
 }
 
 bulk?.addEventListener("submit", (event) => {
-  const reverting = selected().map((box) => box.closest(".entry")).find((entry) => entry.querySelector("[name=revert]:checked"));
+  const reverting = selected().map((box) => box.closest(".entry")).find((entry) => entry.querySelector("[data-revert]:checked"));
   if (!reverting) return;
   event.preventDefault();
   reverting.focus();

@@ -130,8 +130,9 @@ export class Sheet {
     return true;
   }
 
-  // `ranges` are runs of one-based lines. `fragment` is what does arrive of the first of them.
-  drawCut({ ranges, fragment, count, findings = [] }) {
+  // `ranges` are runs of one-based lines. `fragment` is what does arrive of the first of them, and
+  // `lastFragment` of the last. `ignored` are runs that are left out at any length.
+  drawCut({ ranges, fragment, count, lastFragment = "", ignored = [], findings = [] }) {
     const { session } = this.ace;
     session.setAnnotations(findings.map(({ line, text, risky }) => ({ row: line - 1, text, type: risky ? "error" : "warning" })));
     this.#markers.forEach((id) => session.removeMarker(id));
@@ -143,10 +144,13 @@ export class Sheet {
       const column = index === 0 ? fragment.length : 0;
       const rule = `cut-rule${index === 0 ? " labelled" : ""}${column ? " below" : ""}`;
       mark(rule, "screenLine", first - 1, column, first - 1, column + 1);
-      if (column) mark("cut-dim", "text", first - 1, column, first - 1, session.getLine(first - 1).length);
-      const top = column ? first : first - 1;
-      if (top < last) mark("cut-dim", "fullLine", top, 0, last - 1, Infinity);
+      const endOf = (number) => session.getLine(number - 1).length - (number === last ? lastFragment.length : 0);
+      const partial = new Set([column && first, lastFragment && last].filter(Boolean));
+      for (const number of partial) mark("cut-dim", "text", number - 1, number === first ? column : 0, number - 1, endOf(number));
+      const [top, bottom] = [first + partial.has(first), last - partial.has(last)];
+      if (top <= bottom) mark("cut-dim", "fullLine", top - 1, 0, bottom - 1, Infinity);
     });
+    for (const [first, last] of ignored) mark("cut-dim", "fullLine", first - 1, 0, last - 1, Infinity);
     const label = count === 1 ? "Cut: 1 line does not reach the agent" : `Cut: ${count} lines do not reach the agent`;
     this.element.style.setProperty("--cut-label", JSON.stringify(label));
   }

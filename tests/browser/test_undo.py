@@ -123,11 +123,15 @@ def test_a_draft_restored_by_a_reload_and_saved_can_be_undone(path, page):
     assert path.read_text() == "- top\n- a\n- b\n- c\n"
 
 
-def test_an_undone_draft_that_clashes_with_the_file_is_redone_and_goes_to_the_resolver(path, page):
-    change_on_disk(page, path, "- a\n- b2\n- c\n")
+def test_an_undone_draft_that_clashes_with_the_file_is_redone_and_goes_to_the_resolver(root, visit):
+    path = make_agent(root, text="- Port: 80\n")
+    page = visit("/agents/ada/")
+    go_to(page, "End")
+    page.keyboard.type("80")
+    change_on_disk(page, path, "- Port: 443\n")
     undo(page)
-    expect_text(page, "- a\n- b2\n- c\n")
+    expect_text(page, "- Port: 443\n")
     redo(page)
-    expect_text(page, "- a\n- bword\n- c\n")
+    expect_text(page, "- Port: 8080\n")
     page.locator("#save").click()
     expect(page.locator(".resolver")).to_contain_text("1 part to decide")

@@ -116,7 +116,8 @@ def _patterns(resolver, prefix):
 
 
 def _converter(match):
-    return f"<{(match[1] or 'str').removesuffix(':')}>"
+    name = (match[1] or "str").removesuffix(":")
+    return "<str>" if name == "address" else f"<{name}>"  # that one matches all that str does, and more
 
 
 def api(document):

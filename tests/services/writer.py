@@ -11,6 +11,7 @@ os.environ["DJANGO_SETTINGS_MODULE"] = "wunderland_site.settings"
 django.setup()
 
 from memory.core import files  # noqa: E402
+from memory.core.errors import Unavailable  # noqa: E402
 from memory.core.text import version_of  # noqa: E402
 from memory.models import Intent, Proposal  # noqa: E402
 from memory.services.access import as_itself  # noqa: E402
@@ -51,7 +52,16 @@ def add(name, count):
     for number in range(int(count)):
         agent = tool_called(name)
         text = f"{agent.snapshot.text}- {name} adds {number}\n"
-        writing.save(agent, text, base_version=agent.snapshot.version)
+        while not saved(agent, text):
+            pass
+
+
+def saved(agent, text):
+    """On a busy machine, another program's writes can get in the way of every attempt."""
+    try:
+        return writing.save(agent, text, base_version=agent.snapshot.version)
+    except Unavailable:
+        return None
 
 
 def die(when, step):

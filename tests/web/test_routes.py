@@ -112,15 +112,15 @@ def world(root, db):
     agent = writing.save(open_agent(), TEXT).agent
     agent_settings.set_policy(agent, Policy.REVIEW)
     access_tokens.create(agent)
-    decisions.remember_rejected(agent.record, ["- no"], "", "owner")
+    decisions.remember_rejected(agent.memory, ["- no"], "", "owner")
     ids = {
         "proposal_id": writing.save(as_itself(open_agent()), f"{TEXT}- new\n").proposal_id,
         "key": version_of(f"secret {SECRET}"),
         "purge_id": 1,
-        "line_id": lines.removed(agent.record).get().pk,
+        "line_id": lines.removed(agent.memory).get().pk,
         "token_id": Token.objects.get().pk,
         "thread_id": comments.start(agent, "Why?", line=MARKER).pk,
-        "rejection_id": agent.record.rejections.get().pk,
+        "rejection_id": agent.memory.rejections.get().pk,
         "user_id": people["outsider"].user.pk,
         "grant_id": people["outsider"].user.grants.get().pk,
         "correction_id": corrections.apply(people[ADMIN], "x", "y", []).pk,

@@ -18,6 +18,8 @@ TEMPLATE_KEY = ("workingMemoryTemplate",)
 AUTO_CONSOLIDATE_KEY = ("workingMemoryBuffer", "autoConsolidateTicks")
 BUDGET_KEY = ("memory", "retrievalBudgetTokens")
 
+MEMORY_ENABLED_KEY = ("memory", "enabled")
+INFINITE_CONTEXT_KEY = ("memory", "infiniteContext", "enabled")
 _IDENTITY = {"displayName", "agentName", "name", "bio", "description", "systemPrompt"}
 _KINDS = {str: "text", list: "a list", int: "a number", float: "a number"}
 
@@ -44,7 +46,9 @@ class Config:
     budget: int | None = None
     template: str | None = None
     tuning: Tuning = field(default_factory=Tuning)
+    seed_id: str = ""
     memory_enabled: bool = True
+    infinite_context: bool = True
     cognitive_mechanisms: bool = False
     unrestricted_tools: bool = False
     inheritable: tuple[Setting, ...] = ()  # the valid settings that we read, less the name and the persona
@@ -176,7 +180,9 @@ def _interpret(reader: _Reader, deviations: tuple[str, ...]) -> Config:
         budget=reader.whole(*BUDGET_KEY, low=1, high=limits.BUDGET_TOKENS),
         template=reader.text(*TEMPLATE_KEY),
         tuning=_tuning(reader),
-        memory_enabled=reader.get("memory", "enabled") is not False,
+        seed_id=seed_id if isinstance(seed_id := reader.get("seedId"), str) else "",
+        memory_enabled=reader.get(*MEMORY_ENABLED_KEY) is not False,
+        infinite_context=reader.get(*INFINITE_CONTEXT_KEY) is not False,
         cognitive_mechanisms=reader.get("memory", "cognitiveMechanisms") not in (None, False),
         unrestricted_tools=reader.get("toolAccessProfile") == "unrestricted",
         inheritable=tuple((keys, value) for keys, value in reader.valid if keys[0] not in _IDENTITY),

@@ -11,13 +11,16 @@ from memory.core.markdown.blocks import LineKind
 from memory.core.markdown.gist import gist, gist_key, single_value, statement
 from memory.core.markdown.lines import is_fact
 from memory.core.markdown.outline import Outline, outline
-from memory.core.markdown.template import DEFAULT_TEMPLATE, missing_sections
+from memory.core.markdown.pin_marker import PIN, is_pinned
+from memory.core.markdown.template import missing_sections
 from memory.core.merge import pins
 from memory.core.merge.matching import match
 from memory.core.messages import plural
 from memory.core.prompt.assembly import ACTIVE_HEADING
 from memory.core.prompt.counter import TokenCounter
 from memory.core.prompt.cut import Cut
+from memory.core.runtimes.base import Reach
+from memory.core.runtimes.views import View
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import split_lines, version_of
 
@@ -35,26 +38,34 @@ class _LineCheck(NamedTuple):
 
 def in_text(snapshot: Snapshot, text: str) -> list[Finding]:
     """The findings that `text` would have as this agent's memory, in line order."""
-    return list(_in_text(text, snapshot.config.template, snapshot.cut(text), snapshot.counter))
+    found = [
+        *_in_text(text, snapshot.config.template or "", snapshot.cut(text), snapshot.counter),
+        *_missing_sections(text, snapshot),
+        *(
+            Finding.about(FindingKind.RUNTIME, fault.line, fault.subject, fault.message)
+            for fault in snapshot.delivery.faults(text)
+        ),
+    ]
+    if snapshot.view is not View.STANDARD and PIN in text:
+        found += _undelivered_pins(text, snapshot)
+    return sorted(found, key=lambda finding: finding.line or 0)
 
 
 @lru_cache(maxsize=8)
-def _in_text(text: str, own_template: str | None, cut: Cut, counter: TokenCounter) -> list[Finding]:
+def _in_text(text: str, own_template: str, cut: Cut, counter: TokenCounter) -> list[Finding]:
     shape = outline(text)
     checked = [(_check_cached if len(line) < _LONGEST_CACHED_LINE else _check)(line) for line in shape.lines]
-    found = [
+    return [
         *(
             Finding.about(kind, number, subject, message)
             for number, check in enumerate(checked, 1)
             for kind, subject, message in check.dangers
         ),
-        *_orders_in_comments(text, own_template or ""),
+        *(each for each in _orders_in_comments(text, own_template) if each.line not in cut.ignored_lines),
         *_prompt_headings(shape),
         *_repetitions(shape, checked, counter),
         *_over_budget(cut),
-        *_missing_sections(text, own_template),
     ]
-    return sorted(found, key=lambda finding: finding.line or 0)
 
 
 def in_change(before: str, after: str, rejected: Mapping[str, str], *, watch_pins: bool) -> list[Finding]:
@@ -83,8 +94,20 @@ def brought_by(snapshot: Snapshot, before: str, after: str, rejected: Mapping[st
     return [*in_change(before, after, rejected, watch_pins=False), *new]
 
 
+def undelivered_pins(snapshot: Snapshot, text: str, cut: Cut) -> list[tuple[int, str]]:
+    """The pinned lines that would be in the prompt if they stood elsewhere, with their numbers."""
+    on_demand = snapshot.delivery.reach is Reach.ON_DEMAND
+    dropped = set(cut.dropped_lines)
+    numbered = enumerate(split_lines(text), 1)
+    return [
+        (number, line) for number, line in numbered if (on_demand or number in dropped) and is_pinned(line)
+    ]
+
+
 def persons_lines_removed(fact_keys: list[str]) -> Finding:
-    message = f"This removes or rewords {plural(len(fact_keys), 'line')} that a person wrote or put back."
+    message = (
+        f"This removes, rewords or moves {plural(len(fact_keys), 'line')} that a person wrote or put back."
+    )
     return Finding.about(FindingKind.PERSONS_LINE_REMOVED, None, " ".join(fact_keys), message)
 
 
@@ -159,13 +182,22 @@ def _prompt_headings(shape: Outline) -> Iterator[Finding]:
 
 def _over_budget(cut: Cut) -> Iterator[Finding]:
     if cut.truncated:
-        message = f"The memory is over its share: the prompt leaves out {cut.dropped_label}."
+        message = f"The memory is over its {cut.bound}: the prompt leaves out {cut.dropped_label}."
         yield Finding.about(FindingKind.OVER_BUDGET, cut.dropped_lines[0], "", message)
 
 
-def _missing_sections(text: str, own_template: str | None) -> Iterator[Finding]:
-    missing = missing_sections(text, DEFAULT_TEMPLATE if own_template is None else own_template)
-    if own_template is None and len(missing) == DEFAULT_TEMPLATE.count("## "):
+def _undelivered_pins(text: str, snapshot: Snapshot) -> Iterator[Finding]:
+    for number, line in undelivered_pins(snapshot, text, snapshot.cut(text)):
+        message = (
+            f"This line is pinned, but {snapshot.runtime.title} ignores pins, and it is not in the prompt."
+        )
+        yield Finding.about(FindingKind.RUNTIME, number, statement(line), message)
+
+
+def _missing_sections(text: str, snapshot: Snapshot) -> Iterator[Finding]:
+    missing = missing_sections(text, snapshot.template)
+    sections = [section for section in outline(snapshot.template).sections if section.title]
+    if snapshot.config.template is None and len(missing) == len(sections):
         return  # the memory does not follow the default template at all
     for section in missing:
         yield Finding.about(

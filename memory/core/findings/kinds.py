@@ -23,9 +23,10 @@ class FindingKind(StrEnum):
     OVER_BUDGET = "over_budget"
     DUPLICATE = "duplicate"
     MISSING_SECTION = "missing_section"
+    RUNTIME = "runtime"  # something that the memory's runtime cannot use
 
 
-# The inbox is sorted by the sum of these. The harmless kinds together stay below RISKY.
+# The inbox is sorted by the sum of these.
 _RISK = {
     FindingKind.SECRET: 100,
     FindingKind.INJECTION: 90,
@@ -37,6 +38,7 @@ _RISK = {
     FindingKind.OUTSIDE_EDIT: 30,
     FindingKind.CONFLICT: 4,
     FindingKind.OVER_BUDGET: 3,
+    FindingKind.RUNTIME: 2,
     FindingKind.DUPLICATE: 1,
     FindingKind.MISSING_SECTION: 1,
 }
@@ -83,4 +85,5 @@ class Finding:
 
 def risk_of(findings: Iterable[Finding]) -> int:
     """Each kind counts once, so that a heap of duplicates never outranks one secret."""
-    return sum(_RISK[kind] for kind in {finding.kind for finding in findings})
+    risks = [_RISK[kind] for kind in {finding.kind for finding in findings}]
+    return sum(risks) if max(risks, default=0) >= RISKY else min(sum(risks), RISKY - 1)

@@ -5,7 +5,7 @@ from memory.core.markdown.outline import heading_title
 
 def has_words(line: str) -> bool:
     """False for a blank line, a rule, a bare fence, and others that are only punctuation."""
-    return bool(line.strip(" \t`~-=*_|:+>{}[]();,"))
+    return bool(line.strip(" \t`~-=*_|:+>{}[]();,§"))
 
 
 def is_fact(line: str) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from memory.core.errors import Conflict
+from memory.core.markdown.layout import MARKDOWN, Layout
 from memory.core.messages import plural
 from memory.core.text import version_of
 
@@ -39,6 +40,7 @@ class Merge:
 
     parts: tuple[str | Clash, ...]
     final_newline: bool
+    layout: Layout = MARKDOWN
 
     @property
     def clashes(self) -> list[Clash]:
@@ -48,7 +50,7 @@ class Merge:
         lines: list[str] = []
         for part in self.parts:
             lines += [part] if isinstance(part, str) else part.taking(sides[part.key])
-        return "\n".join(lines) + ("\n" if lines and self.final_newline else "")
+        return self.layout.tidied("\n".join(lines) + ("\n" if lines and self.final_newline else ""))
 
 
 class MergeConflict(Conflict):

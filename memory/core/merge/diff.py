@@ -8,10 +8,12 @@ from enum import StrEnum
 
 from rapidfuzz.distance import Indel
 
+from memory.core.markdown.layout import MARKDOWN, SEPARATOR, Layout
 from memory.core.markdown.outline import Outline, outline
 from memory.core.merge.align import gaps_between, in_order
 from memory.core.merge.matching import match
 from memory.core.merge.restoring import restored
+from memory.core.text import split_lines
 
 _CONTEXT = 3
 _LONGEST_COMPARED_LINE = 5_000
@@ -39,8 +41,8 @@ class Row:
     @property
     def change_id(self) -> str:
         """The id by which this row's change is reverted. An edit's id is on its added row."""
-        if not self.text.strip():
-            return ""  # blank lines come and go with the lines around them
+        if self.text.strip() in ("", SEPARATOR):
+            return ""  # these come and go with the lines around them
         if self.kind is RowKind.ADDED:
             return f"new-{self.new_number}"
         return f"old-{self.old_number}" if self.kind is RowKind.REMOVED and self.counterpart is None else ""
@@ -68,6 +70,7 @@ class Diff:
     old: Outline = field(repr=False)
     new: Outline = field(repr=False)
     pairs: dict[int, int] = field(repr=False)  # the index of each old line that stayed, moved or was edited
+    layout: Layout = field(repr=False)
 
     @property
     def changed(self) -> bool:
@@ -87,7 +90,7 @@ class Diff:
                 dropped.append(row.new_number - 1)
             else:
                 back.append(origins[row.new_number - 1])
-        return restored(self.old, self.new, self.pairs, back, dropped)
+        return restored(self.old, self.new, self.pairs, back, dropped, self.layout)
 
     def added_lines(self, change_ids: Collection[str] | None = None) -> list[str]:
         return [
@@ -110,15 +113,18 @@ class Diff:
         return hunks
 
 
-def diff(old_text: str, new_text: str) -> Diff:
-    old, new = outline(old_text), outline(new_text)
+def diff(old_text: str, new_text: str, layout: Layout = MARKDOWN) -> Diff:
+    old, new = outline(layout.outlined(old_text)), outline(layout.outlined(new_text))
     pairs = match(old, new).pairs
     in_place = dict(in_order(sorted(pairs.items())))
     # A line that both moved and changed is shown as removed and added, which is easier to read.
     moved = {i: j for i, j in pairs.items() if i not in in_place and old.contents[i] == new.contents[j]}
-    rows = list(_rows(old.lines, new.lines, in_place, moved))
+    anchors = sorted([*in_place.items(), *_blank_pairs(old.lines, new.lines, in_place)])
+    rows = list(_rows(split_lines(old_text), split_lines(new_text), anchors, moved))
     counts = Counter(row.kind for row in rows)
-    return Diff(rows, counts[RowKind.ADDED], counts[RowKind.REMOVED], len(moved), old, new, in_place | moved)
+    return Diff(
+        rows, counts[RowKind.ADDED], counts[RowKind.REMOVED], len(moved), old, new, in_place | moved, layout
+    )
 
 
 def word_spans(text: str, other: str) -> list[tuple[str, bool]]:
@@ -127,9 +133,10 @@ def word_spans(text: str, other: str) -> list[tuple[str, bool]]:
     return [("".join(words[start:end]), tag != "equal") for tag, start, end, _, _ in steps if end > start]
 
 
-def _rows(old: list[str], new: list[str], in_place: dict[int, int], moved: dict[int, int]) -> Iterator[Row]:
+def _rows(
+    old: list[str], new: list[str], anchors: list[tuple[int, int]], moved: dict[int, int]
+) -> Iterator[Row]:
     origins = {j: i for i, j in moved.items()}
-    anchors = sorted([*in_place.items(), *_blank_pairs(old, new, in_place)])
     for removed, added in gaps_between(anchors, len(old), len(new)):
         for i in removed:
             if i in moved:

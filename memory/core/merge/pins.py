@@ -7,13 +7,14 @@ from rapidfuzz import fuzz
 from memory.core.errors import InvalidInput
 from memory.core.markdown import likeness
 from memory.core.markdown.gist import gist, key_and_value, statement
+from memory.core.markdown.layout import MARKDOWN, Layout
 from memory.core.markdown.lines import has_words
 from memory.core.markdown.outline import ROOT, Outline, outline
 from memory.core.markdown.pin_marker import PIN, is_pinned, unpinned
 from memory.core.merge.matching import match
 from memory.core.merge.restoring import restored
 from memory.core.messages import quoted
-from memory.core.text import join_lines
+from memory.core.text import join_lines, split_lines
 
 _ALTERED_COPY = 85  # percent alike
 _LONGEST_COMPARED = 1_000
@@ -36,10 +37,18 @@ def toggled(text: str, number: int) -> str:
     return "\n".join(lines)
 
 
-def enforced(current: str, proposed: str) -> tuple[str, list[str]]:
+def enforced(current: str, proposed: str, layout: Layout = MARKDOWN) -> tuple[str, list[str]]:
     """`proposed` with exactly the pins of `current`, and what to tell the agent about that."""
     if PIN not in current and PIN not in proposed:
         return proposed, []
+    outlined = layout.outlined(proposed)
+    text, notes = _enforced(layout.outlined(current), outlined)
+    if text == outlined:
+        return proposed, notes
+    return layout.tidied(join_lines(layout.written(split_lines(text)))), notes
+
+
+def _enforced(current: str, proposed: str) -> tuple[str, list[str]]:
     old = outline(current)
     guard = _Guard(old, outline(proposed))
     lines = guard.lines()

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from memory.core.errors import InvalidInput
 from memory.core.markdown.blocks import LineKind
+from memory.core.markdown.layout import MARKDOWN, Layout
 from memory.core.markdown.lines import has_words
 from memory.core.markdown.outline import ROOT, Outline, outline
 from memory.core.merge.tree import AddedIds, Node, Plan, Tree
@@ -15,11 +16,17 @@ _FRAME = (LineKind.UNDERLINE, LineKind.CLOSER)  # lines that come and go with th
 
 
 def restored(
-    old: Outline, new: Outline, pairs: dict[int, int], back: Collection[int], dropped: Collection[int] = ()
+    old: Outline,
+    new: Outline,
+    pairs: dict[int, int],
+    back: Collection[int],
+    dropped: Collection[int] = (),
+    layout: Layout = MARKDOWN,
 ) -> str:
     """`new` with the lines `back` as they were in `old`, and without its own lines `dropped`.
 
     `pairs` says which old line is which new one. A line that returns brings any parent that is gone.
+    The outlines are of texts that `layout` has outlined.
     """
     if new.lines and new.closers[-1]:  # close an open fence, or it would swallow what returns after it
         new = outline(join_lines([*new.lines, new.closers[-1]]))
@@ -48,7 +55,8 @@ def restored(
         plan[source.parents[line]][line] = Node(source, source.text(line))
     _check_none_is_stranded(plan, sources, after)
     parts, _ = Weaver(before, before, after, plan).weave()
-    return join_lines(map(str, parts))
+    text = layout.tidied(join_lines(layout.written(map(str, parts))))
+    return text if old.text.endswith("\n") or new.text.endswith("\n") else text.removesuffix("\n")
 
 
 def _with_frames(tree: Tree, lines: set[int]) -> set[int]:

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import groupby
 
+from memory.core.markdown.layout import MARKDOWN, Layout
 from memory.core.markdown.outline import outline
 from memory.core.merge.align import common, gaps_between
 from memory.core.merge.clashes import Clash, Merge, MergeConflict, Side
@@ -17,35 +18,56 @@ from memory.core.merge.weaving import Weaver
 from memory.core.text import split_lines
 
 
-def merge(base: str | None, mine: str, theirs: str) -> Merge:
+def merge(base: str | None, mine: str, theirs: str, layout: Layout = MARKDOWN) -> Merge:
     """With no known base, nothing says who changed what, so every difference is a clash."""
-    if base is None:
-        return Merge(_numbered(_differences(split_lines(mine), split_lines(theirs))), _ends_line(mine))
-    if base in (mine, theirs) or mine == theirs:
+    if base is not None and (base in (mine, theirs) or mine == theirs):
         text = theirs if base == mine else mine
         return Merge(tuple(split_lines(text)), _ends_line(text))
-    planner = Planner(outline(base), outline(mine), outline(theirs))
-    parts, well_placed = Weaver(planner.base, planner.mine, planner.theirs, planner.plan()).weave()
-    if not well_placed:  # such as a line after a fence that the other side left open
-        return merge(None, mine, theirs)
-    return Merge(_numbered(_grouped(parts)), changed_one(*map(_ends_line, (base, mine, theirs))))
+    outlined_base = None if base is None else layout.outlined(base)
+    parts = _merged_parts(outlined_base, layout.outlined(mine), layout.outlined(theirs))
+    final_newline = changed_one(*map(_ends_line, (theirs if base is None else base, mine, theirs)))
+    return Merge(_numbered(_written(parts, layout)), final_newline, layout)
 
 
-def merged_text(base: str | None, mine: str, theirs: str, sides: Mapping[str, Side] | None = None) -> str:
+def merged_text(
+    base: str | None,
+    mine: str,
+    theirs: str,
+    sides: Mapping[str, Side] | None = None,
+    layout: Layout = MARKDOWN,
+) -> str:
     """Raises `MergeConflict`, unless `sides` has a choice for the key of every clash."""
-    result = merge(base, mine, theirs)
+    result = merge(base, mine, theirs, layout)
     sides = sides or {}
     if any(clash.key not in sides for clash in result.clashes):
         raise MergeConflict(result, mine, theirs)
     return result.text(sides)
 
 
-def overlaid(base: str, mine: str, theirs: str) -> str:
+def overlaid(base: str, mine: str, theirs: str, layout: Layout = MARKDOWN) -> str:
     """A merge in which mine wins every clash."""
     if base == theirs:
         return mine
-    result = merge(base, mine, theirs)
+    result = merge(base, mine, theirs, layout)
     return result.text({clash.key: Side.MINE for clash in result.clashes})
+
+
+def _merged_parts(base: str | None, mine: str, theirs: str) -> Iterator[str | Clash]:
+    if base is not None:
+        planner = Planner(outline(base), outline(mine), outline(theirs))
+        parts, well_placed = Weaver(planner.base, planner.mine, planner.theirs, planner.plan()).weave()
+        if well_placed:  # not, for example, a line after a fence that the other side left open
+            return _grouped(parts)
+    return _differences(split_lines(mine), split_lines(theirs))
+
+
+def _written(parts: Iterable[str | Clash], layout: Layout) -> Iterator[str | Clash]:
+    for part in parts:
+        if isinstance(part, str):
+            yield from layout.written([part])
+        else:
+            base, mine, theirs = (tuple(layout.written(side)) for side in (part.base, part.mine, part.theirs))
+            yield Clash(base, mine, theirs)
 
 
 def _grouped(parts: list[str | Clash]) -> Iterator[str | Clash]:

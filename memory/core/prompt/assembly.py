@@ -1,7 +1,7 @@
 """The whole prompt: the system prompt, the memory and the buffer."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from memory.core import limits
@@ -31,12 +31,13 @@ class Prompt:
     budget: int
     counter: str
     system: str
-    persistent: Cut
+    persistent: Cut  # of the memory that it was built from
+    memories: Mapping[str, Cut]  # all that it carries, by name, in their order
     active: ActiveContext
 
     @property
     def text(self) -> str:
-        parts = (self.system, self.persistent.text, self.active.text)
+        parts = (self.system, *(cut.text for cut in self.memories.values()), self.active.text)
         return "\n".join(part if part.endswith("\n") else part + "\n" for part in parts if part)
 
     @property
@@ -56,6 +57,16 @@ class PersistentMemory:
 
 
 @dataclass(frozen=True)
+class CarriedMemory:
+    """One of the memories in a prompt. `tokens` is what it costs there."""
+
+    name: str
+    tokens: int
+    truncated: bool
+    dropped_lines: tuple[int, ...]
+
+
+@dataclass(frozen=True)
 class AgentPrompt:
     """What to send to the model, in `text`. `counter` is an encoding's name, or "estimate"."""
 
@@ -63,12 +74,17 @@ class AgentPrompt:
     counter: str
     runtime_section: str
     persistent: PersistentMemory
+    memories: tuple[CarriedMemory, ...] = ()
 
     @classmethod
     def of(cls, prompt: Prompt, runtime_section: str) -> "AgentPrompt":
         cut = prompt.persistent
         memory = PersistentMemory(cut.text, cut.tokens, cut.limit, cut.truncated, cut.dropped_lines)
-        return cls(prompt.text, prompt.counter, runtime_section, memory)
+        carried = tuple(
+            CarriedMemory(name, each.tokens, each.truncated, each.dropped_lines)
+            for name, each in prompt.memories.items()
+        )
+        return cls(prompt.text, prompt.counter, runtime_section, memory, carried)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The cut: fitting a memory into its share. The share is never exceeded, and lost lines are reported."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
@@ -25,17 +25,38 @@ _GRAPHEME = regex.compile(r"\X")
 
 
 @dataclass(frozen=True)
+class Gauge:
+    """How much of one limit a memory uses, in the unit that its runtime counts."""
+
+    used: int
+    limit: int
+    unit: str
+
+    @property
+    def percent(self) -> int:
+        """Over 100 as soon as the limit is passed."""
+        return max(100 * self.used // max(self.limit, 1), 101 if self.room < 0 else 0)
+
+    @property
+    def room(self) -> int:
+        return self.limit - self.used
+
+
+@dataclass(frozen=True)
 class Cut:
-    """The Persistent Memory section as a model gets it."""
+    """A memory as a model gets it."""
 
     text: str
     tokens: int
-    limit: int
+    limit: int  # in tokens. Where a runtime counts something else, about as many as would fit
     whole_tokens: int  # what the section would cost with nothing left out
-    fitting_budget: int  # the smallest budget at which nothing is left out
+    fitting_budget: int  # the smallest budget at which nothing is left out. 0 if no budget applies
     dropped_lines: tuple[int, ...] = ()  # one-based; a line that arrives only in part is among them
     dropped_pins: tuple[int, ...] = ()
     fragment: str = ""  # what does arrive of the first dropped line
+    last_fragment: str = ""  # and of the last one, where a cut takes the middle
+    ignored_lines: tuple[int, ...] = ()  # left out at any length, such as comments
+    gauges: tuple[Gauge, ...] = ()  # none if there is no limit
 
     @property
     def truncated(self) -> bool:
@@ -43,19 +64,20 @@ class Cut:
 
     @property
     def percent_used(self) -> int:
-        """Measured by the budget that the text needs, which also works for a cut by characters."""
-        return 100 * self.fitting_budget // budget_for(max(self.limit, 1))
+        return self.fullest.percent if self.fullest else 0
+
+    @property
+    def fullest(self) -> Gauge | None:
+        return max(self.gauges, key=lambda gauge: gauge.percent, default=None)
+
+    @property
+    def bound(self) -> str:
+        """The word for what a truncated memory is over."""
+        return "share" if self.fitting_budget else "limit"
 
     @property
     def dropped_ranges(self) -> list[tuple[int, int]]:
-        """`dropped_lines` as runs, each given by its first and last line."""
-        ranges: list[tuple[int, int]] = []
-        for number in self.dropped_lines:
-            if ranges and ranges[-1][1] == number - 1:
-                ranges[-1] = (ranges[-1][0], number)
-            else:
-                ranges.append((number, number))
-        return ranges
+        return runs_of(self.dropped_lines)
 
     @property
     def dropped_label(self) -> str:
@@ -63,6 +85,17 @@ class Cut:
         runs = [str(first) if first == last else f"{first}–{last}" for first, last in self.dropped_ranges]
         more = "…" if len(runs) > 8 else ""
         return f"line{'s' if len(self.dropped_lines) > 1 else ''} {', '.join(runs[:8])}{more}"
+
+
+def runs_of(numbers: Iterable[int]) -> list[tuple[int, int]]:
+    """Sorted line numbers as runs, each given by its first and last line."""
+    runs: list[tuple[int, int]] = []
+    for number in numbers:
+        if runs and runs[-1][1] == number - 1:
+            runs[-1] = (runs[-1][0], number)
+        else:
+            runs.append((number, number))
+    return runs
 
 
 def share_of(budget: int) -> int:
@@ -83,11 +116,12 @@ def cut(text: str, budget: int, counter: TokenCounter) -> Cut:
     limit = share_of(budget)
     body = text.rstrip()
     if not body:
-        return Cut("", 0, limit, 0, 0)
+        return Cut("", 0, limit, 0, 0, gauges=(Gauge(0, limit, "token"),))
     section = f"{HEADING}\n{body}\n"
     whole = counter.count(section)
+    gauges = (Gauge(whole, limit, "token"),)
     if whole <= limit:
-        return Cut(section, whole, limit, whole, budget_for(whole))
+        return Cut(section, whole, limit, whole, budget_for(whole), gauges=gauges)
 
     fitter = _Fitter(split_lines(body), limit, counter, len(section) / whole)
     plan = fitter.best_plan()
@@ -102,6 +136,7 @@ def cut(text: str, budget: int, counter: TokenCounter) -> Cut:
         dropped_lines=tuple(index + 1 for index in range(len(fitter.lines)) if index not in shown),
         dropped_pins=tuple(index + 1 for index in fitter.pins if index not in shown),
         fragment=plan.fragment if plan else "",
+        gauges=gauges,
     )
 
 

@@ -1,1 +1,1 @@
-"""What the programs that run agents do with a memory file."""
+"""The programs that build agents' prompts. Each is one module, behind the interface in `base`."""

@@ -1,27 +1,32 @@
-"""The ways in which a memory can be cut, and which of them applies to an agent."""
+"""The two ways to cut a memory of the documented kind, and which of them applies to a folder."""
 
 from enum import StrEnum
+from pathlib import Path
 
-from memory.core.prompt.counter import TokenCounter
-from memory.core.prompt.cut import Cut, cut
-from memory.core.runtimes import wunderland
-from memory.core.runtimes.wunderland_folders import Usage
-from memory.core.text import Decoded
+from memory.core.runtimes.base import Runtime
+from memory.core.runtimes.projects import Usage
+from memory.core.runtimes.standard import Standard
+from memory.core.runtimes.wunderland import Wunderland
 
 
 class View(StrEnum):
     STANDARD = "standard"  # as documented, and as our own prompts are built
-    RUNTIME = "runtime"  # as the Wunderland runtime does it
+    RUNTIME = "runtime"  # as the agent's runtime does it. With none of its own, as Wunderland would
 
     @classmethod
-    def of(cls, usage: Usage) -> "View":
-        return cls.RUNTIME if usage.mode else cls.STANDARD
+    def of(cls, runtime: Runtime) -> "View":
+        return cls.STANDARD if type(runtime) is Standard else cls.RUNTIME
 
     @property
-    def keeps_pins(self) -> bool:
-        return self is View.STANDARD
+    def label(self) -> str:
+        return "Full prompt" if self is View.STANDARD else Wunderland.title
 
-    def cut(self, text: str, file: Decoded, budget: int, counter: TokenCounter) -> Cut:
-        if self is View.RUNTIME:  # it counts line ends as they are in the file
-            return wunderland.cut_like_runtime(file.with_line_ends(text), budget, counter)
-        return cut(text, budget, counter)
+    def applied_to(self, runtime: Runtime) -> Runtime:
+        if not isinstance(runtime, Standard):
+            return runtime
+        kind = Standard if self is View.STANDARD else Wunderland
+        return kind(runtime.path, runtime.config_path, runtime.usage)
+
+
+def runtime_of_folder(folder: Path, config_path: Path, usage: Usage) -> Standard:
+    return (Wunderland if usage.mode else Standard)(folder, config_path, usage)

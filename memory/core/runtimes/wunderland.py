@@ -1,99 +1,120 @@
-"""What the Wunderland runtime does with a memory file, as of version 0.84."""
+"""The Wunderland runtime. `projects` says where it keeps its files."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from memory.core import files
-from memory.core.config.agent_config import CONFIG_NAME, Config
-from memory.core.errors import Sealed
+from memory.core.config.agent_config import CONFIG_NAME, INFINITE_CONTEXT_KEY, MEMORY_ENABLED_KEY, Config
+from memory.core.environment import environment
+from memory.core.errors import InvalidInput
 from memory.core.prompt.counter import TokenCounter
-from memory.core.prompt.cut import HEADING, Cut, budget_for, share_of
-from memory.core.runtimes.wunderland_folders import Mode, Usage
-from memory.core.text import Decoded, split_lines, with_lf
+from memory.core.prompt.cut import HEADING, Cut, Gauge, budget_for, share_of
+from memory.core.runtimes.base import Candidate, Delivery, Reach, Remedy, Runtime
+from memory.core.runtimes.measuring import lost_between
+from memory.core.runtimes.projects import Mode, Project
+from memory.core.runtimes.standard import Standard
+from memory.core.text import Decoded, utf16_length
 
 CUT_MARKER = "<!-- truncated -->"
-CONVERTED = "The file is now UTF-8, which the Wunderland runtime reads."
-MOVE_PINS = "Move the pinned lines above Wunderland's cut"
-
 _UNITS_PER_TOKEN = 4
+_NOT_FOUND = (
+    "Its project's config was not found, and Wunderland ignores one beside the memory. "
+    "To link the project, run `wunderland-memory add PROJECT_FOLDER`."
+)
 
 
 @dataclass(frozen=True)
-class Delivery:
-    injected: bool
-    reason: str
+class _ByUnits(Delivery):
+    def cut(self, text: str, file: Decoded, budget: int, counter: TokenCounter) -> Cut:
+        return cut_like_runtime(file.with_line_ends(text), budget, counter)
+
+
+@dataclass(frozen=True)
+class Wunderland(Standard):
+    name = "wunderland"
+    title = "Wunderland"
+    release = "0.84"
+    template = "# Working Memory\n\n## User Profile\n\n## Current Context\n\n## Notes\n"
+
+    @classmethod
+    def recognises(cls, path: Path) -> bool:
+        return (path / CONFIG_NAME).is_file() and not Standard.recognises(path)
+
+    @classmethod
+    def at(cls, path: Path) -> Runtime:
+        """`path` is a project's folder. Its agent is the one that `wunderland chat` makes there."""
+        project = Project("", path / CONFIG_NAME)
+        return cls(environment().runtime_root / project.chat_id, project.config_path)
+
+    @classmethod
+    def holding(cls, file: Path) -> Runtime:
+        return cls(file.parent, file.parent / CONFIG_NAME)
+
+    def candidate(self) -> Candidate:
+        if not self.config_path.is_file() or self.config_path.parent == self.folder:
+            raise InvalidInput(
+                f"That is no project. Name the folder with {CONFIG_NAME} in which you run Wunderland."
+            )
+        return Candidate(self, self.folder.name, "")
+
+    @property
+    def unheeded_config(self) -> str:
+        if self.usage is None or self.usage.mode is None or self.config_path in self.usage.config_paths:
+            return ""
+        return _NOT_FOUND
+
+    def delivery(self, memory: str, config: Config) -> Delivery:
+        heeded = Config() if self.unheeded_config else config
+        found = _ByUnits(Reach.NEVER, "", super().delivery(memory, heeded).warnings)
+        if self.usage and self.usage.mode is None:
+            where = self.usage.runtime_root
+            return replace(found, reason=f"It would not inject this file: it reads only those under {where}.")
+        if self.usage and self.usage.mode is Mode.SERVER:
+            return replace(found, reason=f"{_about_start(heeded)} {self.unheeded_config}".strip())
+        if self.unheeded_config:
+            return replace(found, reason=f"By default, “wunderland chat” sends none of it. {_NOT_FOUND}")
+        return _in_chat(found, config)
 
 
 def cut_like_runtime(raw: str, budget: int, counter: TokenCounter) -> Cut:
     """The runtime counts four UTF-16 units as one token, and may cut inside a word."""
     limit = share_of(budget)
-    if not raw:
-        return Cut("", 0, limit, 0, 0)
-    units = raw.encode("utf-16-le")
-    unit_bytes = 2 * _UNITS_PER_TOKEN
-    fitting_budget = budget_for(math.ceil(len(units) / unit_bytes))
-    section = f"{HEADING}\n\n{raw}"
-    whole = counter.count(section)
-    if len(units) <= limit * unit_bytes:
-        return Cut(section, whole, limit, whole, fitting_budget)
-
-    kept = units[: limit * unit_bytes].decode("utf-16-le", "replace")
+    gauge = Gauge(utf16_length(raw), limit * _UNITS_PER_TOKEN, "character")
+    section = f"{HEADING}\n\n{raw}" if raw else ""
+    tokens = counter.count(section)
+    fitting_budget = budget_for(math.ceil(gauge.used / _UNITS_PER_TOKEN))
+    whole = Cut(section, tokens, limit, tokens, fitting_budget, gauges=(gauge,))
+    if gauge.room >= 0:
+        return whole
+    kept = raw.encode("utf-16-le")[: 2 * gauge.limit].decode("utf-16-le", "replace")
     section = f"{HEADING}\n\n{kept}\n{CUT_MARKER}"
-    lines = split_lines(with_lf(raw).rstrip())
-    *arrived, last = with_lf(kept).split("\n")
-    if len(arrived) < len(lines) and last == lines[len(arrived)]:
-        arrived, last = [*arrived, last], ""
-    dropped = tuple(range(len(arrived) + 1, len(lines) + 1))
-    return Cut(section, counter.count(section), limit, whole, fitting_budget, dropped, fragment=last)
+    dropped, fragment, _ = lost_between(raw, kept)
+    return replace(
+        whole, text=section, tokens=counter.count(section), dropped_lines=dropped, fragment=fragment
+    )
 
 
-def delivery(usage: Usage, config: Config) -> Delivery:
-    """Whether the runtime would put the file in a prompt at all."""
-    if usage.mode is None:
-        return Delivery(
-            False, f"Wunderland would not inject this file: it reads only those under {usage.runtime_root}."
-        )
-    if usage.mode is Mode.SERVER:
-        tools = (
-            "The agent can still reach it with its two memory tools."
-            if config.unrestricted_tools
-            else 'Its memory tools are off too, unless toolAccessProfile is "unrestricted".'
-        )
-        return Delivery(False, f"“wunderland start” and “serve” never inject this file. {tools}")
+def _about_start(config: Config) -> str:
+    tools = (
+        "The agent can still reach it with its two memory tools."
+        if config.unrestricted_tools
+        else 'Its memory tools are off too, unless toolAccessProfile is "unrestricted".'
+    )
+    return f"The model gets none of it: “wunderland start” and “serve” never inject this file. {tools}"
+
+
+def _in_chat(found: Delivery, config: Config) -> Delivery:
+    obstacles: dict[str, Remedy | None] = {}
     if not config.memory_enabled:
-        return Delivery(
-            False, "“wunderland chat” does not inject this file, because memory.enabled is false."
-        )
+        obstacles["memory.enabled is false"] = Remedy((MEMORY_ENABLED_KEY, True), "Turn memory.enabled on")
     if config.cognitive_mechanisms:
-        return Delivery(
-            False, "“wunderland chat” does not inject this file while memory.cognitiveMechanisms is active."
-        )
-    return Delivery(True, "“wunderland chat” injects this file, and tells nobody when it cuts it.")
-
-
-def warnings(memory_name: str, memory: Decoded, config: Config) -> list[str]:
-    """Ways of saving a file that we read and the runtime does not."""
-    found = []
-    if memory.utf16:
-        found.append(
-            f"{memory_name} is UTF-16, which the Wunderland runtime cannot read. Saving converts it to UTF-8."
-        )
-    for deviation in config.deviations:
-        found.append(
-            f"{CONFIG_NAME} {deviation}, which the Wunderland runtime will refuse. "
-            "Save it as plain UTF-8 JSON."
-        )
-    return found
-
-
-def is_sealed(config_path: Path) -> bool:
-    return files.stamp(config_path.with_name("sealed.json")) is not None
-
-
-def check_unsealed(config_path: Path) -> None:
-    if is_sealed(config_path):
-        raise Sealed(
-            "This agent is sealed: sealed.json lies beside its config, and any change to the config "
-            "would stop it from starting. Unseal it in Wunderland first. Its memory can still be edited."
-        )
+        obstacles["memory.cognitiveMechanisms is active"] = None
+    if config.infinite_context:
+        remedy = Remedy((INFINITE_CONTEXT_KEY, False), "Turn memory.infiniteContext off")
+        obstacles["memory.infiniteContext.enabled is true, as it is by default"] = remedy
+    if not obstacles:
+        reason = "“wunderland chat” injects this file, and tells nobody when it cuts it."
+        return replace(found, reach=Reach.IN_PROMPT, reason=reason)
+    reason = f"The model gets none of it: “wunderland chat” leaves it out while {', and '.join(obstacles)}."
+    first, *others = obstacles.values()
+    return replace(found, reason=reason, remedy=None if others else first)

@@ -1,88 +1,55 @@
-"""Finding agents under the roots. An id is looked up in a listing, never joined to a path."""
+"""Finding agents: under the roots, and among those added. An id is looked up, never joined to a path."""
 
 import os
 import re
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 
 from rapidfuzz import fuzz, process
 
 from memory.core import files, limits
 from memory.core.config.agent_config import CONFIG_NAME
-from memory.core.environment import Environment, environment
-from memory.core.errors import AlreadyExists, Ambiguous, InvalidInput, NotFound
+from memory.core.environment import environment
+from memory.core.errors import AlreadyExists, Ambiguous, InvalidInput, NotFound, Unreadable
 from memory.core.messages import quoted
-from memory.core.runtimes.wunderland_folders import Registry, Usage, clean_id
-
-MEMORY_NAME = "working-memory.md"
-PERSONA_NAME = "PERSONA.md"
+from memory.core.runtimes.projects import Registry, clean_id
+from memory.core.runtimes.standard import MEMORY_NAME, Standard
+from memory.core.runtimes.views import runtime_of_folder
+from memory.core.store import added
+from memory.core.store.added import Added
+from memory.core.store.listing import Listing, listing_of
+from memory.core.store.location import Location
 
 _NEW_ID = re.compile(r"\w(?:[\w.-]*[\w-])?")
 _WINDOWS_DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)", re.IGNORECASE)
-_UNUSABLE_NAME = re.compile("[\x00-\x1f\ud800-\udfff]")
-
-
-@dataclass(frozen=True)
-class Stamps:
-    """The stamps of an agent's memory, config and persona at one moment."""
-
-    values: tuple[files.Stamp | None, ...]
-    settled: bool  # false if a file was so fresh that a second change might leave its stamp the same
-
-
-@dataclass(frozen=True)
-class Location:
-    """Where an agent's files are, or will be once they are written."""
-
-    id: str
-    root: Path
-    name: str  # of the folder
-    config_path: Path
-    usage: Usage
-    environment: Environment  # as it was when the agent was found
-    listed: bool = True  # false for an agent that only the database still knows
-
-    @cached_property
-    def folder(self) -> Path:
-        return self.root / self.name
-
-    @cached_property
-    def memory_path(self) -> Path:
-        return self.folder / MEMORY_NAME
-
-    @cached_property
-    def persona_path(self) -> Path:
-        return self.config_path.with_name(PERSONA_NAME)
-
-    def stamps(self) -> Stamps:
-        values = tuple(map(files.stamp, (self.memory_path, self.config_path, self.persona_path)))
-        return Stamps(values, settled=not any(stamp and stamp.recent for stamp in values))
-
-
-@dataclass(frozen=True)
-class Listing:
-    names: frozenset[str]
-    by_runtime_id: dict[str, str]  # folders that the runtime knows by another name
-    problem: str = ""
-    readable: bool = True
 
 
 class Catalog:
-    """The roots as they were when it was made. Make a new one for each request."""
+    """It reads each list once, so make a new one for each request."""
 
     def __init__(self) -> None:
         self.environment = environment()
-        self.listings = {root: _listing(root) for root in self.environment.roots}
-        self._runtime = Registry(self.environment)
+        self.problem = ""  # with the list of added agents
+        try:
+            entries = added.load()
+        except Unreadable as error:
+            entries = ()
+            self.problem = str(error)
+        in_use = ("", *map(str, self.environment.roots))
+        self.added = {entry.id: entry for entry in entries if entry.with_root in in_use}
+
+    @cached_property
+    def listings(self) -> dict[Path, Listing]:
+        return {root: listing_of(root) for root in self.environment.roots}
 
     def all(self) -> list[Location]:
-        names = sorted(set().union(*(listing.names for listing in self.listings.values())))
-        found = {location.folder: location for name in names for location in self.named(name)}
+        """Each agent, at its main memory."""
+        names = sorted(set(self.added).union(*(listing.names for listing in self.listings.values())))
+        found = {(location.root, location.name): location for name in names for location in self.named(name)}
         return list(found.values())
 
     def find(self, agent_id: str) -> Location:
-        """An agent by its folder's name, or by `name@root`."""
+        """An agent by its name, or by `name@root`."""
         found = self.named(agent_id)
         if len(found) > 1:
             raise Ambiguous(agent_id, [location.id for location in found])
@@ -90,75 +57,126 @@ class Catalog:
             return found[0]
         name, _, label = agent_id.rpartition("@")
         for location in self.named(name):
-            if self.labels[location.root] == label:
+            if self.label_of(location.root, location.name) == label:
                 return location
-        names = [name for listing in self.listings.values() for name in listing.names]
-        close = process.extractOne(agent_id[:100], names, scorer=fuzz.ratio, score_cutoff=80)
+        names = [*self.added, *(name for listing in self.listings.values() for name in listing.names)]
+        others = [name for name in names if name != agent_id]
+        close = process.extractOne(agent_id[:100], others, scorer=fuzz.ratio, score_cutoff=80)
         fix = f"Did you mean {quoted(close[0])}?" if close else "Check the id, or create the agent."
         raise NotFound(
             f"There is no agent {quoted(agent_id)} in {' or '.join(map(str, self.listings))}. {fix}"
         )
 
     def named(self, name: str) -> list[Location]:
-        """The agents with this folder name. There are several only if several roots have a memory file."""
-        folders = self._folders(name)
-        written = [folder for folder in folders if os.path.lexists(folder / MEMORY_NAME)]
-        if len(written) > 1 and written[0].name == written[1].name:
-            return [self.at(folder.parent, folder.name, qualified=True) for folder in written]
-        for folder in written:
-            if folder.name == name:
-                return [self.at(folder.parent, name)]
-        if not folders:
-            return []
-        if self._runtime_knows(clean_id(name), folders):  # the first save goes where the runtime reads
-            return [self.at(self._runtime.root, clean_id(name))]
-        return [self.at(folders[0].parent, folders[0].name)]
+        """The agents of this name. There are several only if several places have a memory."""
+        places = self._under_roots(name)
+        if name in self.added and self.added[name].place not in places:
+            with_a_file = [place for place in places if os.path.lexists(Path(*place, MEMORY_NAME))]
+            places = [*with_a_file, self.added[name].place]
+        return [self.at(root, folder, qualified=len(places) > 1) for root, folder in places]
+
+    def has_place(self, root: Path, name: str) -> bool:
+        """Whether an agent there would be one of ours. The database may know others, such as the demo's."""
+        return root in self.environment.roots or self._added_at(root, name) is not None
 
     def at(self, root: Path, name: str, *, qualified: bool = False, listed: bool = True) -> Location:
-        """The location of a folder, whether or not it exists."""
-        usage = self._runtime.usage(root, name)
-        configs = [folder / CONFIG_NAME for folder in (root / name, *self._folders(name))]
-        configs += usage.config_paths
-        return Location(
-            id=f"{name}@{self.labels[root]}" if qualified else name,
-            root=root,
-            name=name,
-            config_path=next(filter(os.path.lexists, configs), configs[0]),
-            usage=usage,
-            environment=self.environment,
-            listed=listed,
-        )
+        """The location of an agent, whether or not its folder exists."""
+        agent_id = f"{name}@{self.label_of(root, name)}" if qualified else name
+        entry = self._added_at(root, name)
+        if entry and not (runtime := entry.bound_runtime).documented:
+            listed = os.path.isdir(runtime.folder)  # noqa: PTH112 - pathlib raises if it may not look
+            return Location(
+                agent_id,
+                root,
+                name,
+                runtime,
+                runtime.main,
+                self.environment,
+                listed,
+                entry.name,
+                entry.description,
+            )
+        runtime = self._runtime_of(root, name)
+        return Location(agent_id, root, name, runtime, runtime.main, self.environment, listed)
 
     def new(self, agent_id: str) -> Location:
-        """The place for a new agent, under a name that is safe on every system."""
+        """The place for a new agent."""
+        self.check_free(agent_id)
+        known = self._runtime.root in self.listings and agent_id in self._runtime.projects
+        return self.at(self._runtime.root if known else self.environment.roots[0], agent_id)
+
+    def check_free(self, agent_id: str) -> None:
+        """An id must be safe as a folder's name on every system, and differ by more than case."""
         too_long = len(agent_id) > limits.AGENT_ID_CHARACTERS or len(agent_id.encode(errors="replace")) > 255
         if too_long or not _NEW_ID.fullmatch(agent_id) or _WINDOWS_DEVICE.match(agent_id):
             raise InvalidInput(
                 f"{quoted(agent_id)} cannot be an agent's id. Use up to "
                 f"{limits.AGENT_ID_CHARACTERS} letters, digits, dots, hyphens and underscores."
             )
-        for root, listing in self.listings.items():
-            for name in (*listing.names, *listing.by_runtime_id):
-                if name.casefold() == agent_id.casefold():
-                    raise AlreadyExists(f"The agent “{name}” already exists in {root}. Choose another id.")
-        known = self._runtime.root in self.listings and agent_id in self._runtime.projects
-        return self.at(self._runtime.root if known else self.environment.roots[0], agent_id)
+        if taken := self._taken.get(agent_id.casefold()):
+            raise AlreadyExists(f"The agent “{taken[0]}” already exists in {taken[1]}. Choose another id.")
+
+    def is_taken(self, agent_id: str) -> bool:
+        return agent_id.casefold() in self._taken
 
     def twin(self, location: Location) -> Location | None:
-        """The other memory of the same project, if the runtime keeps two."""
-        names = [name for name in location.usage.memory_ids if name != location.name]
+        """The other agent of the same project, if the runtime keeps two."""
+        usage = location.runtime.usage if isinstance(location.runtime, Standard) else None
+        names = [name for name in (usage.memory_ids if usage else ()) if name != location.name]
         twins = [twin for name in names for twin in self.named(name)]
-        return max(twins, key=lambda twin: twin.usage.mode is not None, default=None)
+        return max(twins, key=lambda twin: twin.root == self._runtime.root, default=None)
+
+    def label_of(self, root: Path, name: str) -> str:
+        """What follows the sign in `name@root`."""
+        entry = self._added_at(root, name)
+        return self._labels.get(root) or (entry.runtime if entry else "")
 
     @cached_property
-    def labels(self) -> dict[Path, str]:
-        """A short name for each root, as in `name@root`: the nearest folder not called "agents"."""
+    def _labels(self) -> dict[Path, str]:
+        """For each root, the nearest folder that is not called "agents"."""
         labels: dict[Path, str] = {}
-        for root in self.listings:
+        for root in self.environment.roots:
             part = next((part for part in reversed(root.parts) if part != "agents"), "")
             label = clean_id(part.lstrip("."))
             labels[root] = f"{label}-{len(labels) + 1}" if label in labels.values() else label
         return labels
+
+    @cached_property
+    def _taken(self) -> dict[str, tuple[str, Path]]:
+        taken = {entry.id.casefold(): (entry.id, Path(entry.path)) for entry in self.added.values()}
+        for root, listing in self.listings.items():
+            taken |= {name.casefold(): (name, root) for name in (*listing.names, *listing.by_runtime_id)}
+        return taken
+
+    @cached_property
+    def _runtime(self) -> Registry:
+        runtimes = (entry.bound_runtime for entry in self.added.values())
+        return Registry(self.environment, [each.config_path for each in runtimes if each.documented])
+
+    def _added_at(self, root: Path, name: str) -> Added | None:
+        entry = self.added.get(name)
+        return entry if entry and entry.place == (root, name) else None
+
+    def _runtime_of(self, root: Path, name: str) -> Standard:
+        usage = self._runtime.usage(root, name)
+        nearby = [folder / CONFIG_NAME for folder in (root / name, *self._folders(name))]
+        # The runtime reads only its project's config, so for its agents that one comes first.
+        configs = [*usage.config_paths, *nearby] if usage.mode else [*nearby, *usage.config_paths]
+        return runtime_of_folder(root / name, next(filter(os.path.lexists, configs), nearby[0]), usage)
+
+    def _under_roots(self, name: str) -> list[tuple[Path, str]]:
+        folders = self._folders(name)
+        written = [folder for folder in folders if os.path.lexists(folder / MEMORY_NAME)]
+        if len(written) > 1 and written[0].name == written[1].name:
+            return [(folder.parent, folder.name) for folder in written]
+        for folder in written:
+            if folder.name == name:
+                return [(folder.parent, name)]
+        if all(map(self._runtime.is_leftover, folders)):
+            return []
+        if self._runtime_knows(clean_id(name), folders):  # the first save goes where the runtime reads
+            return [(self._runtime.root, clean_id(name))]
+        return [(folders[0].parent, folders[0].name)]
 
     def _folders(self, name: str) -> list[Path]:
         """The folders of this name, and those without a memory file that the runtime knows by it."""
@@ -185,37 +203,3 @@ def make_folder(location: Location) -> None:
             location.folder.mkdir()
         except FileExistsError:
             raise AlreadyExists(f"{location.folder} already exists. Choose another id.") from None
-
-
-def _listing(root: Path) -> Listing:
-    stamp = files.stamp(root)
-    return _list(root) if stamp is None or stamp.recent else _list_once(root, stamp)
-
-
-@lru_cache(maxsize=16)
-def _list_once(root: Path, _: files.Stamp) -> Listing:
-    """The stamp is only a cache key: adding or removing a folder changes it."""
-    return _list(root)
-
-
-def _list(root: Path) -> Listing:
-    try:
-        with os.scandir(root) as entries:
-            names = {entry.name for entry in entries if not entry.name.startswith(".") and _is_folder(entry)}
-    except FileNotFoundError:
-        names = set()
-    except OSError as error:
-        problem = f"{root} cannot be listed: {error.strerror}. Check it, or set WUNDERLAND_AGENTS_DIR."
-        return Listing(frozenset(), {}, problem, readable=False)
-    unusable = set(filter(_UNUSABLE_NAME.search, names))
-    names -= unusable
-    problem = f"{root} has a folder whose name is not text: {min(unusable)!a}. Rename it." if unusable else ""
-    aliases = {cleaned: name for name in names if (cleaned := clean_id(name)) != name}
-    return Listing(frozenset(names), aliases, problem)
-
-
-def _is_folder(entry: os.DirEntry[str]) -> bool:
-    try:
-        return entry.is_dir()
-    except OSError:
-        return False

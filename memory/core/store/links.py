@@ -1,4 +1,4 @@
-"""Symbolic links are followed while they stay under a root, and no further."""
+"""Symbolic links are followed while they stay under a root, or in an added agent's folder, and no further."""
 
 import os
 from collections.abc import Iterable
@@ -6,13 +6,24 @@ from pathlib import Path
 
 from memory.core.config.agent_config import CONFIG_NAME
 from memory.core.errors import Unreadable
-from memory.core.store.catalog import Location
+from memory.core.runtimes.base import MARKDOWN_SUFFIXES
+from memory.core.runtimes.standard import PERSONA_NAME, Standard
+from memory.core.store.location import Location
 
 _SECRET_FILES = (CONFIG_NAME, ".env")
 
 
 def memory_target(location: Location) -> Path:
-    return _without_secrets(location.memory_path, _follow(location.memory_path, location.environment.roots))
+    path = location.memory_path
+    if location.runtime.documented:
+        return _without_secrets(path, _follow(path, _roots(location)))
+    target = Path(os.path.realpath(path))
+    if not target.is_relative_to(location.folder) or target.suffix.lower() not in MARKDOWN_SUFFIXES:
+        raise Unreadable(
+            f"{location.memory} is a link to something other than a markdown file in {location.folder}, "
+            "so it is neither read nor written. Replace the link with the file, or add that file by itself."
+        )
+    return target
 
 
 def config_target(location: Location) -> Path:
@@ -20,13 +31,20 @@ def config_target(location: Location) -> Path:
 
 
 def persona_target(location: Location) -> Path:
-    path = location.persona_path
+    path = location.config_path.with_name(PERSONA_NAME)
     return _without_secrets(path, _follow(path, _config_folders(location)))
 
 
+def _roots(location: Location) -> tuple[Path, ...]:
+    """A linked project's agent may be under a root that is not in use otherwise."""
+    roots = location.environment.roots
+    return roots if location.root in roots else (*roots, location.folder)
+
+
 def _config_folders(location: Location) -> list[Path]:
-    outside = [Path(os.path.realpath(path.parent)) for path in location.usage.config_paths]
-    return [*location.environment.roots, *outside]
+    usage = location.runtime.usage if isinstance(location.runtime, Standard) else None
+    outside = [Path(os.path.realpath(path.parent)) for path in (usage.config_paths if usage else ())]
+    return [*_roots(location), *outside]
 
 
 def _follow(path: Path, folders: Iterable[Path]) -> Path:

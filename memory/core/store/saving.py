@@ -6,7 +6,7 @@ If it writes to the old file around the moment of the rename, that write is merg
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
@@ -18,10 +18,10 @@ from memory.core.errors import WunderlandError
 from memory.core.merge.clashes import Side
 from memory.core.merge.three_way import merge
 from memory.core.store import links
-from memory.core.store.catalog import Location
 from memory.core.store.late_writes import ReplacedFile
+from memory.core.store.location import Location
 from memory.core.store.snapshot import Snapshot
-from memory.core.text import check_size
+from memory.core.text import accept, check_size
 
 _ATTEMPTS = 20
 
@@ -63,11 +63,21 @@ class LockedFile:
         files.publish(self.path)
         self.replaced.append(replaced)
 
+    def remove_if_empty(self) -> None:
+        with files.writing_to(self.path):
+            if (stamp := files.stamp(self.path)) and not stamp.size:
+                self.path.unlink()
+
+
+def locked(location: Location) -> AbstractContextManager[None]:
+    path = links.memory_target(location)
+    return files.locked(path, theirs=location.runtime.lock_for(location.memory_path))
+
 
 def under_lock(location: Location, attempt: Callable[[LockedFile], _T]) -> _T:
     """Run `attempt`, which reads the file and may replace it, until no other program gets in between."""
     path = links.memory_target(location)
-    with files.locked(path), ExitStack() as open_files:
+    with locked(location), ExitStack() as open_files:
         file = LockedFile(path, open_files)
         result = _retried(attempt, file)
         try:
@@ -91,7 +101,7 @@ def _retried(attempt: Callable[[LockedFile], _T], file: LockedFile) -> _T:
 def _merge_in(location: Location, base: str, late: str, file: LockedFile) -> None:
     """History records the result as an outside edit. Nobody can be asked, so a clash keeps both sides."""
     now = Snapshot.take(location)
-    result = merge(base, late, now.text)
+    result = merge(base, late, now.text, now.layout)
     text = result.text({clash.key: Side.BOTH for clash in result.clashes})
     if text != now.text:
         file.replace(now, text)
@@ -107,3 +117,11 @@ def encoded(old: Snapshot, text: str) -> bytes:
 def is_in_file(old: Snapshot, text: str) -> bool:
     """Whether there is nothing to write: the file exists, has this text, and is UTF-8 already."""
     return old.contents is not None and not old.decoded.needs_conversion and text == old.text
+
+
+def storable(old: Snapshot, text: str) -> str:
+    """`text` in the layout of the memory's runtime. Raises if it cannot be stored."""
+    text = old.layout.tidied(accept(text))
+    old.delivery.check_storable(text, old.text)
+    encoded(old, text)
+    return text

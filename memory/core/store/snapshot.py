@@ -1,4 +1,4 @@
-"""An agent's files as they were at one moment, and what follows from them. Reading writes nothing."""
+"""A memory and its agent's config as they were at one moment, and what follows. Reading writes nothing."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,15 +7,16 @@ from functools import cached_property
 from memory.core import files
 from memory.core.buffer.model import Item
 from memory.core.config import agent_config
-from memory.core.errors import Unreadable
-from memory.core.markdown.template import DEFAULT_TEMPLATE
+from memory.core.errors import InvalidInput, Unreadable
+from memory.core.markdown.layout import Layout
 from memory.core.prompt.assembly import AgentPrompt, Prompt, active_context, checked_budget
 from memory.core.prompt.counter import TokenCounter, counter_for
 from memory.core.prompt.cut import Cut
-from memory.core.runtimes import wunderland
+from memory.core.runtimes.base import Delivery, Reach, Runtime
+from memory.core.runtimes.standard import PERSONA_NAME, Standard
 from memory.core.runtimes.views import View
 from memory.core.store import links
-from memory.core.store.catalog import MEMORY_NAME, PERSONA_NAME, Location, Stamps
+from memory.core.store.location import Location, Stamps
 from memory.core.text import Decoded, decode, version_of
 
 
@@ -37,14 +38,23 @@ class Snapshot:
         error = None
         try:
             if contents := files.read_settled(links.memory_target(location), expected=expected):
-                decoded = decode(contents.data, MEMORY_NAME)
+                decoded = decode(contents.data, location.memory)
         except Unreadable as caught:
             error = caught
         return cls(location, stamps, load_config(location), contents, decoded, error)
 
     @property
     def name(self) -> str:
-        return self.config.name.strip() or self.location.name
+        """The agent's."""
+        return self.config.name.strip() or self.location.title or self.location.name
+
+    @property
+    def runtime(self) -> Runtime:
+        return self.location.runtime
+
+    @property
+    def layout(self) -> Layout:
+        return self.runtime.layout
 
     @property
     def has_file(self) -> bool:
@@ -62,7 +72,7 @@ class Snapshot:
 
     @property
     def template(self) -> str:
-        return DEFAULT_TEMPLATE if self.config.template is None else self.config.template
+        return self.runtime.template if self.config.template is None else self.config.template
 
     @cached_property
     def text(self) -> str:
@@ -76,29 +86,35 @@ class Snapshot:
         return version_of(self.text)
 
     @cached_property
-    def budget(self) -> int:
-        return self.config.budget or self.location.environment.budget
-
-    @cached_property
     def counter(self) -> TokenCounter:
         return counter_for(self.config.model)
 
-    @property
+    @cached_property
     def view(self) -> View:
-        return View.of(self.location.usage)
+        return View.of(self.runtime)
 
-    @property
-    def delivery(self) -> wunderland.Delivery:
-        return wunderland.delivery(self.location.usage, self.config)
+    @cached_property
+    def delivery(self) -> Delivery:
+        """What the agent's own runtime does with this memory."""
+        return self.runtime.delivery(self.location.memory, self.config)
+
+    def delivery_in(self, view: View) -> Delivery:
+        if view is self.view:
+            return self.delivery
+        return view.applied_to(self.runtime).delivery(self.location.memory, self.config)
 
     @property
     def injected(self) -> bool:
-        """False if the agent's own runtime leaves the memory out of its prompts."""
-        return self.view is View.STANDARD or self.delivery.injected
+        return self.delivery.reach is Reach.IN_PROMPT
+
+    @property
+    def unheeded_config(self) -> str:
+        """Why the agent's runtime does not read the config that we found. Empty if it does."""
+        return self.runtime.unheeded_config if isinstance(self.runtime, Standard) else ""
 
     @property
     def sealed(self) -> bool:
-        return wunderland.is_sealed(self.location.config_path)
+        return isinstance(self.runtime, Standard) and self.runtime.sealed
 
     @property
     def problems(self) -> list[str]:
@@ -106,38 +122,29 @@ class Snapshot:
 
     @property
     def warnings(self) -> list[str]:
-        return wunderland.warnings(MEMORY_NAME, self.decoded, self.config)
+        """Ways of saving a file that we read and runtimes do not."""
+        utf16 = f"{self.location.memory} is UTF-16, which runtimes cannot read. Saving converts it to UTF-8."
+        return [*([utf16] if self.decoded.utf16 else []), *self.delivery.warnings]
 
-    def system_prompt(self) -> str:
-        if self.config.system_prompt.strip():
-            return self.config.system_prompt
-        path = links.persona_target(self.location)
-        contents = files.read(path)
-        return decode(contents.data, PERSONA_NAME).text if contents else ""
+    def budget_in(self, view: View, wanted: int | None = None) -> int:
+        """The budget that applies: `wanted`, or else the agent's own."""
+        if wanted is None:
+            own = None if view is View.RUNTIME and self.unheeded_config else self.config.budget
+            return own or self.location.environment.budget
+        if not self.runtime.documented:
+            raise InvalidInput(f"{self.runtime.title} has no token budget. Leave the budget out.")
+        return checked_budget(wanted)
 
     def cut(self, text: str, budget: int | None = None, view: View | None = None) -> Cut:
         """`text` as this agent would get it, if it were the memory."""
-        budget = self.budget if budget is None else checked_budget(budget)
-        return (view or self.view).cut(text, self.decoded, budget, self.counter)
+        view = view or self.view
+        return self.delivery_in(view).cut(text, self.decoded, self.budget_in(view, budget), self.counter)
 
-    def prompt(self, text: str, items: Sequence[Item], budget: int | None = None) -> Prompt:
-        budget = self.budget if budget is None else checked_budget(budget)
-        try:
-            system = self.system_prompt().strip()
-        except Unreadable:
-            system = ""  # `persona_problem` reports it. The prompt should still have the memory
-        return Prompt(
-            budget=budget,
-            counter=self.counter.name,
-            system=system,
-            persistent=self.cut(text, budget, View.STANDARD),
-            active=active_context(items, budget, self.counter),
-        )
-
-    def served(self, items: Sequence[Item], budget: int | None = None) -> tuple[AgentPrompt, Cut]:
-        """The prompt as programs get it, with the cut that was made for it."""
-        prompt = self.prompt(self.text, items, budget)
-        return AgentPrompt.of(prompt, self.cut(self.text, budget, View.RUNTIME).text), prompt.persistent
+    def system_prompt(self) -> str:
+        if self.config.system_prompt.strip() or not self.runtime.documented:
+            return self.config.system_prompt
+        contents = files.read(links.persona_target(self.location))
+        return decode(contents.data, PERSONA_NAME).text if contents else ""
 
     def persona_problem(self) -> str:
         try:
@@ -146,8 +153,43 @@ class Snapshot:
             return f"The prompt has no system prompt. {error}"
         return ""
 
+    @cached_property
+    def carried(self) -> list["Snapshot"]:
+        """The memories that our prompt for this agent has, in their order there."""
+        snapshots = []
+        for name in self.runtime.in_prompt:
+            if name == self.location.memory:
+                snapshots.append(self)
+            elif (
+                other := Snapshot.take(self.location.of(name), expected=False)
+            ).contents and not other.error:
+                snapshots.append(other)
+        return [each for each in snapshots if each.delivery_in(View.STANDARD).reach is Reach.IN_PROMPT]
+
+    def prompt(self, text: str, items: Sequence[Item], budget: int | None = None) -> Prompt:
+        """The whole prompt, with `text` as this memory."""
+        try:
+            system = self.system_prompt().strip()
+        except Unreadable:
+            system = ""  # `persona_problem` reports it. The prompt should still have the memory
+        own = self.cut(text, budget, View.STANDARD)
+        memories = {
+            each.location.memory: own if each is self else each.cut(each.text) for each in self.carried
+        }
+        budget = self.budget_in(View.STANDARD, budget)
+        return Prompt(
+            budget, self.counter.name, system, own, memories, active_context(items, budget, self.counter)
+        )
+
+    def served(self, items: Sequence[Item], budget: int | None = None) -> tuple[AgentPrompt, Prompt]:
+        """The prompt as programs get it, and in its parts."""
+        prompt = self.prompt(self.text, items, budget)
+        return AgentPrompt.of(prompt, self.cut(self.text, budget, View.RUNTIME).text), prompt
+
 
 def load_config(location: Location) -> agent_config.Config:
+    if not location.runtime.documented:
+        return agent_config.Config()
     try:
         return agent_config.load(links.config_target(location))
     except Unreadable as error:

@@ -6,7 +6,7 @@ from memory.core.markdown.outline import outline
 from memory.core.merge.align import common, gaps_between
 from memory.core.merge.matching import match
 from memory.core.prompt.cut import Cut
-from memory.core.text import join_lines, split_lines
+from memory.core.text import join_lines, split_lines, utf16_length
 
 # Codex 0.177 cuts the middle out of a tool's result of over about 48 KB. This leaves a margin.
 ANSWER_BYTES = 40_000
@@ -23,11 +23,11 @@ def answer_may_be_cut(content: str) -> bool:
 
 
 def hook_may_be_cut(output: str) -> bool:
-    return len(output.encode("utf-16-le")) // 2 > HOOK_UNITS
+    return utf16_length(output) > HOOK_UNITS
 
 
 def shown_by(cut: Cut, text: str) -> str:
-    if not cut.truncated:
+    if not cut.truncated and not cut.ignored_lines:
         return text
     hidden = _hidden(cut, text)
     return join_lines(line for index, line in enumerate(split_lines(text)) if index not in hidden)
@@ -64,7 +64,7 @@ def proven_by(sent: str, given: str) -> str:
 
 
 def _hidden(cut: Cut, text: str) -> set[int]:
-    hidden = {number - 1 for number in cut.dropped_lines}
+    hidden = {number - 1 for number in (*cut.dropped_lines, *cut.ignored_lines)}
     first = min(hidden)
     closers = outline(text).closers
     if first and closers[first - 1]:

@@ -105,7 +105,7 @@ def apply_edit(space: Workspace, change: Edit, note: str = "") -> Written:
 
     def edited(copy: str) -> str:
         try:
-            return change.edit(copy)
+            return change.edit(copy, written.old.layout)
         except InvalidInput:  # it edited a passage that it had not been shown
             return copy
 

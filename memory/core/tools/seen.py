@@ -75,7 +75,7 @@ class Seen:
         """The model surely has the prompt. It may also still have what it was given before."""
         now = time.time()
         shown = Copy(delivery.shown_by(cut, text), now)
-        if not cut.truncated or not self.copies:
+        if shown.text == text or not self.copies:
             return replace(self, copies=(shown,))
         added_to = [
             Copy(delivery.together_with(copy.text, cut, text), now, copy.may_be_cut) for copy in self.copies

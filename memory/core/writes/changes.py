@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from memory.core.markdown.layout import Layout
 from memory.core.merge.clashes import Side
 from memory.core.merge.three_way import merged_text, overlaid
 from memory.core.store.snapshot import Snapshot
@@ -31,10 +32,12 @@ class Edit(Change):
     """A change that can be made to any text, such as appending a line."""
 
     @abstractmethod
-    def edit(self, text: str) -> str: ...
+    def edit(self, text: str, layout: Layout) -> str: ...
 
     def apply(self, snapshot: Snapshot, with_proposal: str) -> Revised:
-        return Revised(overlaid(snapshot.text, self.edit(snapshot.text), with_proposal))
+        return Revised(
+            overlaid(snapshot.text, self.edit(snapshot.text, snapshot.layout), with_proposal, snapshot.layout)
+        )
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,6 @@ class Replace(Change):
         text = self.text
         # A deleted file reads as its template, which is nobody's edit and so is not merged in.
         if self.base_version not in (None, snapshot.version) and snapshot.has_file:
-            text = merged_text(self.base_text, text, snapshot.text, self.sides)
-        text = overlaid(snapshot.text, text, with_proposal)
+            text = merged_text(self.base_text, text, snapshot.text, self.sides, snapshot.layout)
+        text = overlaid(snapshot.text, text, with_proposal, snapshot.layout)
         return Revised(text, merged=text != self.text)

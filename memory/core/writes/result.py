@@ -7,7 +7,6 @@ from functools import cached_property
 from memory.core.findings.kinds import Finding
 from memory.core.messages import plural
 from memory.core.prompt.cut import Cut
-from memory.core.runtimes import wunderland
 from memory.core.store import saving
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import version_of
@@ -65,12 +64,12 @@ class Written:
             notes.append(f"It is not saved yet: it waits for review as proposal {self.proposal_id}.")
         notes += self.remarks
         if self.old.decoded.needs_conversion and not self.proposal_id:
-            notes.append(wunderland.CONVERTED)
+            notes.append("The file is now UTF-8, which every runtime reads.")
         for risk in [finding for finding in self.findings if finding.risky][:_MOST_RISKS]:
             notes.append(f"Line {risk.line}: {risk.message}" if risk.line else risk.message)
         if (cut := self.cut).truncated:
             notes.append(
-                f"The text is whole, but over its share: {plural(len(cut.dropped_lines), 'line')} "
+                f"The text is whole, but over its {cut.bound}: {plural(len(cut.dropped_lines), 'line')} "
                 f"will not reach the agent ({cut.dropped_label})."
             )
         return notes

@@ -9,6 +9,7 @@ from memory.core.buffer.model import Buffer
 from memory.core.errors import InvalidInput, Stale
 from memory.core.findings.checks import rejection_message
 from memory.core.markdown.gist import gist_key
+from memory.core.markdown.layout import ENTRIES, Layout
 from memory.core.markdown.outline import outline
 from memory.core.markdown.sections import append_to_section, find_heading
 from memory.core.merge.clashes import Clash, Side
@@ -45,7 +46,7 @@ class Update(Change):
         base = with_proposal if self.base is None else self.base
         if base == current != with_proposal and self.own_copy is not None:
             base = self.own_copy  # it has also seen what it proposed, and may be taking that back
-        result = merge(base, self.content, with_proposal)
+        result = merge(base, self.content, with_proposal, snapshot.layout)
         if real := [clash for clash in result.clashes if not self._is_own(clash, current, with_proposal)]:
             lines = dict.fromkeys(
                 next(filter(str.strip, (*c.base, *c.theirs, *c.mine)), "") for c in real[:3]
@@ -84,7 +85,7 @@ class _ModelsEdit(Edit):
 
     def apply(self, snapshot: Snapshot, with_proposal: str) -> Revised:
         try:
-            return Revised(self.edit(with_proposal))
+            return Revised(self.edit(with_proposal, snapshot.layout))
         except InvalidInput:  # the edit may name a passage that the pending proposal replaces
             return super().apply(snapshot, with_proposal)
 
@@ -94,7 +95,9 @@ class Append(_ModelsEdit):
     addition: str
     title: str  # of the section; empty for the end of the file
 
-    def edit(self, text: str) -> str:
+    def edit(self, text: str, layout: Layout) -> str:
+        if layout is ENTRIES:
+            return ENTRIES.appended(text, self.addition)
         return append_to_section(text, self.title, self.addition)
 
 
@@ -104,7 +107,7 @@ class Substitute(_ModelsEdit):
     new: str
     title: str = ""  # of the section to look in
 
-    def edit(self, text: str) -> str:
+    def edit(self, text: str, layout: Layout) -> str:
         first, last, where = self._scope(text)
         start, end = (first + at for at in passages.locate(text[first:last], self.old, where))
         if self.new:
@@ -130,8 +133,11 @@ class Consolidate(Edit):
     item_id: str
     section: str
 
-    def edit(self, text: str) -> str:
-        return consolidated_text(text, self.buffer, self.item_id, self.section)
+    def edit(self, text: str, layout: Layout) -> str:
+        consolidated = consolidated_text(text, self.buffer, self.item_id, self.section)
+        if layout is ENTRIES and consolidated != text:
+            return ENTRIES.appended(text, self.buffer.get(self.item_id).content)
+        return consolidated
 
 
 def _stale(current: str, cause: str) -> Stale:

@@ -3,10 +3,11 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from memory.core.messages import plural
+from memory.core.runtimes.base import Reach
 from memory.management.base import WunderlandCommand, add_json
 from memory.management.progress import track
-from memory.models import AgentRecord
-from memory.services.agents import fleet
+from memory.models import AgentRecord, MemoryRecord
+from memory.services.agents import adding, fleet
 from memory.services.index import scanning
 
 
@@ -29,9 +30,31 @@ class Command(WunderlandCommand):
         else:
             roots = " or ".join(str(root.path) for root in fleet.roots())
             self.say(f"No agents in {roots}. Make one with `wunderland-memory create my-agent`.")
+        for problem in fleet.problems():
+            self.say(f"Warning: {problem}")
+        if not options["json"] and (offered := adding.offered(self.owner())):
+            self.say(f"`wunderland-memory discover` finds {plural(len(offered), 'more agent')} to add.")
 
 
 def _as_row(record: AgentRecord) -> list[str]:
-    tokens = f"{record.tokens}/{record.token_limit}{' (estimate)' if record.estimated else ''}"
-    state = record.problem or (f"{plural(record.lines_cut, 'line')} cut" if record.lines_cut else "fits")
-    return [record.agent_id, record.name, tokens, state]
+    main = record.main or MemoryRecord()
+    gauge = main.gauge
+    estimate = " (estimate)" if main.estimated else ""
+    tokens = f"{main.tokens}{estimate}"
+    if gauge and gauge.unit == "token":
+        tokens = f"{gauge.used}/{gauge.limit}{estimate}"
+    elif gauge:
+        tokens += f", {gauge.used}/{gauge.limit} {gauge.unit}s"
+    return [record.agent_id, record.name, tokens if main.has_file else "-", _state(record, main)]
+
+
+def _state(record: AgentRecord, main: MemoryRecord) -> str:
+    if record.problem:
+        return record.problem
+    if record.has_no_file:
+        return "no memory file"
+    if main.reach == Reach.NEVER:
+        return "not injected"
+    if record.lines_cut:
+        return f"{plural(record.lines_cut, 'line')} cut"
+    return "full" if record.is_full else "fits"

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from memory.management.base import WunderlandCommand, add_agent, add_json
+from memory.management.base import WunderlandCommand, add_agent, add_json, add_memory
 from memory.models import Version
 from memory.services.agents import history, opening
 
@@ -12,10 +12,11 @@ class Command(WunderlandCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         add_agent(parser)
+        add_memory(parser)
         add_json(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        versions = history.versions(opening.open_agent(options["agent"], self.owner()))
+        versions = history.versions(opening.open_agent(options["agent"], self.owner(), options["memory"]))
         if options["json"]:
             self.write_json([history.describe(version) for version in versions.select_related("text")])
         elif versions:
@@ -26,7 +27,7 @@ class Command(WunderlandCommand):
                 ]
             )
         else:
-            self.say("No versions yet: this agent has no memory file.")
+            self.say("No versions yet: there is no memory file.")
 
 
 def _as_row(version: Version) -> list[str]:

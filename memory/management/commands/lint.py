@@ -1,47 +1,92 @@
+from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
 
-from memory.core.errors import WunderlandError
+from memory.core.errors import InvalidInput, WunderlandError
+from memory.core.findings import loose_files
 from memory.core.messages import plural
+from memory.core.runtimes.known import all_runtimes
 from memory.management.base import WunderlandCommand, add_json
 from memory.management.progress import track
+from memory.services import database
 from memory.services.agents import fleet, opening
 from memory.services.index import scanning
 from memory.services.review import open_findings
 
+Row = dict[str, object]
+
 
 class Command(WunderlandCommand):
-    help = "List the findings in one agent or in all. Exits 1 if there are any."
+    help = "List the findings in one agent, in all, or in some files. Exits 1 if there are any."
+    needs_database = False  # not for files
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("agent", nargs="?", metavar="AGENT")
+        what = parser.add_mutually_exclusive_group()
+        what.add_argument("agent", nargs="?", metavar="AGENT")
+        what.add_argument(
+            "--file",
+            nargs="+",
+            action="extend",
+            type=Path,
+            metavar="PATH",
+            help="check files, with no database",
+        )
+        parser.add_argument("--runtime", choices=all_runtimes(), help="whose limits apply to the files")
         add_json(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        owner = self.owner()
-        ids = [options["agent"]]
-        if not options["agent"]:
-            scanning.scan(track=track)
-            ids = list(fleet.listing(owner, order=fleet.Order.NAME).values_list("agent_id", flat=True))
-        found = []
-        unread = []
-        for agent_id in track(ids, "Checking agents"):
-            agent = opening.open_agent(agent_id, owner)
-            if agent.snapshot.error:
-                unread.append(f"{agent.id} could not be checked: {agent.snapshot.error}")
-            else:
-                found += [
-                    {"agent": agent.id, **finding.describe()} for finding in open_findings.all_findings(agent)
-                ]
+        if options["runtime"] and not options["file"]:
+            raise InvalidInput("--runtime goes with --file. An agent has its own.")
+        self.unread: list[str] = []
+        found = (
+            self._in_files(options["file"], options["runtime"])
+            if options["file"]
+            else self._in_agents(options["agent"])
+        )
         if options["json"]:
-            self.write_json(found)
+            self.write_json([row for _, row in found])
+        elif options["file"]:
+            for path, row in found:
+                self.write_line(f"{path}:{row['line'] or 1}: {row['kind']}: {row['message']}")
         else:
             self.write_table(
                 [
-                    [f"{each['agent']}:{each['line'] or '-'}", str(each["kind"]), str(each["message"])]
-                    for each in found
+                    [f"{name}:{row['line'] or '-'}", str(row["kind"]), str(row["message"])]
+                    for name, row in found
                 ]
             )
-        if found or unread:
-            raise WunderlandError(" ".join([f"{plural(len(found), 'finding')}.", *unread]))
+        if found or self.unread:
+            raise WunderlandError(" ".join([f"{plural(len(found), 'finding')}.", *self.unread]))
+
+    def _in_files(self, paths: list[Path], runtime: str | None) -> list[tuple[str, Row]]:
+        found: list[tuple[str, Row]] = []
+        for path in paths:
+            try:
+                findings = loose_files.in_file(path, runtime)
+            except WunderlandError as error:
+                self.unread.append(f"{path} could not be checked: {error}")
+            else:
+                found += [(str(path), {"path": str(path), **finding.describe()}) for finding in findings]
+        return found
+
+    def _in_agents(self, only: str | None) -> list[tuple[str, Row]]:
+        database.prepare()
+        owner = self.owner()
+        ids = [only] if only else []
+        if not only:
+            scanning.scan(track=track)
+            ids = list(fleet.listing(owner, order=fleet.Order.NAME).values_list("agent_id", flat=True))
+        found: list[tuple[str, Row]] = []
+        for agent_id in track(ids, "Checking agents"):
+            main = opening.open_agent(agent_id, owner)
+            for memory in opening.memories_of(main):
+                agent = opening.at_memory(main, memory.name)
+                if agent.snapshot.error:
+                    self.unread.append(f"{memory} could not be checked: {agent.snapshot.error}")
+                    continue
+                about = {"agent": agent.id, "memory": memory.name}
+                found += [
+                    (str(memory), about | each.describe()) for each in open_findings.all_findings(agent)
+                ]
+        return found

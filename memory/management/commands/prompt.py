@@ -4,6 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from memory.core.messages import plural
+from memory.core.runtimes.base import Reach
 from memory.management.base import WunderlandCommand, add_agent, add_json
 from memory.services.access import as_itself
 from memory.services.agents import opening
@@ -37,5 +38,7 @@ class Command(WunderlandCommand):
             self.write_json(asdict(prompt))
             return
         self.stdout.write(prompt.text, ending="")
-        if dropped := prompt.persistent.dropped_lines:
-            self.say(f"The prompt leaves out {plural(len(dropped), 'line')} (counter: {prompt.counter}).")
+        if dropped := sum(len(memory.dropped_lines) for memory in prompt.memories):
+            self.say(f"The prompt leaves out {plural(dropped, 'line')} (counter: {prompt.counter}).")
+        if agent.snapshot.delivery.reach is Reach.NEVER:
+            self.say(f"{agent.snapshot.runtime.label}: {agent.snapshot.delivery.reason}")

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from memory.management.base import WunderlandCommand, add_agent
+from memory.management.base import WunderlandCommand, add_agent, add_memory
 from memory.services.agents import history, opening
 
 
@@ -11,10 +11,11 @@ class Command(WunderlandCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         add_agent(parser)
+        add_memory(parser)
         parser.add_argument(
             "reference", metavar="VERSION", help="from `history`: an id, a version, or a number such as v2"
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
-        agent = opening.open_agent(options["agent"], self.owner())
+        agent = opening.open_agent(options["agent"], self.owner(), options["memory"])
         self.report(history.restore(agent, history.find(agent, options["reference"])))

@@ -15,7 +15,7 @@ from memory.core.errors import InvalidInput, Unavailable
 from memory.management.base import WunderlandCommand
 from memory.services import webhook
 from memory.services.accounts import signin
-from memory.services.index.watcher import Watcher
+from memory.services.index.watcher import AddedWatcher, Watcher
 from memory.services.operations import demo, exposure, jobs
 
 _EVERY_ADDRESS = ("0.0.0.0", "::")
@@ -58,8 +58,9 @@ class Command(WunderlandCommand):
             timeout_graceful_shutdown=3,
         )
         config.load()
-        watcher = Watcher()
-        watcher.start()
+        watchers = Watcher(), AddedWatcher()
+        for watcher in watchers:
+            watcher.start()
         jobs.start()
         if exposure.is_exposed(options["host"]):
             self.say(
@@ -74,7 +75,8 @@ class Command(WunderlandCommand):
         except KeyboardInterrupt:
             self.say("Stopped.")
         finally:
-            watcher.stop()
+            for watcher in watchers:
+                watcher.stop()
 
     def _announce(self, link: str, no_browser: bool) -> None:
         self.say(f"Wunderland Memory is serving the agents in {' and '.join(map(str, environment().roots))}.")

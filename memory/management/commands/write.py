@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from memory.management.base import WunderlandCommand, add_agent, standard_input
+from memory.management.base import WunderlandCommand, add_agent, add_memory, standard_input
 from memory.services.agents import opening
 from memory.services.writes import writing
 
@@ -12,6 +12,7 @@ class Command(WunderlandCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         add_agent(parser)
+        add_memory(parser)
         parser.add_argument(
             "--base-version", metavar="V", help="merge with what has changed since this version"
         )
@@ -20,6 +21,7 @@ class Command(WunderlandCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         agent = opening.open_agent(options["agent"], self.owner())
         opening.require_folder(agent)
+        agent = opening.at_memory(agent, options["memory"], may_be_new=True)
         self.report(
             writing.save(
                 agent,

@@ -8,7 +8,6 @@ from memory.core.config import agent_config
 from memory.core.errors import Conflict, InvalidInput
 from memory.core.messages import quoted
 from memory.core.prompt.assembly import checked_budget
-from memory.core.runtimes import wunderland
 from memory.core.store import links
 from memory.core.text import accept, version_of
 from memory.models import Action, AgentRecord, Defaults, Label, Policy, Role, User
@@ -60,7 +59,19 @@ def label(name: str) -> Label:
 
 
 def set_budget(agent: OpenAgent, budget: int, replacing: str = "") -> None:
+    agent.require(Role.REVIEWER)
+    if reason := agent.snapshot.unheeded_config:
+        raise Conflict(f"The budget was not saved, since the runtime would ignore it. {reason}")
     _set_in_config(agent, agent_config.BUDGET_KEY, checked_budget(budget), replacing)
+
+
+def apply_remedy(agent: OpenAgent, replacing: str = "") -> None:
+    """Make the one change to the config with which the memory reaches the model."""
+    agent.require(Role.REVIEWER)
+    remedy = agent.snapshot.delivery.remedy
+    if remedy is None:
+        raise Conflict("The config has changed since this page was opened, so nothing was saved. Reload it.")
+    _set_in_config(agent, *remedy.setting, replacing)
 
 
 def set_auto_consolidation(agent: OpenAgent, ticks: int, replacing: str = "") -> None:
@@ -96,7 +107,5 @@ def _writable_config(agent: OpenAgent) -> Path:
     agent.require(Role.REVIEWER)
     opening.require_folder(agent)
     location = agent.snapshot.location
-    target = links.config_target(location)
-    wunderland.check_unsealed(location.config_path)
-    wunderland.check_unsealed(target)
-    return target
+    location.runtime.check_config_writable()
+    return links.config_target(location)

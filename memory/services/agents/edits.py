@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 
-from memory.core.errors import Conflict
+from memory.core.errors import Conflict, InvalidInput
+from memory.core.findings import checks
+from memory.core.markdown.layout import Layout
 from memory.core.markdown.template import with_missing_sections
-from memory.core.merge import pins
+from memory.core.merge import lifting, pins
 from memory.core.store import encodings
 from memory.core.store.snapshot import Snapshot
 from memory.core.writes.changes import Change, Edit, Replace, Revised
 from memory.services.access import OpenAgent
+from memory.services.agents import opening
 from memory.services.writes import writing
 from memory.services.writes.request import Clearance, WriteRequest
 
@@ -27,16 +30,26 @@ class _ResetToTemplate(Change):
 class _AddMissingSections(Edit):
     template: str
 
-    def edit(self, text: str) -> str:
+    def edit(self, text: str, layout: Layout) -> str:
         return with_missing_sections(text, self.template)
 
 
+@dataclass(frozen=True)
+class _PutFirst(Edit):
+    items: list[str]
+
+    def edit(self, text: str, layout: Layout) -> str:
+        return lifting.with_first(text, self.items)
+
+
 class _KeepText(Edit):
-    def edit(self, text: str) -> str:
+    def edit(self, text: str, layout: Layout) -> str:
         return text
 
 
 def reset_to_template(agent: OpenAgent, seen_version: str) -> writing.Saved:
+    if not agent.snapshot.runtime.documented:
+        raise InvalidInput(f"{agent.snapshot.runtime.title} has no template.")
     return writing.write(agent, WriteRequest(_ResetToTemplate(seen_version), "Reset to the template"))
 
 
@@ -58,3 +71,22 @@ def convert(agent: OpenAgent, encoding: str) -> writing.Saved:
     return writing.write(
         agent, WriteRequest(_KeepText(), note, clearance=Clearance.APPROVED, encoding=encoding)
     )
+
+
+def move_pins_to_main(agent: OpenAgent, seen_version: str) -> writing.Saved:
+    """Move the pinned lines of a memory that is read on demand to the top of the main one."""
+    text = agent.snapshot.text
+    numbers = [
+        number for number, _ in checks.undelivered_pins(agent.snapshot, text, agent.snapshot.cut(text))
+    ]
+    rest, items = lifting.split_off(text, [number - 1 for number in numbers])
+    if seen_version != agent.snapshot.version or agent.memory.is_main or not items:
+        raise Conflict(
+            "No saved pin here can be moved, or the memory has changed. Save or reload, and try again."
+        )
+    main = opening.at_memory(agent, agent.snapshot.runtime.main)
+    # They are added first, so that a failure in between leaves them in both files and not in neither.
+    added = writing.write(main, WriteRequest(_PutFirst(items), f"Moved pins from {agent.memory.name}"[:200]))
+    if not added.proposal_id:
+        writing.save(agent, rest, base_version=seen_version, note=f"Moved pins to {main.memory.name}"[:200])
+    return added

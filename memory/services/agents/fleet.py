@@ -9,9 +9,9 @@ from django.utils import timezone
 
 from memory.core.environment import environment
 from memory.core.findings.kinds import RISKY
-from memory.core.store.catalog import MEMORY_NAME, Catalog
+from memory.core.store.catalog import Catalog
 from memory.core.text import folded, printable
-from memory.models import AgentRecord, Attention, Caller, Role
+from memory.models import AgentRecord, Attention, Caller, MemoryRecord, Role
 from memory.services import access
 from memory.services.access import Actor
 from memory.services.index import scanning, watcher
@@ -50,8 +50,8 @@ HEALTH_SHELVES = (
 _ORDERS = {
     Order.ATTENTION: [F("attention").desc(), F("has_secret").desc(), F("lines_cut").desc()],
     Order.NAME: [],
-    Order.FULLEST: [F("percent_used").desc()],
-    Order.CHANGED: [F("head__created_at").desc(nulls_last=True)],
+    Order.FULLEST: [F("main__percent_used").desc()],
+    Order.CHANGED: [F("latest__created_at").desc(nulls_last=True)],
 }
 
 
@@ -59,7 +59,6 @@ _ORDERS = {
 class Root:
     path: Path
     exists: bool
-    problem: str
 
 
 def listing(
@@ -68,14 +67,14 @@ def listing(
     records = visible(actor).filter(_shelves()[shelf])
     for word in folded(printable(search)).split()[:10]:
         records = records.filter(search_text__contains=word)
-    return records.select_related("head").order_by(*_ORDERS[order], "search_text", "pk")
+    return records.select_related("main", "latest").order_by(*_ORDERS[order], "search_text", "pk")
 
 
 def current(actor: Actor) -> QuerySet[AgentRecord]:
     """The agents that a program may see, brought up to date."""
     if own := actor.token and actor.token.agent:
         scanning.scan([own.folder])
-        return under_roots().filter(pk=own.pk, gone=False).order_by("pk")
+        return in_use().filter(pk=own.pk, gone=False).select_related("main").order_by("pk")
     if watcher.catch_up_before_listing():
         scanning.scan()  # a page shows the progress, but a program could not tell that agents are missing
     return listing(actor, order=Order.NAME)
@@ -88,16 +87,20 @@ def catch_up(actor: Actor) -> watcher.Indexing | None:
 
 
 def describe(record: AgentRecord) -> dict[str, object]:
-    """An agent as programs get it."""
+    """An agent as programs get it. The figures are those of its main memory."""
+    main = record.main or MemoryRecord()
     return {
         "id": record.agent_id,
         "name": record.name,
-        "path": str(Path(record.root, record.folder, MEMORY_NAME)),
-        "tokens": record.tokens,
-        "token_limit": record.token_limit,
-        "truncated": record.lines_cut > 0,
-        "estimated": record.estimated,
+        "path": record.path,
+        "tokens": main.tokens,
+        "token_limit": main.token_limit,
+        "truncated": main.lines_cut > 0,
+        "estimated": main.estimated,
         "problem": record.problem or None,
+        "runtime": record.runtime,
+        "machine": None,
+        "memories": record.memory_names,
     }
 
 
@@ -112,7 +115,13 @@ def counts(actor: Actor) -> dict[str, int]:
 
 
 def roots() -> list[Root]:
-    return [Root(root, root.exists(), found.problem) for root, found in Catalog().listings.items()]
+    return [Root(root, root.exists()) for root in environment().roots]
+
+
+def problems() -> list[str]:
+    """What keeps agents off the list."""
+    catalog = Catalog()
+    return list(filter(None, (catalog.problem, *(listing.problem for listing in catalog.listings.values()))))
 
 
 def owners_and_labels(actor: Actor) -> dict[str, list[str]]:
@@ -125,18 +134,26 @@ def owners_and_labels(actor: Actor) -> dict[str, list[str]]:
 
 
 def visible(actor: Actor, role: Role = Role.VIEWER) -> QuerySet[AgentRecord]:
-    return under_roots().filter(access.within_reach(actor, role))
+    return in_use().filter(access.within_reach(actor, role))
 
 
-def under_roots() -> QuerySet[AgentRecord]:
-    """The database may also know agents under roots that are not in use, such as the demo's."""
-    return AgentRecord.objects.filter(root__in=[str(root) for root in environment().roots])
+def in_use() -> QuerySet[AgentRecord]:
+    return scanning.in_use(Catalog())
+
+
+def visible_memories(actor: Actor) -> QuerySet[MemoryRecord]:
+    return MemoryRecord.objects.filter(agent__in=visible(actor)).select_related("agent")
+
+
+def most_cut(actor: Actor) -> QuerySet[MemoryRecord]:
+    active = visible_memories(actor).filter(agent__gone=False, agent__archived=False)
+    return active.filter(lines_cut__gt=0).order_by("-lines_cut", "pk")
 
 
 def _shelves() -> dict[Shelf, Q]:
     active = Q(gone=False, archived=False)
     month_ago = timezone.now() - timedelta(days=30)
-    heard_from = Caller.objects.filter(last_seen_at__gt=month_ago).values("agent")
+    heard_from = Caller.objects.filter(last_seen_at__gt=month_ago).values("memory__agent")
     return {
         Shelf.ACTIVE: active,
         Shelf.ATTENTION: active & (Q(attention__gte=Attention.CUT) | Q(has_secret=True) | Q(risk__gte=RISKY)),
@@ -146,7 +163,7 @@ def _shelves() -> dict[Shelf, Q]:
         Shelf.FLAGGED: active & Q(risk__gte=RISKY),
         Shelf.SECRETS: active & Q(has_secret=True),
         Shelf.BROKEN: active & Q(attention=Attention.BROKEN),
-        Shelf.SILENT: active & Q(head__created_at__lt=month_ago) & ~Q(pk__in=heard_from),
+        Shelf.SILENT: active & Q(latest__created_at__lt=month_ago) & ~Q(pk__in=heard_from),
         Shelf.ARCHIVED: Q(gone=False, archived=True),
-        Shelf.DELETED: Q(gone=True, head__isnull=False),
+        Shelf.DELETED: Q(gone=True, latest__isnull=False),
     }

@@ -1,4 +1,4 @@
-"""Reading an agent's history, and bringing things back from it."""
+"""Reading a memory's history, and bringing things back from it."""
 
 import re
 from dataclasses import dataclass, replace
@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from django.db.models import Max, QuerySet
 
 from memory.core.errors import InvalidInput, NotFound
+from memory.core.markdown.layout import ENTRIES, Layout
 from memory.core.markdown.outline import Outline, outline
 from memory.core.merge.diff import Diff, diff
 from memory.core.merge.matching import match
@@ -30,36 +31,41 @@ class LaterVersions:
 
 @dataclass(frozen=True)
 class _PutBack(Edit):
-    earlier: Outline  # the last text that had the line
+    earlier: str  # the last text that had the line
     index: int
 
-    def edit(self, text: str) -> str:
-        if self.key_in(text):
+    def edit(self, text: str, layout: Layout) -> str:
+        if _key_in(text, outline(self.earlier), self.index):
             return text
-        pairs = dict(match(self.earlier, outline(text)).sure_pairs)
+        old, new = outline(layout.outlined(self.earlier)), outline(layout.outlined(text))
+        pairs = dict(match(old, new).sure_pairs)
         pairs.pop(self.index, None)  # a line that was made from it stays as well
-        return restored(self.earlier, outline(text), pairs, [self.index])
+        back = [self.index]
+        first = (old.ancestors(self.index) or back)[-1]
+        if layout is ENTRIES and first not in pairs:  # an entry that is gone returns whole
+            back = [index for index in range(first, old.end_of(first)) if index not in pairs]
+        return restored(old, new, pairs, back, layout=layout)
 
-    def key_in(self, text: str) -> str | None:
-        """The line's key if `text` has it under its own parent, whatever that is called by now."""
-        earlier = self.earlier
-        shape = outline(text)
-        if earlier.fact_keys[self.index] in shape.fact_keys.values():
-            return earlier.fact_keys[self.index]
-        parent = match(earlier, shape).sure_pairs.get(earlier.parents[self.index])
-        siblings = [] if parent is None else shape.children.get(parent, [])
-        same = (index for index in siblings if shape.wordings[index] == earlier.wordings[self.index])
-        return next((shape.fact_keys[index] for index in same), None)
+
+def _key_in(text: str, earlier: Outline, index: int) -> str | None:
+    """An earlier line's key if `text` has it under its own parent, whatever that is called by now."""
+    shape = outline(text)
+    if earlier.fact_keys[index] in shape.fact_keys.values():
+        return earlier.fact_keys[index]
+    parent = match(earlier, shape).sure_pairs.get(earlier.parents[index])
+    siblings = [] if parent is None else shape.children.get(parent, [])
+    same = (sibling for sibling in siblings if shape.wordings[sibling] == earlier.wordings[index])
+    return next((shape.fact_keys[sibling] for sibling in same), None)
 
 
 def versions(agent: OpenAgent) -> QuerySet[Version]:
-    return agent.record.versions.order_by("-number")
+    return agent.memory.versions.order_by("-number")
 
 
 def numbered(agent: OpenAgent, number: int) -> Version:
     if version := versions(agent).filter(number=number).first():
         return version
-    raise NotFound(f"{agent.id} has no version {number}. Its history lists those it has.")
+    raise NotFound(f"{agent.memory} has no version {number}. Its history lists those it has.")
 
 
 def find(agent: OpenAgent, reference: str) -> Version:
@@ -71,16 +77,19 @@ def find(agent: OpenAgent, reference: str) -> Version:
         found = versions(agent).filter(pk=int(reference)).first()
     if found is None:
         raise NotFound(
-            f"{agent.id} has no version {quoted(reference)}. Give an id from its history, "
+            f"{agent.memory} has no version {quoted(reference)}. Give an id from its history, "
             "or a number from the pages, such as v2."
         )
     return found
 
 
-def numbers(agent: OpenAgent, wanted: set[str]) -> dict[str, int]:
-    """The number of the latest version that had each of these `version` strings."""
-    rows = agent.record.versions.filter(text_id__in=wanted).values("text_id").annotate(latest=Max("number"))
-    return {row["text_id"]: row["latest"] for row in rows}
+def with_texts(agent: OpenAgent, wanted: set[str]) -> dict[str, Version]:
+    """The latest version, of any of the agent's memories, that had each of these `version` strings."""
+    found = Version.objects.filter(memory__agent=agent.record, text_id__in=wanted)
+    latest = found.values("text_id").annotate(latest=Max("pk")).values("latest")
+    return {
+        version.text_id: version for version in found.filter(pk__in=latest).select_related("memory__agent")
+    }
 
 
 def describe(version: Version) -> dict[str, object]:
@@ -100,15 +109,17 @@ def describe(version: Version) -> dict[str, object]:
     }
 
 
-def compare(old: Version | None, new: Version) -> Diff:
-    return diff(old.text.content if old else "", new.text.content)
+def compare(agent: OpenAgent, old: Version | None, new: Version) -> Diff:
+    return diff(old.text.content if old else "", new.text.content, agent.snapshot.layout)
 
 
 def changes_since(agent: OpenAgent, version: str) -> LaterVersions:
     base = versions(agent).filter(text_id=printable(version)).first()
     later = versions(agent).filter(number__gt=base.number if base else 0)
     text = writing.known_text(agent, version)
-    return LaterVersions(list(later[:5]), None if text is None else diff(text, agent.snapshot.text))
+    return LaterVersions(
+        list(later[:5]), None if text is None else diff(text, agent.snapshot.text, agent.snapshot.layout)
+    )
 
 
 def restore(agent: OpenAgent, version: Version) -> writing.Saved:
@@ -120,7 +131,7 @@ def restore(agent: OpenAgent, version: Version) -> writing.Saved:
 
 def put_back(agent: OpenAgent, line_id: int) -> writing.Saved:
     """Return one removed line to its place, together with any of its parents that are gone."""
-    line = lines.removed(agent.record).filter(pk=line_id).first()
+    line = lines.removed(agent.memory).filter(pk=line_id).first()
     if line is None or line.removed_in is None:
         raise NotFound("That line is not among the removed ones. It may be back already.")
     earlier = outline(numbered(agent, line.removed_in.number - 1).text.content)
@@ -129,9 +140,9 @@ def put_back(agent: OpenAgent, line_id: int) -> writing.Saved:
         raise NotFound(
             f"Version {line.removed_in.number - 1} no longer has that line. Copy it from this list."
         )
-    change = _PutBack(earlier, places[-1])
+    change = _PutBack(earlier.text, places[-1])
     saved = writing.write(_restoring(agent), WriteRequest(change, "Put back a removed line"))
-    if key := change.key_in(saved.in_file):
+    if key := _key_in(saved.in_file, earlier, places[-1]):
         lines.mark_put_back(line, key)
     return saved
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from memory.core import files
 from memory.core.config import agent_config
-from memory.core.runtimes import wunderland
 from memory.core.store import links
 from memory.core.store.catalog import Catalog, make_folder
 from memory.core.text import accept
@@ -39,7 +38,7 @@ def create(
     if not files.stamp(location.config_path):  # a runtime's project may have a config, and keeps its settings
         settings |= dict(inherited)
     if settings:
-        wunderland.check_unsealed(location.config_path)
+        location.runtime.check_config_writable()
     make_folder(location)
     for key, value in settings.items():
         agent_config.set_value(links.config_target(location), key, value)
@@ -47,9 +46,8 @@ def create(
     observing.revoke_tokens(agent.record)
     audit.record(actor.name, Action.AGENT, "Created", agent.record)
     # The row may be that of a deleted namesake.
-    AgentRecord.objects.filter(pk=agent.record.pk).update(
-        archived=False, example=False, bom=False, line_ends=[]
-    )
+    AgentRecord.objects.filter(pk=agent.record.pk).update(archived=False, example=False)
+    agent.record.memories.update(bom=False, line_ends=[])
     first_text = Replace(agent.snapshot.text if text is None else text)
     return writing.write(agent, WriteRequest(first_text, "Created", clearance=Clearance.OVERRIDING)).agent
 

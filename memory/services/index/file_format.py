@@ -4,19 +4,19 @@ from dataclasses import replace
 
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import Decoded
-from memory.models import AgentRecord
+from memory.models import MemoryRecord
 
 
-def remember(record: AgentRecord, snapshot: Snapshot) -> None:
-    """The caller saves the record."""
+def remember(memory: MemoryRecord, snapshot: Snapshot) -> None:
+    """The caller saves the memory."""
     if snapshot.contents and not snapshot.error:
-        record.bom = snapshot.decoded.bom
-        record.line_ends = snapshot.decoded.line_ends
+        memory.bom = snapshot.decoded.bom
+        memory.line_ends = snapshot.decoded.line_ends
 
 
-def recalled(record: AgentRecord, snapshot: Snapshot) -> Snapshot:
+def recalled(memory: MemoryRecord, snapshot: Snapshot) -> Snapshot:
     """`snapshot`, such that a write brings a deleted file back in the format that it had."""
-    if snapshot.has_file or not (record.bom or record.line_ends):
+    if snapshot.has_file or not (memory.bom or memory.line_ends):
         return snapshot
-    texts = record.versions.filter(deleted=False).order_by("-number").values_list("text__content", flat=True)
-    return replace(snapshot, decoded=Decoded.rebuilt(texts.first() or "", record.line_ends, bom=record.bom))
+    texts = memory.versions.filter(deleted=False).order_by("-number").values_list("text__content", flat=True)
+    return replace(snapshot, decoded=Decoded.rebuilt(texts.first() or "", memory.line_ends, bom=memory.bom))

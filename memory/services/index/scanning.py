@@ -1,15 +1,19 @@
 """Bringing many agents' rows up to date: those whose files look changed, and those never seen."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 from django.db import OperationalError
+from django.db.models import Q, QuerySet
 
-from memory.core.store.catalog import Catalog, Location
+from memory.core.store.catalog import Catalog
+from memory.core.store.location import Location
 from memory.core.store.snapshot import Snapshot
-from memory.models import AgentRecord
+from memory.models import AgentRecord, MemoryRecord
 from memory.services.index import first_sight, observing, summary
 from memory.services.progress import Track, untracked
 
@@ -19,34 +23,47 @@ _BATCH_BYTES = 2_000_000
 logger = logging.getLogger(__name__)
 
 
+def in_use(catalog: Catalog) -> QuerySet[AgentRecord]:
+    """The database may also know agents under roots that are not in use, such as the demo's."""
+    places = [entry.place for entry in catalog.added.values()]
+    added = Q(root__in=[str(root) for root, _ in places], folder__in=[name for _, name in places])
+    return AgentRecord.objects.filter(Q(root__in=[str(root) for root in catalog.environment.roots]) | added)
+
+
 def scan(names: Collection[str] | None = None, track: Track = untracked) -> None:
-    """Observe each agent whose files look changed. With `names`, read those folders and no others."""
+    """Observe each memory whose files look changed. With `names`, only of those agents."""
     catalog = Catalog()
-    roots = [str(root) for root, listing in catalog.listings.items() if listing.readable]
-    rows = AgentRecord.objects.filter(root__in=roots)
+    unreadable = [str(root) for root, listing in catalog.listings.items() if not listing.readable]
+    records = in_use(catalog).exclude(root__in=unreadable)
     if names is None:
         locations = catalog.all()
     else:
         locations = [location for name in names for location in catalog.named(name)]
-        rows = rows.filter(folder__in=names)
-
-    digests: dict[tuple[str, str], str | None] = {}  # None forces the files to be read again
-    for root, folder, digest, settled, gone in rows.values_list(
-        "root", "folder", "files_digest", "settled", "gone"
+        records = records.filter(folder__in=names)
+    digests: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)  # an empty one fits no file
+    for root, folder, name, digest, settled in MemoryRecord.objects.filter(agent__in=records).values_list(
+        "agent__root", "agent__folder", "name", "files_digest", "settled"
     ):
-        digests[root, folder] = digest if settled and not gone and names is None else None
-
+        digests[root, folder][name] = digest if settled else ""
     counting = summary.counting_settings(catalog.environment)
     batch = _Batch(counting)
     for location in track(locations, "Reading agents"):
-        key = str(location.root), location.name
+        known = digests.pop((str(location.root), location.name), None)
         with _logging_failure(location):
-            if key not in digests:
-                batch.add(Snapshot.take(location))
-            elif digests.pop(key) != summary.files_digest(location, location.stamps(), counting):
-                observing.observe(location)
+            if known is None:
+                batch.add(location)
+                continue
+            if names is not None:  # an agent that is asked for by name is read whatever its stamps say
+                known[location.memory] = ""
+            _observe_changed(location, known, counting)
     batch.save()
     _note_the_missing(catalog, digests)
+
+
+def _observe_changed(agent: Location, digests: dict[str, str], counting: str) -> None:
+    for location in map(agent.of, dict.fromkeys([*agent.runtime.memories(), *digests])):
+        if digests.get(location.memory) != summary.files_digest(location, location.stamps(), counting):
+            observing.observe(location)
 
 
 class _Batch:
@@ -54,27 +71,28 @@ class _Batch:
 
     def __init__(self, counting: str) -> None:
         self.counting = counting
-        self.waiting: list[Snapshot] = []
+        self.waiting: list[list[Snapshot]] = []
         self.size = 0
 
-    def add(self, snapshot: Snapshot) -> None:
-        self.waiting.append(snapshot)
-        self.size += len(snapshot.contents.data) if snapshot.contents else 0
+    def add(self, location: Location) -> None:
+        snapshots = [Snapshot.take(each) for each in location.of_each_memory()]
+        self.waiting.append(snapshots)
+        self.size += sum(len(snapshot.contents.data) for snapshot in snapshots if snapshot.contents)
         if len(self.waiting) >= _BATCH_AGENTS or self.size >= _BATCH_BYTES:
             self.save()
 
     def save(self) -> None:
-        snapshots = self.waiting
-        if not snapshots:
+        agents = self.waiting
+        if not agents:
             return
         self.waiting = []
         self.size = 0
         try:
-            first_sight.add(snapshots, self.counting)
+            first_sight.add(agents, self.counting)
         except OperationalError:
             raise
         except Exception:  # most likely, a request or another process has added one of them meanwhile
-            for snapshot in snapshots:
+            for snapshot in chain.from_iterable(agents):
                 with _logging_failure(snapshot.location):
                     observing.observe(snapshot.location)
 
@@ -82,8 +100,8 @@ class _Batch:
 def _note_the_missing(catalog: Catalog, places: Iterable[tuple[str, str]]) -> None:
     for root, folder in places:
         for record in AgentRecord.objects.filter(root=root, folder=folder):
-            if record.head_id is None and not record.gone and not Path(root, folder).exists():
-                AgentRecord.objects.filter(pk=record.pk, head=None, intent=None).delete()
+            if record.latest_id is None and not record.gone and not Path(root, folder).exists():
+                AgentRecord.objects.filter(pk=record.pk, latest=None, memories__intent=None).delete()
             elif not record.gone or catalog.named(folder):
                 observing.observe_unlisted(catalog, record)
 

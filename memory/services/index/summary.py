@@ -1,18 +1,21 @@
-"""What the lists show of an agent, and the digest that says whether that is still true."""
+"""What the lists show of a memory and its agent, and the digest that says whether that is still true."""
+
+from dataclasses import asdict
 
 from django.utils import timezone
 
 from memory.core.environment import Environment
 from memory.core.messages import shorten
 from memory.core.prompt.vocabulary import VOCABULARIES
-from memory.core.store.catalog import Location, Stamps
+from memory.core.runtimes.base import Reach
+from memory.core.store.location import Location, Stamps
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import folded, printable, version_of
-from memory.models import AgentRecord, Attention
+from memory.models import AgentRecord, Attention, MemoryRecord
 from memory.services.index import file_format
 
 NEARLY_FULL_PERCENT = 90
-_EDITION = 3  # raise it when the index gains a field or a finding, and every agent is read again
+_EDITION = 4  # raise it when the index gains a field or a finding, and every agent is read again
 
 
 def counting_settings(environment: Environment) -> str:
@@ -26,16 +29,16 @@ def counting_settings(environment: Environment) -> str:
 
 def files_digest(location: Location, stamps: Stamps, counting: str) -> str:
     """Changes whenever the summary might, and needs no file to be read."""
-    usage = location.usage
-    return version_of(ascii((location.id, usage.mode, str(location.config_path), stamps.values, counting)))
+    about = location.id, location.title, location.listed, location.runtime.name, str(location.config_path)
+    return version_of(ascii((*about, stamps.values, counting)))
 
 
-def is_current(record: AgentRecord, snapshot: Snapshot, counting: str) -> bool:
+def is_current(memory: MemoryRecord, snapshot: Snapshot, counting: str) -> bool:
     return (
-        record.files_digest == files_digest(snapshot.location, snapshot.stamps, counting)
-        and record.settled == snapshot.stamps.settled
-        and record.gone == snapshot.gone
-        and record.problem == _problem(snapshot)  # a read can fail although no file has changed
+        memory.files_digest == files_digest(snapshot.location, snapshot.stamps, counting)
+        and memory.settled == snapshot.stamps.settled
+        and memory.agent.gone == snapshot.gone
+        and memory.problem == _problem(snapshot)  # a read can fail although no file has changed
     )
 
 
@@ -43,34 +46,46 @@ def _problem(snapshot: Snapshot) -> str:
     return printable(" ".join(snapshot.problems))
 
 
-def summarise(record: AgentRecord, snapshot: Snapshot, counting: str) -> None:
-    """Set the record's index fields. The caller saves it."""
+def summarise(memory: MemoryRecord, snapshot: Snapshot, counting: str) -> None:
+    """Set the index fields of a memory and of its agent. The caller saves both."""
+    _describe_agent(memory.agent, snapshot)
+    memory.files_digest = files_digest(snapshot.location, snapshot.stamps, counting)
+    memory.settled = snapshot.stamps.settled
+    memory.has_file = snapshot.has_file
+    file_format.remember(memory, snapshot)
+    cut = snapshot.cut("" if snapshot.error or snapshot.gone else snapshot.text)
+    memory.tokens = cut.whole_tokens
+    memory.token_limit = cut.limit
+    memory.stored_gauge = asdict(cut.fullest) if cut.fullest else {}
+    memory.percent_used = cut.percent_used
+    memory.lines_cut = len(cut.dropped_lines)
+    memory.cut_label = cut.dropped_label if cut.truncated else ""
+    memory.cut_ranges = [list(run) for run in cut.dropped_ranges]
+    memory.cut_since = (memory.cut_since or timezone.now()) if cut.truncated else None
+    memory.estimated = snapshot.counter.estimated
+    memory.reach = snapshot.delivery.reach
+    memory.problem = _problem(snapshot)
+    if memory.problem:
+        memory.attention = Attention.BROKEN
+    elif cut.truncated or memory.percent_used > 100 or (memory.reach is Reach.NEVER and snapshot.has_file):
+        memory.attention = Attention.CUT
+    elif memory.percent_used >= NEARLY_FULL_PERCENT:
+        memory.attention = Attention.NEARLY_FULL
+    else:
+        memory.attention = Attention.FINE
+
+
+def _describe_agent(record: AgentRecord, snapshot: Snapshot) -> None:
     location = snapshot.location
-    record.files_digest = files_digest(location, snapshot.stamps, counting)
-    record.settled = snapshot.stamps.settled
+    main = location.runtime.main
     record.gone = snapshot.gone
-    file_format.remember(record, snapshot)
-    cut = snapshot.cut("" if snapshot.error or record.gone else snapshot.text)
     record.agent_id = location.id
     record.name = shorten(snapshot.name, 200)
-    record.description = shorten(snapshot.config.description, 300)
+    record.description = shorten(snapshot.config.description or location.description, 300)
     record.search_text = folded("\n".join([record.name, location.id, record.description]))
-    record.tokens = cut.whole_tokens
-    record.token_limit = cut.limit
-    record.percent_used = cut.percent_used
-    record.lines_cut = len(cut.dropped_lines)
-    record.cut_label = cut.dropped_label if cut.truncated else ""
-    record.cut_ranges = [list(run) for run in cut.dropped_ranges]
-    record.cut_since = (record.cut_since or timezone.now()) if cut.truncated else None
-    record.estimated = snapshot.counter.estimated
-    record.runtime_mode = location.usage.mode or ""
-    record.injected = snapshot.injected
-    record.problem = _problem(snapshot)
-    if record.problem:
-        record.attention = Attention.BROKEN
-    elif cut.truncated:
-        record.attention = Attention.CUT
-    elif record.percent_used >= NEARLY_FULL_PERCENT:
-        record.attention = Attention.NEARLY_FULL
-    else:
-        record.attention = Attention.FINE
+    record.runtime = location.runtime.name
+    record.path = str(location.folder / main)
+    others = set(record.memory_names) - {location.memory}
+    if snapshot.has_file:
+        others.add(location.memory)
+    record.memory_names = [main, *sorted(others - {main})]

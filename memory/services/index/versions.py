@@ -1,8 +1,7 @@
-"""Adding versions to an agent's history. The caller has locked the agent's row."""
+"""Adding versions to a memory's history. The caller has locked the agent's row."""
 
 from datetime import UTC, datetime
 
-from django.db.models import OuterRef
 from django.utils import timezone
 
 from memory.core import files
@@ -13,9 +12,9 @@ from memory.core.store.snapshot import Snapshot
 from memory.core.text import folded, version_of
 from memory.models import (
     Action,
-    AgentRecord,
     AuditEntry,
     Intent,
+    MemoryRecord,
     Source,
     Text,
     Version,
@@ -26,13 +25,13 @@ from memory.services.index import assessment, lines
 UNKNOWN_AUTHOR = "unknown"
 
 
-def landed_intent(record: AgentRecord, snapshot: Snapshot) -> Intent | None:
+def landed_intent(memory: MemoryRecord, snapshot: Snapshot) -> Intent | None:
     """A save whose rename has happened, but whose version is not recorded yet.
 
     A save stages its file before it commits its intent. So if the staged file is gone, it was renamed.
     After a power cut, a staged file may belong to the next save, so the memory's text is compared too.
     """
-    intent = Intent.objects.filter(agent=record).first()
+    intent = Intent.objects.filter(memory=memory).first()
     if intent is None:
         return None
     try:
@@ -43,44 +42,41 @@ def landed_intent(record: AgentRecord, snapshot: Snapshot) -> Intent | None:
     return intent if in_file or not files.stamp(staging) else None
 
 
-def is_recorded(record: AgentRecord, snapshot: Snapshot) -> bool:
+def is_recorded(memory: MemoryRecord, snapshot: Snapshot) -> bool:
     """Whether the latest version is what the file has. An unreadable file cannot be recorded."""
-    on_record = record.head.text_id if record.head and not record.head.deleted else None
+    on_record = memory.head.text_id if memory.head and not memory.head.deleted else None
     return bool(snapshot.error) or on_record == (snapshot.version if snapshot.has_file else None)
 
 
-def catch_up(record: AgentRecord, snapshot: Snapshot, intent: Intent | None) -> None:
+def catch_up(memory: MemoryRecord, snapshot: Snapshot, intent: Intent | None) -> None:
     """Record the save that landed, and then whatever else has happened to the file."""
     if intent:
-        _complete(record, snapshot, intent)
-    if not is_recorded(record, snapshot):
-        _append(record, snapshot, outside_version(record, snapshot))
+        _complete(memory, snapshot, intent)
+    if not is_recorded(memory, snapshot):
+        _append(memory, snapshot, outside_version(memory, snapshot))
 
 
-def outside_version(record: AgentRecord, snapshot: Snapshot) -> Version:
+def outside_version(memory: MemoryRecord, snapshot: Snapshot) -> Version:
     """An unsaved version for a file that some other program wrote or deleted."""
-    version = _next_version(record, snapshot, snapshot.text if snapshot.contents else "")
+    version = _next_version(memory, snapshot, snapshot.text if snapshot.contents else "")
     version.author = UNKNOWN_AUTHOR
     version.source = Source.OUTSIDE
     version.created_at = timezone.now()
     version.deleted = snapshot.contents is None
-    version.note = "" if record.head else "First seen"
+    version.note = "" if memory.head else "First seen"
     if snapshot.contents:
         # The edit may be from long before it was noticed. The file's own time is kept if it is plausible.
         seconds = min(snapshot.contents.stamp.modified_ns / 1e9, version.created_at.timestamp())
         modified = datetime.fromtimestamp(max(seconds, 0), UTC)
-        if not record.head or modified >= record.head.created_at:
+        if not memory.head or modified >= memory.head.created_at:
             version.created_at = modified
     return version
 
 
-def start_histories(first_versions: list[Version]) -> None:
-    """Save each agent's first version. It is also the baseline, so that it needs no review."""
-    _store_texts_and_audit(first_versions)
-    Version.objects.bulk_create(first_versions)
-    first = Version.objects.filter(agent=OuterRef("pk")).values("pk")
-    started = AgentRecord.objects.filter(pk__in=[version.agent.pk for version in first_versions])
-    started.update(head=first, baseline=first)
+def store(versions: list[Version]) -> None:
+    """Save versions with their texts and audit entries. Not every database sets their primary keys."""
+    _store_texts_and_audit(versions)
+    Version.objects.bulk_create(versions)
 
 
 def _store_texts_and_audit(versions: list[Version]) -> None:
@@ -89,32 +85,33 @@ def _store_texts_and_audit(versions: list[Version]) -> None:
     Text.objects.bulk_create(texts, ignore_conflicts=True)
     AuditEntry.objects.bulk_create(
         audit.entry(
-            version.author, Action.WRITE, f"Version {version.number} ({version.source})", version.agent
+            version.author, Action.WRITE, f"Version {version.number} ({version.source})", version.memory
         )
         for version in versions
     )
 
 
-def _complete(record: AgentRecord, snapshot: Snapshot, intent: Intent) -> None:
-    if not record.head or record.head.deleted or record.head.text_id != version_of(intent.content):
-        version = _next_version(record, snapshot, intent.content)
+def _complete(memory: MemoryRecord, snapshot: Snapshot, intent: Intent) -> None:
+    if not memory.head or memory.head.deleted or memory.head.text_id != version_of(intent.content):
+        version = _next_version(memory, snapshot, intent.content)
         version.author = intent.author
         version.source = intent.source
         version.note = intent.note
         version.created_at = intent.created_at
-        _append(record, snapshot, version, decided=bool(intent.reviewer))
+        version.deleted = not intent.content and not snapshot.has_file
+        _append(memory, snapshot, version, decided=bool(intent.reviewer))
     if intent.reviewer:
-        decisions.carry_out(record, decisions.Decision.stored_in(intent), intent.created_at)
+        decisions.carry_out(memory, decisions.Decision.stored_in(intent), intent.created_at)
     if intent.draft and intent.attempt:
-        receipts.issue(record, receipts.Attempt(intent.draft, intent.attempt))
+        receipts.issue(memory, receipts.Attempt(intent.draft, intent.attempt))
     intent.delete()
 
 
-def _next_version(record: AgentRecord, snapshot: Snapshot, content: str) -> Version:
-    previous = record.head
+def _next_version(memory: MemoryRecord, snapshot: Snapshot, content: str) -> Version:
+    previous = memory.head
     cut = snapshot.cut(content)
     return Version(
-        agent=record,
+        memory=memory,
         number=previous.number + 1 if previous else 1,
         text=Text(version=version_of(content), content=content, folded=folded(content)),
         tokens=cut.whole_tokens,
@@ -123,20 +120,20 @@ def _next_version(record: AgentRecord, snapshot: Snapshot, content: str) -> Vers
     )
 
 
-def _append(record: AgentRecord, snapshot: Snapshot, version: Version, *, decided: bool = False) -> None:
-    previous = record.head
-    if previous is None:
-        start_histories([version])
-        record.refresh_from_db(fields=["head", "baseline"])
-        return
+def _append(memory: MemoryRecord, snapshot: Snapshot, version: Version, *, decided: bool = False) -> None:
+    previous = memory.head
     _store_texts_and_audit([version])
     version.save()
-    record.head = version
-    before = previous.text.content
+    memory.head = memory.agent.latest = version
+    if previous is None and (decided or snapshot.runtime.documented):
+        memory.baseline = version  # other runtimes' new files are changes like any other
+        return
+    before = previous.text.content if previous else ""
     if pins.pinned_facts(before) != pins.pinned_facts(version.text.content):
-        audit.record(version.author, Action.PIN, f"Changed pins in version {version.number}", record)
-    lines.track(record, before, version)
+        audit.record(version.author, Action.PIN, f"Changed pins in version {version.number}", memory)
+    if previous:
+        lines.track(memory, before, version)
     if not decided:
-        assessment.flag(record, snapshot, before, version)
-    elif record.baseline_id == previous.pk:  # a reviewer's own decision needs no second review
-        record.baseline = version
+        assessment.flag(memory, snapshot, before, version)
+    elif previous and memory.baseline_id == previous.pk:  # a reviewer's own decision needs no second review
+        memory.baseline = version

@@ -1,8 +1,11 @@
 """Noticing outside edits while the server runs: by filesystem events, and by a periodic scan."""
 
 import logging
+import math
+import os
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +16,9 @@ from django.db import close_old_connections, connection
 
 from memory.core.config.agent_config import CONFIG_NAME
 from memory.core.environment import environment
-from memory.core.store.catalog import MEMORY_NAME, Catalog
+from memory.core.runtimes.base import MARKDOWN_SUFFIXES
+from memory.core.runtimes.standard import MEMORY_NAME
+from memory.core.store.catalog import Catalog
 from memory.models import AgentRecord
 from memory.services.index import scanning
 
@@ -50,10 +55,14 @@ def catch_up_before_listing() -> Indexing | None:
 
 
 def state() -> str:
-    return "running" if any(isinstance(thread, Watcher) for thread in threading.enumerate()) else "stopped"
+    return "running" if any(type(thread) is Watcher for thread in threading.enumerate()) else "stopped"
 
 
 class Watcher(threading.Thread):
+    """Watches the roots, and runs the periodic scan."""
+
+    recursive = True
+
     def __init__(self) -> None:
         super().__init__(name="watcher", daemon=True)
         self._stopping = threading.Event()
@@ -72,6 +81,12 @@ class Watcher(threading.Thread):
                 logger.exception("The watcher could not record a change.")
         connection.close()
 
+    def _watched(self) -> list[Path]:
+        return [root for root in environment().roots if root.is_dir()]
+
+    def _names_in(self, paths: list[Path], roots: list[Path]) -> set[str]:
+        return {name for path in paths for root in roots if (name := _agent_folder(path, root))}
+
     def _catch_up(self, names: set[str]) -> None:
         if 0 < len(names) <= _MOST_NAMES:
             scanning.scan(names)
@@ -84,7 +99,7 @@ class Watcher(threading.Thread):
         retry_at = 0.0
         yield set()
         while not self._stopping.is_set():
-            if time.monotonic() < retry_at or not (roots := _existing_roots()):
+            if time.monotonic() < retry_at or not (roots := self._watched()):
                 self._stopping.wait(_IDLE_MS / 1000)
                 yield set()
                 continue
@@ -103,6 +118,7 @@ class Watcher(threading.Thread):
         batches = watchfiles.watch(
             *roots,
             watch_filter=None,
+            recursive=self.recursive,
             debounce=_LONGEST_BATCH_MS,
             step=DELAY_MS,
             stop_event=self._stopping,
@@ -113,10 +129,39 @@ class Watcher(threading.Thread):
         for count, batch in enumerate(batches):
             if count == 0:
                 self._next_scan = 0.0  # for what changed before the watch began
-            yield {name for _, path in batch for root in roots if (name := _agent_folder(Path(path), root))}
+            yield self._names_in([Path(path) for _, path in batch], roots)
             replaced = any((watchfiles.Change.deleted, str(root)) in batch for root in roots)
-            if replaced or roots != _existing_roots():
+            if replaced or roots != self._watched():
                 return
+
+
+class AddedWatcher(Watcher):
+    """Watches the folders of added agents, but not those below: one may be the top of a large checkout."""
+
+    recursive = False
+
+    def _watched(self) -> list[Path]:
+        return sorted(folder for folder in _added_by_folder() if os.path.isdir(folder))  # noqa: PTH112
+
+    def _names_in(self, paths: list[Path], roots: list[Path]) -> set[str]:
+        folders = {path.parent for path in paths if path.suffix.lower() in MARKDOWN_SUFFIXES}
+        return {name for folder, names in _added_by_folder().items() if folder in folders for name in names}
+
+    def _catch_up(self, names: set[str]) -> None:
+        if not self._next_scan:  # the watch has just begun
+            self._next_scan = math.inf
+            names = set(Catalog().added)
+        if names:
+            scanning.scan(names)
+
+
+def _added_by_folder() -> dict[Path, list[str]]:
+    found = defaultdict(list)
+    for entry in Catalog().added.values():
+        runtime = entry.bound_runtime
+        for folder in {runtime.folder, runtime.on_demand_folder or runtime.folder}:
+            found[folder].append(entry.id)
+    return found
 
 
 def _seconds_between_scans() -> float:
@@ -128,10 +173,6 @@ def _seconds_between_scans() -> float:
 
 def _folders(catalog: Catalog) -> int:
     return max(len(listing.names) for listing in catalog.listings.values())
-
-
-def _existing_roots() -> list[Path]:
-    return [root for root in environment().roots if root.is_dir()]
 
 
 def _agent_folder(path: Path, root: Path) -> str | None:

@@ -8,25 +8,28 @@ import zipfile
 import zlib
 from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
-from memory.core import files, limits
+from memory.core import files
 from memory.core.environment import environment
-from memory.core.errors import AlreadyExists, InvalidInput
-from memory.core.store import links
-from memory.core.store.catalog import MEMORY_NAME, Catalog, Location
+from memory.core.errors import AlreadyExists, InvalidInput, Unreadable
+from memory.core.store import added, saving
+from memory.core.store.added import Added
+from memory.core.store.catalog import Catalog
+from memory.core.store.location import Location
 from memory.core.store.snapshot import Snapshot
 from memory.models import User, Version
 from memory.services import database
 from memory.services.index import scanning
+from memory.services.operations import archived_files
 from memory.services.progress import Track, untracked
 
-FORMAT = 1
+FORMAT = 2
 
 _MANIFEST = "manifest.json"
 _DATABASE = "database.sqlite3"
@@ -45,6 +48,8 @@ def back_up(path: Path, track: Track = untracked) -> Report:
         raise AlreadyExists(f"{path} already exists. Choose another name.")
     scanning.scan(track=track)
     catalog = Catalog()
+    if catalog.problem:
+        raise Unreadable(catalog.problem)
     with files.writing_to(path), tempfile.TemporaryDirectory(prefix=".backup-", dir=path.parent) as scratch:
         copy = Path(scratch, _DATABASE)
         partial = Path(scratch, "archive.zip")
@@ -54,7 +59,7 @@ def back_up(path: Path, track: Track = untracked) -> Report:
         ):
             _copy_database(frozen)
             report = _archive_memories(archive, catalog, frozen, track)
-            manifest = {"format": FORMAT, "roots": [str(root) for root in catalog.listings]}
+            manifest = {"format": FORMAT, **archived_files.places(catalog)}
             archive.writestr(_MANIFEST, json.dumps(manifest, indent=2))
             archive.write(copy, _DATABASE)
         partial.chmod(0o600)
@@ -68,9 +73,10 @@ def restore(path: Path, *, force: bool = False, track: Track = untracked) -> Rep
     data_dir = environment().data_dir
     with files.writing_to(data_dir), tempfile.TemporaryDirectory(dir=data_dir) as scratch:
         copy = Path(scratch, _DATABASE)
-        roots, memories = _unpack(path, copy)
+        unpacked = _unpack(path, copy)
+        memories = unpacked.memories
         on_disk = {target: target.read_bytes() for target in memories if target.exists()}
-        in_the_way = [target for target, data in on_disk.items() if data != memories[target]]
+        in_the_way = [target for target, data in on_disk.items() if data != memories[target][1]]
         used = Version.objects.exists() or User.objects.count() > 1
         if (used or in_the_way) and not force:
             obstacles = [*(["the database, which has history"] if used else []), *map(str, in_the_way)]
@@ -79,10 +85,11 @@ def restore(path: Path, *, force: bool = False, track: Track = untracked) -> Rep
                 "Stop the server and add --force, which keeps a copy of everything it replaces."
             )
         notes = _set_aside(in_the_way, database_too=used)
-        for target, data in track(list(memories.items()), "Restoring memories"):
-            with files.locked(target):
+        _restore_added(unpacked.added)
+        for target, (location, data) in track(list(memories.items()), "Restoring memories"):
+            with saving.locked(location):
                 files.replace(target, data)
-        _load_database(copy, roots)
+        _load_database(copy, unpacked.roots)
     database.prepare()
     scanning.scan(track=track)
     return Report(len(memories), notes)
@@ -109,8 +116,8 @@ def _archive_memories(
 ) -> Report:
     count = 0
     notes = []
-    for location in track(catalog.all(), "Archiving memories"):
-        folder = f"roots/{list(catalog.listings).index(location.root)}/{location.name}"
+    locations = [location for agent in catalog.all() for location in agent.of_each_memory()]
+    for location in track(locations, "Archiving memories"):
         snapshot = Snapshot.take(location)
         head = _archived_head(frozen, location)
         data = snapshot.contents.data if snapshot.contents else None
@@ -119,7 +126,7 @@ def _archive_memories(
         if data is None or not (snapshot.error or snapshot.text == head):
             data = None if head is None else snapshot.decoded.encode(head)
         if data is not None:
-            archive.writestr(f"{folder}/{MEMORY_NAME}", data)
+            archive.writestr(archived_files.name_in_archive(catalog, location), data)
             count += 1
     return Report(count, notes)
 
@@ -127,17 +134,17 @@ def _archive_memories(
 def _archived_head(frozen: sqlite3.Connection, location: Location) -> str | None:
     row = frozen.execute(
         """SELECT text.content FROM memory_agentrecord agent
-           JOIN memory_version head ON head.id = agent.head_id AND NOT head.deleted
+           JOIN memory_memoryrecord memory ON memory.agent_id = agent.id
+           JOIN memory_version head ON head.id = memory.head_id AND NOT head.deleted
            JOIN memory_text text ON text.version = head.text_id
-           WHERE agent.root = ? AND agent.folder = ?""",
-        (str(location.root), location.name),
+           WHERE agent.root = ? AND agent.folder = ? AND memory.name = ?""",
+        (str(location.root), location.name, location.memory),
     ).fetchone()
     return row[0] if row else None
 
 
-def _unpack(path: Path, copy: Path) -> tuple[dict[str, Path], dict[Path, bytes]]:
-    """Check the whole archive before changing anything. Returns its roots and files by their paths here."""
-    catalog = Catalog()
+def _unpack(path: Path, copy: Path) -> archived_files.Unpacked:
+    """Check the whole archive before changing anything."""
     try:
         with zipfile.ZipFile(path) as archive:
             manifest: Any = json.loads(archive.read(_MANIFEST))
@@ -146,19 +153,8 @@ def _unpack(path: Path, copy: Path) -> tuple[dict[str, Path], dict[Path, bytes]]
             with archive.open(_DATABASE) as packed, copy.open("wb") as unpacked:
                 shutil.copyfileobj(packed, unpacked)
             _check_database(path, copy)
-            roots = _matching_roots(manifest["roots"])
-            memories = {}
-            for entry in archive.infolist():
-                if entry.filename not in (_MANIFEST, _DATABASE):
-                    _, number, name, file_name = PurePosixPath(entry.filename).parts
-                    if (
-                        name.startswith(".")
-                        or file_name != MEMORY_NAME
-                        or entry.file_size > limits.FILE_BYTES
-                    ):
-                        raise ValueError(entry.filename)
-                    location = catalog.at(roots[manifest["roots"][int(number)]], name)
-                    memories[links.memory_target(location)] = archive.read(entry)
+            entries = [each for each in archive.infolist() if each.filename not in (_MANIFEST, _DATABASE)]
+            return archived_files.unpack(archive, manifest, entries)
     except FileNotFoundError:
         raise InvalidInput(f"{path} does not exist. Check the path.") from None
     except (
@@ -171,7 +167,6 @@ def _unpack(path: Path, copy: Path) -> tuple[dict[str, Path], dict[Path, bytes]]
         ValueError,
     ) as error:
         raise InvalidInput(f"{path} is damaged, or was not made by `backup`. Use another copy.") from error
-    return roots, memories
 
 
 def _check_database(path: Path, copy: Path) -> None:
@@ -185,16 +180,11 @@ def _too_new(path: Path) -> InvalidInput:
     return InvalidInput(f"{path} is from a newer Wunderland Memory. Upgrade, then restore it.")
 
 
-def _matching_roots(archived: list[str]) -> dict[str, Path]:
-    """A root keeps its path if that is a root here too. The others are matched in order."""
-    here = environment().roots
-    if len(here) < len(archived):
-        raise InvalidInput(
-            f"The backup has {len(archived)} roots: {', '.join(archived)}. "
-            "Name as many in WUNDERLAND_AGENTS_DIR."
-        )
-    spare = (root for root in here if str(root) not in archived)
-    return {root: Path(root) if Path(root) in here else next(spare) for root in archived}
+def _restore_added(restored: list[Added]) -> None:
+    """Agents that were added since the backup stay on the list, unless they have an archived one's place."""
+    taken = {each for entry in restored for each in (entry.id, entry.path)}
+    with added.changing() as entries:
+        entries[:] = [*restored, *(entry for entry in entries if taken.isdisjoint((entry.id, entry.path)))]
 
 
 def _set_aside(paths: list[Path], *, database_too: bool) -> list[str]:

@@ -10,14 +10,18 @@ from memory.core import files
 from memory.core.buffer.model import Buffer, BufferResult
 from memory.core.config.agent_config import CONFIG_NAME
 from memory.core.errors import AlreadyExists, NotFound
+from memory.core.runtimes.base import Candidate
+from memory.core.runtimes.known import runtime_named
+from memory.core.store import discovery
 from memory.core.store.catalog import Catalog, make_folder
 from memory.core.tools import table
 from memory.core.tools.workspace import Result
-from memory.models import AgentRecord, Role, Text
+from memory.models import AgentRecord, Role
 from memory.services import access
 from memory.services.access import Actor, OpenAgent, as_itself
-from memory.services.agents import agent_settings, fleet, opening
-from memory.services.index import observing
+from memory.services.agents import adding, agent_settings, fleet, opening
+from memory.services.index import observing, scanning
+from memory.services.operations import example_runtime
 from memory.services.operations.example_agents import EXAMPLES, Example
 from memory.services.operations.example_script import SCRIPT, SCRIPT_TAG, STORED, Turn
 from memory.services.sessions import buffers, calling, lifetime
@@ -44,29 +48,31 @@ def add(actor: Actor) -> None:
             agent = opening.open_agent(example.id, actor)
         if (agent.snapshot.location.folder / _MARKER).exists():
             _fill_buffer(agent, example)
+    _add_other_runtime(actor)
 
 
 def remove(actor: Actor) -> int:
     """Delete the examples' folders and their history."""
     access.require_admin(actor)
-    records = list(fleet.under_roots().filter(example=True))
+    records = list(fleet.in_use().filter(example=True))
     for record in records:
-        folder = Path(record.root, record.folder)
+        folder = Path(record.path).parent
+        if not record.kind.documented and (folder / _MARKER).exists():
+            discovery.unregister(record.folder)
         if (folder / _MARKER).exists():
             with files.writing_to(folder):
                 shutil.rmtree(folder)
         if folder.exists():
             AgentRecord.objects.filter(pk=record.pk).update(example=False)
         else:
-            record.delete()
-    Text.objects.filter(uses=None).delete()
+            adding.forget(record)
     return len(records)
 
 
 def play(agent: OpenAgent, step: int) -> Played:
     """One turn of the scripted conversation, through the real tools."""
     agent.require(Role.EDITOR)
-    if not agent.record.example or not 1 <= step <= len(SCRIPT):
+    if not (agent.record.example and agent.snapshot.runtime.documented) or not 1 <= step <= len(SCRIPT):
         raise NotFound("Only the example agents have a script, and it has no such turn.")
     turn = SCRIPT[step - 1]
     tagged = [item for item in buffers.load(agent, "").buffer.items if SCRIPT_TAG in item.tags]
@@ -86,8 +92,8 @@ def _create(example: Example, actor: Actor) -> OpenAgent:
     with files.writing_to(location.folder):
         (location.folder / _MARKER).touch()
         files.replace(location.folder / CONFIG_NAME, json.dumps(example.config, indent=2).encode() + b"\n")
-    record, _ = observing.observe(location, new=True)
-    agent = opening.open_record(record, replace(actor, name="example"))
+    memory, _ = observing.observe(location, new=True)
+    agent = opening.open_record(memory.agent, replace(actor, name="example"))
     AgentRecord.objects.filter(pk=agent.record.pk).update(policy="open")  # whatever the default is
     for text in example.versions:
         agent = writing.save(agent, text).agent
@@ -97,6 +103,29 @@ def _create(example: Example, actor: Actor) -> OpenAgent:
         call = {"name": "edit_working_memory", "input": {"append": line}}
         calling.call_tool(as_itself(agent, access.SCRIPT), "", call)
     return agent
+
+
+def _add_other_runtime(actor: Actor) -> None:
+    catalog = Catalog()
+    root = catalog.environment.roots[0]
+    folder = root / f".{example_runtime.ID}"  # hidden, so that it is not taken for an agent's folder
+    if catalog.is_taken(example_runtime.ID) or folder.exists():
+        return
+    _write(folder, {_MARKER: "", **example_runtime.FILES})
+    runtime = runtime_named(example_runtime.RUNTIME)(folder, folder / "no-config")
+    candidate = Candidate(runtime, example_runtime.ID, example_runtime.NAME, example_runtime.DESCRIPTION)
+    agent = adding.add(actor, candidate, with_root=root)
+    AgentRecord.objects.filter(pk=agent.record.pk).update(example=True, policy="open")
+    agent.record.labels.add(agent_settings.label("examples"))
+    _write(folder, example_runtime.LATER)
+    scanning.scan([agent.record.folder])
+
+
+def _write(folder: Path, texts: dict[str, str]) -> None:
+    with files.writing_to(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, text in texts.items():
+            files.replace(folder / name, text.encode())
 
 
 def _fill_buffer(agent: OpenAgent, example: Example) -> None:

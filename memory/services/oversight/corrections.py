@@ -45,21 +45,21 @@ def plan(actor: Actor, phrase: str, replacement: str) -> list[Planned]:
 
 
 def apply(actor: Actor, phrase: str, replacement: str, seen: Iterable[tuple[int, int]]) -> Correction:
-    """`seen` has each chosen agent's record id, and the number of the version that was previewed."""
+    """`seen` has each chosen memory's id, and the number of the version that was previewed."""
     if not phrase.strip() or actor.user is None:
         raise InvalidInput("Type the text to correct.")
     correction = Correction.objects.create(user=actor.user)
     numbers = dict(seen)
-    for record in fleet.visible(actor).filter(pk__in=numbers):
-        result = CorrectionResult(correction=correction, agent=record)
+    for memory in fleet.visible_memories(actor).filter(pk__in=numbers):
+        result = CorrectionResult(correction=correction, memory=memory)
         try:
-            agent = opening.open_record(record, actor)
-            if record.proposals.filter(status=ProposalStatus.PENDING, user=actor.user).exists():
+            agent = opening.open_memory(memory, actor)
+            if memory.proposals.filter(status=ProposalStatus.PENDING, user=actor.user).exists():
                 raise Conflict(
                     "You have a pending proposal on this agent. Get that decided first, "
                     "so that this correction can be undone by itself."
                 )
-            base = history.numbered(agent, numbers[record.pk])
+            base = history.numbered(agent, numbers[memory.pk])
             text = _corrected(base, phrase, replacement)
             saved = writing.save(agent, text, base_version=base.text_id, note=str(correction).capitalize())
         except WunderlandError as error:
@@ -82,8 +82,8 @@ def results(actor: Actor, correction_id: int) -> tuple[Correction, QuerySet[Corr
     correction = own(actor).filter(pk=correction_id).first()
     if correction is None:
         raise NotFound("You have made no such correction.")
-    visible = correction.results.filter(agent__in=fleet.visible(actor))
-    return correction, visible.select_related("agent").order_by("pk")
+    visible = correction.results.filter(memory__agent__in=fleet.visible(actor))
+    return correction, visible.select_related("memory__agent").order_by("pk")
 
 
 def undo(actor: Actor, correction_id: int) -> None:
@@ -104,8 +104,8 @@ def undo(actor: Actor, correction_id: int) -> None:
 
 
 def _undo_one(actor: Actor, result: CorrectionResult) -> CorrectionState | None:
-    """None if the correction changed nothing in this agent."""
-    agent = opening.open_record(result.agent, actor)
+    """None if the correction changed nothing in this memory."""
+    agent = opening.open_memory(result.memory, actor)
     proposal = result.proposal
     if proposal and proposal.status == ProposalStatus.PENDING:
         if proposals.withdraw(agent, proposal):

@@ -29,7 +29,7 @@ class Day:
 def writes_by_day(actor: Actor) -> list[Day]:
     days = [timezone.localdate() - timedelta(days=back) for back in reversed(range(DAYS))]
     recent = Version.objects.filter(
-        agent__in=fleet.visible(actor), created_at__gte=timezone.now() - timedelta(days=DAYS)
+        memory__agent__in=fleet.visible(actor), created_at__gte=timezone.now() - timedelta(days=DAYS)
     )
     rows = recent.values(date=TruncDate("created_at")).annotate(
         people=Count("pk", filter=~Q(source__in=(Source.TOOL, Source.OUTSIDE))),

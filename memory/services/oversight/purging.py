@@ -12,6 +12,7 @@ from memory import models
 from memory.core.errors import InvalidInput, NotFound, WunderlandError
 from memory.core.findings.kinds import Finding, FindingKind
 from memory.core.findings.secrets import secret_in
+from memory.core.markdown.layout import Layout
 from memory.core.markdown.outline import outline
 from memory.core.messages import plural
 from memory.core.text import accept, folded, pattern_for, split_lines, version_of
@@ -35,13 +36,13 @@ _AGENTS_SHOWN = 20
 # text from a memory or a buffer, or from a person writing about them.
 HOLDERS: dict[type[Model], tuple[str, ...]] = {
     models.Activity: ("text",),
-    models.AgentRecord: ("stored_findings",),
     models.Caller: ("seen",),
     models.Comment: ("text",),
     models.Flag: ("stored_finding",),
     models.Intent: ("content", "note", "reply", "reason", "rejected_lines", "accepted_lines"),
     models.Line: ("text", "section"),
     models.LiveBuffer: ("items", "evicted", "expired"),
+    models.MemoryRecord: ("stored_findings",),
     models.Proposal: ("base", "content", "note", "reason", "stored_findings"),
     models.Rejection: ("text", "reason"),
     models.Thread: ("line",),
@@ -64,7 +65,7 @@ class PurgePreview:
 class _ScrubFile(Edit):
     scrub: Scrub
 
-    def edit(self, text: str) -> str:
+    def edit(self, text: str, layout: Layout) -> str:
         return self.scrub(text)
 
 
@@ -85,7 +86,7 @@ def preview(actor: Actor, phrase: str) -> PurgePreview:
 
 def secret_behind(agent: OpenAgent, finding_key: str) -> str:
     """The credential that a finding is about, which lists show only masked."""
-    pending = agent.record.proposals.filter(status=ProposalStatus.PENDING).values_list("content", flat=True)
+    pending = agent.memory.proposals.filter(status=ProposalStatus.PENDING).values_list("content", flat=True)
     for text in (agent.snapshot.text, *pending):
         for _, secret in filter(None, map(secret_in, split_lines(text))):
             if Finding.about(FindingKind.SECRET, None, secret, "").key == finding_key:
@@ -154,19 +155,19 @@ def _checked(phrase: str) -> tuple[str, Scrub]:
 
 def _scrub_files(actor: Actor, done: Purge, scrub: Scrub) -> None:
     scanning.scan()
-    for record in fleet.under_roots().filter(gone=False).select_related("head__text"):
-        known = record.head.text.content if record.head else ""
-        if scrub(known) == known and not record.problem:
+    for memory in fleet.visible_memories(actor).filter(has_file=True).select_related("head__text"):
+        known = memory.head.text.content if memory.head else ""
+        if scrub(known) == known and not memory.problem:
             continue
         try:
-            agent = opening.open_record(record, actor)
+            agent = opening.open_memory(memory, actor)
             if agent.snapshot.has_file and scrub(agent.snapshot.text) != agent.snapshot.text:
                 writing.write(
                     agent, WriteRequest(_ScrubFile(scrub), "Purged", clearance=Clearance.OVERRIDING)
                 )
                 done.files += 1
         except WunderlandError as error:
-            done.problems.append(f"{record.agent_id}: {error}")
+            done.problems.append(f"{memory}: {error}")
 
 
 def _scrub_history(done: Purge, scrub: Scrub) -> int:

@@ -10,10 +10,12 @@ from memory.services.agents import fleet
 
 def versions_with(actor: Actor, phrase: str, *, history: bool = False) -> QuerySet[Version]:
     found = Version.objects.filter(
-        agent__in=fleet.visible(actor), text__folded__contains=folded(printable(phrase))
+        memory__agent__in=fleet.visible(actor), text__folded__contains=folded(printable(phrase))
     )
-    found = found if history else found.filter(agent__head=F("pk"))
-    return found.select_related("agent", "text").order_by("agent__search_text", "agent_id", "-number")
+    found = found if history else found.filter(memory__head=F("pk"))
+    return found.select_related("memory__agent", "text").order_by(
+        "memory__agent__search_text", "memory_id", "-number"
+    )
 
 
 def lines_with(version: Version, phrase: str) -> list[tuple[int, str]]:

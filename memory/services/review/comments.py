@@ -25,7 +25,7 @@ def threads(agent: OpenAgent, proposal: Proposal | None = None) -> list[Placed]:
     """The threads on one proposal, or else those on lines. Open ones come first."""
     lines = [] if agent.snapshot.error else split_lines(agent.snapshot.text)
     found = list(
-        agent.record.threads.filter(proposal=proposal)
+        agent.memory.threads.filter(proposal=proposal)
         .prefetch_related("comments")
         .order_by("resolved_by", "pk")[:200]
     )
@@ -39,7 +39,7 @@ def start(agent: OpenAgent, text: str, *, line: str = "", proposal: Proposal | N
     if proposal is None and (not gist(line) or gist(line) not in map(gist, split_lines(agent.snapshot.text))):
         raise InvalidInput("That line is not in the saved memory. Save it first, or choose another.")
     with transaction.atomic():
-        thread = agent.record.threads.create(proposal=proposal, line=line)
+        thread = agent.memory.threads.create(proposal=proposal, line=line)
         return reply(agent, thread.pk, text)
 
 
@@ -68,6 +68,6 @@ def resolve(agent: OpenAgent, thread_id: int) -> Thread:
 
 
 def _find(agent: OpenAgent, thread_id: int) -> Thread:
-    if thread := agent.record.threads.filter(pk=thread_id).first():
+    if thread := agent.memory.threads.filter(pk=thread_id).first():
         return thread
     raise NotFound("There is no such thread.")

@@ -1,31 +1,60 @@
 """One queue for all agents, riskiest first."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import NamedTuple
 
 from django.db.models import Count, Min, QuerySet
 from django.utils import timezone
 
 from memory.core.findings.kinds import RISKY, Finding, FindingKind
-from memory.core.merge.diff import Diff, diff
+from memory.core.merge.diff import Diff
 from memory.core.text import printable, version_of
-from memory.models import AgentRecord, Proposal, ProposalStatus, Role, Thread
+from memory.models import AgentRecord, MemoryRecord, Proposal, ProposalStatus, Role, Thread, Version
 from memory.services.access import Actor
 from memory.services.agents import fleet, opening
-from memory.services.review import signoff
+from memory.services.review import proposals, signoff
+
+_MOST_CHANGED_LINES = 60
+_MOST_FILES = 8
+
+
+@dataclass(frozen=True)
+class FileChange:
+    """One memory's net change since it was last signed off."""
+
+    memory: MemoryRecord
+
+    @cached_property
+    def diff(self) -> Diff:
+        return signoff.net_change(self.memory)
+
+    @property
+    def fits_in_entry(self) -> bool:
+        return _is_short(self.diff)
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        memory = self.memory
+        standing = [each for each in memory.findings if each.key not in memory.signed_off_findings]
+        flags = [flag.finding for flag in memory.flags.all()]
+        return [each for each in (*flags, *standing) if each.kind in memory.waiting_kinds]
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A proposal, or an agent's net change since it was last signed off."""
+    """A proposal, or an agent's changes across its memories."""
 
     record: AgentRecord
     proposal: Proposal | None
     risk: int
     since: datetime
     may_review: bool
+    changes: Sequence[FileChange] = ()  # the riskiest few
+    others: Sequence[tuple[int, int]] = ()  # each further memory that waits, and its latest version's number
 
     @property
     def routine(self) -> bool:
@@ -37,27 +66,43 @@ class Entry:
 
     @property
     def has_secret(self) -> bool:
-        return any(finding.kind is FindingKind.SECRET for finding in self.findings)
+        findings = (
+            self.proposal.findings if self.proposal else [f for each in self.changes for f in each.findings]
+        )
+        return any(finding.kind is FindingKind.SECRET for finding in findings)
 
     @property
     def version(self) -> str:
         return version_of(self.proposal.content) if self.proposal else ""
 
-    @property
-    def diff(self) -> Diff:
-        return (
-            diff(self.proposal.base, self.proposal.content)
-            if self.proposal
-            else signoff.net_change(self.record)
-        )
+    @cached_property
+    def proposed(self) -> Diff | None:
+        return proposals.changes_in(self.proposal) if self.proposal else None
 
     @property
-    def findings(self) -> list[Finding]:
-        if self.proposal:
-            return self.proposal.findings
-        standing = [each for each in self.record.findings if each.key not in self.record.signed_off_findings]
-        flags = [flag.finding for flag in self.record.flags.all()]
-        return [each for each in (*flags, *standing) if each.kind in self.record.waiting_kinds]
+    def shows_proposal(self) -> bool:
+        return self.proposed is not None and _is_short(self.proposed)
+
+    @property
+    def latest(self) -> Version | None:
+        heads = (change.memory.head for change in self.changes if change.memory.head)
+        return max(heads, key=lambda version: version.pk, default=None)
+
+    @property
+    def names_files(self) -> bool:
+        """An agent with one file has no need of that file's name."""
+        return len(self.record.memory_names) > 1 or not all(each.memory.is_main for each in self.changes)
+
+    @property
+    def decidable(self) -> list[FileChange]:
+        """The changes that the entry shows whole, and so can sign off."""
+        return [change for change in self.changes if change.fits_in_entry]
+
+    @property
+    def seen(self) -> list[tuple[int, int]]:
+        """Every waiting memory at its latest version, as `sign_off_many` takes them."""
+        heads = (change.memory.head for change in self.changes)
+        return [*((head.memory_id, head.number) for head in heads if head), *self.others]
 
 
 @dataclass(frozen=True)
@@ -84,8 +129,8 @@ class Inbox:
         records = records.filter(labels__name=printable(label)) if label else records
         self._actor = actor
         self._changed = records.filter(waiting_since__isnull=False)
-        self._proposals = Proposal.objects.filter(status=ProposalStatus.PENDING, agent__in=records)
-        self._threads = Thread.objects.filter(resolved_by="", agent__in=records).exclude(
+        self._proposals = Proposal.objects.filter(status=ProposalStatus.PENDING, memory__agent__in=records)
+        self._threads = Thread.objects.filter(resolved_by="", memory__agent__in=records).exclude(
             last_author=actor.name
         )
 
@@ -108,27 +153,30 @@ class Inbox:
 
     def _entries(self, ranks: list[_Rank]) -> list[Entry]:
         """Texts are loaded only for the entries of one page."""
-        held = Proposal.objects.select_related("agent").in_bulk([r.pk for r in ranks if not r.is_change])
-        with_texts = AgentRecord.objects.select_related("head__text", "baseline__text").prefetch_related(
-            "flags"
+        held = Proposal.objects.select_related("memory__agent").in_bulk(
+            [r.pk for r in ranks if not r.is_change]
         )
-        changed = with_texts.in_bulk([rank.pk for rank in ranks if rank.is_change])
-        agent_ids = [*changed, *(each.agent_id for each in held.values())]
+        changes, others = _waiting_memories([rank.pk for rank in ranks if rank.is_change])
+        agent_ids = [*changes, *(each.memory.agent_id for each in held.values())]
         shown = fleet.visible(self._actor, Role.REVIEWER).filter(pk__in=agent_ids)
         reviewable = set(shown.values_list("pk", flat=True))
         entries = []
-        for rank in ranks:
-            proposal = None if rank.is_change else held.get(rank.pk)
-            record = changed.get(rank.pk) if rank.is_change else proposal and proposal.agent
-            if record:  # unless it has just been removed
+        for negative_risk, is_change, since, pk in ranks:  # one may just have been decided or removed
+            if is_change and pk in changes:
+                record = changes[pk][0].memory.agent
                 entries.append(
-                    Entry(record, proposal, -rank.negative_risk, rank.since, record.pk in reviewable)
+                    Entry(record, None, -negative_risk, since, pk in reviewable, changes[pk], others[pk])
                 )
+            elif not is_change and pk in held:
+                record = held[pk].memory.agent
+                entries.append(Entry(record, held[pk], -negative_risk, since, record.pk in reviewable))
         return entries
 
     def replies(self) -> QuerySet[Thread]:
         """Open threads whose latest comment is somebody else's."""
-        return self._threads.select_related("agent").prefetch_related("comments").order_by("-updated_at")
+        return (
+            self._threads.select_related("memory__agent").prefetch_related("comments").order_by("-updated_at")
+        )
 
     def tally(self) -> Tally:
         parts = [
@@ -143,19 +191,46 @@ class Inbox:
         return Tally(sum(part["count"] for part in parts), oldest)
 
 
+def _is_short(change: Diff) -> bool:
+    return change.added + change.removed + change.moved <= _MOST_CHANGED_LINES
+
+
+def _waiting_memories(
+    agent_ids: list[int],
+) -> tuple[dict[int, list[FileChange]], dict[int, list[tuple[int, int]]]]:
+    """For each agent, its `Entry.changes` and its `Entry.others`."""
+    waiting = MemoryRecord.objects.filter(agent__in=agent_ids, waiting_since__isnull=False).order_by(
+        "-risk", "pk"
+    )
+    by_agent: dict[int, list[tuple[int, int]]] = defaultdict(list)
+    for agent_id, pk, number in waiting.values_list("agent", "pk", "head__number"):
+        by_agent[agent_id].append((pk, number))
+    shown = [pk for memories in by_agent.values() for pk, _ in memories[:_MOST_FILES]]
+    with_texts = waiting.filter(pk__in=shown).select_related("agent", "head__text", "baseline__text")
+    changes: dict[int, list[FileChange]] = defaultdict(list)
+    for memory in with_texts.prefetch_related("flags"):
+        changes[memory.agent_id].append(FileChange(memory))
+    return changes, {agent_id: memories[_MOST_FILES:] for agent_id, memories in by_agent.items()}
+
+
 def own_proposals(actor: Actor) -> QuerySet[Proposal]:
     """What became of the proposals that a person made lately."""
     decided = Proposal.objects.filter(
         user=actor.user, status__in=(ProposalStatus.APPROVED, ProposalStatus.REJECTED)
     )
-    recent = decided.filter(agent__in=fleet.visible(actor), decided_at__gt=timezone.now() - timedelta(days=7))
-    return recent.exclude(decided_by=actor.name).select_related("agent").order_by("-decided_at")
+    recent = decided.filter(
+        memory__agent__in=fleet.visible(actor), decided_at__gt=timezone.now() - timedelta(days=7)
+    )
+    return recent.exclude(decided_by=actor.name).select_related("memory__agent").order_by("-decided_at")
 
 
 def sign_off_many(actor: Actor, seen: Iterable[tuple[int, int]]) -> int:
-    """Sign off each agent at the version that the reviewer saw, given as (record id, version number)."""
+    """Sign off each memory at the version that the reviewer saw, given as (memory id, version number).
+
+    Returns the number of agents.
+    """
     numbers = dict(seen)
-    records = list(fleet.visible(actor).filter(pk__in=numbers))
-    for record in records:
-        signoff.sign_off(opening.open_record(record, actor), numbers[record.pk])
-    return len(records)
+    memories = list(fleet.visible_memories(actor).filter(pk__in=numbers))
+    for memory in memories:
+        signoff.sign_off(opening.open_memory(memory, actor), numbers[memory.pk])
+    return len({memory.agent_id for memory in memories})

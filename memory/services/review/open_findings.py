@@ -17,7 +17,7 @@ _MOST_CREDITED = 50  # each costs a query
 def in_text(agent: OpenAgent, text: str | None = None) -> list[Finding]:
     """What is found in the memory, or in a draft of it, and has not been dismissed."""
     text = agent.snapshot.text if text is None else text
-    found = assessment.undismissed(agent.record, checks.in_text(agent.snapshot, text))
+    found = assessment.undismissed(agent.memory, checks.in_text(agent.snapshot, text))
     return with_writers(agent, text, found)
 
 
@@ -31,8 +31,8 @@ def with_writers(agent: OpenAgent, text: str, found: list[Finding]) -> list[Find
 
 def flags(agent: OpenAgent) -> list[Flag]:
     """The findings about changes that nobody has signed off, newest first."""
-    rows = list(agent.record.flags.select_related("version").order_by("-pk")[: assessment.MOST_STORED])
-    shown = assessment.undismissed(agent.record, (row.finding for row in rows))
+    rows = list(agent.memory.flags.select_related("version").order_by("-pk")[: assessment.MOST_STORED])
+    shown = assessment.undismissed(agent.memory, (row.finding for row in rows))
     return [row for row in rows if row.finding in shown]
 
 
@@ -44,16 +44,16 @@ def dismiss(agent: OpenAgent, key: str) -> None:
     agent.require(Role.REVIEWER)
     if len(key) != 32 or not (key.isascii() and key.isalnum()):
         raise NotFound("There is no such finding.")
-    with assessment.reassessing(agent.record, agent.snapshot) as record:
-        record.dismissals.get_or_create(key=key, defaults={"author": agent.actor.name})
-        audit.record(agent.actor.name, Action.DECIDE, "Dismissed a finding", record)
+    with assessment.reassessing(agent.memory, agent.snapshot) as memory:
+        memory.dismissals.get_or_create(key=key, defaults={"author": agent.actor.name})
+        audit.record(agent.actor.name, Action.DECIDE, "Dismissed a finding", memory)
 
 
 def undo_dismissals(agent: OpenAgent) -> None:
     agent.require(Role.REVIEWER)
-    with assessment.reassessing(agent.record, agent.snapshot) as record:
-        record.dismissals.all().delete()
-        audit.record(agent.actor.name, Action.DECIDE, "Undid the dismissals", record)
+    with assessment.reassessing(agent.memory, agent.snapshot) as memory:
+        memory.dismissals.all().delete()
+        audit.record(agent.actor.name, Action.DECIDE, "Undid the dismissals", memory)
 
 
 def _credited(agent: OpenAgent, text: str, finding: Finding) -> Finding:
@@ -64,7 +64,7 @@ def _credited(agent: OpenAgent, text: str, finding: Finding) -> Finding:
     ]
     credits = [
         f"Line {line.number} is by {line.version.author}, {line.version.created_at:%Y-%m-%d}."
-        for line in lines.blame(agent.record, text, numbers)
+        for line in lines.blame(agent.memory, text, numbers)
         if line.version
     ]
     return replace(finding, message=" ".join([finding.message, *credits]))

@@ -8,12 +8,11 @@ from functools import partial
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from memory.core import files
 from memory.core.errors import Conflict, Forbidden, InvalidInput, NotFound
 from memory.core.merge import pins
-from memory.core.merge.diff import diff
+from memory.core.merge.diff import Diff, diff
 from memory.core.merge.three_way import merged_text, overlaid
-from memory.core.store import links
+from memory.core.store import saving
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import accept, version_of
 from memory.core.tools.seen import Seen
@@ -38,21 +37,25 @@ class _MergeProposal(Change):
     keep_pins: bool  # true for a text that only an agent wrote
 
     def apply(self, snapshot: Snapshot, with_proposal: str) -> Revised:
-        text = merged_text(self.base, self.text, snapshot.text)
+        text = merged_text(self.base, self.text, snapshot.text, layout=snapshot.layout)
         if not self.keep_pins:
             return Revised(text)
-        text, notes = pins.enforced(snapshot.text, text)
+        text, notes = pins.enforced(snapshot.text, text, snapshot.layout)
         return Revised(text, notes=tuple(notes))
 
 
 def of_agent(agent: OpenAgent) -> QuerySet[Proposal]:
-    return agent.record.proposals.order_by("-pk")
+    return agent.memory.proposals.order_by("-pk")
+
+
+def changes_in(proposal: Proposal) -> Diff:
+    return diff(proposal.base, proposal.content, proposal.memory.layout)
 
 
 def find(agent: OpenAgent, proposal_id: int) -> Proposal:
     if proposal := of_agent(agent).filter(pk=proposal_id).first():
         return proposal
-    raise NotFound(f"{agent.id} has no proposal {proposal_id}.")
+    raise NotFound(f"{agent.memory} has no proposal {proposal_id}.")
 
 
 def approve(
@@ -72,7 +75,7 @@ def approve(
     _check_not_own(agent, proposal)
     _check_seen(proposal, seen_version)
 
-    proposed = diff(proposal.base, proposal.content)
+    proposed = changes_in(proposal)
     text = proposal.content
     if edited is not None:
         text = accept(edited)
@@ -102,11 +105,11 @@ def reject(agent: OpenAgent, proposal_id: int, seen_version: str, reason: str) -
         decisions.check_pending(proposal)
         _check_seen(proposal, seen_version)
         decisions.close(proposal, ProposalStatus.REJECTED, by=reviewer, reply=reason)
-        audit.record(reviewer, Action.DECIDE, f"Rejected {proposal}", agent.record)
+        audit.record(reviewer, Action.DECIDE, f"Rejected {proposal}", agent.memory)
         added = diff(proposal.base, proposal.content).added_lines()
-        decisions.remember_rejected(agent.record, added, reason, reviewer)
+        decisions.remember_rejected(agent.memory, added, reason, reviewer)
         # Take the change out of the caller's base too. Otherwise the merge would drop a second try silently.
-        for caller in agent.record.callers.filter(session=proposal.session, key=proposal.caller):
+        for caller in agent.memory.callers.filter(session=proposal.session, key=proposal.caller):
             undo = partial(overlaid, proposal.content, proposal.base)
             caller.seen = Seen.load(caller.seen).changed_by(undo).dump()
             caller.save(update_fields=["seen"])
@@ -117,7 +120,7 @@ def withdraw(agent: OpenAgent, proposal: Proposal) -> bool:
     with _no_approval_under_way(agent), transaction.atomic():
         withdrawn = decisions.close(proposal, ProposalStatus.SUPERSEDED)
         if withdrawn:
-            audit.record(agent.actor.name, Action.PROPOSE, f"Withdrew {proposal}", agent.record)
+            audit.record(agent.actor.name, Action.PROPOSE, f"Withdrew {proposal}", agent.memory)
     return withdrawn
 
 
@@ -125,7 +128,7 @@ def news_for(agent: OpenAgent, caller: Caller) -> list[Proposal]:
     """The caller's pending proposals, and decisions that are new to it. Also marks those as delivered."""
     # A stdio client gets a new key each time it starts, but should still hear of its earlier proposals.
     own = Q(caller__startswith=Caller.STDIO) if caller.over_stdio else Q(caller=caller.key)
-    untold = agent.record.proposals.filter(own, session=caller.session, told=False)
+    untold = agent.memory.proposals.filter(own, session=caller.session, told=False)
     news = list(untold.order_by("pk")[:_MOST_NEWS])
     if decided := [proposal.pk for proposal in news if proposal.status != ProposalStatus.PENDING]:
         Proposal.objects.filter(pk__in=decided).update(told=True)
@@ -149,7 +152,7 @@ def describe(proposal: Proposal) -> dict[str, object]:
 def _check_not_own(agent: OpenAgent, proposal: Proposal) -> None:
     """Someone who works alone may approve their own proposal, since nobody else could."""
     if proposal.user and proposal.user == agent.actor.user and people.has_teammates():
-        audit.record(agent.actor.name, Action.REFUSAL, f"Approving their own {proposal}", agent.record)
+        audit.record(agent.actor.name, Action.REFUSAL, f"Approving their own {proposal}", agent.memory)
         raise Forbidden("Nobody approves their own proposal. Ask a teammate to review it.")
 
 
@@ -163,6 +166,6 @@ def _no_approval_under_way(agent: OpenAgent) -> Iterator[None]:
     """Wait for a running approval, and finish one whose process died."""
     location = agent.snapshot.location
     # Taking the lock would create a deleted agent's folder again.
-    with nullcontext() if agent.record.gone else files.locked(links.memory_target(location)):
+    with nullcontext() if agent.record.gone else saving.locked(location):
         observing.observe(location)
         yield

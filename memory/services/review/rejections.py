@@ -19,10 +19,10 @@ def checked_reason(reason: str) -> str:
 
 
 def of_agent(agent: OpenAgent) -> QuerySet[Rejection]:
-    return agent.record.rejections.order_by("-pk")
+    return agent.memory.rejections.order_by("-pk")
 
 
 def forget(agent: OpenAgent, rejection_id: int) -> None:
     agent.require(Role.REVIEWER)
-    agent.record.rejections.filter(pk=rejection_id).delete()
-    audit.record(agent.actor.name, Action.DECIDE, "Allowed a rejected line again", agent.record)
+    agent.memory.rejections.filter(pk=rejection_id).delete()
+    audit.record(agent.actor.name, Action.DECIDE, "Allowed a rejected line again", agent.memory)

@@ -62,7 +62,8 @@ def sessions(agent: OpenAgent) -> list[SessionSummary]:
     """The sessions that an agent has connected through, the latest first."""
     summaries = []
     for name, group in groupby(
-        agent.record.callers.defer("seen").order_by("session"), lambda caller: caller.session
+        Caller.objects.filter(memory__agent=agent.record).defer("seen").order_by("session"),
+        lambda caller: caller.session,
     ):
         callers = list(group)
         latest = max(caller.last_seen_at for caller in callers)

@@ -11,6 +11,8 @@ from django.utils import timezone
 from memory.core.errors import WunderlandError
 from memory.core.messages import plural, shorten
 from memory.core.prompt.assembly import AgentPrompt
+from memory.core.prompt.cut import Cut
+from memory.core.store.snapshot import Snapshot
 from memory.core.tools import delivery, memory_tools, table
 from memory.core.tools.definition import Effect
 from memory.core.tools.seen import Seen
@@ -67,22 +69,39 @@ def replace_memory(agent: OpenAgent, session: str, content: str, version: str) -
 def serve_prompt(
     agent: OpenAgent, session: str, budget: int | None = None, *, hook: bool = False
 ) -> AgentPrompt:
-    """Build the prompt, and record that the caller has seen it."""
+    """Build the agent's prompt, and record that the caller has seen each memory in it."""
+    agent = opening.at_memory(agent, agent.snapshot.runtime.main)
     with _logged(agent, session, "prompt") as call:
-        space = call.space
-        snapshot = space.read()
-        prompt, cut = snapshot.served(space.buffer().strongest_first, budget)
-        if hook:
-            may_be_cut = delivery.hook_may_be_cut(prompt.text)
-            space.seen = space.seen.after_hook(snapshot.text, cut, may_be_cut=may_be_cut)
-        else:
-            space.seen = space.seen.after_prompt(snapshot.text, cut)
-        left_out = f", without {cut.dropped_label}" if cut.truncated else ", whole"
-        text = f"{cut.tokens:,} of {plural(cut.limit, 'token')} of memory{left_out}"
-        call.entry = Activity(
-            kind=Happening.PROMPT, text=text, version=snapshot.version, dropped=cut.dropped_ranges
-        )
+        snapshot = agent.snapshot
+        prompt, parts = snapshot.served(call.space.buffer().strongest_first, budget)
+        hook_output = prompt.text if hook else None
+        for each in snapshot.carried:
+            name = each.location.memory
+            if each is snapshot:
+                _note_shown(call, each, parts.memories[name], hook_output)
+            else:
+                with _logged(opening.at_memory(agent, name), session, "prompt") as other:
+                    _note_shown(other, each, parts.memories[name], hook_output)
         return prompt
+
+
+def _note_shown(call: _Call, snapshot: Snapshot, cut: Cut, hook_output: str | None) -> None:
+    space = call.space
+    space.read()
+    if hook_output is None:
+        space.seen = space.seen.after_prompt(snapshot.text, cut)
+    else:
+        space.seen = space.seen.after_hook(
+            snapshot.text, cut, may_be_cut=delivery.hook_may_be_cut(hook_output)
+        )
+    left_out = f", without {cut.dropped_label}" if cut.truncated else ", whole"
+    if snapshot.runtime.documented:
+        text = f"{cut.tokens:,} of {plural(cut.limit, 'token')} of memory{left_out}"
+    else:
+        text = f"{plural(cut.tokens, 'token')} of {snapshot.location.memory}{left_out}"
+    call.entry = Activity(
+        kind=Happening.PROMPT, text=text, version=snapshot.version, dropped=cut.dropped_ranges
+    )
 
 
 @contextmanager
@@ -107,15 +126,15 @@ def _logged(agent: OpenAgent, session: str, name: str) -> Iterator[_Call]:
 def _caller(agent: OpenAgent, session: str) -> Caller:
     """The actor's row in this session, or a new one that is not saved yet."""
     actor = agent.actor
-    if known := agent.record.callers.filter(session=session, key=actor.caller_key).first():
+    if known := agent.memory.callers.filter(session=session, key=actor.caller_key).first():
         return known
     lifetime.admit(agent.record, session)
-    return Caller(agent=agent.record, session=session, key=actor.caller_key, label=actor.caller_label)
+    return Caller(memory=agent.memory, session=session, key=actor.caller_key, label=actor.caller_label)
 
 
 def _with_the_clients_other_copies(space: LiveWorkspace) -> Seen:
     """A client's hook runs the `prompt` command, also after /clear. And its context outlives a connection."""
-    in_session = space.agent.record.callers.filter(session=space.caller.session)
+    in_session = space.agent.memory.callers.filter(session=space.caller.session)
     hooks = in_session.filter(key=access.COMMAND).values_list("seen", flat=True).first() or {}
     earlier = []
     if not space.seen.copies:
@@ -132,7 +151,7 @@ def _save(call: _Call, changed: list[str]) -> None:
     try:
         with database.bookkeeping():
             if caller.pk is None:
-                unique = ["agent", "session", "key"]
+                unique = ["memory", "session", "key"]
                 Caller.objects.bulk_create(
                     [caller], update_conflicts=True, unique_fields=unique, update_fields=changed
                 )

@@ -1,7 +1,7 @@
 """Why did it forget? Follows a phrase through the memory, its history and the buffers."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
 
@@ -13,7 +13,7 @@ from memory.core.prompt.cut import budget_for
 from memory.core.text import folded, printable, split_lines
 from memory.models import Activity, Happening, Line, Proposal, ProposalStatus, Rejection, Version
 from memory.services.access import OpenAgent
-from memory.services.agents import history
+from memory.services.agents import history, opening
 from memory.services.index import lines
 from memory.services.sessions import activity, buffers
 from memory.services.writes import writing
@@ -21,6 +21,7 @@ from memory.services.writes import writing
 _MOST_OF_A_KIND = 10
 _VERSIONS_SEARCHED = 200
 _SESSIONS_SEARCHED = 50
+_MEMORIES_SEARCHED = 20
 
 _Matcher = Callable[[str], bool]
 
@@ -28,6 +29,7 @@ _Matcher = Callable[[str], bool]
 class Fate(TextChoices):
     DELIVERED = "delivered", "Delivered"
     NOT_INJECTED = "not_injected", "Not injected"
+    IGNORED = "ignored", "Left out"
     BELOW_CUT = "below_cut", "Below the cut"
     REMOVED = "removed", "Removed"
     HELD = "held", "Held for review"
@@ -42,6 +44,7 @@ class Trace:
 
     fate: Fate
     text: str
+    agent: OpenAgent | None = None  # at the memory that this is about
     number: int = 0  # of the line
     version: Version | None = None  # the version at which the line fell below the cut
     line: Line | None = None
@@ -63,41 +66,66 @@ def explain(agent: OpenAgent, phrase: str) -> Explanation:
     wanted = _plain(printable(phrase))
     if not wanted:
         raise InvalidInput("Type a word or a phrase that the agent should know.")
-    if answers := _answers(agent, lambda text: wanted in _plain(text)):
-        return Explanation(answers, exact=True)
     # Without its ending, "allergy" finds "allergic".
     stems = [word[: max(4, len(word) - 2)] if word.isalpha() else word for word in wanted.split()]
+    memories = _at_likely_memories(agent, stems)
+    if answers := _answers(memories, lambda text: wanted in _plain(text)):
+        return Explanation(answers, exact=True)
 
     def has_every_stem(text: str) -> bool:
         plain = _plain(text)
         return all(stem in plain for stem in stems)
 
-    return Explanation(_answers(agent, has_every_stem), exact=False)
+    return Explanation(_answers(memories, has_every_stem), exact=False)
 
 
-def _answers(agent: OpenAgent, matches: _Matcher) -> list[Trace]:
-    finders = (_in_memory, _held, _rejected, _removed, _in_buffers, _left_buffers)
-    found = [answer for find in finders for answer in islice(find(agent, matches), _MOST_OF_A_KIND)]
+def _at_likely_memories(agent: OpenAgent, stems: list[str]) -> list[OpenAgent]:
+    """The agent at its open memory, and at each other one that has had all these words."""
+    others = [each.pk for each in opening.memories_of(agent) if each != agent.memory and not each.problem]
+    if not others:
+        return [agent]
+    versions = Version.objects.filter(memory__in=others)
+    for stem in stems[:10]:
+        versions = versions.filter(text__folded__contains=stem)
+    names = versions.order_by("memory__name").values_list("memory__name", flat=True).distinct()
+    return [agent, *(opening.at_memory(agent, name) for name in names[:_MEMORIES_SEARCHED])]
+
+
+def _answers(memories: list[OpenAgent], matches: _Matcher) -> list[Trace]:
+    searches = [
+        *((find, each) for find in (_in_memory, _held, _rejected, _removed) for each in memories),
+        *((find, memories[0]) for find in (_in_buffers, _left_buffers)),
+    ]
+    found = [
+        replace(answer, agent=agent)
+        for find, agent in searches
+        for answer in islice(find(agent, matches), _MOST_OF_A_KIND)
+    ]
     rejected = {answer.text for answer in found if answer.fate is Fate.REJECTED}
     return [answer for answer in found if not (answer.fate is Fate.REMOVED and answer.text in rejected)]
 
 
 def _in_memory(agent: OpenAgent, matches: _Matcher) -> Iterator[Trace]:
     snapshot = agent.snapshot
-    dropped = set(snapshot.cut(snapshot.text).dropped_lines)
+    cut = snapshot.cut(snapshot.text)
+    dropped = set(cut.dropped_lines)
     latest = activity.entries(agent).filter(kind=Happening.PROMPT, version=snapshot.version).first()
     numbered = enumerate(split_lines(snapshot.text), 1)
     found = [(number, line) for number, line in numbered if matches(line)][:_MOST_OF_A_KIND]
     since = _cut_since(agent, {line for number, line in found if number in dropped})
     for number, line in found:
         if not snapshot.injected and not latest:
-            yield Trace(Fate.NOT_INJECTED, line, number)
+            yield Trace(Fate.NOT_INJECTED, line, number=number)
+        elif number in cut.ignored_lines:
+            yield Trace(Fate.IGNORED, line, number=number)
         elif number in dropped:
-            yield Trace(Fate.BELOW_CUT, line, number, version=since.get(line))
+            yield Trace(Fate.BELOW_CUT, line, number=number, version=since.get(line))
         elif latest and any(first <= number <= last for first, last in latest.dropped):
-            yield Trace(Fate.BELOW_CUT, line, number, entry=latest)  # the caller asked for a smaller budget
+            yield Trace(
+                Fate.BELOW_CUT, line, number=number, entry=latest
+            )  # the caller asked for a smaller budget
         else:
-            yield Trace(Fate.DELIVERED, line, number, served_at=latest.created_at if latest else None)
+            yield Trace(Fate.DELIVERED, line, number=number, served_at=latest.created_at if latest else None)
 
 
 def _cut_since(agent: OpenAgent, cut_lines: set[str]) -> dict[str, Version]:
@@ -117,24 +145,25 @@ def _cut_since(agent: OpenAgent, cut_lines: set[str]) -> dict[str, Version]:
 
 def _dropped_by(agent: OpenAgent, version: Version) -> set[str]:
     text = writing.known_text(agent, version.text_id) or ""  # `version.text` would keep every text in RAM
-    cut = agent.snapshot.cut(text, max(1, budget_for(version.token_limit)))
+    budget = max(1, budget_for(version.token_limit)) if agent.snapshot.runtime.documented else None
+    cut = agent.snapshot.cut(text, budget)
     written = split_lines(text)
     return {written[number - 1] for number in cut.dropped_lines}
 
 
 def _held(agent: OpenAgent, matches: _Matcher) -> Iterator[Trace]:
-    for proposal in agent.record.proposals.filter(status=ProposalStatus.PENDING).iterator():
+    for proposal in agent.memory.proposals.filter(status=ProposalStatus.PENDING).iterator():
         for line in filter(matches, diff(proposal.base, proposal.content).added_lines()):
             yield Trace(Fate.HELD, line, proposal=proposal)
 
 
 def _rejected(agent: OpenAgent, matches: _Matcher) -> Iterator[Trace]:
-    found = (each for each in agent.record.rejections.iterator() if matches(each.text))
+    found = (each for each in agent.memory.rejections.iterator() if matches(each.text))
     return (Trace(Fate.REJECTED, each.text, rejection=each) for each in found)
 
 
 def _removed(agent: OpenAgent, matches: _Matcher) -> Iterator[Trace]:
-    found = (line for line in lines.removed(agent.record).iterator() if matches(line.text))
+    found = (line for line in lines.removed(agent.memory).iterator() if matches(line.text))
     return (Trace(Fate.REMOVED, line.text, line=line) for line in found)
 
 

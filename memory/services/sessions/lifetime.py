@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from memory.core import limits
 from memory.core.errors import InvalidInput, LimitExceeded
-from memory.models import AgentRecord
+from memory.models import AgentRecord, Caller
 
 DEFAULT_SESSION = "default"
 IDLE_LIFETIME = timedelta(hours=24)
@@ -28,7 +28,9 @@ def idle_since() -> datetime:
 
 def admit(record: AgentRecord, session: str) -> None:
     """Check that there is room for a session. A live session has a recent caller or buffer."""
-    calling = record.callers.filter(last_seen_at__gt=idle_since()).exclude(session=session)
+    calling = Caller.objects.filter(memory__agent=record, last_seen_at__gt=idle_since()).exclude(
+        session=session
+    )
     buffered = record.buffers.filter(used_at__gt=idle_since()).exclude(session=session)
     if calling.values("session").union(buffered.values("session")).count() >= limits.SESSIONS_PER_AGENT:
         raise LimitExceeded(

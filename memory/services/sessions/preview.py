@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from memory.core.findings import checks
 from memory.core.merge import pins
 from memory.core.prompt.assembly import Prompt, SectionCost, section_costs
 from memory.core.prompt.cut import Cut
+from memory.core.runtimes.base import Delivery
 from memory.core.runtimes.views import View
 from memory.core.text import accept, split_lines
 from memory.services.access import OpenAgent
@@ -17,11 +19,14 @@ _MOST_DROPPED_LINES = 200
 @dataclass(frozen=True)
 class PromptPreview:
     view: View
+    budget: int
+    delivery: Delivery
     prompt: Prompt
     cut: Cut  # the memory in this view
     fitting_budget: int
     system_tokens: int
     total_tokens: int
+    undelivered_pins: int
     has_pins: bool
     costs: list[SectionCost]
     dropped: list[tuple[int, str]]  # the first of the dropped lines, with their numbers
@@ -44,11 +49,14 @@ def preview(
     lines = split_lines(text)
     return PromptPreview(
         view=view,
+        budget=snapshot.budget_in(view, budget),
+        delivery=snapshot.delivery_in(view),
         prompt=prompt,
         cut=cut,
         fitting_budget=prompt.fitting_budget if standard else cut.fitting_budget,
         system_tokens=snapshot.counter.count(prompt.system),
         total_tokens=snapshot.counter.count(prompt.text) if standard else cut.tokens,
+        undelivered_pins=0 if standard else len(checks.undelivered_pins(snapshot, text, cut)),
         has_pins=bool(pins.pinned_facts(text)),
         costs=section_costs(text, cut, snapshot.counter, _MOST_SECTIONS),
         dropped=[(number, lines[number - 1]) for number in cut.dropped_lines[:_MOST_DROPPED_LINES]],

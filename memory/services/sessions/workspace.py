@@ -47,19 +47,19 @@ class LiveWorkspace:
 
     def assess(self, snapshot: Snapshot) -> tuple[Measures, list[Finding]]:
         """Taken from the index when that is up to date, so that a read need not load a vocabulary."""
-        record = self.agent.record
-        if not (record.settled and snapshot.has_file):
+        memory = self.agent.memory
+        if not (memory.settled and snapshot.has_file):
             return Measures.of(snapshot.cut(snapshot.text)), open_findings.in_text(self.agent)
-        dropped = tuple(number for first, last in record.cut_ranges for number in range(first, last + 1))
-        findings = open_findings.with_writers(self.agent, snapshot.text, record.findings)
-        return Measures(record.tokens, record.token_limit, dropped), findings
+        dropped = tuple(number for first, last in memory.cut_ranges for number in range(first, last + 1))
+        findings = open_findings.with_writers(self.agent, snapshot.text, memory.findings)
+        return Measures(memory.tokens, memory.token_limit, dropped), findings
 
     def news(self) -> list[Result]:
         news = proposals.news_for(self.agent, self.caller)
         return [{"id": each.pk, "status": each.status, "reason": each.reason} for each in news]
 
     def rejected(self) -> Mapping[str, str]:
-        return assessment.rejected(self.agent.record)
+        return assessment.rejected(self.agent.memory)
 
     def write(self, change: Change, note: str = "", *, seen: str | None = None) -> Written:
         session = self.caller.session if self.agent.actor.uses_tools else ""

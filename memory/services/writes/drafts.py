@@ -35,7 +35,7 @@ class _Continue(Change):
     def apply(self, snapshot: Snapshot, with_proposal: str) -> Revised:
         if not snapshot.has_file and with_proposal == snapshot.text:
             return Revised(self.text)  # a deleted file reads as its template, which is nobody's edit
-        text = merged_text(self.sent_text, self.text, with_proposal, self.sides)
+        text = merged_text(self.sent_text, self.text, with_proposal, self.sides, snapshot.layout)
         return Revised(text, merged=text != self.text)
 
 

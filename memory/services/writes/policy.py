@@ -12,6 +12,8 @@ from memory.core.findings.kinds import Finding, risk_of
 from memory.core.merge import pins
 from memory.core.merge.diff import RowKind, diff
 from memory.core.merge.three_way import overlaid
+from memory.core.store import saving
+from memory.core.store.snapshot import Snapshot
 from memory.core.text import accept, join_lines, split_lines
 from memory.core.writes.changes import Revised
 from memory.models import Action, Policy, Proposal, ProposalStatus
@@ -39,19 +41,21 @@ def judge(agent: OpenAgent, request: WriteRequest) -> Verdict:
     policy = agent.record.policy
     current = agent.snapshot.text
     if policy == Policy.FROZEN and request.clearance is not Clearance.OVERRIDING:
-        audit.record(agent.actor.name, Action.REFUSAL, "A write to a frozen memory", agent.record)
+        audit.record(agent.actor.name, Action.REFUSAL, "A write to a frozen memory", agent.memory)
         raise Frozen("This memory is frozen, so no write is accepted. An admin can change its policy.")
     if request.clearance is not Clearance.NONE:
         revised = request.change.apply(agent.snapshot, current)
-        return Verdict(revised, accept(revised.text))
+        return Verdict(revised, saving.storable(agent.snapshot, revised.text))
     may_be_held = policy == Policy.REVIEW or (policy == Policy.GUARDED and agent.actor.uses_tools)
     if not may_be_held:
         return _weigh(agent, request, current)
 
-    pending = agent.record.proposals.filter(
+    pending = agent.memory.proposals.filter(
         status=ProposalStatus.PENDING, caller=agent.actor.caller_key, session=request.session
     ).last()
-    verdict = _weigh(agent, request, _with_proposal(current, pending, request.seen) if pending else current)
+    verdict = _weigh(
+        agent, request, _with_proposal(agent.snapshot, pending, request.seen) if pending else current
+    )
     if policy == Policy.GUARDED and pending and verdict.risky:
         with suppress(Conflict, InvalidInput):  # a harmless write need not wait behind the held one
             alone = _weigh(agent, request, current)
@@ -68,9 +72,9 @@ def hold(agent: OpenAgent, request: WriteRequest, verdict: Verdict) -> Proposal:
         return older
     with transaction.atomic():
         supersede(verdict)
-        audit.record(actor.name, Action.PROPOSE, "A write was held for review", agent.record)
-        webhook.announce(agent.record, "held", actor.name, verdict.findings)
-        return agent.record.proposals.create(
+        audit.record(actor.name, Action.PROPOSE, "A write was held for review", agent.memory)
+        webhook.announce(agent.memory, "held", actor.name, verdict.findings)
+        return agent.memory.proposals.create(
             base=agent.snapshot.text,
             content=verdict.text,
             author=actor.name,
@@ -97,14 +101,19 @@ def _weigh(agent: OpenAgent, request: WriteRequest, with_proposal: str) -> Verdi
     text = accept(revised.text)
     remarks: list[str] = []
     if agent.actor.uses_tools:
-        text, remarks = pins.enforced(current, text)
-    findings = checks.brought_by(agent.snapshot, current, text, assessment.rejected(agent.record))
+        text, remarks = pins.enforced(current, text, agent.snapshot.layout)
+    if (stored := saving.storable(agent.snapshot, text)) != text:
+        remarks.append(
+            f"Empty entries and space around entries were left out, as {agent.snapshot.runtime.title} needs."
+        )
+        text = stored
+    findings = checks.brought_by(agent.snapshot, current, text, assessment.rejected(agent.memory))
     if agent.actor.uses_tools:
-        findings += lines.removals_of_persons_lines(agent.record, current, text)
-    return Verdict(revised, text, tuple(assessment.undismissed(agent.record, findings)), tuple(remarks))
+        findings += lines.removals_of_persons_lines(agent.memory, current, text)
+    return Verdict(revised, text, tuple(assessment.undismissed(agent.memory, findings)), tuple(remarks))
 
 
-def _with_proposal(current: str, proposal: Proposal, seen: str | None) -> str:
+def _with_proposal(snapshot: Snapshot, proposal: Proposal, seen: str | None) -> str:
     """The file's text with a pending proposal applied. Where the two clash, the file wins.
 
     A line that the proposal removes is left in if the caller has since been shown it again, because the
@@ -112,8 +121,8 @@ def _with_proposal(current: str, proposal: Proposal, seen: str | None) -> str:
     """
     shown = set(split_lines(seen or ""))
     base = []
-    for row in diff(proposal.base, proposal.content).rows:
+    for row in diff(proposal.base, proposal.content, snapshot.layout).rows:
         removed = row.kind is RowKind.REMOVED and row.counterpart is None
         if row.old_number and not (removed and row.text in shown):
             base.append(row.text)
-    return overlaid(join_lines(base), current, proposal.content)
+    return overlaid(join_lines(base), snapshot.text, proposal.content, snapshot.layout)

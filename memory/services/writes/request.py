@@ -25,4 +25,5 @@ class WriteRequest:
     clearance: Clearance = Clearance.NONE
     decision: Decision | None = None
     encoding: str | None = None  # of a file that is not UTF-8, as a person has recognised it
+    removes_file: bool = False  # if no text is left
     attempt: Attempt | None = None  # of the editor, to save a draft

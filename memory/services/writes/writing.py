@@ -70,7 +70,7 @@ def save(
 
 
 def known_text(agent: OpenAgent, version: str) -> str | None:
-    """The text of one of this agent's versions. Its template counts too, since it stands in for no file."""
+    """The text of one of this memory's versions. Its template counts too, since it stands in for no file."""
     snapshot = agent.snapshot
     if not snapshot.error and version == snapshot.version:
         return snapshot.text
@@ -78,37 +78,42 @@ def known_text(agent: OpenAgent, version: str) -> str | None:
         return snapshot.template
     if not (version.isascii() and version.isalnum()):
         return None
-    return Text.objects.filter(pk=version, uses__agent=agent.record).values_list("content", flat=True).first()
+    return (
+        Text.objects.filter(pk=version, uses__memory=agent.memory).values_list("content", flat=True).first()
+    )
 
 
 def _attempt(agent: OpenAgent, request: WriteRequest, file: saving.LockedFile) -> Saved:
-    record, old = observing.observe(agent.snapshot.location)
-    receipts.check_unsaved(record, request.attempt)
-    old = file_format.recalled(record, old)
+    memory, old = observing.observe(agent.snapshot.location)
+    receipts.check_unsaved(memory, request.attempt)
+    old = file_format.recalled(memory, old)
     if request.encoding is not None:
         old = _read_as(old, request.encoding)
     if old.error:
         raise old.error  # history cannot hold bytes that are not text, so they are never overwritten
-    agent = replace(agent, record=record, snapshot=old)
+    agent = replace(agent, memory=memory, snapshot=old)
     if request.decision and request.decision.proposal:
         decisions.check_pending(request.decision.proposal)
 
     verdict = policy.judge(agent, request)
-    _check_storable(agent, verdict.text, request.note)
+    _check_not_purged(agent, verdict.text, request.note)
     saved = Saved(old, verdict.revised, verdict.text, verdict.remarks, verdict.findings, agent=agent)
     if verdict.held:
         proposal = policy.hold(agent, request, verdict)
-        receipts.issue(record, request.attempt)
+        receipts.issue(memory, request.attempt)
         return replace(saved, proposal_id=proposal.pk)
     decision = _decision(agent, request, verdict)
     if saving.is_in_file(old, verdict.text):
         policy.supersede(verdict)
         if decision:
-            decisions.carry_out(record, decision)
-        receipts.issue(record, request.attempt)
+            decisions.carry_out(memory, decision)
+        receipts.issue(memory, request.attempt)
         return saved
     _publish(file, old, _intent(agent, verdict.text, request, decision))
-    return replace(saved, agent=_finish(agent, verdict))
+    removed = request.removes_file and not verdict.text
+    if removed:
+        file.remove_if_empty()
+    return replace(saved, agent=_finish(agent, verdict, removed))
 
 
 def _read_as(snapshot: Snapshot, encoding: str) -> Snapshot:
@@ -120,13 +125,12 @@ def _read_as(snapshot: Snapshot, encoding: str) -> Snapshot:
     raise InvalidInput("The file is not text in that encoding. Choose another.")
 
 
-def _check_storable(agent: OpenAgent, text: str, note: str) -> None:
+def _check_not_purged(agent: OpenAgent, text: str, note: str) -> None:
     try:
         purged_text.refuse_purged(f"{text}\n{note}", known=agent.snapshot.text)
     except InvalidInput:
-        audit.record(agent.actor.name, Action.REFUSAL, "A write with purged text", agent.record)
+        audit.record(agent.actor.name, Action.REFUSAL, "A write with purged text", agent.memory)
         raise
-    saving.encoded(agent.snapshot, text)  # raises if it is too large, which a proposal must not be either
 
 
 def _decision(agent: OpenAgent, request: WriteRequest, verdict: Verdict) -> Decision | None:
@@ -137,7 +141,7 @@ def _decision(agent: OpenAgent, request: WriteRequest, verdict: Verdict) -> Deci
 
 
 def _intent(agent: OpenAgent, text: str, request: WriteRequest, decision: Decision | None) -> Intent:
-    intent = Intent(agent_id=agent.record.pk, content=text, note=request.note, created_at=timezone.now())
+    intent = Intent(memory_id=agent.memory.pk, content=text, note=request.note, created_at=timezone.now())
     if request.attempt:
         intent.draft = request.attempt.draft
         intent.attempt = request.attempt.id
@@ -150,7 +154,7 @@ def _intent(agent: OpenAgent, text: str, request: WriteRequest, decision: Decisi
 
 
 def _publish(file: saving.LockedFile, old: Snapshot, intent: Intent) -> None:
-    intents = Intent.objects.filter(agent_id=intent.agent_id)
+    intents = Intent.objects.filter(memory_id=intent.memory_id)
     if file.has_staged_copy:
         intents.delete()  # left by a process that died before its rename
     with file.staged(old, intent.content):
@@ -163,14 +167,14 @@ def _publish(file: saving.LockedFile, old: Snapshot, intent: Intent) -> None:
                 intents.delete()
 
 
-def _finish(agent: OpenAgent, verdict: Verdict) -> OpenAgent:
+def _finish(agent: OpenAgent, verdict: Verdict, removed: bool) -> OpenAgent:
     location = agent.snapshot.location
     try:
         policy.supersede(verdict)
         # The file and the intent are fsynced. The version row is not, since it can be rebuilt from them.
-        record, snapshot = observing.reindex(location, durable=False)
+        memory, snapshot = observing.reindex(location, durable=False, expected=not removed)
     except (OperationalError, Unavailable) as error:
         # The file is written and the intent is safe, so the save has succeeded.
         logger.warning("The history of %s will catch up later: %s", location.id, error)
         return replace(agent, snapshot=Snapshot.take(location))
-    return replace(agent, record=record, snapshot=snapshot)
+    return replace(agent, memory=memory, snapshot=snapshot)

@@ -24,11 +24,11 @@ class Chart:
     share_y: float  # where the latest share is labelled
 
 
-def token_chart(newest_first: Iterable[Version]) -> Chart | None:
+def token_chart(newest_first: Iterable[Version], *, with_share: bool) -> Chart | None:
     versions = list(newest_first)[::-1]
     if not versions:
         return None
-    top = 1.2 * max(max(version.tokens, version.token_limit, 1) for version in versions)
+    top = 1.2 * max(max(version.tokens, version.token_limit if with_share else 0, 1) for version in versions)
     step = 100 / max(len(versions), 20)
 
     def y(tokens: int) -> float:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from memory.core.merge.clashes import Clash, Merge, Side
 from memory.core.merge.diff import Row, diff
+from memory.core.text import join_lines
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ def parts(merge: Merge, sides: Mapping[str, Side]) -> list[Part]:
     after = ""
     for part in merge.parts:
         if isinstance(part, Clash):
-            rows = diff(*("".join(f"{line}\n" for line in side) for side in (part.theirs, part.mine))).rows
+            rows = diff(join_lines(part.theirs), join_lines(part.mine)).rows
             mine = [row for row in rows if row.new_number]
             theirs = [row for row in rows if row.old_number]
             found.append(Part(part, after, mine, theirs, sides.get(part.key)))

@@ -61,7 +61,9 @@ class SelectionForm(forms.Form):
     seen = ListField(label="Agents", error_messages={"required": "Select at least one agent."})
 
     def clean_seen(self) -> list[tuple[int, int]]:
-        pairs = [re.fullmatch(r"([0-9]{1,15}):([0-9]{1,9})", value) for value in self.cleaned_data["seen"]]
+        """Each value has one or more memories, as `id:number`."""
+        values = " ".join(self.cleaned_data["seen"]).split()
+        pairs = [re.fullmatch(r"([0-9]{1,15}):([0-9]{1,9})", value) for value in values]
         return [(int(pair[1]), int(pair[2])) for pair in pairs if pair]
 
 

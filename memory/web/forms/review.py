@@ -1,6 +1,7 @@
 """What a reviewer sends."""
 
 from django import forms
+from django.http import QueryDict
 
 from memory.models import Policy, User
 from memory.web.forms.fields import ListField, TextField, split_commas
@@ -14,10 +15,16 @@ class DecisionForm(forms.Form):
 
 
 class SignOffForm(forms.Form):
-    since = forms.IntegerField(min_value=1, max_value=2**31 - 1)
+    """The decision on one memory. An inbox entry has one for each file, told apart by their prefixes."""
+
+    memory = forms.CharField(required=False, strip=False)
+    since = forms.IntegerField(min_value=0, max_value=2**31 - 1)
     number = forms.IntegerField(min_value=1, max_value=2**31 - 1)
     revert = ListField(required=False)
-    reason = forms.CharField(required=False)
+
+    @classmethod
+    def for_each_memory(cls, sent: QueryDict) -> list["SignOffForm"]:
+        return [cls(sent, prefix=prefix) for prefix in dict.fromkeys(sent.getlist("prefix"))] or [cls(sent)]
 
 
 class PinForm(forms.Form):

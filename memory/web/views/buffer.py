@@ -19,7 +19,7 @@ from memory.services.agents import opening
 from memory.services.sessions import buffer_actions, buffers
 from memory.web.drawing.buffer_picture import picture
 from memory.web.forms.agent import ItemForm, ScopeForm
-from memory.web.http import Request, actor, cleaned, confirm, parameters
+from memory.web.http import Request, cleaned, confirm, opened, parameters
 
 
 def context(request: Request, agent: OpenAgent) -> dict[str, Any]:
@@ -40,15 +40,15 @@ def context(request: Request, agent: OpenAgent) -> dict[str, Any]:
 
 
 @require_safe
-def refresh(request: Request, agent_id: str) -> HttpResponse:
-    return _show(request, opening.open_agent(agent_id, actor(request)))
+def refresh(request: Request, address: str) -> HttpResponse:
+    return _show(request, opened(request, address))
 
 
 @require_POST
-def store(request: Request, agent_id: str) -> HttpResponse:
+def store(request: Request, address: str) -> HttpResponse:
     item = cleaned(ItemForm(request.POST))
     values = item["item_content"], item["buffer_type"], item["priority"], item["tags"]
-    agent = opening.open_agent(agent_id, actor(request))
+    agent = opened(request, address)
     result, _ = buffers.change(agent, _scope(request)["session"], lambda buffer: buffer.store(*values))
     if result.item in result.evicted:
         messages.warning(request, "Not kept: the buffer is full, and this item was the weakest.")
@@ -60,20 +60,20 @@ def store(request: Request, agent_id: str) -> HttpResponse:
 
 
 @require_POST
-def rehearse(request: Request, agent_id: str) -> HttpResponse:
+def rehearse(request: Request, address: str) -> HttpResponse:
     return _change(
-        request, agent_id, lambda buffer: buffer.rehearse(request.POST.get("item", "")), "Rehearsed."
+        request, address, lambda buffer: buffer.rehearse(request.POST.get("item", "")), "Rehearsed."
     )
 
 
 @require_POST
-def remove(request: Request, agent_id: str) -> HttpResponse:
-    return _change(request, agent_id, lambda buffer: buffer.remove(request.POST.get("item", "")), "Removed.")
+def remove(request: Request, address: str) -> HttpResponse:
+    return _change(request, address, lambda buffer: buffer.remove(request.POST.get("item", "")), "Removed.")
 
 
 @require_POST
-def tick(request: Request, agent_id: str) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
+def tick(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
     ticked = buffer_actions.tick(agent, _scope(request)["session"])
     said = ["One tick passed."]
     proposed = sum(written.proposal_id is not None for written in ticked.consolidated.values())
@@ -83,26 +83,24 @@ def tick(request: Request, agent_id: str) -> HttpResponse:
         said.append(f"Proposed {plural(proposed, 'item')} for the memory.")
     level = messages.WARNING if ticked.notes else messages.SUCCESS
     messages.add_message(request, level, " ".join([*said, *ticked.notes]))
-    return _show(request, opening.open_record(agent.record, agent.actor))  # the memory may have changed
+    return _show(request, opening.open_memory(agent.memory, agent.actor))  # the memory may have changed
 
 
 @require_POST
-def clear(request: Request, agent_id: str) -> HttpResponse:
-    return _change(request, agent_id, Buffer.clear, "Cleared the buffer.")
+def clear(request: Request, address: str) -> HttpResponse:
+    return _change(request, address, Buffer.clear, "Cleared the buffer.")
 
 
 @require_POST
-def consolidate(request: Request, agent_id: str) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
+def consolidate(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
     written = buffer_actions.consolidate(agent, _scope(request)["session"], request.POST.get("item", ""))
     confirm(request, written, f"Added to {DEFAULT_SECTION}.")
-    return _show(request, opening.open_record(agent.record, agent.actor))
+    return _show(request, opening.open_memory(agent.memory, agent.actor))
 
 
-def _change(
-    request: Request, agent_id: str, act: Callable[[Buffer], BufferResult], done: str
-) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
+def _change(request: Request, address: str, act: Callable[[Buffer], BufferResult], done: str) -> HttpResponse:
+    agent = opened(request, address)
     buffers.change(agent, _scope(request)["session"], act)
     messages.success(request, done)
     return _show(request, agent)
@@ -110,7 +108,7 @@ def _change(
 
 def _show(request: Request, agent: OpenAgent) -> HttpResponse:
     if not request.htmx:
-        return redirect(f"{reverse('agent', args=[agent.id])}?{_query(_scope(request))}#buffer")
+        return redirect(f"{reverse('agent', args=[agent.address])}?{_query(_scope(request))}#buffer")
     response = render(request, "agent/buffer.html#state", {"agent": agent, **context(request, agent)})
     return trigger_client_event(response, "prompt-stale")
 

@@ -6,14 +6,13 @@ from django.views.decorators.http import require_POST
 
 from memory.models import Thread
 from memory.services.access import OpenAgent
-from memory.services.agents import opening
 from memory.services.review import comments, proposals
-from memory.web.http import Request, actor
+from memory.web.http import Request, opened
 
 
 @require_POST
-def start(request: Request, agent_id: str) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
+def start(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
     about = request.POST.get("proposal", "")
     proposal = proposals.find(agent, int(about)) if about.isdecimal() and len(about) < 19 else None
     thread = comments.start(
@@ -23,22 +22,22 @@ def start(request: Request, agent_id: str) -> HttpResponse:
 
 
 @require_POST
-def reply(request: Request, agent_id: str, thread_id: int) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
+def reply(request: Request, address: str, thread_id: int) -> HttpResponse:
+    agent = opened(request, address)
     return _show(request, agent, comments.reply(agent, thread_id, request.POST.get("text", "")), "Replied.")
 
 
 @require_POST
-def resolve(request: Request, agent_id: str, thread_id: int) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
+def resolve(request: Request, address: str, thread_id: int) -> HttpResponse:
+    agent = opened(request, address)
     return _show(request, agent, comments.resolve(agent, thread_id), "Resolved.")
 
 
 def _show(request: Request, agent: OpenAgent, thread: Thread, done: str) -> HttpResponse:
     messages.success(request, done)
     page = (
-        reverse("proposal", args=[agent.id, thread.proposal_id])
+        reverse("proposal", args=[agent.address, thread.proposal_id])
         if thread.proposal_id
-        else reverse("review", args=[agent.id])
+        else reverse("review", args=[agent.address])
     )
     return redirect(f"{page}#thread-{thread.pk}")

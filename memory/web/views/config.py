@@ -1,4 +1,4 @@
-"""Saving a number to an agent's config."""
+"""Saving one setting to an agent's config."""
 
 from django.contrib import messages
 from django.http import HttpResponse
@@ -8,14 +8,14 @@ from django_htmx.http import trigger_client_event
 
 from memory.core.config.agent_config import WouldReplace
 from memory.services.access import OpenAgent
-from memory.services.agents import agent_settings, opening
-from memory.web.forms.agent import AutoConsolidateForm, BudgetForm
-from memory.web.http import Request, actor, cleaned
+from memory.services.agents import agent_settings
+from memory.web.forms.agent import AutoConsolidateForm, BudgetForm, SettingForm
+from memory.web.http import Request, cleaned, opened
 
 
 @require_POST
-def save_budget(request: Request, agent_id: str) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
+def save_budget(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
     sent = cleaned(BudgetForm(request.POST))
     budget = sent["new_budget"]
     try:
@@ -25,19 +25,33 @@ def save_budget(request: Request, agent_id: str) -> HttpResponse:
     messages.success(request, f"Saved a budget of {budget:,} to {agent.snapshot.location.config_path}.")
     if request.htmx:
         return trigger_client_event(HttpResponse(status=204), "budget-saved")
-    return redirect("agent", agent.id)
+    return redirect("agent", agent.address)
 
 
 @require_POST
-def save_auto_consolidation(request: Request, agent_id: str) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
+def apply_remedy(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
+    sent = cleaned(SettingForm(request.POST))
+    try:
+        agent_settings.apply_remedy(agent, sent["replacing"])
+    except WouldReplace as error:
+        return _ask(request, agent, error, sent, back="agent")
+    messages.success(
+        request, f"Saved to {agent.snapshot.location.config_path}. Start the agent again to use it."
+    )
+    return redirect("agent", agent.address)
+
+
+@require_POST
+def save_auto_consolidation(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
     sent = cleaned(AutoConsolidateForm(request.POST))
     try:
         agent_settings.set_auto_consolidation(agent, sent["ticks"], sent["replacing"])
     except WouldReplace as error:
         return _ask(request, agent, error, sent, back="connect")
     messages.success(request, f"Automatic consolidation is {'on' if sent['ticks'] else 'off'}.")
-    return redirect("connect", agent.id)
+    return redirect("connect", agent.address)
 
 
 def _ask(

@@ -8,20 +8,20 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from memory.services.accounts import access_tokens
-from memory.services.agents import history, opening
+from memory.services.agents import history
 from memory.services.operations import demo
 from memory.services.sessions import activity, explain
 from memory.web.drawing.snippets import snippets
 from memory.web.forms.people import TokenForm
-from memory.web.http import Request, actor, cleaned
+from memory.web.http import Request, cleaned, opened
 
 PAGE_SIZE = 100
 
 
 @never_cache
 @require_http_methods(["GET", "HEAD", "POST"])
-def page(request: Request, agent_id: str) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
+def page(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
     secret = (
         access_tokens.create(agent, **cleaned(TokenForm(request.POST))) if request.method == "POST" else ""
     )
@@ -38,19 +38,19 @@ def page(request: Request, agent_id: str) -> HttpResponse:
 
 
 @require_POST
-def revoke(request: Request, agent_id: str, token_id: int) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
+def revoke(request: Request, address: str, token_id: int) -> HttpResponse:
+    agent = opened(request, address)
     messages.success(request, f"Revoked {access_tokens.revoke(agent.actor, str(token_id), agent)}.")
-    return redirect("connect", agent.id)
+    return redirect("connect", agent.address)
 
 
 @require_safe
-def log(request: Request, agent_id: str) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
+def log(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
     session = request.GET.get("session", "")
     phrase = request.GET.get("q", "").strip()
     entries = Paginator(activity.entries(agent, session), PAGE_SIZE).get_page(request.GET.get("page"))
-    numbers = history.numbers(agent, {entry.version for entry in entries})
+    versions = history.with_texts(agent, {entry.version for entry in entries})
     context = {
         "agent": agent,
         "tab": "activity",
@@ -58,13 +58,13 @@ def log(request: Request, agent_id: str) -> HttpResponse:
         "phrase": phrase,
         "explanation": explain.explain(agent, phrase) if phrase and not request.htmx else None,
         "page": entries,
-        "rows": [(entry, numbers.get(entry.version)) for entry in entries],
+        "rows": [(entry, versions.get(entry.version)) for entry in entries],
     }
     return render(request, "agent/activity.html#log" if request.htmx else "agent/activity.html", context)
 
 
 @require_POST
-def play(request: Request, agent_id: str, step: int) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
+def play(request: Request, address: str, step: int) -> HttpResponse:
+    agent = opened(request, address)
     played = demo.play(agent, step)
     return render(request, "agent/script.html", {"agent": agent, "played": played})

@@ -12,7 +12,6 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from memory.core.errors import WunderlandError
 from memory.core.markdown import rendering
 from memory.core.merge.clashes import MergeConflict
-from memory.core.store.catalog import MEMORY_NAME
 from memory.core.store.encodings import readings
 from memory.core.text import accept
 from memory.core.writes.result import WriteStatus
@@ -23,7 +22,7 @@ from memory.services.sessions import buffers
 from memory.services.writes import drafts
 from memory.web.drawing import resolver
 from memory.web.forms.agent import PulseForm, SaveForm
-from memory.web.http import Request, actor, cleaned, confirm
+from memory.web.http import Request, cleaned, confirm, opened
 from memory.web.views import buffer, preview
 
 _DONE = {
@@ -36,70 +35,74 @@ _DONE = {
 
 @never_cache
 @require_http_methods(["GET", "HEAD", "POST"])
-def page(request: Request, agent_id: str) -> HttpResponse:
+def page(request: Request, address: str) -> HttpResponse:
     if request.method == "POST":
-        return _save(request, agent_id)
-    agent = opening.open_agent(agent_id, actor(request))
+        return _save(request, address)
+    agent = opened(request, address)
+    if name := request.GET.get("memory"):  # as the API names one
+        return redirect("agent", opening.at_memory(agent, name).address)
     return _render(request, agent)
 
 
 @never_cache
 @require_safe
-def pulse(request: Request, agent_id: str) -> HttpResponse:
+def pulse(request: Request, address: str) -> HttpResponse:
     """What an open page polls. Unlike a stream it holds no connection, and any process can answer it."""
-    agent = opening.open_agent(agent_id, actor(request))
+    agent = opened(request, address)
     asked = cleaned(PulseForm(request.GET))
     snapshot = agent.snapshot
     version = "" if snapshot.error else snapshot.version
     state = {
         "version": version,
-        "files": agent.record.files_digest,
+        "files": agent.memory.files_digest,
         "buffer": buffers.revision(agent),
     }
     if version and version != asked["version"]:
         state["text"] = snapshot.text
-    if asked["draft_id"] and (attempt_id := receipts.accepted(agent.record, asked["draft_id"])):
+    if asked["draft_id"] and (attempt_id := receipts.accepted(agent.memory, asked["draft_id"])):
         state["accepted"] = attempt_id.hex
     return JsonResponse(state)
 
 
 @require_safe
-def changes(request: Request, agent_id: str) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
+def changes(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
     context = {"agent": agent, "changes": history.changes_since(agent, request.GET.get("since", ""))}
     return render(request, "agent/editor.html#changes", context)
 
 
 @require_POST
-def rendered(request: Request, agent_id: str) -> HttpResponse:
-    opening.open_agent(agent_id, actor(request))
+def rendered(request: Request, address: str) -> HttpResponse:
+    opened(request, address)
     text = accept(request.POST.get("content", ""))
     context = {"html": rendering.to_html(text), "shortened": len(text) > rendering.MOST_CHARACTERS}
     return render(request, "agent/editor.html#rendered", context)
 
 
 @require_safe
-def download(request: Request, agent_id: str) -> HttpResponse:
+def download(request: Request, address: str) -> HttpResponse:
     """The file's own bytes, also when they are not valid text."""
-    snapshot = opening.open_agent(agent_id, actor(request)).snapshot
+    snapshot = opened(request, address).snapshot
     data = snapshot.contents.data if snapshot.contents else snapshot.text.encode()
-    disposition = content_disposition_header(True, f"{snapshot.location.name}-{MEMORY_NAME}")
+    disposition = content_disposition_header(
+        True, f"{snapshot.location.name}-{snapshot.location.memory_path.name}"
+    )
     return HttpResponse(data, "text/markdown; charset=utf-8", headers={"Content-Disposition": disposition})
 
 
 @require_POST
-def convert(request: Request, agent_id: str) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
+def convert(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
     confirm(request, edits.convert(agent, request.POST.get("encoding", "")), "Converted.")
-    return redirect("agent", agent.id)
+    return redirect("agent", agent.address)
 
 
-def _save(request: Request, agent_id: str) -> HttpResponse:
+def _save(request: Request, address: str) -> HttpResponse:
     form = SaveForm(request.POST)
     cleaned(form)
     agent = None
     try:
-        agent = opening.open_agent(agent_id, actor(request))
+        agent = opened(request, address)
         saved = drafts.save(agent, form.draft())
     except WunderlandError as error:
         return _refused(request, agent, form, error)
@@ -107,7 +110,7 @@ def _save(request: Request, agent_id: str) -> HttpResponse:
         messages.success(request, _DONE[saved.status])
         return render(request, "agent/editor.html#result", {"saved": saved})
     confirm(request, saved, _DONE[saved.status])
-    return redirect("agent", saved.agent.id)
+    return redirect("agent", saved.agent.address)
 
 
 def _refused(

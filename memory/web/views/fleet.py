@@ -4,6 +4,7 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.functional import SimpleLazyObject
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 from django.views.decorators.vary import vary_on_headers
 
@@ -13,10 +14,10 @@ from memory.core.messages import plural
 from memory.models import Policy, Role
 from memory.services import access
 from memory.services.access import OpenAgent
-from memory.services.agents import fleet, lifecycle, opening
+from memory.services.agents import adding, fleet, lifecycle, opening
 from memory.services.operations import demo
 from memory.web.forms.fleet import CreateForm, FleetForm, Start
-from memory.web.http import Request, actor, cleaned
+from memory.web.http import Request, actor, cleaned, opened
 
 PAGE_SIZE = 50
 
@@ -40,7 +41,9 @@ def listing(request: Request) -> HttpResponse:
         ],
         "orders": list(fleet.Order),
         "roots": fleet.roots() if access.role_of(actor(request), None) else [],
+        "problems": fleet.problems() if access.role_of(actor(request), None) else [],
         "policies": list(Policy),
+        "offered": SimpleLazyObject(lambda: adding.offered(actor(request))),
     }
     return render(request, "fleet.html#list" if request.htmx else "fleet.html", context)
 
@@ -61,7 +64,7 @@ def create(request: Request) -> HttpResponse:
             status = error.status
         else:
             messages.success(request, f"Created {agent.snapshot.location.memory_path}.")
-            return redirect("agent", agent.id)
+            return redirect("agent", agent.address)
     context = {
         "form": form,
         "default_template": DEFAULT_TEMPLATE,
@@ -72,19 +75,19 @@ def create(request: Request) -> HttpResponse:
 
 
 @require_POST
-def archive(request: Request, agent_id: str) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
+def archive(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
     lifecycle.set_archived(agent, True)
     messages.success(request, f"Archived {agent.snapshot.name}. Its files are untouched.")
     return redirect("fleet")
 
 
 @require_POST
-def unarchive(request: Request, agent_id: str) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
+def unarchive(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
     lifecycle.set_archived(agent, False)
     messages.success(request, f"{agent.snapshot.name} is back in the list.")
-    return redirect("agent", agent.id)
+    return redirect("agent", agent.address)
 
 
 @require_POST

@@ -11,71 +11,74 @@ from django.views.decorators.http import require_POST, require_safe
 
 from memory.core.text import split_lines
 from memory.services.access import OpenAgent
-from memory.services.agents import history, opening
+from memory.services.agents import history
 from memory.services.index import lines
 from memory.web.drawing.chart import CHARTED_VERSIONS, token_chart
 from memory.web.forms.agent import CompareForm
-from memory.web.http import Request, actor, cleaned, confirm
+from memory.web.http import Request, cleaned, confirm, opened
 
 PAGE_SIZE = 50
 BLAME_PAGE_SIZE = 1_000
 
 
 @require_safe
-def timeline(request: Request, agent_id: str) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
+def timeline(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
     versions = history.versions(agent)
-    context = {"page": _page(request, versions, PAGE_SIZE), "chart": token_chart(versions[:CHARTED_VERSIONS])}
+    chart = token_chart(versions[:CHARTED_VERSIONS], with_share=agent.snapshot.runtime.documented)
+    context = {"page": _page(request, versions, PAGE_SIZE), "chart": chart}
     return _render(request, agent, "timeline", context)
 
 
 @require_safe
-def version(request: Request, agent_id: str, number: int) -> HttpResponse:
-    return _comparison(request, opening.open_agent(agent_id, actor(request)), number - 1, number)
+def version(request: Request, address: str, number: int) -> HttpResponse:
+    return _comparison(request, opened(request, address), number - 1, number)
 
 
 @require_safe
-def compare(request: Request, agent_id: str) -> HttpResponse:
+def compare(request: Request, address: str) -> HttpResponse:
     asked = cleaned(CompareForm(request.GET))
-    return _comparison(request, opening.open_agent(agent_id, actor(request)), asked["old"], asked["new"])
+    return _comparison(request, opened(request, address), asked["old"], asked["new"])
 
 
 @require_POST
-def restore(request: Request, agent_id: str, number: int) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
+def restore(request: Request, address: str, number: int) -> HttpResponse:
+    agent = opened(request, address)
     saved = history.restore(agent, history.numbered(agent, number))
     confirm(request, saved, f"Restored version {number}, as a new version.")
-    return redirect("history", agent.id)
+    return redirect("history", agent.address)
 
 
 @require_safe
-def blame(request: Request, agent_id: str) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
-    head = agent.record.head
+def blame(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
+    head = agent.memory.head
     text = head.text.content if head else ""
     page = _page(request, range(1, len(split_lines(text)) + 1), BLAME_PAGE_SIZE)
-    return _render(request, agent, "blame", {"page": page, "lines": lines.blame(agent.record, text, page)})
+    return _render(request, agent, "blame", {"page": page, "lines": lines.blame(agent.memory, text, page)})
 
 
 @require_safe
-def removed(request: Request, agent_id: str) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
+def removed(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
     return _render(
-        request, agent, "removed", {"page": _page(request, lines.removed(agent.record), PAGE_SIZE)}
+        request, agent, "removed", {"page": _page(request, lines.removed(agent.memory), PAGE_SIZE)}
     )
 
 
 @require_POST
-def put_back(request: Request, agent_id: str, line_id: int) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
+def put_back(request: Request, address: str, line_id: int) -> HttpResponse:
+    agent = opened(request, address)
     confirm(request, history.put_back(agent, line_id), "Put the line back.")
-    return redirect("removed", agent.id)
+    return redirect("removed", agent.address)
 
 
 def _comparison(request: Request, agent: OpenAgent, old_number: int, new_number: int) -> HttpResponse:
     new = history.numbered(agent, new_number)
     old = history.numbered(agent, old_number) if old_number else None
-    return _render(request, agent, "compare", {"old": old, "new": new, "diff": history.compare(old, new)})
+    return _render(
+        request, agent, "compare", {"old": old, "new": new, "diff": history.compare(agent, old, new)}
+    )
 
 
 def _page(request: Request, items: Any, size: int) -> Page[Any]:

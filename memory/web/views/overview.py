@@ -22,7 +22,7 @@ def page(request: Request) -> HttpResponse:
     context = {
         "total": counts[fleet.Shelf.ACTIVE],
         "figures": [(shelf, counts[shelf]) for shelf in fleet.HEALTH_SHELVES],
-        "cut": fleet.listing(actor(request), fleet.Shelf.CUT)[:10],
+        "cut": fleet.most_cut(actor(request))[:10],
         "days": days,
         "indexing": indexing,
         "busiest": max(day.total for day in days),

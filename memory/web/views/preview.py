@@ -5,27 +5,35 @@ from typing import Any
 
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.utils.functional import SimpleLazyObject
 from django.views.decorators.http import require_POST
 
 from memory.core.errors import InvalidInput, Unreadable
 from memory.core.findings.fitting import ways_to_fit
+from memory.core.prompt.cut import runs_of
+from memory.core.runtimes.views import View
+from memory.core.store import discovery
 from memory.core.text import accept
 from memory.services.access import OpenAgent
 from memory.services.agents import opening
 from memory.services.review import open_findings
 from memory.services.sessions import preview
 from memory.web.forms.agent import PreviewForm
-from memory.web.http import Request, actor, cleaned, parameters
+from memory.web.http import Request, cleaned, opened, parameters
 
 
 def context(request: Request, agent: OpenAgent) -> dict[str, Any]:
     form = PreviewForm(parameters(request))
     form.is_valid()  # an invalid budget gets an error on the page, and the agent's own is used
     asked = form.cleaned_data
+    view = _view(agent, asked.get("view"))
     shared = {
         "preview_form": form,
-        "view": asked.get("view") or agent.snapshot.view,
+        "view": view,
+        "own_budget": agent.snapshot.budget_in(view),
+        "views": list(View) if agent.snapshot.runtime.documented else [],
         "twin": opening.twin(agent),
+        "other_markdown": SimpleLazyObject(lambda: discovery.other_markdown(agent.snapshot.location)),
     }
     try:
         shown = preview.preview(
@@ -33,13 +41,15 @@ def context(request: Request, agent: OpenAgent) -> dict[str, Any]:
             asked.get("session", ""),
             draft=asked["content"],
             budget=asked.get("budget"),
-            view=asked.get("view"),
+            view=view,
         )
     except (InvalidInput, Unreadable) as error:
         return shared | {"preview_error": error}
     cut: dict[str, object] = {
         "ranges": shown.cut.dropped_ranges,
         "fragment": shown.cut.fragment,
+        "lastFragment": shown.cut.last_fragment,
+        "ignored": runs_of(shown.cut.ignored_lines),
         "count": len(shown.cut.dropped_lines),
     }
     findings = open_findings.in_text(agent, None if asked["content"] is None else accept(asked["content"]))[
@@ -52,18 +62,22 @@ def context(request: Request, agent: OpenAgent) -> dict[str, Any]:
 
 
 @require_POST
-def refresh(request: Request, agent_id: str) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
+def refresh(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
     return render(
         request, "agent/prompt.html#refresh", {"agent": agent, "oob": True, **context(request, agent)}
     )
 
 
 @require_POST
-def fits(request: Request, agent_id: str) -> HttpResponse:
-    snapshot = opening.open_agent(agent_id, actor(request)).snapshot
+def fits(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
     asked = cleaned(PreviewForm(request.POST))
     offers = ways_to_fit(
-        snapshot, accept(asked["content"] or ""), asked["budget"], asked["view"] or snapshot.view
+        agent.snapshot, accept(asked["content"] or ""), asked["budget"], _view(agent, asked["view"])
     )
     return render(request, "agent/fits.html", {"fits": offers})
+
+
+def _view(agent: OpenAgent, wanted: View | None) -> View:
+    return wanted if wanted and agent.snapshot.runtime.documented else agent.snapshot.view

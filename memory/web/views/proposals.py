@@ -9,23 +9,21 @@ from django.views.decorators.http import require_POST, require_safe
 
 from memory.core.errors import WunderlandError
 from memory.core.merge.clashes import MergeConflict
-from memory.core.merge.diff import diff
 from memory.core.text import version_of
 from memory.services.access import OpenAgent
-from memory.services.agents import opening
 from memory.services.review import comments, proposals
 from memory.web.forms.review import DecisionForm
-from memory.web.http import Request, actor, back, cleaned
+from memory.web.http import Request, back, cleaned, opened
 
 
 @require_safe
-def page(request: Request, agent_id: str, proposal_id: int) -> HttpResponse:
-    return _render(request, opening.open_agent(agent_id, actor(request)), proposal_id)
+def page(request: Request, address: str, proposal_id: int) -> HttpResponse:
+    return _render(request, opened(request, address), proposal_id)
 
 
 @require_POST
-def approve(request: Request, agent_id: str, proposal_id: int) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
+def approve(request: Request, address: str, proposal_id: int) -> HttpResponse:
+    agent = opened(request, address)
     sent = cleaned(DecisionForm(request.POST))
     try:
         proposals.approve(
@@ -43,8 +41,8 @@ def approve(request: Request, agent_id: str, proposal_id: int) -> HttpResponse:
 
 
 @require_POST
-def reject(request: Request, agent_id: str, proposal_id: int) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
+def reject(request: Request, address: str, proposal_id: int) -> HttpResponse:
+    agent = opened(request, address)
     sent = cleaned(DecisionForm(request.POST))
     try:
         proposals.reject(agent, proposal_id, sent["version"], sent["reason"])
@@ -67,7 +65,7 @@ def _render(
         "tab": "review",
         "proposal": proposal,
         "version": version_of(proposal.content),
-        "diff": diff(proposal.base, proposal.content),
+        "diff": proposals.changes_in(proposal),
         "findings": proposal.findings,
         "threads": comments.threads(agent, proposal),
         "error": error,

@@ -9,9 +9,8 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from memory.core.errors import InvalidInput
 from memory.services import access
-from memory.services.agents import opening
 from memory.services.oversight import purging
-from memory.web.http import Request, actor
+from memory.web.http import Request, actor, opened
 
 PAGE_SIZE = 50
 
@@ -36,9 +35,9 @@ def page(request: Request) -> HttpResponse:
 
 @never_cache
 @require_safe
-def of_finding(request: Request, agent_id: str, key: str) -> HttpResponse:
+def of_finding(request: Request, address: str, key: str) -> HttpResponse:
     access.require_admin(actor(request))
-    secret = purging.secret_behind(opening.open_agent(agent_id, actor(request)), key)
+    secret = purging.secret_behind(opened(request, address), key)
     return _render(request, preview=purging.preview(actor(request), secret))
 
 

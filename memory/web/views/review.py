@@ -7,29 +7,31 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import trigger_client_event
 
+from memory.core.findings.kinds import FindingKind
 from memory.core.messages import plural
 from memory.core.text import split_lines
 from memory.models import Policy
 from memory.services.agents import agent_settings, edits, history, opening
 from memory.services.review import comments, open_findings, proposals, rejections, signoff
 from memory.web.forms.review import AgentSettingsForm, PinForm, SignOffForm
-from memory.web.http import Request, actor, back, cleaned, confirm
+from memory.web.http import Request, back, cleaned, confirm, opened
 
 
 @require_safe
-def page(request: Request, agent_id: str) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
-    record = agent.record
+def page(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
+    memory = agent.memory
     readable = not agent.snapshot.error
     lines = dict(enumerate(split_lines(agent.snapshot.text), 1)) if readable else {}
-    signed_off = record.baseline.number if record.baseline else 0
+    signed_off = memory.baseline.number if memory.baseline else 0
     asked = request.GET.get("line", "")
     context = {
         "agent": agent,
         "tab": "review",
-        "diff": signoff.net_change(record),
+        "diff": signoff.net_change(memory),
         "versions": history.versions(agent).filter(number__gt=signed_off)[:8],
         "findings": open_findings.in_text(agent)[:50] if readable and agent.snapshot.has_file else [],
+        "secret_waits": FindingKind.SECRET in memory.waiting_kinds,
         "flags": open_findings.flags(agent),
         "proposals": proposals.of_agent(agent)[:20],
         "threads": comments.threads(agent),
@@ -42,61 +44,73 @@ def page(request: Request, agent_id: str) -> HttpResponse:
 
 
 @require_POST
-def sign_off(request: Request, agent_id: str) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
-    sent = cleaned(SignOffForm(request.POST))
-    signoff.keep_and_revert(agent, sent["since"], sent["number"], set(sent["revert"]), sent["reason"])
-    reverted = f", with {plural(len(sent['revert']), 'change')} reverted" if sent["revert"] else ""
-    messages.success(request, f"Signed off {agent.snapshot.name}{reverted}.")
+def sign_off(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
+    forms = SignOffForm.for_each_memory(request.POST)
+    changes = 0
+    for sent in [cleaned(form) for form in forms]:
+        at_memory = opening.at_memory(agent, sent["memory"])
+        reason = request.POST.get("reason", "")
+        signoff.keep_and_revert(at_memory, sent["since"], sent["number"], set(sent["revert"]), reason)
+        changes += len(sent["revert"])
+    reverted = f", with {plural(changes, 'change')} reverted" if changes else ""
+    messages.success(request, f"Signed off {agent.memory.title}{reverted}.")
     return back(request, "inbox")
 
 
 @require_POST
-def revert(request: Request, agent_id: str, number: int) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
+def revert(request: Request, address: str, number: int) -> HttpResponse:
+    agent = opened(request, address)
     confirm(request, signoff.revert_version(agent, number), f"Reverted version {number}.")
-    return back(request, reverse("review", args=[agent.id]))
+    return back(request, reverse("review", args=[agent.address]))
 
 
 @require_POST
-def pin(request: Request, agent_id: str) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
+def pin(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
     sent = cleaned(PinForm(request.POST))
     confirm(request, edits.toggle_pin(agent, sent["number"], sent["version"]), "Changed the pin.")
-    return redirect("blame", agent.id)
+    return redirect("blame", agent.address)
 
 
 @require_POST
-def dismiss(request: Request, agent_id: str) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
+def move_pins(request: Request, address: str) -> HttpResponse:
+    saved = edits.move_pins_to_main(opened(request, address), request.POST.get("version", ""))
+    confirm(request, saved, f"Moved the pinned lines to {saved.agent.memory.name}.")
+    return redirect("agent", saved.agent.address)
+
+
+@require_POST
+def dismiss(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
     open_findings.dismiss(agent, request.POST.get("key", ""))
     messages.success(request, "Dismissed. It stays dismissed for this text.")
     if request.htmx:
         return trigger_client_event(HttpResponse(status=204), "prompt-stale")
-    return redirect("review", agent.id)
+    return redirect("review", agent.address)
 
 
 @require_POST
-def undo_dismissals(request: Request, agent_id: str) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
+def undo_dismissals(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
     open_findings.undo_dismissals(agent)
     messages.success(request, "Dismissed findings show again.")
-    return redirect("review", agent.id)
+    return redirect("review", agent.address)
 
 
 @require_POST
-def forget_rejection(request: Request, agent_id: str, rejection_id: int) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
+def forget_rejection(request: Request, address: str, rejection_id: int) -> HttpResponse:
+    agent = opened(request, address)
     rejections.forget(agent, rejection_id)
     messages.success(request, "The line may be written again.")
-    return redirect("review", agent.id)
+    return redirect("review", agent.address)
 
 
 @require_POST
-def save_settings(request: Request, agent_id: str) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
+def save_settings(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
     sent = cleaned(AgentSettingsForm(request.POST))
     agent_settings.set_policy(agent, sent["policy"])
     agent_settings.set_owner_and_labels(agent, sent["owner"], sent["labels"])
     messages.success(request, "Saved the policy, owner and labels.")
-    return redirect("review", agent.id)
+    return redirect("review", agent.address)

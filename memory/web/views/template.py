@@ -8,7 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
-from memory.core.errors import WunderlandError
+from memory.core.errors import NotFound, WunderlandError
 from memory.core.markdown.template import missing_sections
 from memory.core.merge.diff import diff
 from memory.core.text import version_of, with_lf
@@ -16,12 +16,14 @@ from memory.services.access import OpenAgent
 from memory.services.agents import agent_settings, edits, opening
 from memory.services.writes.writing import Saved
 from memory.web.forms.agent import TemplateForm
-from memory.web.http import Request, actor, cleaned, confirm
+from memory.web.http import Request, cleaned, confirm, opened
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-def page(request: Request, agent_id: str) -> HttpResponse:
-    agent = opening.open_agent(agent_id, actor(request))
+def page(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
+    if not agent.snapshot.runtime.documented:
+        raise NotFound(f"{agent.snapshot.runtime.title} has no template.")
     if request.method != "POST":
         return _render(request, agent, {})
     sent = cleaned(TemplateForm(request.POST))
@@ -32,44 +34,44 @@ def page(request: Request, agent_id: str) -> HttpResponse:
     except WunderlandError as error:
         return _render(request, agent, {"error": error, "typed": sent["template"]}, error.status)
     messages.success(request, f"Saved the template to {agent.snapshot.location.config_path}.")
-    return redirect("template", agent.id)
+    return redirect("template", agent.address)
 
 
 @require_POST
-def reset(request: Request, agent_id: str) -> HttpResponse:
+def reset(request: Request, address: str) -> HttpResponse:
     return _change_memory(
         request,
-        agent_id,
+        address,
         lambda agent: edits.reset_to_template(agent, request.POST.get("version", "")),
         "Reset to the template. The history has the text as it was.",
     )
 
 
 @require_POST
-def complete(request: Request, agent_id: str) -> HttpResponse:
-    return _change_memory(request, agent_id, edits.add_missing_sections, "Added the missing sections.")
+def complete(request: Request, address: str) -> HttpResponse:
+    return _change_memory(request, address, edits.add_missing_sections, "Added the missing sections.")
 
 
 def _use_default(request: Request, agent: OpenAgent, seen_version: str) -> HttpResponse:
     agent_settings.use_default_template(agent, seen_version)
     messages.success(request, "The default template applies.")
     if unsaved := _unsaved(request):
-        return _render(request, opening.open_record(agent.record, agent.actor), {"typed": unsaved["typed"]})
-    return redirect("template", agent.id)
+        return _render(request, opening.open_memory(agent.memory, agent.actor), {"typed": unsaved["typed"]})
+    return redirect("template", agent.address)
 
 
 def _change_memory(
-    request: Request, agent_id: str, change: Callable[[OpenAgent], Saved], done: str
+    request: Request, address: str, change: Callable[[OpenAgent], Saved], done: str
 ) -> HttpResponse:
     """A redirect would lose an unsaved template. A reload is safe without one: neither change repeats."""
-    agent = opening.open_agent(agent_id, actor(request))
+    agent = opened(request, address)
     unsaved = _unsaved(request)
     try:
         saved = change(agent)
     except WunderlandError as error:
         return _render(request, agent, unsaved | {"memory_error": error}, error.status)
     confirm(request, saved, done)
-    return _render(request, saved.agent, unsaved) if unsaved else redirect("agent", agent.id)
+    return _render(request, saved.agent, unsaved) if unsaved else redirect("agent", agent.address)
 
 
 def _unsaved(request: Request) -> dict[str, Any]:

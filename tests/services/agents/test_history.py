@@ -58,7 +58,7 @@ def test_an_agent_of_the_same_name_in_another_root_does_not_inherit_the_history(
 def test_a_version_is_found_by_id_or_by_version_but_only_for_its_own_agent(root):
     make_agent(root, "ada", "- a\n")
     make_agent(root, "bob", "- b\n")
-    head = open_agent("ada").record.head
+    head = open_agent("ada").memory.head
     for reference in (str(head.pk), head.text_id):
         assert history.find(open_agent("ada"), reference) == head
         with pytest.raises(NotFound, match="bob has no version"):
@@ -71,18 +71,18 @@ def test_removed_lines_are_listed_and_one_can_be_put_back_without_the_others(roo
     for fact in facts[:10]:
         writing.save(as_itself(open_agent("ada")), path.read_text().replace(fact, ""))
     agent = open_agent("ada")
-    losses = list(lines.removed(agent.record))
+    losses = list(lines.removed(agent.memory))
     assert [line.text + "\n" for line in losses] == facts[9::-1]
 
     history.put_back(agent, losses[3].pk)
     assert path.read_text() == "## Key Facts\n" + "".join([facts[6], *facts[10:]]) + "\n## Other\n- x\n"
-    assert lines.removed(agent.record).count() == 9
+    assert lines.removed(agent.memory).count() == 9
 
 
 def test_a_line_that_is_put_back_brings_its_section(root):
     path = make_agent(root, text="## A\n- a\n\n## B\n- b\n")
     agent = writing.save(as_itself(open_agent("ada")), "## A\n- a\n").agent
-    history.put_back(agent, lines.removed(agent.record).get().pk)
+    history.put_back(agent, lines.removed(agent.memory).get().pk)
     assert path.read_text() == "## A\n- a\n\n## B\n- b\n"
 
 
@@ -91,7 +91,7 @@ def test_a_line_is_put_back_under_its_own_parents(root, line):
     text = "## A\n### Notes\n- tea\n## B\n### Notes\n- coffee\n```\nmake test\n```\n"
     path = make_agent(root, text=text)
     agent = writing.save(open_agent("ada"), text.replace(line, "")).agent
-    history.put_back(agent, lines.removed(agent.record).get().pk)
+    history.put_back(agent, lines.removed(agent.memory).get().pk)
     assert path.read_text() == text
 
 
@@ -103,7 +103,7 @@ PATIENTS = (
 def test_a_removed_line_is_listed_with_its_path_although_another_parent_has_it_too(root):
     make_agent(root, text=PATIENTS)
     agent = writing.save(open_agent("ada"), PATIENTS.partition("## Bob")[0]).agent
-    assert [(line.section, line.text) for line in lines.removed(agent.record)] == [
+    assert [(line.section, line.text) for line in lines.removed(agent.memory)] == [
         ("Bob › Health", "- Allergic to penicillin"),
         ("Bob › Health", "- Asthma"),
     ]
@@ -112,7 +112,7 @@ def test_a_removed_line_is_listed_with_its_path_although_another_parent_has_it_t
 def test_a_line_that_is_put_back_brings_every_parent_and_does_not_join_a_namesake(root):
     path = make_agent(root, text=PATIENTS)
     agent = writing.save(open_agent("ada"), PATIENTS.partition("## Bob")[0]).agent
-    history.put_back(agent, lines.removed(agent.record).get(text="- Asthma").pk)
+    history.put_back(agent, lines.removed(agent.memory).get(text="- Asthma").pk)
     assert facts(path.read_text()) == {"Alice > Health > Allergic to penicillin", "Bob > Health > Asthma"}
 
 
@@ -120,9 +120,9 @@ def test_a_line_is_put_back_under_a_parent_that_has_been_renamed_since(root):
     path = make_agent(root, text="## Bob\n- likes tea\n- cycles\n- has asthma\n")
     writing.save(open_agent("ada"), "## Bob\n- likes tea\n- cycles\n")
     agent = writing.save(open_agent("ada"), "## Robert\n- likes tea\n- cycles\n").agent
-    history.put_back(agent, lines.removed(agent.record).get().pk)
+    history.put_back(agent, lines.removed(agent.memory).get().pk)
     assert path.read_text() == "## Robert\n- likes tea\n- cycles\n- has asthma\n"
-    assert not lines.removed(agent.record)
+    assert not lines.removed(agent.memory)
 
 
 def test_an_agent_that_removes_a_line_again_after_it_was_put_back_is_flagged(root):
@@ -130,6 +130,6 @@ def test_an_agent_that_removes_a_line_again_after_it_was_put_back_is_flagged(roo
     agent = live()
     output(agent.call_tool, "edit_working_memory", append="- its own")
     assert kinds(output(agent.call_tool, "edit_working_memory", old="- its own", new="")) == []
-    history.put_back(open_agent("ada"), lines.removed(open_agent("ada").record).get().pk)
+    history.put_back(open_agent("ada"), lines.removed(open_agent("ada").memory).get().pk)
     again = output(agent.call_tool, "edit_working_memory", old="- its own", new="")
     assert kinds(again) == ["persons_line_removed"]

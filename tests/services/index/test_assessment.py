@@ -50,6 +50,6 @@ def test_a_config_that_could_not_be_read_for_a_moment_does_not_stay_broken(root,
         failing.setattr(
             agent_config, "load", lambda _: agent_config.Config(problems=("Input/output error.",))
         )
-        assert open_agent().record.token_limit == 200
-    assert open_agent().record.token_limit == 5_000
+        assert open_agent().memory.token_limit == 200
+    assert open_agent().memory.token_limit == 5_000
     assert open_agent().record.problem == ""

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.django_db
 def writers():
     agent = open_agent("ada")
     text = agent.snapshot.text
-    blamed = lines.blame(agent.record, text, range(1, text.count("\n") + 1))
+    blamed = lines.blame(agent.memory, text, range(1, text.count("\n") + 1))
     return {line.text: line.version.author for line in blamed if line.version}
 
 
@@ -21,7 +21,7 @@ def test_blame_survives_rewrites_reordering_and_absence(root):
     writing.save(as_itself(open_agent("ada")), "- its own\n")
     writing.save(as_itself(open_agent("ada")), "- its own\n\n## Facts\n  - mine\n- old\n")
     assert writers() == {"- its own": "ada", "## Facts": "unknown", "  - mine": "owner", "- old": "unknown"}
-    assert not lines.removed(open_agent("ada").record)
+    assert not lines.removed(open_agent("ada").memory)
 
 
 def test_the_same_words_under_two_parents_have_two_writers_and_a_rename_changes_neither(root):
@@ -30,5 +30,5 @@ def test_the_same_words_under_two_parents_have_two_writers_and_a_rename_changes_
     text = "## Ann\n- likes tea\n- Status: done\n## Bob\n- Status: done\n"
     writing.save(as_itself(open_agent("ada")), text)
     agent = writing.save(as_itself(open_agent("ada")), text.replace("Ann", "Anne Smith")).agent
-    blamed = lines.blame(agent.record, agent.snapshot.text, [3, 5])
+    blamed = lines.blame(agent.memory, agent.snapshot.text, [3, 5])
     assert [line.version.author for line in blamed] == ["owner", "ada"]

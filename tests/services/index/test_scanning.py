@@ -59,7 +59,7 @@ def test_an_agent_that_is_opened_while_its_batch_is_being_read_gets_one_history(
     make_agent(root, "a")
     make_agent(root, "b")
     scanning.scan(track=opening_the_first)
-    assert sorted(Version.objects.values_list("agent__folder", "number")) == [("a", 1), ("b", 1)]
+    assert sorted(Version.objects.values_list("memory__agent__folder", "number")) == [("a", 1), ("b", 1)]
 
 
 def test_a_first_index_opens_a_transaction_for_each_batch_and_not_for_each_agent(root, monkeypatch):

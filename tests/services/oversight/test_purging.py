@@ -54,7 +54,7 @@ def test_a_purge_overrides_pins_and_policy_and_the_text_cannot_be_written_back(r
         for table in tables:
             cursor.execute(f"SELECT * FROM {table}")
             assert SECRET.lower() not in str(cursor.fetchall()).lower(), table
-    assert [version.author for version in open_agent().record.versions.order_by("number")] == [
+    assert [version.author for version in open_agent().memory.versions.order_by("number")] == [
         "unknown",
         "owner",
         "owner",
@@ -98,6 +98,6 @@ def test_a_purge_finds_either_encoding_of_an_accent_and_keeps_blame_and_put_back
     writing.save(mate, "- ask Zoe\u0308 Miller\n")
     assert purging.purge(owner(), "Zo\u00eb Miller").problems == []
     agent = open_agent()
-    assert lines.blame(agent.record, agent.snapshot.text, [1])[0].version.author == "mate"
-    history.put_back(agent, lines.removed(agent.record).get(text__contains="away").pk)
+    assert lines.blame(agent.memory, agent.snapshot.text, [1])[0].version.author == "mate"
+    history.put_back(agent, lines.removed(agent.memory).get(text__contains="away").pk)
     assert path.read_text() == "- ask [purged]\n- [purged] is away\n"

@@ -30,4 +30,4 @@ def test_a_rejected_line_that_returns_is_flagged_and_the_agent_gets_the_reason(r
 def test_a_line_that_the_reviewer_edited_out_is_remembered(root):
     under("review", root)
     decide(proposals.approve, live().update("- base\n- good\n- bad\n"), edited="- base\n- good\n")
-    assert [each.text for each in open_agent().record.rejections.all()] == ["- bad"]
+    assert [each.text for each in open_agent().memory.rejections.all()] == ["- bad"]

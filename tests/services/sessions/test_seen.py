@@ -86,7 +86,7 @@ def test_of_two_clients_on_one_session_the_one_that_read_less_is_flagged_and_quo
     answer = first.update("- base\n- new\n")
     assert answer["removed"] == ["- a person's line"]
     assert "persons_line_removed" in kinds(answer)
-    assert [flag.finding.kind for flag in open_agent().record.flags.all()] == ["persons_line_removed"]
+    assert [flag.finding.kind for flag in open_agent().memory.flags.all()] == ["persons_line_removed"]
 
 
 def test_under_guarded_the_removal_of_a_persons_line_is_held_but_that_of_the_agents_own_is_not(root):

@@ -189,9 +189,9 @@ def test_a_draft_is_saved_whole_after_its_file_was_deleted(root):
 def test_a_save_keeps_its_author_if_a_power_cut_undoes_its_last_step_during_the_next_save(root):
     path = make_agent(root)
     Intent.objects.create(
-        agent=open_agent().record, content="- new\n", author="ada", source="tool", created_at=timezone.now()
+        memory=open_agent().memory, content="- new\n", author="ada", source="tool", created_at=timezone.now()
     )
     path.write_text("- new\n")
     files.staging_path(path).write_text("- newer\n")
-    assert open_agent().record.head.author == "ada"
+    assert open_agent().memory.head.author == "ada"
     assert Intent.objects.count() == 0

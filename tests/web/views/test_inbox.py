@@ -20,7 +20,7 @@ def test_every_page_shows_how_many_changes_wait_and_the_age_of_the_oldest(root, 
         for number in range(4):
             answer = live(f"s{number}", name).update(f"- base\n- {number}\n")
             assert answer["status"] == "pending"
-    oldest = Proposal.objects.filter(agent__folder="cyd", session="s0")
+    oldest = Proposal.objects.filter(memory__agent__folder="cyd", session="s0")
     oldest.update(created_at=timezone.now() - timedelta(days=20))
     for page in ("/", "/agents/ada/", "/agents/bob/history/", "/inbox/"):
         assert "12 · oldest 20 d" in strip_tags(web.get(page).text), page

@@ -17,5 +17,5 @@ def test_the_second_of_two_rival_proposals_shows_a_conflict(root, web):
     assert "the file now has <code>- Plan: pro" in page.text
     assert path.read_text() == "- Plan: pro\n"
     assert [entry.proposal.pk for entry in queue()] == [team["proposal_id"]]
-    assert open_agent().record.head.author == "ada"
-    assert open_agent().record.head.note == "Approved by owner"
+    assert open_agent().memory.head.author == "ada"
+    assert open_agent().memory.head.note == "Approved by owner"

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from memory.core import files
-from memory.core.config import jsontext
+from memory.core.config import agent_config, jsontext
 from memory.core.config.agent_config import CONFIG_NAME
 from memory.core.environment import Environment
 from memory.core.errors import Unreadable
@@ -27,7 +28,7 @@ class Mode(StrEnum):
 
 @dataclass(frozen=True)
 class Project:
-    """An agent that the runtime has started from a project folder."""
+    """A folder with a config, from which the runtime is run."""
 
     seed_id: str
     config_path: Path
@@ -57,13 +58,16 @@ class Usage:
     @property
     def memory_ids(self) -> list[str]:
         """A project has one memory for `chat` and another for `start`."""
-        return sorted({self.project.chat_id, self.project.server_id}) if self.project else []
+        if self.project is None or not self.project.seed_id:
+            return []
+        return sorted({self.project.chat_id, self.project.server_id})
 
 
 class Registry:
     """The agents that the runtime knows. It reads its lists once, so make a new one for each request."""
 
-    def __init__(self, environment: Environment) -> None:
+    def __init__(self, environment: Environment, linked_configs: Sequence[Path] = ()) -> None:
+        self._linked_configs = linked_configs  # of projects that someone has added
         self.root = environment.runtime_root
         self._home = environment.runtime_home
 
@@ -71,7 +75,8 @@ class Registry:
         mode = None
         if root == self.root:
             mode = Mode.CHAT if name.startswith(_CHAT_PREFIX) else Mode.SERVER
-        return Usage(self.root, mode, self.projects.get(name))
+        project = self._linked.get(name) or self.projects.get(name)
+        return Usage(self.root, mode, project)
 
     def knows(self, runtime_id: str, folders: list[Path]) -> bool:
         """Whether the runtime lists a project by this id, or has left its database in one of `folders`."""
@@ -83,6 +88,22 @@ class Registry:
         oldest_first = known_projects(self._home)[::-1]
         by_chat_id = {project.chat_id: project for project in oldest_first}
         return by_chat_id | {project.server_id: project for project in oldest_first}
+
+    @cached_property
+    def _linked(self) -> dict[str, Project]:
+        """Only `start` lists a project, so one that is only chatted with must be linked by hand."""
+        projects = [Project(agent_config.load(path).seed_id, path) for path in self._linked_configs]
+        by_server_id = {project.server_id: project for project in projects if project.seed_id}
+        return by_server_id | {project.chat_id: project for project in projects}
+
+    def is_leftover(self, folder: Path) -> bool:
+        """`chat` leaves a folder with only a database, under an id that has no memory."""
+        try:
+            names = os.listdir(folder)  # noqa: PTH208
+        except OSError:
+            return False
+        only_database = "agent.db" in names and all(name.startswith(("agent.db", ".")) for name in names)
+        return only_database and folder.parent != self.root and clean_id(folder.name) not in self.projects
 
 
 def clean_id(name: str) -> str:

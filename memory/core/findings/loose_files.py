@@ -1,0 +1,36 @@
+"""Findings in a file that need not be any agent's, such as one in a pull request."""
+
+from pathlib import Path
+
+from memory.core import files
+from memory.core.config import agent_config
+from memory.core.environment import environment
+from memory.core.errors import NotFound
+from memory.core.findings import checks
+from memory.core.findings.kinds import Finding
+from memory.core.store import discovery
+from memory.core.store.location import Location
+from memory.core.store.snapshot import Snapshot
+from memory.core.text import decode
+
+
+def in_file(given: Path, runtime_name: str | None = None) -> list[Finding]:
+    """A file that would be no memory of its runtime where it lies is checked as if it were the main one."""
+    path = given.parent.resolve() / given.name
+    contents = files.read(path)
+    if contents is None:
+        raise NotFound(f"{given} does not exist. Check the path.")
+    runtime = discovery.runtime_for(path, runtime_name)
+    name = runtime.name_of(path)
+    if name is None or (
+        path.parent == runtime.folder
+        and name not in runtime.in_prompt
+        and not (runtime.folder / runtime.main).exists()
+    ):
+        name = runtime.main
+    location = Location(given.name, runtime.folder.parent, runtime.folder.name, runtime, name, environment())
+    config = agent_config.load(runtime.config_path) if runtime.documented else agent_config.Config()
+    snapshot = Snapshot(
+        location, location.stamps(), config, contents, decode(contents.data, given.name), None
+    )
+    return checks.in_text(snapshot, snapshot.text)

@@ -1,0 +1,190 @@
+"""What every runtime's module provides: a `Runtime` for an agent, and a `Delivery` for each memory."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import ClassVar
+
+from memory.core.config.agent_config import Config, Setting
+from memory.core.errors import InvalidInput
+from memory.core.markdown.layout import MARKDOWN, Layout
+from memory.core.messages import short_path
+from memory.core.prompt.counter import TokenCounter
+from memory.core.prompt.cut import Cut
+from memory.core.runtimes.measuring import measured
+from memory.core.text import Decoded
+
+MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdc", ".mdx", ".txt")
+
+
+class Reach(StrEnum):
+    IN_PROMPT = "in_prompt"
+    ON_DEMAND = "on_demand"  # the model reads it only if it asks for it
+    NEVER = "never"
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Something in a memory that its runtime cannot use. It becomes a finding."""
+
+    line: int | None
+    subject: str  # tells it from others, and is not shown
+    message: str
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """The one change to the config that would make a memory reach the model."""
+
+    setting: Setting
+    label: str
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """What a runtime does with one memory, by its config as it is now. This one delivers all of it."""
+
+    reach: Reach
+    reason: str  # for the page: what happens, and how we know
+    warnings: tuple[str, ...] = ()
+    remedy: Remedy | None = None
+
+    def cut(self, text: str, file: Decoded, budget: int, counter: TokenCounter) -> Cut:
+        """`file` has the line ends that `text` would be saved with."""
+        return measured(text, text, counter)
+
+    def faults(self, text: str) -> Iterable[Fault]:
+        return ()
+
+    def check_storable(self, text: str, before: str) -> None:
+        """Raises if the runtime would stop working with this text."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """An agent that could be added."""
+
+    runtime: "Runtime"
+    id: str  # a suggestion, which is made safe and unique before it is used
+    name: str
+    description: str = ""
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """The program that builds one agent's prompt, with the place where it keeps that agent's files."""
+
+    path: Path  # as it was added: the folder of the memories, unless `folder` says otherwise
+    config_path: Path
+
+    name: ClassVar[str]  # as in `--runtime`
+    title: ClassVar[str]
+    release: ClassVar[str] = ""  # the version that this module describes
+    layout: ClassVar[Layout] = MARKDOWN
+    template: ClassVar[str] = ""
+    # Whether it has the documented budget, template, buffer and agent.config.json.
+    documented: ClassVar[bool] = False
+    do_not_call_in_templates = True  # so that a page can read these from the class
+
+    @classmethod
+    def discover(cls) -> Iterator["Runtime"]:
+        """Its agents on this machine. No memory is read."""
+        return iter(())
+
+    @classmethod
+    def recognises(cls, path: Path) -> bool:
+        """Whether a path is surely this runtime's, so that nobody need say so."""
+        return False
+
+    @classmethod
+    def at(cls, path: Path) -> "Runtime":
+        """The agent that someone means by a folder, which may be the one above that of its memories."""
+        raise NotImplementedError
+
+    @classmethod
+    def holding(cls, file: Path) -> "Runtime":
+        """The agent that a memory file belongs to."""
+        return cls.at(file.parent)
+
+    def candidate(self) -> Candidate:
+        return Candidate(self, f"{self.name}-{self.folder.name}", f"{self.title}: {self.folder.name}")
+
+    @property
+    def label(self) -> str:
+        return f"{self.title} {self.release}".strip()
+
+    @property
+    def folder(self) -> Path:
+        return self.path
+
+    @property
+    def main(self) -> str:
+        return "MEMORY.md"
+
+    @property
+    def in_prompt(self) -> tuple[str, ...]:
+        """The memories that its prompt has a place for, in their order there."""
+        return (self.main,)
+
+    @property
+    def on_demand_folder(self) -> Path | None:
+        """Where any further markdown file is a memory too."""
+        return None
+
+    def memories(self) -> list[str]:
+        """The main memory, and the others that have a file. A name is a path within `folder`."""
+        names = [name for name in self.in_prompt if name != self.main and os.path.lexists(self.folder / name)]
+        if self.on_demand_folder:
+            found = (path.relative_to(self.folder).as_posix() for path in markdown_in(self.on_demand_folder))
+            names += sorted(name for name in found if name not in self.in_prompt and self.may_have(name))
+        return [self.main, *names]
+
+    def may_have(self, name: str) -> bool:
+        """Whether a file of this name would be a memory. No such name leaves the folder."""
+        if name in self.in_prompt:
+            return True
+        *folders, file = name.split("/")
+        return (
+            self.on_demand_folder is not None
+            and file.endswith(".md")
+            and not any(folder.endswith(".md") for folder in folders)
+            and all(map(_is_plain_name, (*folders, file)))
+            and self.folder.joinpath(name).is_relative_to(self.on_demand_folder)
+        )
+
+    def name_of(self, file: Path) -> str | None:
+        """The name that a file has as one of these memories, if it is one."""
+        name = file.relative_to(self.folder).as_posix() if file.is_relative_to(self.folder) else ""
+        return name if self.may_have(name) else None
+
+    def inputs(self, memory: str) -> list[Path]:
+        """The other files and folders that `delivery` looks at for this memory."""
+        return [self.config_path] if memory in self.in_prompt else []
+
+    def delivery(self, memory: str, config: Config) -> Delivery:
+        """`config` is the agent's agent.config.json, if the runtime is `documented`."""
+        raise NotImplementedError
+
+    def lock_for(self, file: Path) -> Path | None:
+        """The lock file that the runtime itself takes before it writes, if it takes one."""
+        return None
+
+    def check_config_writable(self) -> None:
+        raise InvalidInput(
+            f"{self.title} would ignore that setting, and its own config is read-only here. "
+            f"Its settings are in {short_path(self.config_path)}."
+        )
+
+
+def markdown_in(folder: Path) -> Iterator[Path]:
+    """At any depth. Hidden files and folders are left out, and so are our lock and staging files."""
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        yield from (Path(parent, name) for name in names if name.endswith(".md") and not name.startswith("."))
+
+
+def _is_plain_name(name: str) -> bool:
+    forbidden = "\\:" if os.name == "nt" else "\\"
+    return name.isprintable() and name[:1] not in ("", ".") and set(name).isdisjoint(forbidden)

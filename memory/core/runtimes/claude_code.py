@@ -1,0 +1,230 @@
+"""Claude Code's auto memory: an index that goes into each session, and topics that it links to."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import pyromark
+
+from memory.core.config.agent_config import Config
+from memory.core.messages import quoted, short_path
+from memory.core.prompt.counter import TokenCounter
+from memory.core.prompt.cut import Cut, Gauge
+from memory.core.runtimes.base import Candidate, Delivery, Fault, Reach, Runtime
+from memory.core.runtimes.measuring import lost_between, measured
+from memory.core.runtimes.their_config import folder_from, picked, real, value_at
+from memory.core.text import Decoded, split_lines, utf16_length, utf16_slice, with_lf
+
+LINES = 200
+UNITS = 25_000
+_FRONT_MATTER = re.compile(r"---\s*\n.*?---\s*", re.DOTALL)
+_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+_FILE_LINK = re.compile(r"(?![a-z][a-z0-9+.-]*:|/|~)([^#?]+\.md)(?:[#?].*)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Index(Delivery):
+    folder: Path = Path()
+    topics: tuple[str, ...] = ()
+
+    def cut(self, text: str, file: Decoded, budget: int, counter: TokenCounter) -> Cut:
+        loaded = _loaded(text)
+        numbers = list(loaded)
+        whole = "\n".join(loaded.values()).strip()
+        # Its search for comments drops CR, so that counts only in a text with none.
+        counted = whole if "<!--" in text else file.with_line_ends(whole)
+        given = "\n".join(counted.split("\n")[:LINES])
+        if utf16_length(given) > UNITS:
+            given = utf16_slice(given, 0, UNITS + 1).rpartition("\n")[0] or utf16_slice(given, 0, UNITS)
+        given = with_lf(given.removesuffix("\r"))
+        lost, fragment, _ = lost_between(whole, given)
+        dropped = range(numbers[lost[0] - 1], numbers[-1] + 1) if lost else range(0)
+        written = (number for number, line in enumerate(split_lines(text), 1) if line.strip())
+        ignored = [number for number in written if number not in loaded and number not in dropped]
+        gauges = Gauge(len(loaded), LINES, "line"), Gauge(utf16_length(counted), UNITS, "character")
+        cut = measured(whole, given, counter, gauges, ignored)
+        return replace(cut, dropped_lines=tuple(dropped), fragment=fragment)
+
+    def faults(self, text: str) -> Iterator[Fault]:
+        links = list(_links(text))
+        for number, target in links:
+            if not os.path.lexists(self.folder / target):
+                message = f"This links to {quoted(target)}, but there is no such file. Mend or remove it."
+                yield Fault(number, target, message)
+        linked = {os.path.normpath(target) for _, target in links}
+        for topic in self.topics:
+            if os.path.normpath(topic) not in linked and not _mentions(text, topic):
+                message = (
+                    f"The index does not link the topic {quoted(topic)}, so the model is not told of it."
+                )
+                yield Fault(None, topic, message)
+
+
+@dataclass(frozen=True)
+class ClaudeCode(Runtime):
+    name = "claude-code"
+    title = "Claude Code"
+    release = "2.1.358"
+
+    @classmethod
+    def discover(cls) -> Iterator[Runtime]:
+        settings = _home() / "settings.json"
+        folders = sorted(_home().glob("projects/*/memory"))
+        if moved := picked(settings, json.loads, _settings).value[1]:
+            folders.append(moved)
+        return (cls(real(folder), settings) for folder in folders if any(folder.glob("[!.]*.md")))
+
+    @classmethod
+    def recognises(cls, path: Path) -> bool:
+        if path.name == "memory":
+            return path.parent.parent.name == "projects" or (path / "MEMORY.md").is_file()
+        return path.parent.name == "projects" and (path / "memory/MEMORY.md").is_file()
+
+    @classmethod
+    def at(cls, path: Path) -> Runtime:
+        """`path` may also be a project itself, or its folder under `projects`."""
+        choices = (_home() / "projects" / _slug(str(path)) / "memory", path, path / "memory")
+        folder = real(next((each for each in choices if (each / "MEMORY.md").exists()), path))
+        is_in_a_home = folder.name == "memory" and folder.parent.parent.name == "projects"
+        return cls(folder, (folder.parents[2] if is_in_a_home else _home()) / "settings.json")
+
+    @classmethod
+    def holding(cls, file: Path) -> Runtime:
+        return replace(cls.at(file.parent), path=file.parent)
+
+    def candidate(self) -> Candidate:
+        slug = self.folder.parent.name if self.folder.name == "memory" else self.folder.name
+        project = _project_of(slug)
+        # With the project gone, the slug cannot tell a hyphen from a slash. The home folder is left out.
+        name = project.name if project else re.sub(r"^(\w-)?-(home|Users)-[^-]+-", "", slug).strip("-")
+        return Candidate(
+            self, f"claude-{name}", f"{self.title}: {name}", short_path(project) if project else ""
+        )
+
+    @property
+    def on_demand_folder(self) -> Path:
+        return self.folder
+
+    def inputs(self, memory: str) -> list[Path]:
+        if memory != self.main:
+            return []
+        folders = {(self.folder / name).parent for name in self.memories()}  # a new topic changes its folder
+        return [self.config_path, *sorted(folders)]
+
+    def delivery(self, memory: str, config: Config) -> Delivery:
+        if memory != self.main:
+            return Delivery(
+                Reach.ON_DEMAND,
+                f"This topic is read on demand, and is not in the prompt, which has only {self.main}.",
+            )
+        settings = picked(self.config_path, json.loads, _settings)
+        reach = Reach.IN_PROMPT
+        reason = (
+            f"Each session starts with the first {LINES} lines, within {UNITS:,} characters, and without "
+            "front matter or comment blocks. Of a cut it tells the model, but not you."
+        )
+        if not settings.value[0]:
+            reach = Reach.NEVER
+            reason = (
+                f"The model gets none of it: autoMemoryEnabled is false in {short_path(self.config_path)}."
+            )
+        return _Index(reach, reason, settings.warnings, folder=self.folder, topics=tuple(self.memories()[1:]))
+
+
+def _home() -> Path:
+    return folder_from("CLAUDE_CONFIG_DIR", "~/.claude")
+
+
+def _settings(data: object) -> tuple[bool, Path | None]:
+    """Whether the memory is on, and the folder that it has been moved to."""
+    moved = value_at(data, "autoMemoryDirectory")
+    usable = isinstance(moved, str) and moved.isprintable() and Path(moved).parts[:1] != ()
+    return value_at(data, "autoMemoryEnabled") is not False, real(moved) if usable else None
+
+
+def _slug(path: str) -> str:
+    return re.sub("[^A-Za-z0-9]", "-", path)
+
+
+@lru_cache(maxsize=1_000)
+def _project_of(slug: str) -> Path | None:
+    """The folder whose path has this slug. Only folders on the way to it are listed."""
+    waiting = [Path(f"{slug[0]}:/" if os.name == "nt" else "/")]
+    for folder in waiting:
+        try:
+            children = [child for child in folder.iterdir() if f"{slug}-".startswith(f"{_slug(str(child))}-")]
+        except OSError:
+            continue
+        for child in children:
+            if _slug(str(child)) == slug:
+                return child
+        waiting += children
+    return None
+
+
+def _events(text: str) -> Iterator[tuple[Any, int, int]]:
+    """The parser's events, each with the numbers of its first and last line."""
+    data = text.encode()
+    events: Any = pyromark.events_with_range(text)
+    number = 1
+    at = 0
+    for event, span in events:
+        if isinstance(event, dict) and "End" not in event:
+            number += data.count(b"\n", at, span["start"])
+            at = max(at, span["start"])
+            if "Start" in event:
+                yield event["Start"], number, number + data.count(b"\n", span["start"], span["end"] - 1)
+
+
+def _loaded(text: str) -> dict[int, str]:
+    """The lines that count towards the limits, by their numbers."""
+    if front_matter := _FRONT_MATTER.match(text):
+        text = "\n" * front_matter[0].count("\n") + text[front_matter.end() :]
+    lines = dict(enumerate(split_lines(text), 1))
+    nested_until = 0
+    for tag, first, last in _events(text) if "<!--" in text else ():
+        if isinstance(tag, dict) and tag.keys() & {"List", "BlockQuote"}:
+            nested_until = max(nested_until, last)
+        elif tag == "HtmlBlock" and first > nested_until and lines[first].lstrip().startswith("<!--"):
+            _drop_comments(lines, first, last)
+    written = [number for number, line in lines.items() if line.strip()]
+    return {number: line for number, line in lines.items() if written and written[0] <= number <= written[-1]}
+
+
+def _drop_comments(lines: dict[int, str], first: int, last: int) -> None:
+    """Text after a comment stays. A block with none takes the blank lines after it along."""
+    block = "\n".join(lines[number] for number in range(first, last + 1))
+    rest = _COMMENT.sub("", block)
+    if rest == block:  # it is never closed
+        return
+    for number in range(first, last + 1):
+        del lines[number]
+    if rest.strip():
+        kept = rest.split("\n")
+        others = sorted([*lines.items(), *enumerate(kept, last - len(kept) + 1)])
+        lines.clear()
+        lines.update(others)
+        return
+    while lines.get(last := last + 1) == "":
+        del lines[last]
+
+
+def _links(text: str) -> Iterator[tuple[int, str]]:
+    """Each link to a markdown file by a relative path, with its line."""
+    for tag, number, _ in _events(text):
+        if isinstance(tag, dict) and "Link" in tag:
+            link = _FILE_LINK.fullmatch(unquote(tag["Link"]["dest_url"]))
+            if link and link[1].isprintable():
+                yield number, link[1]
+
+
+def _mentions(text: str, topic: str) -> bool:
+    """A model finds a file by its bare name too, and by one in double brackets."""
+    name = re.escape(topic.removesuffix(".md"))
+    return bool(re.search(rf"(?<![\w-]){name}\.md\b|\[\[{name}]]", text))

@@ -1,0 +1,136 @@
+"""Hermes: two files of entries. It cuts nothing, and refuses to add to a file that is full."""
+
+import os
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from memory.core.config.agent_config import Config
+from memory.core.errors import LimitExceeded
+from memory.core.markdown.layout import ENTRIES, SEPARATOR
+from memory.core.messages import short_path
+from memory.core.prompt.counter import TokenCounter
+from memory.core.prompt.cut import Cut, Gauge
+from memory.core.runtimes.base import Candidate, Delivery, Fault, Reach, Runtime
+from memory.core.runtimes.measuring import measured
+from memory.core.runtimes.their_config import folder_from, picked, positive, real, value_at
+from memory.core.text import Decoded
+
+# For each file: the keys of its switch and its limit, and the default limit.
+_KEYS = {
+    "MEMORY.md": ("memory_enabled", "memory_char_limit", 2_200),
+    "USER.md": ("user_profile_enabled", "user_char_limit", 1_375),
+}
+
+
+@dataclass(frozen=True)
+class _Store(Delivery):
+    limit: int = 0
+
+    def cut(self, text: str, file: Decoded, budget: int, counter: TokenCounter) -> Cut:
+        loaded = _loaded(text)
+        return measured(loaded, loaded, counter, [Gauge(len(loaded), self.limit, "character")])
+
+    def faults(self, text: str) -> Iterator[Fault]:
+        if (excess := len(_loaded(text)) - self.limit) > 0:
+            yield Fault(
+                None,
+                "full",
+                f"It is {excess:,} over its limit of {self.limit:,} characters, so Hermes can add nothing.",
+            )
+        stuck = "so Hermes refuses to replace or remove any entry"
+        if text.strip() != ENTRIES.tidied(text).strip():
+            yield Fault(
+                None, "untidy", f"An entry is empty or has space around it, {stuck}. Saving mends it."
+            )
+        for entry in self._too_long(text):
+            line = text.count("\n", 0, text.index(entry)) + 1
+            yield Fault(line, entry, f"This entry alone is over the limit, {stuck}. Shorten it.")
+
+    def check_storable(self, text: str, before: str) -> None:
+        if len(self._too_long(text)) > len(self._too_long(before)):
+            raise LimitExceeded(
+                f"An entry is longer than {self.limit:,} characters, and Hermes would stop changing this "
+                f"file. Shorten it, or split it with a line that holds only {SEPARATOR}."
+            )
+
+    def _too_long(self, text: str) -> list[str]:
+        return [entry for entry in ENTRIES.split(text) if len(entry) > self.limit]
+
+
+@dataclass(frozen=True)
+class Hermes(Runtime):
+    name = "hermes"
+    title = "Hermes"
+    release = "0.19.0"
+    layout = ENTRIES
+
+    @classmethod
+    def discover(cls) -> Iterator[Runtime]:
+        usual = (
+            Path(os.environ.get("LOCALAPPDATA", "~"), "hermes") if sys.platform == "win32" else "~/.hermes"
+        )
+        home = folder_from("HERMES_HOME", usual)
+        return (
+            cls.at(each) for each in (home, *sorted(home.glob("profiles/*"))) if (each / "memories").is_dir()
+        )
+
+    @classmethod
+    def recognises(cls, path: Path) -> bool:
+        folder = path if path.name == "memories" else path / "memories"
+        return any((folder / name).is_file() for name in _KEYS)
+
+    @classmethod
+    def at(cls, path: Path) -> Runtime:
+        folder = path / "memories" if (path / "memories").is_dir() else path
+        return cls(real(folder), folder.parent / "config.yaml")
+
+    def candidate(self) -> Candidate:
+        home = self.config_path.parent
+        if home.parent.name == "profiles":
+            return Candidate(self, f"{self.name}-{home.name}", f"{self.title}: {home.name}", short_path(home))
+        return Candidate(self, self.name, self.title, short_path(home))
+
+    @property
+    def in_prompt(self) -> tuple[str, ...]:
+        return tuple(_KEYS)
+
+    def delivery(self, memory: str, config: Config) -> Delivery:
+        settings = picked(self.config_path, _yaml, _limits)
+        enabled, limit = settings.value[memory]
+        reason = (
+            f"It reads this file when a session starts, and cuts nothing. Past {limit:,} characters it adds "
+            f"no more. A line that holds only {SEPARATOR} separates two entries."
+        )
+        if not enabled:
+            reason = f"The model gets none of it: memory.{_KEYS[memory][0]} is false."
+        reach = Reach.IN_PROMPT if enabled else Reach.NEVER
+        return _Store(reach, f"{reason} {settings.source}".strip(), settings.warnings, limit=limit)
+
+    def lock_for(self, file: Path) -> Path:
+        return file.with_name(f"{file.name}.lock")
+
+
+def _loaded(text: str) -> str:
+    """Exact duplicates are dropped."""
+    return ENTRIES.joined(dict.fromkeys(ENTRIES.split(text)))
+
+
+def _yaml(text: str) -> object:
+    import yaml  # seldom needed, so not imported at start-up
+
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError:
+        raise ValueError("not YAML") from None
+
+
+def _limits(data: object) -> dict[str, tuple[bool, int]]:
+    return {
+        name: (
+            value_at(data, "memory", switch) is not False,
+            positive(value_at(data, "memory", key)) or usual,
+        )
+        for name, (switch, key, usual) in _KEYS.items()
+    }

@@ -1,0 +1,215 @@
+"""OpenClaw: a workspace whose files share one limit, and which loses the middle of a long one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from memory.core import files
+from memory.core.config.agent_config import Config
+from memory.core.errors import Unreadable
+from memory.core.messages import short_path
+from memory.core.prompt.counter import TokenCounter
+from memory.core.prompt.cut import Cut, Gauge
+from memory.core.runtimes.base import Candidate, Delivery, Reach, Runtime
+from memory.core.runtimes.measuring import lost_between, measured
+from memory.core.runtimes.their_config import Picked, folder_from, picked, positive, real, value_at
+from memory.core.text import BOM, Decoded, utf16_length, utf16_slice, with_lf
+
+_CONFIG_NAME = "openclaw.json"
+_REQUIRED = ("AGENTS.md", "SOUL.md", "IDENTITY.md")  # a missing one costs a note
+_ORDER = (*_REQUIRED, "USER.md", "BOOTSTRAP.md", "MEMORY.md")
+_USER_UNITS = 4_000
+_FEWEST_UNITS = 64  # with less left of the total, a file is skipped
+_FEWEST_BESIDE_MARKER = 16
+
+
+@dataclass(frozen=True)
+class _Limits:
+    each: int = 20_000
+    total: int = 60_000
+    injected: bool = True
+    workspace: Path | None = None
+
+
+@dataclass(frozen=True)
+class _Bootstrap(Delivery):
+    name: str = ""
+    limit: int = 0
+
+    def cut(self, text: str, file: Decoded, budget: int, counter: TokenCounter) -> Cut:
+        raw = ((BOM if file.bom else "") + file.with_line_ends(text)).rstrip()
+        gauge = Gauge(utf16_length(raw), self.limit, "character")
+        if gauge.room >= 0:
+            return measured(text.rstrip(), text.rstrip(), counter, [gauge])
+        head, marker, tail = _shortened(raw, self.name, self.limit)
+        head = head.removeprefix(BOM)
+        dropped, fragment, last_fragment = lost_between(text, head, tail)
+        cut = measured(text.rstrip(), with_lf(head + marker + tail), counter, [gauge])
+        return replace(cut, dropped_lines=dropped, fragment=fragment, last_fragment=last_fragment)
+
+
+@dataclass(frozen=True)
+class OpenClaw(Runtime):
+    name = "openclaw"
+    title = "OpenClaw"
+    release = "2026.9.6"
+
+    @classmethod
+    def discover(cls) -> Iterator[Runtime]:
+        config_path = _usual_config()
+        workspaces = [*_workspaces(config_path), *map(real, sorted(_state().glob("workspace-*")))]
+        return (cls(each, config_path) for each in dict.fromkeys(workspaces) if each.is_dir())
+
+    @classmethod
+    def recognises(cls, path: Path) -> bool:
+        has_persona = (path / "SOUL.md").is_file() or (path / "IDENTITY.md").is_file()
+        has_notes = (path / "MEMORY.md").is_file() and (path / "memory").is_dir()
+        is_workspace = (has_persona or has_notes) and not (path / "memories").is_dir()
+        return is_workspace or (path / _CONFIG_NAME).is_file()
+
+    @classmethod
+    def at(cls, path: Path) -> Runtime:
+        if (path / _CONFIG_NAME).is_file() and (path / "workspace").is_dir():
+            path = real(path / "workspace")
+        beside = path.parent / _CONFIG_NAME
+        return cls(path, beside if beside.is_file() else _usual_config())
+
+    @classmethod
+    def holding(cls, file: Path) -> Runtime:
+        return cls.at(
+            file.parent.parent if file.parent.name == "memory" and file.name not in _ORDER else file.parent
+        )
+
+    def candidate(self) -> Candidate:
+        agent = _workspaces(self.config_path).get(self.folder, self.folder.name.removeprefix("workspace-"))
+        if agent in ("", "main", "workspace"):
+            return Candidate(self, self.name, self.title, short_path(self.folder))
+        return Candidate(self, f"{self.name}-{agent}", f"{self.title}: {agent}", short_path(self.folder))
+
+    @property
+    def in_prompt(self) -> tuple[str, ...]:
+        return ("USER.md", self.main)
+
+    @property
+    def on_demand_folder(self) -> Path:
+        return self.folder / "memory"
+
+    def inputs(self, memory: str) -> list[Path]:
+        if memory not in self.in_prompt:
+            return []
+        return [self.config_path, *(self.folder / name for name in _ORDER[: _ORDER.index(memory)])]
+
+    def delivery(self, memory: str, config: Config) -> Delivery:
+        if memory not in self.in_prompt:
+            return Delivery(Reach.ON_DEMAND, "This note is read on demand, and is not in the prompt.")
+        settings = _read(self.config_path)
+        agent = _workspaces(self.config_path).get(self.folder, "")
+        limits = settings.value[agent]
+        used = self._used_before(memory, limits)
+        limit = _limit_for(memory, limits, sum(used.values()))
+        reason = f"Past {limit:,} characters it drops the middle of this file."
+        if others := ", ".join(f"{name} {units:,}" for name, units in used.items() if units):
+            reason += f" Its files share {limits.total:,}, and those before this one use: {others}."
+        if not limits.injected:
+            reason = 'The model gets none of it: contextInjection is "never".'
+        reach = Reach.IN_PROMPT if limits.injected else Reach.NEVER
+        return _Bootstrap(
+            reach, f"{reason} {settings.source}".strip(), settings.warnings, name=memory, limit=limit
+        )
+
+    def _used_before(self, memory: str, limits: _Limits) -> dict[str, int]:
+        used: dict[str, int] = {}
+        for name in _ORDER[: _ORDER.index(memory)]:
+            used[name] = _units_used(self.folder / name, _limit_for(name, limits, sum(used.values())))
+        return used
+
+
+def _limit_for(name: str, limits: _Limits, used: int) -> int:
+    left = limits.total - used
+    return min(limits.each, left, _USER_UNITS if name == "USER.md" else left) if left >= _FEWEST_UNITS else 0
+
+
+def _units_used(path: Path, limit: int) -> int:
+    """A long AGENTS.md is shortened by a rule of its own. It is taken to cost what another file would."""
+    try:
+        contents = files.read(path)
+    except Unreadable:
+        return limit
+    if contents is None:
+        return min(limit, utf16_length(f"[MISSING] Expected at: {path}")) if path.name in _REQUIRED else 0
+    raw = contents.data.decode(errors="replace").rstrip()
+    return utf16_length(raw if utf16_length(raw) <= limit else "".join(_shortened(raw, path.name, limit)))
+
+
+def _shortened(raw: str, name: str, limit: int) -> tuple[str, str, str]:
+    """The start that stays, the marker, and the end that stays."""
+    length = utf16_length(raw)
+
+    def long_marker(head: int, tail: int) -> str:
+        counts = f"…(truncated {name}: kept {head}+{tail} chars of {length})…"
+        marker = f"\n[...truncated, read {name} for full content...]\n{counts}\n"
+        return ("\n" if head else "") + marker + ("\n" if tail else "")
+
+    def short_marker(head: int, tail: int) -> str:
+        return f"[…truncated {head}+{tail}/{length}]"
+
+    marker = long_marker if limit - len(long_marker(1, 1)) >= _FEWEST_BESIDE_MARKER else short_marker
+    head = tail = 0
+    for _ in range(3):  # the marker holds the counts, so its length depends on them
+        room = max(0, limit - len(marker(head, tail)))
+        head, tail = room * 3 // 4, room // 4
+    tail = max(0, min(tail, limit - head - len(marker(head, tail))))
+    return utf16_slice(raw, 0, head), marker(head, tail)[:limit], utf16_slice(raw, length - tail, length)
+
+
+def _state() -> Path:
+    return folder_from("OPENCLAW_STATE_DIR", "~/.openclaw")
+
+
+def _usual_config() -> Path:
+    return folder_from("OPENCLAW_CONFIG_PATH", _state() / _CONFIG_NAME)
+
+
+def _read(config_path: Path) -> Picked[dict[str, _Limits]]:
+    import json5  # seldom needed, so not imported at start-up
+
+    return picked(config_path, json5.loads, _agents)
+
+
+def _workspaces(config_path: Path) -> dict[Path, str]:
+    """The id of each workspace's agent. The main one's is "" unless the config has an entry for it."""
+    agents = _read(config_path).value
+    shared = agents[""].workspace
+    main = shared or folder_from("OPENCLAW_WORKSPACE_DIR", config_path.parent / "workspace")
+    found = {main: ""}
+    for number, (agent, limits) in enumerate(list(agents.items())[1:]):
+        usual = shared / agent if shared else config_path.parent / f"workspace-{agent}"
+        is_default = agent == "main" or (number == 0 and "main" not in agents and not usual.is_dir())
+        found[limits.workspace or (main if is_default else real(usual))] = agent
+    return found
+
+
+def _agents(data: object) -> dict[str, _Limits]:
+    """By id. The defaults come first, under ""."""
+    defaults = _limits(value_at(data, "agents", "defaults"), _Limits())
+    listed = value_at(data, "agents", "list")  # the older form
+    entries = {str(value_at(each, "id")): each for each in listed} if isinstance(listed, list) else {}
+    if isinstance(named := value_at(data, "agents", "entries"), dict):
+        entries |= named
+    own = {
+        agent: _limits(entry, defaults) for agent, entry in entries.items() if agent and agent.isprintable()
+    }
+    return {"": defaults, **own}
+
+
+def _limits(entry: object, inherited: _Limits) -> _Limits:
+    workspace = value_at(entry, "workspace")
+    injection = value_at(entry, "contextInjection")
+    return _Limits(
+        each=positive(value_at(entry, "bootstrapMaxChars")) or inherited.each,
+        total=positive(value_at(entry, "bootstrapTotalMaxChars")) or inherited.total,
+        injected=inherited.injected if injection is None else injection != "never",
+        workspace=real(workspace)
+        if workspace and isinstance(workspace, str) and workspace.isprintable()
+        else None,
+    )

@@ -1,0 +1,97 @@
+"""The agents that were added from outside the roots. It is a file, since the library has no database."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from memory.core import files
+from memory.core.environment import environment
+from memory.core.errors import InvalidInput, Unreadable
+from memory.core.runtimes.base import Runtime
+from memory.core.runtimes.known import runtime_named
+from memory.core.text import printable
+
+FILE_NAME = "added-agents.json"
+
+
+@dataclass(frozen=True)
+class Added:
+    id: str
+    runtime: str
+    path: str
+    config_path: str  # kept, since a server may not have the variables that it was found by
+    name: str = ""
+    description: str = ""
+    with_root: str = ""  # an example is listed only while the root that it was made in is
+
+    @property
+    def bound_runtime(self) -> Runtime:
+        return runtime_named(self.runtime)(Path(self.path), Path(self.config_path))
+
+    @property
+    def place(self) -> tuple[Path, str]:
+        """Its root and name. A folder of the documented kind has the same whether added or found."""
+        path = Path(self.path)
+        return (path.parent, path.name) if runtime_named(self.runtime).documented else (path, self.id)
+
+
+def load() -> tuple[Added, ...]:
+    """Raises `Unreadable` if the file is damaged."""
+    path = _path()
+    stamp = files.stamp(path)
+    if stamp is None:
+        return ()
+    return _read(path) if stamp.recent else _read_once(path, stamp)
+
+
+@contextmanager
+def changing() -> Iterator[list[Added]]:
+    """The list, for the block to change while it is locked."""
+    path = _path()
+    with files.locked(path):
+        before = _read(path)
+        entries = list(before)
+        yield entries
+        if tuple(entries) != before:
+            files.replace(path, dumped(entries), new_mode=0o600)
+
+
+def dumped(entries: list[Added]) -> bytes:
+    return json.dumps([asdict(entry) for entry in entries], indent=2, ensure_ascii=False).encode() + b"\n"
+
+
+def parsed(data: bytes) -> tuple[Added, ...]:
+    """Raises `ValueError` for anything but a list as `dumped` writes it."""
+    try:
+        entries = tuple(Added(**fields) for fields in json.loads(data))
+        for entry in entries:
+            runtime_named(entry.runtime)
+            is_text = all(printable(value) == value for value in asdict(entry).values())
+            if not (is_text and entry.id and "/" not in entry.id and Path(entry.path).is_absolute()):
+                raise ValueError(entry.id)
+    except (TypeError, InvalidInput, RecursionError) as error:
+        raise ValueError("not a list of agents") from error
+    return entries
+
+
+def _path() -> Path:
+    return environment().data_dir / FILE_NAME
+
+
+@lru_cache(maxsize=2)
+def _read_once(path: Path, _: files.Stamp) -> tuple[Added, ...]:
+    return _read(path)
+
+
+def _read(path: Path) -> tuple[Added, ...]:
+    contents = files.read(path)
+    try:
+        return parsed(contents.data) if contents else ()
+    except ValueError:
+        raise Unreadable(
+            f"{path} is damaged, or from a newer release, so the added agents are not listed. "
+            "Mend it, or delete it and add them again under the same ids."
+        ) from None

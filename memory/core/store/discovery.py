@@ -1,0 +1,196 @@
+"""Other runtimes' files are personal, so they are offered, and taken in only when someone asks."""
+
+import re
+from dataclasses import dataclass, replace
+from itertools import chain, count, islice
+from pathlib import Path
+
+from memory.core import limits
+from memory.core.errors import AlreadyExists, InvalidInput, LimitExceeded, NotFound
+from memory.core.runtimes.base import MARKDOWN_SUFFIXES, Candidate, Runtime
+from memory.core.runtimes.known import PLAIN_FILE, all_runtimes, runtime_named
+from memory.core.runtimes.standard import MEMORY_NAME, PERSONA_NAME, Standard
+from memory.core.runtimes.their_config import real
+from memory.core.store import added
+from memory.core.store.added import Added
+from memory.core.store.catalog import Catalog
+from memory.core.store.location import Location
+from memory.core.text import printable
+
+_LONGEST_SUGGESTION = 60
+_MOST_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Found:
+    candidate: Candidate  # with the id that it has, or would get
+    added: bool
+
+    def describe(self) -> dict[str, object]:
+        runtime = self.candidate.runtime
+        return {
+            "id": self.candidate.id,
+            "runtime": runtime.name,
+            "path": str(runtime.path),
+            "added": self.added,
+            "name": self.candidate.name,
+        }
+
+
+def discover() -> list[Found]:
+    catalog = Catalog()
+    ids = {Path(entry.path): entry.id for entry in catalog.added.values()}
+    found: dict[Path, Found] = {}
+    for kind in all_runtimes().values():
+        for runtime in kind.discover():
+            if runtime.path not in found and _is_text(runtime.path):
+                candidate = runtime.candidate()
+                offered = {each.candidate.id.casefold() for each in found.values()}
+                agent_id = ids.get(runtime.path) or _free_id(candidate.id, catalog, offered)
+                found[runtime.path] = Found(replace(candidate, id=agent_id), runtime.path in ids)
+    return list(found.values())
+
+
+def other_markdown(location: Location) -> list[str]:
+    """A few markdown files in and just below an agent's folder that are none of its memories."""
+    paths = chain(location.folder.glob("[!.]*.md"), location.folder.glob("[!.]*/[!.]*.md"))
+    names = (path.relative_to(location.folder).as_posix() for path in islice(paths, 100))
+    others = (name for name in names if not location.runtime.may_have(name) and name != PERSONA_NAME)
+    return sorted(map(printable, others), key=lambda name: ("MEMORY" not in name, name))[:_MOST_NAMED]
+
+
+def addable_runtimes() -> list[str]:
+    """An agent of the documented system is a folder under a root, and is not added."""
+    return [name for name in all_runtimes() if name != Standard.name]
+
+
+def candidate_at(given: str | Path, runtime_name: str | None = None) -> Candidate:
+    path = real(given)
+    if not (_is_text(path) and path.exists()):
+        raise NotFound(f"{printable(str(given))} does not exist. Name a memory folder or a markdown file.")
+    runtime = runtime_for(path, runtime_name)
+    if type(runtime) is Standard:
+        raise InvalidInput(
+            f"{runtime.folder} is an agent's folder. Move it under a root, or add {runtime.folder.parent} "
+            "to WUNDERLAND_AGENTS_DIR."
+        )
+    offered = (each.candidate for each in discover() if each.candidate.runtime.path == runtime.path)
+    return next((each for each in offered if each.runtime.name == runtime.name), runtime.candidate())
+
+
+def runtime_for(path: Path, name: str | None) -> Runtime:
+    """The runtime of a file or a folder: the one that is named, or else the only one that recognises it."""
+    if not path.is_dir():
+        return _runtime_of_file(path, name)
+    if name:
+        return runtime_named(name).at(path)
+    if found := _discovered_at(path):
+        return found
+    kinds = [kind for kind in all_runtimes().values() if kind.recognises(path)]
+    if len(kinds) != 1:
+        choices = ", ".join([kind.name for kind in kinds] or addable_runtimes())
+        raise InvalidInput(f"It is not clear whose folder {path} is. Give --runtime, as one of: {choices}.")
+    return kinds[0].at(path)
+
+
+def register(candidate: Candidate, agent_id: str | None = None, with_root: Path | None = None) -> Added:
+    """Put an agent on the list. One that is there already stays as it is."""
+    runtime = candidate.runtime
+    with added.changing() as entries:
+        catalog = Catalog()
+        if existing := next((entry for entry in entries if Path(entry.path) == runtime.path), None):
+            _check_same(existing, runtime, agent_id)
+            return existing
+        if len(entries) >= limits.ADDED_AGENTS:
+            raise LimitExceeded(f"At most {limits.ADDED_AGENTS} agents can be added. Remove one on its page.")
+        _check_not_listed(runtime, catalog)
+        entry = Added(
+            id=_id_for(candidate, agent_id, catalog, {entry.id.casefold() for entry in entries}),
+            runtime=runtime.name,
+            path=str(runtime.path),
+            config_path=str(runtime.config_path),
+            name=printable(candidate.name),
+            description=printable(candidate.description),
+            with_root=str(with_root or ""),
+        )
+        entries.append(entry)
+        return entry
+
+
+def unregister(agent_id: str) -> None:
+    with added.changing() as entries:
+        entries[:] = [entry for entry in entries if entry.id != agent_id]
+
+
+def _runtime_of_file(file: Path, name: str | None) -> Runtime:
+    if name and runtime_named(name).documented and file.suffix == ".json":
+        return runtime_named(name).at(file.parent)
+    if file.suffix.lower() not in MARKDOWN_SUFFIXES:
+        raise InvalidInput(f"{file.name} is not a markdown file. Name one that ends in .md.")
+    if name:
+        return runtime_named(name).holding(file)
+    if file.name == MEMORY_NAME:
+        return Standard.holding(file)
+    for kind in all_runtimes().values():
+        runtime = kind.holding(file)
+        is_its_folder = kind.recognises(runtime.folder) or _discovered_at(runtime.folder) == runtime
+        if is_its_folder and not kind.documented and runtime.name_of(file):
+            return runtime
+    return runtime_named(PLAIN_FILE).holding(file)
+
+
+def _discovered_at(path: Path) -> Runtime | None:
+    found = (runtime for kind in all_runtimes().values() for runtime in kind.discover())
+    return next((runtime for runtime in found if runtime.path == path), None)
+
+
+def _check_same(existing: Added, runtime: Runtime, agent_id: str | None) -> None:
+    same_config = not runtime.documented or Path(existing.config_path) == runtime.config_path
+    if existing.runtime != runtime.name or agent_id not in (None, existing.id) or not same_config:
+        raise AlreadyExists(
+            f"{runtime.path} is added already, as “{existing.id}” of {existing.runtime}. "
+            "To change that, first remove it on its page."
+        )
+
+
+def _check_not_listed(runtime: Runtime, catalog: Catalog) -> None:
+    """One file must not be the memory of two agents, whose policies and locks could differ."""
+    if runtime.documented:
+        return
+    if runtime.main == MEMORY_NAME and runtime.folder.parent in catalog.listings:
+        raise AlreadyExists(
+            f"That is the memory of the agent “{runtime.folder.name}”, which is listed already."
+        )
+    for entry in catalog.added.values():
+        other = entry.bound_runtime
+        if other.name_of(runtime.folder / runtime.main) or runtime.name_of(other.folder / other.main):
+            raise AlreadyExists(
+                f"That shares a file with the agent “{entry.id}”. First remove that one on its page."
+            )
+
+
+def _id_for(candidate: Candidate, wanted: str | None, catalog: Catalog, added_ids: set[str]) -> str:
+    if candidate.runtime.documented:
+        if wanted not in (None, candidate.id):
+            raise InvalidInput(f"This agent's id is its folder's name, “{candidate.id}”. Leave --id out.")
+        if candidate.id.casefold() in added_ids:
+            raise AlreadyExists(
+                f"An added agent has the id “{candidate.id}”. First remove that one on its page."
+            )
+        return candidate.id
+    if wanted is None:
+        return _free_id(candidate.id, catalog, added_ids)
+    catalog.check_free(wanted)
+    if wanted.casefold() in added_ids:
+        raise AlreadyExists(f"An example has the id “{wanted}”. Choose another id.")
+    return wanted
+
+
+def _free_id(suggestion: str, catalog: Catalog, others: set[str]) -> str:
+    stem = re.sub(r"[\W_]+", "-", suggestion.lower())[:_LONGEST_SUGGESTION].strip("-") or "agent"
+    ids = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return next(each for each in ids if not catalog.is_taken(each) and each.casefold() not in others)
+
+
+def _is_text(path: Path) -> bool:
+    return printable(str(path)) == str(path)

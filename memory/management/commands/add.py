@@ -1,0 +1,29 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from memory.core.runtimes.base import Reach
+from memory.core.store import discovery
+from memory.management.base import WunderlandCommand
+from memory.services.agents import adding
+
+
+class Command(WunderlandCommand):
+    help = "Take in another runtime's memory folder, or a markdown file, where it is. Prints its id."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument(
+            "path", metavar="PATH", help="a memory folder, workspace, project or markdown file"
+        )
+        parser.add_argument(
+            "--runtime", choices=discovery.addable_runtimes(), help="needed only if the path does not tell"
+        )
+        parser.add_argument("--id", help="the agent's id (default: one made from the path)")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        candidate = discovery.candidate_at(options["path"], options["runtime"])
+        agent = adding.add(self.owner(), candidate, options["id"])
+        self.stdout.write(agent.id)
+        self.report_problems(agent)
+        if agent.snapshot.delivery.reach is Reach.NEVER:
+            self.say(f"Warning: {agent.snapshot.delivery.reason}")

@@ -1,0 +1,51 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from memory.core.errors import AlreadyExists
+from memory.core.messages import plural, short_path
+from memory.core.store import discovery
+from memory.management.base import WunderlandCommand, add_json
+from memory.management.progress import track
+from memory.services import database
+from memory.services.agents import adding
+
+
+class Command(WunderlandCommand):
+    help = "List other runtimes' agents on this machine. It reads none of their memories."
+    needs_database = False
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add_json(parser)
+        parser.add_argument("--add", action="store_true", help="add all that are found")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if options["add"]:
+            self._add_all()
+        found = discovery.discover()
+        if options["json"]:
+            self.write_json([each.describe() for each in found])
+        elif found:
+            self.write_table([["AGENT", "RUNTIME", "ADDED", "PATH"], *map(_as_row, found)])
+            if not all(each.added for each in found):
+                self.say("Take them all in with `wunderland-memory discover --add`, or one with `add PATH`.")
+        else:
+            self.say(
+                "No other runtime's agent was found. `wunderland-memory add PATH` takes one from any place."
+            )
+
+    def _add_all(self) -> None:
+        database.prepare()
+        added = 0
+        for candidate in track(adding.offered(self.owner()), "Adding agents"):
+            try:
+                adding.add(self.owner(), candidate)
+                added += 1
+            except AlreadyExists as error:
+                self.say(f"Left out {candidate.runtime.path}. {error}")
+        self.say(f"Added {plural(added, 'agent')}.")
+
+
+def _as_row(found: discovery.Found) -> list[str]:
+    runtime = found.candidate.runtime
+    return [found.candidate.id, runtime.name, "yes" if found.added else "no", short_path(runtime.path)]

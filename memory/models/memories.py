@@ -1,0 +1,80 @@
+from django.db import models
+
+from memory.core.findings.kinds import RISKY, Finding
+from memory.core.markdown.layout import Layout
+from memory.core.prompt.cut import Gauge
+from memory.core.runtimes.base import Reach
+from memory.models.agents import AgentRecord, Attention
+
+
+class MemoryRecord(models.Model):
+    """The row of one markdown file. Whoever changes it has locked its agent's row."""
+
+    agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="memories")
+    name = models.TextField()  # its path in the agent's folder
+    head = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")
+    # The version that was last signed off. A new file has none.
+    baseline = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")
+    signed_off_findings = models.JSONField(default=list)
+    bom = models.BooleanField(default=False)  # these two are of the file as it was last seen
+    line_ends = models.JSONField(default=list)
+
+    # The remaining fields are an index of the files, which a scan rebuilds.
+    files_digest = models.CharField(max_length=32)  # changes when a file or a setting does
+    # False while a file is so new that another edit could leave the digest unchanged.
+    settled = models.BooleanField(default=False)
+    has_file = models.BooleanField(default=False)
+    tokens = models.PositiveIntegerField(default=0)
+    token_limit = models.PositiveIntegerField(default=0)
+    stored_gauge = models.JSONField(default=dict)  # of the limit that it is nearest to, if it has any
+    percent_used = models.PositiveIntegerField(default=0)
+    lines_cut = models.PositiveIntegerField(default=0)
+    cut_label = models.TextField()
+    cut_ranges = models.JSONField(default=list)
+    cut_since = models.DateTimeField(null=True)
+    estimated = models.BooleanField(default=False)
+    reach = models.CharField(max_length=10, default=Reach.IN_PROMPT.value)
+    problem = models.TextField()
+    attention = models.PositiveSmallIntegerField(choices=Attention, default=Attention.FINE)
+    stored_findings = models.JSONField(default=list)
+    has_secret = models.BooleanField(default=False)
+    unreviewed = models.BooleanField(default=False)
+    risk = models.PositiveIntegerField(default=0)
+    waiting_kinds = models.JSONField(default=list)
+    waiting_since = models.DateTimeField(null=True)  # set while it waits for a reviewer
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "name"], name="one_record_per_memory")]
+
+    def __str__(self) -> str:
+        return self.agent.agent_id if self.is_main else f"{self.agent}/{self.name}"
+
+    @property
+    def is_main(self) -> bool:
+        return self.name in self.agent.memory_names[:1]
+
+    @property
+    def address(self) -> str:
+        """What stands for it in the path of a page."""
+        return self.agent.agent_id if self.is_main else f"{self.agent}/memories/{self.name}"
+
+    @property
+    def title(self) -> str:
+        return self.agent.name if self.is_main else f"{self.agent.name} · {self.name}"
+
+    @property
+    def layout(self) -> Layout:
+        return self.agent.kind.layout
+
+    @property
+    def gauge(self) -> Gauge | None:
+        return Gauge(**self.stored_gauge) if self.stored_gauge else None
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [Finding.load(stored) for stored in self.stored_findings]
+
+    @property
+    def risky(self) -> bool:
+        """Whether something risky waits for a reviewer."""
+        return self.risk >= RISKY
