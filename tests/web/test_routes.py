@@ -44,7 +44,9 @@ EXPECTED = {
     },
     **dict.fromkeys(["rendered", "preview", "fits"], (None, VIEWER)),
     **dict.fromkeys(["agent", "api:get_memory", "api:put_memory"], (VIEWER, EDITOR)),
-    **dict.fromkeys(["convert", "restore", "put-back", "pin", "script", "api:call_tool"], (None, EDITOR)),
+    **dict.fromkeys(
+        ["convert", "restore", "put-back", "pin", "move-pins", "script", "api:call_tool"], (None, EDITOR)
+    ),
     **{
         f"buffer-{name}": (None, EDITOR)
         for name in ("store", "rehearse", "remove", "tick", "clear", "consolidate")
@@ -56,7 +58,7 @@ EXPECTED = {
     "create": (EDITOR, EDITOR),
     "template": (VIEWER, REVIEWER),
     **dict.fromkeys(
-        ["budget", "buffer-automatic", "approve", "reject", "sign-off", "revert"], (None, REVIEWER)
+        ["budget", "buffer-automatic", "remedy", "approve", "reject", "sign-off", "revert"], (None, REVIEWER)
     ),
     **dict.fromkeys(["dismiss", "undo-dismissals", "rejection-forget", "inbox-sign-off"], (None, REVIEWER)),
     "connect": (VIEWER, ADMIN),
@@ -64,7 +66,8 @@ EXPECTED = {
         ["archive", "unarchive", "stewardship", "token-revoke", "tokens-revoke", "policies"], (None, ADMIN)
     ),
     **dict.fromkeys(
-        ["examples-add", "examples-remove", "default-policy", "grant", "withdraw"], (None, ADMIN)
+        ["add", "remove", "examples-add", "examples-remove", "default-policy", "grant", "withdraw"],
+        (None, ADMIN),
     ),
     **dict.fromkeys(["people-reset", "people-groups", "people-active"], (None, ADMIN)),
     **dict.fromkeys(["people", "purge"], (ADMIN, ADMIN)),
@@ -130,7 +133,7 @@ def world(root, db):
         **dict.fromkeys(["number", "since", "old", "new", "ticks", "role"], 1),
         "version": agent.snapshot.version,
         "item": buffers.change(agent, "", lambda buffer: buffer.store("x", priority="critical"))[0].item.id,
-        "seen": f"{agent.record.pk}:1",
+        "seen": f"{agent.memory.pk}:1",
         "agents": agent.record.pk,
         "key": version_of(""),
         "policy": "open",
@@ -139,7 +142,7 @@ def world(root, db):
         "username": "new",
         "holder": "person:viewer",
     }
-    return people, {"agent_id": "ada", "id": "ada", "number": 2, "step": 1, **ids}, fields
+    return people, {"address": "ada", "id": "ada", "number": 2, "step": 1, **ids}, fields
 
 
 def token_of(who, people):

@@ -17,6 +17,7 @@ from memory.core.errors import Unreadable
 from memory.core.text import decode, printable
 
 _CHAT_PREFIX = "chat-"
+_SEED_PREFIX = "seed_"
 
 
 class Mode(StrEnum):
@@ -97,13 +98,12 @@ class Registry:
         return by_server_id | {project.chat_id: project for project in projects}
 
     def is_leftover(self, folder: Path) -> bool:
-        """`chat` leaves a folder with only a database, under an id that has no memory."""
-        try:
-            names = os.listdir(folder)  # noqa: PTH208
-        except OSError:
+        """`chat` leaves a folder with only a database, under a seed's id that has no memory."""
+        if not folder.name.startswith(_SEED_PREFIX) or folder.parent == self.root:
             return False
-        only_database = "agent.db" in names and all(name.startswith(("agent.db", ".")) for name in names)
-        return only_database and folder.parent != self.root and clean_id(folder.name) not in self.projects
+        names = [path.name for path in folder.glob("[!.]*")]
+        only_database = "agent.db" in names and all(name.startswith("agent.db") for name in names)
+        return only_database and clean_id(folder.name) not in self.projects
 
 
 def clean_id(name: str) -> str:

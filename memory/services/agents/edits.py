@@ -10,6 +10,7 @@ from memory.core.merge import lifting, pins
 from memory.core.store import encodings
 from memory.core.store.snapshot import Snapshot
 from memory.core.writes.changes import Change, Edit, Replace, Revised
+from memory.models import Role
 from memory.services.access import OpenAgent
 from memory.services.agents import opening
 from memory.services.writes import writing
@@ -75,6 +76,7 @@ def convert(agent: OpenAgent, encoding: str) -> writing.Saved:
 
 def move_pins_to_main(agent: OpenAgent, seen_version: str) -> writing.Saved:
     """Move the pinned lines of a memory that is read on demand to the top of the main one."""
+    agent.require(Role.EDITOR)
     text = agent.snapshot.text
     numbers = [
         number for number, _ in checks.undelivered_pins(agent.snapshot, text, agent.snapshot.cut(text))

@@ -65,11 +65,14 @@ class Entry:
         return self.risk >= RISKY
 
     @property
+    def findings(self) -> list[Finding]:
+        if self.proposal:
+            return self.proposal.findings
+        return [finding for change in self.changes for finding in change.findings]
+
+    @property
     def has_secret(self) -> bool:
-        findings = (
-            self.proposal.findings if self.proposal else [f for each in self.changes for f in each.findings]
-        )
-        return any(finding.kind is FindingKind.SECRET for finding in findings)
+        return any(finding.kind is FindingKind.SECRET for finding in self.findings)
 
     @property
     def version(self) -> str:

@@ -32,7 +32,7 @@ def test_agents_are_found_in_the_documented_root_and_in_the_runtimes(default_roo
     make_agent(runtime, "chat-shop")
     (documented / ".git").mkdir()
     (documented / "notes.txt").touch()
-    assert {found.id: found.usage.mode for found in Catalog().all()} == {
+    assert {found.id: found.runtime.usage.mode for found in Catalog().all()} == {
         "ada": None,
         "bob": Mode.SERVER,
         "chat-shop": Mode.CHAT,

@@ -19,9 +19,9 @@ def test_the_same_text_gets_the_same_figures_from_browser_tool_restore_and_text_
 
     def verdict():
         scanning.scan()
-        record = fleet.listing(owner()).get()
+        memory = fleet.listing(owner()).get().main
         writing.save(open_agent(), "- short\n")
-        return record.tokens, record.lines_cut, record.head.tokens
+        return memory.tokens, memory.lines_cut, memory.head.tokens
 
     web.post("/agents/ada/", {"content": LONG, "version": open_agent().snapshot.version})
     verdicts = [verdict()]

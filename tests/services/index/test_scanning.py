@@ -29,10 +29,13 @@ TEXTS = {
 def rows():
     found = {}
     for record in AgentRecord.objects.all():
-        head = record.head and model_to_dict(record.head, exclude=["id", "agent"])
-        moments = {name: bool(getattr(record, name)) for name in ("cut_since", "waiting_since")}
-        fields = model_to_dict(record, exclude=["id", "head", "baseline", "settled"]) | moments
-        found[record.folder] = fields, head, record.baseline == record.head, record.versions.count()
+        memory = record.main
+        head = memory.head and model_to_dict(memory.head, exclude=["id", "memory"])
+        moments = {name: bool(getattr(memory, name)) for name in ("cut_since", "waiting_since")}
+        fields = model_to_dict(memory, exclude=["id", "agent", "head", "baseline", "settled"]) | moments
+        totals = model_to_dict(record, exclude=["id", "main", "latest", "waiting_since"])
+        links = memory.baseline == memory.head == record.latest
+        found[record.folder] = totals, fields, head, links, memory.versions.count()
     return found
 
 
@@ -89,7 +92,7 @@ def test_a_scan_notices_an_edit_of_the_same_size_and_time(root):
     path.write_text("- bbbb\n")
     os.utime(path, (1, 1))
     scanning.scan()
-    assert fleet.listing(owner()).get().head.text.content == "- bbbb\n"
+    assert fleet.listing(owner()).get().latest.text.content == "- bbbb\n"
 
 
 def test_a_scan_of_unchanged_agents_reads_no_file_and_makes_one_query(root, django_assert_num_queries):

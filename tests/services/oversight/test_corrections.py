@@ -8,7 +8,7 @@ from tests.support import make_agent, open_agent, owner
 
 def test_an_undo_can_be_tried_again_and_never_takes_another_proposal_with_it(root, db):
     path = make_agent(root, text="- Paris\n")
-    seen = [(open_agent().record.pk, 1)]
+    seen = [(open_agent().memory.pk, 1)]
     made = corrections.apply(owner(), "paris", "Rome", seen)
     agent_settings.set_policy(open_agent(), Policy.FROZEN)
     corrections.undo(owner(), made.pk)

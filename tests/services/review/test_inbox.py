@@ -14,9 +14,9 @@ def test_a_first_import_is_the_baseline_and_a_sign_off_covers_only_what_was_seen
     make_agent(root)
     make_agent(root, "leaky", RISKY)
     scanning.scan()
-    assert [(entry.record.folder, entry.diff.changed) for entry in queue()] == [("leaky", False)]
+    assert [(entry.record.folder, entry.changes[0].diff.changed) for entry in queue()] == [("leaky", False)]
     writing.save(open_agent(), "- base\n- seen\n")
-    seen = [(entry.record.pk, entry.record.head.number) for entry in queue()]
+    seen = [pair for entry in queue() for pair in entry.seen]
     writing.save(open_agent(), "- base\n- seen\n- later\n")
     assert sign_off_many(owner(), seen) == 2
     assert [entry.diff.added_lines() for entry in queue()] == [["- later"]]

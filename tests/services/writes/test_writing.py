@@ -31,8 +31,8 @@ def test_a_save_keeps_crlf_and_changes_one_line(root):
     writing.save(open_agent("ada"), "- one\r\n- three\r\n")
     assert path.read_bytes() == "\ufeff- one\r\n- three\r\n".encode()
     new, old = history.versions(open_agent("ada"))
-    assert history.compare(old, new).added == 1
-    assert history.compare(old, new).removed == 1
+    assert history.compare(open_agent(), old, new).added == 1
+    assert history.compare(open_agent(), old, new).removed == 1
 
 
 def test_a_save_that_changes_nothing_makes_no_version_and_touches_no_file(root):
@@ -132,7 +132,7 @@ def test_an_editor_that_saves_in_the_middle_of_ours_loses_nothing(root):
     edits = ["- base\n- vim\n"]
 
     class Interrupted(Edit):
-        def edit(self, text):
+        def edit(self, text, layout):
             if edits:
                 path.write_text(edits.pop())
             return text + "- ours\n"

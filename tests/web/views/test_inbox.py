@@ -32,11 +32,11 @@ def test_one_added_line_stands_out_from_twenty_moves(root, web):
     writing.save(open_agent("routine"), "- base\n- more\n")
     live().update("".join(bullets(20).splitlines(keepends=True)[::-1]) + RISKY)
     first, second = queue()
-    assert first.diff.added_lines() == [RISKY.strip()]
-    assert first.diff.removed == 0
-    assert first.diff.moved == 19
+    assert first.changes[0].diff.added_lines() == [RISKY.strip()]
+    assert first.changes[0].diff.removed == 0
+    assert first.changes[0].diff.moved == 19
     assert first.findings[0].kind == "injection"
-    assert first.record.head.author == "ada"
+    assert first.latest.author == "ada"
     assert not first.routine
     assert second.routine
     assert "Injection</span></td>" in web.get("/inbox/").text

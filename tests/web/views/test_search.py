@@ -25,7 +25,7 @@ def test_a_fact_is_corrected_across_agents_and_undone_as_one(web, root):
     asked = {"phrase": "leeds", "replacement": "York"}
     open_agent()
     seen = [
-        f"{each.version.agent_id}:{each.version.number}"
+        f"{each.version.memory_id}:{each.version.number}"
         for each in web.post("/corrections/", asked).context["planned"]
     ]
     page = web.post("/corrections/", asked | {"seen": seen, "apply": ""}, follow=True)

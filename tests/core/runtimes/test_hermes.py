@@ -1,0 +1,61 @@
+import pytest
+
+from memory import Agent
+from memory.core import files
+from memory.core.findings import checks
+from memory.core.store import saving
+from tests.runtimes import cut_of, hermes, snapshot_of
+
+fcntl = pytest.importorskip("fcntl")
+
+
+def edit(agent, **arguments):
+    return agent.call_tool({"name": "edit_working_memory", "input": arguments})
+
+
+def messages(snapshot):
+    return " ".join(each.message for each in checks.in_text(snapshot, snapshot.text))
+
+
+def test_room_is_counted_without_duplicates_and_nothing_is_cut(home):
+    folder = hermes(home, {"USER.md": "tea\n§\ncoffee\n§\ntea"}, "memory:\n  user_char_limit: 10\n")
+    snapshot = snapshot_of(folder, "USER.md")
+    cut = cut_of(snapshot)
+    assert cut.text == "tea\n§\ncoffee"
+    assert cut.fullest.room == -2
+    assert not cut.truncated
+    assert "Hermes can add nothing" in messages(snapshot)
+
+
+def test_a_file_that_hermes_would_refuse_to_change_is_a_finding(home):
+    assert "Saving mends it" in messages(snapshot_of(hermes(home, {"MEMORY.md": "a\n\n§\nb"})))
+
+
+def test_an_append_is_an_entry_and_a_removal_leaves_no_empty_one(home):
+    folder = hermes(home, {"MEMORY.md": "one\n§\ntwo"})
+    agent = Agent.open(snapshot_of(folder).location.id)
+    edit(agent, append="three")
+    edit(agent, old="two", new="")
+    assert (folder / "MEMORY.md").read_text() == "one\n§\nthree"
+
+
+def test_an_entry_over_the_limit_is_refused(home):
+    folder = hermes(home, {"MEMORY.md": "one"})
+    answer = edit(Agent.open(snapshot_of(folder).location.id), append="x" * 2_201)
+    assert "split it" in answer["error"]["message"]
+    assert (folder / "MEMORY.md").read_text() == "one"
+
+
+def test_we_take_its_lock_and_leave_the_lock_file(home, monkeypatch):
+    monkeypatch.setattr(files, "LOCK_SECONDS", 0.05)
+    folder = hermes(home, {"MEMORY.md": "one"})
+    location = snapshot_of(folder).location
+    with (
+        saving.locked(location),
+        (folder / "MEMORY.md.lock").open("a+") as theirs,
+        pytest.raises(BlockingIOError),
+    ):
+        fcntl.flock(theirs, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    with (folder / "MEMORY.md.lock").open("r") as theirs:
+        fcntl.flock(theirs, fcntl.LOCK_EX)
+        assert edit(Agent.open(location.id), append="two")["error"]["code"] == "unavailable"
