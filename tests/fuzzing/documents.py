@@ -11,13 +11,14 @@ REPEATED_FIELDS = ["Status: open", "Status: done", "Owner: nobody"]
 REPEATED_HEADINGS = ["Notes", "Health"]
 CHANGES = ["add", "edit", "delete", "move", "reorder", "rename", "restyle"]
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
-_ORDER = {"item": 0, "table": 1, "fence": 1, "heading": 2}  # text after a subheading would fall under it
+# Items after a label would fall under it, and so would any text after a subheading.
+_ORDER = {"item": 0, "table": 1, "fence": 1, "label": 2, "heading": 3}
 
 
 @dataclass(eq=False)
 class Line:
     id: int
-    kind: str  # root, heading, item, table, row, fence or code
+    kind: str  # root, heading, label, item, table, row, fence or code
     words: str
     children: list["Line"] = field(default_factory=list)
 
@@ -28,9 +29,16 @@ class Line:
 
     @property
     def content(self):
+        if self.kind == "label":
+            return f"**{self.words}**" if self.id % 2 else f"{self.words}:"
         return {"table": f"| {self.words} |", "row": f"| {self.words} |", "fence": "```sh"}.get(
             self.kind, self.words
         )
+
+    def code(self, indent=""):
+        for child in self.children:
+            yield indent + child.content
+            yield from child.code(indent + "  ")
 
 
 class Document:
@@ -72,10 +80,13 @@ class Document:
                 bullet = f"{number}." if self.bullet == "1." else self.bullet
                 yield f"{indent}{bullet} {line.words}{self.trailing}"
                 yield from self._rendered(line, level, indent + " " * (len(bullet) + 1))
+            elif line.kind == "label":
+                yield from ["", line.content]
+                yield from self._rendered(line, level, "")
             elif line.kind == "table":
                 yield from ["", line.content, "|---|", *(row.content for row in line.children)]
             else:
-                yield from ["", line.content, *(code.content for code in line.children), "```"]
+                yield from ["", line.content, *line.code(), "```"]
 
     def _words(self, count):
         words = []
@@ -102,12 +113,22 @@ class Document:
             rows = self._some(lambda: self._line("row", self._words(3)), most=3, least=1)
             children.append(self._line("table", self._words(1), rows))
         if random.random() < 0.2:
-            code = self._some(lambda: self._line("code", f"# {self._words(3)}"), most=3, least=1)
-            children.append(self._line("fence", "", code))
+            children.append(self._line("fence", "", self._some(self._code, most=3, least=1)))
+        if random.random() < 0.3:
+            children += self._some(self._label, most=3, least=1)
         if depth < 2:
             titles = random.sample([*REPEATED_HEADINGS, None, None], random.randint(0, 2 - depth))
             children += [self._section(depth + 1, title) for title in titles]
         return self._line("heading", title or self._words(2), children)
+
+    def _label(self):
+        items = self._some(lambda: self._item(depth=1), most=2, least=1)
+        items += self._some(lambda: self._line("item", self._random.choice(REPEATED_FIELDS)), most=1)
+        return self._line("label", self._words(2), items)
+
+    def _code(self):
+        indented = self._some(lambda: self._line("code", self._words(3)), most=2)
+        return self._line("code", f"# {self._words(3)}", indented)
 
     def _item(self, depth):
         children = []
@@ -129,10 +150,12 @@ class Document:
         self.claimed.add(parent.id)
 
     def _add(self):
-        parent = self._pick("root", "heading", "item", "table", "fence")
+        parent = self._pick("root", "heading", "label", "item", "table", "fence", "code")
         if parent.kind == "root":
             line = self._section(depth=1)
-        elif parent.kind in ("heading", "item"):
+        elif parent.kind == "heading" and self._random.random() < 0.3:
+            line = self._label()
+        elif parent.kind in ("heading", "label", "item"):
             line = self._item(depth=1)
         else:
             line = self._line("row" if parent.kind == "table" else "code", self._words(3))
@@ -146,25 +169,25 @@ class Document:
             self._claim(line)
 
     def _rename(self):
-        if line := self._pick("heading"):
+        if line := self._pick("heading", "label"):
             line.words = self._random.choice([self._words(2), f"{line.words} {self._words(1)}"])
             self.written.add(line.id)
             self._claim(line)
 
     def _delete(self):
-        if line := self._pick("heading", "item", "table", "row", "fence", "code"):
+        if line := self._pick("heading", "label", "item", "table", "row", "fence", "code"):
             self.parents()[line.id].children.remove(line)
             self._claim(line)
 
     def _move(self):
         line = self._pick("item")
-        if line and (parent := self._pick("heading", "item", outside=line)):
+        if line and (parent := self._pick("heading", "label", "item", outside=line)):
             self.parents()[line.id].children.remove(line)
             self._insert(parent, line)
             self._claim(line)
 
     def _reorder(self):
-        self._random.shuffle(self._pick("root", "heading", "item").children)
+        self._random.shuffle(self._pick("root", "heading", "label", "item").children)
 
     def _restyle(self):
         self.bullet = self._random.choice(["*", "+", "1."])

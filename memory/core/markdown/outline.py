@@ -13,6 +13,7 @@ ROOT = -1  # the parent of lines that stand under nothing
 
 _HEADING = re.compile(r" {0,3}#{1,6}(?:[ \t]+(.*)|$)")
 _BULLET = re.compile(r"[ \t]*(?:[-*+]|\d{1,9}[.)])(?:[ \t]+|$)")
+_LABEL = re.compile(r"(?!>|<!--)(?:.*[:：][*_]*|(\*\*|__)[^*]*[^*.!?]\1(?: ?\([^()]*\))?)")
 _NESTING = 2  # columns of indentation
 # Keeps apart lines that read alike but are of different kinds. No line has a line end in it.
 _PREFIXES = {
@@ -95,7 +96,7 @@ class Outline:
 
     @cached_property
     def parents(self) -> list[int]:
-        """For each line, the heading, list item or first line of a block that it stands under.
+        """For each line, the heading, label, list item or line of a block that it stands under.
 
         Items nest by their indentation. CommonMark asks for more of it under a number than under a dash,
         but people and models who write two spaces under "1." mean to nest.
@@ -107,22 +108,63 @@ class Outline:
         bullets = self._bullet_ends
         headings = [ROOT]
         items: list[int] = []
+        label: list[int] = []  # the open label, and the lines directly under it so far
         for index in self.written:
             if index in owners:
-                parents[index] = owners[index]
+                parents[index] = self._parent_in_block(index, parents)
             elif index in levels:
                 while levels.get(headings[-1], 0) >= levels[index]:
                     headings.pop()
                 parents[index] = headings[-1]
                 headings.append(index)
                 items.clear()
+                label.clear()
             else:
                 while items and indents[index] < indents[items[-1]] + _NESTING:
                     items.pop()
-                parents[index] = items[-1] if items else headings[-1]
+                if items:
+                    parents[index] = items[-1]
+                elif label and self.follows_label(index, self.kinds[label[-1]] if len(label) > 1 else None):
+                    parents[index] = label[0]
+                    label.append(index)
+                else:
+                    parents[index] = headings[-1]
+                    label = [index] if not bullets[index] and self._reads_as_label(index) else []
                 if bullets[index] and self._blocks.kinds[index] is not LineKind.RULE:
                     items.append(index)
         return parents
+
+    def _parent_in_block(self, index: int, parents: list[int]) -> int:
+        """In code, a line stands under the nearest one above it that is indented less."""
+        first = self._blocks.owners[index]
+        if self._blocks.kinds[index] is not LineKind.VERBATIM or not self.indents[index]:
+            return first
+        above = index - 1
+        while self._blocks.kinds[above] is LineKind.BLANK:
+            above -= 1
+        while above != first and self.indents[above] >= self.indents[index]:
+            above = parents[above]
+        return above
+
+    def _reads_as_label(self, index: int) -> bool:
+        return self.kinds[index] is LineKind.TEXT and bool(
+            _LABEL.fullmatch(unpinned(self.lines[index]).strip())
+        )
+
+    def is_label(self, index: int) -> bool:
+        """Whether a line outside a list introduces what follows it, as "Never:" and "**Bob**" do."""
+        parent = self.parents[index]
+        return (parent == ROOT or parent in self.levels) and self._reads_as_label(index)
+
+    def follows_label(self, index: int, last_kind: LineKind | None) -> bool:
+        """Whether a line would belong to a label above it. A label has one list, table or fence.
+
+        `last_kind` is that of the last line that is directly under the label, if there is one.
+        """
+        kind = self.kinds[index]
+        if kind is LineKind.ITEM:
+            return last_kind in (None, LineKind.ITEM)
+        return last_kind is None and (kind is LineKind.TABLE or bool(self.closers[index]))
 
     @cached_property
     def children(self) -> dict[int, list[int]]:
@@ -179,11 +221,11 @@ class Outline:
         return keys
 
     def path_label(self, index: int) -> str:
-        """The headings and list items above a line, such as "Bob › Health"."""
+        """The headings, labels and list items above a line, such as "Bob › Health"."""
         names = [
             unpinned(self.title(parent) or self.contents[parent])
             for parent in reversed(self.ancestors(index))
-            if self.kinds[parent] in (LineKind.HEADING, LineKind.ITEM)
+            if self.kinds[parent] in (LineKind.HEADING, LineKind.ITEM) or self.is_label(parent)
         ]
         return " › ".join(names)
 

@@ -8,6 +8,7 @@ import regex
 from memory.core.errors import InvalidInput
 from memory.core.markdown.blocks import LineKind
 from memory.core.markdown.gist import gist
+from memory.core.markdown.lines import has_words
 from memory.core.markdown.outline import ROOT, Outline, heading_title, outline
 from memory.core.messages import quoted
 from memory.core.text import join_lines
@@ -155,12 +156,24 @@ def _add_own_lines(insertions: Insertions, shape: Outline, heading: int, lines: 
     start = heading
     if heading == ROOT:  # the end of the text is the end of its last section
         start = shape.sections[-1].start if shape.lines else 0
-    section = "\n" + join_lines(shape.lines[start : shape.section_at(start).end]) if shape.lines else ""
+    section = "\n" + join_lines(_lines_beside(shape, start, lines)) if shape.lines else ""
     block = "\n" + join_lines(lines).lstrip("\n")
     # The same indented line under another item is another fact.
     is_there = (section.rstrip("\n") + "\n").endswith(block) if block[1] in " \t" else block in section
     if not is_there:
         insertions.add_lines(start, lines)
+
+
+def _lines_beside(shape: Outline, start: int, added: list[str]) -> list[str]:
+    """The lines of a section that could say the same as `added`. Those under an earlier label do not."""
+    end = shape.section_at(start).end
+    labels = [index for index in range(start, end) if shape.is_label(index)]
+    if not labels or any(shape.lines[index] == added[0] for index in labels):
+        return shape.lines[start:end]
+    if not any(map(has_words, shape.lines[shape.end_of(labels[-1]) : end])):
+        labels.pop()  # it ends the section, so the added lines come under it
+    elsewhere = {index for label in labels for index in range(label, shape.end_of(label))}
+    return [shape.lines[index] for index in range(start, end) if index not in elsewhere]
 
 
 def _means(name: str, title: str) -> bool:

@@ -178,7 +178,8 @@ class Matching:
 
     def _is_particular(self, index: int) -> bool:
         """False for a line that many parents could have, such as a subheading or "Status: unpaid"."""
-        return index not in self.old.levels and key_and_value(self.old.lines[index]) is None
+        is_title = index in self.old.levels or self.old.is_label(index)
+        return not is_title and key_and_value(self.old.lines[index]) is None
 
     def _pair_edits(self, old_parent: int, new_parent: int) -> None:
         olds = self.old.children.get(old_parent, [])
@@ -244,6 +245,8 @@ class Matching:
         return self.old.contents[i].startswith("<!--") == self.new.contents[j].startswith("<!--")
 
     def _is_prose(self, i: int, j: int) -> bool:
+        if i in self.old.children or j in self.new.children:
+            return False
         kinds = {self.old.kinds[i], self.new.kinds[j]}
         return kinds in ({LineKind.TEXT}, {LineKind.VERBATIM}) and self._same_family(i, j)
 

@@ -11,6 +11,7 @@ from memory.core.merge.matching import match
 from memory.core.merge.tree import AddedIds, Node, Plan, Tree
 
 _T = TypeVar("_T")
+_CODE = (LineKind.OPENER, LineKind.VERBATIM)
 
 
 def changed_one(base: _T, mine: _T, theirs: _T) -> _T:
@@ -136,7 +137,7 @@ class Planner:
 
     def _revive(self, line: int, *, as_clash: bool) -> None:
         while line not in self._nodes and line not in self._contested and (keeper := self._keeper(line)):
-            if keeper.kind(line) is LineKind.OPENER:  # part of a code block would make no sense
+            if keeper.kind(line) in _CODE:  # part of a code block would make no sense
                 self._contest(line)
                 as_clash = True
             underlines = [

@@ -16,6 +16,7 @@ from memory.core.text import join_lines
 # Under one parent, these come first and in this order. Then comes the text, and last the subheadings.
 _RANKS = {LineKind.UNDERLINE: 0, LineKind.VERBATIM: 1, LineKind.CLOSER: 2}
 _TEXT_RANK = 3
+_NESTED = (LineKind.ITEM, LineKind.VERBATIM)  # by their indentation
 _LAST_RANK = 10
 _REPAIRS = 3
 _ONE_BLANK = ("",)
@@ -62,6 +63,7 @@ class Weaver:
         order = self._order(parent, nodes)
         if any(node.source.kind(line) is not LineKind.ITEM for line, node in nodes.items()):
             order.sort(key=lambda line: _rank(line, nodes[line]))
+            order = self._clear_of_labels(order, nodes)
         if not margin and not any(map(_is_indented, nodes.items())):  # a shortcut for the usual case
             return [(line, parent, nodes[line], nodes[line].text) for line in order]
 
@@ -70,22 +72,42 @@ class Weaver:
         for line in order:
             node = nodes[line]
             nesting = node.source.nesting(line)
-            if self._base.parents.get(line) != parent and node.source.kind(line) is LineKind.ITEM:
+            if self._base.parents.get(line) != parent and node.source.kind(line) in _NESTED:
                 nesting = reindented.get((node.source, nesting), nesting)
-            if line in self._outdented and not _is_under_an_item(line, node):
+            if line in self._outdented and not _needs_its_indent(line, node):
                 nesting = 0
             placed.append((line, parent, node, _indented(node.text, max(0, margin + nesting))))
         return placed
 
+    def _clear_of_labels(self, order: list[int], nodes: dict[int, Node]) -> list[int]:
+        """A line that would fall under a label beside it goes above that label."""
+        settled: list[int] = []
+        labels: list[int] = []  # those that end the order so far
+        for line in order:
+            source = nodes[line].source
+            index = source.indexes[line]
+            if source.shape.is_label(index):
+                labels.append(line)
+                continue
+            if labels and not source.shape.follows_label(index, self._last_kind_under(labels[-1])):
+                settled += labels
+                labels = []
+            settled.append(line)
+        return settled + labels
+
+    def _last_kind_under(self, label: int) -> LineKind | None:
+        """Any of its lines will do, since a label has only one list, table or fence."""
+        return next((node.source.kind(line) for line, node in self._plan.get(label, {}).items()), None)
+
     def _reindented(self, parent: int, nodes: dict[int, Node]) -> dict[tuple[Tree, int], int]:
-        """If one side has changed how far the items are indented, the other's new items have to follow.
+        """If one side has changed how far items or code are indented, the other's new lines have to follow.
 
         This gives the indentation in the result for each side and indentation there.
         """
         found = {}
         for line, node in nodes.items():
             other = self._theirs if node.source is self._mine else self._mine
-            if line in self._base and other.parents.get(line) == parent and other.kind(line) is LineKind.ITEM:
+            if line in self._base and other.parents.get(line) == parent and other.kind(line) in _NESTED:
                 found[other, other.nesting(line)] = node.source.nesting(line)
         return found
 
@@ -218,9 +240,10 @@ def _indented(text: str, columns: int) -> str:
     return text if indent_of(text) == columns else " " * columns + text.lstrip(" \t")
 
 
-def _is_under_an_item(line: int, node: Node) -> bool:
+def _needs_its_indent(line: int, node: Node) -> bool:
     parent = node.source.parents[line]
-    return parent != ROOT and node.source.kind(parent) is LineKind.ITEM
+    is_under_an_item = parent != ROOT and node.source.kind(parent) is LineKind.ITEM
+    return is_under_an_item or node.source.kind(line) is LineKind.VERBATIM
 
 
 def _is_indented(entry: tuple[int, Node]) -> bool:

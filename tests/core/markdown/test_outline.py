@@ -37,3 +37,24 @@ def test_a_fact_is_its_wording_and_its_path_but_not_its_style():
 
     assert key("## Bob|- nuts") == key("# Bob|1. nuts <!-- pinned --> ")
     assert key("## Bob|- nuts") != key("## Ann|- nuts")
+
+
+@pytest.mark.parametrize(
+    ("lines", "path"),
+    [
+        ("## Rules|Never:|- a|- b", "Rules › Never:"),
+        ("**Bob** (sales)||- a|  - b", "**Bob** (sales) › a"),
+        ("**Bob:** <!-- pinned -->|- a", "**Bob:**"),
+        ("Run:|```|make", "Run:"),
+        ("Run:|```|make|```|- a", ""),
+        ("Never:|- a||Some prose.|- b", ""),
+        ("Never:|- a|## Next|- b", "Next"),
+        ("**Read this first.**|- a", ""),
+        ("Updated: today|- a", ""),
+        ("<!-- a hint -->|- a", ""),
+        ("- wrapped and|  ending so:|  - a", "wrapped and"),
+    ],
+)
+def test_a_label_is_the_parent_of_the_one_block_that_it_introduces(lines, path):
+    shape = outline(text(lines))
+    assert shape.path_label(shape.written[-1]) == path

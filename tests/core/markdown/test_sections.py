@@ -29,3 +29,11 @@ def test_an_addition_with_headings_goes_under_those_that_exist():
     result = append_to_section(PATIENTS, "", text("## Alice|### Health|- nuts|### Work|- nurse"))
     assert facts(result) - facts(PATIENTS) == {"Alice > Health > nuts", "Alice > Work > nurse"}
     assert result.count("## Alice") == 1
+
+
+def test_a_line_under_another_label_is_not_the_one_that_is_added():
+    people = text("## People|**Alice**|- vegan||**Bob**|- tall")
+    once = append_to_section(people, "People", "- vegan")
+    assert once == people + "- vegan\n"
+    assert append_to_section(once, "People", "- vegan") == once
+    assert append_to_section(once, "People", "**Alice**\n- vegan") == once

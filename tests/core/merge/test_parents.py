@@ -4,6 +4,7 @@ from itertools import permutations
 
 import pytest
 
+from memory.core.merge.diff import diff
 from memory.core.merge.three_way import merge, merged_text
 from tests.core.merge.texts import text
 from tests.support import facts
@@ -51,6 +52,44 @@ def both_ways(base, one, other):
             ["Always > Run the tests", "Forbidden > Push to main", "Forbidden > Skip review"],
             id="an addition to a section that is moved and renamed",
         ),
+        pytest.param(
+            "Always:|- run tests||Never:|- force push",
+            "Always:|- run tests",
+            "Always:|- run tests||Never:|- force push|- drop tables",
+            ["Always:", "Always: > run tests", "Never:", "Never: > drop tables"],
+            id="an addition under a removed label",
+        ),
+        pytest.param(
+            "**Al**|- tea||**Bob**|- tea",
+            "**Bob**|- tea||**Al**|- tea",
+            "**Al**|- tea||**Bob**|- tea|- nuts",
+            ["**Al**", "**Al** > tea", "**Bob**", "**Bob** > tea", "**Bob** > nuts"],
+            id="an addition under labels that are reordered",
+        ),
+        pytest.param(
+            "**Al**|- tea",
+            "**Al**|- tea||**Bob**|- cake",
+            "**Al**|- tea|- nuts",
+            ["**Al**", "**Al** > tea", "**Al** > nuts", "**Bob**", "**Bob** > cake"],
+            id="an addition where the other side starts a label",
+        ),
+        pytest.param(
+            "- be brief",
+            "- be brief||Never:|- force push",
+            "- be brief|- run tests",
+            ["be brief", "run tests", "Never:", "Never: > force push"],
+            id="an addition that is under no label",
+        ),
+        pytest.param(
+            "```|dev:|  port: 1|prod:|  port: 2|```",
+            "```|prod:|    port: 2|dev:|    port: 1|```",
+            "```|dev:|  port: 1|prod:|  port: 2|  debug: no|```",
+            [
+                *("```", "``` > ```", "``` > dev:", "``` > dev: > port: 1"),
+                *("``` > prod:", "``` > prod: > port: 2", "``` > prod: > debug: no"),
+            ],
+            id="an addition to code that is reordered and indented further",
+        ),
     ],
 )
 def test_a_line_stays_under_its_own_parent(base, one, other, expected):
@@ -78,6 +117,12 @@ def test_a_line_stays_under_its_own_parent(base, one, other, expected):
             "## A|## B|- y|- x one|## C|- z",
             "## A|## B|- y|## C|- z|- x one",
             id="moves to two parents",
+        ),
+        pytest.param(
+            "```yaml|staging:|  port: 1|prod:|  port: 2|```",
+            "```yaml|staging:|  port: 1|```",
+            "```yaml|staging:|  port: 1|prod:|  port: 2|  debug: false|```",
+            id="an addition under a removed line of code",
         ),
     ],
 )
@@ -119,3 +164,9 @@ def test_style_and_wording_change_independently(base, restyled, edited, expected
 def test_both_may_delete_a_line_while_one_adds_another_there():
     for result in both_ways("- tea|- old plan|- cake", "- tea|- cake", "- tea|- buy milk|- cake"):
         assert result.text({}) == text("- tea|- buy milk|- cake")
+
+
+@pytest.mark.parametrize("now", ["**Al**|- tea", "**Al**|- tea||**Bob**|- cake||**Cy**|- figs"])
+def test_a_line_is_put_back_under_its_own_label(now):
+    changes = diff(text("**Al**|- tea||**Bob**|- cake|- nuts"), text(now))
+    assert facts(changes.without({"old-6"})) == facts(text(now)) | {"**Bob**", "**Bob** > nuts"}
