@@ -23,6 +23,7 @@ from memory.core.markdown.outline import ROOT, Outline
 from memory.core.merge.align import Pairs, common, gaps_between, in_order
 
 _MOST_SCORED_PAIRS = 10_000
+_MOST_COMPARED_PAIRS = 50_000
 _ENOUGH_FIELDS = 3  # "Status: unpaid" may stand under any invoice, but three such lines seldom all do
 _FAMILY = {LineKind.ITEM: LineKind.TEXT}  # a line that gains or loses a bullet is still the same line
 
@@ -66,15 +67,36 @@ class Matching:
 
     def is_sure(self, index: int) -> bool:
         """False if a line's partner may as well be another thing that only resembles it."""
+        partner = self.pairs[index]
+        if self.old.kinds[index] is LineKind.TABLE and likeness.shifts_columns(
+            *self._contents(index, partner)
+        ):
+            return False
         if index in self._sure:
             return self._sure[index]
-        partner = self.pairs[index]
         if self.old.wordings[index] == self.new.wordings[partner]:
             return True
         children = self.old.children.get(index)
         if children and not any(child in self.pairs for child in children):
             return False  # "Bob's wife" has all the words of "Bob", but none of his facts
         return likeness.extends(*self._contents(index, partner))
+
+    def possible_successors(self, removed: list[int]) -> dict[int, int]:
+        """For lines with no partner, an added line that each may be, if it was both moved and reworded."""
+        if not removed:
+            return {}
+        added = [j for j in self.new.written if j not in self._taken]
+        found: dict[int, int] = {}
+        for i in removed[: _MOST_COMPARED_PAIRS // max(1, len(added))]:
+            if self.old.kinds[i] is not LineKind.ITEM:
+                continue
+            for j in added:
+                before, after = self._contents(i, j)
+                if before != after and likeness.restates(before, after) and self._same_family(i, j):
+                    found[i] = j
+                    added.remove(j)
+                    break
+        return found
 
     def _pair(self, i: int, j: int, *, sure: bool | None = None) -> None:
         self.pairs[i] = j
@@ -229,6 +251,9 @@ class Matching:
         score = likeness.relatedness(before, after)
         if i not in self.old.children:
             return score
+        if self.old.kinds[i] is LineKind.TABLE and likeness.shifts_columns(before, after):
+            # Every row has changed with the columns, so only the header can tell.
+            return max(score, 1) if likeness.share_columns(before, after) else 0
         if j not in self.new.children:
             return score if before == after else 0
         had = {self.old.wordings[child] for child in self.old.children[i]}

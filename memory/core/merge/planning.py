@@ -7,7 +7,7 @@ from memory.core.markdown.blocks import LineKind
 from memory.core.markdown.outline import ROOT, Outline
 from memory.core.markdown.pin_marker import is_pinned
 from memory.core.merge.clashes import Clash
-from memory.core.merge.matching import match
+from memory.core.merge.matching import Matching, match
 from memory.core.merge.tree import AddedIds, Node, Plan, Tree
 
 _T = TypeVar("_T")
@@ -19,6 +19,21 @@ def changed_one(base: _T, mine: _T, theirs: _T) -> _T:
     return mine if theirs == base else theirs
 
 
+def _doubtful_pairs(side: Matching, other: Matching, rivals: set[int]) -> dict[int, int]:
+    """Lines that seem removed but may live on, where the other side's work makes the difference matter.
+
+    A removed parent is kept for what the other side adds under it. If it was only moved and reworded, as
+    a task is that is ticked and filed under Done, it would then be there twice.
+    """
+    kept = set(other.pairs.values())
+    written_under = {other.new.parents[j] for j in other.new.written if j not in kept}
+    needed = sorted(i for i, j in other.pairs.items() if j in written_under and i not in side.pairs)
+    replaced = {line: side.replaced[line] for line in rivals}
+    successors = side.possible_successors(needed)
+    taken = set(replaced.values())
+    return replaced | {i: j for i, j in successors.items() if j not in taken}
+
+
 class Planner:
     def __init__(self, base: Outline, mine: Outline, theirs: Outline) -> None:
         my_matching = match(base, mine)
@@ -28,8 +43,8 @@ class Planner:
         added = AddedIds(base)
         self.base = Tree.of_base(base)
         self.theirs, self.mine = (
-            added.tree(each.new, each.pairs | {line: each.replaced[line] for line in rivals})
-            for each in (their_matching, my_matching)
+            added.tree(each.new, each.pairs | _doubtful_pairs(each, other, rivals))
+            for each, other in ((their_matching, my_matching), (my_matching, their_matching))
         )
         self._matchings = {self.mine: my_matching, self.theirs: their_matching}
         self._nodes: dict[int, Node] = {}

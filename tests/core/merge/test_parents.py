@@ -124,6 +124,18 @@ def test_a_line_stays_under_its_own_parent(base, one, other, expected):
             "```yaml|staging:|  port: 1|prod:|  port: 2|  debug: false|```",
             id="an addition under a removed line of code",
         ),
+        pytest.param(
+            "## Todo|- [ ] Call the bank|## Done|- [x] Pay rent",
+            "## Todo|## Done|- [x] Pay rent|- [x] Call the bank",
+            "## Todo|- [ ] Call the bank|  - ask about fees|## Done|- [x] Pay rent",
+            id="an addition under a task that is moved and ticked",
+        ),
+        pytest.param(
+            "- [ ] Call the bank|- [ ] Pay rent",
+            "- [ ] Pay rent|- [x] Call the bank (on Monday)",
+            "- [ ] Call the bank|  - ask about fees|- [ ] Pay rent",
+            id="an addition under a task that is ticked and sent to the end",
+        ),
     ],
 )
 def test_a_change_whose_parent_is_in_doubt_is_a_conflict(base, one, other):
@@ -170,3 +182,29 @@ def test_both_may_delete_a_line_while_one_adds_another_there():
 def test_a_line_is_put_back_under_its_own_label(now):
     changes = diff(text("**Al**|- tea||**Bob**|- cake|- nuts"), text(now))
     assert facts(changes.without({"old-6"})) == facts(text(now)) | {"**Bob**", "**Bob** > nuts"}
+
+
+def table(*rows):
+    header, *body = (f"| {' | '.join(row.split())} |" for row in rows)
+    return [header, "|---" * len(rows[0].split()) + "|", *body]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ("To From", "Bob Ann"),
+        ("From Via To", "Ann Eve Bob"),
+        ("From To Date", "Ann Bob May"),
+        ("To", "Bob"),
+        ("Payee From", "Bob Ann"),
+    ],
+)
+def test_a_row_added_while_the_columns_shift_is_a_conflict(rows):
+    for result in both_ways(table("From To", "Ann Bob"), table(*rows), table("From To", "Ann Bob", "Cy Di")):
+        assert result.clashes
+
+
+def test_a_row_follows_a_column_that_is_only_renamed():
+    sides = table("From Payee", "Ann Bob"), table("From To", "Ann Bob", "Cy Di")
+    for result in both_ways(table("From To", "Ann Bob"), *sides):
+        assert result.text({}) == text(table("From Payee", "Ann Bob", "Cy Di"))
