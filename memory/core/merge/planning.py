@@ -25,9 +25,9 @@ def _doubtful_pairs(side: Matching, other: Matching, rivals: set[int]) -> dict[i
     A removed parent is kept for what the other side adds under it. If it was only moved and reworded, as
     a task is that is ticked and filed under Done, it would then be there twice.
     """
-    kept = set(other.pairs.values())
-    written_under = {other.new.parents[j] for j in other.new.written if j not in kept}
-    needed = sorted(i for i, j in other.pairs.items() if j in written_under and i not in side.pairs)
+    removed_parents = [i for i, j in other.pairs.items() if j in other.new.children and i not in side.pairs]
+    kept = set(other.pairs.values()) if removed_parents else set()
+    needed = sorted(i for i in removed_parents if not kept.issuperset(other.new.children[other.pairs[i]]))
     replaced = {line: side.replaced[line] for line in rivals}
     successors = side.possible_successors(needed)
     taken = set(replaced.values())

@@ -205,6 +205,7 @@ def test_a_row_added_while_the_columns_shift_is_a_conflict(rows):
 
 
 def test_a_row_follows_a_column_that_is_only_renamed():
-    sides = table("From Payee", "Ann Bob"), table("From To", "Ann Bob", "Cy Di")
-    for result in both_ways(table("From To", "Ann Bob"), *sides):
-        assert result.text({}) == text(table("From Payee", "Ann Bob", "Cy Di"))
+    rows = "Ann Bob", "Eve Flo"
+    sides = table("From Payee", *rows), table("From To", *rows, "Cy Di")
+    for result in both_ways(table("From To", *rows), *sides):
+        assert result.text({}) == text(table("From Payee", *rows, "Cy Di"))
