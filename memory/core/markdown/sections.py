@@ -8,7 +8,7 @@ import regex
 from memory.core.errors import InvalidInput
 from memory.core.markdown.blocks import LineKind
 from memory.core.markdown.gist import gist
-from memory.core.markdown.lines import has_words
+from memory.core.markdown.lines import has_words, is_fact
 from memory.core.markdown.outline import ROOT, Outline, heading_title, outline
 from memory.core.messages import quoted
 from memory.core.text import join_lines
@@ -50,6 +50,8 @@ class Insertions:
             result += shape.lines[done:at]
             if at and shape.closers[at - 1]:
                 result.append(shape.closers[at - 1])
+            if self._lines[at] and self._would_continue(at, self._lines[at]):
+                result.append("")
             result += self._lines[at]
             for _, lines in sorted(self._sections[at], key=lambda each: -each[0]):  # the innermost first
                 result += ["", *lines] if result and result[-1].strip() else lines
@@ -63,6 +65,17 @@ class Insertions:
         while end > start and self._shape.kinds[end - 1] in (LineKind.BLANK, LineKind.RULE):
             end -= 1
         return end
+
+    def _would_continue(self, at: int, lines: list[str]) -> bool:
+        """Whether new lines need a blank one above them, or they would be part of the list or table there."""
+        shape = self._shape
+        if not at or shape.kinds[at - 1] is LineKind.BLANK or lines[0][:1].isspace() or not is_fact(lines[0]):
+            return False
+        above = {shape.kinds[index] for index in (at - 1, *shape.ancestors(at - 1))}
+        kind = outline(join_lines(lines)).kinds[0]
+        if kind is LineKind.TEXT and LineKind.TABLE in above:
+            return "|" not in lines[0]  # by itself, a row reads as text
+        return kind in (LineKind.TEXT, LineKind.TABLE) and bool(above & {LineKind.ITEM, LineKind.TABLE})
 
     def _would_join(self, last: str, at: int) -> bool:
         """Whether the line at `at` needs a blank one above it. Under text, `---` is an underline."""
@@ -98,6 +111,13 @@ def find_heading(shape: Outline, name: str, *, under: int = ROOT, level: int | N
     return outermost[0]
 
 
+def omits_remark(name: str, title: str) -> bool:
+    """Whether a name or a path means `title` only without its remark, as "Tasks" does "Tasks (done)"."""
+    return any(
+        _means(each, title) and _plain(each) != _plain(title) for each in (name, *_PATH_SEPARATOR.split(name))
+    )
+
+
 def append_to_section(text: str, title: str, addition: str) -> str:
     """Add lines at the end of a section, or with no title at the end of the text.
 
@@ -131,13 +151,18 @@ def append_to_section(text: str, title: str, addition: str) -> str:
 def _with_new_section(shape: Outline, title: str, extra: Outline) -> str:
     if extra.written and _means(title, extra.title(extra.written[0])):
         return append_to_section(shape.text, "", extra.text)  # it brings its own heading
-    *outer, last = _PATH_SEPARATOR.split(title)
-    parent = find_heading(shape, " > ".join(outer)) if outer else None
+    names = _PATH_SEPARATOR.split(title)
+    parent, missing = ROOT, names
+    for known in range(len(names) - 1, 0, -1):
+        if (found := find_heading(shape, " > ".join(names[:known]))) is not None:
+            parent, missing = found, names[known:]
+            break
+    level = shape.levels.get(parent, 1) + 1
+    if level + len(missing) - 1 > _DEEPEST:
+        parent, missing, level = ROOT, [title], 2
+    headings = [f"{'#' * depth} {name}" for depth, name in enumerate(missing, level)]
     insertions = Insertions(shape)
-    if parent is None or shape.levels[parent] == _DEEPEST:
-        insertions.add_section(ROOT, [f"## {title}", *extra.lines])
-    else:
-        insertions.add_section(parent, [f"{'#' * (shape.levels[parent] + 1)} {last}", *extra.lines])
+    insertions.add_section(parent, [*headings, *extra.lines])
     return insertions.text()
 
 

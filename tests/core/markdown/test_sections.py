@@ -13,7 +13,7 @@ def test_a_line_goes_above_the_rule_that_ends_its_section():
 
 
 def test_text_above_a_rule_does_not_become_a_heading():
-    assert append_to_section(text("## A|- a|---|## B"), "A", "words") == text("## A|- a|words||---|## B")
+    assert append_to_section(text("## A|- a|---|## B"), "A", "words") == text("## A|- a||words||---|## B")
 
 
 def test_a_path_names_one_of_several_sections():
@@ -37,3 +37,27 @@ def test_a_line_under_another_label_is_not_the_one_that_is_added():
     assert once == people + "- vegan\n"
     assert append_to_section(once, "People", "- vegan") == once
     assert append_to_section(once, "People", "**Alice**\n- vegan") == once
+
+
+@pytest.mark.parametrize(
+    ("path", "headings"),
+    [("Dan > Health", "## Dan|### Health"), ("Bob > Work > Hours", "### Work|#### Hours")],
+)
+def test_every_missing_heading_of_a_path_is_made(path, headings):
+    assert append_to_section(PATIENTS, path, "- nuts") == PATIENTS + text(f"|{headings}|- nuts")
+
+
+@pytest.mark.parametrize(
+    ("before", "addition", "gap"),
+    [
+        ("- a\n", "Some prose.", "\n"),
+        ("- a\n  wrapped\n", "Never:\n- b", "\n"),
+        ("| a |\n|---|\n| 1 |\n", "Some prose.", "\n"),
+        ("| a |\n|---|\n", "| b |\n|---|", "\n"),
+        ("| a |\n|---|\n| 1 |\n", "| 2 |", ""),
+        ("- a\n", "  wrapped", ""),
+        ("- a\n", "- b", ""),
+    ],
+)
+def test_a_paragraph_does_not_join_the_list_or_table_above_it(before, addition, gap):
+    assert append_to_section(before, "", addition) == f"{before}{gap}{addition}\n"
