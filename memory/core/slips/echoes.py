@@ -2,10 +2,11 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from itertools import pairwise
 
 from memory.core.buffer.model import Item
 from memory.core.errors import InvalidInput
-from memory.core.markdown.lines import as_bullet
+from memory.core.markdown.lines import as_bullet, has_words
 from memory.core.markdown.outline import outline
 from memory.core.messages import quoted
 from memory.core.prompt.assembly import ACTIVE_HEADING
@@ -22,9 +23,9 @@ def without_prompt(
 ) -> str:
     """`argument` is the name under which the text was sent. Each mend adds to `notes`."""
     current = split_lines(snapshot.text)
-    rest = _without_top(text, current, snapshot)
+    rest = _without_top(text, argument, current, snapshot)
     if rest != text:
-        notes.append(f"“{HEADING}” and what is above it belong to your prompt, and were not stored.")
+        notes.append(f"The top of your prompt, with “{HEADING}”, is not memory and was not stored.")
     text = _without_context(rest, argument, current, items, is_echo=rest != text)
     if text != rest:
         notes.append(f"“{ACTIVE_HEADING}” is your buffer, not your memory, and was not stored.")
@@ -34,20 +35,34 @@ def without_prompt(
     return rest
 
 
-def _without_top(text: str, current: list[str], snapshot: Snapshot) -> str:
-    """The memory may have the heading itself, but a write never adds one more."""
+def _without_top(text: str, argument: str, current: list[str], snapshot: Snapshot) -> str:
+    """The memory may have a section of this name itself. The prompt's heading is the one above the memory."""
     if HEADING not in text:
         return text
     shape = outline(text)
     headings = [index for index in shape.levels if shape.lines[index].rstrip() == HEADING]
-    surplus = headings[: max(0, len(headings) - [line.rstrip() for line in current].count(HEADING))]
-    if not surplus:
+    surplus = len(headings) - [line.rstrip() for line in current].count(HEADING)
+    if surplus <= 0:
         return text
-    lines = text.split("\n")
-    above = "\n".join(lines[: surplus[0]]).strip()
-    start = surplus[0] if above in ("", snapshot.prompt("", ()).system) else 0
+    above = shape.lines[: headings[0]]
+    preamble = "\n".join(above).strip()
+    follows_system = bool(preamble) and preamble == snapshot.prompt("", ()).system
+    is_at_top = follows_system or (not preamble and argument == "content")
+    known = set(filter(has_words, current))
+    below = (line for line in shape.lines[headings[0] :] if line.strip() and line.rstrip() != HEADING)
+    opens_memory = known.isdisjoint(above) and next(below, "") in known
+    echoes = {index for index in headings[:surplus] if index not in shape.children}
+    if is_at_top or opens_memory:
+        echoes.add(headings[0])
+        # Sent back turn after turn, it piles up.
+        echoes.update(
+            later for earlier, later in pairwise(headings[:surplus]) if earlier not in shape.children
+        )
+    if not echoes:
+        return text
+    start = headings[0] if follows_system or not preamble else 0
     return "\n".join(
-        line for index, line in enumerate(lines) if index >= start and index not in surplus
+        line for index, line in enumerate(text.split("\n")) if index >= start and index not in echoes
     ).lstrip("\n")
 
 

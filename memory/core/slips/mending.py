@@ -1,7 +1,7 @@
 """The one place where a model's text is checked, whichever door it came through.
 
 A slip is mended only if it can mean one thing, and a note says so. Otherwise the call is refused with the
-correction. A line that the memory has already is never a slip, and neither is code.
+correction. A line that the memory has already is never a slip, and code is never altered.
 """
 
 from collections.abc import Sequence
@@ -43,5 +43,5 @@ def replacement(new: str, old: str, snapshot: Snapshot) -> Mended:
     known = f"{snapshot.text}\n{old}"
     wrappers.refuse_call_markup(text, "new", known)
     text = wrappers.with_real_line_ends(text, "new", known, notes)
-    placeholders.refuse_in_part(text, "new", known)
+    placeholders.refuse_in_part(text, "new", known, replaced=old)
     return Mended(text, tuple(notes))

@@ -1,90 +1,154 @@
-"""Stand-ins such as "... (rest unchanged)". Stored as they are, they would erase what they stand for."""
+"""Stand-ins such as "... (rest unchanged)". Stored as they are, they would erase what they stand for.
+
+Wording alone cannot tell one from a fact such as "No changes". So a line is judged by its effect: the test
+of its wording is broad if it takes the place of removed lines, and narrow if it does not.
+"""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections import Counter
+from functools import cached_property
 
 from memory.core.errors import InvalidInput
-from memory.core.markdown.blocks import LineKind
-from memory.core.markdown.lines import is_fact
-from memory.core.markdown.outline import outline
+from memory.core.markdown.gist import gist
+from memory.core.markdown.lines import has_words
+from memory.core.markdown.outline import ROOT, Outline, outline
+from memory.core.merge.align import in_order
+from memory.core.merge.matching import match
 from memory.core.messages import quoted
 
 _LONGEST = 120
-_ELLIPSIS = r"(?:\.\.\.|…)"
+_ELLIPSIS = re.compile(r"\.\.\.|…")
 _AS_IT_WAS = re.compile(
-    r"\b(?:unchanged|unmodified|omitted|truncated|no changes?|(?:same )?as (?:before|above|is)|the same|"
-    r"(?:rest|remainder) of|the rest|(?:existing|previous|remaining|other|more) "
-    r"(?:\w+ )?(?:content|memory|facts|lines|sections|entries|items|notes))\b"
+    r"\b(?:unchanged|unmodified|untouched|omitted|truncated|retained|preserved|existing|previous|remaining|"
+    r"no changes?|(?:same )?as (?:before|above|is)|the same|(?:rest|remainder) of|the rest)\b"
 )
-# With only these words besides, a line says nothing about the world.
+_THE_OTHERS = re.compile(r"\b(?:keep|kept|more|others?|rest|same|earlier|prior|original|snip)\b")
+# These words say nothing about the world.
 _ABOUT_THE_TEXT = re.compile(
-    r"\b(?:\d+|all|and|are|above|below|brevity|content|else|entries|everything|existing|facts?|file|for|goes|"
-    r"here|is|items?|keep|kept|left|lines?|list|memory|notes?|of|others?|previous|remain(?:s|ing|der)?|rest|"
-    r"same|sections?|stays?|text|the|working)\b"
+    r"\b(?:\d+|all|and|are|above|below|brevity|content|else|entries|everything|facts?|file|for|goes|here|"
+    r"in|is|items?|left|lines?|list|memory|notes?|of|remains?|sections?|stays?|text|the|this|to|working)\b"
 )
-_SET_APART = re.compile(rf"(?:\[.*\]|[(（].*[)）]|<!--.*-->|<.*>){_ELLIPSIS}?|{_ELLIPSIS}.*")
-_ELIDED = re.compile(
-    rf"[\[(（<!\- ]*{_ELLIPSIS}(?:[ .…]*[(（\[].*[)）\]]|.*{_ELLIPSIS}[\])）\-> ]*|[ .…\])）]*)"
-)
-_REMARK_AT_THE_END = re.compile(rf"(?:[(\[][^()\[\]]*[)\]]|{_ELLIPSIS}.*)$")
+_SET_APART = re.compile(r"(?:\[.*\]|[(（].*[)）]|<.*>|\{.*\})[.…]*|(?:\.\.\.|…).*")
+_ASIDE = re.compile(r"([_*]).*\1|(?://|/\*|#|--).*")  # emphasis, or a comment in code
+_ELIDED = re.compile(r"\W*(?:(?:\.\.\.|…)(?:.*(?:\.\.\.|…)| *[(（\[].*)?|etc|and so on)\W*")
+_FRAME = re.compile(r"^(?:\[[ x]\] |[|> ]+)|[| ]+$")  # a checkbox, or the marks of a quote or a row
+_REMARK_AT_THE_END = re.compile(r"(?:[(\[][^()\[\]]*[)\]]|(?:\.\.\.|…).*)$")
 
 
 def refuse_in_whole_text(text: str, current: str) -> None:
-    """A line that only might be a stand-in is refused if the text also leaves out facts."""
-    old, new = outline(current), outline(text)
-    left_out = None
-    for line, is_certain in _stand_ins(text, current):
-        if left_out is None:
-            sent = set(new.wordings)
-            left_out = sum(
-                is_fact(old.lines[index]) and old.wordings[index] not in sent for index in old.written
-            )
-        if is_certain or left_out > 1:
-            raise InvalidInput(
-                f"{quoted(line)} stands in for lines that are not in `content`, and would replace them. "
-                "Nothing was written. Send every line that is to stay, or change only a part with "
-                "edit_working_memory."
-            )
+    if line := _Replacement(current, text).stand_in(known=current):
+        raise InvalidInput(
+            f"{quoted(line)} stands in for lines that are not in `content`, and would replace them. "
+            "Nothing was written. Send every line that is to stay, or change only a part with "
+            "edit_working_memory. If the line itself is meant, append it with that tool."
+        )
 
 
-def refuse_in_part(text: str, argument: str, current: str) -> None:
-    for line, is_certain in _stand_ins(text, current):
-        # A part may be one word, such as the "unchanged" that replaces a status.
-        if is_certain and (" " in line.strip() or argument != "new"):
-            raise InvalidInput(
-                f"{quoted(line)} stands in for lines that are not in `{argument}`. Nothing was written. "
-                f"Send `{argument}` again with those lines written out, or without that one."
-            )
+def refuse_in_part(text: str, argument: str, known: str, replaced: str = "") -> None:
+    """`text` takes the place of the passage `replaced`. A line of `known` is no stand-in."""
+    if line := _Replacement(replaced, text).stand_in(known):
+        way_out = " If the line itself is meant, append it in a call of its own." if replaced else ""
+        raise InvalidInput(
+            f"{quoted(line)} stands in for lines that are not in `{argument}`. Nothing was written. "
+            f"Send `{argument}` again with those lines written out, or without that one.{way_out}"
+        )
 
 
-def _stand_ins(text: str, current: str) -> Iterator[tuple[str, bool]]:
-    """Each new line that may be a stand-in, with whether it can be nothing else."""
-    shape = outline(text)
-    known = set(current.split("\n"))
-    for index in shape.written:
-        line = shape.lines[index]
-        if line in known or len(line) > _LONGEST or shape.in_code(index):
-            continue
-        said = shape.contents[index].strip("*_ ").casefold()
-        is_heading = shape.kinds[index] is LineKind.HEADING
-        if not is_heading and _says_only_as_it_was(said):
-            # "unchanged" may be the value of the item above it.
-            is_value = " " not in said and shape.indents[index] > 0
-            yield line, not is_value
-        elif _SET_APART.fullmatch(said) and _AS_IT_WAS.search(said):
-            yield line, bool(re.search(_ELLIPSIS, said))
-        elif _ELIDED.fullmatch(said) or _ends_in_stand_in(said, is_heading=is_heading):
-            yield line, False
+class _Replacement:
+    def __init__(self, old: str, new: str) -> None:
+        self._old = outline(old)
+        self._new = outline(new)
+
+    def stand_in(self, known: str) -> str | None:
+        known_lines = set(known.split("\n"))
+        for index in self._new.written:
+            line = self._new.lines[index]
+            if line not in known_lines and len(line) <= _LONGEST and self._stands_in(index):
+                return line
+        return None
+
+    def _stands_in(self, index: int) -> bool:
+        new = self._new
+        marked = _FRAME.sub("", (new.title(index) or new.contents[index]).casefold())
+        said = marked.strip("*_ ")
+        is_elided = bool(_ELIDED.fullmatch(said))
+        introduces_lines = index in new.children and not _ELLIPSIS.search(said)
+        if introduces_lines or not (is_elided or _refers_back(said)):
+            return False
+        in_code = new.in_code(index)
+        if not in_code and _SET_APART.fullmatch(said):
+            if _ELLIPSIS.search(said) and _AS_IT_WAS.search(said):
+                return True
+            if not _other_words(said) and _AS_IT_WAS.search(said) and self._removed:
+                return True  # "(the rest is unchanged)" speaks of lines anywhere
+            return self._displaced_by(index) > 0
+        if is_elided or self._has_remark_for_its_lines(index, said):
+            return self._displaced_by(index) > 0
+        others = _other_words(said)
+        if _ASIDE.fullmatch(marked):
+            return (others <= 1 or bool(_ELLIPSIS.search(said))) and self._displaced_by(index) > 0
+        if not others and " " in said:
+            return self._displaced_by(index) > 0
+        # "unchanged" or "Price unchanged" in the place of a single line is that line's new value.
+        return others <= bool(_AS_IT_WAS.search(said)) and self._displaced_by(index) > 1
+
+    def _has_remark_for_its_lines(self, index: int, said: str) -> bool:
+        """Such as "## Key Facts (unchanged)". After a fact, "(unchanged)" is part of the fact."""
+        remark = _REMARK_AT_THE_END.search(said)
+        if remark is None or not _refers_back(remark[0]) or _other_words(remark[0]):
+            return False
+        was_parent = gist(said[: remark.start()]) in self._old_parents
+        return was_parent or index in self._new.levels or bool(_ELLIPSIS.search(remark[0]))
+
+    def _displaced_by(self, index: int) -> int:
+        """How many lines were removed where this one stands, or else beside it under its parent."""
+        old = self._old
+        at = bisect_left(self._in_place, index, key=lambda pair: pair[1])
+        start = self._in_place[at - 1][0] if at else 0
+        after = next((i for i, j in self._in_place[at : at + 2] if j > index), len(old.lines))
+        removed = self._removed_within(start, after)
+        parent = self._origins.get(self._new.parents[index])
+        if parent is None:  # a line under a new parent stands only for lines whose own parent went
+            return len(removed) if any(each in old.children for each in removed) else 0
+        return len(removed) or self._removed_under.get(parent, 0)
+
+    def _removed_within(self, start: int, end: int) -> list[int]:
+        return self._removed[bisect_left(self._removed, start) : bisect_left(self._removed, end)]
+
+    @cached_property
+    def _origins(self) -> dict[int, int]:
+        return {ROOT: ROOT} | {j: i for i, j in match(self._old, self._new).pairs.items()}
+
+    @cached_property
+    def _in_place(self) -> list[tuple[int, int]]:
+        return in_order(sorted(match(self._old, self._new).pairs.items()))
+
+    @cached_property
+    def _removed(self) -> list[int]:
+        old = self._old
+        pairs = match(old, self._new).pairs
+        return [index for index in old.written if index not in pairs and _is_content(old, index)]
+
+    @cached_property
+    def _removed_under(self) -> Counter[int]:
+        return Counter(self._old.parents[index] for index in self._removed)
+
+    @cached_property
+    def _old_parents(self) -> set[str]:
+        return {gist(self._old.lines[index]) for index in self._old.children if index != ROOT}
 
 
-def _ends_in_stand_in(said: str, *, is_heading: bool) -> bool:
-    """Such as "## Key Facts (unchanged)". After a fact, "(unchanged)" is part of the fact."""
-    remark = _REMARK_AT_THE_END.search(said)
-    if remark is None or not _says_only_as_it_was(remark[0]):
-        return False
-    return is_heading or bool(re.search(_ELLIPSIS, remark[0]))
+def _is_content(shape: Outline, index: int) -> bool:
+    """A template's hint is there to be replaced."""
+    return has_words(shape.lines[index]) and not shape.contents[index].startswith("<!--")
 
 
-def _says_only_as_it_was(said: str) -> bool:
-    rest, count = _AS_IT_WAS.subn("", said)
-    return count > 0 and not re.search(r"\w", _ABOUT_THE_TEXT.sub("", rest))
+def _refers_back(said: str) -> bool:
+    return bool(_AS_IT_WAS.search(said) or _THE_OTHERS.search(said))
+
+
+def _other_words(said: str) -> int:
+    for words in (_AS_IT_WAS, _THE_OTHERS, _ABOUT_THE_TEXT):
+        said = words.sub("", said)
+    return len(re.findall(r"\w+", said))

@@ -13,7 +13,10 @@ from memory.core.text import accept, join_lines, split_lines
 _BLOCK_START = r"(?:[-*+] |#{1,6} |\d{1,9}[.)] )"
 _STARTS_BLOCK = re.compile(rf"\s*{_BLOCK_START}")
 _FENCE = re.compile(r"(`{3,}|~{3,})[ \t]*(markdown|md|text|txt|plaintext)?", re.IGNORECASE)
-_TAGGED = re.compile(r"<([\w-]*(?:memory|content|markdown|append)[\w-]*)(?: [^<>]*)?>(.*)</\1>", re.I | re.S)
+_IN_MARKDOWN_FENCE = re.compile(r"(```|~~~)[ \t]*(?:markdown|md)\n.*\1", re.I | re.S)
+_WRAPPER_WORD = r"(?:working|persistent|updated?|new|memory|content|markdown|append|file)"
+_TAGGED = re.compile(rf"<((?:{_WRAPPER_WORD}[_-]?)+)(?: [^<>]*)?>(.*)</\1>", re.I | re.S)
+_NUMBERED_BY_HAND = re.compile(r" *\d+(?:[.)]| -) ")
 _NUMBERED = re.compile(r" *(\d{1,7})(?:\t|→|[:|.)] ?| \| ?| |$)(.*)")
 _CALL_TAG = (
     r"(?:[a-z]+:)?(?:append|content|new|old|section|parameter|invoke|function_calls?|tool_call|arg_value)"
@@ -21,8 +24,11 @@ _CALL_TAG = (
 _CALL_END = re.compile(rf"</({_CALL_TAG})>")
 _MORE_MARKUP = re.compile(rf"\s*</?{_CALL_TAG}[ >=]")
 # Quoted text is matched first, so that an escape inside it is left alone.
+# No line ends in ^ or an open bracket.
 _QUOTED = r"`[^`]*`|\"[^\"]*\"|(?<!\w)'[^']*'"
-_ESCAPED_BREAK = re.compile(rf"{_QUOTED}|((?<!\\)(?:(?:\\r)?\\n)++(?=(?:[ \t]|\\t)*+{_BLOCK_START}|$))")
+_ESCAPED_BREAK = re.compile(
+    rf"{_QUOTED}|((?<![\\^(\[{{])(?:(?:\\r)?\\n)++(?=(?:[ \t]|\\t)*+{_BLOCK_START}|$))"
+)
 _ESCAPE_LEFT = re.compile(rf"{_QUOTED}|\b[A-Za-z]:\\\S*|(\\n)")
 
 
@@ -41,6 +47,8 @@ def unwrapped(text: str, argument: str, current: str, notes: list[str]) -> str:
             if (inner := step(text, argument, current)) is not None:
                 text = inner
                 notes.append(f"`{argument}` {what}. Send plain markdown.")
+    if argument != "content" and _IN_MARKDOWN_FENCE.fullmatch(text.strip()):
+        notes.append(f"`{argument}` was stored with its code fence. To add facts, send them without one.")
     refuse_call_markup(text, argument, current)
     _refuse_fenced_memory(text, argument, current)
     return with_real_line_ends(text, argument, current, notes)
@@ -76,7 +84,8 @@ def with_real_line_ends(text: str, argument: str, current: str, notes: list[str]
         lines[index] = _ESCAPED_BREAK.sub(
             lambda found: "\n" * found[1].count("n") if found[1] else found[0], line
         )
-        if any(found[1] for found in _ESCAPE_LEFT.finditer(lines[index])):
+        stands_as_a_word = any(line[: found.start()].endswith(" ") for found in breaks)
+        if stands_as_a_word or any(found[1] for found in _ESCAPE_LEFT.finditer(lines[index])):
             raise InvalidInput(
                 f"`{argument}` has a backslash and an n where line ends seem to be meant. "
                 "Nothing was written. Send it again with real line ends, "
@@ -113,10 +122,16 @@ def _from_tags(text: str, argument: str, current: str) -> str | None:
     tagged = _TAGGED.fullmatch(text.strip())
     if tagged is None or f"<{tagged[1]}" in current or f"</{tagged[1]}>" in tagged[2]:
         return None
-    return join_lines(split_lines(tagged[2].strip("\n")))
+    inner = split_lines(tagged[2].strip("\n"))
+    # Around anything but markdown, the tag may say what the text is, as in <memory>512</memory>.
+    is_wrapper = tagged[1] == argument or (argument == "content" and "\n" in tagged[2])
+    return join_lines(inner) if is_wrapper or any(map(_STARTS_BLOCK.match, inner)) else None
 
 
 def _from_fence(text: str, argument: str, current: str) -> str | None:
+    """A fence around an addition may be meant, even a markdown one: it could hold a template."""
+    if argument != "content":
+        return None
     first, *rest = text.strip().split("\n")
     fence = _FENCE.fullmatch(first.rstrip())
     if fence is None or not rest or rest[-1].strip() != fence[1] or current.lstrip().startswith(first):
@@ -125,9 +140,8 @@ def _from_fence(text: str, argument: str, current: str) -> str | None:
     if (fence[2] or "").lower() in ("markdown", "md"):
         fences = [line.strip() for line in inner if line.lstrip().startswith(fence[1])]
         return None if fences[:1] == [fence[1]] and "" in inner else join_lines(inner)  # unless two blocks
-    # Any other fence around an addition is code that is meant. So is one whose lines are not markdown.
     is_markdown = any(map(_STARTS_BLOCK.match, inner)) and not any(fence[1] in line for line in inner)
-    return join_lines(inner) if argument == "content" and is_markdown else None
+    return join_lines(inner) if is_markdown else None
 
 
 def _from_numbered(text: str, argument: str, current: str) -> str | None:
@@ -143,8 +157,10 @@ def _from_numbered(text: str, argument: str, current: str) -> str | None:
     is_listing = int(numbered[0][1]) == 1 and 2 * sum(
         bool(_STARTS_BLOCK.match(line)) for line in written
     ) > len(written)
-    only_dashes = all(each[0].lstrip().startswith(f"{each[1]} - ") for each in numbered)
-    return join_lines(inner) if is_listing and not (only_dashes and written[0] not in current) else None
+    if all(_NUMBERED_BY_HAND.match(each[0]) for each in numbered if each[2].strip()):
+        # "1. # of users" is a list too, so only lines of the memory show that it is a listing.
+        is_listing = is_listing and not set(split_lines(current)).isdisjoint(written)
+    return join_lines(inner) if is_listing else None
 
 
 def _refuse_fenced_memory(text: str, argument: str, current: str) -> None:

@@ -7,7 +7,7 @@ from memory.core.buffer.model import Item
 from memory.core.errors import InvalidInput, Stale
 from memory.core.findings.kinds import Finding
 from memory.core.markdown.outline import outline
-from memory.core.markdown.sections import find_heading
+from memory.core.markdown.sections import find_heading, omits_remark
 from memory.core.merge.matching import match
 from memory.core.messages import plural, quoted, shorten
 from memory.core.prompt.assembly import ACTIVE_HEADING
@@ -90,7 +90,8 @@ def edit(
         if not mended.text.strip():
             raise InvalidInput(" ".join([*mended.notes, "append is blank. Give the lines to add."]))
         written = apply_edit(space, Append(mended.text, title))
-        return described(written, [*mended.notes, *_about_a_new_section(written, title)])
+        placing = [*_about_a_new_section(written, title), *_about_remarks(written, title, mended.text)]
+        return described(written, [*mended.notes, *placing])
     if old is not None and new is not None and append is None:
         passage = accept(old, "old")
         mended = mending.replacement(new, passage, space.current())
@@ -165,3 +166,17 @@ def _about_a_new_section(written: Written, title: str) -> list[str]:
     ):
         return []
     return [f"{quoted(title)} is a new section. The others are {', '.join(others)}."]
+
+
+def _about_remarks(written: Written, title: str, addition: str) -> list[str]:
+    """Say when lines went under a heading with a remark that the call lacked, since it may matter."""
+    before, after = outline(written.before), outline(written.text)
+    names = [title, *(section.title for section in outline(addition).sections)]
+    kept = set(match(before, after).pairs.values())
+    above = {parent for index in after.written if index not in kept for parent in after.ancestors(index)}
+    return [
+        f"The lines went under {quoted(heading)}. If you meant a section of its own, "
+        "remove them there and append them to one with another name."
+        for heading in map(after.title, sorted(above & kept))
+        if any(omits_remark(name, heading) for name in names)
+    ]

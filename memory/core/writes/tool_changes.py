@@ -15,7 +15,7 @@ from memory.core.merge.clashes import Clash, Side
 from memory.core.merge.matching import match
 from memory.core.merge.three_way import merge
 from memory.core.messages import plural, quoted
-from memory.core.slips import passages
+from memory.core.slips import passages, removals
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import join_lines, split_lines, version_of
 from memory.core.writes.changes import Change, Edit, Revised
@@ -72,7 +72,7 @@ class Update(Change):
         note = "Merged with changes made by others. Call read_working_memory for the whole memory."
         if kept := len(match(outline(text), outline(self.content)).lost):
             note = (
-                f"Kept {plural(kept, 'line')} that you have not seen. Call read_working_memory for the whole "
+                f"Kept {plural(kept, 'line')} missing from `content`, since you may not have seen all of the "
                 "memory. To remove a line, call edit_working_memory with it as `old` and an empty `new`."
             )
         left_out = {gist_key(line) for line in set(split_lines(self.content)).difference(split_lines(text))}
@@ -106,10 +106,18 @@ class Substitute(_ModelsEdit):
 
     def edit(self, text: str) -> str:
         first, last, where = self._scope(text)
-        start, end = (first + at for at in passages.locate(text[first:last], self.old, where))
+        is_removal = not self.new.strip()
+        # Replacing part of one word may mend its spelling. Any other split word is a wrong match.
+        whole_words = not self.new or len(self.old.split()) > 1
+        place = passages.locate(text[first:last], self.old, where, whole_words=whole_words)
+        start, end = (first + at for at in place)
         if self.new:
-            return text[:start] + self.new + text[end:]
-        return _without(text, start, end)
+            edited = text[:start] + self.new + text[end:]
+        else:
+            removals.refuse_half_an_item(text, start, end)
+            edited = _without(text, start, end)
+        removals.refuse_orphans(text, start, end, edited, is_removal=is_removal)
+        return edited
 
     def _scope(self, text: str) -> tuple[int, int, str]:
         if not self.title:

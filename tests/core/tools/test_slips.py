@@ -90,6 +90,8 @@ def test_an_invented_active_context_is_flagged(agent):
         f"<working_memory>\n```md\n{MORE}```\n</working_memory>",
         "".join(f"{number:>6}\t{line}\n" for number, line in enumerate(MORE.splitlines(), 1)),
         "".join(f"{number}: {line}\n" for number, line in enumerate(MORE.splitlines(), 1)),
+        "".join(f"{number}. {line}\n" for number, line in enumerate(MORE.splitlines(), 1)),
+        f"## Persistent Memory\n\n## Persistent Memory\n{MORE}",
         MORE.replace("\n", "\\n"),
         str(MORE.splitlines()).replace("'", '"'),
     ],
@@ -107,6 +109,12 @@ def test_a_wrapped_text_is_unwrapped_with_a_note(agent, path, content):
         (EDIT, {"append": '- chess</append>\n<parameter name="section">Hobbies'}, "only the text before"),
         (EDIT, {"append": "- chess</append>"}, "only the text before"),
         (EDIT, {"append": "- a\\n- b\\nc"}, "with real line ends"),
+        (EDIT, {"append": "- Split on \\n- to get bullets"}, "inside backticks"),
+        (EDIT, {"append": "- ... (rest unchanged)"}, "written out"),
+        (EDIT, {"old": "- lives in Os", "new": ""}, "inside a word, in “- lives in Oslo”"),
+        (EDIT, {"old": "ves in Oslo", "new": ""}, "inside a word"),
+        (EDIT, {"old": "- lives in Os", "new": "- lives in Rome"}, "inside a word"),
+        (EDIT, {"old": "- lives in", "new": ""}, "Send the whole line"),
         (EDIT, {"old": "- has a cat", "new": "- ... (rest unchanged)"}, "written out"),
         (EDIT, {"old": "- lives in Olso", "new": "- x"}, "The nearest line is “- lives in Oslo”"),
     ],
@@ -135,7 +143,18 @@ def test_escaped_line_ends_between_bullets_are_line_ends(agent, path):
         "- Wrap it in <content>these tags</content>",
         '- Allowed values: ["a", "b"]',
         "1. Buy milk\n2. Call Ann",
-        "2019 - moved house\n2021 - new job",
+        "\n2019 - moved house\n2021 - new job",
+        "\n<memory-limit>512</memory-limit>",
+        "\n<memory>512</memory>",
+        "- Regex for bullets: ^\\n- (.*)$",
+        "1. # of users\n2. # of orders",
+        "\n## Persistent Memory\n- Redis uses AOF",
+        "\n## Release 2.1\n- No changes",
+        "- Other items:\n  - pen",
+        "\nMore notes:",
+        "- Other notes",
+        "- [previous todos retained]",
+        "- etc.",
         "```sh\n# ... (rest unchanged)\nmake\n```",
         "```\n- a\n- b\n```",
         "- Deploy\n  - unchanged",
@@ -195,3 +214,118 @@ def test_removing_a_whole_line_leaves_no_blank_one_and_quotes_it(agent, path, ol
 def test_a_dumped_tool_use_block_is_accepted(agent):
     block = {"type": "tool_use", "id": "t1", "name": "read_working_memory", "input": {}}
     assert agent.call_tool(block | {"caller": {"type": "direct"}})["output"]["content"] == MEMORY
+
+
+TODOS = "## Todo\n- call Ann\n- pay rent\n- book flights\n\n## Done\n- renew passport\n"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "// ... existing code ...",
+        "<!-- keep existing todos -->",
+        "(existing todos)",
+        "- [previous todos retained]",
+        "_No changes to this section._",
+        "# ... existing code ...",
+        "- etc.",
+        "- [ ] ...",
+        "- Other todos unchanged",
+    ],
+)
+def test_a_stand_in_is_refused_where_it_takes_the_place_of_lines(agent, path, line):
+    path.write_text(TODOS)
+    todos = "- call Ann\n- pay rent\n- book flights"
+    assert "stands in" in refusal(agent, UPDATE, content=TODOS.replace(todos, f"{line}\n- buy milk"))
+    assert "stands in" in refusal(agent, EDIT, old=todos, new=f"- buy milk\n{line}")
+    assert path.read_text() == TODOS
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("```js\nopen()\nread()\n```\n", "```js\n// ... existing code ...\nclose()\n```\n"),
+        ("- Bob\n  - tea\n- Cy\n", "- Bob (unchanged)\n- Cy\n"),
+        ("## Todo\n- call Ann\n## Done\n", "## Todo (unchanged)\n## Done\n"),
+        ("## Todo\n- call Ann\n", "## Next\n(existing todos)\n"),
+    ],
+)
+def test_a_stand_in_for_code_or_for_the_lines_under_a_parent_is_refused(agent, path, before, after):
+    path.write_text(before)
+    assert "stands in" in refusal(agent, UPDATE, content=after)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("- renew passport\n", "\n## Release 2.1\n- No changes\n"),
+        ("- call Ann\n- pay rent\n", "- Keep receipts\n"),
+        ("- call Ann\n- pay rent\n", "- Ask the previous landlord for a reference\n"),
+        ("- call Ann\n- pay rent\n", "- Other items:\n  - pen\n"),
+        ("- renew passport\n", "(none)\n"),
+        ("pay rent", "unchanged"),
+    ],
+)
+@pytest.mark.parametrize("name", [UPDATE, EDIT])
+def test_a_fact_may_take_the_place_of_lines(agent, path, name, old, new):
+    path.write_text(TODOS)
+    arguments = {"content": TODOS.replace(old, new)} if name == UPDATE else {"old": old, "new": new}
+    output(agent.call_tool, name, **arguments)
+    assert path.read_text() == TODOS.replace(old, new)
+
+
+@pytest.mark.parametrize(
+    ("alice", "bob", "fact"),
+    [
+        ("### Alice", "### Bob", "- nuts"),
+        ("- Alice", "- Bob", "  - nuts"),
+        ("**Alice**", "**Bob**", "- nuts"),
+    ],
+)
+@pytest.mark.parametrize("around", ["{}", "{}\n", "\n{}"])
+def test_a_parent_is_removed_only_with_its_lines(agent, path, alice, bob, fact, around):
+    rest = f"## People\n{alice}\n{fact} too\n"
+    path.write_text(f"{rest}{bob}\n{fact}\n")
+    assert f"Send as `old` “{bob}\n{fact}”" in refusal(agent, EDIT, old=around.format(bob), new="")
+    output(agent.call_tool, EDIT, old=f"{bob}\n{fact}", new="")
+    assert path.read_text() == rest
+
+
+def test_a_parent_is_not_replaced_by_a_line_that_cannot_be_one(agent, path):
+    path.write_text("## Alice\n- tea\n## Bob\n- nuts\n")
+    assert "left under “## Alice”" in refusal(agent, EDIT, old="## Bob", new="- cake")
+
+
+@pytest.mark.parametrize(
+    ("before", "old", "new", "after"),
+    [
+        ("## A\n- a\n## B\n- b\n", "## B", "## C", "## A\n- a\n## C\n- b\n"),
+        ("## A\n- a\n## B\n- b\n", "## B\n- b", "- b", "## A\n- a\n- b\n"),
+        ("## A\n- a\n## A\n- b\n", "- a\n## A", "- a", "## A\n- a\n- b\n"),
+        ("# Memory\n## A\n- a\n", "# Memory", "", "## A\n- a\n"),
+        ("## A\nTo do:\n- a\n", "To do:", "All done.", "## A\nAll done.\n- a\n"),
+        ("- Bob (new)\n  - a\n", " (new)", "", "- Bob\n  - a\n"),
+        ("- Likes teal shirts\n- Likes tea\n", "- Likes tea", "", "- Likes teal shirts\n"),
+        ("- Likes teal shirts\n- Likes tea\n", "Likes tea", "", "- Likes teal shirts\n"),
+        ("- tea and cake\n- tea\n", "- tea", "- milk", "- tea and cake\n- milk\n"),
+        ("- colour\n", "our", "or", "- color\n"),
+        ("- 喜欢绿茶\n", "绿", "", "- 喜欢茶\n"),
+    ],
+)
+def test_an_edit_with_one_meaning_is_made(agent, path, before, old, new, after):
+    path.write_text(before)
+    output(agent.call_tool, EDIT, old=old, new=new)
+    assert path.read_text() == after
+
+
+def test_an_appended_markdown_fence_is_kept_with_a_note(agent, path):
+    template = "```markdown\n- [ ] tests pass\n- [ ] docs updated\n```\n"
+    assert "with its code fence" in output(agent.call_tool, EDIT, append=template)["notes"][0]
+    assert path.read_text() == MEMORY + template
+
+
+@pytest.mark.parametrize("arguments", [{"append": "- x", "section": "Tasks"}, {"append": "## Tasks\n- x"}])
+def test_a_note_says_when_lines_go_under_a_heading_with_a_remark(agent, path, arguments):
+    path.write_text("## Tasks (done)\n- a\n")
+    assert "went under “Tasks (done)”" in output(agent.call_tool, EDIT, **arguments)["notes"][0]
+    assert output(agent.call_tool, EDIT, append="- y", section="Tasks (done)")["notes"] == []

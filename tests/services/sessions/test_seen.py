@@ -136,3 +136,15 @@ class TestOverStdio:
             assert len(printed) > 12_000
             update(client, printed[:2_000].rpartition("\n")[0] + "\n- new\n")
         assert set(path.read_text().splitlines()) == {*bullets(350).splitlines(), "- new"}
+
+
+def test_the_note_on_kept_lines_gives_a_way_out_that_works_where_a_read_cannot(root, caller):
+    path = make_agent(root, text=bullets(1_800))
+    agent = caller()
+    *lines, last = agent.read()["content"].splitlines(keepends=True)
+    note = agent.update("".join(lines))["notes"][0]
+    assert note.startswith("Kept 1 line ")
+    assert "edit_working_memory" in note
+    assert "read_working_memory" not in note
+    output(agent.call_tool, "edit_working_memory", old=last, new="")
+    assert path.read_text() == "".join(lines)
