@@ -107,14 +107,11 @@ class _Replacement:
         at = bisect_left(self._in_place, index, key=lambda pair: pair[1])
         start = self._in_place[at - 1][0] if at else 0
         after = next((i for i, j in self._in_place[at : at + 2] if j > index), len(old.lines))
-        removed = self._removed_within(start, after)
+        removed = _count_within(self._removed, start, after)
         parent = self._origins.get(self._new.parents[index])
         if parent is None:  # a line under a new parent stands only for lines whose own parent went
-            return len(removed) if any(each in old.children for each in removed) else 0
-        return len(removed) or self._removed_under.get(parent, 0)
-
-    def _removed_within(self, start: int, end: int) -> list[int]:
-        return self._removed[bisect_left(self._removed, start) : bisect_left(self._removed, end)]
+            return removed if _count_within(self._removed_parents, start, after) else 0
+        return removed or self._removed_under[parent]
 
     @cached_property
     def _origins(self) -> dict[int, int]:
@@ -131,12 +128,20 @@ class _Replacement:
         return [index for index in old.written if index not in pairs and _is_content(old, index)]
 
     @cached_property
+    def _removed_parents(self) -> list[int]:
+        return [index for index in self._removed if index in self._old.children]
+
+    @cached_property
     def _removed_under(self) -> Counter[int]:
         return Counter(self._old.parents[index] for index in self._removed)
 
     @cached_property
     def _old_parents(self) -> set[str]:
         return {gist(self._old.lines[index]) for index in self._old.children if index != ROOT}
+
+
+def _count_within(indexes: list[int], start: int, end: int) -> int:
+    return bisect_left(indexes, end) - bisect_left(indexes, start)
 
 
 def _is_content(shape: Outline, index: int) -> bool:

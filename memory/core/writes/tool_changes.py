@@ -20,7 +20,7 @@ from memory.core.store.snapshot import Snapshot
 from memory.core.text import join_lines, split_lines, version_of
 from memory.core.writes.changes import Change, Edit, Revised
 
-_NOTHING_LEFT = re.compile(r"\s*(?:(?:[-*+]|\d+[.)])\s*)?")
+_NOTHING_LEFT = re.compile(r"\s*(?:(?:[-*+]|\d+[.)]|#{1,6})\s*)?")
 _TRY_AGAIN = (
     "Nothing was written. `content` is the memory as it is now: make your change to it and send it again."
 )
@@ -147,7 +147,7 @@ def _stale(current: str, cause: str) -> Stale:
 
 
 def _without(text: str, start: int, end: int) -> str:
-    """If only an empty line or a bare bullet would be left where the passage was, that goes too."""
+    """If only an empty line, a bare bullet or a bare `#` would be left of the line, that goes too."""
     line_start = text.rfind("\n", 0, start) + 1
     before = text[line_start:start]
     after, _, below = text[end:].partition("\n")

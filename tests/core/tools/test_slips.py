@@ -329,3 +329,8 @@ def test_a_note_says_when_lines_go_under_a_heading_with_a_remark(agent, path, ar
     path.write_text("## Tasks (done)\n- a\n")
     assert "went under “Tasks (done)”" in output(agent.call_tool, EDIT, **arguments)["notes"][0]
     assert output(agent.call_tool, EDIT, append="- y", section="Tasks (done)")["notes"] == []
+
+
+def test_removing_only_a_title_is_removing_its_heading(agent, path):
+    path.write_text("## Alice\n- tea\n## Bob\n- nuts\n")
+    assert "left under “## Alice”" in refusal(agent, EDIT, old="Bob", new="")
