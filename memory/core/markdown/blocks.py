@@ -123,6 +123,8 @@ class Blocks:
 
 
 def indent_of(line: str) -> int:
+    if "\t" not in line:
+        return len(line) - len(line.lstrip(" "))
     margin = line[: len(line) - len(line.lstrip(" \t"))]
     return len(margin.expandtabs(_CODE_INDENT))
 

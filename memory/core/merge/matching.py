@@ -122,6 +122,8 @@ class Matching:
     def _equal_siblings(self, olds: list[int], news: list[int]) -> Pairs:
         old_keys = [self.old.wordings[i] for i in olds]
         new_keys = [self.new.wordings[j] for j in news]
+        if len(olds) == 1 and old_keys == new_keys:  # a shortcut for deeply nested text
+            return [(olds[0], news[0])]
         if len(set(old_keys)) == len(olds) and len(set(new_keys)) == len(news):
             place = dict(zip(new_keys, news, strict=True))
             return [(i, place[key]) for i, key in zip(olds, old_keys, strict=True) if key in place]
