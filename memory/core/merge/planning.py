@@ -7,15 +7,31 @@ from memory.core.markdown.blocks import LineKind
 from memory.core.markdown.outline import ROOT, Outline
 from memory.core.markdown.pin_marker import is_pinned
 from memory.core.merge.clashes import Clash
-from memory.core.merge.matching import match
+from memory.core.merge.matching import Matching, match
 from memory.core.merge.tree import AddedIds, Node, Plan, Tree
 
 _T = TypeVar("_T")
+_CODE = (LineKind.OPENER, LineKind.VERBATIM)
 
 
 def changed_one(base: _T, mine: _T, theirs: _T) -> _T:
     """The value that differs from the base. If both do, theirs."""
     return mine if theirs == base else theirs
+
+
+def _doubtful_pairs(side: Matching, other: Matching, rivals: set[int]) -> dict[int, int]:
+    """Lines that seem removed but may live on, where the other side's work makes the difference matter.
+
+    A removed parent is kept for what the other side adds under it. If it was only moved and reworded, as
+    a task is that is ticked and filed under Done, it would then be there twice.
+    """
+    removed_parents = [i for i, j in other.pairs.items() if j in other.new.children and i not in side.pairs]
+    kept = set(other.pairs.values()) if removed_parents else set()
+    needed = sorted(i for i in removed_parents if not kept.issuperset(other.new.children[other.pairs[i]]))
+    replaced = {line: side.replaced[line] for line in rivals}
+    successors = side.possible_successors(needed)
+    taken = set(replaced.values())
+    return replaced | {i: j for i, j in successors.items() if j not in taken}
 
 
 class Planner:
@@ -27,8 +43,8 @@ class Planner:
         added = AddedIds(base)
         self.base = Tree.of_base(base)
         self.theirs, self.mine = (
-            added.tree(each.new, each.pairs | {line: each.replaced[line] for line in rivals})
-            for each in (their_matching, my_matching)
+            added.tree(each.new, each.pairs | _doubtful_pairs(each, other, rivals))
+            for each, other in ((their_matching, my_matching), (my_matching, their_matching))
         )
         self._matchings = {self.mine: my_matching, self.theirs: their_matching}
         self._nodes: dict[int, Node] = {}
@@ -136,7 +152,7 @@ class Planner:
 
     def _revive(self, line: int, *, as_clash: bool) -> None:
         while line not in self._nodes and line not in self._contested and (keeper := self._keeper(line)):
-            if keeper.kind(line) is LineKind.OPENER:  # part of a code block would make no sense
+            if keeper.kind(line) in _CODE:  # part of a code block would make no sense
                 self._contest(line)
                 as_clash = True
             underlines = [
