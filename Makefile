@@ -6,8 +6,10 @@ PYTHON ?= $(shell for name in python3 python python3.14 python3.13 python3.12 py
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 NODE_PACKAGES := axe-core@4.14.1 @modelcontextprotocol/server-filesystem@2026.8.31
+CLAUDE_CODE := @anthropic-ai/claude-code@2.1.358
+HERMES := hermes-agent==0.19.0
 
-.PHONY: run demo login-link test lint bench soak fuzz
+.PHONY: run demo login-link test lint bench soak fuzz clients
 
 run: .venv/installed
 	@$(BIN)/wunderland-memory serve $(ARGS)
@@ -18,7 +20,7 @@ demo: .venv/installed
 login-link: .venv/installed
 	@$(BIN)/wunderland-memory login-link
 
-test lint bench soak fuzz: export WUNDERLAND_OFFLINE := 1
+test lint bench soak fuzz clients: export WUNDERLAND_OFFLINE := 1
 
 test: .venv/installed-dev .venv/installed-node
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
@@ -41,6 +43,9 @@ soak: .venv/installed-dev
 fuzz: .venv/installed-dev
 	$(BIN)/python -m pytest --numprocesses auto --hypothesis-profile fuzz tests/fuzzing $(ARGS)
 
+clients: .venv/installed-dev .venv/clients/installed
+	WUNDERLAND_TEST_CLIENTS=.venv/clients $(BIN)/python -m pytest tests/clients $(ARGS)
+
 .venv/created:
 	@$(or $(PYTHON),false) $(NEW_ENOUGH) 2>/dev/null || { \
 		echo "Python 3.11 or newer is needed: install it, then run: make $(MAKECMDGOALS) PYTHON=/path/to/python3" >&2; exit 1; }
@@ -62,3 +67,11 @@ fuzz: .venv/installed-dev
 	@if command -v npm >/dev/null; then \
 		npm install --prefix .venv --no-save --no-package-lock --ignore-scripts --no-audit --no-fund \
 			--loglevel error $(NODE_PACKAGES) >/dev/null && touch $@; fi
+
+# Of Hermes, only the memory store is run, which needs none of its dependencies that we lack.
+.venv/clients/installed: .venv/created Makefile
+	npm install --prefix .venv/clients --no-save --no-package-lock --ignore-scripts --no-audit --no-fund \
+		--loglevel error $(CLAUDE_CODE)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --upgrade \
+		--target .venv/clients/hermes $(HERMES)
+	@touch $@

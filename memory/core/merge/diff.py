@@ -90,7 +90,17 @@ class Diff:
                 dropped.append(row.new_number - 1)
             else:
                 back.append(origins[row.new_number - 1])
-        return restored(self.old, self.new, self.pairs, back, dropped, self.layout)
+        return restored(
+            self.old, self.new, self.pairs, [*back, *self._gaps_above(back)], dropped, self.layout
+        )
+
+    def _gaps_above(self, indexes: list[int]) -> Iterator[int]:
+        """A blank line inside an entry is part of the outline. It returns with the line below it."""
+        removed = (row for row in self.rows if row.kind is RowKind.REMOVED and not row.text.strip())
+        gaps = {row.old_number - 1 for row in removed if row.old_number}.intersection(self.old.written)
+        for index in indexes:
+            while (index := index - 1) in gaps:
+                yield index
 
     def added_lines(self, change_ids: Collection[str] | None = None) -> list[str]:
         return [

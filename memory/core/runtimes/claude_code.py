@@ -134,7 +134,8 @@ class ClaudeCode(Runtime):
             reason = (
                 f"The model gets none of it: autoMemoryEnabled is false in {short_path(self.config_path)}."
             )
-        return _Index(reach, reason, settings.warnings, folder=self.folder, topics=tuple(self.memories()[1:]))
+        topics = self.memories()[1:] if os.path.lexists(self.folder / self.main) else []
+        return _Index(reach, reason, settings.warnings, folder=self.folder, topics=tuple(topics))
 
 
 def _home() -> Path:

@@ -18,7 +18,7 @@ POOL = [
     "---",
     "Section § 12 applies",
     "Bob\nallergic to nuts",
-    "Ann, the vet\nallergic to nuts",
+    "Ann, the vet\nworks nights",
 ]
 
 

@@ -58,7 +58,7 @@ def test_an_update_after_a_cut_prompt_keeps_the_lines_that_were_not_shown_and_sa
     agent = caller()
     answer = agent.update(agent.shown().replace("- fact number 1 is worth keeping\n", ""))
     assert path.read_text() == LONG.replace("- fact number 1 is worth keeping\n", "")
-    assert "that you have not seen. Call read_working_memory" in answer["notes"][0]
+    assert "To remove a line, call edit_working_memory" in answer["notes"][0]
     agent.read()
     agent.update("- all new\n")
     assert path.read_text() == "- all new\n"

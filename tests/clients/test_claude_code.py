@@ -1,0 +1,64 @@
+"""The request that the real Claude Code sends has what our preview shows."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.core.runtimes.test_recorded_cuts import CASES
+from tests.runtimes import claude_code, cut_of, notes, snapshot_of, write
+
+MODEL = Path(__file__).with_name("scripted_model.py")
+NEARLY_TOO_LONG = f"- {'x' * 247}\n" * 100
+TEXTS = {
+    **{case["case"]: case["files"]["MEMORY.md"] for case in CASES if case["runtime"] == "claude-code"},
+    "comments-everywhere": (
+        "# T\n<!-- a\nb -->\n- a <!-- pinned -->\n\n<!-- c -->\n\ntext\n<!-- d --> rest\n\n- item\n"
+        "  <!-- in a list -->\n\n\n<!-- f --> <!-- g -->\n\nz\n<!-- open\nmore\n"
+    ),
+    "rules-taken-for-front-matter": "---\n- a\n---\n- b\n",
+    "dashes-inside-front-matter": "---\nname: a --- b\ntype: c\n---\n- d\n",
+    "blank-lines-at-the-cut": f"{notes(199)}\n\n- last\n",
+    "just-fits": NEARLY_TOO_LONG,
+    "too-long-by-its-line-ends": NEARLY_TOO_LONG.replace("\n", "\r\n"),
+    "line-ends-and-a-comment": f"<!-- a -->\n{NEARLY_TOO_LONG}".replace("\n", "\r\n"),
+    "bom": "\ufeff---\nname: x\n---\n- a\n",
+}
+
+
+@pytest.fixture
+def sent(installed, isolated, home):
+    """The lines that a new session in the project quotes from the index."""
+
+    def run():
+        [program] = installed.glob("node_modules/@anthropic-ai/claude-code-*/claude")
+        done = subprocess.run(
+            [*isolated, sys.executable, MODEL, program, "--print", "hello"],
+            cwd=home / "code/shop",
+            env={"HOME": str(home), "PATH": "/usr/bin:/bin", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"},
+            capture_output=True,
+            check=True,
+            timeout=120,
+        )
+        blocks = json.loads(done.stdout)[-1]["messages"][0]["content"]
+        quoted = "".join(block["text"].partition("/memory/MEMORY.md")[2] for block in blocks)
+        return "\n".join(line[2:] for line in quoted.split("\n") if line.startswith("> "))
+
+    return run
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_the_request_matches_our_preview(name, home, sent):
+    cut = cut_of(snapshot_of(claude_code(home, {"MEMORY.md": TEXTS[name], "topic.md": "- on demand\n"})))
+    delivered, warned, _ = sent().partition("\n\nWARNING: MEMORY.md")
+    assert delivered == cut.text
+    assert bool(warned) == cut.truncated
+
+
+def test_with_auto_memory_off_nothing_is_sent(home, sent):
+    folder = claude_code(home, {"MEMORY.md": "- fact\n"})
+    write(home / ".claude", {"settings.json": json.dumps({"autoMemoryEnabled": False})})
+    assert not snapshot_of(folder).injected
+    assert sent() == ""
