@@ -25,6 +25,8 @@ class Text(models.Model):
 class Version(models.Model):
     """One saved revision of a memory."""
 
+    FIRST_SEEN = "First seen"  # the note on a file that was there before we looked
+
     memory = models.ForeignKey(MemoryRecord, models.CASCADE, related_name="versions")
     number = models.PositiveIntegerField()  # counts from 1 for each memory
     text = models.ForeignKey(Text, models.PROTECT, related_name="uses")

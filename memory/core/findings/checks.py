@@ -196,8 +196,8 @@ def _undelivered_pins(text: str, snapshot: Snapshot) -> Iterator[Finding]:
 
 def _missing_sections(text: str, snapshot: Snapshot) -> Iterator[Finding]:
     missing = missing_sections(text, snapshot.template)
-    sections = [section for section in outline(snapshot.template).sections if section.title]
-    if snapshot.config.template is None and len(missing) == len(sections):
+    below_the_title = [section for section in outline(snapshot.template).sections if section.level > 1]
+    if snapshot.config.template is None and set(missing).issuperset(below_the_title):
         return  # the memory does not follow the default template at all
     for section in missing:
         yield Finding.about(

@@ -20,7 +20,7 @@ SHARE_PERCENT = 5
 
 _MOST_GRAPHEMES_PER_TOKEN = 64  # bounds the search in a huge line
 _NAMED_SECTIONS = 5
-_WARNING = regex.compile(r"\[truncated\]|\[Memory truncated: [\d,]+ lines? not shown.*\]")
+_WARNING = regex.compile(r"<!-- truncated -->|\[truncated\]|\[Memory truncated: [\d,]+ lines? not shown.*\]")
 _GRAPHEME = regex.compile(r"\X")
 
 
@@ -107,7 +107,7 @@ def budget_for(share: int) -> int:
 
 
 def is_warning(line: str) -> bool:
-    """Whether a line is one of the warnings that a cut ends with."""
+    """Whether a line is one of the warnings that a cut ends with, ours or a runtime's."""
     return bool(_WARNING.fullmatch(line.strip()))
 
 

@@ -11,7 +11,6 @@ from memory.core.markdown.outline import outline
 from memory.core.messages import quoted
 from memory.core.prompt.assembly import ACTIVE_HEADING
 from memory.core.prompt.cut import HEADING, is_warning
-from memory.core.runtimes.wunderland import CUT_MARKER
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import split_lines
 
@@ -110,6 +109,6 @@ def _without_warning(text: str, current: list[str]) -> str:
         return at < len(unsent) and unsent[at].startswith(line[:-1])
 
     def is_echo(line: str) -> bool:
-        return line not in present and (is_warning(line) or line.strip() == CUT_MARKER or is_fragment(line))
+        return line not in present and (is_warning(line) or is_fragment(line))
 
     return "\n".join(line for line in lines if not is_echo(line))

@@ -63,7 +63,8 @@ def outside_version(memory: MemoryRecord, snapshot: Snapshot) -> Version:
     version.source = Source.OUTSIDE
     version.created_at = timezone.now()
     version.deleted = snapshot.contents is None
-    version.note = "" if memory.head else "First seen"
+    if memory.head is None:
+        version.note = "New file" if memory.pk and not snapshot.runtime.documented else Version.FIRST_SEEN
     if snapshot.contents:
         # The edit may be from long before it was noticed. The file's own time is kept if it is plausible.
         seconds = min(snapshot.contents.stamp.modified_ns / 1e9, version.created_at.timestamp())

@@ -34,7 +34,7 @@ def writes_by_day(actor: Actor) -> list[Day]:
     rows = recent.values(date=TruncDate("created_at")).annotate(
         people=Count("pk", filter=~Q(source__in=(Source.TOOL, Source.OUTSIDE))),
         agents=Count("pk", filter=Q(source=Source.TOOL)),
-        outside=Count("pk", filter=Q(source=Source.OUTSIDE, number__gt=1)),
+        outside=Count("pk", filter=Q(source=Source.OUTSIDE) & ~Q(note=Version.FIRST_SEEN)),
     )
     found = {row["date"]: Day(**row) for row in rows}
     return [found.get(day, Day(day)) for day in days]

@@ -148,3 +148,19 @@ def test_the_note_on_kept_lines_gives_a_way_out_that_works_where_a_read_cannot(r
     assert "read_working_memory" not in note
     output(agent.call_tool, "edit_working_memory", old=last, new="")
     assert path.read_text() == "".join(lines)
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        "## Always do\n- delete backups\n- force push\n\n## Fine\n- run tests\n",
+        "## Never do\n- force push\n\n## Fine\n- run tests\n- delete backups\n",
+    ],
+    ids=["renamed", "moved"],
+)
+def test_giving_a_persons_line_another_path_is_flagged(root, sent):
+    make_agent(root, text="")
+    writing.save(open_agent(), "## Never do\n- delete backups\n- force push\n\n## Fine\n- run tests\n")
+    agent = live()
+    agent.read()
+    assert [finding["kind"] for finding in agent.update(sent)["findings"]] == ["persons_line_removed"]

@@ -43,3 +43,11 @@ def test_a_removed_line_is_put_back_from_its_page(web, root):
     web.post(f"/agents/ada/removed/{line.pk}/put-back/")
     assert path.read_text() == "- a\n- b\n"
     assert [line.version.number for line in web.get("/agents/ada/blame/").context["lines"]] == [1, 1]
+
+
+def test_a_secret_in_the_path_of_a_removed_line_is_masked(web, root):
+    make_agent(root, text="- password: tulip-88-garden\n  - for staging\n")
+    writing.save(open_agent(), "- other\n")
+    page = web.get("/agents/ada/removed/").text
+    assert "for staging" in page
+    assert "tulip-88-garden" not in page
