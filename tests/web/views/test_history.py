@@ -1,6 +1,7 @@
 import shutil
 
-from tests.support import bullets, make_agent
+from memory.services.writes import writing
+from tests.support import bullets, make_agent, open_agent
 
 
 def edit(web, path, *texts):
