@@ -12,6 +12,7 @@ from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
 from servestatic import ServeStatic
 
+from memory.api import waiting
 from memory.mcp.http import McpEndpoint
 
 
@@ -25,12 +26,12 @@ def _with_static_files(django: WSGIHandler) -> Any:
 
 
 _site = WSGIMiddleware(_with_static_files(WSGIHandler()), workers=16)
-_mcp = McpEndpoint()
+_endpoints = {"/mcp": McpEndpoint(), waiting.PATH: waiting.WaitEndpoint()}
 
 
 async def application(scope: Any, receive: Any, send: Any) -> None:
     if scope["type"] == "http":
         # WSGI cannot tell X_Remote_User from X-Remote-User, so a client could forge the proxy's header.
         scope["headers"] = [(name, value) for name, value in scope["headers"] if b"_" not in name]
-    is_mcp = scope["type"] == "http" and scope["path"].rstrip("/") == "/mcp"
-    await (_mcp if is_mcp else _site)(scope, receive, send)
+    endpoint: Any = _endpoints.get(scope["path"].rstrip("/"), _site) if scope["type"] == "http" else _site
+    await endpoint(scope, receive, send)

@@ -53,6 +53,11 @@ def main() -> None:
 
 
 def _run(arguments: list[str]) -> None:
+    if arguments[:1] == ["sync"]:
+        from memory.sync import command
+
+        command.main(arguments[1:])
+        return
     import django
     from django.core.management import execute_from_command_line
 

@@ -18,6 +18,7 @@ _VARIABLES = (
     "WUNDERLAND_AGENTS_DIR",
     "WUNDERLAND_DATA_DIR",
     "WUNDERLAND_ENCODING",
+    "WUNDERLAND_MACHINES_DIR",
     "WUNDERLAND_OFFLINE",
     "WUNDERLAND_TOKEN_BUDGET",
     *_WORKSPACE_VARIABLES,
@@ -30,6 +31,7 @@ class Environment:
     runtime_root: Path  # where the Wunderland runtime keeps memory files; not always one of `roots`
     runtime_home: Path  # where that runtime lists its projects
     data_dir: Path
+    machines_dir: Path  # has a root for each machine that syncs
     vocabulary_dir: Path
     budget: int
     encoding: str
@@ -54,6 +56,7 @@ def _parse(values: tuple[str | None, ...]) -> Environment:
         runtime_root=runtime_root,
         runtime_home=runtime_home,
         data_dir=data_dir,
+        machines_dir=_folder(given["WUNDERLAND_MACHINES_DIR"] or data_dir / "machines"),
         vocabulary_dir=_folder(given["TIKTOKEN_CACHE_DIR"] or data_dir / "vocabularies"),
         budget=_budget(given["WUNDERLAND_TOKEN_BUDGET"] or "4000"),
         encoding=_encoding(given["WUNDERLAND_ENCODING"] or ENCODINGS[0]),

@@ -60,9 +60,9 @@ class Contents:
     stamp: Stamp
 
 
-def stamp(path: Path) -> Stamp | None:
+def stamp(path: Path | str) -> Stamp | None:
     try:
-        return Stamp.of(path.stat())
+        return Stamp.of(os.stat(path))  # noqa: PTH116 - `sync` asks this of many strings, and often
     except (OSError, ValueError):
         return None
 

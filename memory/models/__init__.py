@@ -3,6 +3,7 @@
 from memory.models.agents import AgentRecord, Attention, Label, LiveBuffer, Policy
 from memory.models.connections import Activity, Caller, Happening, Token
 from memory.models.history import Intent, Line, Receipt, Source, Text, Version
+from memory.models.machines import Link, Machine, SyncConflict
 from memory.models.memories import MemoryRecord
 from memory.models.oversight import (
     Action,
@@ -45,8 +46,10 @@ __all__ = [
     "Intent",
     "Label",
     "Line",
+    "Link",
     "LiveBuffer",
     "LoginAttempt",
+    "Machine",
     "MemoryRecord",
     "Notification",
     "Policy",
@@ -59,6 +62,7 @@ __all__ = [
     "Role",
     "SignInLink",
     "Source",
+    "SyncConflict",
     "Text",
     "Thread",
     "Token",

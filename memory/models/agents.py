@@ -48,6 +48,7 @@ class AgentRecord(models.Model):
     description = models.TextField()
     search_text = models.TextField()  # case-folded here, because SQLite folds only ASCII
     runtime = models.CharField(max_length=40)
+    machine = models.CharField(max_length=40, blank=True, db_index=True)  # its name, for a synced agent
     path = models.TextField()  # of the main memory
     memory_names = models.JSONField(default=list)  # the main one, and the others that have a file
 

@@ -6,10 +6,11 @@ from memory.models.memories import MemoryRecord
 
 
 class Token(models.Model):
-    """Lets a program act as one agent, or as a person. Only its hash is kept."""
+    """Lets a program act as one agent or as a person, or sync one machine. Only its hash is kept."""
 
     agent = models.ForeignKey(AgentRecord, models.CASCADE, null=True, related_name="access_tokens")
     user = models.ForeignKey("User", models.CASCADE, null=True, related_name="access_tokens")
+    machine = models.ForeignKey("Machine", models.CASCADE, null=True, related_name="tokens")  # `user` owns it
     name = models.CharField(max_length=100, blank=True)
     token_hash = models.CharField(max_length=64, unique=True)
     ending = models.CharField(max_length=4)  # its last characters, by which people recognise it

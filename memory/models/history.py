@@ -9,6 +9,7 @@ class Source(models.TextChoices):
     COMMAND = "command", "command"
     OUTSIDE = "outside", "outside edit"
     RESTORE = "restore", "restore"
+    SYNC = "sync", "sync"
 
 
 class Text(models.Model):
@@ -48,7 +49,17 @@ class Version(models.Model):
     @property
     def by_person(self) -> bool:
         """An outside edit may be a person's. Of a file that we have just found, nothing is assumed."""
-        return self.source != Source.TOOL and (self.source != Source.OUTSIDE or self.number > 1)
+        return self.source != Source.TOOL and (not self.has_happened or self.number > 1)
+
+    @property
+    def has_happened(self) -> bool:
+        """Whether it was made elsewhere before we heard of it, so that no policy could hold it."""
+        return self.source in (Source.OUTSIDE, Source.SYNC)
+
+    @property
+    def mark(self) -> str:
+        """Names it to a machine. A purge keeps it, and a server that was restored never gives it again."""
+        return f"{self.pk}-{self.created_at:%Y%m%d%H%M%S%f}"
 
 
 class Intent(models.Model):

@@ -24,6 +24,7 @@ class MemoryRecord(models.Model):
     # False while a file is so new that another edit could leave the digest unchanged.
     settled = models.BooleanField(default=False)
     has_file = models.BooleanField(default=False)
+    size = models.PositiveIntegerField(default=0)  # in bytes
     tokens = models.PositiveIntegerField(default=0)
     token_limit = models.PositiveIntegerField(default=0)
     stored_gauge = models.JSONField(default=dict)  # of the limit that it is nearest to, if it has any

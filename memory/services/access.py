@@ -14,6 +14,7 @@ from memory.models import (
     AgentRecord,
     Caller,
     Grant,
+    Machine,
     MemoryRecord,
     ProposalStatus,
     Role,
@@ -48,7 +49,7 @@ class Actor:
     @classmethod
     def holding(cls, token: Token) -> "Actor":
         name = token.agent.folder if token.agent else str(token.user)
-        return cls(name, Source.TOOL, token.user, token.agent_id, token)
+        return cls(name, Source.SYNC if token.machine_id else Source.TOOL, token.user, token.agent_id, token)
 
     @property
     def uses_tools(self) -> bool:
@@ -150,6 +151,8 @@ def role_of(actor: Actor, record: AgentRecord | None) -> Role | None:
         by_label = any(grant.label_id for grant in grants)
         labels = set(record.labels.values_list("pk", flat=True)) if by_label else set()
         roles = [g.role for g in grants if g.everywhere or g.agent_id == record.pk or g.label_id in labels]
+        if record.machine and _machines_of(actor).filter(name=record.machine).exists():
+            roles.append(_role_of_a_machines_owner(actor))
     return Role(max(roles)) if roles else None
 
 
@@ -159,7 +162,10 @@ def within_reach(actor: Actor, role: Role = Role.VIEWER) -> Q:
     if any(grant.everywhere for grant in grants):
         return Q()
     labelled = AgentRecord.labels.through.objects.filter(label__in={grant.label_id for grant in grants})
-    return Q(pk__in={grant.agent_id for grant in grants}) | Q(pk__in=labelled.values("agentrecord"))
+    granted = Q(pk__in={grant.agent_id for grant in grants}) | Q(pk__in=labelled.values("agentrecord"))
+    if _role_of_a_machines_owner(actor) < role:
+        return granted
+    return granted | Q(machine__in=_machines_of(actor).values("name"))
 
 
 def has_everywhere(actor: Actor, role: Role) -> bool:
@@ -194,6 +200,15 @@ def _held_by(actor: Actor) -> list[Grant]:
     if actor.read_only:
         return [Grant(role=Role.VIEWER, agent_id=grant.agent_id, label_id=grant.label_id) for grant in grants]
     return grants
+
+
+def _machines_of(actor: Actor) -> QuerySet[Machine]:
+    return Machine.objects.filter(owner=actor.user) if actor.user else Machine.objects.none()
+
+
+def _role_of_a_machines_owner(actor: Actor) -> Role:
+    """They can change the files anyway. Signing their own changes off takes a reviewer's role."""
+    return Role.VIEWER if actor.read_only else Role.EDITOR
 
 
 def _refuse(actor: Actor, role: Role, record: AgentRecord | None) -> NoReturn:

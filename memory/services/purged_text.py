@@ -1,12 +1,19 @@
 """Recognising purged text without keeping it."""
 
 import hashlib
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import accumulate, groupby, pairwise
+from operator import itemgetter
 
+import regex
 from django.conf import settings
 
 from memory.core.errors import InvalidInput
 from memory.core.text import folded
 from memory.models import Purge
+
+MARK = "[purged]"
 
 
 def fingerprint_of(phrase: str) -> str:
@@ -15,19 +22,23 @@ def fingerprint_of(phrase: str) -> str:
 
 def purged_line(text: str, known: str = "") -> int | None:
     """The number of the first line of `text` that is not in `known` and has purged text."""
-    purges = list(Purge.objects.exclude(fingerprint="").values_list("length", "fingerprint"))
+    purges = _purges()
     if not purges:
         return None
-    key = _key()
     old = set(known.split("\n"))
-    fingerprints = {fingerprint for _, fingerprint in purges}
-    lengths = {length for length, _ in purges}
-    for number, line in enumerate(text.split("\n"), 1):
-        lowered = "" if line in old else folded(line)
-        windows = (lowered[at : at + length] for length in lengths for at in range(len(lowered) - length + 1))
-        if any(_keyed(window, key) in fingerprints for window in windows):
-            return number
-    return None
+    numbered = enumerate(text.split("\n"), 1)
+    return next(
+        (number for number, line in numbered if line not in old and any(_spans(folded(line), purges))), None
+    )
+
+
+def scrubbed(text: str, known: str = "") -> str:
+    """`text` with the mark in place of purged text. For a change that cannot be refused."""
+    purges = _purges()
+    if not purges:
+        return text
+    old = set(known.split("\n"))
+    return "\n".join(line if line in old else _scrubbed_line(line, purges) for line in text.split("\n"))
 
 
 def refuse_purged(text: str, known: str = "") -> None:
@@ -35,6 +46,35 @@ def refuse_purged(text: str, known: str = "") -> None:
         raise InvalidInput(
             f"Line {number} has text that an admin purged, so nothing was stored. Take it out."
         )
+
+
+def _purges() -> dict[int, set[str]]:
+    """The fingerprints, by the length of their texts."""
+    found = defaultdict(set)
+    for length, fingerprint in Purge.objects.exclude(fingerprint="").values_list("length", "fingerprint"):
+        found[length].add(fingerprint)
+    return found
+
+
+def _spans(lowered: str, purges: dict[int, set[str]]) -> Iterator[range]:
+    key = _key()
+    for length, fingerprints in purges.items():
+        for at in range(len(lowered) - length + 1):
+            if _keyed(lowered[at : at + length], key) in fingerprints:
+                yield range(at, at + length)
+
+
+def _scrubbed_line(line: str, purges: dict[int, set[str]]) -> str:
+    purged = {at for span in _spans(folded(line), purges) for at in span}
+    if not purged:
+        return line
+    # Folding can change a character's length, so each one's place in the folded line is counted.
+    characters = regex.findall(r"\X", line)
+    ends = list(accumulate(len(folded(character)) for character in characters))
+    hidden = (not purged.isdisjoint(range(start, end)) for start, end in pairwise([0, *ends]))
+    runs = groupby(zip(hidden, characters, strict=True), key=itemgetter(0))
+    result = "".join(MARK if is_hidden else "".join(each for _, each in run) for is_hidden, run in runs)
+    return MARK if any(_spans(folded(result), purges)) else result
 
 
 def _key() -> bytes:

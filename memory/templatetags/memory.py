@@ -20,6 +20,7 @@ from memory.core.text import pattern_for
 from memory.models import MemoryRecord
 from memory.services.access import OpenAgent
 from memory.services.agents import adding, opening
+from memory.services.machines import registry
 
 register = template.Library()
 
@@ -95,6 +96,7 @@ def memories_of(agent: OpenAgent) -> list[MemoryRecord]:
     return opening.memories_of(agent)
 
 
+register.simple_tag(registry.arrivals, name="arrivals_of")
 register.filter("pinned", is_pinned)
 register.filter(short_path)
 register.filter("removable", adding.is_removable)

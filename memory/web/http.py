@@ -48,10 +48,8 @@ def cleaned(form: forms.Form) -> dict[str, Any]:
     return form.cleaned_data
 
 
-def confirm(request: Request, written: Written, done: str) -> None:
-    done = {WriteStatus.UNCHANGED: "Nothing changed.", WriteStatus.PENDING: "Proposed."}.get(
-        written.status, done
-    )
+def confirm(request: Request, written: Written, done: str, unchanged: str = "Nothing changed.") -> None:
+    done = {WriteStatus.UNCHANGED: unchanged, WriteStatus.PENDING: "Proposed."}.get(written.status, done)
     level = messages.WARNING if written.notes else messages.SUCCESS
     messages.add_message(request, level, " ".join([done, *written.notes]))
 

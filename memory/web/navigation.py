@@ -8,7 +8,14 @@ from memory.services import access
 from memory.services.access import Actor
 from memory.services.review import inbox
 
-_SECTIONS = {"": "fleet", "agents": "fleet", "new": "fleet", "corrections": "search", "tokens": "account"}
+_SECTIONS = {
+    "": "fleet",
+    "agents": "fleet",
+    "new": "fleet",
+    "corrections": "search",
+    "tokens": "account",
+    "machines": "account",
+}
 
 
 def context(request: HttpRequest) -> dict[str, object]:

@@ -10,12 +10,13 @@ from django.urls import URLResolver, get_resolver, resolve
 
 from memory.core.markdown.template import DEFAULT_TEMPLATE
 from memory.core.text import version_of
-from memory.models import Policy, Role, Token
+from memory.models import Machine, Policy, Role, Token
 from memory.services import decisions
 from memory.services.access import as_itself
 from memory.services.accounts import access_tokens
 from memory.services.agents import agent_settings
 from memory.services.index import lines
+from memory.services.machines import registry
 from memory.services.oversight import corrections
 from memory.services.review import comments
 from memory.services.sessions import buffers
@@ -24,6 +25,7 @@ from tests.support import make_agent, open_agent, teammate
 
 PUBLIC = "public"
 PERSON = "any person"
+MACHINE = "a machine's token"
 VIEWER, EDITOR, REVIEWER, ADMIN = Role
 
 # By route name: the role that a GET needs, and the role that a POST or PUT needs.
@@ -33,7 +35,11 @@ EXPECTED = {
         ["fleet", "inbox", "overview", "search", "api-docs", "api:list_agents", "api:list_tools"],
         (PERSON, None),
     ),
-    **dict.fromkeys(["account", "tokens"], (PERSON, PERSON)),
+    **dict.fromkeys(["account", "tokens", "machines"], (PERSON, PERSON)),
+    "machine-revoke": (None, ADMIN),  # or its owner, and here that is the owner of all
+    "conflict": (VIEWER, EDITOR),
+    "api:sync_state": (MACHINE, None),
+    **{f"api:sync_{name}": (None, MACHINE) for name in ("link", "exchange", "arrived")},
     **dict.fromkeys(["logout", "correct"], (None, PERSON)),
     **dict.fromkeys(
         ["pulse", "changes", "download", "buffer", "activity", "review", "proposal"], (VIEWER, None)
@@ -116,6 +122,7 @@ def world(root, db):
     agent_settings.set_policy(agent, Policy.REVIEW)
     access_tokens.create(agent)
     decisions.remember_rejected(agent.memory, ["- no"], "", "owner")
+    machine = Machine.objects.create(name="laptop", owner=agent.actor.user)
     ids = {
         "proposal_id": writing.save(as_itself(open_agent()), f"{TEXT}- new\n").proposal_id,
         "key": version_of(f"secret {SECRET}"),
@@ -124,6 +131,10 @@ def world(root, db):
         "token_id": Token.objects.get().pk,
         "thread_id": comments.start(agent, "Why?", line=MARKER).pk,
         "rejection_id": agent.memory.rejections.get().pk,
+        "machine_id": machine.pk,
+        "conflict_id": agent.memory.conflicts.create(
+            machine=machine, base="- a\n", mine="- a b\n", theirs="- a c\n"
+        ).pk,
         "user_id": people["outsider"].user.pk,
         "grant_id": people["outsider"].user.grants.get().pk,
         "correction_id": corrections.apply(people[ADMIN], "x", "y", []).pk,
@@ -150,13 +161,13 @@ def token_of(who, people):
         return access_tokens.create_personal(people[who])
     if who == "bob's token":
         return access_tokens.create(open_agent("bob"))
-    return ""
+    return registry.add(people[ADMIN], "desktop") if who == MACHINE else ""
 
 
 def send(client, method, name, url, fields):
     if method == "get":
         return client.get(url, {"old": 1, "new": 2, "q": "ada-kn"})
-    if name == "api:call_tool":
+    if name == "api:call_tool" or name.startswith("api:sync"):
         return client.post(url, {"name": "tick_buffer"}, "application/json")
     if name.startswith("api:"):
         return client.put(url, {"content": "- x\n"}, "application/json")
@@ -168,6 +179,8 @@ def send(client, method, name, url, fields):
 def is_allowed(who, name, need):
     if need == PUBLIC:
         return True
+    if MACHINE in (who, need):
+        return who == need
     if need == PERSON:
         if who == "bob's token":
             return name.startswith("api:")
@@ -191,7 +204,7 @@ def status_shows_access(who, name, need):
 
 
 @pytest.mark.parametrize(
-    "who", [*Role, "outsider", "bob's token", "nobody"], ids=lambda who: getattr(who, "label", who)
+    "who", [*Role, "outsider", "bob's token", MACHINE, "nobody"], ids=lambda who: getattr(who, "label", who)
 )
 def test_each_route_admits_only_those_with_its_role_and_leaks_nothing_to_others(world, root, who):
     people, ids, fields = world

@@ -9,6 +9,7 @@ from memory.core.findings import injection, secrets
 from memory.core.findings.kinds import Finding, FindingKind
 from memory.core.markdown.blocks import LineKind
 from memory.core.markdown.gist import gist, gist_key, single_value, statement
+from memory.core.markdown.layout import Layout
 from memory.core.markdown.lines import is_fact
 from memory.core.markdown.outline import Outline, outline
 from memory.core.markdown.pin_marker import PIN, is_pinned
@@ -39,7 +40,9 @@ class _LineCheck(NamedTuple):
 def in_text(snapshot: Snapshot, text: str) -> list[Finding]:
     """The findings that `text` would have as this agent's memory, in line order."""
     found = [
-        *_in_text(text, snapshot.config.template or "", snapshot.cut(text), snapshot.counter),
+        *_in_text(
+            text, snapshot.config.template or "", snapshot.cut(text), snapshot.counter, snapshot.layout
+        ),
         *_missing_sections(text, snapshot),
         *(
             Finding.about(FindingKind.RUNTIME, fault.line, fault.subject, fault.message)
@@ -52,7 +55,7 @@ def in_text(snapshot: Snapshot, text: str) -> list[Finding]:
 
 
 @lru_cache(maxsize=8)
-def _in_text(text: str, own_template: str, cut: Cut, counter: TokenCounter) -> list[Finding]:
+def _in_text(text: str, own_template: str, cut: Cut, counter: TokenCounter, layout: Layout) -> list[Finding]:
     shape = outline(text)
     checked = [(_check_cached if len(line) < _LONGEST_CACHED_LINE else _check)(line) for line in shape.lines]
     return [
@@ -63,7 +66,7 @@ def _in_text(text: str, own_template: str, cut: Cut, counter: TokenCounter) -> l
         ),
         *(each for each in _orders_in_comments(text, own_template) if each.line not in cut.ignored_lines),
         *_prompt_headings(shape),
-        *_repetitions(shape, checked, counter),
+        *_repetitions(outline(layout.outlined(text)), checked, counter),
         *_over_budget(cut),
     ]
 

@@ -19,6 +19,8 @@ class FindingKind(StrEnum):
     PERSONS_LINE_REMOVED = "persons_line_removed"
     REJECTED_BEFORE = "rejected_before"
     OUTSIDE_EDIT = "outside_edit"
+    SYNC_CONFLICT = "sync_conflict"
+    OLD_COPY = "old_copy"
     CONFLICT = "conflict"
     OVER_BUDGET = "over_budget"
     DUPLICATE = "duplicate"
@@ -35,6 +37,8 @@ _RISK = {
     FindingKind.MASS_DELETION: 50,
     FindingKind.PERSONS_LINE_REMOVED: 45,
     FindingKind.REJECTED_BEFORE: 40,
+    FindingKind.SYNC_CONFLICT: 35,
+    FindingKind.OLD_COPY: 32,
     FindingKind.OUTSIDE_EDIT: 30,
     FindingKind.CONFLICT: 4,
     FindingKind.OVER_BUDGET: 3,

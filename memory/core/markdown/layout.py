@@ -6,6 +6,7 @@ from collections.abc import Iterable
 SEPARATOR = "§"
 _SEPARATING_LINE = re.compile(rf"^[^\S\n]*{SEPARATOR}[^\S\n]*$", re.MULTILINE)
 _FIRST = f"- {SEPARATOR}"  # the sign keeps a line from being read as a rule, a fence or a nested list
+_JOINT = "\0"  # no memory has this character
 _FURTHER = f"  {_FIRST}"
 
 
@@ -14,6 +15,10 @@ class Layout:
 
     def outlined(self, text: str) -> str:
         """`text` as markdown, with every line at the same number."""
+        return text
+
+    def fact_by_fact(self, text: str) -> str:
+        """`text` as markdown in which no fact has more than one line, so that a merge takes none apart."""
         return text
 
     def written(self, lines: Iterable[str]) -> list[str]:
@@ -40,12 +45,15 @@ class Entries(Layout):
             lines += marked[1:] if number else marked  # two pieces share the separator's line
         return "\n".join(lines)
 
+    def fact_by_fact(self, text: str) -> str:
+        return "".join(_FIRST + entry.replace("\n", _JOINT) + "\n" for entry in self.split(text))
+
     def written(self, lines: Iterable[str]) -> list[str]:
         result = []
         for line in filter(None, lines):
             if not line.startswith(" "):
                 result.append(SEPARATOR)
-            result.append(line.partition(SEPARATOR)[2])
+            result += line.partition(SEPARATOR)[2].split(_JOINT)
         return result
 
     def tidied(self, text: str) -> str:

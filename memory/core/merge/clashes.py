@@ -46,6 +46,11 @@ class Merge:
     def clashes(self) -> list[Clash]:
         return [part for part in self.parts if isinstance(part, Clash)]
 
+    @property
+    def with_both_sides(self) -> str:
+        """For when nobody can be asked."""
+        return self.text({clash.key: Side.BOTH for clash in self.clashes})
+
     def text(self, sides: Mapping[str, Side]) -> str:
         lines: list[str] = []
         for part in self.parts:

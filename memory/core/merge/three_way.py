@@ -23,8 +23,8 @@ def merge(base: str | None, mine: str, theirs: str, layout: Layout = MARKDOWN) -
     if base is not None and (base in (mine, theirs) or mine == theirs):
         text = theirs if base == mine else mine
         return Merge(tuple(split_lines(text)), _ends_line(text))
-    outlined_base = None if base is None else layout.outlined(base)
-    parts = _merged_parts(outlined_base, layout.outlined(mine), layout.outlined(theirs))
+    outlined_base = None if base is None else layout.fact_by_fact(base)
+    parts = _merged_parts(outlined_base, layout.fact_by_fact(mine), layout.fact_by_fact(theirs))
     final_newline = changed_one(*map(_ends_line, (theirs if base is None else base, mine, theirs)))
     return Merge(_numbered(_written(parts, layout)), final_newline, layout)
 

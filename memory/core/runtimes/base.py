@@ -17,6 +17,7 @@ from memory.core.runtimes.measuring import measured
 from memory.core.text import Decoded
 
 MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdc", ".mdx", ".txt")
+_LONGEST_NAME = 240  # bytes, which leaves room for the names of our lock and staging files
 
 
 class Reach(StrEnum):
@@ -50,6 +51,7 @@ class Delivery:
     reason: str  # for the page: what happens, and how we know
     warnings: tuple[str, ...] = ()
     remedy: Remedy | None = None
+    limit: int = 0  # in the runtime's own unit, where its config decides that
 
     def cut(self, text: str, file: Decoded, budget: int, counter: TokenCounter) -> Cut:
         """`file` has the line ends that `text` would be saved with."""
@@ -150,7 +152,7 @@ class Runtime:
             self.on_demand_folder is not None
             and file.endswith(".md")
             and not any(folder.endswith(".md") for folder in folders)
-            and all(map(_is_plain_name, (*folders, file)))
+            and all(map(is_plain_name, (*folders, file)))
             and self.folder.joinpath(name).is_relative_to(self.on_demand_folder)
         )
 
@@ -185,6 +187,12 @@ def markdown_in(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in names if name.endswith(".md") and not name.startswith("."))
 
 
-def _is_plain_name(name: str) -> bool:
+def is_plain_name(name: str) -> bool:
+    """Whether it names one visible file or folder, and so cannot lead elsewhere."""
     forbidden = "\\:" if os.name == "nt" else "\\"
-    return name.isprintable() and name[:1] not in ("", ".") and set(name).isdisjoint(forbidden)
+    return (
+        name.isprintable()
+        and name[:1] not in ("", ".")
+        and set(name).isdisjoint(f"/{forbidden}")
+        and len(name.encode()) <= _LONGEST_NAME
+    )

@@ -26,8 +26,6 @@ _KEYS = {
 
 @dataclass(frozen=True)
 class _Store(Delivery):
-    limit: int = 0
-
     def cut(self, text: str, file: Decoded, budget: int, counter: TokenCounter) -> Cut:
         loaded = _loaded(text)
         return measured(loaded, loaded, counter, [Gauge(len(loaded), self.limit, "character")])

@@ -34,7 +34,6 @@ class _Limits:
 @dataclass(frozen=True)
 class _Bootstrap(Delivery):
     name: str = ""
-    limit: int = 0
 
     def cut(self, text: str, file: Decoded, budget: int, counter: TokenCounter) -> Cut:
         raw = ((BOM if file.bom else "") + file.with_line_ends(text)).rstrip()

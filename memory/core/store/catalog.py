@@ -1,4 +1,4 @@
-"""Finding agents: under the roots, and among those added. An id is looked up, never joined to a path."""
+"""Finding agents: under the roots, added, or synced. An id is looked up, never joined to a path."""
 
 import os
 import re
@@ -12,13 +12,15 @@ from memory.core.config.agent_config import CONFIG_NAME
 from memory.core.environment import environment
 from memory.core.errors import AlreadyExists, Ambiguous, InvalidInput, NotFound, Unreadable
 from memory.core.messages import quoted
+from memory.core.runtimes.known import all_runtimes
 from memory.core.runtimes.projects import Registry, clean_id
 from memory.core.runtimes.standard import MEMORY_NAME, Standard
 from memory.core.runtimes.views import runtime_of_folder
-from memory.core.store import added
+from memory.core.store import added, mirrors
 from memory.core.store.added import Added
 from memory.core.store.listing import Listing, listing_of
 from memory.core.store.location import Location
+from memory.core.store.mirrors import Profile
 
 _NEW_ID = re.compile(r"\w(?:[\w.-]*[\w-])?")
 _WINDOWS_DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)", re.IGNORECASE)
@@ -42,14 +44,27 @@ class Catalog:
     def listings(self) -> dict[Path, Listing]:
         return {root: listing_of(root) for root in self.environment.roots}
 
+    @cached_property
+    def machines(self) -> dict[Path, frozenset[str]]:
+        """Each machine's root, with the names of its agents."""
+        folder = self.environment.machines_dir
+        return {folder / name: listing_of(folder / name).names for name in sorted(listing_of(folder).names)}
+
     def all(self) -> list[Location]:
         """Each agent, at its main memory."""
+        mirrored = (
+            self.mirror(root.name, name) for root, names in self.machines.items() for name in sorted(names)
+        )
+        return [*self.local(), *filter(None, mirrored)]
+
+    def local(self) -> list[Location]:
+        """Those whose own files are on this machine."""
         names = sorted(set(self.added).union(*(listing.names for listing in self.listings.values())))
         found = {(location.root, location.name): location for name in names for location in self.named(name)}
         return list(found.values())
 
     def find(self, agent_id: str) -> Location:
-        """An agent by its name, or by `name@root`."""
+        """An agent by its name, or by `name@root` or `name@machine`."""
         found = self.named(agent_id)
         if len(found) > 1:
             raise Ambiguous(agent_id, [location.id for location in found])
@@ -59,6 +74,8 @@ class Catalog:
         for location in self.named(name):
             if self.label_of(location.root, location.name) == label:
                 return location
+        if mirror := self.mirror(label, name):
+            return mirror
         names = [*self.added, *(name for listing in self.listings.values() for name in listing.names)]
         others = [name for name in names if name != agent_id]
         close = process.extractOne(agent_id[:100], others, scorer=fuzz.ratio, score_cutoff=80)
@@ -75,9 +92,22 @@ class Catalog:
             places = [*with_a_file, self.added[name].place]
         return [self.at(root, folder, qualified=len(places) > 1) for root, folder in places]
 
-    def has_place(self, root: Path, name: str) -> bool:
-        """Whether an agent there would be one of ours. The database may know others, such as the demo's."""
-        return root in self.environment.roots or self._added_at(root, name) is not None
+    def mirror(self, machine: str, name: str) -> Location | None:
+        folder = self.environment.machines_dir
+        if machine not in listing_of(folder).names or name not in listing_of(folder / machine).names:
+            return None
+        profile = mirrors.read(folder / machine / name)
+        return mirror_location(machine, name, profile) if profile else None
+
+    def locate(self, root: Path, name: str) -> Location | None:
+        """The agent in a place, even if its folder is gone. None if the place is not in use."""
+        if root.parent == self.environment.machines_dir:
+            return self.mirror(root.name, name)
+        if root not in self.environment.roots and self._added_at(root, name) is None:
+            return None
+        namesakes = self.named(name)
+        listed = (location for location in namesakes if (location.root, location.name) == (root, name))
+        return next(listed, None) or self.at(root, name, qualified=bool(namesakes), listed=False)
 
     def at(self, root: Path, name: str, *, qualified: bool = False, listed: bool = True) -> Location:
         """The location of an agent, whether or not its folder exists."""
@@ -116,6 +146,11 @@ class Catalog:
         if taken := self._taken.get(agent_id.casefold()):
             raise AlreadyExists(f"The agent “{taken[0]}” already exists in {taken[1]}. Choose another id.")
 
+    @property
+    def labels(self) -> set[str]:
+        """What may follow the sign in the id of an agent on this machine."""
+        return {*self._labels.values(), *all_runtimes()}
+
     def is_taken(self, agent_id: str) -> bool:
         return agent_id.casefold() in self._taken
 
@@ -128,6 +163,8 @@ class Catalog:
 
     def label_of(self, root: Path, name: str) -> str:
         """What follows the sign in `name@root`."""
+        if root.parent == self.environment.machines_dir:
+            return root.name
         entry = self._added_at(root, name)
         return self._labels.get(root) or (entry.runtime if entry else "")
 
@@ -193,6 +230,16 @@ class Catalog:
         if listing is None or runtime_id.startswith("."):  # ".." would name a folder outside the root
             return False
         return runtime_id in listing.names or self._runtime.knows(runtime_id, folders)
+
+
+def mirror_location(machine: str, name: str, profile: Profile) -> Location:
+    """The caller has checked both names."""
+    settings = environment()
+    root = settings.machines_dir / machine
+    runtime = profile.runtime_in(root / name)
+    return Location(
+        f"{name}@{machine}", root, name, runtime, runtime.main, settings, title=profile.name, profile=profile
+    )
 
 
 def make_folder(location: Location) -> None:

@@ -25,7 +25,7 @@ def listing_of(root: Path) -> Listing:
     return _list(root) if stamp is None or stamp.recent else _list_once(root, stamp)
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=2_000)
 def _list_once(root: Path, _: files.Stamp) -> Listing:
     """The stamp is only a cache key: adding or removing a folder changes it."""
     return _list(root)

@@ -7,6 +7,7 @@ from pathlib import Path
 from memory.core import files
 from memory.core.environment import Environment
 from memory.core.runtimes.base import Runtime
+from memory.core.store.mirrors import PROFILE_NAME, Profile
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,12 @@ class Location:
     listed: bool = True  # false for an agent whose folder is gone
     title: str = ""  # these two are given when an agent is added
     description: str = ""
+    profile: Profile | None = None  # for the copy of another machine's agent
+
+    @property
+    def machine(self) -> str:
+        """Empty for an agent on this one."""
+        return self.root.name if self.profile else ""
 
     @property
     def folder(self) -> Path:
@@ -55,5 +62,6 @@ class Location:
         return [self.of(memory) for memory in self.runtime.memories()]
 
     def stamps(self) -> Stamps:
-        values = tuple(map(files.stamp, (self.memory_path, *self.runtime.inputs(self.memory))))
+        profile = [self.folder / PROFILE_NAME] if self.profile else []
+        values = tuple(map(files.stamp, (self.memory_path, *self.runtime.inputs(self.memory), *profile)))
         return Stamps(values, settled=not any(stamp and stamp.recent for stamp in values))

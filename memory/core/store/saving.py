@@ -15,7 +15,6 @@ from typing import TypeVar
 
 from memory.core import files
 from memory.core.errors import WunderlandError
-from memory.core.merge.clashes import Side
 from memory.core.merge.three_way import merge
 from memory.core.store import links
 from memory.core.store.late_writes import ReplacedFile
@@ -101,8 +100,7 @@ def _retried(attempt: Callable[[LockedFile], _T], file: LockedFile) -> _T:
 def _merge_in(location: Location, base: str, late: str, file: LockedFile) -> None:
     """History records the result as an outside edit. Nobody can be asked, so a clash keeps both sides."""
     now = Snapshot.take(location)
-    result = merge(base, late, now.text, now.layout)
-    text = result.text({clash.key: Side.BOTH for clash in result.clashes})
+    text = merge(base, late, now.text, now.layout).with_both_sides
     if text != now.text:
         file.replace(now, text)
 

@@ -96,7 +96,9 @@ class Snapshot:
     @cached_property
     def delivery(self) -> Delivery:
         """What the agent's own runtime does with this memory."""
-        return self.runtime.delivery(self.location.memory, self.config)
+        delivery = self.runtime.delivery(self.location.memory, self.config)
+        report = self.location.profile and self.location.profile.reports.get(self.location.memory)
+        return report.applied_to(delivery) if report else delivery
 
     def delivery_in(self, view: View) -> Delivery:
         if view is self.view:
@@ -188,6 +190,8 @@ class Snapshot:
 
 
 def load_config(location: Location) -> agent_config.Config:
+    if location.profile:
+        return location.profile.config
     if not location.runtime.documented:
         return agent_config.Config()
     try:

@@ -3,19 +3,23 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from memory.core.errors import InvalidInput
 from memory.management.base import WunderlandCommand, add_json
 from memory.models import Token
 from memory.services.accounts import access_tokens
 from memory.services.agents import opening
+from memory.services.machines import registry
 
 
 class Command(WunderlandCommand):
-    help = "Create, list or revoke the tokens that agents connect with."
+    help = "Create, list or revoke the tokens that agents and machines connect with."
 
     def add_arguments(self, parser: CommandParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
         create = actions.add_parser("create", help="print a new token, which is not shown again")
-        create.add_argument("--agent", required=True)
+        holder = create.add_mutually_exclusive_group(required=True)
+        holder.add_argument("--agent")
+        holder.add_argument("--machine", metavar="NAME", help="a token with which that machine runs `sync`")
         create.add_argument("--read-only", action="store_true")
         create.add_argument("--name", default="", help="what it is for")
         create.add_argument("--days", type=int, metavar="N", help="let it expire after this many days")
@@ -28,6 +32,15 @@ class Command(WunderlandCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         if options["action"] == "revoke":
             self.say(f"Revoked {access_tokens.revoke(self.owner(), options['token'])}.")
+            return
+        if options.get("machine") is not None:
+            if options["read_only"]:
+                raise InvalidInput("A machine's token cannot be read-only, since `sync` goes both ways.")
+            self.stdout.write(
+                registry.add(
+                    self.owner(), options["machine"], token_name=options["name"], days=options["days"]
+                )
+            )
             return
         agent = None if options["agent"] is None else opening.open_agent(options["agent"], self.owner())
         if agent and options["action"] == "create":
@@ -52,6 +65,7 @@ def _described(token: Token) -> dict[str, object]:
         "id": token.pk,
         "agent": token.agent.agent_id if token.agent else None,
         "person": token.user.username if token.user else None,
+        "machine": token.machine.name if token.machine else None,
         "name": str(token),
         "read_only": token.read_only,
         "state": token.state,

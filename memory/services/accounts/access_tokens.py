@@ -7,8 +7,8 @@ from django.conf import settings
 from django.db.models import Case, F, QuerySet, When
 from django.utils import timezone
 
-from memory.core.errors import InvalidInput, NotFound, RateLimited, Unauthorized
-from memory.models import Action, AgentRecord, Role, Token
+from memory.core.errors import Forbidden, InvalidInput, NotFound, RateLimited, Unauthorized
+from memory.models import Action, AgentRecord, Machine, Role, Token
 from memory.services import access, audit, database
 from memory.services.access import Actor, OpenAgent
 from memory.services.accounts.signin import hash_token
@@ -31,7 +31,19 @@ def create_personal(actor: Actor, *, name: str = "", read_only: bool = False, da
     return _issue(actor, None, name, read_only, days)
 
 
-def _issue(actor: Actor, record: AgentRecord | None, name: str, read_only: bool, days: int | None) -> str:
+def create_for_machine(actor: Actor, machine: Machine, *, name: str = "", days: int | None = None) -> str:
+    """A token that can sync that machine's agents, and do nothing else."""
+    return _issue(actor, None, name or f"sync from {machine}", False, days, machine)
+
+
+def _issue(
+    actor: Actor,
+    record: AgentRecord | None,
+    name: str,
+    read_only: bool,
+    days: int | None,
+    machine: Machine | None = None,
+) -> str:
     if len(name) > 100 or not name.isprintable():
         raise InvalidInput("A token's name must be printable text of at most 100 characters.")
     if days is not None and not 1 <= days <= MOST_DAYS:
@@ -40,6 +52,7 @@ def _issue(actor: Actor, record: AgentRecord | None, name: str, read_only: bool,
     token = Token.objects.create(
         agent=record,
         user=None if record else actor.user,
+        machine=machine,
         name=name,
         token_hash=hash_token(secret),
         ending=secret[-4:],
@@ -57,7 +70,7 @@ def of_agent(agent: OpenAgent) -> QuerySet[Token]:
 
 def manageable(actor: Actor) -> QuerySet[Token]:
     """An admin manages every token. Anyone else manages only their personal ones."""
-    tokens = Token.objects.select_related("agent", "user").order_by("pk")
+    tokens = Token.objects.select_related("agent", "user", "machine").order_by("pk")
     return tokens if access.is_admin(actor) else tokens.filter(user=actor.user, agent=None)
 
 
@@ -77,6 +90,23 @@ def revoke(actor: Actor, reference: str, agent: OpenAgent | None = None) -> Toke
 
 def authenticate(authorization: str) -> Actor:
     """The actor behind an Authorization header. Each call counts towards the token's rate."""
+    token = _active(authorization)
+    if token.machine_id:
+        raise Forbidden(
+            "A machine's token is only for `sync`. For anything else, make one on the agent's Connect page."
+        )
+    return Actor.holding(token)
+
+
+def authenticate_machine(authorization: str) -> tuple[Actor, Machine]:
+    """A machine acts as its owner."""
+    token = _active(authorization)
+    if token.machine is None:
+        raise Forbidden("`sync` needs a machine's token. Make one under Machines, on your account's page.")
+    return Actor.holding(token), token.machine
+
+
+def _active(authorization: str) -> Token:
     scheme, _, secret = authorization.strip().partition(" ")
     if scheme.lower() != "bearer" or not secret:
         raise Unauthorized(
@@ -86,11 +116,12 @@ def authenticate(authorization: str) -> Actor:
         Token.objects.select_related("agent", "user").filter(token_hash=hash_token(secret.strip())).first()
     )
     if token is None or token.state != "active":
-        raise Unauthorized(
-            f"This token is {token.state if token else 'unknown'}. Make a new one on the Connect page."
+        where = (
+            "under Machines, on your account's page" if token and token.machine_id else "on the Connect page"
         )
+        raise Unauthorized(f"This token is {token.state if token else 'unknown'}. Make a new one {where}.")
     _count_use(token)
-    return Actor.holding(token)
+    return token
 
 
 def _count_use(token: Token) -> None:

@@ -69,7 +69,7 @@ def remove(agent: OpenAgent) -> None:
     discovery.unregister(location.name)
     with transaction.atomic():
         audit.record(agent.actor.name, Action.AGENT, "Removed from the added agents", agent.record)
-        if not Catalog().has_place(location.root, location.name):
+        if Catalog().locate(location.root, location.name) is None:
             forget(agent.record)
 
 

@@ -107,5 +107,7 @@ def _writable_config(agent: OpenAgent) -> Path:
     agent.require(Role.REVIEWER)
     opening.require_folder(agent)
     location = agent.snapshot.location
+    if location.machine:
+        raise InvalidInput(f"This agent's config stays on {location.machine}. Change it there.")
     location.runtime.check_config_writable()
     return links.config_target(location)

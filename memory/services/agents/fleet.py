@@ -73,7 +73,8 @@ def listing(
 def current(actor: Actor) -> QuerySet[AgentRecord]:
     """The agents that a program may see, brought up to date."""
     if own := actor.token and actor.token.agent:
-        scanning.scan([own.folder])
+        if location := Catalog().locate(Path(own.root), own.folder):
+            scanning.refresh(own, location)
         return in_use().filter(pk=own.pk, gone=False).select_related("main").order_by("pk")
     if watcher.catch_up_before_listing():
         scanning.scan()  # a page shows the progress, but a program could not tell that agents are missing
@@ -99,7 +100,7 @@ def describe(record: AgentRecord) -> dict[str, object]:
         "estimated": main.estimated,
         "problem": record.problem or None,
         "runtime": record.runtime,
-        "machine": None,
+        "machine": record.machine or None,
         "memories": record.memory_names,
     }
 

@@ -31,6 +31,12 @@ def open_memory(memory: MemoryRecord, actor: Actor) -> OpenAgent:
     return at_memory(open_record(memory.agent, actor), memory.name)
 
 
+def reopened(agent: OpenAgent) -> OpenAgent:
+    """The same agent and memory, as they are now."""
+    memory, snapshot = observing.observe(agent.snapshot.location)
+    return replace(agent, memory=memory, snapshot=snapshot)
+
+
 def open_own(actor: Actor, otherwise: str, memory: str = "") -> OpenAgent:
     """The agent that the actor's token belongs to. A personal token names one in `otherwise`."""
     if actor.token and actor.token.agent:
@@ -64,7 +70,7 @@ def memories_of(agent: OpenAgent) -> list[MemoryRecord]:
     runtime = agent.snapshot.runtime
     if len(runtime.in_prompt) == 1 and not runtime.on_demand_folder:
         return [agent.memory]
-    scanning.scan([agent.record.folder])
+    scanning.refresh(agent.record, agent.snapshot.location)
     memories = [each for each in agent.record.memories.all() if each.is_main or each.has_file or each.head_id]
     return sorted(memories, key=lambda each: (not each.is_main, not each.has_file, each.name))
 
@@ -88,7 +94,7 @@ def authorised(memory: MemoryRecord, snapshot: Snapshot, actor: Actor) -> OpenAg
     role = access.role_of(actor, record)
     if role is None:
         audit.record(actor.name, Action.REFUSAL, "Has no role on this agent", record)
-        raise _unknown(record.folder)
+        raise _unknown(snapshot.location.id if record.machine else record.folder)
     # Observing revokes an agent's tokens if it finds a new agent in the old one's folder.
     if actor.token and Token.objects.filter(pk=actor.token.pk, revoked_at__isnull=False).exists():
         raise Unauthorized("This token is revoked: its agent was made anew.")
@@ -100,7 +106,7 @@ def _open_main(agent_id: str, actor: Actor) -> OpenAgent:
     if actor.token and actor.token.agent:
         # An agent's token may name only that agent, so that no error can reveal another.
         record = actor.token.agent
-        if agent_id not in (record.folder, _qualified(catalog, record)):
+        if agent_id not in _ids(catalog, record):
             raise _unknown(agent_id)
         return _open_record(catalog, record, actor)
     try:
@@ -112,12 +118,10 @@ def _open_main(agent_id: str, actor: Actor) -> OpenAgent:
 
 
 def _open_record(catalog: Catalog, record: AgentRecord, actor: Actor) -> OpenAgent:
-    if not catalog.has_place(Path(record.root), record.folder):
-        raise _unknown(record.folder)
-    for location in catalog.named(record.folder):
-        if (str(location.root), location.name) == (record.root, record.folder):
-            return authorised(*observing.observe(location), actor)
-    return authorised(*observing.observe_unlisted(catalog, record), actor)
+    location = catalog.locate(Path(record.root), record.folder)
+    if location is None:
+        raise _unknown(record.agent_id)
+    return authorised(*observing.observe(location), actor)
 
 
 def _find(catalog: Catalog, agent_id: str) -> tuple[MemoryRecord, Snapshot]:
@@ -127,13 +131,16 @@ def _find(catalog: Catalog, agent_id: str) -> tuple[MemoryRecord, Snapshot]:
         wanted = printable(agent_id)
         names = wanted, wanted.rpartition("@")[0]
         for record in scanning.in_use(catalog).filter(folder__in=names, latest__isnull=False).order_by("pk"):
-            if wanted in (record.folder, _qualified(catalog, record)):
-                return observing.observe_unlisted(catalog, record)
+            if wanted in _ids(catalog, record) and (
+                location := catalog.locate(Path(record.root), record.folder)
+            ):
+                return observing.observe(location)
         raise
 
 
-def _qualified(catalog: Catalog, record: AgentRecord) -> str:
-    return f"{record.folder}@{catalog.label_of(Path(record.root), record.folder)}"
+def _ids(catalog: Catalog, record: AgentRecord) -> list[str]:
+    qualified = f"{record.folder}@{catalog.label_of(Path(record.root), record.folder)}"
+    return [qualified] if record.machine else [record.folder, qualified]
 
 
 def _unknown(agent_id: str) -> NotFound:

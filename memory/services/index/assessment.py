@@ -38,26 +38,30 @@ def stored(findings: Iterable[Finding]) -> list[dict[str, object]]:
 def flag(memory: MemoryRecord, snapshot: Snapshot, before: str, version: Version) -> None:
     """Note what is risky about a change that has been made, and announce it."""
     after = version.text.content
-    outside = version.source == Source.OUTSIDE
+    outside = version.has_happened
     found = checks.in_change(before, after, rejected(memory), watch_pins=outside)
     if version.source == Source.TOOL:
         found += lines.removals_of_persons_lines(memory, before, after)
     if outside and memory.agent.policy in (Policy.REVIEW, Policy.FROZEN):
         message = f"The file was edited from outside, which the {memory.agent.policy} policy cannot hold."
         found.append(Finding.about(FindingKind.OUTSIDE_EDIT, None, str(version.pk), message))
-    if outside and (number := purged_text.purged_line(after, known=before)):
+    if version.source == Source.OUTSIDE and (number := purged_text.purged_line(after, known=before)):
         found.append(
             Finding.about(FindingKind.SECRET, number, str(version.pk), "Purged text is back. Purge it again.")
         )
     found = undismissed(memory, found)
-    Flag.objects.bulk_create(
-        Flag(memory=memory, version=version, stored_finding=each) for each in stored(found)
-    )
+    add_flags(version, found)
 
     standing = {finding.key for finding in memory.findings}
     new = [each for each in checks.in_text(snapshot, after) if each.risky and each.key not in standing]
     if risky := [*found, *undismissed(memory, new)]:
         webhook.announce(memory, "flagged", version.author, risky)
+
+
+def add_flags(version: Version, findings: Iterable[Finding]) -> None:
+    Flag.objects.bulk_create(
+        Flag(memory=version.memory, version=version, stored_finding=each) for each in stored(findings)
+    )
 
 
 def assess(memory: MemoryRecord, snapshot: Snapshot) -> None:

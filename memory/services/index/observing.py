@@ -3,14 +3,11 @@
 `scanning` and `watcher` bring memories here that nobody has opened.
 """
 
-from pathlib import Path
-
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from memory.core import files
 from memory.core.findings import checks
-from memory.core.store.catalog import Catalog
 from memory.core.store.location import Location
 from memory.core.store.snapshot import Snapshot
 from memory.models import AgentRecord, Caller, MemoryRecord
@@ -46,12 +43,6 @@ def reindex(
         if memory := _catch_up(snapshot, counting, durable=durable):
             return memory, snapshot
     raise files.keeps_changing(location.memory_path)
-
-
-def observe_unlisted(catalog: Catalog, record: AgentRecord) -> tuple[MemoryRecord, Snapshot]:
-    """Observe an agent whose folder is gone. If it has a namesake elsewhere, its id is `name@root`."""
-    qualified = bool(catalog.named(record.folder))
-    return observe(catalog.at(Path(record.root), record.folder, qualified=qualified, listed=False))
 
 
 def revoke_tokens(record: AgentRecord) -> None:

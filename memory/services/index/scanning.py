@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from django.db import OperationalError
-from django.db.models import Q, QuerySet
+from django.db.models import Case, Q, QuerySet, Value, When
 
 from memory.core.store.catalog import Catalog
 from memory.core.store.location import Location
@@ -27,11 +27,12 @@ def in_use(catalog: Catalog) -> QuerySet[AgentRecord]:
     """The database may also know agents under roots that are not in use, such as the demo's."""
     places = [entry.place for entry in catalog.added.values()]
     added = Q(root__in=[str(root) for root, _ in places], folder__in=[name for _, name in places])
-    return AgentRecord.objects.filter(Q(root__in=[str(root) for root in catalog.environment.roots]) | added)
+    under_roots = Q(root__in=[str(root) for root in catalog.environment.roots])
+    return AgentRecord.objects.filter(under_roots | added | Q(machine__gt=""))
 
 
 def scan(names: Collection[str] | None = None, track: Track = untracked) -> None:
-    """Observe each memory whose files look changed. With `names`, only of those agents."""
+    """Observe each memory whose files look changed. With `names`, only of those local agents."""
     catalog = Catalog()
     unreadable = [str(root) for root, listing in catalog.listings.items() if not listing.readable]
     records = in_use(catalog).exclude(root__in=unreadable)
@@ -39,7 +40,7 @@ def scan(names: Collection[str] | None = None, track: Track = untracked) -> None
         locations = catalog.all()
     else:
         locations = [location for name in names for location in catalog.named(name)]
-        records = records.filter(folder__in=names)
+        records = records.filter(folder__in=names, machine="")
     digests: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)  # an empty one fits no file
     for root, folder, name, digest, settled in MemoryRecord.objects.filter(agent__in=records).values_list(
         "agent__root", "agent__folder", "name", "files_digest", "settled"
@@ -58,6 +59,14 @@ def scan(names: Collection[str] | None = None, track: Track = untracked) -> None
             _observe_changed(location, known, counting)
     batch.save()
     _note_the_missing(catalog, digests)
+
+
+def refresh(record: AgentRecord, location: Location) -> None:
+    """The same for one agent that is known."""
+    digests = dict(
+        record.memories.values_list("name", Case(When(settled=True, then="files_digest"), default=Value("")))
+    )
+    _observe_changed(location, digests, summary.counting_settings(location.environment))
 
 
 def _observe_changed(agent: Location, digests: dict[str, str], counting: str) -> None:
@@ -102,8 +111,10 @@ def _note_the_missing(catalog: Catalog, places: Iterable[tuple[str, str]]) -> No
         for record in AgentRecord.objects.filter(root=root, folder=folder):
             if record.latest_id is None and not record.gone and not Path(root, folder).exists():
                 AgentRecord.objects.filter(pk=record.pk, latest=None, memories__intent=None).delete()
+            elif (location := catalog.locate(Path(root), folder)) is None:  # a synced agent's folder is gone
+                AgentRecord.objects.filter(pk=record.pk, gone=False).update(gone=True)
             elif not record.gone or catalog.named(folder):
-                observing.observe_unlisted(catalog, record)
+                observing.observe(location)
 
 
 @contextmanager

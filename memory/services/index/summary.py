@@ -52,6 +52,7 @@ def summarise(memory: MemoryRecord, snapshot: Snapshot, counting: str) -> None:
     memory.files_digest = files_digest(snapshot.location, snapshot.stamps, counting)
     memory.settled = snapshot.stamps.settled
     memory.has_file = snapshot.has_file
+    memory.size = len(snapshot.contents.data) if snapshot.contents else 0
     file_format.remember(memory, snapshot)
     cut = snapshot.cut("" if snapshot.error or snapshot.gone else snapshot.text)
     memory.tokens = cut.whole_tokens
@@ -84,6 +85,7 @@ def _describe_agent(record: AgentRecord, snapshot: Snapshot) -> None:
     record.description = shorten(snapshot.config.description or location.description, 300)
     record.search_text = folded("\n".join([record.name, location.id, record.description]))
     record.runtime = location.runtime.name
+    record.machine = location.machine
     record.path = str(location.folder / main)
     others = set(record.memory_names) - {location.memory}
     if snapshot.has_file:

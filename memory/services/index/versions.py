@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+from django.db.models import F
 from django.utils import timezone
 
 from memory.core import files
@@ -14,6 +15,7 @@ from memory.models import (
     Action,
     AuditEntry,
     Intent,
+    Machine,
     MemoryRecord,
     Source,
     Text,
@@ -126,6 +128,7 @@ def _append(memory: MemoryRecord, snapshot: Snapshot, version: Version, *, decid
     _store_texts_and_audit([version])
     version.save()
     memory.head = memory.agent.latest = version
+    Machine.objects.filter(links__agent=memory.agent).update(revision=F("revision") + 1)
     if previous is None and (decided or snapshot.runtime.documented):
         memory.baseline = version  # other runtimes' new files are changes like any other
         return

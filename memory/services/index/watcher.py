@@ -19,7 +19,6 @@ from memory.core.environment import environment
 from memory.core.runtimes.base import MARKDOWN_SUFFIXES
 from memory.core.runtimes.standard import MEMORY_NAME
 from memory.core.store.catalog import Catalog
-from memory.models import AgentRecord
 from memory.services.index import scanning
 
 DELAY_MS = 50  # outside writes closer together than this count as one
@@ -50,7 +49,7 @@ def catch_up_before_listing() -> Indexing | None:
     if folders <= _SCANNED_ON_DEMAND or state() != "running":
         scanning.scan()
         return None
-    indexed = AgentRecord.objects.filter(root__in=map(str, catalog.listings)).count()
+    indexed = scanning.in_use(catalog).count()
     return Indexing(indexed, folders) if indexed < folders else None
 
 
@@ -172,7 +171,8 @@ def _seconds_between_scans() -> float:
 
 
 def _folders(catalog: Catalog) -> int:
-    return max(len(listing.names) for listing in catalog.listings.values())
+    in_roots = max(len(listing.names) for listing in catalog.listings.values())
+    return in_roots + sum(map(len, catalog.machines.values()))
 
 
 def _agent_folder(path: Path, root: Path) -> str | None:

@@ -9,17 +9,20 @@ from typing import Any
 from memory.core import limits
 from memory.core.environment import environment
 from memory.core.errors import InvalidInput
+from memory.core.runtimes.base import is_plain_name
 from memory.core.runtimes.their_config import real
 from memory.core.store import added, links
 from memory.core.store.added import Added
-from memory.core.store.catalog import Catalog
+from memory.core.store.catalog import Catalog, mirror_location
 from memory.core.store.location import Location
+from memory.core.store.mirrors import Profile
 
 
 @dataclass(frozen=True)
 class Unpacked:
     roots: dict[str, Path]  # each root in the archived database, and where it is here
     added: list[Added]
+    synced: list[Location]
     memories: dict[Path, tuple[Location, bytes]]  # by the file to write
 
 
@@ -28,11 +31,17 @@ def places(catalog: Catalog) -> dict[str, object]:
     return {
         "roots": [str(root) for root in catalog.listings],
         "home": str(real("~")),
+        "machines": str(catalog.environment.machines_dir),
+        "profiles": {
+            f"{each.machine}/{each.name}": each.profile.dump() for each in catalog.all() if each.profile
+        },
         "added": json.loads(added.dumped(list(catalog.added.values()))),
     }
 
 
 def name_in_archive(catalog: Catalog, location: Location) -> str:
+    if location.machine:
+        return f"machines/{location.machine}/{location.name}/{location.memory}"
     if location.runtime.documented and location.root in catalog.listings:
         return f"roots/{list(catalog.listings).index(location.root)}/{location.name}/{location.memory}"
     return f"added/{location.name}/{location.memory}"
@@ -47,11 +56,20 @@ def unpack(archive: zipfile.ZipFile, manifest: Any, entries: list[zipfile.ZipInf
     for entry in added.parsed(json.dumps(manifest.get("added", [])).encode()):
         agents[entry.id] = _moved(entry, moves)
         roots.setdefault(str(entry.place[0]), agents[entry.id].place[0])
+    synced = {}
+    for key, profile in manifest.get("profiles", {}).items():
+        machine, name = key.split("/")
+        if not (is_plain_name(machine) and is_plain_name(name)):
+            raise ValueError(key)
+        synced[machine, name] = mirror_location(machine, name, Profile.load(profile))
+        roots[str(Path(manifest["machines"], machine))] = synced[machine, name].root
     memories = {}
     for each in entries:
         match PurePosixPath(each.filename).parts:
             case "roots", number, name, memory if not name.startswith("."):
                 location = catalog.at(roots[manifest["roots"][int(number)]], name).of(memory)
+            case "machines", machine, name, *parts:
+                location = synced[machine, name].of("/".join(parts))
             case "added", name, *parts:
                 agent = agents[name]
                 location = Location(name, *agent.place, agent.bound_runtime, "/".join(parts), environment())
@@ -60,7 +78,7 @@ def unpack(archive: zipfile.ZipFile, manifest: Any, entries: list[zipfile.ZipInf
         if not location.runtime.may_have(location.memory) or each.file_size > limits.FILE_BYTES:
             raise ValueError(each.filename)
         memories[links.memory_target(location)] = location, archive.read(each)
-    return Unpacked(roots, list(agents.values()), memories)
+    return Unpacked(roots, list(agents.values()), list(synced.values()), memories)
 
 
 def _matching_roots(archived: list[str]) -> dict[str, Path]:

@@ -18,7 +18,7 @@ from django.utils import timezone
 from memory.core import files
 from memory.core.environment import environment
 from memory.core.errors import AlreadyExists, InvalidInput, Unreadable
-from memory.core.store import added, saving
+from memory.core.store import added, mirrors, saving
 from memory.core.store.added import Added
 from memory.core.store.catalog import Catalog
 from memory.core.store.location import Location
@@ -86,6 +86,9 @@ def restore(path: Path, *, force: bool = False, track: Track = untracked) -> Rep
             )
         notes = _set_aside(in_the_way, database_too=used)
         _restore_added(unpacked.added)
+        for agent in unpacked.synced:
+            if agent.profile:
+                mirrors.write(agent.folder, agent.profile)
         for target, (location, data) in track(list(memories.items()), "Restoring memories"):
             with saving.locked(location):
                 files.replace(target, data)

@@ -32,9 +32,9 @@ def writes_by_day(actor: Actor) -> list[Day]:
         memory__agent__in=fleet.visible(actor), created_at__gte=timezone.now() - timedelta(days=DAYS)
     )
     rows = recent.values(date=TruncDate("created_at")).annotate(
-        people=Count("pk", filter=~Q(source__in=(Source.TOOL, Source.OUTSIDE))),
+        people=Count("pk", filter=~Q(source__in=(Source.TOOL, Source.OUTSIDE, Source.SYNC))),
         agents=Count("pk", filter=Q(source=Source.TOOL)),
-        outside=Count("pk", filter=Q(source=Source.OUTSIDE) & ~Q(note=Version.FIRST_SEEN)),
+        outside=Count("pk", filter=Q(source__in=(Source.OUTSIDE, Source.SYNC)) & ~Q(note=Version.FIRST_SEEN)),
     )
     found = {row["date"]: Day(**row) for row in rows}
     return [found.get(day, Day(day)) for day in days]

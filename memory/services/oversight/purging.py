@@ -23,10 +23,10 @@ from memory.services.access import Actor, OpenAgent
 from memory.services.agents import fleet, opening
 from memory.services.index import lines, scanning
 from memory.services.oversight import search
+from memory.services.purged_text import MARK
 from memory.services.writes import writing
 from memory.services.writes.request import Clearance, WriteRequest
 
-MARK = "[purged]"
 SHORTEST = 6
 
 _MASK = "••••"
@@ -45,6 +45,7 @@ HOLDERS: dict[type[Model], tuple[str, ...]] = {
     models.MemoryRecord: ("stored_findings",),
     models.Proposal: ("base", "content", "note", "reason", "stored_findings"),
     models.Rejection: ("text", "reason"),
+    models.SyncConflict: ("base", "mine", "theirs"),
     models.Thread: ("line",),
     models.Version: ("note",),
 }

@@ -40,6 +40,9 @@ class Verdict:
 def judge(agent: OpenAgent, request: WriteRequest) -> Verdict:
     policy = agent.record.policy
     current = agent.snapshot.text
+    if request.clearance is Clearance.HAPPENED:
+        revised = request.change.apply(agent.snapshot, current)
+        return Verdict(revised, accept(revised.text))
     if policy == Policy.FROZEN and request.clearance is not Clearance.OVERRIDING:
         audit.record(agent.actor.name, Action.REFUSAL, "A write to a frozen memory", agent.memory)
         raise Frozen("This memory is frozen, so no write is accepted. An admin can change its policy.")

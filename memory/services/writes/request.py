@@ -13,6 +13,7 @@ class Clearance(Enum):
 
     NONE = auto()
     APPROVED = auto()  # it is never held for review
+    HAPPENED = auto()  # it was made on another machine, so it is recorded as it is, and flagged
     OVERRIDING = auto()  # it also goes through when the memory is frozen, and needs no review afterwards
 
 

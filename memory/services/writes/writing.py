@@ -103,14 +103,14 @@ def _attempt(agent: OpenAgent, request: WriteRequest, file: saving.LockedFile) -
         receipts.issue(memory, request.attempt)
         return replace(saved, proposal_id=proposal.pk)
     decision = _decision(agent, request, verdict)
-    if saving.is_in_file(old, verdict.text):
+    removed = request.removes_file and not verdict.text
+    if saving.is_in_file(old, verdict.text) and not removed:
         policy.supersede(verdict)
         if decision:
             decisions.carry_out(memory, decision)
         receipts.issue(memory, request.attempt)
         return saved
     _publish(file, old, _intent(agent, verdict.text, request, decision))
-    removed = request.removes_file and not verdict.text
     if removed:
         file.remove_if_empty()
     return replace(saved, agent=_finish(agent, verdict, removed))

@@ -1,5 +1,7 @@
 """What an agent's own pages send."""
 
+from collections.abc import Mapping
+
 from django import forms
 
 from memory.core import limits
@@ -13,6 +15,15 @@ from memory.web.forms.fields import TextField, choice, split_commas
 
 def _budget(*, required: bool) -> forms.IntegerField:
     return forms.IntegerField(min_value=1, max_value=limits.BUDGET_TOKENS, required=required)
+
+
+def chosen_sides(sent: Mapping[str, object]) -> dict[str, Side]:
+    """The resolver's choices, by each clash's key."""
+    return {
+        name.removeprefix("side-"): Side(str(value))
+        for name, value in sent.items()
+        if name.startswith("side-") and value in tuple(Side)
+    }
 
 
 class SaveForm(forms.Form):
@@ -37,14 +48,8 @@ class SaveForm(forms.Form):
         )
 
     def sides(self) -> dict[str, Side]:
-        """The resolver's choices, by each clash's key. They count only if the resolver was on the page."""
-        if not self.cleaned_data["resolve"]:
-            return {}
-        return {
-            name.removeprefix("side-"): Side(value)
-            for name, value in self.data.items()
-            if name.startswith("side-") and value in tuple(Side)
-        }
+        """They count only if the resolver was on the page."""
+        return chosen_sides(self.data) if self.cleaned_data["resolve"] else {}
 
 
 class PulseForm(forms.Form):

@@ -83,7 +83,7 @@ def tick(request: Request, address: str) -> HttpResponse:
         said.append(f"Proposed {plural(proposed, 'item')} for the memory.")
     level = messages.WARNING if ticked.notes else messages.SUCCESS
     messages.add_message(request, level, " ".join([*said, *ticked.notes]))
-    return _show(request, opening.open_memory(agent.memory, agent.actor))  # the memory may have changed
+    return _show(request, opening.reopened(agent))  # the memory may have changed
 
 
 @require_POST
@@ -96,7 +96,7 @@ def consolidate(request: Request, address: str) -> HttpResponse:
     agent = opened(request, address)
     written = buffer_actions.consolidate(agent, _scope(request)["session"], request.POST.get("item", ""))
     confirm(request, written, f"Added to {DEFAULT_SECTION}.")
-    return _show(request, opening.open_memory(agent.memory, agent.actor))
+    return _show(request, opening.reopened(agent))
 
 
 def _change(request: Request, address: str, act: Callable[[Buffer], BufferResult], done: str) -> HttpResponse:

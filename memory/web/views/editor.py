@@ -13,11 +13,12 @@ from memory.core.errors import WunderlandError
 from memory.core.markdown import rendering
 from memory.core.merge.clashes import MergeConflict
 from memory.core.store.encodings import readings
-from memory.core.text import accept
+from memory.core.text import accept, version_of
 from memory.core.writes.result import WriteStatus
 from memory.services import receipts
 from memory.services.access import OpenAgent
 from memory.services.agents import edits, history, opening
+from memory.services.machines import registry
 from memory.services.sessions import buffers
 from memory.services.writes import drafts
 from memory.web.drawing import resolver
@@ -54,7 +55,7 @@ def pulse(request: Request, address: str) -> HttpResponse:
     version = "" if snapshot.error else snapshot.version
     state = {
         "version": version,
-        "files": agent.memory.files_digest,
+        "files": _fingerprint(agent),
         "buffer": buffers.revision(agent),
     }
     if version and version != asked["version"]:
@@ -97,6 +98,12 @@ def convert(request: Request, address: str) -> HttpResponse:
     return redirect("agent", agent.address)
 
 
+def _fingerprint(agent: OpenAgent) -> str:
+    """Changes whenever the prompt or the notices beside the editor do."""
+    arrivals = [(each.arrived, each.machine.last_seen_at) for each in registry.arrivals(agent)]
+    return version_of(f"{agent.memory.files_digest} {arrivals}")
+
+
 def _save(request: Request, address: str) -> HttpResponse:
     form = SaveForm(request.POST)
     cleaned(form)
@@ -134,6 +141,7 @@ def _render(
     context = {
         "agent": agent,
         "tab": "memory",
+        "files": _fingerprint(agent),
         **preview.context(request, agent),
         **buffer.context(request, agent),
     }

@@ -56,7 +56,7 @@ def _use_default(request: Request, agent: OpenAgent, seen_version: str) -> HttpR
     agent_settings.use_default_template(agent, seen_version)
     messages.success(request, "The default template applies.")
     if unsaved := _unsaved(request):
-        return _render(request, opening.open_memory(agent.memory, agent.actor), {"typed": unsaved["typed"]})
+        return _render(request, opening.reopened(agent), {"typed": unsaved["typed"]})
     return redirect("template", agent.address)
 
 

@@ -32,10 +32,11 @@ def test_entries_that_both_sides_add_stay_apart(base):
     assert text == joined(*base, "theirs", "mine")
 
 
-def test_a_line_added_to_a_removed_entry_joins_no_other():
+def test_a_line_added_to_a_removed_entry_is_a_clash_about_the_whole_entry():
     base = joined("Ann\nlikes tea", "Bob\nlikes coffee")
-    text = merged_text(base, f"{base}\nallergic to nuts", "Ann\nlikes tea", layout=ENTRIES)
-    assert text == joined("Ann\nlikes tea", "Bob\nallergic to nuts")
+    result = merge(base, f"{base}\nallergic to nuts", "Ann\nlikes tea", ENTRIES)
+    [clash] = result.clashes
+    assert result.text({clash.key: Side.MINE}) == f"{base}\nallergic to nuts"
 
 
 def test_both_sides_of_a_clash_are_two_entries():

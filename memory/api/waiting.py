@@ -1,0 +1,85 @@
+"""Where an idle `sync` waits for news. It is ASGI, so that a waiting machine holds no thread."""
+
+import asyncio
+import json
+import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from typing import Any, TypeVar
+
+from django.http import QueryDict
+
+from memory.core.errors import WunderlandError, failure
+from memory.models import Machine
+from memory.services import database
+from memory.services.accounts import access_tokens
+from memory.services.machines import links
+
+PATH = "/api/v1/sync/wait"
+_LONGEST_WAIT_SECONDS = 45  # proxies often give up after 60
+_CHECK_SECONDS = 1  # other processes write too, so the database is asked: once for all who wait
+_T = TypeVar("_T")
+
+logger = logging.getLogger(__name__)
+
+
+class WaitEndpoint:
+    """Answers `{revision}` as soon as the machine's is not the one in `?revision=`."""
+
+    def __init__(self) -> None:
+        self._threads = ThreadPoolExecutor(max_workers=2, thread_name_prefix="sync")
+        self._waiting: dict[asyncio.Future[int], Machine] = {}
+        self._checking: asyncio.Task[None] | None = None
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        authorization = dict(scope["headers"]).get(b"authorization", b"").decode("latin-1")
+        body: dict[str, object]
+        try:
+            machine = await self._in_thread(partial(_identify, authorization))
+            is_in_step = QueryDict(scope["query_string"]).get("revision") == str(machine.revision)
+            body = {"revision": await self._next_revision(machine) if is_in_step else machine.revision}
+            status = 200
+        except WunderlandError as error:
+            body = failure(error)
+            status = error.status
+        headers = [(b"content-type", b"application/json"), (b"cache-control", b"no-store")]
+        await send({"type": "http.response.start", "status": status, "headers": headers})
+        await send({"type": "http.response.body", "body": json.dumps(body).encode()})
+
+    async def _next_revision(self, machine: Machine) -> int:
+        news: asyncio.Future[int] = asyncio.get_running_loop().create_future()
+        self._waiting[news] = machine
+        if self._checking is None or self._checking.done():
+            self._checking = asyncio.create_task(self._check_while_any_waits())
+        try:
+            with suppress(TimeoutError, asyncio.CancelledError):  # the second comes when the server stops
+                return await asyncio.wait_for(news, _LONGEST_WAIT_SECONDS)
+            return machine.revision
+        finally:
+            del self._waiting[news]
+
+    async def _check_while_any_waits(self) -> None:
+        while self._waiting:
+            await asyncio.sleep(_CHECK_SECONDS)
+            try:
+                revisions = await self._in_thread(
+                    partial(links.revisions, {each.pk for each in self._waiting.values()})
+                )
+            except WunderlandError as error:
+                logger.warning("Machines cannot be told of changes for now: %s", error)
+                continue
+            for news, machine in self._waiting.items():
+                # One that began to wait during the query may know a later revision than that gave.
+                if revisions.get(machine.pk, 0) > machine.revision and not news.done():
+                    news.set_result(revisions[machine.pk])
+
+    async def _in_thread(self, work: Callable[[], _T]) -> _T:
+        return await asyncio.get_running_loop().run_in_executor(self._threads, database.in_worker, work)
+
+
+def _identify(authorization: str) -> Machine:
+    _, machine = access_tokens.authenticate_machine(authorization)
+    links.note_seen(machine)
+    return machine

@@ -1,0 +1,114 @@
+"""The server's copies of other machines' agents. Each machine has a root, and each agent a folder in it."""
+
+import json
+from dataclasses import asdict, dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from memory.core import files, limits
+from memory.core.config.agent_config import Config
+from memory.core.errors import InvalidInput, Unreadable
+from memory.core.messages import quoted, shorten
+from memory.core.runtimes.base import MARKDOWN_SUFFIXES, Delivery, Reach, Runtime, is_plain_name
+from memory.core.runtimes.known import runtime_named
+from memory.core.text import printable
+
+PROFILE_NAME = ".profile.json"
+
+
+@dataclass(frozen=True)
+class Report:
+    """What the runtime does with one memory, as the machine worked it out from configs that stay there."""
+
+    reach: Reach
+    reason: str
+    limit: int
+
+    def applied_to(self, delivery: Delivery) -> Delivery:
+        return replace(delivery, reach=self.reach, reason=self.reason, limit=self.limit, remedy=None)
+
+
+@dataclass(frozen=True)
+class Profile:
+    """All that a machine tells of an agent, besides its memory files."""
+
+    runtime: str
+    main: str
+    name: str
+    budget: int
+    model: str
+    reports: dict[str, Report] = field(default_factory=dict)  # for each memory in the prompt
+
+    @classmethod
+    def load(cls, given: Any) -> "Profile":
+        """Raises `InvalidInput` unless it is as `dump` gives it, since it comes from another machine."""
+        try:
+            reports = {
+                name: Report(Reach(each["reach"]), _text(each["reason"], 1_000), _whole(each["limit"]))
+                for name, each in given["reports"].items()
+            }
+            profile = cls(
+                runtime=runtime_named(given["runtime"]).name,
+                main=given["main"],
+                name=_text(given["name"], 200),
+                budget=max(1, min(_whole(given["budget"]), limits.BUDGET_TOKENS)),
+                model=_text(given["model"], 200),
+                reports=reports,
+            )
+            if not (is_plain_name(profile.main) and profile.main.lower().endswith(MARKDOWN_SUFFIXES)):
+                raise InvalidInput(f"{quoted(profile.main)} cannot be a memory's name. Rename the file.")
+        except (AttributeError, LookupError, TypeError, ValueError):
+            raise InvalidInput("The agent's profile is not understood. Use the server's release.") from None
+        return profile
+
+    def dump(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @property
+    def config(self) -> Config:
+        return Config(budget=self.budget, model=self.model)
+
+    def runtime_in(self, folder: Path) -> Runtime:
+        runtime = runtime_named(self.runtime).holding(folder / self.main)
+        return replace(runtime, config_path=folder / ".no-config")
+
+
+def read(folder: Path) -> Profile | None:
+    """None if there is no such agent, or its profile is damaged. The machine then sends it again."""
+    stamp = files.stamp(folder / PROFILE_NAME)
+    if stamp is None:
+        return None
+    return _read(folder) if stamp.recent else _read_once(folder, stamp)
+
+
+def write(folder: Path, profile: Profile) -> None:
+    path = folder / PROFILE_NAME
+    with files.writing_to(folder):
+        folder.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with files.locked(path):
+        if _read(folder) != profile:
+            files.replace(path, json.dumps(profile.dump(), indent=2).encode())
+
+
+@lru_cache(maxsize=20_000)
+def _read_once(folder: Path, _: files.Stamp) -> Profile | None:
+    return _read(folder)
+
+
+def _read(folder: Path) -> Profile | None:
+    try:
+        contents = files.read(folder / PROFILE_NAME)
+        return Profile.load(json.loads(contents.data)) if contents else None
+    except (Unreadable, InvalidInput, ValueError):
+        return None
+
+
+def _text(value: str, most: int) -> str:
+    return shorten(printable(value), most)
+
+
+def _whole(value: object) -> int:
+    if type(value) is not int or not 0 <= value < 10**9:
+        raise ValueError(value)
+    return value

@@ -1,0 +1,54 @@
+from uuid import uuid4
+
+from django.db import models
+from django.utils import timezone
+
+from memory.models.agents import AgentRecord
+from memory.models.memories import MemoryRecord
+
+
+class Machine(models.Model):
+    """Another computer, whose agents `sync` mirrors here. Its name never passes to another person."""
+
+    name = models.CharField(max_length=40, unique=True)
+    owner = models.ForeignKey("User", models.PROTECT, related_name="machines")
+    key = models.UUIDField(default=uuid4)  # by which it tells this server from one that was set up anew
+    revision = models.BigIntegerField(default=0)  # rises whenever it has something to fetch
+    created_at = models.DateTimeField(default=timezone.now)
+    last_seen_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Link(models.Model):
+    """One of a machine's agents, and the one here that it syncs with: its own copy, or one it joined."""
+
+    machine = models.ForeignKey(Machine, models.CASCADE, related_name="links")
+    local_id = models.CharField(max_length=255)
+    agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="links")
+    # For each memory's name, the mark of the version that the machine has. Null until its first sync ends.
+    arrived = models.JSONField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["machine", "local_id"], name="one_link_per_local_agent"),
+            models.UniqueConstraint(fields=["machine", "agent"], name="one_link_per_agent"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.local_id}@{self.machine}"
+
+
+class SyncConflict(models.Model):
+    """A machine and the server changed the same lines. The file has both, until a person chooses."""
+
+    memory = models.ForeignKey(MemoryRecord, models.CASCADE, related_name="conflicts")
+    machine = models.ForeignKey(Machine, models.CASCADE, related_name="+")
+    base = models.TextField()
+    mine = models.TextField()  # the machine's text
+    theirs = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"conflict {self.pk}"

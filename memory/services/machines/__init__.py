@@ -1,0 +1,1 @@
+"""Other computers, whose agents `sync` mirrors here."""

@@ -1,0 +1,51 @@
+"""Choosing between a machine's text and the server's, where a sync has kept both."""
+
+from collections.abc import Mapping
+
+from memory.core.errors import InvalidInput, NotFound
+from memory.core.findings.kinds import Finding, FindingKind
+from memory.core.merge.clashes import Merge, MergeConflict, Side
+from memory.core.merge.three_way import merge
+from memory.core.text import version_of
+from memory.models import Action, Role, SyncConflict
+from memory.services import audit
+from memory.services.access import OpenAgent
+from memory.services.index import assessment
+from memory.services.writes import writing
+
+
+def find(agent: OpenAgent, conflict_id: int) -> SyncConflict:
+    if conflict := agent.memory.conflicts.select_related("machine").filter(pk=conflict_id).first():
+        return conflict
+    raise NotFound("That conflict has been resolved already.")
+
+
+def merge_of(agent: OpenAgent, conflict: SyncConflict) -> Merge:
+    return merge(conflict.base, conflict.mine, conflict.theirs, agent.snapshot.layout)
+
+
+def resolve(agent: OpenAgent, conflict: SyncConflict, sides: Mapping[str, Side]) -> writing.Saved:
+    """Whatever else has changed since is kept."""
+    agent.require(Role.EDITOR)
+    result = merge_of(agent, conflict)
+    if any(clash.key not in sides for clash in result.clashes):
+        raise InvalidInput("Choose a side for every part.")
+    both = result.with_both_sides
+    try:
+        saved = writing.save(
+            agent,
+            result.text(sides),
+            base_version=version_of(both),
+            base_text=both,
+            note=f"Resolved a conflict with {conflict.machine}",
+        )
+    except MergeConflict:
+        raise InvalidInput(
+            "Those lines have been edited since. Choose Both to leave them, and mend them in the editor."
+        ) from None
+    key = Finding.about(FindingKind.SYNC_CONFLICT, None, str(conflict.pk), "").key
+    with assessment.reassessing(saved.agent.memory, saved.agent.snapshot) as memory:
+        memory.flags.filter(stored_finding__key=key).delete()
+        audit.record(agent.actor.name, Action.DECIDE, f"Resolved {conflict}", memory)
+        conflict.delete()
+    return saved

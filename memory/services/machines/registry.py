@@ -1,0 +1,83 @@
+"""Adding and revoking machines, and what the pages say of them."""
+
+import re
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from memory.core import limits
+from memory.core.errors import AlreadyExists, Forbidden, InvalidInput, LimitExceeded, NotFound
+from memory.core.messages import quoted
+from memory.core.store.catalog import Catalog
+from memory.models import Action, Link, Machine, Token
+from memory.services import access, audit
+from memory.services.access import Actor, OpenAgent
+from memory.services.accounts import access_tokens
+
+_NAME = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,38}[A-Za-z0-9])?")
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """Whether one machine has the latest version of a memory."""
+
+    machine: Machine
+    arrived: bool
+
+
+def add(actor: Actor, name: str, *, token_name: str = "", days: int | None = None) -> str:
+    """A token for a new machine of the actor's, or another for one that they have."""
+    if actor.user is None:
+        raise Forbidden("Only a person can add a machine.")
+    if not _NAME.fullmatch(name):
+        raise InvalidInput(
+            f"{quoted(name)} cannot be a machine's name. Use up to 40 letters, digits, dots and hyphens."
+        )
+    if name.lower() in map(str.lower, Catalog().labels):
+        raise InvalidInput(
+            f"“{name}” already stands for a folder here, as in ID@{name}. Choose another name."
+        )
+    with transaction.atomic():
+        machine = Machine.objects.filter(name__iexact=name).first()
+        if machine is None:
+            if actor.user.machines.count() >= limits.MACHINES_PER_PERSON:
+                raise LimitExceeded(
+                    f"A person is limited to {limits.MACHINES_PER_PERSON} machines. Reuse a name."
+                )
+            machine = Machine.objects.create(name=name, owner=actor.user)
+            audit.record(actor.name, Action.ACCESS, f"Added the machine {name}")
+        elif machine.owner_id != actor.user.pk:
+            raise AlreadyExists(f"Someone else has a machine called “{name}”. Try “{actor.name}-{name}”.")
+        return access_tokens.create_for_machine(actor, machine, name=token_name, days=days)
+
+
+def manageable(actor: Actor) -> QuerySet[Machine]:
+    """An admin manages every machine, and anyone else their own."""
+    unexpired = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
+    active = Token.objects.filter(unexpired, machine=OuterRef("pk"), revoked_at=None)
+    machines = Machine.objects.annotate(agent_count=Count("links"), has_token=Exists(active))
+    own = machines if access.is_admin(actor) else machines.filter(owner=actor.user)
+    return own.select_related("owner").order_by("name")
+
+
+def revoke(actor: Actor, machine_id: int) -> Machine:
+    """End all of a machine's tokens. Its agents stay, with their history."""
+    machine = manageable(actor).filter(pk=machine_id).first()
+    if machine is None:
+        raise NotFound("You have no such machine.")
+    with transaction.atomic():
+        if machine.tokens.filter(revoked_at=None).update(revoked_at=timezone.now()):
+            audit.record(actor.name, Action.TOKEN, f"Revoked the machine {machine}")
+        Machine.objects.filter(pk=machine.pk).update(revision=F("revision") + 1)  # so that it hears at once
+    return machine
+
+
+def arrivals(agent: OpenAgent) -> list[Arrival]:
+    head = agent.memory.head
+    links = Link.objects.filter(agent=agent.record).select_related("machine__owner").order_by("machine__name")
+    return [
+        Arrival(link.machine, head is None or (link.arrived or {}).get(agent.memory.name) == head.mark)
+        for link in links
+    ]

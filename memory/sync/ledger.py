@@ -1,0 +1,62 @@
+"""What this machine remembers of one agent's sync. Each step is saved first, so that a kill loses nothing."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from memory.core import files
+from memory.core.environment import environment
+from memory.core.store.location import Location
+from memory.core.text import version_of
+
+
+@dataclass
+class Standing:
+    """How one file stands. Texts are kept only while an exchange is unfinished."""
+
+    mark: str = ""  # of the last version that the server gave
+    digest: str | None = None  # of the file when it was last in step. None if there was no file
+    modified_ns: int = 0
+    base_text: str | None = None  # our last offer, if the file changed before we could take the answer
+    offer: dict[str, str | None] | None = None  # sent, and perhaps applied
+    answer: dict[str, str | None] | None = None  # to that offer, and perhaps in the file
+
+    @property
+    def unfinished(self) -> bool:
+        return self.offer is not None or self.base_text is not None
+
+
+@dataclass
+class Ledger:
+    path: Path
+    pair: str  # the two agents that it is about. With any others, it starts anew
+    profile: str = ""  # a digest of the one that was last sent
+    standings: dict[str, Standing] = field(default_factory=dict)
+
+    @classmethod
+    def load(cls, machine_key: str, location: Location, server_key: object) -> "Ledger":
+        """A lost or damaged ledger is an empty one, with which a sync removes nothing."""
+        path = folder_for(machine_key) / f"{version_of(location.id)}.json"
+        pair = f"{location.memory_path} {server_key}"
+        try:
+            stored = json.loads(path.read_bytes())
+            if stored["pair"] == pair:
+                return cls(
+                    path,
+                    pair,
+                    stored["profile"],
+                    {name: Standing(**each) for name, each in stored["standings"].items()},
+                )
+        except (OSError, ValueError, LookupError, TypeError, AttributeError):
+            pass
+        return cls(path, pair)
+
+    def save(self) -> None:
+        """The caller holds the lock on all ledgers."""
+        standings = {name: asdict(standing) for name, standing in self.standings.items()}
+        data = json.dumps({"pair": self.pair, "profile": self.profile, "standings": standings})
+        files.replace(self.path, data.encode(), new_mode=0o600)
+
+
+def folder_for(machine_key: str) -> Path:
+    return environment().data_dir / "sync" / version_of(machine_key)

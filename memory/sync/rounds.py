@@ -1,0 +1,188 @@
+"""One round of sync over the chosen agents, and the loop that repeats it."""
+
+import json
+import threading
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, Protocol
+
+from memory.core import files
+from memory.core.errors import Forbidden, NotFound, RateLimited, Unauthorized, WunderlandError
+from memory.core.store.location import Location
+from memory.core.text import version_of
+from memory.sync import ledger, local_agents
+from memory.sync.ledger import Ledger
+from memory.sync.local_agents import Sentry
+from memory.sync.one_file import FileSync, name_on_server
+from memory.sync.server import Disconnected, SyncServer
+
+_LOOK_SECONDS = 2
+_RETRY_SECONDS = 3
+_RECHECK_SECONDS = 600  # after a failure of one agent, and for changes that no sentry sees
+_ENDS_A_ROUND = (Disconnected, Unauthorized, RateLimited)
+
+
+class Audience(Protocol):
+    def say(self, message: str) -> None: ...
+
+    def introduce(self, state: Any, agents: list[Location]) -> None:
+        """Gets the server's state, and the agents that are about to be sent for the first time."""
+
+
+class Syncer:
+    def __init__(self, server: SyncServer, names: Sequence[str], joining: str, audience: Audience) -> None:
+        self._server = server
+        self._names = names
+        self._joining = joining
+        self._audience = audience
+        self.agents = local_agents.chosen(names)
+        self._list = Sentry.over_the_list()
+        self._sentries: dict[str, Sentry] = {}
+        self._known: dict[str, object] = {}  # each agent's state on the server, when it was last in step
+        self._problems: dict[str, str] = {}
+        self._revision = -1
+
+    def once(self) -> list[str]:
+        """Returns what could not be synced."""
+        state = self._server.state()
+        folder = ledger.folder_for(str(state["key"]))
+        with files.writing_to(folder):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        new = [each for each in self.agents if self._joining or each.id not in state["agents"]]
+        new = [each for each in new if self._has_changed(each)]  # one that was refused waits for a change
+        if new:
+            self._audience.introduce(state, new)
+        with files.locked(folder / "ledgers"):  # a hook may run `sync --once` beside a running one
+            state = self._linked(new)
+            for location in self.agents:
+                if (there := state["agents"].get(location.id)) and self._is_due(location, there):
+                    self._guarded(location, partial(self._sync, str(state["key"]), location, there))
+        self._revision = int(state["revision"])
+        return [f"{name}: {problem}" for name, problem in self._problems.items()]
+
+    def forever(self) -> None:
+        news = threading.Event()
+        threading.Thread(target=self._listen, args=[news], daemon=True).start()
+        news.set()
+        recheck_at = time.monotonic() + _RECHECK_SECONDS
+        trouble = ""
+        while True:
+            due = news.wait(_LOOK_SECONDS)
+            news.clear()
+            if time.monotonic() > recheck_at:
+                recheck_at = time.monotonic() + _RECHECK_SECONDS
+                self._sentries.clear()
+                self._problems.clear()
+            try:
+                if self._relisted() or due or trouble or any(map(self._has_changed, self.agents)):
+                    self.once()
+                    if trouble:
+                        self._audience.say("Syncing again.")
+                    trouble = ""
+            except (Unauthorized, Forbidden):
+                raise
+            except WunderlandError as error:
+                if not trouble:
+                    self._audience.say(f"{error} Trying again until it works.")
+                trouble = str(error)
+
+    def _listen(self, news: threading.Event) -> None:
+        heard = -1
+        while True:
+            try:
+                revision = self._server.wait(heard)
+            except WunderlandError:
+                heard = -1
+                news.set()  # the round reports it
+                time.sleep(_RETRY_SECONDS)
+                continue
+            if revision != heard and revision != self._revision:
+                news.set()
+            heard = revision
+
+    def _relisted(self) -> bool:
+        if self._sentries and not self._list.changed:
+            return False
+        self._list = Sentry.over_the_list()
+        before = self.agents
+        try:
+            self.agents = local_agents.chosen(self._names)
+        except NotFound:  # a named agent's folder is away, which deletes nothing
+            self.agents = [each for each in before if each.folder.is_dir()]
+        return self.agents != before
+
+    def _linked(self, new: list[Location]) -> Any:
+        for location in new:
+            self._guarded(location, partial(self._link, location))
+            if location.id not in self._problems:
+                del self._sentries[location.id]
+        state = self._server.state()  # again, since it may have changed while we waited for the lock
+        if self._joining and self._problems:
+            raise WunderlandError(*self._problems.values())
+        self._joining = ""
+        return state
+
+    def _link(self, location: Location) -> None:
+        self._server.link(location.id, local_agents.profile_of(location).dump(), self._joining)
+
+    def _has_changed(self, location: Location) -> bool:
+        return location.id not in self._sentries or self._sentries[location.id].changed
+
+    def _is_due(self, location: Location, there: Any) -> bool:
+        return self._has_changed(location) or self._known.get(location.id) != there["marks"]
+
+    def _guarded(self, location: Location, work: Callable[[], None]) -> None:
+        """One agent's trouble does not stop the others."""
+        sentry = Sentry.over_agent(location)  # first, so that a change meanwhile is not missed
+        try:
+            work()
+            self._problems.pop(location.id, None)
+        except _ENDS_A_ROUND:
+            raise
+        except WunderlandError as error:
+            if self._problems.get(location.id) != str(error):
+                self._audience.say(f"{location.id}: Not synced. {error}")
+            self._problems[location.id] = str(error)
+        self._sentries[location.id] = sentry
+
+    def _sync(self, machine_key: str, location: Location, there: Any) -> None:
+        if not location.folder.is_dir():
+            return
+        book = Ledger.load(machine_key, location, there["key"])
+        profile = local_agents.profile_of(location).dump()
+        if there["gone"] or book.profile != version_of(json.dumps(profile)):
+            self._server.link(location.id, profile, "")
+            book.profile = version_of(json.dumps(profile))
+            book.save()
+        marks = dict.fromkeys(there["marks"], "") if there["gone"] else there["marks"]
+        memories = _memories(location, [*marks, *book.standings])
+        if not any(files.stamp(each.memory_path) for each in memories):
+            book.standings.clear()  # with every file gone it was wiped, and gets them back
+        failure = None
+        for memory in memories:
+            file = FileSync(self._server, book, memory)
+            try:
+                file.run(marks.get(name_on_server(memory), ""))
+            except _ENDS_A_ROUND:
+                raise
+            except WunderlandError as error:
+                failure = failure or error
+            if file.notes:
+                self._audience.say(f"{location.id} {memory.memory}: {' '.join(dict.fromkeys(file.notes))}")
+        arrived = {
+            name: each.mark for name, each in book.standings.items() if each.mark and not each.unfinished
+        }
+        if arrived != there["arrived"]:
+            self._server.arrived(location.id, arrived)
+        if failure:
+            raise failure
+        self._known[location.id] = arrived
+
+
+def _memories(agent: Location, named_elsewhere: list[str]) -> list[Location]:
+    """Whatever the server names, only what would be a memory of this agent is ever written."""
+    names = {name.casefold(): name for name in named_elsewhere if agent.runtime.may_have(name)}
+    here = agent.runtime.memories()
+    taken = set(map(str.casefold, here))  # on some systems, a name in another case is the same file
+    return [agent.of(name) for name in (*here, *(name for key, name in names.items() if key not in taken))]

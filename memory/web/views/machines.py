@@ -1,0 +1,66 @@
+"""A person's machines, and the conflicts that a sync leaves."""
+
+import shlex
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_POST
+
+from memory.core.errors import InvalidInput, WunderlandError
+from memory.services.machines import conflicts, registry
+from memory.web.drawing import resolver
+from memory.web.forms.agent import chosen_sides
+from memory.web.http import Request, actor, confirm, opened
+
+
+@never_cache
+@require_http_methods(["GET", "HEAD", "POST"])
+def page(request: Request) -> HttpResponse:
+    context: dict[str, object] = {"machines": registry.manageable(actor(request))}
+    if request.method != "POST":
+        return render(request, "people/machines.html", context)
+    name = request.POST.get("name", "").strip()
+    try:
+        token = registry.add(actor(request), name)
+    except WunderlandError as error:
+        return render(
+            request, "people/machines.html", context | {"error": error, "name": name}, status=error.status
+        )
+    url = request.build_absolute_uri("/").rstrip("/")
+    commands = {
+        "added": name,
+        "command": f"WUNDERLAND_URL={shlex.quote(url)} WUNDERLAND_TOKEN={token} wunderland-memory sync",
+        "powershell": f"$env:WUNDERLAND_URL='{url}'; $env:WUNDERLAND_TOKEN='{token}'; wunderland-memory sync",
+        "plain_http": not request.is_secure(),
+    }
+    return render(request, "people/machines.html", context | commands)
+
+
+@require_POST
+def revoke(request: Request, machine_id: int) -> HttpResponse:
+    machine = registry.revoke(actor(request), machine_id)
+    messages.success(request, f"{machine} can no longer sync. Its agents stay here as they are.")
+    return redirect("machines")
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def conflict(request: Request, address: str, conflict_id: int) -> HttpResponse:
+    agent = opened(request, address)
+    found = conflicts.find(agent, conflict_id)
+    sides = chosen_sides(request.POST)
+    context = {
+        "agent": agent,
+        "tab": "memory",
+        "conflict": found,
+        "parts": resolver.parts(conflicts.merge_of(agent, found), sides),
+    }
+    if request.method != "POST":
+        return render(request, "agent/conflict.html", context)
+    try:
+        saved = conflicts.resolve(agent, found, sides)
+    except InvalidInput as error:
+        return render(request, "agent/conflict.html", context | {"error": error}, status=error.status)
+    confirm(request, saved, "Resolved.", unchanged="Resolved. Both texts stay.")
+    return redirect("agent", agent.address)

@@ -1,0 +1,185 @@
+"""The server's side of a sync, through its routes."""
+
+from uuid import uuid4
+
+import pytest
+from django.test import Client
+
+from memory.core import limits
+from memory.core.errors import AlreadyExists, InvalidInput
+from memory.models import Policy, Role, SyncConflict
+from memory.services.accounts import access_tokens, roles
+from memory.services.agents import agent_settings, fleet
+from memory.services.machines import registry
+from memory.services.writes import writing
+from tests.reviewing import queue
+from tests.support import make_agent, open_agent, owner, signed_in, teammate
+
+pytestmark = pytest.mark.django_db
+PROFILE = {
+    "runtime": "standard",
+    "main": "working-memory.md",
+    "name": "",
+    "budget": 4000,
+    "model": "",
+    "reports": {},
+}
+
+
+class Machine:
+    def __init__(self, person, name="laptop"):
+        self.client = Client(headers={"Authorization": f"Bearer {registry.add(person, name)}"})
+        self.mark = ""
+
+    def post(self, path, **body):
+        return self.client.post(f"/api/v1/sync/{path}", {"agent": "ada", **body}, "application/json")
+
+    def link(self, **body):
+        return self.post("link", **{"profile": PROFILE, **body})
+
+    def offer(self, content, **body):
+        reply = self.post(
+            "exchange", **{"id": uuid4().hex, "memory": "", "content": content, "mark": self.mark, **body}
+        ).json()
+        self.mark = reply.get("mark", self.mark)
+        return reply
+
+
+@pytest.fixture
+def ann(root):
+    return teammate("ann", None)
+
+
+@pytest.fixture
+def laptop(ann):
+    machine = Machine(ann)
+    machine.link()
+    machine.offer("- Port: 80\n")
+    machine.post("arrived", marks={"": machine.mark})
+    return machine
+
+
+def synced():
+    return open_agent("ada@laptop")
+
+
+def kinds():
+    return [finding.kind for entry in queue() for finding in entry.findings]
+
+
+def test_a_change_is_flagged_and_never_held_and_names_the_machines_owner(laptop):
+    assert queue() == []
+    agent_settings.set_policy(synced(), Policy.FROZEN)
+    laptop.offer("- Port: 80\n- new\n")
+    assert synced().snapshot.text == "- Port: 80\n- new\n"
+    assert queue()[0].latest.author == "ann"
+    assert kinds() == ["outside_edit"]
+
+
+def test_a_conflict_keeps_both_texts_until_its_owner_chooses(laptop, ann):
+    writing.save(synced(), "- Port: 443\n")
+    assert laptop.offer("- Port: 8080\n")["content"] == "- Port: 443\n- Port: 8080\n"
+    assert "sync_conflict" in kinds()
+    laptop.offer("- Port: 443\n- Port: 8080\n- later\n")
+
+    client = signed_in(ann)
+    page = f"/agents/ada@laptop/conflicts/{SyncConflict.objects.get().pk}/"
+    assert page in client.get("/agents/ada@laptop/").text
+    [part] = client.get(page).context["parts"]
+    assert client.post(page).status_code == 400
+    client.post(page, {f"side-{part.clash.key}": "mine"})
+    assert synced().snapshot.text == "- Port: 8080\n- later\n"
+    assert kinds() == []
+    assert client.post(page, {f"side-{part.clash.key}": "theirs"}).status_code == 404
+
+
+def test_an_offer_that_is_sent_again_does_not_undo_a_revert(laptop):
+    offer = {"id": uuid4().hex, "mark": laptop.mark}
+    laptop.offer("- Port: 80\n- bad\n", **offer)
+    writing.save(synced(), "- Port: 80\n")
+    assert laptop.offer("- Port: 80\n- bad\n", **offer)["content"] == "- Port: 80\n"
+
+
+def test_a_file_that_is_as_in_an_earlier_version_is_flagged(laptop):
+    laptop.offer("- Port: 80\n- new\n")
+    laptop.offer("- Port: 80\n")
+    assert kinds() == ["old_copy"]
+
+
+def test_a_deletion_does_not_take_what_was_written_here_meanwhile(laptop):
+    writing.save(synced(), "- Port: 80\n- mine\n")
+    assert laptop.offer(None)["content"] == "- Port: 80\n- mine\n"
+
+
+def test_its_owner_and_admins_see_it_and_others_need_a_role(laptop, ann):
+    others = teammate("stranger", None), teammate("friend", Role.VIEWER, agent=synced().record)
+    assert [fleet.visible(person).count() for person in (ann, owner(), *others)] == [1, 1, 0, 1]
+    assert open_agent("ada@laptop", ann).role is Role.EDITOR
+    assert signed_in(others[0]).get("/agents/ada@laptop/").status_code == 404
+
+
+def test_its_token_reaches_nothing_else_and_no_other_token_syncs(laptop, root):
+    paths = ["agents", "tools", "agents/ada@laptop/memory"]
+    assert {laptop.client.get(f"/api/v1/{path}").status_code for path in paths} == {403}
+    personal = {"Authorization": f"Bearer {access_tokens.create_personal(owner())}"}
+    assert Client(headers=personal).get("/api/v1/sync").status_code == 403
+    assert Machine(teammate("bob", None), "other").offer("- planted\n")["error"]["code"] == "not_found"
+
+
+def test_its_token_ends_with_its_owners_account(laptop, ann):
+    roles.set_active(owner(), ann.user.pk, False)
+    roles.set_active(owner(), ann.user.pk, True)
+    assert laptop.client.get("/api/v1/sync").status_code == 401
+
+
+def test_joining_takes_the_editors_role_for_as_long_as_it_lasts(root):
+    path = make_agent(root, "shared")
+    bob = teammate("bob", Role.VIEWER)
+    desktop = Machine(bob, "desktop")
+    assert desktop.link(joining="shared").status_code == 403
+    bob.user.grants.update(role=Role.EDITOR)
+    assert desktop.link(joining="shared", profile=PROFILE | {"runtime": "hermes"}).status_code == 400
+    assert desktop.link(joining="shared").json() == {"id": "shared"}
+    desktop.offer("- mine\n")
+    assert path.read_text() == "- base\n- mine\n"
+    bob.user.grants.update(role=Role.VIEWER)
+    assert desktop.offer("")["error"]["code"] == "not_found"
+    assert desktop.client.get("/api/v1/sync").json()["agents"] == {}
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["../x.md", "/x.md", ".profile.json", "..", "a\\b.md", "a\0.md", "x" * 300 + ".md", "\ud800"],
+    ids=ascii,
+)
+def test_no_name_from_a_machine_leaves_its_folder(laptop, tmp_path, name):
+    laptop.link(agent="shop", profile=PROFILE | {"runtime": "claude-code", "main": "MEMORY.md"})
+    before = set(tmp_path.rglob("*"))
+    responses = [
+        laptop.link(agent=name),
+        laptop.link(agent="file", profile=PROFILE | {"runtime": "markdown", "main": name}),
+        laptop.post("exchange", agent="shop", id=uuid4().hex, memory=name, content="x", mark=""),
+    ]
+    assert {response.status_code for response in responses} <= {400, 404}
+    assert set(tmp_path.rglob("*")) == before
+
+
+def test_the_limits_stop_growth_but_not_shrinking(laptop, monkeypatch):
+    monkeypatch.setattr(limits, "MACHINE_AGENTS", 1)
+    monkeypatch.setattr(limits, "MACHINE_BYTES", 5)
+    assert laptop.link(agent="bob").status_code == 413
+    assert laptop.offer("- Port: 80\n- more\n")["error"]["code"] == "limit_exceeded"
+    assert laptop.offer("- Port\n")["content"] == "- Port\n"
+
+
+def test_a_machines_name_is_safe_and_stays_its_owners(laptop):
+    with pytest.raises(AlreadyExists, match="Someone else"):
+        registry.add(owner(), "LAPTOP")
+    for name in ("../x", "a@b", "", "hermes"):
+        with pytest.raises(InvalidInput):
+            registry.add(owner(), name)
+
+
+def test_no_setting_is_saved_to_a_config_that_is_elsewhere(laptop):
+    with pytest.raises(InvalidInput, match="stays on laptop"):
+        agent_settings.set_budget(synced(), 9000)

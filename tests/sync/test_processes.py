@@ -1,0 +1,206 @@
+"""The real `sync` command, with a home folder of its own, against a real server."""
+
+import json
+import random
+import shutil
+import time
+
+import pytest
+
+from memory.core import files
+from tests.runtimes import claude_code, hermes, notes, openclaw, write
+from tests.support import eventually, run, run_json
+
+SECRET = "tulip-88-garden"
+
+
+def on_server(browser, address="ada@laptop"):
+    return browser.get(f"/agents/{address}/pulse/").json()
+
+
+def edit(browser, change, address="ada@laptop"):
+    now = on_server(browser, address)
+    response = browser.submit(f"/agents/{address}/", content=change(now["text"]), version=now["version"])
+    assert response.status_code == 302, response.text
+
+
+def all_bytes(folder):
+    return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
+
+
+def test_every_runtime_is_mirrored_with_its_cut_and_nothing_else_of_its_config(laptop, data, browser):
+    laptop.agent(notes(100), config={"memory": {"retrievalBudgetTokens": 2000}, "systemPrompt": SECRET})
+    claude_code(laptop.home, {"MEMORY.md": notes(201), "topic.md": "- more\n"})
+    hermes(laptop.home, {"USER.md": "tea"}, f"api_key: {SECRET}\nmemory: {{user_char_limit: 50}}")
+    config = {"token": SECRET, "agents": {"defaults": {"bootstrapTotalMaxChars": 900}}}
+    openclaw(laptop.home, {"SOUL.md": SECRET * 30, "MEMORY.md": notes(50)}, config)
+    laptop.run("discover", "--add")
+    said = laptop.sync().stderr
+    assert "claude-shop@laptop: MEMORY.md, topic.md, in " in said
+
+    keys = ("runtime", "memories", "tokens", "token_limit", "truncated")
+    here = {
+        f"{each['id']}@laptop": [each[key] for key in keys]
+        for each in json.loads(laptop.run("agents", "--json").stdout)
+    }
+    there = run_json("agents")
+    assert {each["id"]: [each[key] for key in keys] for each in there} == here
+    assert {each["machine"] for each in there} == {"laptop"}
+    assert "3 of 50 characters" in browser.text("/agents/hermes@laptop/memories/USER.md/")
+    assert SECRET.encode() not in all_bytes(data)
+    assert laptop.sync().stderr == ""
+
+
+def test_a_running_sync_carries_changes_both_ways_until_it_is_revoked(laptop, browser):
+    path = laptop.agent("- base\r\n")
+    process = laptop.start()
+    eventually(lambda: "On laptop" in browser.get("/agents/ada@laptop/").text)
+    path.write_bytes(b"- base\r\n- from the laptop\r\n")
+    eventually(lambda: "Changed, last by owner · sync" in browser.text("/inbox/"))
+    edit(browser, lambda text: f"{text}- from the page\n")
+    eventually(lambda: path.read_bytes() == b"- base\r\n- from the laptop\r\n- from the page\r\n")
+    laptop.agent("- new\n", "bob")
+    eventually(lambda: "bob@laptop" in browser.text("/"))
+
+    browser.submit("/machines/1/revoke/")
+    assert process.wait(timeout=20) == 1
+    assert "token is revoked" in (laptop.home / "sync.log").read_text()
+    edit(browser, lambda text: f"{text}- later\n")
+    assert "Not yet on laptop" in browser.text("/agents/ada@laptop/review/")
+
+
+def test_a_purge_reaches_a_machine_that_was_away_and_is_not_stored_again(laptop, data, browser):
+    path = laptop.agent(f"- key: {SECRET}\n- other\n")
+    laptop.sync()
+    browser.submit("/purge/", phrase=SECRET)
+    path.write_text(f"- key: {SECRET}\n- other\n- again {SECRET.upper()} here\n")
+    laptop.sync()
+    assert path.read_text() == "- key: [purged]\n- other\n- again [purged] here\n"
+    assert SECRET.encode() not in (all_bytes(data) + all_bytes(laptop.home)).lower()
+
+
+def test_a_wiped_or_restored_machine_gets_its_lines_back(laptop, browser, tmp_path):
+    path = laptop.agent("- old\n")
+    laptop.sync()
+    shutil.copytree(laptop.home, tmp_path / "copy")
+    both = "- old\n- new\n"
+    path.write_text(both)
+    laptop.sync()
+
+    shutil.copy2(tmp_path / "copy/agents/ada/working-memory.md", path)
+    laptop.sync()
+    assert path.read_text() == both
+    shutil.copytree(tmp_path / "copy", laptop.home, dirs_exist_ok=True)
+    laptop.sync()
+    assert path.read_text() == both
+    path.unlink()
+    laptop.sync()
+    assert path.read_text() == both
+    shutil.rmtree(path.parent)
+    shutil.rmtree(laptop.home / "data")
+    laptop.sync()
+    laptop.agent("- fresh\n")
+    laptop.sync()
+    assert path.read_text() == on_server(browser)["text"] == f"{both}- fresh\n"
+
+
+def test_a_server_that_lost_its_copy_gets_it_again(laptop, data, browser):
+    path = laptop.agent("- base\n")
+    laptop.sync()
+    shutil.rmtree(data / "machines")
+    browser.get("/")
+    laptop.sync()
+    assert path.read_text() == on_server(browser)["text"] == "- base\n"
+
+
+def test_topics_follow_their_owner_to_a_second_machine(laptop, machine, browser):
+    desktop = machine("desktop")
+    first = claude_code(laptop.home, {"MEMORY.md": "- shared\n- laptop\n", "a.md": "- a\n"})
+    second = claude_code(desktop.home, {"MEMORY.md": "- shared\n- desktop\n"}, "src/shop")
+    for each in (laptop, desktop):
+        each.run("discover", "--add")
+    laptop.sync()
+    desktop.sync("claude-shop", "--with", "claude-shop@laptop")
+    assert (second / "a.md").read_text() == "- a\n"
+
+    (second / "a.md").unlink()
+    write(second, {"team/b.md": "- b\n"})
+    desktop.sync()
+    laptop.sync()
+    texts = {path.relative_to(first).as_posix(): path.read_text() for path in first.rglob("*.md")}
+    assert texts == {"MEMORY.md": "- shared\n- laptop\n- desktop\n", "team/b.md": "- b\n"}
+    assert "claude-shop@desktop" not in browser.text("/")
+
+
+@pytest.mark.sqlite
+def test_a_server_that_is_restored_from_an_older_backup_removes_nothing(laptop, server, serve, tmp_path):
+    path = laptop.agent("- old\n")
+    laptop.sync()
+    run("backup", tmp_path / "backup.zip")
+    path.write_text("- old\n- new\n")
+    laptop.sync()
+    server.stop()
+    run("restore-backup", tmp_path / "backup.zip", "--force")
+    run("write", "ada@laptop", stdin="- old\n- after the restore\n")
+    laptop.sync(WUNDERLAND_URL=serve().url)
+    assert path.read_text() == "- old\n- after the restore\n- new\n"
+
+
+def test_what_is_wrong_with_the_set_up_is_named(laptop):
+    laptop.agent("- base\n")
+    assert "plain HTTP" in laptop.sync(check=False, WUNDERLAND_URL="http://memory.example.invalid").stderr
+    assert "Set WUNDERLAND_URL" in laptop.sync(check=False, WUNDERLAND_TOKEN="").stderr
+    assert "no agent “nobody”" in laptop.sync("ada", "--with", "nobody", check=False).stderr
+    assert "django" not in laptop.sync(PYTHONPROFILEIMPORTTIME="1").stderr
+
+
+def test_two_machines_and_the_page_converge_through_kills_and_disconnections(
+    laptop, machine, server, serve, browser
+):
+    """Each writer adds lines of its own, and removes or rewords some of those."""
+    chance = random.Random(14)
+    desktop = machine("desktop")
+    paths = {laptop: laptop.agent("- base\n"), desktop: desktop.agent("- base\n")}
+    laptop.sync()
+    desktop.sync("ada", "--with", "ada@laptop")
+    port = "--port", server.url.rpartition(":")[2]
+    expected = {"- base"}
+    own = {laptop: [], desktop: [], browser: []}
+
+    def change(writer, text):
+        lines = text.splitlines()
+        old = chance.choice(own[writer]) if own[writer] and chance.random() < 0.4 else None
+        new = f"- {chance.randbytes(12).hex()}"
+        if old in lines:
+            own[writer].remove(old)
+            expected.remove(old)
+            lines[lines.index(old)] = new = f"{old} again" if chance.random() < 0.5 else ""
+        else:
+            lines.insert(chance.randint(0, len(lines)), new)
+        if new:
+            own[writer].append(new)
+            expected.add(new)
+        return "".join(f"{line}\n" for line in lines if line)
+
+    for step in range(30):
+        running = [each.start("--once") for each in paths]
+        deadline = time.monotonic() + chance.uniform(0.2, 1.0)
+        while time.monotonic() < deadline:
+            writer = chance.choice(list(paths))
+            with files.locked(paths[writer]):
+                files.replace(paths[writer], change(writer, paths[writer].read_text()).encode())
+            time.sleep(chance.uniform(0, 0.2))
+        if step % 12 == 11:
+            server.process.kill()
+            server.process.communicate()
+            server = serve(port=port)
+        for process in running:
+            process.kill()
+            process.wait()
+        edit(browser, lambda text: change(browser, text))
+
+    for each in (laptop, desktop, laptop):
+        each.sync()
+    text = on_server(browser)["text"]
+    assert [path.read_text() for path in paths.values()] == [text, text]
+    assert sorted(text.splitlines()) == sorted(expected)
