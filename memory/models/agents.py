@@ -1,7 +1,7 @@
 from django.db import models
 
 from memory.core.findings.kinds import RISKY
-from memory.core.runtimes.base import Runtime
+from memory.core.runtimes.base import Reach, Runtime
 from memory.core.runtimes.known import runtime_named
 
 
@@ -74,7 +74,17 @@ class AgentRecord(models.Model):
 
     @property
     def has_no_file(self) -> bool:
-        return not (self.main and self.main.has_file) and len(self.memory_names) < 2
+        """Whether nothing is there for its prompt, though it may have files that are read on demand."""
+        return not (self.main and self.main.has_file) and not self.has_other_in_prompt
+
+    @property
+    def has_other_in_prompt(self) -> bool:
+        others = self.memories.filter(has_file=True, reach=Reach.IN_PROMPT)
+        return len(self.memory_names) > 1 and others.exists()
+
+    @property
+    def file_count(self) -> int:
+        return len(self.memory_names) - (not (self.main and self.main.has_file))
 
     @property
     def is_full(self) -> bool:

@@ -76,7 +76,7 @@ def full(visit):
 
 def test_pages_with_no_content_fit_and_are_accessible(visit, check, root):
     page = visit("/")
-    for path in (*SITE, "new/", "account/", "tokens/"):
+    for path in (*SITE, "new/", "account/", "tokens/", "machines/"):
         check(page, f"/{path}")
     make_agent(root, text=None)
     for tab in TABS:
@@ -87,7 +87,7 @@ def test_site_pages_with_content_fit_and_are_accessible(full, check):
     for path in SITE[:4]:
         check(full, f"/{path}")
     full.get_by_label("Replacement").fill("launch")
-    for button in ("Preview the correction", "Apply to the ticked agents"):
+    for button in ("Preview the correction", "Apply to the ticked ones"):
         click(full, button)
         check(full)
     full.goto("/purge/")
@@ -125,6 +125,7 @@ def test_agent_pages_with_content_fit_and_are_accessible(full, check):
     full.locator("#fits button").first.wait_for()
     check(full)
     check(full, "/agents/example-busy-buffer/")
+    check(full, "/agents/example-claude-code/")
 
 
 def test_pages_that_show_a_failure_fit_and_are_accessible(visit, check, root, console):

@@ -106,3 +106,29 @@ def test_a_backup_brings_added_agents_to_another_home_folder(home, data, tmp_pat
     }
     assert restored == {**files, "USER.md": "- tea\n"}
     assert run_json("history", "openclaw", "--memory", "USER.md") == history
+
+
+@pytest.mark.sqlite
+def test_a_restore_follows_a_project_to_another_home_and_leaves_no_copy_there(
+    home, data, tmp_path, monkeypatch
+):
+    claude_code(home, {"MEMORY.md": "- fact\n"})
+    assert run("add", home / "code/shop").stdout == "claude-shop\n"
+    run("backup", tmp_path / "backup.zip")
+
+    folder = claude_code(tmp_path / "new-home", {"MEMORY.md": "- newer\n"})
+    monkeypatch.setenv("HOME", str(tmp_path / "new-home"))
+    monkeypatch.setenv("WUNDERLAND_DATA_DIR", str(tmp_path / "new-data"))
+    run("restore-backup", tmp_path / "backup.zip", "--force")
+    assert {path.name: path.read_text() for path in folder.iterdir()} == {"MEMORY.md": "- fact\n"}
+    assert [path.read_text() for path in (tmp_path / "new-data").rglob("MEMORY.md")] == ["- newer\n"]
+
+
+def test_the_list_says_when_the_prompt_has_no_file_or_a_folder_is_gone(home, data):
+    topics_only = claude_code(home, {"topic.md": "- a\n"})
+    run("add", topics_only)
+    run("add", hermes(home, {"USER.md": "Likes tea"}))
+    states = [row.split("  ")[-1].strip() for row in sorted(run("agents").stdout.splitlines()[1:])]
+    assert states == ["no memory file", "fits"]
+    shutil.rmtree(topics_only)
+    assert "the folder of claude-shop is gone" in run("agents").stderr

@@ -5,7 +5,7 @@ from pathlib import Path
 from memory.core import files
 from memory.core.config import agent_config
 from memory.core.environment import environment
-from memory.core.errors import NotFound
+from memory.core.errors import InvalidInput, NotFound
 from memory.core.findings import checks
 from memory.core.findings.kinds import Finding
 from memory.core.store import discovery
@@ -17,6 +17,8 @@ from memory.core.text import decode
 def in_file(given: Path, runtime_name: str | None = None) -> list[Finding]:
     """A file that would be no memory of its runtime where it lies is checked as if it were the main one."""
     path = given.parent.resolve() / given.name
+    if path.is_dir():
+        raise InvalidInput(f"{given} is a folder. Name the files in it, such as {given / '*.md'}.")
     contents = files.read(path)
     if contents is None:
         raise NotFound(f"{given} does not exist. Check the path.")

@@ -122,6 +122,15 @@ class Runtime:
         return self.path
 
     @property
+    def project(self) -> Path | None:
+        """The folder that the agent works in, if its memories are kept elsewhere."""
+        return None
+
+    def moved_with(self, old_home: Path, home: Path) -> "Runtime":
+        """This agent once its project has moved from one home folder to another. `path` has moved already."""
+        return self
+
+    @property
     def main(self) -> str:
         return "MEMORY.md"
 

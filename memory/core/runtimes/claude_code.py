@@ -99,13 +99,30 @@ class ClaudeCode(Runtime):
         return replace(cls.at(file.parent), path=file.parent)
 
     def candidate(self) -> Candidate:
-        slug = self.folder.parent.name if self.folder.name == "memory" else self.folder.name
-        project = _project_of(slug)
+        project = self.project
         # With the project gone, the slug cannot tell a hyphen from a slash. The home folder is left out.
-        name = project.name if project else re.sub(r"^(\w-)?-(home|Users)-[^-]+-", "", slug).strip("-")
+        name = (
+            project.name
+            if project
+            else re.sub(r"^(\w-)?-(home|Users)-[^-]+-", "", self._project_slug).strip("-")
+        )
         return Candidate(
             self, f"claude-{name}", f"{self.title}: {name}", short_path(project) if project else ""
         )
+
+    @property
+    def project(self) -> Path | None:
+        return _project_of(self._project_slug)
+
+    @property
+    def _project_slug(self) -> str:
+        return self.folder.parent.name if self.folder.name == "memory" else self.folder.name
+
+    def moved_with(self, old_home: Path, home: Path) -> Runtime:
+        old, slug = _slug(str(old_home)), self._project_slug
+        if self.folder.parent.parent.name != "projects" or not f"{slug}-".startswith(f"{old}-"):
+            return self
+        return replace(self, path=self.folder.parents[1] / (_slug(str(home)) + slug[len(old) :]) / "memory")
 
     @property
     def on_demand_folder(self) -> Path:

@@ -109,6 +109,8 @@ class OpenClaw(Runtime):
         reason = f"Past {limit:,} characters it drops the middle of this file."
         if others := ", ".join(f"{name} {units:,}" for name, units in used.items() if units):
             reason += f" Its files share {limits.total:,}, and those before this one use: {others}."
+            if not all(map(Path.exists, map(self.folder.joinpath, _REQUIRED))):
+                reason += " A file that is missing costs the note that says so."
         if not limits.injected:
             reason = 'The model gets none of it: contextInjection is "never".'
         reach = Reach.IN_PROMPT if limits.injected else Reach.NEVER

@@ -87,10 +87,14 @@ def runtime_for(path: Path, name: str | None) -> Runtime:
     if found := _discovered_at(path):
         return found
     kinds = [kind for kind in all_runtimes().values() if kind.recognises(path)]
-    if len(kinds) != 1:
-        choices = ", ".join([kind.name for kind in kinds] or addable_runtimes())
-        raise InvalidInput(f"It is not clear whose folder {path} is. Give --runtime, as one of: {choices}.")
-    return kinds[0].at(path)
+    if len(kinds) == 1:
+        return kinds[0].at(path)
+    if not kinds and (found := _discovered_for(path)):
+        return found
+    choices = ", ".join([kind.name for kind in kinds] or addable_runtimes())
+    file = min(path.glob("[!.]*.md"), key=lambda each: (each.name == "README.md", each), default=None)
+    hint = f" Or name one file, such as {file}." if file else ""
+    raise InvalidInput(f"It is not clear whose folder {path} is. Give --runtime, as one of: {choices}.{hint}")
 
 
 def register(candidate: Candidate, agent_id: str | None = None, with_root: Path | None = None) -> Added:
@@ -142,6 +146,12 @@ def _runtime_of_file(file: Path, name: str | None) -> Runtime:
 def _discovered_at(path: Path) -> Runtime | None:
     found = (runtime for kind in all_runtimes().values() for runtime in kind.discover())
     return next((runtime for runtime in found if runtime.path == path), None)
+
+
+def _discovered_for(project: Path) -> Runtime | None:
+    """The memory that a runtime keeps elsewhere for a project."""
+    found = (runtime for kind in all_runtimes().values() for runtime in kind.discover())
+    return next((runtime for runtime in found if runtime.project == project), None)
 
 
 def _check_same(existing: Added, runtime: Runtime, agent_id: str | None) -> None:

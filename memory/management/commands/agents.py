@@ -30,6 +30,11 @@ class Command(WunderlandCommand):
         else:
             roots = " or ".join(str(root.path) for root in fleet.roots())
             self.say(f"No agents in {roots}. Make one with `wunderland-memory create my-agent`.")
+        if not options["json"]:
+            for record in adding.gone(self.owner()):
+                self.say(
+                    f"Warning: the folder of {record.agent_id} is gone. Its history is in the dashboard."
+                )
         for problem in fleet.problems():
             self.say(f"Warning: {problem}")
         if not options["json"] and (offered := adding.offered(self.owner())):
@@ -49,12 +54,11 @@ def _as_row(record: AgentRecord) -> list[str]:
 
 
 def _state(record: AgentRecord, main: MemoryRecord) -> str:
+    cut = f"{plural(record.lines_cut, 'line')} cut" if record.lines_cut else ""
     if record.problem:
-        return record.problem
+        return f"{cut}; {record.problem}" if cut else record.problem
     if record.has_no_file:
         return "no memory file"
     if main.reach == Reach.NEVER:
         return "not injected"
-    if record.lines_cut:
-        return f"{plural(record.lines_cut, 'line')} cut"
-    return "full" if record.is_full else "fits"
+    return cut or ("full" if record.is_full else "fits")

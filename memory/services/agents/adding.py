@@ -12,7 +12,7 @@ from memory.core.store.catalog import Catalog
 from memory.models import Action, AgentRecord, Text
 from memory.services import access, audit
 from memory.services.access import Actor, OpenAgent
-from memory.services.agents import opening
+from memory.services.agents import fleet, opening
 from memory.services.index import observing
 
 
@@ -57,11 +57,19 @@ def is_removable(agent: OpenAgent) -> bool:
     return entry is not None and entry.place == (location.root, location.name)
 
 
-def remove(agent: OpenAgent) -> None:
-    """Stop reading an added agent, and delete what the database has of it. Its files are not touched.
+def is_linked(agent: OpenAgent) -> bool:
+    """Whether it is a project's agent that a root lists anyway, so that removing it only cuts the link."""
+    location = agent.snapshot.location
+    return is_removable(agent) and location.root in location.environment.roots
 
-    A linked project's agent that a root lists anyway only loses the link.
-    """
+
+def gone(actor: Actor) -> list[AgentRecord]:
+    """The added agents whose folders are no longer there."""
+    return list(fleet.listing(actor, fleet.Shelf.DELETED).filter(folder__in=Catalog().added))
+
+
+def remove(agent: OpenAgent) -> None:
+    """Stop reading an added agent, and unless it `is_linked`, delete what the database has of it."""
     access.require_admin(agent.actor)
     location = agent.snapshot.location
     if not is_removable(agent):

@@ -14,7 +14,7 @@ from memory.core.merge.matching import match
 from memory.core.merge.three_way import merge
 from memory.core.messages import plural
 from memory.core.store.snapshot import Snapshot
-from memory.core.text import accept, version_of
+from memory.core.text import accept, printable, version_of
 from memory.core.writes.changes import Change, Revised
 from memory.core.writes.result import WriteStatus
 from memory.models import Link, MemoryRecord, SyncConflict
@@ -76,7 +76,7 @@ def exchange(syncing: Syncing, local_id: str, offer: Offer) -> Reply:
     link, agent = links.opened(syncing, local_id)
     opening.require_folder(agent)
     if offer.content is not None:
-        _check_room(link, agent, offer.memory, len(accept(offer.content).encode()))
+        _check_room(link, agent, printable(offer.memory), len(accept(offer.content).encode()))
     agent = opening.at_memory(agent, offer.memory, may_be_new=True)
     notes: list[str] = []
     with suppress(AlreadySaved):
@@ -102,9 +102,8 @@ def _apply(syncing: Syncing, link: Link, agent: OpenAgent, offer: Offer) -> list
     if text == base and links.mark_of(agent.memory):
         return []
     if link.arrived is None and agent.memory.head is None and agent.record.machine == syncing.machine.name:
-        request = replace(
-            request, decision=Decision(agent.actor.name)
-        )  # what it had at first needs no review
+        # What it had at first needs no review.
+        request = replace(request, decision=Decision(agent.actor.name))
     saved = writing.write(agent, request)
     notes = ["Purged text was taken out."] if text != accept(offer.content) else []
     if saved.status is WriteStatus.UNCHANGED or not saved.old.has_file:

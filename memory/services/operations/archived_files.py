@@ -54,7 +54,9 @@ def unpack(archive: zipfile.ZipFile, manifest: Any, entries: list[zipfile.ZipInf
     moves = roots | ({manifest["home"]: real("~")} if "home" in manifest else {})
     agents = {}
     for entry in added.parsed(json.dumps(manifest.get("added", [])).encode()):
-        agents[entry.id] = _moved(entry, moves)
+        moved = _moved(entry, moves)
+        runtime = moved.bound_runtime.moved_with(Path(manifest["home"]), real("~"))
+        agents[entry.id] = replace(moved, path=str(runtime.path))
         roots.setdefault(str(entry.place[0]), agents[entry.id].place[0])
     synced = {}
     for key, profile in manifest.get("profiles", {}).items():

@@ -84,7 +84,7 @@ def restore(path: Path, *, force: bool = False, track: Track = untracked) -> Rep
                 f"Nothing was restored, because it would replace {', '.join(obstacles[:5])}. "
                 "Stop the server and add --force, which keeps a copy of everything it replaces."
             )
-        notes = _set_aside(in_the_way, database_too=used)
+        notes = _set_aside({path: memories[path][0] for path in in_the_way}, database_too=used)
         _restore_added(unpacked.added)
         for agent in unpacked.synced:
             if agent.profile:
@@ -125,7 +125,9 @@ def _archive_memories(
         head = _archived_head(frozen, location)
         data = snapshot.contents.data if snapshot.contents else None
         if snapshot.error and data is None:
-            notes.append(f"{location.id} is archived as its history last has it: {snapshot.error}")
+            notes.append(
+                f"{location.memory} of {location.id} is archived as its history last has it: {snapshot.error}"
+            )
         if data is None or not (snapshot.error or snapshot.text == head):
             data = None if head is None else snapshot.decoded.encode(head)
         if data is not None:
@@ -190,11 +192,19 @@ def _restore_added(restored: list[Added]) -> None:
         entries[:] = [*restored, *(entry for entry in entries if taken.isdisjoint((entry.id, entry.path)))]
 
 
-def _set_aside(paths: list[Path], *, database_too: bool) -> list[str]:
+def _set_aside(memories: dict[Path, Location], *, database_too: bool) -> list[str]:
+    """Another runtime's folder may be a git checkout, so a copy of its file goes into the data folder."""
     suffix = f".before-restore-{timezone.now():%Y%m%d-%H%M%S-%f}"
-    kept = [shutil.copy2(path, path.with_name(path.name + suffix)) for path in paths]
+    data_dir = environment().data_dir
+    kept = []
+    for path, location in memories.items():
+        copy = path.with_name(path.name + suffix)
+        if not location.runtime.documented:
+            copy = data_dir / f"files{suffix}" / location.id / location.memory
+            copy.parent.mkdir(parents=True, exist_ok=True)
+        kept.append(shutil.copy2(path, copy))
     if database_too:
-        kept.append(environment().data_dir / f"memory.sqlite3{suffix}")
+        kept.append(data_dir / f"memory.sqlite3{suffix}")
         with closing(sqlite3.connect(kept[-1])) as target:
             connection.connection.backup(target)
     return [f"Kept {path}." for path in kept]

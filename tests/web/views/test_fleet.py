@@ -33,7 +33,7 @@ def test_the_list_is_searched_by_name_and_split_into_pages(web, root):
         make_agent(root, f"agent-{number:02}", config={"displayName": "Équipe"} if number == 7 else None)
     assert listed(web, q="éQUIPE") == ["agent-07"]
     assert listed(web, q="%") == []
-    assert len(listed(web)) == 60
+    assert len(listed(web)) == 50
     assert listed(web, page=2) == ["agent-07"]
 
 
@@ -95,7 +95,7 @@ def test_adding_and_removing_the_examples_leaves_real_agents_alone(web, root):
     web.post("/examples/add/")
     web.post("/examples/add/")
     assert len(listed(web)) == 6
-    assert listed(web)[0] == "example-over-budget"
+    assert set(listed(web)[:2]) == {"example-claude-code", "example-over-budget"}
     assert len(web.get("/agents/example-busy-buffer/").context["picture"].links) == 2
     web.post("/examples/remove/")
     assert listed(web) == ["example-healthy"]
