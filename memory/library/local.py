@@ -103,12 +103,12 @@ class LocalWorkspace:
     def _attempt(self, change: Change, file: saving.LockedFile) -> Written:
         old = self.current()
         revised = change.apply(old, old.text)
-        text, remarks = pins.enforced(old.text, accept(revised.text), old.layout)
+        text, remarks, _ = pins.enforced(old.text, accept(revised.text), old.layout)
         text = saving.storable(old, text)
         self._remember(text)
         if not saving.is_in_file(old, text):
             file.replace(old, text)
-        findings = checks.brought_by(old, old.text, text, {})
+        findings = checks.brought_by(old, old.text, text)
         return Written(old, revised, text, tuple(remarks), tuple(findings))
 
     def _locate(self) -> Location:

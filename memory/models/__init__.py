@@ -24,6 +24,7 @@ from memory.models.review import (
     Proposal,
     ProposalStatus,
     Rejection,
+    Revision,
     Thread,
 )
 
@@ -59,6 +60,7 @@ __all__ = [
     "Purpose",
     "Receipt",
     "Rejection",
+    "Revision",
     "Role",
     "SignInLink",
     "Source",

@@ -44,6 +44,7 @@ class Caller(models.Model):
     label = models.CharField(max_length=150)
     seen = models.JSONField(default=dict)  # a `core.tools.seen.Seen`
     has_read = models.BooleanField(default=False)
+    heard_until = models.DateTimeField(null=True)  # the last rejection in another session that it was told of
     last_seen_at = models.DateTimeField(db_index=True)
 
     class Meta:

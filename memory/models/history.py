@@ -35,6 +35,8 @@ class Version(models.Model):
     author = models.CharField(max_length=255)
     source = models.CharField(max_length=10, choices=Source)
     note = models.TextField(blank=True)
+    decided = models.BooleanField(default=False)  # it carries out a reviewer's decision, and needs no other
+    proposal = models.ForeignKey("Proposal", models.SET_NULL, null=True, related_name="versions")
     tokens = models.PositiveIntegerField()
     token_limit = models.PositiveIntegerField()
     token_change = models.IntegerField()
@@ -71,6 +73,7 @@ class Intent(models.Model):
     source = models.CharField(max_length=10, choices=Source)
     note = models.TextField(blank=True)
     created_at = models.DateTimeField()
+    by_reviewer = models.BooleanField(default=False)  # whether the author has that role
 
     # Set if the save comes from the editor. They become its `Receipt`.
     draft = models.UUIDField(null=True)
@@ -83,6 +86,8 @@ class Intent(models.Model):
     reason = models.TextField(blank=True)
     rejected_lines = models.JSONField(default=list)
     accepted_lines = models.JSONField(default=list)
+    kept_lines = models.JSONField(default=list)
+    edited = models.BooleanField(default=False)
 
     def __str__(self) -> str:
         return f"save by {self.author}"

@@ -15,6 +15,8 @@ class MemoryRecord(models.Model):
     head = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")
     # The version that was last signed off. A new file has none.
     baseline = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")
+    # The baseline's text with the decisions made since. None while there are none. See `index.baseline`.
+    accepted_text = models.TextField(null=True)  # noqa: DJ001 - an empty text can be accepted
     signed_off_findings = models.JSONField(default=list)
     bom = models.BooleanField(default=False)  # these two are of the file as it was last seen
     line_ends = models.JSONField(default=list)
@@ -24,6 +26,7 @@ class MemoryRecord(models.Model):
     # False while a file is so new that another edit could leave the digest unchanged.
     settled = models.BooleanField(default=False)
     has_file = models.BooleanField(default=False)
+    link_target = models.TextField(blank=True, db_index=True)  # the file that it is a link to
     size = models.PositiveIntegerField(default=0)  # in bytes
     tokens = models.PositiveIntegerField(default=0)
     token_limit = models.PositiveIntegerField(default=0)

@@ -2,6 +2,7 @@ from django.db import models
 from django.utils import timezone
 
 from memory.core.findings.kinds import Finding
+from memory.core.text import version_of
 from memory.models.history import Source, Version
 from memory.models.memories import MemoryRecord
 from memory.models.people import User
@@ -11,11 +12,11 @@ class ProposalStatus(models.TextChoices):
     PENDING = "pending"
     APPROVED = "approved"
     REJECTED = "rejected"
-    SUPERSEDED = "superseded"
+    SUPERSEDED = "superseded", "Withdrawn"
 
 
 class Proposal(models.Model):
-    """A write that the policy held. Its texts never change, so a decision is about what the reviewer saw."""
+    """The writes of one caller that the policy holds. `base` and `content` are its latest revision."""
 
     memory = models.ForeignKey(MemoryRecord, models.CASCADE, related_name="proposals")
     base = models.TextField()
@@ -44,9 +45,34 @@ class Proposal(models.Model):
     def findings(self) -> list[Finding]:
         return [Finding.load(stored) for stored in self.stored_findings]
 
+    @property
+    def version(self) -> str:
+        """A decision names this, so that it is about the revision that the reviewer saw."""
+        return version_of(self.content)
+
+    @property
+    def is_pending(self) -> bool:
+        return self.status == ProposalStatus.PENDING
+
+
+class Revision(models.Model):
+    """What a proposal was until its author revised it."""
+
+    proposal = models.ForeignKey(Proposal, models.CASCADE, related_name="revisions")
+    base = models.TextField()
+    content = models.TextField()
+    note = models.TextField(blank=True)
+    replaced_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"a revision of {self.proposal}"
+
 
 class Flag(models.Model):
-    """A finding about a change that has been made. It stands until that change is signed off."""
+    """A finding about a change that has been made. It stands until that is signed off or undone."""
 
     memory = models.ForeignKey(MemoryRecord, models.CASCADE, related_name="flags")
     version = models.ForeignKey(Version, models.CASCADE, related_name="flags")
@@ -78,6 +104,7 @@ class Rejection(models.Model):
     memory = models.ForeignKey(MemoryRecord, models.CASCADE, related_name="rejections")
     key = models.CharField(max_length=32)
     text = models.TextField()
+    removal = models.BooleanField(default=False)  # it was the line's removal that they turned down
     reason = models.TextField(blank=True)
     author = models.CharField(max_length=255)
     created_at = models.DateTimeField(default=timezone.now)
@@ -95,6 +122,7 @@ class Thread(models.Model):
     memory = models.ForeignKey(MemoryRecord, models.CASCADE, related_name="threads")
     proposal = models.ForeignKey(Proposal, models.CASCADE, null=True, related_name="threads")
     line = models.TextField(blank=True)
+    dropped = models.TextField(blank=True)  # what a write put in the place of `line`, which is pinned
     resolved_by = models.CharField(max_length=255, blank=True)
     last_author = models.CharField(max_length=255)
     updated_at = models.DateTimeField(default=timezone.now)

@@ -1,6 +1,5 @@
 """Recording a reviewer's decision: closing the proposal, and remembering the lines that were turned down."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -8,8 +7,10 @@ from django.db import transaction
 from django.utils import timezone
 
 from memory.core.errors import Conflict
-from memory.core.markdown.gist import gist, gist_key
+from memory.core.findings.changes import Rulings
 from memory.core.markdown.lines import is_fact
+from memory.core.markdown.meaning import meaning, meanings
+from memory.core.text import version_of
 from memory.models import Action, Intent, MemoryRecord, Proposal, ProposalStatus, Rejection
 from memory.services import audit
 
@@ -23,7 +24,9 @@ class Decision:
     reply: str = ""  # what the proposal's author is told
     reason: str = ""  # why the rejected lines were turned down
     rejected_lines: tuple[str, ...] = ()
-    accepted_lines: tuple[str, ...] = ()  # an earlier rejection of one of these is forgotten
+    accepted_lines: tuple[str, ...] = ()  # added or removed. An earlier ruling on one of these is forgotten
+    kept_lines: tuple[str, ...] = ()  # their removal was turned down
+    edited: bool = False  # whether the text has words of the reviewer's own
 
     @classmethod
     def stored_in(cls, intent: Intent) -> "Decision":
@@ -34,6 +37,8 @@ class Decision:
             reason=intent.reason,
             rejected_lines=tuple(intent.rejected_lines),
             accepted_lines=tuple(intent.accepted_lines),
+            kept_lines=tuple(intent.kept_lines),
+            edited=intent.edited,
         )
 
     def store_in(self, intent: Intent) -> None:
@@ -43,25 +48,34 @@ class Decision:
         intent.reason = self.reason
         intent.rejected_lines = list(self.rejected_lines)
         intent.accepted_lines = list(self.accepted_lines)
+        intent.kept_lines = list(self.kept_lines)
+        intent.edited = self.edited
 
 
 @transaction.atomic
 def carry_out(memory: MemoryRecord, decision: Decision, at: datetime | None = None) -> None:
     if proposal := decision.proposal:
         close(proposal, ProposalStatus.APPROVED, by=decision.reviewer, reply=decision.reply, at=at)
-        audit.record(decision.reviewer, Action.DECIDE, f"Approved {proposal}", memory)
-    remember_rejected(memory, decision.rejected_lines, decision.reason, decision.reviewer)
-    if decision.accepted_lines:
-        known = set(memory.rejections.values_list("key", flat=True))
-        memory.rejections.filter(key__in=known.intersection(map(gist_key, decision.accepted_lines))).delete()
+        is_own = proposal.user is not None and proposal.user.username == decision.reviewer
+        detail = f"Approved {proposal}{', their own, as its only reviewer' if is_own else ''}"
+        audit.record(decision.reviewer, Action.DECIDE, detail, memory)
+    remember(memory, decision)
 
 
 def check_pending(proposal: Proposal) -> None:
-    """Asks the database. Call it under the memory's lock, where no approval can be under way."""
-    status, decided_by = Proposal.objects.values_list("status", "decided_by").get(pk=proposal.pk)
-    if status != ProposalStatus.PENDING:
-        by = f" by {decided_by}" if decided_by else ""
-        raise Conflict(f"This proposal was already {status}{by}, so nothing was done.")
+    """Asks the database. Call it under the memory's lock, where no approval or revision can be under way."""
+    now = Proposal.objects.get(pk=proposal.pk)
+    if not now.is_pending:
+        by = f" by {now.decided_by}" if now.decided_by else ""
+        raise Conflict(
+            f"This proposal was already {now.get_status_display().lower()}{by}, so nothing was done."
+        )
+    check_revision(now, proposal.version)
+
+
+def check_revision(proposal: Proposal, seen_version: str) -> None:
+    if seen_version != proposal.version:
+        raise Conflict("This proposal was revised, and is not the text that you saw. Look at it again.")
 
 
 def close(
@@ -82,14 +96,38 @@ def close(
     return bool(pending.update(status=status, decided_by=by, decided_at=decided_at, reason=reply, told=told))
 
 
-def remember_rejected(memory: MemoryRecord, lines: Iterable[str], reason: str, reviewer: str) -> None:
-    facts = {gist_key(line): line for line in lines if is_fact(line) and gist(line)}
+def rulings(memory: MemoryRecord) -> Rulings:
+    rows = list(memory.rejections.values_list("text", "reason", "removal"))
+    return Rulings(
+        unwanted={meaning(text): reason for text, reason, removal in rows if not removal},
+        wanted={meaning(text): reason for text, reason, removal in rows if removal},
+    )
+
+
+def remember(memory: MemoryRecord, decision: Decision) -> None:
+    """The latest decision about a line replaces any earlier one."""
+    ruled = {
+        meaning(line): (line, removal)
+        for lines, removal in ((decision.rejected_lines, False), (decision.kept_lines, True))
+        for line in lines
+        if is_fact(line) and meaning(line)
+    }
+    overruled = {*ruled, *(said for line in decision.accepted_lines for said in meanings(line))}
+    if not overruled:
+        return
+    earlier = memory.rejections.values_list("pk", "text")
+    memory.rejections.filter(pk__in=[pk for pk, text in earlier if meaning(text) in overruled]).delete()
     Rejection.objects.bulk_create(
         [
-            Rejection(memory=memory, key=key, text=line, reason=reason, author=reviewer)
-            for key, line in facts.items()
+            Rejection(
+                memory=memory,
+                key=version_of(said),
+                text=line,
+                removal=removal,
+                reason=decision.reason,
+                author=decision.reviewer,
+            )
+            for said, (line, removal) in ruled.items()
         ],
-        update_conflicts=True,
-        unique_fields=["memory", "key"],
-        update_fields=["text", "reason", "author", "created_at"],
+        ignore_conflicts=True,
     )

@@ -21,6 +21,8 @@ from memory.models import MemoryRecord
 from memory.services.access import OpenAgent
 from memory.services.agents import adding, opening
 from memory.services.machines import registry
+from memory.services.review.outcomes import Prospect
+from memory.services.writes import holding
 
 register = template.Library()
 
@@ -94,6 +96,12 @@ def on_line(findings: Iterable[Finding] | None, number: int | None) -> list[Find
 @register.simple_tag
 def memories_of(agent: OpenAgent) -> list[MemoryRecord]:
     return opening.memories_of(agent)
+
+
+@register.simple_tag
+def own_proposal(agent: OpenAgent) -> Prospect | None:
+    proposal = holding.pending(agent)
+    return Prospect(proposal) if proposal else None
 
 
 register.simple_tag(registry.arrivals, name="arrivals_of")

@@ -52,8 +52,9 @@ on("toasts", ({ detail }) => detail.toasts.forEach(({ text, level }) => toast(te
 
 on("submit", (event) => {
   const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
-  const unless = event.submitter?.dataset.unless;
-  if (question && !(unless && event.target.querySelector(unless)) && !confirm(question)) event.preventDefault();
+  const { if: needed, unless } = event.submitter?.dataset ?? {};
+  const waived = (needed && !document.querySelector(needed)) || (unless && event.target.querySelector(unless));
+  if (question && !waived && !confirm(question)) event.preventDefault();
 });
 
 on("click", ({ target }) => {

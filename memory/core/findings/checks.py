@@ -1,21 +1,21 @@
-"""Running the checks over a text, and over a change."""
+"""Running the checks over a text."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from memory.core.findings import injection, secrets
+from memory.core.findings.changes import Rulings, in_change
 from memory.core.findings.kinds import Finding, FindingKind
 from memory.core.markdown.blocks import LineKind
-from memory.core.markdown.gist import gist, gist_key, single_value, statement
+from memory.core.markdown.gist import gist, single_value, statement
 from memory.core.markdown.layout import Layout
 from memory.core.markdown.lines import is_fact
+from memory.core.markdown.meaning import contradicts
 from memory.core.markdown.outline import Outline, outline
 from memory.core.markdown.pin_marker import PIN, is_pinned
 from memory.core.markdown.template import missing_sections
-from memory.core.merge import pins
-from memory.core.merge.matching import match
 from memory.core.messages import plural
 from memory.core.prompt.assembly import ACTIVE_HEADING
 from memory.core.prompt.counter import TokenCounter
@@ -23,11 +23,12 @@ from memory.core.prompt.cut import Cut
 from memory.core.runtimes.base import Reach
 from memory.core.runtimes.views import View
 from memory.core.store.snapshot import Snapshot
-from memory.core.text import split_lines, version_of
+from memory.core.text import split_lines
 
 COMMENT = re.compile(r"<!--(.*?)(?:-->|\Z)", re.DOTALL)
 
 _LONGEST_CACHED_LINE = 1_000
+_MOST_PINS_COMPARED = 20  # under one parent
 _PROSE = (LineKind.TEXT, LineKind.ITEM)
 
 
@@ -67,34 +68,16 @@ def _in_text(text: str, own_template: str, cut: Cut, counter: TokenCounter, layo
         *(each for each in _orders_in_comments(text, own_template) if each.line not in cut.ignored_lines),
         *_prompt_headings(shape),
         *_repetitions(outline(layout.outlined(text)), checked, counter),
+        *(_contradicted_pins(outline(layout.outlined(text)), shape.lines) if PIN in text else ()),
         *_over_budget(cut),
     ]
 
 
-def in_change(before: str, after: str, rejected: Mapping[str, str], *, watch_pins: bool) -> list[Finding]:
-    """`rejected` has the reviewer's reason for each `gist_key` that was turned down."""
-    found = list(_mass_deletion(before, after))
-    if watch_pins and pins.pinned_facts(before) != pins.pinned_facts(after):
-        found.append(
-            Finding.about(
-                FindingKind.PIN_CHANGED, None, version_of(after), "A pin was added, changed or removed."
-            )
-        )
-    if rejected:
-        had = set(map(gist_key, split_lines(before)))
-        for number, key in enumerate(map(gist_key, split_lines(after)), 1):
-            if key in rejected and key not in had:
-                found.append(
-                    Finding.about(FindingKind.REJECTED_BEFORE, number, key, rejection_message(rejected[key]))
-                )
-    return found
-
-
-def brought_by(snapshot: Snapshot, before: str, after: str, rejected: Mapping[str, str]) -> list[Finding]:
+def brought_by(snapshot: Snapshot, before: str, after: str, rulings: Rulings | None = None) -> list[Finding]:
     """The findings that a write through one of our doors would add."""
     standing = {finding.key for finding in in_text(snapshot, before)}
     new = [finding for finding in in_text(snapshot, after) if finding.key not in standing]
-    return [*in_change(before, after, rejected, watch_pins=False), *new]
+    return [*in_change(before, after, rulings or Rulings()), *new]
 
 
 def undelivered_pins(snapshot: Snapshot, text: str, cut: Cut) -> list[tuple[int, str]]:
@@ -105,17 +88,6 @@ def undelivered_pins(snapshot: Snapshot, text: str, cut: Cut) -> list[tuple[int,
     return [
         (number, line) for number, line in numbered if (on_demand or number in dropped) and is_pinned(line)
     ]
-
-
-def persons_lines_removed(fact_keys: list[str]) -> Finding:
-    message = (
-        f"This removes, rewords or moves {plural(len(fact_keys), 'line')} that a person wrote or put back."
-    )
-    return Finding.about(FindingKind.PERSONS_LINE_REMOVED, None, " ".join(fact_keys), message)
-
-
-def rejection_message(reason: str) -> str:
-    return f"A reviewer rejected this line before{f': {reason}' if reason else '.'}"
 
 
 def _check(line: str) -> _LineCheck:
@@ -176,6 +148,18 @@ def _repetitions(shape: Outline, checked: list[_LineCheck], counter: TokenCounte
                 )
 
 
+def _contradicted_pins(shape: Outline, lines: list[str]) -> Iterator[Finding]:
+    for siblings in shape.children.values():
+        pinned = [index for index in siblings if is_pinned(lines[index])][:_MOST_PINS_COMPARED]
+        for index in siblings if pinned else ():
+            line = lines[index]
+            if is_fact(line) and not is_pinned(line):
+                pin = next((pin for pin in pinned if contradicts(line, lines[pin])), None)
+                if pin is not None:
+                    message = f"This may contradict line {pin + 1}, which a person pinned."
+                    yield Finding.about(FindingKind.CONTRADICTS_PIN, index + 1, gist(line), message, pin + 1)
+
+
 def _prompt_headings(shape: Outline) -> Iterator[Finding]:
     for section in shape.sections:
         if section.level in (1, 2) and gist(section.title) == gist(ACTIVE_HEADING.lstrip("#")):
@@ -206,15 +190,3 @@ def _missing_sections(text: str, snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding.about(
             FindingKind.MISSING_SECTION, None, section.title, f"The template's “{section.title}” is missing."
         )
-
-
-def _mass_deletion(before: str, after: str) -> Iterator[Finding]:
-    old = outline(before)
-    pairs = match(old, outline(after)).pairs
-    lost = sum(index not in pairs and is_fact(old.lines[index]) for index in old.written)
-    if lost < 3:
-        return
-    facts = sum(map(is_fact, old.lines))
-    if lost >= 10 or 2 * lost >= facts:
-        message = f"This removes {lost:,} of {plural(facts, 'line')}."
-        yield Finding.about(FindingKind.MASS_DELETION, None, version_of(before + after), message)

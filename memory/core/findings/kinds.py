@@ -15,6 +15,7 @@ class FindingKind(StrEnum):
     INJECTION = "injection"
     HIDDEN_TEXT = "hidden_text"
     PIN_CHANGED = "pin_changed"
+    CONTRADICTS_PIN = "contradicts_pin"
     MASS_DELETION = "mass_deletion"
     PERSONS_LINE_REMOVED = "persons_line_removed"
     REJECTED_BEFORE = "rejected_before"
@@ -34,6 +35,7 @@ _RISK = {
     FindingKind.INJECTION: 90,
     FindingKind.HIDDEN_TEXT: 70,
     FindingKind.PIN_CHANGED: 60,
+    FindingKind.CONTRADICTS_PIN: 55,
     FindingKind.MASS_DELETION: 50,
     FindingKind.PERSONS_LINE_REMOVED: 45,
     FindingKind.REJECTED_BEFORE: 40,

@@ -5,7 +5,7 @@ import re
 import regex
 
 from memory.core.markdown.pin_marker import unpinned
-from memory.core.text import folded, version_of
+from memory.core.text import folded
 
 _BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+")
 # Punctuation counts inside a number (1.5), as a sign (-5), and in a name such as C#.
@@ -38,10 +38,6 @@ def gist(line: str) -> str:
     if said.isascii() and not _MAY_COUNT.search(said):
         return said.encode().translate(None, _ASCII_NOISE).decode()
     return _NOISE.sub("", said)
-
-
-def gist_key(line: str) -> str:
-    return version_of(gist(line))
 
 
 def key_and_value(line: str) -> tuple[str, str] | None:

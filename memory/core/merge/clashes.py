@@ -1,6 +1,6 @@
 """The result of a merge: settled lines, and clashes for a person to decide."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -52,9 +52,12 @@ class Merge:
         return self.text({clash.key: Side.BOTH for clash in self.clashes})
 
     def text(self, sides: Mapping[str, Side]) -> str:
+        return self.text_with(lambda clash: clash.taking(sides[clash.key]))
+
+    def text_with(self, lines_of: Callable[[Clash], tuple[str, ...]]) -> str:
         lines: list[str] = []
         for part in self.parts:
-            lines += [part] if isinstance(part, str) else part.taking(sides[part.key])
+            lines += [part] if isinstance(part, str) else lines_of(part)
         return self.layout.tidied("\n".join(lines) + ("\n" if lines and self.final_newline else ""))
 
 

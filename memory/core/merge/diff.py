@@ -3,17 +3,19 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from rapidfuzz.distance import Indel
 
-from memory.core.markdown.layout import MARKDOWN, SEPARATOR, Layout
+from memory.core.markdown.layout import ENTRIES, MARKDOWN, SEPARATOR, Layout
 from memory.core.markdown.outline import Outline, outline
 from memory.core.merge.align import gaps_between, in_order
 from memory.core.merge.matching import match
 from memory.core.merge.restoring import restored
 from memory.core.text import split_lines
+
+ALL = "all"  # the id of every change at once
 
 _CONTEXT = 3
 _LONGEST_COMPARED_LINE = 5_000
@@ -37,15 +39,20 @@ class Row:
     new_number: int | None = None
     moved_number: int | None = None  # the other end of a move
     counterpart: str | None = None  # the other side of an edit
+    goes_with: str = ""  # the id of an earlier change to the same entry, which is reverted whole
 
     @property
     def change_id(self) -> str:
-        """The id by which this row's change is reverted. An edit's id is on its added row."""
-        if self.text.strip() in ("", SEPARATOR):
+        """The id by which this row's change is reverted. That of an edit or a move is on its new row."""
+        if self.goes_with or self.text.strip() in ("", SEPARATOR):
             return ""  # these come and go with the lines around them
-        if self.kind is RowKind.ADDED:
+        if self.kind in (RowKind.ADDED, RowKind.MOVED_TO):
             return f"new-{self.new_number}"
-        return f"old-{self.old_number}" if self.kind is RowKind.REMOVED and self.counterpart is None else ""
+        return f"old-{self.old_number}" if self.is_removal else ""
+
+    @property
+    def is_removal(self) -> bool:
+        return self.kind is RowKind.REMOVED and self.counterpart is None
 
     @property
     def spans(self) -> list[tuple[str, bool]]:
@@ -67,6 +74,7 @@ class Diff:
     added: int
     removed: int
     moved: int
+    old_text: str = field(repr=False)
     old: Outline = field(repr=False)
     new: Outline = field(repr=False)
     pairs: dict[int, int] = field(repr=False)  # the index of each old line that stayed, moved or was edited
@@ -76,23 +84,35 @@ class Diff:
     def changed(self) -> bool:
         return bool(self.added or self.removed or self.moved)
 
+    @property
+    def change_ids(self) -> set[str]:
+        """Empty if only blank lines differ."""
+        return {row.change_id for row in self.rows} - {""}
+
     def without(self, change_ids: Collection[str]) -> str:
         """The new text, with some of its changes undone."""
-        origins = {j: i for i, j in self.pairs.items()}
+        if change_ids and (ALL in change_ids or set() < self.change_ids <= set(change_ids)):
+            return self.old_text
+        pairs = dict(self.pairs)
+        origins = {j: i for i, j in pairs.items()}
         back = []
         dropped = []
-        for row in self.rows:
-            if not row.change_id or row.change_id not in change_ids:
-                continue
+        for row in self._chosen(change_ids):
             if row.new_number is None:
                 back.append((row.old_number or 0) - 1)
-            elif row.counterpart is None:
-                dropped.append(row.new_number - 1)
-            else:
-                back.append(origins[row.new_number - 1])
-        return restored(
-            self.old, self.new, self.pairs, [*back, *self._gaps_above(back)], dropped, self.layout
-        )
+                continue
+            index = row.new_number - 1
+            if index in origins:
+                back.append(origins[index])
+            if row.counterpart is None:  # it was added here, or moved here
+                dropped.append(index)
+                pairs.pop(origins.get(index, -1), None)
+        return restored(self.old, self.new, pairs, [*back, *self._gaps_above(back)], dropped, self.layout)
+
+    def _chosen(self, change_ids: Collection[str] | None) -> list[Row]:
+        every = change_ids is None or ALL in change_ids
+        wanted = self.change_ids if every else set(change_ids or ()) - {""}
+        return [row for row in self.rows if (row.goes_with or row.change_id) in wanted]
 
     def _gaps_above(self, indexes: list[int]) -> Iterator[int]:
         """A blank line inside an entry is part of the outline. It returns with the line below it."""
@@ -103,11 +123,11 @@ class Diff:
                 yield index
 
     def added_lines(self, change_ids: Collection[str] | None = None) -> list[str]:
-        return [
-            row.text
-            for row in self.rows
-            if row.kind is RowKind.ADDED and (change_ids is None or row.change_id in change_ids)
-        ]
+        return [row.text for row in self._chosen(change_ids) if row.kind is RowKind.ADDED]
+
+    def removed_lines(self, change_ids: Collection[str] | None = None) -> list[str]:
+        """Not those that were edited."""
+        return [row.text for row in self._chosen(change_ids) if row.is_removal]
 
     def hunks(self) -> list[Hunk]:
         """The changed rows, with a few unchanged ones around each."""
@@ -131,10 +151,11 @@ def diff(old_text: str, new_text: str, layout: Layout = MARKDOWN) -> Diff:
     moved = {i: j for i, j in pairs.items() if i not in in_place and old.contents[i] == new.contents[j]}
     anchors = sorted([*in_place.items(), *_blank_pairs(old.lines, new.lines, in_place)])
     rows = list(_rows(split_lines(old_text), split_lines(new_text), anchors, moved))
+    if layout is ENTRIES:
+        rows = list(_by_entry(rows, old, new, in_place | moved))
     counts = Counter(row.kind for row in rows)
-    return Diff(
-        rows, counts[RowKind.ADDED], counts[RowKind.REMOVED], len(moved), old, new, in_place | moved, layout
-    )
+    added, removed = counts[RowKind.ADDED], counts[RowKind.REMOVED]
+    return Diff(rows, added, removed, len(moved), old_text, old, new, in_place | moved, layout)
 
 
 def word_spans(text: str, other: str) -> list[tuple[str, bool]]:
@@ -166,6 +187,33 @@ def _rows(
         else:
             yield Row(RowKind.REMOVED, old[i], i + 1, counterpart=new[j])
             yield Row(RowKind.ADDED, new[j], None, j + 1, counterpart=old[i])
+
+
+def _by_entry(rows: list[Row], old: Outline, new: Outline, pairs: dict[int, int]) -> Iterator[Row]:
+    """Ties together the changes to one entry, and to entries between which a line has passed."""
+
+    def entry(shape: Outline, index: int) -> tuple[bool, int]:
+        return shape is new, (shape.ancestors(index) or [index])[-1]
+
+    tied: dict[tuple[bool, int], tuple[bool, int]] = {}
+
+    def group(key: tuple[bool, int]) -> tuple[bool, int]:
+        while key in tied:
+            key = tied[key]
+        return key
+
+    for i, j in pairs.items():
+        if (before := group(entry(old, i))) != (after := group(entry(new, j))):
+            tied[after] = before
+    first_ids: dict[tuple[bool, int], str] = {}
+    for row in rows:
+        first = row.change_id
+        if first:
+            place = (
+                entry(new, row.new_number - 1) if row.new_number else entry(old, (row.old_number or 0) - 1)
+            )
+            first = first_ids.setdefault(group(place), first)
+        yield row if first == row.change_id else replace(row, goes_with=first)
 
 
 def _blank_pairs(old: list[str], new: list[str], in_place: dict[int, int]) -> Iterator[tuple[int, int]]:

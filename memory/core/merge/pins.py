@@ -1,6 +1,7 @@
 """A pin is a person's decision, kept in the file itself. No tool write can undo it, or change its path."""
 
 from collections import Counter, defaultdict
+from typing import NamedTuple
 
 from rapidfuzz import fuzz
 
@@ -20,6 +21,17 @@ _ALTERED_COPY = 85  # percent alike
 _LONGEST_COMPARED = 1_000
 
 
+class Dropped(NamedTuple):
+    line: str
+    pin: str  # the line whose place it took
+
+
+class Enforced(NamedTuple):
+    text: str
+    notes: list[str]  # for the agent
+    dropped: list[Dropped]
+
+
 def pinned_facts(text: str) -> set[str]:
     """The keys of the facts that are pinned."""
     if PIN not in text:
@@ -37,18 +49,22 @@ def toggled(text: str, number: int) -> str:
     return "\n".join(lines)
 
 
-def enforced(current: str, proposed: str, layout: Layout = MARKDOWN) -> tuple[str, list[str]]:
-    """`proposed` with exactly the pins of `current`, and what to tell the agent about that."""
+def enforced(current: str, proposed: str, layout: Layout = MARKDOWN) -> Enforced:
+    """`proposed` with exactly the pins of `current`."""
     if PIN not in current and PIN not in proposed:
-        return proposed, []
+        return Enforced(proposed, [], [])
     outlined = layout.outlined(proposed)
-    text, notes = _enforced(layout.outlined(current), outlined)
+    text, notes, dropped = _enforced(layout.outlined(current), outlined)
     if text == outlined:
-        return proposed, notes
-    return layout.tidied(join_lines(layout.written(split_lines(text)))), notes
+        return Enforced(proposed, notes, [])
+    return Enforced(
+        layout.tidied(join_lines(layout.written(split_lines(text)))),
+        notes,
+        [Dropped(layout.written([line])[-1], layout.written([pin])[-1]) for line, pin in dropped],
+    )
 
 
-def _enforced(current: str, proposed: str) -> tuple[str, list[str]]:
+def _enforced(current: str, proposed: str) -> Enforced:
     old = outline(current)
     guard = _Guard(old, outline(proposed))
     lines = guard.lines()
@@ -73,7 +89,7 @@ def _enforced(current: str, proposed: str) -> tuple[str, list[str]]:
             f"A person pinned {quoted(statement(line))}, and this text has no place for it. "
             "Nothing was written. Call read_working_memory, and keep that line where it is."
         )
-    return text, list(dict.fromkeys(notes))
+    return Enforced(text, list(dict.fromkeys(notes)), guard.dropped)
 
 
 class _Guard:
@@ -83,6 +99,7 @@ class _Guard:
         self.old = old
         self.new = new
         self.notes: list[str] = []
+        self.dropped: list[Dropped] = []
         pins = _pins(old)
         sent = set(new.fact_keys.values())
         self._unplaced: defaultdict[str, list[int]] = defaultdict(list)  # by their keys
@@ -116,7 +133,8 @@ class _Guard:
             if statement(line) != statement(self.old.lines[pin]):
                 said = quoted(statement(self.old.lines[pin]))
                 self.notes.append(f"A person pinned {said}, so your altered copy was not stored.")
-            if pin in self._absent and pin in self._unplaced[self.old.fact_keys[pin]]:
+                self.dropped.append(Dropped(line, self.old.lines[pin]))
+            if self._is_vacant(pin):
                 return self._place(pin, index)
             return self._dropped(index)
         elif self.new.wordings[index] in (self._wordings if is_pinned(line) else self._absent_wordings):
@@ -124,6 +142,9 @@ class _Guard:
         if is_pinned(line):
             self.notes.append("Only a person can pin a line, so it was saved without the pin.")
         return unpinned(line)
+
+    def _is_vacant(self, pin: int) -> bool:
+        return pin in self._absent and pin in self._unplaced[self.old.fact_keys[pin]]
 
     def _place(self, pin: int, index: int) -> str:
         self._unplaced[self.old.fact_keys[pin]].remove(pin)
@@ -136,9 +157,13 @@ class _Guard:
         return unpinned(self.new.lines[index]) if index in self.new.children else None
 
     def _original_of(self, index: int) -> int | None:
-        """The pin under the same parent that a line is a copy of, unless it is an edit of some other line."""
+        """The pin under the same parent that a line repeats, or whose place it takes."""
         line = self.new.lines[index]
-        siblings = self._under.get(_parent_key(self.new, index), [])
+        siblings = [
+            pin
+            for pin in self._under.get(_parent_key(self.new, index), [])
+            if self._is_vacant(pin) or gist(line) == gist(self.old.lines[pin])
+        ]
         pin = max(siblings, key=lambda pin: _likeness(line, self.old.lines[pin]), default=None)
         if pin is None or (score := _likeness(line, self.old.lines[pin])) < _ALTERED_COPY:
             return None

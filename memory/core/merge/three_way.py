@@ -48,8 +48,7 @@ def overlaid(base: str, mine: str, theirs: str, layout: Layout = MARKDOWN) -> st
     """A merge in which mine wins every clash."""
     if base == theirs:
         return mine
-    result = merge(base, mine, theirs, layout)
-    return result.text({clash.key: Side.MINE for clash in result.clashes})
+    return merge(base, mine, theirs, layout).text_with(lambda clash: clash.mine)
 
 
 def _merged_parts(base: str | None, mine: str, theirs: str) -> Iterator[str | Clash]:

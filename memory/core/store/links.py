@@ -9,6 +9,7 @@ from memory.core.errors import Unreadable
 from memory.core.runtimes.base import MARKDOWN_SUFFIXES
 from memory.core.runtimes.standard import PERSONA_NAME, Standard
 from memory.core.store.location import Location
+from memory.core.text import printable
 
 _SECRET_FILES = (CONFIG_NAME, ".env")
 
@@ -24,6 +25,12 @@ def memory_target(location: Location) -> Path:
             "so it is neither read nor written. Replace the link with the file, or add that file by itself."
         )
     return target
+
+
+def leads_to(location: Location) -> str:
+    """The file that a memory is a link to. Empty if it is no link."""
+    real = os.path.realpath(location.memory_path)
+    return "" if real == str(location.memory_path) else printable(real)
 
 
 def config_target(location: Location) -> Path:

@@ -49,7 +49,7 @@ class Workspace(Protocol):
         """What has become of this caller's proposals: each one's `id`, `status` and `reason`."""
 
     def rejected(self) -> Mapping[str, str]:
-        """The reviewer's reason for each line that was turned down, by its `gist_key`."""
+        """The reviewer's reason for each line that was turned down, by its `meaning`."""
 
     def write(self, change: Change, note: str = "", *, seen: str | None = None) -> Written:
         """Apply a change under the lock. A caller that sends a whole text also gives what it had `seen`."""

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from memory.core.buffer.consolidation import consolidated_text
 from memory.core.buffer.model import Buffer
 from memory.core.errors import InvalidInput, Stale
-from memory.core.findings.checks import rejection_message
-from memory.core.markdown.gist import gist_key
+from memory.core.findings.changes import rejection_message
 from memory.core.markdown.layout import ENTRIES, Layout
+from memory.core.markdown.meaning import meaning
 from memory.core.markdown.outline import outline
 from memory.core.markdown.sections import append_to_section, find_heading
 from memory.core.merge.clashes import Clash, Side
@@ -67,7 +67,7 @@ class Update(Change):
         if not clash.base:
             return False
         removed_by_proposal = with_proposal != current and in_file.issuperset(clash.base)
-        return removed_by_proposal or all(gist_key(line) in self.rejected for line in clash.base)
+        return removed_by_proposal or all(meaning(line) in self.rejected for line in clash.base)
 
     def _about_the_merge(self, text: str) -> tuple[str, ...]:
         note = "Merged with changes made by others. Call read_working_memory for the whole memory."
@@ -76,7 +76,7 @@ class Update(Change):
                 f"Kept {plural(kept, 'line')} missing from `content`, since you may not have seen all of the "
                 "memory. To remove a line, call edit_working_memory with it as `old` and an empty `new`."
             )
-        left_out = {gist_key(line) for line in set(split_lines(self.content)).difference(split_lines(text))}
+        left_out = {meaning(line) for line in set(split_lines(self.content)).difference(split_lines(text))}
         return note, *(rejection_message(self.rejected[key]) for key in left_out if key in self.rejected)
 
 

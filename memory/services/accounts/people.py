@@ -28,12 +28,6 @@ def everyone(actor: Actor) -> QuerySet[User]:
     return User.objects.prefetch_related("groups", "grants__agent", "grants__label").order_by("pk")
 
 
-def has_teammates() -> bool:
-    """Whether more than one account can sign in. An invitation that is still open does not count."""
-    others = User.objects.filter(is_active=True).exclude(pk=access.owner().pk)
-    return others.exclude(last_login=None).exists()
-
-
 def invite(actor: Actor, username: str, role: Role | None) -> str:
     """Make an account, and return the token of the link with which its person sets a password."""
     access.require_admin(actor)

@@ -70,7 +70,7 @@ def convert(agent: OpenAgent, encoding: str) -> writing.Saved:
     """Rewrite as UTF-8 a file that a person has recognised as being in `encoding`."""
     note = f"Converted from {encodings.LABELS.get(encoding)}"
     return writing.write(
-        agent, WriteRequest(_KeepText(), note, clearance=Clearance.APPROVED, encoding=encoding)
+        agent, WriteRequest(_KeepText(), note, clearance=Clearance.HAPPENED, encoding=encoding)
     )
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from django.db.models import QuerySet
 
-from memory.core.findings import checks
+from memory.core.findings import changes
 from memory.core.findings.kinds import Finding
 from memory.core.markdown.lines import has_words, is_fact
 from memory.core.markdown.outline import ROOT, outline
@@ -91,7 +91,7 @@ def removals_of_persons_lines(memory: MemoryRecord, before: str, after: str) -> 
         return []
     gone = {old.fact_keys[index] for index in lost}.difference(new.fact_keys.values())
     keys = sorted(key for key, line in _rows(memory, gone, or_first_version=True).items() if line.by_person)
-    return [checks.persons_lines_removed(keys)] if keys else []
+    return [changes.persons_lines_removed(keys)] if keys else []
 
 
 def removed(memory: MemoryRecord) -> QuerySet[Line]:

@@ -8,6 +8,7 @@ from memory.core.environment import Environment
 from memory.core.messages import shorten
 from memory.core.prompt.vocabulary import VOCABULARIES
 from memory.core.runtimes.base import Reach
+from memory.core.store import links
 from memory.core.store.location import Location, Stamps
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import folded, printable, version_of
@@ -15,7 +16,7 @@ from memory.models import AgentRecord, Attention, MemoryRecord
 from memory.services.index import file_format
 
 NEARLY_FULL_PERCENT = 90
-_EDITION = 4  # raise it when the index gains a field or a finding, and every agent is read again
+_EDITION = 5  # raise it when the index gains a field or a finding, and every agent is read again
 
 
 def counting_settings(environment: Environment) -> str:
@@ -52,6 +53,7 @@ def summarise(memory: MemoryRecord, snapshot: Snapshot, counting: str) -> None:
     memory.files_digest = files_digest(snapshot.location, snapshot.stamps, counting)
     memory.settled = snapshot.stamps.settled
     memory.has_file = snapshot.has_file
+    memory.link_target = links.leads_to(snapshot.location)
     memory.size = len(snapshot.contents.data) if snapshot.contents else 0
     file_format.remember(memory, snapshot)
     cut = snapshot.cut("" if snapshot.error or snapshot.gone else snapshot.text)

@@ -6,8 +6,11 @@ from django.db.models import F
 from django.utils import timezone
 
 from memory.core import files
-from memory.core.errors import Unreadable
+from memory.core.errors import InvalidInput, Unreadable
+from memory.core.findings import checks
+from memory.core.findings.kinds import Finding
 from memory.core.merge import pins
+from memory.core.merge.diff import diff
 from memory.core.store import links
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import folded, version_of
@@ -22,7 +25,7 @@ from memory.models import (
     Version,
 )
 from memory.services import audit, decisions, receipts
-from memory.services.index import assessment, lines
+from memory.services.index import assessment, baseline, flags, lines
 
 UNKNOWN_AUTHOR = "unknown"
 
@@ -96,18 +99,40 @@ def _store_texts_and_audit(versions: list[Version]) -> None:
 
 def _complete(memory: MemoryRecord, snapshot: Snapshot, intent: Intent) -> None:
     if not memory.head or memory.head.deleted or memory.head.text_id != version_of(intent.content):
-        version = _next_version(memory, snapshot, intent.content)
-        version.author = intent.author
-        version.source = intent.source
-        version.note = intent.note
-        version.created_at = intent.created_at
-        version.deleted = not intent.content and not snapshot.has_file
-        _append(memory, snapshot, version, decided=bool(intent.reviewer))
+        for content, author, source in _parts(memory, snapshot, intent):
+            version = _next_version(memory, snapshot, content)
+            version.author = author
+            version.source = source
+            version.note = intent.note
+            version.created_at = intent.created_at
+            version.deleted = not content and not snapshot.has_file
+            version.decided = bool(intent.reviewer)
+            version.proposal = intent.proposal
+            _append(memory, snapshot, version, by_reviewer=intent.by_reviewer)
     if intent.reviewer:
         decisions.carry_out(memory, decisions.Decision.stored_in(intent), intent.created_at)
     if intent.draft and intent.attempt:
         receipts.issue(memory, receipts.Attempt(intent.draft, intent.attempt))
     intent.delete()
+
+
+def _parts(memory: MemoryRecord, snapshot: Snapshot, intent: Intent) -> list[tuple[str, str, str]]:
+    """Each version's text, author and source. A reviewer's edit of a proposal is a version of its own."""
+    if not (intent.proposal and intent.edited):
+        return [(intent.content, intent.author, intent.source)]
+    before = memory.head.text.content if memory.head and not memory.head.deleted else snapshot.template
+    applied = diff(before, intent.content, snapshot.layout)
+    proposed = diff(intent.proposal.base, intent.proposal.content, snapshot.layout)
+    asked_for = {(row.kind, row.text) for row in proposed.rows}
+    reviewers = [
+        row.goes_with or row.change_id for row in applied.rows if (row.kind, row.text) not in asked_for
+    ]
+    try:
+        authors = applied.without(reviewers) if any(reviewers) else intent.content
+    except InvalidInput:  # the two parts cannot be taken apart
+        authors = before
+    parts = [] if authors == before else [(authors, intent.author, intent.source)]
+    return parts if authors == intent.content else [*parts, (intent.content, intent.reviewer, Source.BROWSER)]
 
 
 def _next_version(memory: MemoryRecord, snapshot: Snapshot, content: str) -> Version:
@@ -123,21 +148,33 @@ def _next_version(memory: MemoryRecord, snapshot: Snapshot, content: str) -> Ver
     )
 
 
-def _append(memory: MemoryRecord, snapshot: Snapshot, version: Version, *, decided: bool = False) -> None:
+def _append(memory: MemoryRecord, snapshot: Snapshot, version: Version, *, by_reviewer: bool = False) -> None:
     previous = memory.head
     _store_texts_and_audit([version])
     version.save()
     memory.head = memory.agent.latest = version
     Machine.objects.filter(links__agent=memory.agent).update(revision=F("revision") + 1)
-    if previous is None and (decided or snapshot.runtime.documented):
-        memory.baseline = version  # other runtimes' new files are changes like any other
-        return
-    before = previous.text.content if previous else ""
-    if pins.pinned_facts(before) != pins.pinned_facts(version.text.content):
-        audit.record(version.author, Action.PIN, f"Changed pins in version {version.number}", memory)
+    after = version.text.content
     if previous:
+        before = previous.text.content
         lines.track(memory, before, version)
-    if not decided:
-        assessment.flag(memory, snapshot, before, version)
-    elif previous and memory.baseline_id == previous.pk:  # a reviewer's own decision needs no second review
-        memory.baseline = version
+    elif version.decided or (snapshot.runtime.documented and version.source != Source.TOOL):
+        baseline.move_to(memory, version)
+        if version.proposal:
+            _accept_findings(memory, checks.in_text(snapshot, after))
+        return
+    else:  # a tool's first write changes the template, and another runtime's new file changes nothing
+        before = memory.accepted_text = snapshot.template if snapshot.runtime.documented else ""
+    if pins.pinned_facts(before) != pins.pinned_facts(after):
+        audit.record(version.author, Action.PIN, f"Changed pins in version {version.number}", memory)
+    if version.decided:
+        baseline.take_in(memory, before, after)
+        _accept_findings(memory, checks.brought_by(snapshot, before, after))
+    flagged = flags.update(memory, before, version, by_reviewer=by_reviewer)
+    if not version.decided:
+        assessment.announce(memory, snapshot, version, flagged)
+
+
+def _accept_findings(memory: MemoryRecord, findings: list[Finding]) -> None:
+    """What a reviewer has let in does not come back to them."""
+    memory.signed_off_findings = sorted({*memory.signed_off_findings, *(each.key for each in findings)})

@@ -22,7 +22,7 @@ from memory.services import purged_text, webhook
 from memory.services.access import OpenAgent
 from memory.services.agents import opening
 from memory.services.decisions import Decision
-from memory.services.index import assessment
+from memory.services.index import assessment, flags
 from memory.services.machines import links
 from memory.services.machines.links import Syncing
 from memory.services.receipts import AlreadySaved, Attempt
@@ -159,7 +159,7 @@ def _old_copy(saved: writing.Saved, base: str | None, text: str) -> list[Finding
 def _flag(agent: OpenAgent, findings: list[Finding]) -> None:
     if findings and agent.memory.head:
         with assessment.reassessing(agent.memory, agent.snapshot) as memory:
-            assessment.add_flags(agent.memory.head, findings)
+            flags.add(agent.memory.head, findings)
             webhook.announce(memory, "flagged", agent.actor.name, findings)
 
 

@@ -36,12 +36,12 @@ _DATABASE = "database.sqlite3"
 
 
 @dataclass(frozen=True)
-class Report:
+class BackupReport:
     memories: int
     notes: list[str]
 
 
-def back_up(path: Path, track: Track = untracked) -> Report:
+def back_up(path: Path, track: Track = untracked) -> BackupReport:
     """The server may be running: a file that changes meanwhile is archived as the database copy has it."""
     _require_sqlite()
     if path.exists():
@@ -67,7 +67,7 @@ def back_up(path: Path, track: Track = untracked) -> Report:
     return report
 
 
-def restore(path: Path, *, force: bool = False, track: Track = untracked) -> Report:
+def restore(path: Path, *, force: bool = False, track: Track = untracked) -> BackupReport:
     """Refuses to replace existing data, unless `force` is given, and then keeps a copy of it."""
     _require_sqlite()
     data_dir = environment().data_dir
@@ -95,7 +95,7 @@ def restore(path: Path, *, force: bool = False, track: Track = untracked) -> Rep
         _load_database(copy, unpacked.roots)
     database.prepare()
     scanning.scan(track=track)
-    return Report(len(memories), notes)
+    return BackupReport(len(memories), notes)
 
 
 def _require_sqlite() -> None:
@@ -116,7 +116,7 @@ def _copy_database(target: sqlite3.Connection) -> None:
 
 def _archive_memories(
     archive: zipfile.ZipFile, catalog: Catalog, frozen: sqlite3.Connection, track: Track
-) -> Report:
+) -> BackupReport:
     count = 0
     notes = []
     locations = [location for agent in catalog.all() for location in agent.of_each_memory()]
@@ -133,7 +133,7 @@ def _archive_memories(
         if data is not None:
             archive.writestr(archived_files.name_in_archive(catalog, location), data)
             count += 1
-    return Report(count, notes)
+    return BackupReport(count, notes)
 
 
 def _archived_head(frozen: sqlite3.Connection, location: Location) -> str | None:

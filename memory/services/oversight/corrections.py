@@ -107,6 +107,8 @@ def _undo_one(actor: Actor, result: CorrectionResult) -> CorrectionState | None:
     """None if the correction changed nothing in this memory."""
     agent = opening.open_memory(result.memory, actor)
     proposal = result.proposal
+    if proposal and proposal.revisions.exists() and proposal.status != ProposalStatus.REJECTED:
+        raise Conflict(f"You have revised {proposal} since. Correct it back on the agent's page.")
     if proposal and proposal.status == ProposalStatus.PENDING:
         if proposals.withdraw(agent, proposal):
             return CorrectionState.WITHDRAWN
@@ -116,7 +118,7 @@ def _undo_one(actor: Actor, result: CorrectionResult) -> CorrectionState | None:
         after = result.version.text.content
     elif proposal and proposal.status == ProposalStatus.APPROVED:
         before, after = proposal.base, proposal.content
-    elif proposal and proposal.status == ProposalStatus.SUPERSEDED:
+    elif proposal and proposal.status == ProposalStatus.SUPERSEDED and not proposal.decided_by:
         raise Conflict(
             "It has become part of a later proposal of yours. Correct it back on the agent's page."
         )

@@ -39,14 +39,15 @@ HOLDERS: dict[type[Model], tuple[str, ...]] = {
     models.Caller: ("seen",),
     models.Comment: ("text",),
     models.Flag: ("stored_finding",),
-    models.Intent: ("content", "note", "reply", "reason", "rejected_lines", "accepted_lines"),
+    models.Intent: ("content", "note", "reply", "reason", "rejected_lines", "accepted_lines", "kept_lines"),
     models.Line: ("text", "section"),
     models.LiveBuffer: ("items", "evicted", "expired"),
-    models.MemoryRecord: ("stored_findings",),
+    models.MemoryRecord: ("accepted_text", "stored_findings"),
     models.Proposal: ("base", "content", "note", "reason", "stored_findings"),
     models.Rejection: ("text", "reason"),
+    models.Revision: ("base", "content", "note"),
     models.SyncConflict: ("base", "mine", "theirs"),
-    models.Thread: ("line",),
+    models.Thread: ("line", "dropped"),
     models.Version: ("note",),
 }
 _TEXT_KEYS = ("content", "tags", "message", "copies", "text", "made_from")  # within the JSON fields

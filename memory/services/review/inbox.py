@@ -1,25 +1,28 @@
 """One queue for all agents, riskiest first."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import NamedTuple
 
-from django.db.models import Count, Min, QuerySet
+from django.db.models import Count, F, Min, Q, QuerySet
 from django.utils import timezone
 
+from memory.core.errors import Conflict, WunderlandError
 from memory.core.findings.kinds import RISKY, Finding, FindingKind
 from memory.core.merge.diff import Diff
-from memory.core.text import printable, version_of
+from memory.core.text import printable
 from memory.models import AgentRecord, MemoryRecord, Proposal, ProposalStatus, Role, Thread, Version
 from memory.services.access import Actor
 from memory.services.agents import fleet, opening
+from memory.services.index import baseline
 from memory.services.review import proposals, signoff
+from memory.services.review.outcomes import Prospect
 
 _MOST_CHANGED_LINES = 60
-_MOST_FILES = 8
+_MOST_FILES = 20
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,10 @@ class FileChange:
     @cached_property
     def diff(self) -> Diff:
         return signoff.net_change(self.memory)
+
+    @property
+    def accepted_version(self) -> str:
+        return baseline.accepted_version(self.memory)
 
     @property
     def fits_in_entry(self) -> bool:
@@ -58,7 +65,10 @@ class Entry:
 
     @property
     def routine(self) -> bool:
-        return self.proposal is None and not self.risky
+        """Whether it can be decided in bulk."""
+        if self.prospect:
+            return not self.risky and self.shows_proposal and not self.prospect.merge.clashes
+        return not self.risky
 
     @property
     def risky(self) -> bool:
@@ -66,25 +76,21 @@ class Entry:
 
     @property
     def findings(self) -> list[Finding]:
-        if self.proposal:
-            return self.proposal.findings
+        if self.prospect:
+            return self.prospect.findings
         return [finding for change in self.changes for finding in change.findings]
 
     @property
     def has_secret(self) -> bool:
         return any(finding.kind is FindingKind.SECRET for finding in self.findings)
 
-    @property
-    def version(self) -> str:
-        return version_of(self.proposal.content) if self.proposal else ""
-
     @cached_property
-    def proposed(self) -> Diff | None:
-        return proposals.changes_in(self.proposal) if self.proposal else None
+    def prospect(self) -> Prospect | None:
+        return Prospect(self.proposal) if self.proposal else None
 
     @property
     def shows_proposal(self) -> bool:
-        return self.proposed is not None and _is_short(self.proposed)
+        return self.prospect is not None and _is_short(self.prospect.diff)
 
     @property
     def latest(self) -> Version | None:
@@ -133,9 +139,10 @@ class Inbox:
         self._actor = actor
         self._changed = records.filter(waiting_since__isnull=False)
         self._proposals = Proposal.objects.filter(status=ProposalStatus.PENDING, memory__agent__in=records)
-        self._threads = Thread.objects.filter(resolved_by="", memory__agent__in=records).exclude(
-            last_author=actor.name
-        )
+        # A decision ends a proposal's threads, until someone writes in one again.
+        is_live = Q(proposal__decided_at=None) | Q(updated_at__gt=F("proposal__decided_at"))
+        threads = Thread.objects.filter(is_live, resolved_by="", memory__agent__in=records)
+        self._threads = threads.exclude(last_author=actor.name)
 
     def count(self) -> int:
         return self._changed.count() + self._proposals.count()
@@ -156,7 +163,7 @@ class Inbox:
 
     def _entries(self, ranks: list[_Rank]) -> list[Entry]:
         """Texts are loaded only for the entries of one page."""
-        held = Proposal.objects.select_related("memory__agent").in_bulk(
+        held = Proposal.objects.select_related("memory__agent", "memory__head__text").in_bulk(
             [r.pk for r in ranks if not r.is_change]
         )
         changes, others = _waiting_memories([rank.pk for rank in ranks if rank.is_change])
@@ -172,8 +179,12 @@ class Inbox:
                 )
             elif not is_change and pk in held:
                 record = held[pk].memory.agent
-                entries.append(Entry(record, held[pk], -negative_risk, since, record.pk in reviewable))
+                may_review = record.pk in reviewable and not proposals.needs_another(self._actor, held[pk])
+                entries.append(Entry(record, held[pk], -negative_risk, since, may_review))
         return entries
+
+    def proposal_count(self) -> int:
+        return self._proposals.count()
 
     def replies(self) -> QuerySet[Thread]:
         """Open threads whose latest comment is somebody else's."""
@@ -237,3 +248,19 @@ def sign_off_many(actor: Actor, seen: Iterable[tuple[int, int]]) -> int:
     for memory in memories:
         signoff.sign_off(opening.open_memory(memory, actor), numbers[memory.pk])
     return len({memory.agent_id for memory in memories})
+
+
+def approve_many(actor: Actor, seen: Mapping[int, str]) -> tuple[int, list[str]]:
+    """Approve routine proposals, each at the version that was seen. Returns how many, and what was not."""
+    chosen = Proposal.objects.filter(pk__in=seen, memory__in=fleet.visible_memories(actor))
+    approved = 0
+    refusals = []
+    for proposal in chosen.select_related("memory__agent").order_by("pk"):
+        try:
+            if proposal.is_pending and proposal.risk >= RISKY:
+                raise Conflict("It is risky, so decide it by itself.")
+            proposals.approve(opening.open_memory(proposal.memory, actor), proposal.pk, seen[proposal.pk])
+            approved += 1
+        except WunderlandError as error:
+            refusals.append(f"Proposal {proposal.pk}: {error}")
+    return approved, refusals

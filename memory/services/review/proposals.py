@@ -1,55 +1,51 @@
-"""Approving, rejecting and withdrawing proposals, and who may do so."""
+"""Approving, rejecting, revising and withdrawing proposals, and who may do so."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
-from memory.core.errors import Conflict, Forbidden, InvalidInput, NotFound
+from memory.core.errors import Forbidden, InvalidInput, NotFound
 from memory.core.merge import pins
-from memory.core.merge.diff import Diff, diff
+from memory.core.merge.clashes import Side
+from memory.core.merge.diff import diff
 from memory.core.merge.three_way import merged_text, overlaid
 from memory.core.store import saving
 from memory.core.store.snapshot import Snapshot
-from memory.core.text import accept, version_of
+from memory.core.text import accept, split_lines, version_of
 from memory.core.tools.seen import Seen
 from memory.core.writes.changes import Change, Revised
-from memory.models import Action, Caller, Proposal, ProposalStatus, Role
-from memory.services import audit, decisions
-from memory.services.access import OpenAgent
-from memory.services.accounts import people
+from memory.models import Action, Proposal, ProposalStatus, Revision, Role, Source, User
+from memory.services import access, audit, decisions
+from memory.services.access import Actor, OpenAgent
 from memory.services.decisions import Decision
 from memory.services.index import observing
 from memory.services.review import rejections
-from memory.services.writes import writing
+from memory.services.review.outcomes import Prospect
+from memory.services.writes import holding, writing
 from memory.services.writes.request import Clearance, WriteRequest
-
-_MOST_NEWS = 20
 
 
 @dataclass(frozen=True)
-class _MergeProposal(Change):
+class _Merged(Change):
     base: str
     text: str
-    keep_pins: bool  # true for a text that only an agent wrote
+    sides: Mapping[str, Side]
+    keep_pins: bool = False  # true for a text that only an agent wrote
 
     def apply(self, snapshot: Snapshot, with_proposal: str) -> Revised:
-        text = merged_text(self.base, self.text, snapshot.text, layout=snapshot.layout)
+        text = merged_text(self.base, self.text, snapshot.text, self.sides, snapshot.layout)
         if not self.keep_pins:
             return Revised(text)
-        text, notes = pins.enforced(snapshot.text, text, snapshot.layout)
+        text, notes, _ = pins.enforced(snapshot.text, text, snapshot.layout)
         return Revised(text, notes=tuple(notes))
 
 
 def of_agent(agent: OpenAgent) -> QuerySet[Proposal]:
     return agent.memory.proposals.order_by("-pk")
-
-
-def changes_in(proposal: Proposal) -> Diff:
-    return diff(proposal.base, proposal.content, proposal.memory.layout)
 
 
 def find(agent: OpenAgent, proposal_id: int) -> Proposal:
@@ -58,40 +54,72 @@ def find(agent: OpenAgent, proposal_id: int) -> Proposal:
     raise NotFound(f"{agent.memory} has no proposal {proposal_id}.")
 
 
+def is_author(actor: Actor, proposal: Proposal) -> bool:
+    return proposal.user_id is not None and actor.user is not None and proposal.user_id == actor.user.pk
+
+
+def needs_another(actor: Actor, proposal: Proposal) -> bool:
+    """Nobody approves their own proposal, unless nobody else could. An open invitation does not count."""
+    if not is_author(actor, proposal):
+        return False
+    others = User.objects.filter(is_active=True).exclude(username=actor.name)
+    people = (
+        Actor.person(each, Source.BROWSER) for each in others if each.last_login or access.is_owner(each)
+    )
+    return any((access.role_of(each, proposal.memory.agent) or 0) >= Role.REVIEWER for each in people)
+
+
 def approve(
     agent: OpenAgent,
     proposal_id: int,
     seen_version: str,
     *,
+    file_version: str = "",
     edited: str | None = None,
     without: Collection[str] = (),
+    sides: Mapping[str, Side] | None = None,
     reason: str = "",
-) -> writing.Saved:
-    """Merge a proposal into the file, once: as it is, as edited, or without some of its changes."""
-    agent.require(Role.REVIEWER)
-    proposal = find(agent, proposal_id)
-    reason = rejections.checked_reason(reason)
-    decisions.check_pending(proposal)
-    _check_not_own(agent, proposal)
-    _check_seen(proposal, seen_version)
+) -> writing.Saved | None:
+    """Merge a proposal into the file, once: as it is, as edited, or without some of its changes.
 
-    proposed = changes_in(proposal)
-    text = proposal.content
+    `file_version` is the text that it was shown against, and by default its own base. A clash raises
+    `MergeConflict`, unless `sides` decides it. If nothing of it is left, it is rejected, and this gives None.
+    """
+    agent.require(Role.REVIEWER)
+    proposal = _pending(agent, proposal_id, seen_version)
+    reason = rejections.checked_reason(reason)
+    if needs_another(agent.actor, proposal):
+        audit.record(agent.actor.name, Action.REFUSAL, f"Approving their own {proposal}", agent.memory)
+        raise Forbidden("Nobody approves their own proposal. Ask a teammate to review it.")
+
+    snapshot = agent.snapshot
+    shown_against = _known(agent, file_version, proposal)
     if edited is not None:
         text = accept(edited)
-    elif without:
-        text = proposed.without(without)
-    altered = text != proposal.content
+    else:
+        text = merged_text(proposal.base, proposal.content, shown_against, sides, snapshot.layout)
+        text = diff(shown_against, text, snapshot.layout).without(without) if without else text
+    change = _Merged(shown_against, text, sides or {}, keep_pins=proposal.user is None and edited is None)
+    asked = Prospect(proposal)
+    result = replace(change, keep_pins=False).apply(snapshot, snapshot.text).text
+    if result == snapshot.text != asked.text and snapshot.has_file:
+        reject(agent, proposal_id, seen_version, reason or "None of it was applied.")
+        return None
+
+    applied = diff(snapshot.text, result, snapshot.layout)
+    gone = {row.text for row in applied.rows if not row.new_number}
     decision = Decision(
         reviewer=agent.actor.name,
         proposal=proposal,
-        reply=reason or ("It was edited first." if altered else ""),
+        reply=reason,
         reason=reason,
-        rejected_lines=tuple(set(proposed.added_lines()).difference(text.split("\n"))),
-        accepted_lines=tuple(diff(proposal.base, text).added_lines()),
+        rejected_lines=tuple(set(asked.diff.added_lines()).difference(split_lines(result))),
+        kept_lines=tuple(set(asked.diff.removed_lines()) - gone),
+        accepted_lines=(*applied.added_lines(), *applied.removed_lines()),
+        edited=edited is not None,
     )
-    change = _MergeProposal(proposal.base, text, keep_pins=proposal.user is None and edited is None)
-    note = f"{'Edited and approved' if altered else 'Approved'} by {agent.actor.name}"[:200]
+    done = "Approved" if result == asked.text else "Edited and approved"
+    note = f"{done} by {agent.actor.name}"[:200]
     return writing.write(agent, WriteRequest(change, note, clearance=Clearance.APPROVED, decision=decision))
 
 
@@ -100,39 +128,55 @@ def reject(agent: OpenAgent, proposal_id: int, seen_version: str, reason: str) -
     if not (reason := rejections.checked_reason(reason)):
         raise InvalidInput("Give a reason. Whoever proposed the change is told it.")
     reviewer = agent.actor.name
-    with _no_approval_under_way(agent), transaction.atomic():
-        proposal = find(agent, proposal_id)
-        decisions.check_pending(proposal)
-        _check_seen(proposal, seen_version)
+    with _no_write_under_way(agent), transaction.atomic():
+        proposal = _pending(agent, proposal_id, seen_version)
         decisions.close(proposal, ProposalStatus.REJECTED, by=reviewer, reply=reason)
         audit.record(reviewer, Action.DECIDE, f"Rejected {proposal}", agent.memory)
-        added = diff(proposal.base, proposal.content).added_lines()
-        decisions.remember_rejected(agent.memory, added, reason, reviewer)
-        # Take the change out of the caller's base too. Otherwise the merge would drop a second try silently.
-        for caller in agent.memory.callers.filter(session=proposal.session, key=proposal.caller):
-            undo = partial(overlaid, proposal.content, proposal.base)
-            caller.seen = Seen.load(caller.seen).changed_by(undo).dump()
-            caller.save(update_fields=["seen"])
+        asked = Prospect(proposal).diff
+        added, removed = tuple(asked.added_lines()), tuple(asked.removed_lines())
+        decisions.remember(
+            agent.memory, Decision(reviewer, reason=reason, rejected_lines=added, kept_lines=removed)
+        )
+        _take_out_of_base(agent, proposal)
+
+
+def revise(
+    agent: OpenAgent,
+    proposal_id: int,
+    seen_version: str,
+    text: str,
+    *,
+    file_version: str = "",
+    sides: Mapping[str, Side] | None = None,
+) -> writing.Saved:
+    """Replace the text of the actor's own proposal. An agent revises its own by writing again."""
+    proposal = _pending(agent, proposal_id, seen_version)
+    _require_author(agent, proposal)
+    change = _Merged(_known(agent, file_version, proposal), accept(text), sides or {})
+    return writing.write(agent, WriteRequest(change, revises=proposal))
+
+
+def caught_up(agent: OpenAgent, now: Prospect, seen_version: str, file_version: str, edited: str) -> str:
+    """Someone's edit of a proposal as it was shown, with what it and the file have gained since."""
+    proposal = now.proposal
+    revisions = (
+        each for each in proposal.revisions.reverse().iterator() if version_of(each.content) == seen_version
+    )
+    seen = proposal if seen_version == proposal.version else next(revisions, None)
+    if seen is None:
+        return edited
+    layout = agent.snapshot.layout
+    shown = overlaid(seen.base, seen.content, _known(agent, file_version, seen), layout)
+    return overlaid(shown, edited, now.text, layout)
 
 
 def withdraw(agent: OpenAgent, proposal: Proposal) -> bool:
     """Take back the actor's own proposal. False if it is no longer pending."""
-    with _no_approval_under_way(agent), transaction.atomic():
-        withdrawn = decisions.close(proposal, ProposalStatus.SUPERSEDED)
-        if withdrawn:
-            audit.record(agent.actor.name, Action.PROPOSE, f"Withdrew {proposal}", agent.memory)
+    _require_author(agent, proposal)
+    with _no_write_under_way(agent), transaction.atomic():
+        if withdrawn := holding.withdraw(agent, proposal):
+            _take_out_of_base(agent, proposal)
     return withdrawn
-
-
-def news_for(agent: OpenAgent, caller: Caller) -> list[Proposal]:
-    """The caller's pending proposals, and decisions that are new to it. Also marks those as delivered."""
-    # A stdio client gets a new key each time it starts, but should still hear of its earlier proposals.
-    own = Q(caller__startswith=Caller.STDIO) if caller.over_stdio else Q(caller=caller.key)
-    untold = agent.memory.proposals.filter(own, session=caller.session, told=False)
-    news = list(untold.order_by("pk")[:_MOST_NEWS])
-    if decided := [proposal.pk for proposal in news if proposal.status != ProposalStatus.PENDING]:
-        Proposal.objects.filter(pk__in=decided).update(told=True)
-    return news
 
 
 def describe(proposal: Proposal) -> dict[str, object]:
@@ -141,7 +185,7 @@ def describe(proposal: Proposal) -> dict[str, object]:
         "status": proposal.status,
         "author": proposal.author,
         "created_at": proposal.created_at.isoformat(),
-        "version": version_of(proposal.content),
+        "version": proposal.version,
         "content": proposal.content,
         "findings": [finding.describe() for finding in proposal.findings],
         "decided_by": proposal.decided_by or None,
@@ -149,21 +193,36 @@ def describe(proposal: Proposal) -> dict[str, object]:
     }
 
 
-def _check_not_own(agent: OpenAgent, proposal: Proposal) -> None:
-    """Someone who works alone may approve their own proposal, since nobody else could."""
-    if proposal.user and proposal.user == agent.actor.user and people.has_teammates():
-        audit.record(agent.actor.name, Action.REFUSAL, f"Approving their own {proposal}", agent.memory)
-        raise Forbidden("Nobody approves their own proposal. Ask a teammate to review it.")
+def _pending(agent: OpenAgent, proposal_id: int, seen_version: str) -> Proposal:
+    proposal = find(agent, proposal_id)
+    decisions.check_pending(proposal)
+    decisions.check_revision(proposal, seen_version)
+    return proposal
 
 
-def _check_seen(proposal: Proposal, seen_version: str) -> None:
-    if seen_version != version_of(proposal.content):
-        raise Conflict("This proposal is not the text that you saw. Look at it again.")
+def _require_author(agent: OpenAgent, proposal: Proposal) -> None:
+    if not is_author(agent.actor, proposal):
+        raise Forbidden(
+            f"Only its author can change {proposal}. Comment on it, or ask a reviewer to reject it."
+        )
+
+
+def _known(agent: OpenAgent, file_version: str, proposal: Proposal | Revision) -> str:
+    text = writing.known_text(agent, file_version) if file_version else None
+    return proposal.base if text is None else text
+
+
+def _take_out_of_base(agent: OpenAgent, proposal: Proposal) -> None:
+    """Otherwise the merge would silently drop its caller's second try."""
+    for caller in agent.memory.callers.filter(session=proposal.session, key=proposal.caller):
+        undo = partial(overlaid, proposal.content, proposal.base)
+        caller.seen = Seen.load(caller.seen).changed_by(undo).dump()
+        caller.save(update_fields=["seen"])
 
 
 @contextmanager
-def _no_approval_under_way(agent: OpenAgent) -> Iterator[None]:
-    """Wait for a running approval, and finish one whose process died."""
+def _no_write_under_way(agent: OpenAgent) -> Iterator[None]:
+    """Wait for a running approval or revision, and finish one whose process died."""
     location = agent.snapshot.location
     # Taking the lock would create a deleted agent's folder again.
     with nullcontext() if agent.record.gone else saving.locked(location):

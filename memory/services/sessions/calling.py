@@ -24,7 +24,7 @@ from memory.services.agents import opening
 from memory.services.sessions import activity, lifetime
 from memory.services.sessions.workspace import LiveWorkspace
 
-_CALLER_FIELDS = ("seen", "has_read", "last_seen_at")
+_CALLER_FIELDS = ("seen", "has_read", "heard_until", "last_seen_at")
 _EARLIER_CONNECTIONS = 3
 
 logger = logging.getLogger(__name__)

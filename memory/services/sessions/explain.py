@@ -11,7 +11,7 @@ from memory.core.errors import InvalidInput
 from memory.core.merge.diff import diff
 from memory.core.prompt.cut import budget_for
 from memory.core.text import folded, printable, split_lines
-from memory.models import Activity, Happening, Line, Proposal, ProposalStatus, Rejection, Version
+from memory.models import Activity, Happening, Line, Proposal, ProposalStatus, Rejection, Thread, Version
 from memory.services.access import OpenAgent
 from memory.services.agents import history, opening
 from memory.services.index import lines
@@ -34,6 +34,7 @@ class Fate(TextChoices):
     REMOVED = "removed", "Removed"
     HELD = "held", "Held for review"
     REJECTED = "rejected", "Rejected"
+    DROPPED = "dropped", "Kept out by a pin"
     IN_BUFFER = "in_buffer", "In the buffer"
     LEFT_BUFFER = "left_buffer", "Gone from the buffer"
 
@@ -51,6 +52,7 @@ class Trace:
     entry: Activity | None = None
     proposal: Proposal | None = None
     rejection: Rejection | None = None
+    thread: Thread | None = None
     session: str = ""
     served_at: datetime | None = None
 
@@ -93,7 +95,7 @@ def _at_likely_memories(agent: OpenAgent, stems: list[str]) -> list[OpenAgent]:
 
 def _answers(memories: list[OpenAgent], matches: _Matcher) -> list[Trace]:
     searches = [
-        *((find, each) for find in (_in_memory, _held, _rejected, _removed) for each in memories),
+        *((find, each) for find in (_in_memory, _held, _rejected, _dropped, _removed) for each in memories),
         *((find, memories[0]) for find in (_in_buffers, _left_buffers)),
     ]
     found = [
@@ -158,8 +160,13 @@ def _held(agent: OpenAgent, matches: _Matcher) -> Iterator[Trace]:
 
 
 def _rejected(agent: OpenAgent, matches: _Matcher) -> Iterator[Trace]:
-    found = (each for each in agent.memory.rejections.iterator() if matches(each.text))
+    found = (each for each in agent.memory.rejections.filter(removal=False).iterator() if matches(each.text))
     return (Trace(Fate.REJECTED, each.text, rejection=each) for each in found)
+
+
+def _dropped(agent: OpenAgent, matches: _Matcher) -> Iterator[Trace]:
+    found = (each for each in agent.memory.threads.exclude(dropped="").iterator() if matches(each.dropped))
+    return (Trace(Fate.DROPPED, each.dropped, thread=each) for each in found)
 
 
 def _removed(agent: OpenAgent, matches: _Matcher) -> Iterator[Trace]:

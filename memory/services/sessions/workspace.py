@@ -10,9 +10,9 @@ from memory.core.tools.workspace import Measures, Result
 from memory.core.writes.changes import Change
 from memory.core.writes.result import Written
 from memory.models import Caller
+from memory.services import decisions
 from memory.services.access import OpenAgent
-from memory.services.index import assessment
-from memory.services.review import open_findings, proposals
+from memory.services.review import open_findings, outcomes
 from memory.services.sessions import buffers
 from memory.services.writes import writing
 from memory.services.writes.request import WriteRequest
@@ -55,11 +55,11 @@ class LiveWorkspace:
         return Measures(memory.tokens, memory.token_limit, dropped), findings
 
     def news(self) -> list[Result]:
-        news = proposals.news_for(self.agent, self.caller)
-        return [{"id": each.pk, "status": each.status, "reason": each.reason} for each in news]
+        news = outcomes.news_for(self.agent, self.caller)
+        return [{"id": each.pk, "status": each.status, "reason": outcomes.told(each)} for each in news]
 
     def rejected(self) -> Mapping[str, str]:
-        return assessment.rejected(self.agent.memory)
+        return decisions.rulings(self.agent.memory).unwanted
 
     def write(self, change: Change, note: str = "", *, seen: str | None = None) -> Written:
         session = self.caller.session if self.agent.actor.uses_tools else ""

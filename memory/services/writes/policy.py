@@ -2,24 +2,23 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
-from django.db import transaction
-from django.utils import timezone
+from django.db.models import Q
 
 from memory.core.errors import Conflict, Frozen, InvalidInput
-from memory.core.findings import checks
-from memory.core.findings.kinds import Finding, risk_of
+from memory.core.findings import changes, checks
+from memory.core.findings.kinds import Finding, FindingKind
 from memory.core.merge import pins
-from memory.core.merge.diff import RowKind, diff
-from memory.core.merge.three_way import overlaid
-from memory.core.store import saving
-from memory.core.store.snapshot import Snapshot
-from memory.core.text import accept, join_lines, split_lines
+from memory.core.store import links, saving
+from memory.core.text import accept, printable
 from memory.core.writes.changes import Revised
-from memory.models import Action, Policy, Proposal, ProposalStatus
-from memory.services import audit, decisions, webhook
+from memory.models import Action, MemoryRecord, Policy, Proposal
+from memory.services import audit, decisions
 from memory.services.access import OpenAgent
-from memory.services.index import assessment, lines
+from memory.services.index import assessment, baseline, lines
+from memory.services.writes import holding
+from memory.services.writes.holding import Held
 from memory.services.writes.request import Clearance, WriteRequest
 
 
@@ -29,7 +28,8 @@ class Verdict:
     text: str  # with the pins enforced
     findings: tuple[Finding, ...] = ()
     remarks: tuple[str, ...] = ()
-    held: bool = False
+    dropped: tuple[pins.Dropped, ...] = ()
+    held: Held | None = None
     replaces: Proposal | None = None  # the writer's pending proposal, which this text takes into account
 
     @property
@@ -37,95 +37,88 @@ class Verdict:
         return any(finding.risky for finding in self.findings)
 
 
+def in_force(agent: OpenAgent) -> Policy:
+    """The strictest policy among the agents that share this file through links."""
+    location = agent.snapshot.location
+    file = Path(links.leads_to(location) or printable(str(location.memory_path)))
+    sharing = Q(link_target=str(file))
+    if file != location.memory_path:
+        sharing |= Q(agent__root=str(file.parent.parent), agent__folder=file.parent.name, name=file.name)
+    others = MemoryRecord.objects.filter(sharing, agent__gone=False).values_list("agent__policy", flat=True)
+    return max(map(Policy, [agent.record.policy, *others]), key=list(Policy).index)
+
+
 def judge(agent: OpenAgent, request: WriteRequest) -> Verdict:
-    policy = agent.record.policy
     current = agent.snapshot.text
     if request.clearance is Clearance.HAPPENED:
         revised = request.change.apply(agent.snapshot, current)
         return Verdict(revised, accept(revised.text))
+    policy = in_force(agent)
     if policy == Policy.FROZEN and request.clearance is not Clearance.OVERRIDING:
         audit.record(agent.actor.name, Action.REFUSAL, "A write to a frozen memory", agent.memory)
-        raise Frozen("This memory is frozen, so no write is accepted. An admin can change its policy.")
+        whose = (
+            "its policy" if agent.record.policy == policy else "the policy of the agent that shares its file"
+        )
+        raise Frozen(f"This memory is frozen, so no write is accepted. An admin can change {whose}.")
     if request.clearance is not Clearance.NONE:
         revised = request.change.apply(agent.snapshot, current)
         return Verdict(revised, saving.storable(agent.snapshot, revised.text))
-    may_be_held = policy == Policy.REVIEW or (policy == Policy.GUARDED and agent.actor.uses_tools)
-    if not may_be_held:
-        return _weigh(agent, request, current)
 
-    pending = agent.memory.proposals.filter(
-        status=ProposalStatus.PENDING, caller=agent.actor.caller_key, session=request.session
-    ).last()
-    verdict = _weigh(
-        agent, request, _with_proposal(agent.snapshot, pending, request.seen) if pending else current
-    )
-    if policy == Policy.GUARDED and pending and verdict.risky:
+    may_be_held = policy == Policy.REVIEW or (policy == Policy.GUARDED and agent.actor.uses_tools)
+    if may_be_held and not request.revises and (pending := holding.pending(agent, request.session)):
+        return _on_top_of(pending, agent, request, policy)
+    verdict = replace(_weigh(agent, request, current), replaces=request.revises)
+    is_held = verdict.text != current and (request.revises or (may_be_held and _waits(verdict, policy)))
+    return replace(verdict, held=Held(current, verdict.text)) if is_held else verdict
+
+
+def _on_top_of(pending: Proposal, agent: OpenAgent, request: WriteRequest, policy: Policy) -> Verdict:
+    current = agent.snapshot.text
+    still_pending = f"Your {pending} is still pending."
+    verdict = _weigh(agent, request, holding.with_proposal(agent.snapshot, pending, request.seen))
+    if policy == Policy.GUARDED and verdict.risky:
         with suppress(Conflict, InvalidInput):  # a harmless write need not wait behind the held one
             alone = _weigh(agent, request, current)
             if not alone.risky and alone.text != current:
-                return replace(alone, remarks=(*alone.remarks, f"Your {pending} is still pending."))
-    held = verdict.text != current and (policy == Policy.REVIEW or verdict.risky)
-    return replace(verdict, held=held, replaces=pending)
+                return replace(alone, remarks=(*alone.remarks, still_pending))
+    clashing = holding.with_open_clashes(agent.snapshot, pending, verdict.text)
+    if verdict.text == current or not _waits(verdict, policy):
+        if clashing:
+            return replace(verdict, remarks=(*verdict.remarks, still_pending))
+        return replace(verdict, replaces=pending)
+    if clashing:
+        remark = "Part of it clashes with a later change, which a reviewer will decide."
+        findings = _findings(agent, clashing.base, clashing.content)
+        verdict = replace(verdict, findings=findings, remarks=(*verdict.remarks, remark))
+    return replace(verdict, held=clashing or Held(current, verdict.text), replaces=pending)
 
 
-def hold(agent: OpenAgent, request: WriteRequest, verdict: Verdict) -> Proposal:
-    actor = agent.actor
-    older = verdict.replaces
-    if older and older.base == agent.snapshot.text and older.content == verdict.text:
-        return older
-    with transaction.atomic():
-        supersede(verdict)
-        audit.record(actor.name, Action.PROPOSE, "A write was held for review", agent.memory)
-        webhook.announce(agent.memory, "held", actor.name, verdict.findings)
-        return agent.memory.proposals.create(
-            base=agent.snapshot.text,
-            content=verdict.text,
-            author=actor.name,
-            source=actor.source,
-            user=actor.user,
-            caller=actor.caller_key,
-            session=request.session,
-            note=request.note,
-            stored_findings=assessment.stored(verdict.findings),
-            risk=risk_of(verdict.findings),
-            # It carries the older proposal's lines, so it keeps that one's place in the queue.
-            created_at=older.created_at if older else timezone.now(),
-        )
-
-
-def supersede(verdict: Verdict) -> None:
-    if verdict.replaces:
-        decisions.close(verdict.replaces, ProposalStatus.SUPERSEDED, told=True)
+def _waits(verdict: Verdict, policy: Policy) -> bool:
+    return policy == Policy.REVIEW or verdict.risky
 
 
 def _weigh(agent: OpenAgent, request: WriteRequest, with_proposal: str) -> Verdict:
-    current = agent.snapshot.text
-    revised = request.change.apply(agent.snapshot, with_proposal)
-    text = accept(revised.text)
-    remarks: list[str] = []
+    snapshot = agent.snapshot
+    revised = request.change.apply(snapshot, with_proposal)
+    text, remarks, dropped = pins.Enforced(accept(revised.text), [], [])
     if agent.actor.uses_tools:
-        text, remarks = pins.enforced(current, text, agent.snapshot.layout)
-    if (stored := saving.storable(agent.snapshot, text)) != text:
+        text, remarks, dropped = pins.enforced(snapshot.text, text, snapshot.layout)
+    if (stored := saving.storable(snapshot, text)) != text:
         remarks.append(
-            f"Empty entries and space around entries were left out, as {agent.snapshot.runtime.title} needs."
+            f"Empty entries and space around entries were left out, as {snapshot.runtime.title} needs."
         )
-        text = stored
-    findings = checks.brought_by(agent.snapshot, current, text, assessment.rejected(agent.memory))
+    return Verdict(revised, stored, _findings(agent, snapshot.text, stored), tuple(remarks), tuple(dropped))
+
+
+def _findings(agent: OpenAgent, before: str, after: str) -> tuple[Finding, ...]:
+    memory = agent.memory
+    found = checks.brought_by(agent.snapshot, before, after, decisions.rulings(memory))
+    if memory.unreviewed and all(each.kind is not FindingKind.MASS_DELETION for each in found):
+        accepted = baseline.accepted(memory)
+        if net := changes.mass_deletion(accepted, after):  # a few lines at a time add up
+            found += [each for each in net if each not in changes.mass_deletion(accepted, before)]
     if agent.actor.uses_tools:
-        findings += lines.removals_of_persons_lines(agent.memory, current, text)
-    return Verdict(revised, text, tuple(assessment.undismissed(agent.memory, findings)), tuple(remarks))
-
-
-def _with_proposal(snapshot: Snapshot, proposal: Proposal, seen: str | None) -> str:
-    """The file's text with a pending proposal applied. Where the two clash, the file wins.
-
-    A line that the proposal removes is left in if the caller has since been shown it again, because the
-    caller's new text then decides about it.
-    """
-    shown = set(split_lines(seen or ""))
-    base = []
-    for row in diff(proposal.base, proposal.content, snapshot.layout).rows:
-        removed = row.kind is RowKind.REMOVED and row.counterpart is None
-        if row.old_number and not (removed and row.text in shown):
-            base.append(row.text)
-    return overlaid(join_lines(base), snapshot.text, proposal.content, snapshot.layout)
+        found += lines.removals_of_persons_lines(memory, before, after)
+    elif not agent.may_review:
+        found += changes.lost_pins(before, after)
+    return tuple(assessment.undismissed(memory, found))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from memory.core.writes.changes import Change
+from memory.models import Proposal
 from memory.services.decisions import Decision
 from memory.services.receipts import Attempt
 
@@ -13,7 +14,7 @@ class Clearance(Enum):
 
     NONE = auto()
     APPROVED = auto()  # it is never held for review
-    HAPPENED = auto()  # it was made on another machine, so it is recorded as it is, and flagged
+    HAPPENED = auto()  # it was made elsewhere, so it is recorded as it is, and flagged
     OVERRIDING = auto()  # it also goes through when the memory is frozen, and needs no review afterwards
 
 
@@ -27,4 +28,5 @@ class WriteRequest:
     decision: Decision | None = None
     encoding: str | None = None  # of a file that is not UTF-8, as a person has recognised it
     removes_file: bool = False  # if no text is left
+    revises: Proposal | None = None  # the writer's own, which this text replaces whole
     attempt: Attempt | None = None  # of the editor, to save a draft

@@ -26,7 +26,7 @@ from memory.services import audit, database, decisions, purged_text, receipts
 from memory.services.access import OpenAgent
 from memory.services.decisions import Decision
 from memory.services.index import file_format, observing
-from memory.services.writes import policy
+from memory.services.writes import dropped_lines, holding, policy
 from memory.services.writes.policy import Verdict
 from memory.services.writes.request import Clearance, WriteRequest
 
@@ -94,18 +94,21 @@ def _attempt(agent: OpenAgent, request: WriteRequest, file: saving.LockedFile) -
     agent = replace(agent, memory=memory, snapshot=old)
     if request.decision and request.decision.proposal:
         decisions.check_pending(request.decision.proposal)
+    if request.revises:
+        decisions.check_pending(request.revises)
 
     verdict = policy.judge(agent, request)
     _check_not_purged(agent, verdict.text, request.note)
+    dropped_lines.report(agent, verdict.dropped)
     saved = Saved(old, verdict.revised, verdict.text, verdict.remarks, verdict.findings, agent=agent)
     if verdict.held:
-        proposal = policy.hold(agent, request, verdict)
+        proposal = holding.hold(agent, request, verdict.held, list(verdict.findings), verdict.replaces)
         receipts.issue(memory, request.attempt)
         return replace(saved, proposal_id=proposal.pk)
     decision = _decision(agent, request, verdict)
     removed = request.removes_file and not verdict.text
     if saving.is_in_file(old, verdict.text) and not removed:
-        policy.supersede(verdict)
+        _withdraw(agent, verdict, "Its author's latest revision left nothing to change.")
         if decision:
             decisions.carry_out(memory, decision)
         receipts.issue(memory, request.attempt)
@@ -142,6 +145,7 @@ def _decision(agent: OpenAgent, request: WriteRequest, verdict: Verdict) -> Deci
 
 def _intent(agent: OpenAgent, text: str, request: WriteRequest, decision: Decision | None) -> Intent:
     intent = Intent(memory_id=agent.memory.pk, content=text, note=request.note, created_at=timezone.now())
+    intent.by_reviewer = agent.may_review
     if request.attempt:
         intent.draft = request.attempt.draft
         intent.attempt = request.attempt.id
@@ -167,10 +171,15 @@ def _publish(file: saving.LockedFile, old: Snapshot, intent: Intent) -> None:
                 intents.delete()
 
 
+def _withdraw(agent: OpenAgent, verdict: Verdict, why: str) -> None:
+    if verdict.replaces:
+        holding.withdraw(agent, verdict.replaces, why)
+
+
 def _finish(agent: OpenAgent, verdict: Verdict, removed: bool) -> OpenAgent:
     location = agent.snapshot.location
     try:
-        policy.supersede(verdict)
+        _withdraw(agent, verdict, "Its author's latest revision needed no review, and was saved.")
         # The file and the intent are fsynced. The version row is not, since it can be rebuilt from them.
         memory, snapshot = observing.reindex(location, durable=False, expected=not removed)
     except (OperationalError, Unavailable) as error:

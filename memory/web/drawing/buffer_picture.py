@@ -19,7 +19,7 @@ class Slot:
 
 
 @dataclass(frozen=True)
-class Link:
+class Arc:
     pair: Pair
     letters: tuple[str, str]
     path: str
@@ -28,7 +28,7 @@ class Link:
 @dataclass(frozen=True)
 class Picture:
     slots: list[Slot]
-    links: list[Link]
+    links: list[Arc]
     tags: list[str]
     matching: int
 
@@ -59,8 +59,8 @@ def picture(buffer: Buffer, buffer_type: BufferType | None, tag: str) -> Picture
     return Picture(slots, links, sorted({tag for item in buffer.items for tag in item.tags}), matching)
 
 
-def _link(pair: Pair, upper: int, lower: int) -> Link:
+def _link(pair: Pair, upper: int, lower: int) -> Arc:
     top, bottom = (row * _ROW + _ROW // 2 for row in (upper, lower))
     bulge = max(-25, 35 - 10 * (lower - upper))  # a longer arc swings wider, so that arcs stay apart
     path = f"M100 {top} C{bulge} {top} {bulge} {bottom} 100 {bottom}"
-    return Link(pair, (ascii_uppercase[upper], ascii_uppercase[lower]), path)
+    return Arc(pair, (ascii_uppercase[upper], ascii_uppercase[lower]), path)

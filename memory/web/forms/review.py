@@ -1,5 +1,7 @@
 """What a reviewer sends."""
 
+import re
+
 from django import forms
 from django.http import QueryDict
 
@@ -9,6 +11,8 @@ from memory.web.forms.fields import ListField, TextField, split_commas
 
 class DecisionForm(forms.Form):
     version = forms.CharField()
+    file_version = forms.CharField(required=False)
+    by_enter = forms.BooleanField(required=False)
     edited = TextField(required=False)
     revert = ListField(required=False)
     reason = forms.CharField(required=False)
@@ -20,11 +24,23 @@ class SignOffForm(forms.Form):
     memory = forms.CharField(required=False, strip=False)
     since = forms.IntegerField(min_value=0, max_value=2**31 - 1)
     number = forms.IntegerField(min_value=1, max_value=2**31 - 1)
+    accepted = forms.CharField(required=False)
     revert = ListField(required=False)
 
     @classmethod
     def for_each_memory(cls, sent: QueryDict) -> list["SignOffForm"]:
         return [cls(sent, prefix=prefix) for prefix in dict.fromkeys(sent.getlist("prefix"))] or [cls(sent)]
+
+
+class BulkApprovalForm(forms.Form):
+    proposal = ListField(required=False)
+
+    def clean_proposal(self) -> dict[int, str]:
+        """The version that was seen of each, sent as "id:version"."""
+        found = [re.fullmatch(r"([0-9]{1,18}):(\w+)", each) for each in self.cleaned_data["proposal"]]
+        if not all(found):
+            raise forms.ValidationError("The selection is damaged. Reload the page.")
+        return {int(each[1]): each[2] for each in found if each}
 
 
 class PinForm(forms.Form):

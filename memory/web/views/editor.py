@@ -20,7 +20,7 @@ from memory.services.access import OpenAgent
 from memory.services.agents import edits, history, opening
 from memory.services.machines import registry
 from memory.services.sessions import buffers
-from memory.services.writes import drafts
+from memory.services.writes import drafts, holding
 from memory.web.drawing import resolver
 from memory.web.forms.agent import PulseForm, SaveForm
 from memory.web.http import Request, cleaned, confirm, opened
@@ -101,7 +101,8 @@ def convert(request: Request, address: str) -> HttpResponse:
 def _fingerprint(agent: OpenAgent) -> str:
     """Changes whenever the prompt or the notices beside the editor do."""
     arrivals = [(each.arrived, each.machine.last_seen_at) for each in registry.arrivals(agent)]
-    return version_of(f"{agent.memory.files_digest} {arrivals}")
+    proposal = holding.pending(agent)
+    return version_of(f"{agent.memory.files_digest} {arrivals} {proposal and proposal.version}")
 
 
 def _save(request: Request, address: str) -> HttpResponse:

@@ -10,6 +10,7 @@ from memory.core.messages import plural
 from memory.services.agents import fleet
 from memory.services.review import inbox
 from memory.web.forms.fleet import SelectionForm
+from memory.web.forms.review import BulkApprovalForm
 from memory.web.http import Request, actor, back, cleaned
 
 PAGE_SIZE = 50
@@ -24,6 +25,7 @@ def page(request: Request) -> HttpResponse:
     context = {
         "page": entries,
         "may_sign_off": any(entry.may_review and not entry.proposal for entry in entries),
+        "may_approve": any(entry.may_review and entry.proposal and entry.routine for entry in entries),
         "replies": queue.replies()[:PAGE_SIZE],
         "decided": inbox.own_proposals(actor(request))[:5],
         "chosen": chosen,
@@ -35,6 +37,14 @@ def page(request: Request) -> HttpResponse:
 
 @require_POST
 def sign_off(request: Request) -> HttpResponse:
-    count = inbox.sign_off_many(actor(request), cleaned(SelectionForm(request.POST))["seen"])
-    messages.success(request, f"Signed off {plural(count, 'agent')}.")
+    seen = cleaned(SelectionForm(request.POST))["seen"]
+    proposals = cleaned(BulkApprovalForm(request.POST))["proposal"]
+    if seen or not proposals:
+        messages.success(request, f"Signed off {plural(inbox.sign_off_many(actor(request), seen), 'agent')}.")
+    if proposals:
+        approved, refusals = inbox.approve_many(actor(request), proposals)
+        level = messages.WARNING if refusals else messages.SUCCESS
+        messages.add_message(
+            request, level, " ".join([f"Approved {plural(approved, 'proposal')}.", *refusals[:5]])
+        )
     return back(request, "inbox")

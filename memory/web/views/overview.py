@@ -10,6 +10,7 @@ from memory.models import Policy
 from memory.services.agents import agent_settings, fleet
 from memory.services.index import first_sight
 from memory.services.oversight import overview
+from memory.services.review import inbox
 from memory.web.forms.fleet import BulkPolicyForm
 from memory.web.http import Request, actor, back, cleaned
 
@@ -22,6 +23,7 @@ def page(request: Request) -> HttpResponse:
     context = {
         "total": counts[fleet.Shelf.ACTIVE],
         "figures": [(shelf, counts[shelf]) for shelf in fleet.HEALTH_SHELVES],
+        "proposals": inbox.Inbox(actor(request)).proposal_count(),
         "cut": fleet.most_cut(actor(request))[:10],
         "days": days,
         "indexing": indexing,

@@ -8,11 +8,16 @@ from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import trigger_client_event
 
 from memory.core.findings.kinds import FindingKind
+from memory.core.merge.clashes import MergeConflict
+from memory.core.merge.diff import ALL
 from memory.core.messages import plural
 from memory.core.text import split_lines
 from memory.models import Policy
-from memory.services.agents import agent_settings, edits, history, opening
+from memory.services.agents import agent_settings, edits, opening
+from memory.services.index import baseline
 from memory.services.review import comments, open_findings, proposals, rejections, signoff
+from memory.web import resolving
+from memory.web.forms.agent import chosen_sides
 from memory.web.forms.review import AgentSettingsForm, PinForm, SignOffForm
 from memory.web.http import Request, back, cleaned, confirm, opened
 
@@ -23,13 +28,13 @@ def page(request: Request, address: str) -> HttpResponse:
     memory = agent.memory
     readable = not agent.snapshot.error
     lines = dict(enumerate(split_lines(agent.snapshot.text), 1)) if readable else {}
-    signed_off = memory.baseline.number if memory.baseline else 0
     asked = request.GET.get("line", "")
     context = {
         "agent": agent,
         "tab": "review",
         "diff": signoff.net_change(memory),
-        "versions": history.versions(agent).filter(number__gt=signed_off)[:8],
+        "versions": baseline.undecided(memory).reverse()[:8],
+        "accepted_version": baseline.accepted_version(memory),
         "findings": open_findings.in_text(agent)[:50] if readable and agent.snapshot.has_file else [],
         "secret_waits": FindingKind.SECRET in memory.waiting_kinds,
         "flags": open_findings.flags(agent),
@@ -46,22 +51,39 @@ def page(request: Request, address: str) -> HttpResponse:
 @require_POST
 def sign_off(request: Request, address: str) -> HttpResponse:
     agent = opened(request, address)
-    forms = SignOffForm.for_each_memory(request.POST)
-    changes = 0
-    for sent in [cleaned(form) for form in forms]:
-        at_memory = opening.at_memory(agent, sent["memory"])
-        reason = request.POST.get("reason", "")
-        signoff.keep_and_revert(at_memory, sent["since"], sent["number"], set(sent["revert"]), reason)
-        changes += len(sent["revert"])
-    reverted = f", with {plural(changes, 'change')} reverted" if changes else ""
-    messages.success(request, f"Signed off {agent.memory.title}{reverted}.")
+    reverts_all = "revert_all" in request.POST
+    choices = [
+        signoff.Choice(
+            opening.at_memory(agent, sent["memory"]),
+            sent["since"],
+            sent["number"],
+            {ALL} if reverts_all else set(sent["revert"]),
+            sent["accepted"],
+        )
+        for sent in map(cleaned, SignOffForm.for_each_memory(request.POST))
+    ]
+    try:
+        signoff.decide(choices, request.POST.get("reason", ""), chosen_sides(request.POST))
+    except MergeConflict as conflict:
+        return resolving.page(request, agent, conflict, "As reverted")
+    count = sum(len(choice.reverted) for choice in choices)
+    reverted = (
+        f", with {'every change' if reverts_all else plural(count, 'change')} reverted" if count else ""
+    )
+    agent.record.refresh_from_db()
+    more = " It has more that waits." if agent.record.waiting_since else ""
+    messages.success(request, f"Signed off {agent.memory.title}{reverted}.{more}")
     return back(request, "inbox")
 
 
 @require_POST
 def revert(request: Request, address: str, number: int) -> HttpResponse:
     agent = opened(request, address)
-    confirm(request, signoff.revert_version(agent, number), f"Reverted version {number}.")
+    try:
+        saved = signoff.revert_version(agent, number, sides=chosen_sides(request.POST))
+    except MergeConflict as conflict:
+        return resolving.page(request, agent, conflict, f"Before version {number}")
+    confirm(request, saved, f"Reverted version {number}.")
     return back(request, reverse("review", args=[agent.address]))
 
 
@@ -102,7 +124,7 @@ def undo_dismissals(request: Request, address: str) -> HttpResponse:
 def forget_rejection(request: Request, address: str, rejection_id: int) -> HttpResponse:
     agent = opened(request, address)
     rejections.forget(agent, rejection_id)
-    messages.success(request, "The line may be written again.")
+    messages.success(request, "That decision is forgotten.")
     return redirect("review", agent.address)
 
 

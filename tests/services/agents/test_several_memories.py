@@ -43,8 +43,8 @@ def waiting():
 def revert_all(agent):
     memory = agent.memory
     ids = {row.change_id for row in signoff.net_change(memory).rows}
-    signoff.keep_and_revert(
-        agent, memory.baseline.number if memory.baseline else 0, memory.head.number, ids, ""
+    signoff.decide(
+        [signoff.Choice(agent, memory.baseline.number if memory.baseline else 0, memory.head.number, ids)]
     )
 
 

@@ -15,7 +15,7 @@ def test_a_rejected_line_that_returns_is_flagged_and_the_agent_gets_the_reason(r
     agent = live()
     answer = agent.update("- base\n- The staging box is called heron\n")
     if policy == "open":
-        signoff.keep_and_revert(open_agent(), 1, 2, {"new-2"}, "It was retired")
+        signoff.decide([signoff.Choice(open_agent(), 1, 2, {"new-2"})], "It was retired")
         assert queue() == []
     else:
         assert explain.explain(open_agent(), "heron").answers[0].fate == "held"

@@ -1,0 +1,83 @@
+"""Flags: what is risky about the changes that wait for a reviewer. A flag goes when its change is undone."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from memory.core.findings import changes
+from memory.core.findings.kinds import Finding, FindingKind
+from memory.models import Flag, MemoryRecord, Policy, Source, Version
+from memory.services import decisions, purged_text
+from memory.services.index import assessment, baseline, lines
+
+# A person's line or pin may itself be waiting. Its loss is then no net change, and still has to be seen.
+_OUTLASTING = (FindingKind.PIN_CHANGED, FindingKind.PERSONS_LINE_REMOVED)
+
+
+def update(memory: MemoryRecord, before: str, version: Version, *, by_reviewer: bool) -> list[Finding]:
+    """Bring the flags up to date with a new version, and return the new ones."""
+    after = version.text.content
+    accepted = baseline.accepted(memory)
+    on_the_whole = changes.in_change(accepted, after, decisions.rulings(memory))
+    flags = list(memory.flags.select_related("version").order_by("pk"))
+    undone = _undone(memory, flags, after) | ({*FindingKind} - {*_OUTLASTING} if after == accepted else set())
+    # What the net diff shows is worked out anew each time.
+    renewed = {FindingKind.REJECTED_BEFORE, *(finding.kind for finding in on_the_whole)}
+    current = {finding.key: finding for finding in on_the_whole}
+    for flag in flags:
+        if finding := current.pop(flag.finding.key, None):
+            _refresh(flag, finding)
+        elif flag.finding.kind in undone | renewed:
+            flag.delete()
+    new = list(current.values())
+    if not version.decided:
+        own = _of_one_version(memory, before, version, by_reviewer)
+        new += [finding for finding in own if finding.kind not in undone | renewed]
+    new = assessment.undismissed(memory, new)
+    add(version, new)
+    return new
+
+
+def add(version: Version, findings: Iterable[Finding]) -> None:
+    Flag.objects.bulk_create(
+        Flag(memory=version.memory, version=version, stored_finding=each)
+        for each in assessment.stored(findings)
+    )
+
+
+def _of_one_version(memory: MemoryRecord, before: str, version: Version, by_reviewer: bool) -> list[Finding]:
+    after = version.text.content
+    found = changes.mass_deletion(before, after)
+    if version.has_happened:
+        found += changes.changed_pins(before, after)
+    elif not by_reviewer:
+        found += changes.lost_pins(before, after)
+    if version.source == Source.TOOL:
+        found += lines.removals_of_persons_lines(memory, before, after)
+    if version.has_happened and memory.agent.policy in (Policy.REVIEW, Policy.FROZEN):
+        message = f"The file was edited from outside, which the {memory.agent.policy} policy cannot hold."
+        found.append(Finding.about(FindingKind.OUTSIDE_EDIT, None, str(version.pk), message))
+    if version.source == Source.OUTSIDE and (number := purged_text.purged_line(after, known=before)):
+        message = "Purged text is back. Purge it again."
+        found.append(Finding.about(FindingKind.SECRET, number, str(version.pk), message))
+    return found
+
+
+def _undone(memory: MemoryRecord, flags: list[Flag], text: str) -> set[FindingKind]:
+    """The kinds of loss of which nothing is left, counting from before the first flag of each."""
+    losses: dict[FindingKind, Callable[[str, str], list[Finding]]] = {
+        FindingKind.MASS_DELETION: changes.mass_deletion,
+        FindingKind.PIN_CHANGED: changes.changed_pins,
+        FindingKind.PERSONS_LINE_REMOVED: partial(lines.removals_of_persons_lines, memory),
+    }
+    first = {flag.finding.kind: flag.version for flag in reversed(flags)}
+    return {
+        kind
+        for kind in first.keys() & losses.keys()
+        if not losses[kind](baseline.text_before(first[kind]), text)
+    }
+
+
+def _refresh(flag: Flag, finding: Finding) -> None:
+    if finding != flag.finding:  # its line has moved
+        flag.stored_finding = finding.dump()
+        flag.save(update_fields=["stored_finding"])

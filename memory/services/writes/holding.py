@@ -1,0 +1,103 @@
+"""A writer's pending proposal: how their next write builds on it, and becomes its next revision."""
+
+from dataclasses import dataclass
+
+from django.db import transaction
+
+from memory.core.findings.kinds import Finding, risk_of
+from memory.core.markdown.layout import SEPARATOR
+from memory.core.merge.diff import diff
+from memory.core.merge.three_way import merge, overlaid
+from memory.core.store.snapshot import Snapshot
+from memory.core.text import join_lines, split_lines
+from memory.models import Action, Proposal, ProposalStatus
+from memory.services import audit, decisions, webhook
+from memory.services.access import OpenAgent
+from memory.services.index import assessment
+from memory.services.writes.request import WriteRequest
+
+
+@dataclass(frozen=True)
+class Held:
+    """The texts of a proposal's next revision."""
+
+    base: str
+    content: str
+
+
+def pending(agent: OpenAgent, session: str = "") -> Proposal | None:
+    own = agent.memory.proposals.filter(caller=agent.actor.caller_key, session=session)
+    return own.filter(status=ProposalStatus.PENDING).last()
+
+
+def with_proposal(snapshot: Snapshot, proposal: Proposal, seen: str | None) -> str:
+    """The file's text with a pending proposal applied. Where the two clash, the file wins.
+
+    A line that the proposal removes is left in if the caller has since been shown it again, because the
+    caller's new text then decides about it.
+    """
+    shown = set(split_lines(seen or ""))
+    rows = diff(proposal.base, proposal.content, snapshot.layout).rows
+    base = [row.text for row in rows if row.old_number and not (row.is_removal and row.text in shown)]
+    return overlaid(join_lines(base), snapshot.text, proposal.content, snapshot.layout)
+
+
+def with_open_clashes(snapshot: Snapshot, proposal: Proposal, text: str) -> Held | None:
+    """`text` as a revision in which the proposal's clashes with the file stay. None if none does.
+
+    A clash is settled only by a text that changes the file's side of it.
+    """
+    layout = snapshot.layout
+    result = merge(proposal.base, proposal.content, snapshot.text, layout)
+    kept = set(split_lines(text))
+    still_open = {clash for clash in result.clashes if kept.issuperset(set(clash.theirs) - {"", SEPARATOR})}
+    if not still_open:
+        return None
+    files_side = result.text_with(lambda clash: clash.theirs)
+    as_it_was = result.text_with(lambda clash: clash.base if clash in still_open else clash.theirs)
+    as_proposed = result.text_with(lambda clash: clash.mine if clash in still_open else clash.theirs)
+    return Held(
+        overlaid(files_side, as_it_was, snapshot.text, layout),
+        overlaid(files_side, as_proposed, text, layout),
+    )
+
+
+@transaction.atomic
+def hold(
+    agent: OpenAgent, request: WriteRequest, held: Held, findings: list[Finding], proposal: Proposal | None
+) -> Proposal:
+    """Open a proposal, or revise the writer's pending one."""
+    actor = agent.actor
+    if proposal is None:
+        proposal = Proposal(
+            memory=agent.memory,
+            author=actor.name,
+            source=actor.source,
+            user=actor.user,
+            caller=actor.caller_key,
+            session=request.session,
+        )
+    elif Held(proposal.base, proposal.content) == held:
+        return proposal
+    else:
+        proposal.revisions.create(base=proposal.base, content=proposal.content, note=proposal.note)
+    detail = f"Revised {proposal}" if proposal.pk else "A write was held for review"
+    proposal.base = held.base
+    proposal.content = held.content
+    proposal.note = request.note or proposal.note
+    proposal.stored_findings = assessment.stored(findings)
+    proposal.risk = risk_of(findings)
+    proposal.save()
+    audit.record(actor.name, Action.PROPOSE, detail, agent.memory)
+    webhook.announce(agent.memory, "held", actor.name, findings)
+    return proposal
+
+
+@transaction.atomic
+def withdraw(agent: OpenAgent, proposal: Proposal, why: str = "") -> bool:
+    """The author's own decision. False if the proposal is no longer pending."""
+    name = agent.actor.name
+    withdrawn = decisions.close(proposal, ProposalStatus.SUPERSEDED, by=name, reply=why, told=True)
+    if withdrawn:
+        audit.record(name, Action.PROPOSE, f"Withdrew {proposal}", agent.memory)
+    return withdrawn
