@@ -7,6 +7,7 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 NODE_PACKAGES := axe-core@4.14.1 @modelcontextprotocol/server-filesystem@2026.8.31
 CLAUDE_CODE := @anthropic-ai/claude-code@2.1.358
+CODEX := @openai/codex@0.177.3
 HERMES := hermes-agent==0.19.0
 
 .PHONY: run demo login-link test lint bench soak fuzz clients
@@ -71,7 +72,7 @@ clients: .venv/installed-dev .venv/clients/installed
 # Of Hermes, only the memory store is run, which needs none of its dependencies that we lack.
 .venv/clients/installed: .venv/created Makefile
 	npm install --prefix .venv/clients --no-save --no-package-lock --ignore-scripts --no-audit --no-fund \
-		--loglevel error $(CLAUDE_CODE)
+		--loglevel error $(CLAUDE_CODE) $(CODEX)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --upgrade \
 		--target .venv/clients/hermes $(HERMES)
 	@touch $@

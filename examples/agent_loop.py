@@ -9,26 +9,39 @@ python examples/agent_loop.py
 import json
 import os
 import sys
+from urllib.error import HTTPError, URLError
 from urllib.request import Request, urlopen
 
 from memory import Agent, tool_schemas
 
 MOST_STEPS = 8
-# The loop ticks once a turn, so the model is not offered that tool.
+# `begin_turn` ticks, so the model is not offered that tool.
 TOOLS = [tool for tool in tool_schemas("openai") if tool["function"]["name"] != "tick_buffer"]
+OPTIONS = {"tools": TOOLS}
 
 
 def complete(messages):
     request = Request(
         os.environ["OPENAI_BASE_URL"].rstrip("/") + "/chat/completions",
-        json.dumps({"model": os.environ["OPENAI_MODEL"], "messages": messages, "tools": TOOLS}).encode(),
+        json.dumps({"model": os.environ["OPENAI_MODEL"], "messages": messages, **OPTIONS}).encode(),
         {
             "Authorization": f"Bearer {os.environ.get('OPENAI_API_KEY', '')}",
             "Content-Type": "application/json",
+            "User-Agent": "wunderland-memory-example",
         },
     )
-    with urlopen(request, timeout=120) as response:
-        return json.load(response)["choices"][0]["message"]
+    try:
+        with urlopen(request, timeout=120) as response:
+            return json.load(response)["choices"][0]["message"]
+    except HTTPError as error:
+        body = error.read().decode(errors="replace")
+        # OpenAI's newest models take tools here only with reasoning off. Others refuse that setting.
+        if "reasoning_effort" in body and "reasoning_effort" not in OPTIONS:
+            OPTIONS["reasoning_effort"] = "none"
+            return complete(messages)
+        sys.exit(f"The model's endpoint answered {error.code}: {body}")
+    except URLError as error:
+        sys.exit(f"The model's endpoint did not answer: {error.reason}. Check OPENAI_BASE_URL.")
 
 
 def run_tool(agent, function):
@@ -39,9 +52,11 @@ def run_tool(agent, function):
     return json.dumps(agent.call_tool({"name": function["name"], "input": arguments}))
 
 
-def take_turn(agent, conversation):
+def take_turn(agent, conversation, message):
+    conversation.append({"role": "user", "content": message})
+    prompt = agent.begin_turn(message)
     for _ in range(MOST_STEPS):
-        reply = complete([{"role": "system", "content": agent.build_prompt().text}, *conversation])
+        reply = complete([{"role": "system", "content": prompt.text}, *conversation])
         conversation.append(reply)
         if not reply.get("tool_calls"):
             return reply["content"]
@@ -49,18 +64,16 @@ def take_turn(agent, conversation):
             conversation.append(
                 {"role": "tool", "tool_call_id": call["id"], "content": run_tool(agent, call["function"])}
             )
+        prompt = agent.build_prompt()  # the tools may have changed it
     return "(The model kept calling tools.)"
 
 
 def main():
-    agent = Agent.connect(
-        os.environ["WUNDERLAND_URL"], os.environ["WUNDERLAND_TOKEN"], session="example-loop"
-    )
+    url, token = os.environ["WUNDERLAND_URL"], os.environ["WUNDERLAND_TOKEN"]
     conversation = []
-    for line in sys.stdin:
-        conversation.append({"role": "user", "content": line.strip()})
-        print(take_turn(agent, conversation), flush=True)
-        agent.buffer.tick_buffer()
+    with Agent.connect(url, token, session="example-loop") as agent:
+        for line in sys.stdin:
+            print(take_turn(agent, conversation, line.strip()), flush=True)
 
 
 if __name__ == "__main__":

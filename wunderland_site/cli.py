@@ -5,10 +5,8 @@ import io
 import os
 import sys
 from importlib import import_module
-from importlib.metadata import version
 
 from memory.core.errors import WunderlandError
-from wunderland_site import data_folder
 
 COMMANDS = (
     "serve",
@@ -19,6 +17,7 @@ COMMANDS = (
     "read",
     "write",
     "prompt",
+    "turn",
     "tool",
     "mcp",
     "token",
@@ -32,6 +31,8 @@ COMMANDS = (
     "fetch-vocab",
     "doctor",
 )
+# These work through a server when WUNDERLAND_URL and WUNDERLAND_TOKEN are set.
+_AGENT_COMMANDS = ("read", "write", "prompt", "turn", "tool", "mcp")
 
 
 def main() -> None:
@@ -53,8 +54,28 @@ def main() -> None:
 
 
 def _run(arguments: list[str]) -> None:
+    if module := _module_without_django(arguments[0] if arguments else ""):
+        import_module(module).main(arguments)
+    else:
+        _run_with_django(arguments)
+
+
+def _module_without_django(command: str) -> str | None:
+    """The module whose `main` runs this command, given all the arguments. None if Django runs it."""
+    has_server = all(os.environ.get(name, "").strip() for name in ("WUNDERLAND_URL", "WUNDERLAND_TOKEN"))
+    modules = {
+        **dict.fromkeys(_AGENT_COMMANDS if has_server else (), "memory.shell.remote"),
+    }
+    return modules.get(command)
+
+
+def _run_with_django(arguments: list[str]) -> None:
+    from importlib.metadata import version
+
     import django
     from django.core.management import execute_from_command_line
+
+    from wunderland_site import data_folder
 
     if arguments == ["--version"]:
         sys.stdout.write(version("wunderland-memory") + "\n")

@@ -132,7 +132,7 @@ CONTENT_SECURITY_POLICY = {
     }
 }
 # A form encodes each line end as six bytes, so the largest allowed memory can need this much.
-DATA_UPLOAD_MAX_MEMORY_SIZE = 7 * limits.FILE_BYTES
+DATA_UPLOAD_MAX_MEMORY_SIZE = limits.REQUEST_BYTES
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # the resolver sends one for each part
 
 USE_I18N = False

@@ -15,6 +15,7 @@ from memory.api.paging import Paging
 from memory.api.schemas import answers
 from memory.core.errors import Forbidden, InvalidInput, Stale
 from memory.core.findings.kinds import Finding
+from memory.core.text import turn_message
 from memory.core.tools import buffer_tools, table
 from memory.core.tools.workspace import Result
 from memory.models import AgentRecord, Proposal, Version
@@ -54,6 +55,13 @@ def get_prompt(request: ApiRequest, id: str, session: str = "", budget: int | No
     """The prompt for this turn. The caller counts as having seen it."""
     agent = opening.open_agent(id, request.auth)
     return asdict(calling.serve_prompt(agent, session, budget))
+
+
+@router.post("/agents/{id}/turn", response=answers(schemas.Prompt))
+def begin_turn(request: ApiRequest, id: str, body: schemas.Turn, session: str = "") -> Result:
+    """Tick the buffer, and return the prompt for the user's message. A read-only token ticks nothing."""
+    agent = opening.open_agent(id, request.auth)
+    return asdict(calling.begin_turn(agent, session, turn_message(body.message), body.budget))
 
 
 @router.get("/agents/{id}/memory", response={**answers(schemas.Memory), 304: None})

@@ -3,9 +3,10 @@
 from typing import Any, Literal
 
 from ninja import Schema
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
-from memory.core.tools.table import TOOLS
+from memory.core.tools.table import TOOLS, Group
+from memory.services.sessions import commands
 
 
 class Problem(Schema):
@@ -61,6 +62,30 @@ class Prompt(Schema):
     runtime_section: str
     persistent: PersistentMemory
     memories: list[CarriedMemory]
+
+
+class Turn(Schema):
+    model_config = ConfigDict(extra="forbid")
+
+    message: str = Field("", description="What the user said. It is not stored.")
+    budget: int | None = None
+
+
+class Invocation(Schema):
+    model_config = ConfigDict(extra="forbid")
+
+    command: commands.Name
+    memory: str = ""
+    session: str | None = None
+    budget: int | None = None
+    text: str = ""
+    base_version: str | None = None
+    note: str = ""
+    message: str | None = None
+    from_hook: bool = False
+    call: Any = None
+    tools: Group = "all"
+    connection: str = Field("", pattern="^[0-9a-f]{0,16}$")
 
 
 class Finding(Schema):

@@ -11,11 +11,12 @@ from django.urls import path, reverse
 from django.views.decorators.http import require_safe
 from ninja import Swagger
 
-from memory.api import agents
+from memory.api import agents, commands
 from memory.api.base import api, error_response
 from memory.core.errors import HttpRefusal
 
 api.add_router("", agents.router)
+api.add_router("", commands.router)
 
 
 @require_safe

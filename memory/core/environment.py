@@ -10,7 +10,7 @@ from memory.core.errors import InvalidInput
 
 ENCODINGS = ("o200k_base", "cl100k_base")
 
-_WORKSPACE_VARIABLES = ("WUNDERLAND_WORKSPACES_DIR", "AGENTOS_WORKSPACES_DIR", "AGENTOS_AGENT_WORKSPACES_DIR")
+WORKSPACE_VARIABLES = ("WUNDERLAND_WORKSPACES_DIR", "AGENTOS_WORKSPACES_DIR", "AGENTOS_AGENT_WORKSPACES_DIR")
 _VARIABLES = (
     "HOME",
     "USERPROFILE",
@@ -20,7 +20,7 @@ _VARIABLES = (
     "WUNDERLAND_ENCODING",
     "WUNDERLAND_OFFLINE",
     "WUNDERLAND_TOKEN_BUDGET",
-    *_WORKSPACE_VARIABLES,
+    *WORKSPACE_VARIABLES,
 )
 
 
@@ -45,7 +45,7 @@ def environment() -> Environment:
 def _parse(values: tuple[str | None, ...]) -> Environment:
     given = {name: (value or "").strip() for name, value in zip(_VARIABLES, values, strict=True)}
     runtime_home = _folder("~/.wunderland")
-    workspaces = next(filter(None, map(given.get, _WORKSPACE_VARIABLES)), "~/Documents/AgentOS/agents")
+    workspaces = next(filter(None, map(given.get, WORKSPACE_VARIABLES)), "~/Documents/AgentOS/agents")
     runtime_root = _folder(Path(workspaces, "agents"))
     roots = [_folder(part) for part in given["WUNDERLAND_AGENTS_DIR"].split(os.pathsep) if part]
     data_dir = _folder(given["WUNDERLAND_DATA_DIR"] or runtime_home / "memory-dashboard")

@@ -1,7 +1,8 @@
 """The one family of application errors. Each message names the cause and the fix."""
 
+from collections.abc import Mapping
 from http import HTTPStatus
-from typing import ClassVar
+from typing import Any, ClassVar
 
 
 class WunderlandError(Exception):
@@ -140,6 +141,8 @@ _BY_CODE = {
         Forbidden,
         RateLimited,
         Unreadable,
+        Frozen,
+        Sealed,
         Unavailable,
     )
 }
@@ -150,6 +153,8 @@ def failure(error: WunderlandError) -> dict[str, object]:
     return {"success": False, "error": error.describe()}
 
 
-def from_code(code: str, message: str) -> WunderlandError:
-    """Rebuild an error from the code and the message in such a body."""
+def from_code(code: str, message: str, details: Mapping[str, Any] | None = None) -> WunderlandError:
+    """Rebuild an error from the code, the message and the other keys in such a body."""
+    if code == Stale.code and details and "content" in details:
+        return Stale(message, details["content"], details["version"])
     return _BY_CODE.get(code, WunderlandError)(message)

@@ -111,6 +111,13 @@ def printable(text: str) -> str:
     return _NOT_TEXT.sub("\ufffd", text)
 
 
+def turn_message(message: object) -> str:
+    """The start of a user's message. Whatever they typed or pasted, their turn must not fail on it."""
+    if not isinstance(message, str):
+        raise InvalidInput("The message must be text.")
+    return printable(message[: limits.MESSAGE_CHARACTERS])
+
+
 def folded(text: str) -> str:
     """The form in which texts are searched: neither case nor the way an accent is encoded matters."""
     return unicodedata.normalize("NFKC", text).casefold()

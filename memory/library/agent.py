@@ -3,6 +3,7 @@ from typing import Any, Protocol, Self
 
 from memory.core.prompt.assembly import AgentPrompt
 from memory.core.store.catalog import Catalog, make_folder
+from memory.core.text import turn_message
 from memory.core.tools.workspace import Result
 from memory.core.writes.changes import Replace
 from memory.library.buffer_client import AgentBuffer, BufferClient
@@ -13,6 +14,10 @@ class _Backend(Protocol):
     def call_tool(self, call: object) -> Result: ...
 
     def prompt(self, budget: int | None) -> AgentPrompt: ...
+
+    def turn(self, message: str, budget: int | None) -> AgentPrompt: ...
+
+    def close(self) -> None: ...
 
 
 class Agent:
@@ -55,6 +60,20 @@ class Agent:
     def build_prompt(self, budget: int | None = None) -> AgentPrompt:
         """The prompt for this turn, from the file as it is now. The agent counts as having seen it."""
         return self._backend.prompt(budget)
+
+    def begin_turn(self, message: str, budget: int | None = None) -> AgentPrompt:
+        """Tick the buffer, and return the prompt for the user's message, which is not stored."""
+        return self._backend.turn(turn_message(message), budget)
+
+    def close(self) -> None:
+        """Close the connection that `connect` keeps. A later call opens another."""
+        self._backend.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def __repr__(self) -> str:
         return f"<Agent {self.id}>"

@@ -20,7 +20,7 @@ from memory.core.store.catalog import Catalog
 from memory.core.store.location import Location
 from memory.core.store.snapshot import Snapshot, load_config
 from memory.core.text import accept, version_of
-from memory.core.tools import table
+from memory.core.tools import table, ticking
 from memory.core.tools.seen import Seen
 from memory.core.tools.workspace import Measures, Result
 from memory.core.writes.changes import Change
@@ -58,15 +58,23 @@ class LocalWorkspace:
     def call_tool(self, call: object) -> Result:
         return table.answer(lambda: self.call(call))
 
-    def prompt(self, budget: int | None) -> AgentPrompt:
+    def turn(self, message: str, budget: int | None) -> AgentPrompt:
+        with self._lock:
+            ticking.begin_turn(self, budget)
+            return self.prompt(budget, message)
+
+    def prompt(self, budget: int | None, message: str = "") -> AgentPrompt:
         with self._lock:
             built = self._built
             if built is None or not self._still_holds(built, budget):
-                built = self._build(budget)
+                built = self._build(budget, message)
             if self._shown != (built, self.seen):
                 self.seen = self.seen.after_prompt(built.snapshot.text, built.cut)
                 self._shown = built, self.seen
             return built.prompt
+
+    def close(self) -> None:
+        """It holds nothing open."""
 
     def read(self) -> Snapshot:
         return self.current()
@@ -126,7 +134,8 @@ class LocalWorkspace:
         if len(self._texts) > _REMEMBERED_VERSIONS:
             del self._texts[next(iter(self._texts))]
 
-    def _build(self, budget: int | None) -> _Built:
+    def _build(self, budget: int | None, message: str) -> _Built:
+        """The message does not affect the prompt yet. Once it does, it belongs in `inputs`."""
         location = self._locate()
         settings = environment()
         stamps = {path: files.stamp(path) for path in location.runtime.inputs(location.memory)}

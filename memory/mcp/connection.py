@@ -1,13 +1,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from memory.services.access import OpenAgent
+from memory.core.tools.workspace import Result
 
 
 @dataclass(frozen=True)
 class Connection:
-    """What a transport knows of its client. Over HTTP, each request has its own."""
+    """How a transport reaches its client's agent. Over HTTP, each request has its own."""
 
-    open_agent: Callable[[], OpenAgent]
-    session: str
+    call_tool: Callable[[object], Result]
+    read_memory: Callable[[], str]
+    prompt: Callable[[], str]
     read_only: bool = False

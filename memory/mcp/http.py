@@ -16,7 +16,7 @@ from memory.mcp.connection import Connection
 from memory.services import database
 from memory.services.accounts import access_tokens
 from memory.services.agents import opening
-from memory.services.sessions import lifetime
+from memory.services.sessions import calling, lifetime
 
 if TYPE_CHECKING:
     from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -84,7 +84,16 @@ def _identify(scope: Any) -> Connection:
     query = QueryDict(scope["query_string"])
     session = lifetime.checked_session(query.get("session", ""))
     open_agent = partial(opening.open_own, actor, query.get("agent", ""), query.get("memory", ""))
-    return Connection(open_agent, session, actor.read_only)
+
+    def call_tool(call: object) -> dict[str, Any]:
+        return database.in_worker(lambda: calling.call_tool(open_agent(), session, call))
+
+    return Connection(
+        call_tool=call_tool,
+        read_memory=lambda: call_tool({"name": "read_working_memory"})["content"],
+        prompt=lambda: database.in_worker(lambda: calling.serve_prompt(open_agent(), session).text),
+        read_only=actor.read_only,
+    )
 
 
 def _host_of(origin: str) -> str:

@@ -13,11 +13,9 @@ from mcp.server import Server, ServerRequestContext
 
 from memory.core.errors import InvalidInput, WunderlandError, failure
 from memory.core.messages import quoted
-from memory.core.tools import table
+from memory.core.tools import guidance, table
 from memory.core.tools.definition import Effect, Tool
 from memory.mcp.connection import Connection
-from memory.services import database
-from memory.services.sessions import calling
 
 _T = TypeVar("_T")
 _Context = ServerRequestContext[Any, Any]
@@ -26,18 +24,6 @@ MEMORY_URI = "memory://working-memory.md"
 PROMPT_URI = "memory://prompt"
 PROMPT_NAME = "working_memory"
 NOT_UTF8 = "wunderland-memory/not-utf8"  # the stdio transport sets this in the `_meta` of such a request
-
-_MEMORY_INSTRUCTIONS = """\
-You have a memory file that lasts between conversations.
-- Read it with read_working_memory when a conversation starts, and before you rewrite it.
-- Save a lasting preference, decision or correction as soon as you learn it, with edit_working_memory.
-- Keep it short, with what matters most at the top: only its first lines may reach your prompt.
-- Never save a secret.
-- Read the notes in each answer. They say what was kept, cut or removed."""
-_BUFFER_INSTRUCTIONS = """\
-You have a small buffer for what matters only in this session.
-- Put such things in it with store_item, and rehearse_item those that you still need.
-- Call tick_buffer once at the end of each turn, and consolidate_item for a candidate worth keeping."""
 
 _RESOURCES = [
     types.Resource(
@@ -53,17 +39,21 @@ _PROMPT = types.Prompt(
 
 
 def build(
-    connection_of: Callable[[_Context], Connection], threads: Executor, tools: table.Group = "all"
+    connection_of: Callable[[_Context], Connection],
+    threads: Executor,
+    tools: table.Group = "all",
+    *,
+    model_ticks: bool = True,
 ) -> Server[Any]:
-    handlers = _Handlers(connection_of, threads, tools)
-    instructions = {"memory": _MEMORY_INSTRUCTIONS, "buffer": _BUFFER_INSTRUCTIONS}
+    handlers = _Handlers(connection_of, threads, table.tools_in(tools, model_ticks=model_ticks))
     return Server(
         "wunderland-memory",
         version=version("wunderland-memory"),
-        instructions="\n\n".join(text for group, text in instructions.items() if tools in (group, "all")),
+        instructions=guidance.instructions(tools, model_ticks=model_ticks),
         on_list_tools=handlers.list_tools,
         on_call_tool=handlers.call_tool,
         on_list_resources=handlers.list_resources,
+        on_list_resource_templates=handlers.list_resource_templates,
         on_read_resource=handlers.read_resource,
         on_list_prompts=handlers.list_prompts,
         on_get_prompt=handlers.get_prompt,
@@ -72,7 +62,7 @@ def build(
 
 class _Handlers:
     def __init__(
-        self, connection_of: Callable[[_Context], Connection], threads: Executor, tools: table.Group
+        self, connection_of: Callable[[_Context], Connection], threads: Executor, tools: list[Tool]
     ) -> None:
         self.connection_of = connection_of
         self.threads = threads
@@ -80,16 +70,12 @@ class _Handlers:
 
     async def list_tools(self, context: _Context, _: object) -> types.ListToolsResult:
         connection = self.connection_of(context)
-        tools = [
-            tool
-            for tool in table.tools_in(self.tools)
-            if tool.effect is Effect.READS or not connection.read_only
-        ]
+        tools = [tool for tool in self.tools if tool.effect is Effect.READS or not connection.read_only]
         return types.ListToolsResult(tools=[_described(tool) for tool in tools])
 
     async def call_tool(self, context: _Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         call = partial(
-            _call, self.connection_of(context), {"name": params.name, "input": params.arguments}, self.tools
+            self.connection_of(context).call_tool, {"name": params.name, "input": params.arguments}
         )
         answer: dict[str, Any]
         if NOT_UTF8 in (params.meta or {}):
@@ -97,20 +83,24 @@ class _Handlers:
                 InvalidInput("The call is not valid UTF-8, so nothing was done. Send it as UTF-8.")
             )
         else:
-            answer = await self._in_thread(lambda: table.answer(partial(database.in_worker, call)))
+            answer = await self._in_thread(partial(table.answer, call))
         text = types.TextContent(text=json.dumps(answer, ensure_ascii=False))
         return types.CallToolResult(content=[text], structured_content=answer, is_error=not answer["success"])
 
     async def list_resources(self, *_: object) -> types.ListResourcesResult:
         return types.ListResourcesResult(resources=_RESOURCES)
 
+    async def list_resource_templates(self, *_: object) -> types.ListResourceTemplatesResult:
+        return types.ListResourceTemplatesResult(resource_templates=[])
+
     async def read_resource(
         self, context: _Context, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
-        reader = {MEMORY_URI: _memory, PROMPT_URI: _prompt}.get(params.uri)
+        connection = self.connection_of(context)
+        reader = {MEMORY_URI: connection.read_memory, PROMPT_URI: connection.prompt}.get(params.uri)
         if reader is None:
             raise MCPError(types.INVALID_PARAMS, f"There is no resource {quoted(params.uri)}.")
-        text = await self._text(reader, context)
+        text = await self._text(reader)
         return types.ReadResourceResult(
             contents=[types.TextResourceContents(uri=params.uri, text=text, mime_type="text/markdown")]
         )
@@ -123,32 +113,17 @@ class _Handlers:
     ) -> types.GetPromptResult:
         if params.name != PROMPT_NAME:
             raise MCPError(types.INVALID_PARAMS, f"There is no prompt {quoted(params.name)}.")
-        content = types.TextContent(text=await self._text(_prompt, context))
+        content = types.TextContent(text=await self._text(self.connection_of(context).prompt))
         return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=content)])
 
-    async def _text(self, reader: Callable[[Connection], str], context: _Context) -> str:
+    async def _text(self, reader: Callable[[], str]) -> str:
         try:
-            return await self._in_thread(
-                partial(database.in_worker, partial(reader, self.connection_of(context)))
-            )
+            return await self._in_thread(reader)
         except WunderlandError as error:
             raise MCPError(types.INTERNAL_ERROR, str(error)) from error
 
     async def _in_thread(self, work: Callable[[], _T]) -> _T:
         return await asyncio.get_running_loop().run_in_executor(self.threads, work)
-
-
-def _call(connection: Connection, call: object, tools: table.Group) -> dict[str, Any]:
-    return calling.call_tool(connection.open_agent(), connection.session, call, tools)
-
-
-def _memory(connection: Connection) -> str:
-    read = calling.call_tool(connection.open_agent(), connection.session, {"name": "read_working_memory"})
-    return str(read["content"])
-
-
-def _prompt(connection: Connection) -> str:
-    return calling.serve_prompt(connection.open_agent(), connection.session).text
 
 
 def _described(tool: Tool) -> types.Tool:

@@ -19,10 +19,10 @@ from memory.mcp.connection import Connection
 from memory.mcp.server import NOT_UTF8, build
 
 
-def serve(connection: Connection, tools: Group) -> None:
+def serve(connection: Connection, tools: Group, *, model_ticks: bool) -> None:
     with ThreadPoolExecutor(max_workers=1) as thread:  # one, so that a connection's calls run in order
         try:
-            asyncio.run(_run(build(lambda _: connection, thread, tools)))
+            asyncio.run(_run(build(lambda _: connection, thread, tools, model_ticks=model_ticks)))
         except* ConnectionError:
             pass  # the client has gone
 

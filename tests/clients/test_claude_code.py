@@ -38,6 +38,7 @@ def sent(installed, isolated, home):
             [*isolated, sys.executable, MODEL, program, "--print", "hello"],
             cwd=home / "code/shop",
             env={"HOME": str(home), "PATH": "/usr/bin:/bin", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"},
+            stdin=subprocess.DEVNULL,
             capture_output=True,
             check=True,
             timeout=120,

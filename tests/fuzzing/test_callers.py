@@ -91,7 +91,8 @@ class Turns(RuleBasedStateMachine):
     def clear_the_context_and_run_the_hook(self, which, budget):
         cleared = Window()
         cleared.door = self.windows[which].door
-        cleared.receive(calling.serve_prompt(self.as_agent(access.COMMAND), SESSION, budget, hook=True).text)
+        hook = self.as_agent(access.COMMAND)
+        cleared.receive(calling.serve_prompt(hook, SESSION, budget, reader=calling.Reader.COMMAND).text)
         self.windows[which] = cleared
 
     @rule(which=WINDOWS)

@@ -42,7 +42,7 @@ EXPECTED = {
     **{
         f"api:get_{name}": (VIEWER, None) for name in ("prompt", "buffer", "history", "findings", "proposals")
     },
-    **dict.fromkeys(["rendered", "preview", "fits"], (None, VIEWER)),
+    **dict.fromkeys(["rendered", "preview", "fits", "api:begin_turn", "api:run_command"], (None, VIEWER)),
     **dict.fromkeys(["agent", "api:get_memory", "api:put_memory"], (VIEWER, EDITOR)),
     **dict.fromkeys(
         ["convert", "restore", "put-back", "pin", "move-pins", "script", "api:call_tool"], (None, EDITOR)
@@ -158,6 +158,10 @@ def send(client, method, name, url, fields):
         return client.get(url, {"old": 1, "new": 2, "q": "ada-kn"})
     if name == "api:call_tool":
         return client.post(url, {"name": "tick_buffer"}, "application/json")
+    if name == "api:begin_turn":
+        return client.post(url, {"message": "Hello"}, "application/json")
+    if name == "api:run_command":
+        return client.post(url, {"command": "read"}, "application/json")
     if name.startswith("api:"):
         return client.put(url, {"content": "- x\n"}, "application/json")
     if name == "template":

@@ -40,7 +40,7 @@ _TOOLS = (
     Tool(
         "edit_working_memory",
         "memory",
-        Effect.DESTROYS,
+        Effect.ADJUSTS,
         memory_tools.edit,
         "Change part of your memory file: `append` adds lines, and `old` with `new` replaces a passage.",
         (
@@ -125,7 +125,7 @@ _TOOLS = (
     Tool(
         "tick_buffer",
         "buffer",
-        Effect.DESTROYS,
+        Effect.ADJUSTS,
         buffer_tools.tick,
         "End a turn: every buffer item fades a little, and the spent ones expire.",
     ),
@@ -134,10 +134,12 @@ _TOOLS = (
 TOOLS = {tool.name: tool for tool in _TOOLS}
 
 
-def tools_in(group: Group) -> list[Tool]:
+def tools_in(group: Group, *, model_ticks: bool = True) -> list[Tool]:
+    """Where each turn ticks the buffer, the model is not offered that tool."""
     if group not in ("memory", "buffer", "all"):
         raise InvalidInput(f"tools cannot be {quoted(group)}. Use memory, buffer or all.")
-    return [tool for tool in _TOOLS if group in (tool.group, "all")]
+    tools = [tool for tool in _TOOLS if group in (tool.group, "all")]
+    return [tool for tool in tools if model_ticks or tool.handler is not buffer_tools.tick]
 
 
 def tool_schemas(format: Literal["openai", "anthropic"], tools: Group = "all") -> list[dict[str, Any]]:

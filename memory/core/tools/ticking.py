@@ -37,6 +37,15 @@ def tick(space: Workspace) -> Ticked:
     return Ticked(result, buffer, consolidated, notes)
 
 
+def begin_turn(space: Workspace, budget: int | None) -> Ticked:
+    """Tick, unless the prompt that follows would be refused: the caller's retry would then tick again."""
+    snapshot = space.current()
+    if snapshot.error:
+        raise snapshot.error
+    snapshot.budget_in(snapshot.view, budget)
+    return tick(space)
+
+
 def consolidate(space: Workspace, item_id: str, section: str = DEFAULT_SECTION) -> Written:
     """Append a candidate to the memory file, once."""
     written = memory_tools.apply_edit(space, Consolidate(space.buffer(), item_id, section), CONSOLIDATED)

@@ -57,6 +57,11 @@ class Written:
         return version_of(self.in_file)
 
     @property
+    def report(self) -> str:
+        """What a command says of it."""
+        return " ".join([f"{self.status.capitalize()}: version {self.version}.", *self.notes])
+
+    @property
     def notes(self) -> list[str]:
         """What the writer should know."""
         notes = []

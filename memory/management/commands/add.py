@@ -24,6 +24,7 @@ class Command(WunderlandCommand):
         candidate = discovery.candidate_at(options["path"], options["runtime"])
         agent = adding.add(self.owner(), candidate, options["id"])
         self.stdout.write(agent.id)
-        self.report_problems(agent)
+        for message in (*agent.snapshot.problems, *agent.snapshot.warnings):
+            self.say(f"Warning: {message}")
         if agent.snapshot.delivery.reach is Reach.NEVER:
             self.say(f"Warning: {agent.snapshot.delivery.reason}")

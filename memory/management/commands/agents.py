@@ -4,11 +4,12 @@ from django.core.management.base import CommandParser
 
 from memory.core.messages import plural
 from memory.core.runtimes.base import Reach
-from memory.management.base import WunderlandCommand, add_json
+from memory.management.base import WunderlandCommand
 from memory.management.progress import track
 from memory.models import AgentRecord, MemoryRecord
 from memory.services.agents import adding, fleet
 from memory.services.index import scanning
+from memory.shell.arguments import add_json
 
 
 class Command(WunderlandCommand):

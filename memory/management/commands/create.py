@@ -2,8 +2,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from memory.management.base import WunderlandCommand, add_agent
+from memory.management.base import WunderlandCommand
 from memory.services.agents import lifecycle
+from memory.shell.arguments import add_agent
 
 
 class Command(WunderlandCommand):

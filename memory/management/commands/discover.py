@@ -5,10 +5,11 @@ from django.core.management.base import CommandParser
 from memory.core.errors import AlreadyExists
 from memory.core.messages import plural, short_path
 from memory.core.store import discovery
-from memory.management.base import WunderlandCommand, add_json
+from memory.management.base import WunderlandCommand
 from memory.management.progress import track
 from memory.services import database
 from memory.services.agents import adding
+from memory.shell.arguments import add_json
 
 
 class Command(WunderlandCommand):

@@ -2,9 +2,10 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from memory.management.base import WunderlandCommand, add_agent, add_json, add_memory
+from memory.management.base import WunderlandCommand
 from memory.models import Version
 from memory.services.agents import history, opening
+from memory.shell.arguments import add_agent, add_json, add_memory
 
 
 class Command(WunderlandCommand):

@@ -7,12 +7,13 @@ from memory.core.errors import InvalidInput, WunderlandError
 from memory.core.findings import loose_files
 from memory.core.messages import plural
 from memory.core.runtimes.known import all_runtimes
-from memory.management.base import WunderlandCommand, add_json
+from memory.management.base import WunderlandCommand
 from memory.management.progress import track
 from memory.services import database
 from memory.services.agents import fleet, opening
 from memory.services.index import scanning
 from memory.services.review import open_findings
+from memory.shell.arguments import add_json
 
 Row = dict[str, object]
 

@@ -2,9 +2,10 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from memory.management.base import WunderlandCommand, add_agent
+from memory.management.base import WunderlandCommand
 from memory.models import Policy
 from memory.services.agents import agent_settings, opening
+from memory.shell.arguments import add_agent
 
 
 class Command(WunderlandCommand):

@@ -2,8 +2,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from memory.management.base import WunderlandCommand, add_agent, add_memory
+from memory.management.base import WunderlandCommand
 from memory.services.agents import history, opening
+from memory.shell.arguments import add_agent, add_memory
 
 
 class Command(WunderlandCommand):
@@ -18,4 +19,4 @@ class Command(WunderlandCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         agent = opening.open_agent(options["agent"], self.owner(), options["memory"])
-        self.report(history.restore(agent, history.find(agent, options["reference"])))
+        self.say(history.restore(agent, history.find(agent, options["reference"])).report)

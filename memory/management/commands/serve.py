@@ -55,6 +55,7 @@ class Command(WunderlandCommand):
             log_config=None,
             access_log=False,
             proxy_headers=False,  # the site decides which proxies to believe
+            timeout_keep_alive=75,  # so that an agent's connection outlasts its wait for a model
             timeout_graceful_shutdown=3,
         )
         config.load()

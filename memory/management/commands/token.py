@@ -3,10 +3,11 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from memory.management.base import WunderlandCommand, add_json
+from memory.management.base import WunderlandCommand
 from memory.models import Token
 from memory.services.accounts import access_tokens
 from memory.services.agents import opening
+from memory.shell.arguments import add_json
 
 
 class Command(WunderlandCommand):

@@ -127,7 +127,8 @@ def withdraw(agent: OpenAgent, proposal: Proposal) -> bool:
 def news_for(agent: OpenAgent, caller: Caller) -> list[Proposal]:
     """The caller's pending proposals, and decisions that are new to it. Also marks those as delivered."""
     # A stdio client gets a new key each time it starts, but should still hear of its earlier proposals.
-    own = Q(caller__startswith=Caller.STDIO) if caller.over_stdio else Q(caller=caller.key)
+    key = agent.actor.caller_key
+    own = Q(caller__startswith=Caller.STDIO) if key.startswith(Caller.STDIO) else Q(caller=key)
     untold = agent.memory.proposals.filter(own, session=caller.session, told=False)
     news = list(untold.order_by("pk")[:_MOST_NEWS])
     if decided := [proposal.pk for proposal in news if proposal.status != ProposalStatus.PENDING]:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from django.db import OperationalError
 from django.utils import timezone
@@ -13,8 +14,9 @@ from memory.core.messages import plural, shorten
 from memory.core.prompt.assembly import AgentPrompt
 from memory.core.prompt.cut import Cut
 from memory.core.store.snapshot import Snapshot
-from memory.core.tools import delivery, memory_tools, table
+from memory.core.tools import delivery, memory_tools, table, ticking
 from memory.core.tools.definition import Effect
+from memory.core.tools.hook_output import served_to_hook
 from memory.core.tools.seen import Seen
 from memory.core.tools.workspace import Result
 from memory.models import Activity, Caller, Happening, Role
@@ -28,6 +30,14 @@ _CALLER_FIELDS = ("seen", "has_read", "last_seen_at")
 _EARLIER_CONNECTIONS = 3
 
 logger = logging.getLogger(__name__)
+
+
+class Reader(Enum):
+    """Who gets a prompt, which decides how much of it surely reaches the model."""
+
+    PROGRAM = auto()  # passes on all of it
+    COMMAND = auto()  # may be a hook, whose client cuts long output
+    HOOK = auto()  # is one, so the prompt is made to fit
 
 
 @dataclass
@@ -66,15 +76,48 @@ def replace_memory(agent: OpenAgent, session: str, content: str, version: str) -
         return call.succeeded(memory_tools.update(call.space, content, version, merging=False))
 
 
-def serve_prompt(
-    agent: OpenAgent, session: str, budget: int | None = None, *, hook: bool = False
+def begin_turn(
+    agent: OpenAgent,
+    session: str,
+    message: str,
+    budget: int | None = None,
+    *,
+    reader: Reader = Reader.PROGRAM,
 ) -> AgentPrompt:
-    """Build the agent's prompt, and record that the caller has seen each memory in it."""
+    """Tick the buffer, then serve the prompt. A caller that may not write only gets the prompt."""
+    agent = opening.at_memory(agent, agent.snapshot.runtime.main)
+    if agent.may_edit:
+        with _logged(agent, session, "turn") as call:
+            ticked = ticking.begin_turn(call.space, budget)
+            if ticked.notes:
+                call.entry = Activity(
+                    kind=Happening.ERROR, text=f"turn: {shorten(' '.join(ticked.notes), 300)}"
+                )
+            agent = call.space.agent  # the tick may have consolidated an item into the memory
+    return serve_prompt(agent, session, budget, reader=reader, message=message)
+
+
+def serve_prompt(
+    agent: OpenAgent,
+    session: str,
+    budget: int | None = None,
+    *,
+    reader: Reader = Reader.PROGRAM,
+    message: str = "",
+) -> AgentPrompt:
+    """Build the agent's prompt, and record that the caller has seen each memory in it.
+
+    `message` is the user's, and must never be stored or logged. It does not affect the prompt yet.
+    """
     agent = opening.at_memory(agent, agent.snapshot.runtime.main)
     with _logged(agent, session, "prompt") as call:
         snapshot = agent.snapshot
-        prompt, parts = snapshot.served(call.space.buffer().strongest_first, budget)
-        hook_output = prompt.text if hook else None
+        items = call.space.buffer().strongest_first
+        if reader is Reader.HOOK:
+            prompt, parts = served_to_hook(snapshot, items, budget)
+        else:
+            prompt, parts = snapshot.served(items, budget)
+        hook_output = None if reader is Reader.PROGRAM else prompt.text
         for each in snapshot.carried:
             name = each.location.memory
             if each is snapshot:
@@ -126,16 +169,21 @@ def _logged(agent: OpenAgent, session: str, name: str) -> Iterator[_Call]:
 def _caller(agent: OpenAgent, session: str) -> Caller:
     """The actor's row in this session, or a new one that is not saved yet."""
     actor = agent.actor
-    if known := agent.memory.callers.filter(session=session, key=actor.caller_key).first():
+    key = actor.caller_key
+    if actor.token and actor.door:  # each stdio connection is a caller of its own, also through a server
+        key = f"{actor.door}-{actor.token.pk}"
+    if known := agent.memory.callers.filter(session=session, key=key).first():
         return known
     lifetime.admit(agent.record, session)
-    return Caller(memory=agent.memory, session=session, key=actor.caller_key, label=actor.caller_label)
+    return Caller(memory=agent.memory, session=session, key=key, label=actor.caller_label)
 
 
 def _with_the_clients_other_copies(space: LiveWorkspace) -> Seen:
-    """A client's hook runs the `prompt` command, also after /clear. And its context outlives a connection."""
+    """A client's hooks run our commands, also after /clear. And its context outlives a connection."""
     in_session = space.agent.memory.callers.filter(session=space.caller.session)
-    hooks = in_session.filter(key=access.COMMAND).values_list("seen", flat=True).first() or {}
+    actor = space.agent.actor
+    hooks_key = actor.caller_key if actor.token else access.COMMAND
+    hooks = in_session.filter(key=hooks_key).values_list("seen", flat=True).first() or {}
     earlier = []
     if not space.seen.copies:
         connections = (

@@ -1,20 +1,30 @@
-"""Set-up that can be pasted as it is, with absolute paths."""
+"""Each client's set-up, as steps that can be pasted as they are."""
 
 import json
-import os
+import re
 import shlex
-import shutil
-import sys
-import sysconfig
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
-from memory.core.environment import environment
+from memory.web.drawing import installation
 
 PLACEHOLDER = "YOUR_TOKEN"
 
-_PASSED_ON = ("WUNDERLAND_TOKEN_BUDGET", "WUNDERLAND_ENCODING")
+_HOOK_SECONDS = 15
+_POWERSHELL_QUOTES = re.compile("['‘’‚‛]")
+
+
+@dataclass(frozen=True)
+class Target:
+    """The agent to connect, and the machine that its client runs on."""
+
+    agent_id: str
+    url: str
+    token: str
+    here: bool  # on the server's own machine, where a command needs no token
+    windows: bool
 
 
 @dataclass(frozen=True)
@@ -25,66 +35,220 @@ class Snippet:
     code: str
 
 
-def snippets(agent_id: str, url: str, secret: str) -> list[Snippet]:
-    token = secret or PLACEHOLDER
-    variables = _variables()
-    installed = shutil.which("wunderland-memory", path=sysconfig.get_path("scripts"))
-    program = installed or str(Path(sys.argv[0]).resolve())
-    agent = ["--", agent_id] if agent_id.startswith("-") else [agent_id]
-    stdio = {"command": program, "args": ["mcp", *agent], "env": variables}
-    remote = {"type": "http", "url": f"{url}/mcp", "headers": {"Authorization": f"Bearer {token}"}}
-    in_shell = ["env", *(f"{name}={value}" for name, value in variables.items()), program]
-    hook = {"type": "command", "command": shlex.join([*in_shell, "prompt", "--session", "default", *agent])}
-    curl = [
-        f"curl {shlex.quote(f'{url}/api/v1/agents/' + quote(agent_id, safe='') + '/tools')}",
-        f"-H 'Authorization: Bearer {token}'",
-        """-H 'Content-Type: application/json' -d '{"name": "read_working_memory"}'""",
-    ]
-    python = [
-        "from memory import Agent\n",
-        f"agent = Agent.connect({json.dumps(url)}, {json.dumps(token)})",
-        "print(agent.build_prompt().text)",
-        'agent.buffer.store_item("meeting at 3pm", priority="high")',
-    ]
-    return [
-        Snippet(
-            "stdio",
-            "An MCP client on this machine",
-            "For the client's MCP settings. It needs no token and no running server.",
-            _json({"mcpServers": {"memory": stdio}}),
-        ),
-        Snippet(
-            "hook",
-            "Memory at the start of each conversation",
-            "A start-up hook, as Claude Code's settings.json takes it. Any client can run the command.",
-            _json({"hooks": {"SessionStart": [{"hooks": [hook]}]}}),
-        ),
-        Snippet(
-            "http",
-            "An MCP client elsewhere",
-            "Streamable HTTP. Add ?session=NAME for a buffer of its own.",
-            _json({"mcpServers": {"memory": remote}}),
-        ),
-        Snippet("curl", "curl", "Any tool, over plain HTTP.", " \\\n  ".join(curl)),
-        Snippet("python", "Python", "The library, through this server.", "\n".join(python)),
-    ]
+@dataclass(frozen=True)
+class Client:
+    title: str
+    snippets: Callable[[Target], list[Snippet]]
+    about: str
 
 
-def _variables() -> dict[str, str]:
-    """What another process needs to see the same agents and the same database as this one."""
-    settings = environment()
-    return {
-        "WUNDERLAND_AGENTS_DIR": os.pathsep.join(map(str, settings.roots)),
-        "WUNDERLAND_DATA_DIR": str(settings.data_dir),
-        **(
-            {"TIKTOKEN_CACHE_DIR": str(settings.vocabulary_dir)}
-            if os.environ.get("TIKTOKEN_CACHE_DIR")
-            else {}
-        ),
-        **{name: os.environ[name] for name in _PASSED_ON if name in os.environ},
-        # The real URL holds a password, so the page shows a placeholder.
-        **({"DATABASE_URL": "THE_SERVERS_DATABASE_URL"} if os.environ.get("DATABASE_URL") else {}),
+def _claude_code(target: Target) -> list[Snippet]:
+    # With `args`, a hook runs with no shell, so nothing needs quoting on any system.
+    hook = {"type": "command", **_command(target, "turn"), "timeout": _HOOK_SECONDS}
+    settings = {
+        "env": _variables(target),
+        "hooks": {event: [{"hooks": [hook]}] for event in ("SessionStart", "UserPromptSubmit")},
+        "enabledMcpjsonServers": ["memory"],
+        "permissions": {"allow": ["mcp__memory"]},
     }
+    servers = {"mcpServers": {"memory": _command(target, "mcp", "--with-hooks")}}
+    return [
+        *_install_command(target),
+        Snippet(
+            "settings",
+            "Add the hooks",
+            "In your project's .claude/settings.local.json. Keep that file out of version control.",
+            _json(settings),
+        ),
+        Snippet("mcp", "Add the tools", "In your project's .mcp.json. Then restart it.", _json(servers)),
+    ]
+
+
+def _codex(target: Target) -> list[Snippet]:
+    if target.here:
+        server = _stdio_server(target, "codex")
+    else:
+        server = {"url": _mcp_url(target, "codex"), "http_headers": _authorization(target)}
+    server["default_tools_approval_mode"] = "approve"
+    lines = ["[mcp_servers.memory]", *(f"{key} = {_toml(value)}" for key, value in server.items())]
+    about = "In .codex/config.toml in your home folder. The last line lets it save without asking."
+    install = _install_command(target) if target.here else []
+    return [*install, Snippet("mcp", "Add the tools", about, "\n".join(lines))]
+
+
+def _vscode(target: Target) -> list[Snippet]:
+    about = "In .vscode/mcp.json, or in the file that “MCP: Open User Configuration” opens."
+    return _any_transport(target, "vscode", "servers", about)
+
+
+def _other(target: Target) -> list[Snippet]:
+    return _any_transport(target, "mcp", "mcpServers", "In the client's MCP settings.")
+
+
+def _claude_desktop(target: Target) -> list[Snippet]:
+    server = _stdio_server(target, "desktop")
+    if server["command"] == installation.NAME and not target.windows:
+        # An application does not get the PATH of a terminal.
+        script = f'PATH="$HOME/.local/bin:$PATH" exec {installation.NAME} "$@"'
+        server |= {"command": "/bin/sh", "args": ["-c", script, "sh", *server["args"]]}
+    about = "In claude_desktop_config.json, which Settings → Developer → Edit Config opens. Then restart it."
+    servers = _json({"mcpServers": {"memory": server}})
+    return [*_install_command(target), Snippet("mcp", "Add the tools", about, servers)]
+
+
+def _openai_agents(target: Target) -> list[Snippet]:
+    code = f"""\
+from agents import Agent, Runner
+
+import memory
+from memory.adapters.openai_agents import with_memory
+
+mind = memory.{_connect(target, "openai-agents")}
+agent = with_memory(Agent(name="Assistant", instructions="Be brief."), mind)
+print(Runner.run_sync(agent, "Remember that I like tea.").final_output)"""
+    return [_install_library(target, "openai-agents"), _program(code, "It needs OPENAI_API_KEY.")]
+
+
+def _pydantic_ai(target: Target) -> list[Snippet]:
+    code = f"""\
+from pydantic_ai import Agent
+
+import memory
+from memory.adapters.pydantic_ai import memory_toolset
+
+mind = memory.{_connect(target, "pydantic-ai")}
+agent = Agent("openai:gpt-5", instructions="Be brief.", toolsets=[memory_toolset(mind)])
+print(agent.run_sync("Remember that I like tea.").output)"""
+    return [
+        _install_library(target, "pydantic-ai", "pydantic-ai-slim[openai]"),
+        _program(code, "This model needs OPENAI_API_KEY. Any other works too."),
+    ]
+
+
+def _python(target: Target) -> list[Snippet]:
+    code = f"""\
+from memory import Agent
+
+with {_connect(target, "python")} as agent:
+    print(agent.begin_turn("What do I like to drink?").text)
+    print(agent.call_tool({{"name": "read_working_memory"}}))"""
+    about = "Call begin_turn for each message, and send its text as the system prompt."
+    return [_install_library(target), _program(code, about)]
+
+
+def _curl(target: Target) -> list[Snippet]:
+    def post(route: str, body: dict[str, str]) -> str:
+        url = f"{target.url}/api/v1/agents/{quote(target.agent_id, safe='')}/{route}?session=curl"
+        data = _quoted(target, json.dumps(body))
+        lines = [
+            _quoted(target, url),
+            f"-H {_quoted(target, f'Authorization: Bearer {target.token}')}",
+            "-H 'Content-Type: application/json'",
+        ]
+        if target.windows:  # Windows PowerShell would take the double quotes out of an argument
+            return f"{data} | curl.exe " + " `\n  ".join([*lines, "-d '@-'"])
+        return "curl " + " \\\n  ".join([*lines, f"-d {data}"])
+
+    turn = post("turn", {"message": "What do I like to drink?"})
+    call = post("tools", {"name": "read_working_memory"})
+    return [
+        Snippet("turn", "Begin a turn", "It ticks the buffer, and answers with the prompt.", turn),
+        Snippet("tool", "Call a tool", "GET /api/v1/tools has their definitions.", call),
+    ]
+
+
+_BY_ITSELF = "The memory is in every turn, and the buffer ticks by itself."
+_BY_TOOLS = "The model gets the tools, and is told to read the memory and to tick the buffer."
+
+CLIENTS = {
+    "claude-code": Client("Claude Code", _claude_code, f"{_BY_ITSELF} Each window is a session."),
+    "codex": Client("Codex", _codex, _BY_TOOLS),
+    "vscode": Client("VS Code", _vscode, _BY_TOOLS),
+    "claude-desktop": Client("Claude Desktop", _claude_desktop, _BY_TOOLS),
+    "mcp": Client("Other MCP client", _other, _BY_TOOLS),
+    "openai-agents": Client("OpenAI Agents SDK", _openai_agents, _BY_ITSELF),
+    "pydantic-ai": Client("Pydantic AI", _pydantic_ai, _BY_ITSELF),
+    "python": Client("Python", _python, "For a loop of your own. AsyncAgent has the same methods."),
+    "curl": Client("curl", _curl, "For any language, over plain HTTP."),
+}
+
+
+def _any_transport(target: Target, session: str, key: str, about: str) -> list[Snippet]:
+    if target.here:
+        server = {"type": "stdio", **_stdio_server(target, session)}
+    else:
+        server = {"type": "http", "url": _mcp_url(target, session), "headers": _authorization(target)}
+    install = _install_command(target) if target.here else []
+    return [*install, Snippet("mcp", "Add the tools", about, _json({key: {"memory": server}}))]
+
+
+def _stdio_server(target: Target, session: str) -> dict[str, Any]:
+    return {**_command(target, "mcp", "--session", session), "env": _variables(target)}
+
+
+def _command(target: Target, *arguments: str) -> dict[str, Any]:
+    agent = ["--", target.agent_id] if target.agent_id.startswith("-") else [target.agent_id]
+    return {"command": _installed_program(target) or installation.NAME, "args": [*arguments, *agent]}
+
+
+def _installed_program(target: Target) -> str | None:
+    return installation.program() if target.here else None
+
+
+def _variables(target: Target) -> dict[str, str]:
+    if target.here:
+        return installation.variables()
+    return {"WUNDERLAND_URL": target.url, "WUNDERLAND_TOKEN": target.token}
+
+
+def _mcp_url(target: Target, session: str) -> str:
+    return f"{target.url}/mcp?session={session}"
+
+
+def _authorization(target: Target) -> dict[str, str]:
+    return {"Authorization": f"Bearer {target.token}"}
+
+
+def _connect(target: Target, session: str) -> str:
+    return f'Agent.connect({json.dumps(target.url)}, {json.dumps(target.token)}, session="{session}")'
+
+
+def _program(code: str, about: str) -> Snippet:
+    return Snippet("python", "Run it", about, code)
+
+
+def _install_command(target: Target) -> list[Snippet]:
+    if _installed_program(target):
+        return []
+    source, where = _source(target, "")
+    code = f"uv tool install {source}\nuv tool update-shell"
+    return [Snippet("install", "Install the command", f"With uv{where}. Then open a new terminal.", code)]
+
+
+def _install_library(target: Target, extra: str = "", *others: str) -> Snippet:
+    source, where = _source(target, extra)
+    code = " ".join(["pip install", source, *(_quoted(target, other) for other in others)])
+    return Snippet("install", "Install the library", f"With your project's environment active{where}.", code)
+
+
+def _source(target: Target, extra: str) -> tuple[str, str]:
+    """What to install, and where one must be to do so."""
+    if requirement := installation.requirement(extra, here=target.here):
+        return _quoted(target, requirement), ""
+    return _quoted(target, f".[{extra}]" if extra else "."), ", in a copy of Wunderland Memory's source"
+
+
+def _quoted(target: Target, word: str) -> str:
+    if target.windows:
+        return "'" + _POWERSHELL_QUOTES.sub(r"\g<0>\g<0>", word) + "'"
+    return shlex.quote(word)
+
+
+def _toml(value: object) -> str:
+    """JSON's strings, and its lists of them, are TOML's too."""
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{key} = {_toml(each)}" for key, each in value.items()) + " }"
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _json(value: object) -> str:

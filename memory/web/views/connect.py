@@ -2,16 +2,21 @@
 
 from django.contrib import messages
 from django.core.paginator import Paginator
+from django.db import connection
 from django.http import HttpResponse
+from django.http.request import split_domain_port
 from django.shortcuts import redirect, render
+from django.utils.http import urlencode
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from memory.core.server_address import LOOPBACK
 from memory.services.accounts import access_tokens
 from memory.services.agents import history
 from memory.services.operations import demo
 from memory.services.sessions import activity, explain
-from memory.web.drawing.snippets import snippets
+from memory.web.drawing.snippets import CLIENTS, PLACEHOLDER, Target
+from memory.web.forms.connect import ClientForm
 from memory.web.forms.people import TokenForm
 from memory.web.http import Request, cleaned, opened
 
@@ -22,19 +27,56 @@ PAGE_SIZE = 100
 @require_http_methods(["GET", "HEAD", "POST"])
 def page(request: Request, address: str) -> HttpResponse:
     agent = opened(request, address)
-    secret = (
-        access_tokens.create(agent, **cleaned(TokenForm(request.POST))) if request.method == "POST" else ""
-    )
     context = {"agent": agent, "sessions": activity.sessions(agent)[:PAGE_SIZE]}
-    if request.htmx:
+    if request.htmx.target == "sessions":
         return render(request, "agent/connect.html#sessions", context)
-    ways_in = {
+
+    # A new token is never stored, so the page that shows it posts it back with each further choice.
+    has_secret = "secret" in request.POST
+    choice = cleaned(ClientForm(request.POST if has_secret else request.GET))
+    secret = choice.pop("secret")
+    if request.method == "POST" and not has_secret:
+        secret = access_tokens.create(agent, **cleaned(TokenForm(request.POST)))
+    choice = _with_defaults(request, choice)
+    target = Target(
+        agent.id,
+        request.build_absolute_uri("/").rstrip("/"),
+        secret or PLACEHOLDER,
+        here=choice["machine"] == "this",
+        windows=choice["system"] == "windows",
+    )
+    client = CLIENTS.get(choice["client"])
+    snippets = client.snippets(target) if client else []
+    set_up = {
         "tab": "connect",
         "secret": secret,
-        "snippets": snippets(agent.id, request.build_absolute_uri("/").rstrip("/"), secret),
+        "clients": CLIENTS,
+        "client": client,
+        "choice": choice,
+        "snippets": snippets,
+        "needs_token": any(PLACEHOLDER in snippet.code for snippet in snippets),
+        "unreachable": not target.here and _on_loopback(request),
+        "token_query": urlencode(choice),
         "tokens": access_tokens.of_agent(agent) if agent.may_administer else None,
     }
-    return render(request, "agent/connect.html", context | ways_in)
+    return render(
+        request, "agent/connect.html#connect" if request.htmx else "agent/connect.html", context | set_up
+    )
+
+
+def _with_defaults(request: Request, choice: dict[str, str]) -> dict[str, str]:
+    """The client probably runs where the browser does. A token saves pasting PostgreSQL's password."""
+    is_local = _on_loopback(request) and connection.vendor == "sqlite"
+    on_windows = "Windows" in request.headers.get("User-Agent", "")
+    return choice | {
+        "machine": choice["machine"] or ("this" if is_local else "another"),
+        "system": choice["system"] or ("windows" if on_windows else "posix"),
+    }
+
+
+def _on_loopback(request: Request) -> bool:
+    host, _ = split_domain_port(request.get_host())
+    return host.strip("[]") in LOOPBACK
 
 
 @require_POST

@@ -1,0 +1,57 @@
+// An agent's memory from JavaScript, over HTTP, with no dependencies. Copy this file into your project.
+//
+//   const memory = await connect({ url: process.env.WUNDERLAND_URL, token: process.env.WUNDERLAND_TOKEN });
+//   const app = await createWunderland({ tools: { custom: memory.tools } });
+//
+// For each message, `await memory.beginTurn(message)` ticks the buffer and returns the prompt. Wunderland's
+// `session.sendText` takes no system prompt, so send that text in front of the message.
+
+export async function connect({ url, token, session = "default", timeoutMs = 45_000 }) {
+  async function request(path, { query, body } = {}) {
+    const response = await fetch(`${url.replace(/\/+$/, "")}/api/v1/${path}?${new URLSearchParams({ session, ...query })}`, {
+      method: body ? "POST" : "GET",
+      headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
+      body: body && JSON.stringify(body),
+      redirect: "error",
+      signal: AbortSignal.timeout(timeoutMs),
+    });
+    const text = await response.text();
+    if (!response.ok) throw new Error(`${url} answered ${response.status}: ${text}`);
+    return JSON.parse(text);
+  }
+
+  const { items } = await request("agents");
+  if (items.length !== 1) throw new Error("The token must reach exactly one agent. Make one on its Connect page.");
+  const agent = `agents/${encodeURIComponent(items[0].id)}`;
+
+  async function beginTurn(message) {
+    return (await request(`${agent}/turn`, { body: { message } })).text;
+  }
+
+  // A refusal is an answer, so that the model can correct its call.
+  async function callTool(name, input) {
+    try {
+      const { success, output, error } = await request(`${agent}/tools`, { body: { name, input } });
+      if (success) return { success, output };
+      const { message, ...details } = error; // a conflict has the current text among them
+      return { success, error: message, details };
+    } catch (error) {
+      return { success: false, error: error.message };
+    }
+  }
+
+  const definitions = await request("tools", { query: { format: "anthropic" } });
+  const tools = definitions
+    .filter(({ name }) => name !== "tick_buffer") // beginTurn ticks
+    .map(({ name, description, input_schema }) => ({
+      id: name,
+      name,
+      displayName: name.replaceAll("_", " "),
+      description,
+      inputSchema: input_schema,
+      category: "productivity",
+      execute: (input) => callTool(name, input),
+    }));
+
+  return { beginTurn, tools };
+}

@@ -1,0 +1,16 @@
+"""The route through which the agent's commands work from another machine. It is not public."""
+
+from django.http import HttpResponse, JsonResponse
+from ninja import Router
+
+from memory.api import schemas
+from memory.api.base import ApiRequest
+from memory.services.sessions import commands
+
+router = Router()
+
+
+@router.post("/agents/{id}/command", include_in_schema=False)
+def run_command(request: ApiRequest, id: str, body: schemas.Invocation) -> HttpResponse:
+    output = commands.run(id, request.auth, commands.Invocation(**dict(body)))
+    return JsonResponse({"success": True, "output": output})

@@ -1,0 +1,27 @@
+"""What a model is told about using the tools."""
+
+from memory.core.tools.table import Group
+
+_MEMORY = """\
+You have a memory file that lasts between conversations.
+- Read it with read_working_memory {when_to_read}.
+- Save a lasting preference, decision or correction as soon as you learn it, with edit_working_memory.
+- Keep it short, with what matters most at the top: only its first lines may reach your prompt.
+- Never save a secret.
+- Read the notes in each answer. They say what was kept, cut or removed."""
+_BUFFER = """\
+You have a small buffer for what matters only in this session.
+- Put such things in it with store_item, and rehearse_item those that you still need.
+- Call {ticking}consolidate_item for a candidate worth keeping."""
+
+
+def instructions(group: Group, *, model_ticks: bool) -> str:
+    """Unless the model ticks, something else begins each turn, and also gives it the memory."""
+    when_to_read = "when a conversation starts, and " if model_ticks else ""
+    texts = {
+        "memory": _MEMORY.format(when_to_read=f"{when_to_read}before you rewrite it"),
+        "buffer": _BUFFER.format(
+            ticking="tick_buffer once at the end of each turn, and " if model_ticks else ""
+        ),
+    }
+    return "\n\n".join(text for name, text in texts.items() if group in (name, "all"))

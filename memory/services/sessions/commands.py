@@ -1,0 +1,108 @@
+"""The work behind the agent's commands. It is the same here and, through the API, for another machine."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal
+
+from memory.core.runtimes.base import Reach
+from memory.core.tools.table import Group
+from memory.core.tools.workspace import Result
+from memory.models import Caller
+from memory.services import access
+from memory.services.access import Actor, OpenAgent
+from memory.services.agents import opening
+from memory.services.sessions import buffers, calling, lifetime
+from memory.services.sessions.calling import Reader
+from memory.services.writes import writing
+
+Name = Literal["read", "write", "prompt", "turn", "tool", "mcp"]
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """One run of a command: its arguments and its input. Each command uses a few of these."""
+
+    command: Name
+    memory: str = ""
+    session: str | None = None
+    budget: int | None = None
+    text: str = ""
+    base_version: str | None = None
+    note: str = ""
+    message: str | None = None  # None when a conversation starts
+    from_hook: bool = False
+    call: Any = None
+    tools: Group = "all"
+    connection: str = ""  # tells one run of `mcp` from another
+
+
+def run(agent_id: str, actor: Actor, given: Invocation) -> Result:
+    return run_on(opening.open_agent(agent_id, actor), given)
+
+
+def run_on(agent: OpenAgent, given: Invocation) -> Result:
+    opening.require_folder(agent)
+    work = {"read": _read, "write": _write, "prompt": _prompt, "turn": _turn, "tool": _tool, "mcp": _mcp}
+    return work[given.command](agent, given)
+
+
+def _read(agent: OpenAgent, given: Invocation) -> Result:
+    agent = opening.at_memory(agent, given.memory)
+    return {"text": agent.snapshot.text, "warnings": _warnings(agent)}
+
+
+def _write(agent: OpenAgent, given: Invocation) -> Result:
+    agent = opening.at_memory(agent, given.memory, may_be_new=True)
+    return {
+        "report": writing.save(agent, given.text, base_version=given.base_version, note=given.note).report
+    }
+
+
+def _prompt(agent: OpenAgent, given: Invocation) -> Result:
+    if given.session is None:
+        prompt, _ = agent.snapshot.served(buffers.load(agent, "").buffer.strongest_first, given.budget)
+    else:
+        reader = Reader.PROGRAM if given.connection else Reader.COMMAND
+        prompt = calling.serve_prompt(_acting(agent, given), given.session, given.budget, reader=reader)
+    return {"prompt": asdict(prompt), **_remarks(agent)}
+
+
+def _turn(agent: OpenAgent, given: Invocation) -> Result:
+    acting = _acting(agent, given)
+    session = given.session or ""
+    reader = Reader.HOOK if given.from_hook else Reader.COMMAND
+    if given.message is None:
+        prompt = calling.serve_prompt(acting, session, given.budget, reader=reader)
+    else:
+        prompt = calling.begin_turn(acting, session, given.message, given.budget, reader=reader)
+    return {"prompt": asdict(prompt), **_remarks(agent)}
+
+
+def _tool(agent: OpenAgent, given: Invocation) -> Result:
+    return calling.call_tool(_acting(agent, given), given.session or "", given.call, given.tools)
+
+
+def _mcp(agent: OpenAgent, given: Invocation) -> Result:
+    """What a connection must know before it starts."""
+    lifetime.checked_session(given.session or "")
+    return {"read_only": not agent.may_edit}
+
+
+def _acting(agent: OpenAgent, given: Invocation) -> OpenAgent:
+    """A token acts under its own name. Whoever runs commands on this machine acts as the agent."""
+    door = Caller.STDIO + given.connection if given.connection else ""
+    if agent.actor.token:
+        return replace(agent, actor=replace(agent.actor, door=door))
+    return access.as_itself(agent, door or access.COMMAND)
+
+
+def _warnings(agent: OpenAgent) -> list[str]:
+    return [*agent.snapshot.problems, *agent.snapshot.warnings]
+
+
+def _remarks(agent: OpenAgent) -> Result:
+    snapshot = agent.snapshot
+    never = snapshot.delivery.reach is Reach.NEVER
+    return {
+        "warnings": _warnings(agent),
+        "undelivered": f"{snapshot.runtime.label}: {snapshot.delivery.reason}" if never else "",
+    }

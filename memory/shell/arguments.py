@@ -1,0 +1,30 @@
+"""Arguments that several commands take."""
+
+from argparse import ArgumentParser
+
+
+def add_agent(parser: ArgumentParser) -> None:
+    parser.add_argument("agent", metavar="AGENT", help="the agent's id, as `agents` lists it")
+
+
+def add_memory(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--memory",
+        default="",
+        metavar="NAME",
+        help="one of its memories, such as USER.md (default: the main one)",
+    )
+
+
+def add_session(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--session", default="", metavar="S", help="the session, which has a buffer of its own"
+    )
+
+
+def add_budget(parser: ArgumentParser) -> None:
+    parser.add_argument("--budget", type=int, metavar="N", help="a token budget in place of the agent's own")
+
+
+def add_json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")

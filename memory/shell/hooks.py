@@ -1,0 +1,40 @@
+"""What a client tells its hooks and its MCP servers, and the session that follows from it."""
+
+import hashlib
+import json
+import os
+import socket
+from typing import NamedTuple
+
+
+class HookEvent(NamedTuple):
+    session: str
+    message: str | None  # None for an event that is no turn, such as the start of a conversation
+
+
+def event_in(text: str) -> HookEvent | None:
+    """None if the text is a plain message, and not a hook's JSON."""
+    try:
+        sent = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    if not isinstance(sent, dict) or not isinstance(sent.get("session_id"), str):
+        return None
+    session = sent["session_id"]
+    if session == os.environ.get("CLAUDE_CODE_SESSION_ID"):
+        session = window_session()
+    message = sent.get("prompt")
+    return HookEvent(session, message if isinstance(message, str) else None)
+
+
+def window_session() -> str:
+    """The session of the Claude Code window that started this process. Empty if none did.
+
+    Claude Code 2.1.358 gives its hooks and MCP servers the conversation's id. But /clear makes a new id and
+    keeps the MCP server, which is never told. Both are also given the path of a socket, and that lasts as
+    long as the window. The path serves only as a name: the socket is never opened.
+    """
+    window = os.environ.get("CLAUDE_CODE_MESSAGING_SOCKET")
+    if not window:
+        return os.environ.get("CLAUDE_CODE_SESSION_ID", "")
+    return f"claude-{hashlib.sha256(os.fsencode(socket.gethostname() + window)).hexdigest()[:10]}"

@@ -1,0 +1,102 @@
+"""Running one of the agent's commands through the server in WUNDERLAND_URL."""
+
+import http.client
+import json
+import os
+from argparse import ArgumentParser
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from typing import Any
+from urllib.parse import quote
+
+from memory.core import server_address
+from memory.core.errors import InvalidInput, from_code
+from memory.shell.commands import COMMANDS, AgentCommand
+
+HOOK_SECONDS = 3  # the user waits for a hook before each turn
+_OTHER_SECONDS = 45
+_PROXY_VARIABLES = {"all_proxy", "http_proxy", "https_proxy"}
+
+_Post = Callable[[str, bytes], tuple[int, bytes]]  # from a path and a body, to a status and a body
+
+
+def main(arguments: list[str]) -> None:
+    """The first argument is the command's name."""
+    command = COMMANDS[arguments[0]]
+    parser = ArgumentParser(prog=f"wunderland-memory {arguments[0]}", description=command.help)
+    command.prepare(parser)
+    options = parser.parse_args(arguments[1:])
+    url = os.environ["WUNDERLAND_URL"].strip().rstrip("/")
+    token = os.environ["WUNDERLAND_TOKEN"]
+    command.run(options, partial(_ask, url, _poster(url, token, command), options.agent))
+
+
+def _ask(url: str, post: _Post, agent_id: str, command: str, **given: Any) -> dict[str, Any]:
+    path = f"agents/{quote(os.fsencode(agent_id), safe='')}/command"
+    status, body = post(path, json.dumps({"command": command, **given}).encode())
+    try:
+        answer = json.loads(body)
+    except ValueError:
+        answer = None
+    match answer:
+        case {"success": True, "output": dict(output)}:
+            return output
+        case {"success": False, "error": {"code": str(code), "message": str(message)}}:
+            raise from_code(code, message, answer["error"])
+    raise server_address.foreign_answer(url, status)
+
+
+def _poster(url: str, token: str, command: AgentCommand) -> _Post:
+    """httpx2 takes longer to import than all else that a hook does, so it is used only where it is needed."""
+    timeout = HOOK_SECONDS if command.runs_in_hooks else _OTHER_SECONDS
+    is_local = server_address.parsed(url).hostname in server_address.LOOPBACK
+    has_proxy = any(value and name.lower() in _PROXY_VARIABLES for name, value in os.environ.items())
+    if not command.stays_running and (is_local or not has_proxy):
+        return partial(_post_once, url, server_address.headers(token), timeout)
+
+    from memory.library.http import KeptConnection
+
+    connection = KeptConnection(url, token, timeout)
+
+    def post(path: str, body: bytes) -> tuple[int, bytes]:
+        response = connection.request(path, body, {})
+        return response.status_code, response.content
+
+    return post
+
+
+def _post_once(
+    url: str, headers: dict[str, str], timeout: float, path: str, body: bytes
+) -> tuple[int, bytes]:
+    address = server_address.parsed(url)
+    host = address.netloc.rpartition("@")[2]
+    try:
+        if address.scheme == "https":
+            connection: http.client.HTTPConnection = _secure_connection(host, timeout)
+        else:
+            connection = http.client.HTTPConnection(host, timeout=timeout)
+        with closing(connection):
+            connection.request("POST", f"{address.path}/api/v1/{path}", body, headers)
+            response = connection.getresponse()
+            return response.status, response.read()
+    except (OSError, UnicodeError, http.client.HTTPException) as error:
+        raise server_address.no_answer(url, error) from error
+
+
+def _secure_connection(host: str, timeout: float) -> http.client.HTTPSConnection:
+    """It trusts what httpx2 does: the certificates that the environment names, or else the system's."""
+    import ssl
+
+    import truststore
+
+    file = os.environ.get("SSL_CERT_FILE") or None
+    folder = os.environ.get("SSL_CERT_DIR") or None
+    if not (file or folder):
+        context: ssl.SSLContext = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    else:
+        try:
+            context = ssl.create_default_context(cafile=file, capath=folder)
+        except OSError as error:
+            raise InvalidInput(f"SSL_CERT_FILE cannot be used: {error}. Correct or unset it.") from error
+    return http.client.HTTPSConnection(host, timeout=timeout, context=context)

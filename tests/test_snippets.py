@@ -1,0 +1,121 @@
+"""What the Connect tab shows works as it is pasted, in an environment that has nothing else of ours."""
+
+import json
+import os
+import subprocess
+import sys
+import sysconfig
+import tomllib
+
+import pytest
+
+from tests import doors
+from tests.doors import output
+from tests.scripted_openai import Call, scripted_openai
+from tests.snippets import connect_tab
+from tests.support import bullets, make_agent
+
+pytestmark = pytest.mark.sqlite  # with PostgreSQL, a snippet for this machine has a placeholder
+
+NAME = "it's $(odd)"
+FURTHER_RUNS = {
+    "openai-agents": "Runner.run_sync(agent, 'Two')\nRunner.run_sync(agent, 'Three')",
+    "pydantic-ai": "agent.run_sync('Two')\nagent.run_sync('Three')",
+}
+
+
+@pytest.fixture
+def bare(home):
+    """The variables of a machine on which the install step has been done."""
+    return {"HOME": str(home), "PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]}
+
+
+def connected(server, bare):
+    if "url" not in server:
+        return doors.mcp_stdio(parameters=server | {"env": bare | server["env"]})
+    headers = server.get("headers") or server["http_headers"]
+    return doors.mcp_http(server["url"], headers["Authorization"].split()[1])
+
+
+@pytest.mark.parametrize("machine", ["this", "another"])
+def test_claude_codes_hooks_and_tools_share_a_session_for_each_window(root, serve, bare, machine):
+    path = make_agent(root, NAME, bullets(60))
+    with connect_tab(serve(), NAME) as choose:
+        snippets = choose("claude-code", machine=machine)
+    settings = json.loads(snippets["settings"])
+
+    def variables(window, conversation):
+        told = {"CLAUDE_CODE_MESSAGING_SOCKET": window, "CLAUDE_CODE_SESSION_ID": conversation}
+        return settings["env"] | told
+
+    def run_hook(event, window, conversation, **sent):
+        [hook] = settings["hooks"][event][0]["hooks"]
+        return subprocess.check_output(
+            [hook["command"], *hook["args"]],
+            input=json.dumps({"session_id": conversation, **sent}),
+            env=bare | variables(window, conversation),
+            text=True,
+        )
+
+    server = json.loads(snippets["mcp"])["mcpServers"]["memory"] | {"env": variables("left", "first")}
+    with connected(server, bare) as mcp:
+        assert "tick_buffer" not in [tool.name for tool in mcp.ask("list_tools").tools]
+        item_id = output(mcp, "store_item", content="in mind")["item_id"]
+        assert "- in mind" in run_hook("SessionStart", "left", "after /clear")
+        assert "- in mind" in run_hook("UserPromptSubmit", "left", "after /clear", prompt="Hello")
+        assert "- in mind" not in run_hook("UserPromptSubmit", "right", "second", prompt="Hello")
+        assert output(mcp, "retrieve_item", item_id=item_id)["age_ticks"] == 1
+        output(mcp, "update_working_memory", content="- new\n")
+    assert "number 0 " not in path.read_text()
+    assert "number 59 " in path.read_text()  # the hooks showed it only the lines above the cut
+
+
+def test_the_other_snippets_work_with_a_read_only_token(root, serve, bare):
+    make_agent(root, NAME)
+    with connect_tab(serve(), NAME, read_only="on") as choose:
+        curl = choose("curl")
+        python = choose("python")["python"]
+        servers = [
+            tomllib.loads(choose("codex", machine="another")["mcp"])["mcp_servers"]["memory"],
+            json.loads(choose("vscode", machine="another")["mcp"])["servers"]["memory"],
+            json.loads(choose("mcp", machine="this")["mcp"])["mcpServers"]["memory"],
+            json.loads(choose("claude-desktop", machine="another")["mcp"])["mcpServers"]["memory"],
+        ]
+
+    def answer_to(command):
+        return json.loads(subprocess.check_output(f"{command} -s", shell=True, env=bare))
+
+    assert answer_to(curl["turn"])["text"] == "## Persistent Memory\n- base\n"
+    assert answer_to(curl["tool"])["output"]["content"] == "- base\n"
+    assert b"## Persistent Memory" in subprocess.check_output([sys.executable, "-c", python], env=bare)
+    may_write = []
+    for server in servers:
+        with connected(server, bare) as mcp:
+            assert output(mcp, "read_working_memory")["content"] == "- base\n"
+            may_write.append("store_item" in [tool.name for tool in mcp.ask("list_tools").tools])
+    assert may_write == [False, False, True, False]  # on this machine, no token is used
+
+
+@pytest.mark.parametrize("framework", FURTHER_RUNS)
+def test_a_frameworks_agent_has_the_memory_in_every_request_and_items_expire(root, serve, bare, framework):
+    make_agent(root, config={"workingMemoryBuffer": {"maxAge": 2}})
+    with connect_tab(serve()) as choose:
+        program = f"{choose(framework)['python']}\n{FURTHER_RUNS[framework]}"
+    replies = [
+        Call("edit_working_memory", '{"append": "- Likes tea", "old": "", "new": ""}'),
+        Call("store_item", '{"content": "brewing"}'),
+        Call("store_item", '{"wrong": 1}'),
+        *["Noted."] * 3,
+    ]
+    with scripted_openai(replies) as (model, requests):
+        said = subprocess.check_output([sys.executable, "-c", program], env=bare | model, text=True)
+
+    assert said == "Noted.\n"
+    instructions = [request["instructions"] for request in requests]
+    assert all(
+        text.startswith("Be brief.") and "## Persistent Memory\n- base" in text for text in instructions
+    )
+    assert ["- Likes tea" in text for text in instructions] == [False, True, True, True, True, True]
+    assert ["- brewing" in text for text in instructions] == [False, False, True, True, True, False]
+    assert "has no argument" in requests[3]["input"][-1]["output"]
+    assert "tick_buffer" not in json.dumps(requests)
