@@ -74,7 +74,8 @@ def scripted_openai(replies):
             "OPENAI_MODEL": "scripted",
             "OPENAI_API_KEY": "made-up",
             "OPENAI_AGENTS_DISABLE_TRACING": "1",
-            "PYDANTIC_AI_NO_BANNER": "1",  # with the banner comes a check for a newer version
+            "PYDANTIC_AI_NO_BANNER": "1",
+            "PYDANTIC_AI_NO_VERSION_CHECK": "1",
         }
         try:
             yield variables, requests

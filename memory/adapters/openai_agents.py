@@ -59,7 +59,6 @@ def _last_message(items: list[Any]) -> str:
     for item in reversed(items):
         if item.get("role") == "user":
             content = item["content"]
-            return (
-                content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)
-            )
+            parts = [{"text": content}] if isinstance(content, str) else content
+            return "\n".join(part["text"] for part in parts if "text" in part)
     return ""

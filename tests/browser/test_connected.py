@@ -8,7 +8,15 @@ from tests.support import make_agent
 def test_an_mcp_call_updates_the_buffer_the_pairs_and_the_preview(root, visit, server):
     make_agent(root)
     connect = visit("/agents/ada/connect/")
+    expect(connect.locator("#sessions")).to_contain_text("Waiting for the first call")
+    connect.get_by_label("Python").check()
+    expect(connect.locator("#snippet-python")).to_contain_text("YOUR_TOKEN")
     connect.get_by_role("button", name="Create token").click()
+    expect(connect.locator("#snippet-python")).to_contain_text(connect.locator("#secret").inner_text())
+    connect.get_by_label("Python").press("ArrowRight")
+    expect(connect.locator("#snippet-turn")).to_contain_text(connect.locator("#secret").inner_text())
+    expect(connect.get_by_label("curl")).to_be_focused()
+    expect(connect.locator("#snippet-python")).to_have_count(0)
     page = visit("/agents/ada/?session=s1")
     with doors.mcp_http(f"{server.url}/mcp?session=s1", connect.locator("#secret").inner_text()) as mcp:
         for content in ("train at nine", "train at ten"):
@@ -16,6 +24,7 @@ def test_an_mcp_call_updates_the_buffer_the_pairs_and_the_preview(root, visit, s
     expect(page.locator("#load")).to_contain_text("2 of 8")
     expect(page.locator("#interference")).to_contain_text("tagged trip")
     expect(page.locator("#prompt")).to_contain_text("- train at ten")
+    expect(connect.locator("#sessions")).to_contain_text("Connected")
     expect(connect.get_by_text("Never read its memory")).to_be_visible()
 
     connect.once("dialog", lambda dialog: dialog.accept())

@@ -20,7 +20,16 @@ from tests.support import SAVED, make_agent, missing_program, run
 AXE = Path(sys.prefix, "node_modules/axe-core/axe.min.js")
 SCREENSHOTS = os.environ.get("WUNDERLAND_TEST_SCREENSHOTS")
 SITE = ("", "inbox/", "overview/", "search/?q=release", "people/", "audit/", "purge/")
-TABS = ("", "review/", "history/", "blame/", "removed/", "activity/?q=release", "connect/", "template/")
+TABS = (
+    "",
+    "review/",
+    "history/",
+    "blame/",
+    "removed/",
+    "activity/?q=release",
+    "connect/?client=claude-code&machine=another",
+    "template/",
+)
 AUDITED = (("light", 1440), ("dark", 390))  # each scheme and each width once, which halves the time
 GRAVE = """async () => (await axe.run({ resultTypes: ["violations"], preload: false })).violations
     .filter(({ impact }) => ["serious", "critical"].includes(impact))

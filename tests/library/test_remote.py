@@ -1,12 +1,37 @@
+import asyncio
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 import memory
-from memory import Agent
+from memory import Agent, AsyncAgent
 from tests import doors
 from tests.support import bullets, make_agent
+
+
+def connections_to(server):
+    port = int(server.url.rpartition(":")[2])
+    return [
+        each.laddr for each in psutil.Process().net_connections() if each.raddr and each.raddr.port == port
+    ]
+
+
+async def ages_after_a_turn(url, token):
+    async with await AsyncAgent.connect(url, token, session="s 1") as agent:
+        await agent.begin_turn("Hello")
+        found = await agent.buffer.retrieve_by_type("episodic")
+    return [item["age_ticks"] for item in found["items"]]
+
+
+def test_the_async_classes_have_every_method_of_the_others():
+    def methods(value):
+        return {name for name in dir(value) if not name.startswith("_")}
+
+    agent = Agent.create("ada")
+    assert methods(AsyncAgent(agent)) == methods(agent)
+    assert methods(AsyncAgent(agent).buffer) == methods(agent.buffer)
 
 
 def test_a_connected_agent_gets_the_same_prompt_and_clear_errors(root, serve):
@@ -16,6 +41,14 @@ def test_a_connected_agent_gets_the_same_prompt_and_clear_errors(root, serve):
     agent = Agent.connect(server.url, token, session="s 1")
     assert agent.id == "ada"
     assert agent.build_prompt(3000) == Agent.open("ada").build_prompt(3000)
+    assert len(connections_to(server)) == 1
+    kept = connections_to(server)
+    agent.buffer.store_item("in mind")
+    assert agent.begin_turn("Hello \udc80").text.endswith("- in mind\n")
+    assert connections_to(server) == kept
+    agent.close()
+    assert connections_to(server) == []
+    assert asyncio.run(ages_after_a_turn(server.url, token)) == [2]
     with pytest.raises(memory.NotFound, match="no item “nope”"):
         agent.buffer.rehearse_item("nope")
     with pytest.raises(memory.Unauthorized, match="unknown"):

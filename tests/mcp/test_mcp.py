@@ -1,8 +1,5 @@
-import html
 import json
-import re
 import subprocess
-import sys
 
 import httpx2
 import pytest
@@ -29,6 +26,9 @@ def test_a_client_gets_instructions_hints_resources_and_a_prompt(root, serve, tr
         hints = {tool.name: tool.annotations for tool in mcp.ask("list_tools").tools}
         assert hints["read_working_memory"].read_only_hint is True
         assert hints["store_item"].destructive_hint is False
+        assert hints["edit_working_memory"].destructive_hint is False
+        assert hints["tick_buffer"].destructive_hint is False
+        assert mcp.ask("list_resource_templates").resource_templates == []
         assert hints["update_working_memory"].destructive_hint
         whole, cut = (
             mcp.ask("read_resource", each.uri).contents[0].text
@@ -80,38 +80,6 @@ def test_http_checks_token_origin_and_rights(root, serve):
         for tool in offered:
             assert tool.annotations.read_only_hint, tool.name
         assert mcp({"name": "clear_buffer"})["error"]["code"] == "forbidden"
-
-
-@pytest.mark.sqlite
-def test_the_connect_pages_snippets_work_as_they_are(root, serve, home, monkeypatch):
-    name = "it's $(odd)"
-    path = make_agent(root, name, bullets(60))
-    server = serve()
-    with httpx2.Client(follow_redirects=True) as browser:
-        browser.get(server.link)
-        page = browser.post(
-            f"{server.url}/agents/{name}/connect/", data={"csrfmiddlewaretoken": browser.cookies["csrftoken"]}
-        )
-        assert "YOUR_TOKEN" in browser.get(page.url).text
-    code = {
-        key: html.unescape(text)
-        for key, text in re.findall(r'<pre id="snippet-(\w+)".*?>(.*?)</pre>', page.text, re.S)
-    }
-    monkeypatch.delenv("WUNDERLAND_AGENTS_DIR")
-    monkeypatch.delenv("WUNDERLAND_DATA_DIR")
-
-    answer = json.loads(subprocess.check_output(code["curl"] + " -s", shell=True))
-    assert answer["output"]["content"] == bullets(60)
-    assert b"## Persistent Memory" in subprocess.check_output([sys.executable, "-c", code["python"]])
-    remote = json.loads(code["http"])["mcpServers"]["memory"]
-    with doors.mcp_http(remote["url"], remote["headers"]["Authorization"].split()[1]) as mcp:
-        assert output(mcp, "buffer_status")["item_count"] == 1
-
-    hook = json.loads(code["hook"])["hooks"]["SessionStart"][0]["hooks"][0]["command"]
-    assert b"[Memory truncated" in subprocess.check_output(hook, shell=True, cwd=home)
-    with doors.mcp_stdio(parameters=json.loads(code["stdio"])["mcpServers"]["memory"]) as mcp:
-        output(mcp, "update_working_memory", content="- new\n")
-    assert "fact number 59" in path.read_text()  # the hook showed it only the lines above the cut
 
 
 def test_a_personal_token_names_its_agent_and_reaches_only_what_its_holder_may(root, serve):

@@ -18,10 +18,9 @@ You have a small buffer for what matters only in this session.
 def instructions(group: Group, *, model_ticks: bool) -> str:
     """Unless the model ticks, something else begins each turn, and also gives it the memory."""
     when_to_read = "when a conversation starts, and " if model_ticks else ""
+    ticking = "tick_buffer once at the end of each turn, and " if model_ticks else ""
     texts = {
         "memory": _MEMORY.format(when_to_read=f"{when_to_read}before you rewrite it"),
-        "buffer": _BUFFER.format(
-            ticking="tick_buffer once at the end of each turn, and " if model_ticks else ""
-        ),
+        "buffer": _BUFFER.format(ticking=ticking),
     }
     return "\n\n".join(text for name, text in texts.items() if group in (name, "all"))

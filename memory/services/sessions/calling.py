@@ -90,9 +90,8 @@ def begin_turn(
         with _logged(agent, session, "turn") as call:
             ticked = ticking.begin_turn(call.space, budget)
             if ticked.notes:
-                call.entry = Activity(
-                    kind=Happening.ERROR, text=f"turn: {shorten(' '.join(ticked.notes), 300)}"
-                )
+                notes = shorten(" ".join(ticked.notes), 300)
+                call.entry = Activity(kind=Happening.ERROR, text=f"turn: {notes}")
             agent = call.space.agent  # the tick may have consolidated an item into the memory
     return serve_prompt(agent, session, budget, reader=reader, message=message)
 

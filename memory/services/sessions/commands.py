@@ -52,9 +52,8 @@ def _read(agent: OpenAgent, given: Invocation) -> Result:
 
 def _write(agent: OpenAgent, given: Invocation) -> Result:
     agent = opening.at_memory(agent, given.memory, may_be_new=True)
-    return {
-        "report": writing.save(agent, given.text, base_version=given.base_version, note=given.note).report
-    }
+    saved = writing.save(agent, given.text, base_version=given.base_version, note=given.note)
+    return {"report": saved.report}
 
 
 def _prompt(agent: OpenAgent, given: Invocation) -> Result:

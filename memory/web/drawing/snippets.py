@@ -60,13 +60,14 @@ def _claude_code(target: Target) -> list[Snippet]:
             "In your project's .claude/settings.local.json. Keep that file out of version control.",
             _json(settings),
         ),
-        Snippet("mcp", "Add the tools", "In your project's .mcp.json. Then restart it.", _json(servers)),
+        Snippet("mcp", "Add the tools", "In your project's .mcp.json. Then restart Claude Code.", _json(servers)),
     ]
 
 
 def _codex(target: Target) -> list[Snippet]:
     if target.here:
-        server = _stdio_server(target, "codex")
+        # Without `required`, Codex begins its first turn before our process is ready, with no tools.
+        server = _stdio_server(target, "codex") | {"required": True}
     else:
         server = {"url": _mcp_url(target, "codex"), "http_headers": _authorization(target)}
     server["default_tools_approval_mode"] = "approve"
@@ -91,7 +92,7 @@ def _claude_desktop(target: Target) -> list[Snippet]:
         # An application does not get the PATH of a terminal.
         script = f'PATH="$HOME/.local/bin:$PATH" exec {installation.NAME} "$@"'
         server |= {"command": "/bin/sh", "args": ["-c", script, "sh", *server["args"]]}
-    about = "In claude_desktop_config.json, which Settings → Developer → Edit Config opens. Then restart it."
+    about = "In claude_desktop_config.json, which Settings → Developer → Edit Config opens. Then restart."
     servers = _json({"mcpServers": {"memory": server}})
     return [*_install_command(target), Snippet("mcp", "Add the tools", about, servers)]
 

@@ -59,9 +59,8 @@ def page(request: Request, address: str) -> HttpResponse:
         "token_query": urlencode(choice),
         "tokens": access_tokens.of_agent(agent) if agent.may_administer else None,
     }
-    return render(
-        request, "agent/connect.html#connect" if request.htmx else "agent/connect.html", context | set_up
-    )
+    template = "agent/connect.html#connect" if request.htmx else "agent/connect.html"
+    return render(request, template, context | set_up)
 
 
 def _with_defaults(request: Request, choice: dict[str, str]) -> dict[str, str]:

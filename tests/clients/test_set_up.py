@@ -1,0 +1,110 @@
+"""The real Claude Code and Codex, with the Connect tab's set-up pasted into their files."""
+
+import json
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from tests.runtimes import write
+from tests.snippets import connect_tab
+from tests.support import bullets, make_agent, select
+
+MODEL = Path(__file__).with_name("scripted_model.py")
+PATH = f"{sysconfig.get_path('scripts')}:/usr/bin:/bin"
+CODEX_SETTINGS = [
+    'model="scripted"',
+    'model_provider="scripted"',
+    'model_providers.scripted={name="scripted", base_url="{model}/v1"}',
+    "check_for_update_on_startup=false",
+    "analytics.enabled=false",
+]
+
+
+@pytest.fixture
+def talk(isolated, home):
+    """Run a client in a project, and return the requests that its model got."""
+
+    def run(*command, stdin=""):
+        (home / "project").mkdir(exist_ok=True)
+        done = subprocess.run(
+            [*isolated, sys.executable, MODEL, *command],
+            cwd=home / "project",
+            env={"HOME": str(home), "PATH": PATH, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"},
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    return run
+
+
+@pytest.fixture
+def claude_code(installed, home, serve, talk):
+    """Open a window, and type messages into it."""
+
+    def run(*messages, machine="this"):
+        with connect_tab(serve()) as choose:
+            snippets = choose("claude-code", machine=machine)
+        files = {".claude/settings.local.json": snippets["settings"], ".mcp.json": snippets["mcp"]}
+        write(home / "project", files)
+        [program] = installed.glob("node_modules/@anthropic-ai/claude-code-*/claude")
+        lines = [
+            json.dumps({"type": "user", "message": {"role": "user", "content": each}}) for each in messages
+        ]
+        streams = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
+        return talk(program, "--print", *streams, stdin="\n".join(lines) + "\n")
+
+    return run
+
+
+def test_a_claude_code_window_keeps_its_session_through_clear(root, data, claude_code):
+    path = make_agent(root, text=bullets(600), config={"memory": {"retrievalBudgetTokens": 1_000_000}})
+    requests = claude_code(
+        'call store_item {"content": "before the clear"}',
+        "/clear",
+        'call store_item {"content": "after the clear"}',
+        "/clear",
+        'call edit_working_memory {"append": "- Likes tea"}',
+    )
+    for request in requests:
+        assert "fact number 200 " in json.dumps(request)  # far beyond the preview of an overlong output
+    assert "- before the clear" in json.dumps(requests[-1])
+    assert "- after the clear" in json.dumps(requests[-1])
+    assert path.read_text().endswith("- Likes tea\n")
+    [(items,)] = select(data, "SELECT items FROM memory_livebuffer")
+    assert [item["age"] for item in json.loads(items)] == [2, 1]
+
+    [other_window] = claude_code("Hello")
+    assert "fact number 200 " in json.dumps(other_window)
+    assert "the clear" not in json.dumps(other_window)
+
+
+def test_claude_code_goes_on_when_the_server_cannot_be_reached(root, claude_code):
+    make_agent(root)
+    [request] = claude_code("Hello there", machine="another")  # the server is outside its network namespace
+    assert "Hello there" in json.dumps(request)
+    assert "Persistent Memory" not in json.dumps(request)
+
+
+def test_codex_saves_and_ticks_without_asking(root, home, installed, serve, data, talk):
+    path = make_agent(root)
+    with connect_tab(serve()) as choose:
+        write(home, {".codex/config.toml": choose("codex")["mcp"]})
+    [program] = installed.glob("node_modules/@openai/codex-*/vendor/*/bin/codex")
+    orders = [
+        'call update_working_memory {"content": "- rewritten"}',
+        'call edit_working_memory {"append": "- Likes tea"}',
+        'call store_item {"content": "brewing"}',
+        "call tick_buffer {}",
+    ]
+    options = [word for setting in CODEX_SETTINGS for word in ("--config", setting)]
+    talk(program, "exec", "--skip-git-repo-check", *options, "\n".join(orders))
+    assert path.read_text().splitlines() == ["- rewritten", "- Likes tea"]
+    [(items,)] = select(data, "SELECT items FROM memory_livebuffer")
+    assert [item["age"] for item in json.loads(items)] == [1]
