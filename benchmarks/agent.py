@@ -1,9 +1,12 @@
 """One agent: its prompt, its preview, and its pages once it has a long history."""
 
 import os
+import subprocess
+import sys
+from functools import partial
 from unittest.mock import patch
 
-from benchmarks.installation import installation, let_files_rest
+from benchmarks.installation import PROGRAM, installation, let_files_rest
 from benchmarks.measuring import medians, row
 from benchmarks.memories import memory, revisions
 from memory import Agent
@@ -15,6 +18,7 @@ def main():
     with installation() as place:
         prompt(place)
         with place.serving() as server:
+            hook(place, server)
             preview(place, server)
             history(place, server)
 
@@ -25,6 +29,21 @@ def prompt(place):
     with patch.dict(os.environ, place.variables):
         took, base = medians(Agent.open("library").build_prompt, path.read_text, rounds=2_000)
     row("`build_prompt`, file unchanged", took, "Reading the file", base, 10)
+
+
+def hook(place, server):
+    place.add("hooked", memory(0))
+    token = place.run("token", "create", "--agent", "hooked")
+    env = place.env | {"WUNDERLAND_URL": f"http://{server.link.netloc}", "WUNDERLAND_TOKEN": token}
+
+    def process(*command):
+        return partial(subprocess.run, command, input=b"Hello", env=env, capture_output=True, check=True)
+
+    let_files_rest()
+    took, base = medians(
+        process(PROGRAM, "turn", "hooked"), process(sys.executable, "-c", "import json, http.client")
+    )
+    row("A `turn` process, through a server", took, "Python importing `json` and `http.client`", base, 4)
 
 
 def preview(place, server):

@@ -60,7 +60,9 @@ def _claude_code(target: Target) -> list[Snippet]:
             "In your project's .claude/settings.local.json. Keep that file out of version control.",
             _json(settings),
         ),
-        Snippet("mcp", "Add the tools", "In your project's .mcp.json. Then restart Claude Code.", _json(servers)),
+        Snippet(
+            "mcp", "Add the tools", "In your project's .mcp.json. Then restart Claude Code.", _json(servers)
+        ),
     ]
 
 

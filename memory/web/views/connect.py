@@ -16,7 +16,7 @@ from memory.services.agents import history
 from memory.services.operations import demo
 from memory.services.sessions import activity, explain
 from memory.web.drawing.snippets import CLIENTS, PLACEHOLDER, Target
-from memory.web.forms.connect import ClientForm
+from memory.web.forms.connect import ClientForm, ClientWithSecretForm
 from memory.web.forms.people import TokenForm
 from memory.web.http import Request, cleaned, opened
 
@@ -32,11 +32,13 @@ def page(request: Request, address: str) -> HttpResponse:
         return render(request, "agent/connect.html#sessions", context)
 
     # A new token is never stored, so the page that shows it posts it back with each further choice.
-    has_secret = "secret" in request.POST
-    choice = cleaned(ClientForm(request.POST if has_secret else request.GET))
-    secret = choice.pop("secret")
-    if request.method == "POST" and not has_secret:
-        secret = access_tokens.create(agent, **cleaned(TokenForm(request.POST)))
+    if "secret" in request.POST:
+        choice = cleaned(ClientWithSecretForm(request.POST))
+        secret = choice.pop("secret")
+    else:
+        choice = cleaned(ClientForm(request.GET))
+        is_post = request.method == "POST"
+        secret = access_tokens.create(agent, **cleaned(TokenForm(request.POST))) if is_post else ""
     choice = _with_defaults(request, choice)
     target = Target(
         agent.id,
