@@ -92,7 +92,7 @@ class Turns(RuleBasedStateMachine):
         cleared = Window()
         cleared.door = self.windows[which].door
         hook = self.as_agent(access.COMMAND)
-        cleared.receive(calling.serve_prompt(hook, SESSION, budget, reader=calling.Reader.COMMAND).text)
+        cleared.receive(calling.serve_prompt(hook, SESSION, budget, recipient=calling.Recipient.COMMAND).text)
         self.windows[which] = cleared
 
     @rule(which=WINDOWS)

@@ -32,7 +32,7 @@ _EARLIER_CONNECTIONS = 3
 logger = logging.getLogger(__name__)
 
 
-class Reader(Enum):
+class Recipient(Enum):
     """Who gets a prompt, which decides how much of it surely reaches the model."""
 
     PROGRAM = auto()  # passes on all of it
@@ -82,7 +82,7 @@ def begin_turn(
     message: str,
     budget: int | None = None,
     *,
-    reader: Reader = Reader.PROGRAM,
+    recipient: Recipient = Recipient.PROGRAM,
 ) -> AgentPrompt:
     """Tick the buffer, then serve the prompt. A caller that may not write only gets the prompt."""
     agent = opening.at_memory(agent, agent.snapshot.runtime.main)
@@ -93,7 +93,7 @@ def begin_turn(
                 notes = shorten(" ".join(ticked.notes), 300)
                 call.entry = Activity(kind=Happening.ERROR, text=f"turn: {notes}")
             agent = call.space.agent  # the tick may have consolidated an item into the memory
-    return serve_prompt(agent, session, budget, reader=reader, message=message)
+    return serve_prompt(agent, session, budget, recipient=recipient, message=message)
 
 
 def serve_prompt(
@@ -101,7 +101,7 @@ def serve_prompt(
     session: str,
     budget: int | None = None,
     *,
-    reader: Reader = Reader.PROGRAM,
+    recipient: Recipient = Recipient.PROGRAM,
     message: str = "",
 ) -> AgentPrompt:
     """Build the agent's prompt, and record that the caller has seen each memory in it.
@@ -112,11 +112,11 @@ def serve_prompt(
     with _logged(agent, session, "prompt") as call:
         snapshot = agent.snapshot
         items = call.space.buffer().strongest_first
-        if reader is Reader.HOOK:
+        if recipient is Recipient.HOOK:
             prompt, parts = served_to_hook(snapshot, items, budget)
         else:
             prompt, parts = snapshot.served(items, budget)
-        hook_output = None if reader is Reader.PROGRAM else prompt.text
+        hook_output = None if recipient is Recipient.PROGRAM else prompt.text
         for each in snapshot.carried:
             name = each.location.memory
             if each is snapshot:

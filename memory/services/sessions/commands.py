@@ -11,7 +11,7 @@ from memory.services import access
 from memory.services.access import Actor, OpenAgent
 from memory.services.agents import opening
 from memory.services.sessions import buffers, calling, lifetime
-from memory.services.sessions.calling import Reader
+from memory.services.sessions.calling import Recipient
 from memory.services.writes import writing
 
 Name = Literal["read", "write", "prompt", "turn", "tool", "mcp"]
@@ -60,19 +60,19 @@ def _prompt(agent: OpenAgent, given: Invocation) -> Result:
     if given.session is None:
         prompt, _ = agent.snapshot.served(buffers.load(agent, "").buffer.strongest_first, given.budget)
     else:
-        reader = Reader.PROGRAM if given.connection else Reader.COMMAND
-        prompt = calling.serve_prompt(_acting(agent, given), given.session, given.budget, reader=reader)
+        recipient = Recipient.PROGRAM if given.connection else Recipient.COMMAND
+        prompt = calling.serve_prompt(_acting(agent, given), given.session, given.budget, recipient=recipient)
     return {"prompt": asdict(prompt), **_remarks(agent)}
 
 
 def _turn(agent: OpenAgent, given: Invocation) -> Result:
     acting = _acting(agent, given)
     session = given.session or ""
-    reader = Reader.HOOK if given.from_hook else Reader.COMMAND
+    recipient = Recipient.HOOK if given.from_hook else Recipient.COMMAND
     if given.message is None:
-        prompt = calling.serve_prompt(acting, session, given.budget, reader=reader)
+        prompt = calling.serve_prompt(acting, session, given.budget, recipient=recipient)
     else:
-        prompt = calling.begin_turn(acting, session, given.message, given.budget, reader=reader)
+        prompt = calling.begin_turn(acting, session, given.message, given.budget, recipient=recipient)
     return {"prompt": asdict(prompt), **_remarks(agent)}
 
 
