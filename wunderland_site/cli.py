@@ -54,19 +54,14 @@ def main() -> None:
 
 
 def _run(arguments: list[str]) -> None:
-    if module := _module_without_django(arguments[0] if arguments else ""):
-        import_module(module).main(arguments)
-    else:
-        _run_with_django(arguments)
-
-
-def _module_without_django(command: str) -> str | None:
-    """The module whose `main` runs this command, given all the arguments. None if Django runs it."""
     has_server = all(os.environ.get(name, "").strip() for name in ("WUNDERLAND_URL", "WUNDERLAND_TOKEN"))
-    modules = {
-        **dict.fromkeys(_AGENT_COMMANDS if has_server else (), "memory.shell.remote"),
-    }
-    return modules.get(command)
+    match arguments:
+        case ["sync", *rest]:
+            import_module("memory.sync.command").main(rest)
+        case [name, *rest] if has_server and name in _AGENT_COMMANDS:
+            import_module("memory.shell.remote").main(name, rest)
+        case _:
+            _run_with_django(arguments)
 
 
 def _run_with_django(arguments: list[str]) -> None:

@@ -21,12 +21,11 @@ _PROXY_VARIABLES = {"all_proxy", "http_proxy", "https_proxy"}
 _Post = Callable[[str, bytes], tuple[int, bytes]]  # from a path and a body, to a status and a body
 
 
-def main(arguments: list[str]) -> None:
-    """The first argument is the command's name."""
-    command = COMMANDS[arguments[0]]
-    parser = ArgumentParser(prog=f"wunderland-memory {arguments[0]}", description=command.help)
+def main(name: str, arguments: list[str]) -> None:
+    command = COMMANDS[name]
+    parser = ArgumentParser(prog=f"wunderland-memory {name}", description=command.help)
     command.prepare(parser)
-    options = parser.parse_args(arguments[1:])
+    options = parser.parse_args(arguments)
     url = os.environ["WUNDERLAND_URL"].strip().rstrip("/")
     token = os.environ["WUNDERLAND_TOKEN"]
     command.run(options, partial(_ask, url, _poster(url, token, command), options.agent))
