@@ -123,7 +123,8 @@ def news_for(agent: OpenAgent, caller: Caller) -> list[Proposal]:
     A rejection is told to its author's other sessions too, since the one that proposed it may have ended.
     """
     # A stdio client gets a new key each time it starts, but should still hear of its earlier proposals.
-    own = Q(caller__startswith=Caller.STDIO) if caller.over_stdio else Q(caller=caller.key)
+    key = agent.actor.caller_key
+    own = Q(caller__startswith=Caller.STDIO) if key.startswith(Caller.STDIO) else Q(caller=key)
     own &= Q(session=caller.session)
     since = caller.heard_until or timezone.now() - _HEARD_FOR
     elsewhere = ~own & Q(user=agent.actor.user, status=ProposalStatus.REJECTED, decided_at__gt=since)
