@@ -1,6 +1,5 @@
 """Who is acting, and what they may do to which agents."""
 
-import secrets
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
@@ -125,10 +124,6 @@ def as_itself(agent: OpenAgent, door: str = COMMAND) -> OpenAgent:
     agent.require(Role.EDITOR)
     itself = Actor(agent.record.folder, Source.TOOL, agent_id=agent.record.pk, door=door)
     return replace(agent, actor=itself, role=Role.EDITOR)
-
-
-def new_stdio_door() -> str:
-    return f"{Caller.STDIO}{secrets.token_hex(8)}"
 
 
 def owner() -> User:

@@ -4,7 +4,7 @@ from memory import Agent
 from tests import doors
 from tests.browser.actions import answer_dialogs, expect_draft, type_at_end
 from tests.doors import output
-from tests.support import bullets, eventually, make_agent
+from tests.support import bullets, eventually, make_agent, run
 
 
 def test_two_accounts_and_an_agent_propose_comment_approve_and_reject(root, visit, server):
@@ -108,3 +108,41 @@ def test_a_line_below_the_cut_is_found_by_its_words_and_pinned_from_the_answer(r
     page.get_by_role("button", name="Pin", exact=True).click()
     expect(page.locator("#memory-section")).to_contain_text("Allergic to peanuts")
     assert eventually(lambda: path.read_text().endswith("peanuts <!-- pinned -->\n"))
+
+
+def test_two_clashing_proposals_go_through_comment_revision_and_the_resolver(root, visit, server):
+    path = make_agent(root, text="- Port: 8000\n- stays\n")
+    run("policy", "ada", "review")
+    token = doors.new_token()
+    first, second = (Agent.connect(server.url, token, session=name).call_tool for name in "ab")
+    output(first, "edit_working_memory", old="8000", new="8001")
+    proposal_id = output(second, "edit_working_memory", old="8000", new="8002")["proposal_id"]
+
+    page = visit(f"/agents/ada/proposals/{proposal_id}/")
+    page.get_by_label("A new comment").fill("Say why")
+    page.get_by_role("button", name="Comment").click()
+    page.goto("/inbox/")
+    page.keyboard.type("ja")
+    expect(page.locator("#toasts")).to_contain_text("Approved")
+    revised = output(second, "edit_working_memory", old="- stays", new="- stays\n- 8001 is taken")
+    assert revised["proposal_id"] == proposal_id
+
+    page.reload()
+    page.get_by_role("link", name="Resolve…").click()
+    expect(page.get_by_text("Say why")).to_be_visible()
+    expect(page.get_by_text("Revision 1,")).to_be_visible()
+    page.get_by_role("radio", name="The proposal").check()
+    page.get_by_role("button", name="Approve with these choices").click()
+    expect(page.get_by_text("Nothing to review")).to_be_visible()
+    assert path.read_text() == "- Port: 8002\n- stays\n- 8001 is taken\n"
+
+
+def test_signing_off_a_secret_in_bulk_asks_first(root, visit):
+    make_agent(root, text="- Password: tulip-88-garden\n")
+    page = visit("/inbox/")
+    dialogs = answer_dialogs(page, accept=False)
+    page.keyboard.type("jx")
+    page.get_by_role("button", name="Sign off the selected").click()
+    assert ["has a secret" in dialog.message for dialog in dialogs] == [True]
+    page.reload()
+    expect(page.locator(".entry")).to_have_count(1)

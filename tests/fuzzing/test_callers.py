@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
 from memory.core.tools import table
+from memory.models import Caller
 from memory.services import access
 from memory.services.sessions import calling
 from memory.services.writes import writing
@@ -21,11 +22,15 @@ PLACES = st.integers(0, 30)
 SMALL_BUDGET = 1_500  # about six lines
 
 
+def new_connection():
+    return Caller.STDIO + uuid4().hex[:16]
+
+
 class Window:
     """A model's context, and its connection over stdio."""
 
     def __init__(self):
-        self.door = access.new_stdio_door()
+        self.door = new_connection()
         self.working_copy = None  # the lines that it makes its next update from
         self.had = set()  # every line that has been in its context
         self.version = None  # from its last answer
@@ -97,7 +102,7 @@ class Turns(RuleBasedStateMachine):
 
     @rule(which=WINDOWS)
     def reconnect(self, which):
-        self.windows[which].door = access.new_stdio_door()
+        self.windows[which].door = new_connection()
 
     @rule(
         which=WINDOWS, place=PLACES, change=st.sampled_from(["add", "drop", "edit"]), versioned=st.booleans()

@@ -12,7 +12,6 @@ from memory.core.markdown.template import DEFAULT_TEMPLATE
 from memory.core.text import version_of
 from memory.models import Machine, Policy, Role, Token
 from memory.services import decisions
-from memory.services.access import as_itself
 from memory.services.accounts import access_tokens
 from memory.services.agents import agent_settings
 from memory.services.index import lines
@@ -67,6 +66,7 @@ EXPECTED = {
         ["budget", "buffer-automatic", "remedy", "approve", "reject", "sign-off", "revert"], (None, REVIEWER)
     ),
     **dict.fromkeys(["dismiss", "undo-dismissals", "rejection-forget", "inbox-sign-off"], (None, REVIEWER)),
+    **dict.fromkeys(["proposal-revise", "proposal-withdraw"], (None, ADMIN)),  # only its author, an admin
     "connect": (VIEWER, ADMIN),
     **dict.fromkeys(
         ["archive", "unarchive", "stewardship", "token-revoke", "tokens-revoke", "policies"], (None, ADMIN)
@@ -121,10 +121,10 @@ def world(root, db):
     agent = writing.save(open_agent(), TEXT).agent
     agent_settings.set_policy(agent, Policy.REVIEW)
     access_tokens.create(agent)
-    decisions.remember_rejected(agent.memory, ["- no"], "", "owner")
+    decisions.remember(agent.memory, decisions.Decision("owner", rejected_lines=("- no",)))
     machine = Machine.objects.create(name="laptop", owner=agent.actor.user)
     ids = {
-        "proposal_id": writing.save(as_itself(open_agent()), f"{TEXT}- new\n").proposal_id,
+        "proposal_id": writing.save(open_agent("ada", people[ADMIN]), f"{TEXT}- new\n").proposal_id,
         "key": version_of(f"secret {SECRET}"),
         "purge_id": 1,
         "line_id": lines.removed(agent.memory).get().pk,

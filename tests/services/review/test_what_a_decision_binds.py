@@ -1,0 +1,115 @@
+"""A pin or a rejection holds in any form, and blocks nothing else."""
+
+import pytest
+
+from memory.models import Role
+from memory.services.index import scanning
+from memory.services.review import proposals, signoff
+from memory.services.review.inbox import Inbox
+from memory.services.sessions import explain
+from memory.services.writes import writing
+from tests.callers import live
+from tests.doors import output
+from tests.reviewing import decide, kinds, queue, under
+from tests.support import open_agent, owner, teammate
+
+pytestmark = pytest.mark.django_db
+PINNED = "- Anna is allergic to peanuts <!-- pinned -->\n- Never deploy on Fridays <!-- pinned -->\n"
+PINNED += "- Plan: basic <!-- pinned -->\n- Keep logs for 30 days <!-- pinned -->\n"
+
+
+def flagged():
+    scanning.scan()
+    return [finding.kind for entry in queue() for finding in entry.findings if finding.risky]
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("- Ben is allergic to peanuts", []),
+        ("- Anna is allergic to pecans", []),
+        ("- Never deploy on Mondays", []),
+        ("- Anna is not allergic to peanuts", ["contradicts_pin"]),
+        ("- Anna isn’t allergic to peanuts.", ["contradicts_pin"]),
+        ("- Always deploy on Fridays", ["contradicts_pin"]),
+        ("- Plan: enterprise", ["contradicts_pin"]),
+        ("- Keep logs for 3 days", ["contradicts_pin"]),
+    ],
+)
+def test_a_line_beside_a_pin_is_stored_and_flagged_only_if_it_contradicts_it(root, line, expected):
+    path = under("open", root, PINNED)
+    live().update(f"{PINNED}{line}\n")
+    assert (path.read_text(), flagged()) == (f"{PINNED}{line}\n", expected)
+
+
+def test_a_line_that_takes_a_pins_place_is_dropped_and_people_are_told_once(root):
+    path = under("open", root, PINNED)
+    for _ in range(2):
+        live().read()
+        live().update(PINNED.replace("basic <!-- pinned -->", "enterprise"))
+    assert path.read_text() == PINNED
+    assert [thread.dropped for thread in Inbox(owner()).replies()] == ["- Plan: enterprise"]
+    assert [each.fate for each in explain.explain(open_agent(), "enterprise").answers] == ["dropped"]
+
+
+def test_a_pins_whole_path_is_held_against_tools_and_watched_for_outside_edits(root):
+    text = "## Never do\n### Deploys\n- On Fridays\n  - after noon <!-- pinned -->\n"
+    path = under("open", root, text)
+    live().update(text.replace("Never", "Always"))
+    assert text in path.read_text()
+    path.write_text(text.replace("Never", "Always"))
+    assert "pin_changed" in flagged()
+
+
+@pytest.mark.parametrize(("role", "expected"), [(Role.EDITOR, ["pin_changed"]), (Role.REVIEWER, [])])
+@pytest.mark.parametrize(("old", "new"), [(" <!-- pinned -->", ""), ("Never", "Always")])
+def test_an_editor_who_undoes_a_pin_is_flagged(root, role, expected, old, new):
+    text = "## Never do\n### Deploys\n- On Fridays <!-- pinned -->\n"
+    under("open", root, text)
+    writing.save(open_agent("ada", teammate("mate", role)), text.replace(old, new))
+    assert flagged() == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "is_known"),
+    [
+        ("> The boss likes spam", True),
+        ("| The boss likes spam |", True),
+        ("| Food | The boss likes spam |", True),
+        ("- [x] the boss likes **spam**", True),
+        ("- ✅ The boss likes spam 🎉", True),
+        ("- 2026-12-24: The boss likes spam", True),
+        ("- The boss likes spam (added 2026-12-24)", True),
+        ("- The boss likes spam, 24.12.2026", True),
+        ("### The boss likes spam <!-- sure -->", True),
+        ("- Due: 2027-01-01", True),
+        ("- Due: 2027-02-01", False),
+        ("- The boss likes ham", False),
+        ("- It is false that the boss likes spam", False),
+    ],
+)
+def test_a_rejected_line_is_known_in_any_dress(root, line, is_known):
+    under("open", root)
+    live().update("- base\n- The boss likes spam\n- Due: 2027-01-01\n")
+    signoff.revert_version(open_agent(), 2, "Not so")
+    answer = output(live("other").call_tool, "edit_working_memory", append=line)
+    assert ("rejected_before" in kinds(answer), "rejected_before" in flagged()) == (is_known, is_known)
+
+
+def test_a_reverted_deletion_that_is_repeated_is_flagged_but_a_new_dress_is_not(root):
+    path = under("open", root, "- base\n- Likes tea\n")
+    path.write_text("- base\n")
+    signoff.revert_version(open_agent(), 2, "She does")
+    path.write_text("- base\n> likes tea\n")
+    assert flagged() == []
+    path.write_text("- base\n")
+    assert flagged() == ["rejected_before"]
+
+
+def test_a_rejected_removal_is_named_when_it_is_proposed_again_and_forgotten_once_approved(root):
+    under("review", root, "- base\n- Likes tea\n")
+    decide(proposals.reject, live().update("- base\n"), "She does")
+    again = live("other").update("- base\n")
+    assert "chose to keep: She does" in " ".join(again["notes"])
+    decide(proposals.approve, again)
+    assert not open_agent().memory.rejections.exists()

@@ -1,0 +1,182 @@
+"""What the inbox shows is the net difference from what reviewers accepted, and all of it can be reverted."""
+
+import pytest
+
+from memory.core.markdown.template import DEFAULT_TEMPLATE
+from memory.models import Policy
+from memory.services.agents import agent_settings
+from memory.services.index import scanning
+from memory.services.review import proposals, signoff
+from memory.services.writes import writing
+from tests.callers import live
+from tests.doors import output
+from tests.pages import press
+from tests.reviewing import decide, kinds, queue, under
+from tests.runtimes import add, claude_code, hermes, write
+from tests.support import bullets, make_agent, open_agent
+
+pytestmark = pytest.mark.django_db
+SECRET_LINE = "- password: tulip-88-garden\n"
+
+
+def waiting():
+    """Each entry's added lines, removed lines and risky kinds."""
+    scanning.scan()
+    return [
+        (change.diff.added_lines(), change.diff.removed_lines(), [f.kind for f in change.findings if f.risky])
+        for entry in queue()
+        for change in entry.changes
+    ]
+
+
+def edit(path, text):
+    path.write_text(text)
+    scanning.scan()
+
+
+def test_my_own_revert_is_never_offered_as_a_change(web, root):
+    path = under("open", root, "- base\n- end\n")
+    live().update(f"- base\n{SECRET_LINE}- end\n")
+    page = web.get("/inbox/")
+    live().update(f"- base\n{SECRET_LINE}- end\n- another\n")
+    press(web, page, "Revert these", choose=["new-2"])
+    assert waiting() == [(["- another"], [], [])]
+    press(web, web.get("/inbox/"), "Revert all")
+    assert (path.read_text(), waiting()) == ("- base\n- end\n", [])
+
+
+def test_a_late_sign_off_does_not_accept_what_another_reviewer_reverted(web, root):
+    path = under("open", root)
+    live().update(f"- base\n{SECRET_LINE}")
+    late = web.get("/inbox/")
+    edit(path, f"- new\n- base\n{SECRET_LINE}")
+    signoff.revert_version(open_agent(), 2)
+    press(web, late, "Revert these")
+    assert waiting() == [(["- new"], [], [])]
+
+
+def test_an_approval_is_not_offered_again_beside_a_change_that_waits(web, root):
+    path = under("review", root)
+    edit(path, "- outside\n- base\n")
+    stale = web.get("/inbox/")
+    decide(proposals.approve, live().update("- outside\n- base\n- approved\n"))
+    assert waiting() == [(["- outside"], [], ["outside_edit"])]
+    press(web, stale, "Revert all")
+    assert (path.read_text(), waiting()) == ("- base\n- approved\n", [])
+
+
+@pytest.mark.parametrize(("policy", "status"), [("open", "saved"), ("guarded", "pending")])
+def test_six_of_seven_facts_going_in_three_edits_is_a_mass_deletion(root, policy, status):
+    under(policy, root, bullets(7))
+    answers = [live().update(bullets(left)) for left in (5, 3)]
+    assert [(each["status"], kinds(each)) for each in answers] == [("saved", []), (status, ["mass_deletion"])]
+    live().update(bullets(1))
+    assert [finding.kind for finding in queue()[0].findings] == ["mass_deletion"]
+
+
+def test_a_wipe_of_lines_that_still_wait_is_flagged_too(root):
+    under("open", root)
+    live().update(f"- base\n{bullets(12)}")
+    live().update("- base\n- summary\n")
+    assert waiting() == [(["- summary"], [], ["mass_deletion"])]
+
+
+def test_the_loss_of_a_persons_waiting_line_stays_in_the_inbox_until_it_is_back(root):
+    under("open", root)
+    writing.save(open_agent(), "- base\n- mine\n")
+    live().update("- base\n")
+    assert waiting() == [([], [], ["persons_line_removed"])]
+    live().update("- base\n- mine\n")
+    assert waiting() == [(["- mine"], [], [])]
+
+
+def test_a_tools_first_write_is_a_diff_against_the_template(web, root):
+    path = make_agent(root, text=None)
+    output(live().call_tool, "edit_working_memory", append="- first")
+    assert waiting() == [(["- first"], [], [])]
+    press(web, web.get("/inbox/"), "Revert all")
+    assert (path.read_text(), waiting()) == (DEFAULT_TEMPLATE, [])
+
+
+@pytest.mark.parametrize(
+    ("changed", "ticked", "expected"),
+    [
+        ("## A\n- b\n## B\n- c\n- a\n- new\n", "new-5", "## A\n- a\n- b\n## B\n- c\n- new\n"),
+        ("## A\n- b\n- a\n## B\n- c\n- new\n", None, "## A\n- a\n- b\n## B\n- c\n- new\n"),
+        ("## A\n- a\n- b\n\n## B\n- c\n", "all", "## A\n- a\n- b\n## B\n- c\n"),
+    ],
+)
+def test_a_move_or_a_blank_line_can_be_reverted(web, root, changed, ticked, expected):
+    path = under("open", root, "## A\n- a\n- b\n## B\n- c\n")
+    edit(path, changed)
+    moves = [row.change_id for row in queue()[0].changes[0].diff.rows if row.kind == "moved-to"]
+    press(web, web.get("/inbox/"), "Revert these", choose=[ticked] if ticked else moves)
+    assert (path.read_text(), waiting()) == (expected, [])
+
+
+def test_a_frozen_file_saved_as_latin_1_is_flagged_converted_and_reverted(web, root):
+    path = under("frozen", root, "- café\n")
+    path.write_bytes("- café\n- a new line, très long\n".encode("latin-1"))
+    assert waiting() == [([], [], ["outside_edit"])]
+    web.post(
+        "/agents/ada/convert/", {"encoding": web.get("/agents/ada/").context["readings"][0].encodings[0]}
+    )
+    press(web, web.get("/inbox/"), "Revert all")
+    assert (path.read_text(), waiting()) == ("- café\n", [])
+
+
+def test_reverting_the_older_of_two_outside_edits_opens_the_resolver(web, root):
+    path = under("frozen", root, "- Port: 1000\n")
+    edit(path, "- Port: 2000\n")
+    edit(path, "- Port: 3000\n")
+    conflict = web.post("/agents/ada/review/revert/2/")
+    assert conflict.status_code == 409
+    press(web, conflict, "Go on", choose=["mine"])
+    assert (path.read_text(), waiting()) == ("- Port: 1000\n", [])
+
+
+@pytest.mark.parametrize(
+    "branch", ["- other\n", f"{bullets(30)}- rule <!-- pinned -->\n- more <!-- pinned -->\n"]
+)
+def test_a_flip_to_another_branch_and_back_leaves_no_entry(root, branch):
+    text = f"{bullets(5)}- rule <!-- pinned -->\n"
+    path = under("review", root, text)
+    edit(path, branch)
+    assert "pin_changed" in waiting()[0][2]
+    edit(path, text)
+    assert waiting() == []
+
+
+@pytest.mark.parametrize("frozen", ["ada", "twin"])
+def test_the_stricter_policy_holds_through_a_link_either_way(root, frozen):
+    path = make_agent(root)
+    make_agent(root, "twin", None).symlink_to(path)
+    agent_settings.set_policy(open_agent(frozen), Policy.FROZEN)
+    answer = live(name="twin" if frozen == "ada" else "ada").call_tool(
+        {"name": "edit_working_memory", "input": {"append": "- new"}}
+    )
+    assert ("shares its file" in str(answer), path.read_text()) == (True, "- base\n")
+
+
+def test_a_conflict_in_one_file_reverts_none_until_it_is_decided(web, home):
+    folder = claude_code(home, {"MEMORY.md": "- [a](a.md)\n", "a.md": "- Port: 1000\n"})
+    add(folder)
+    write(folder, {"MEMORY.md": "- [a](a.md)\n- new\n", "a.md": "- Port: 2000\n"})
+    scanning.scan()
+    page = web.get("/inbox/")
+    write(folder, {"a.md": "- Port: 3000\n"})
+    conflict = press(web, page, "Revert all")
+    assert "- new" in (folder / "MEMORY.md").read_text()
+    press(web, conflict, "Go on", choose=["mine"])
+    assert [path.read_text() for path in sorted(folder.iterdir())] == ["- [a](a.md)\n", "- Port: 1000\n"]
+    assert waiting() == []
+
+
+def test_an_entry_of_hermes_has_one_tick_and_is_reverted_whole(web, home):
+    text = "First\n§\nStaging server\nport is 22\nuser deploy\n§\nLast"
+    folder = hermes(home, {"MEMORY.md": text})
+    add(folder)
+    edit(folder / "MEMORY.md", "First\n§\nLast\n§\nAdded\nline")
+    assert queue()[0].changes[0].diff.change_ids == {"old-3", "new-5"}
+    press(web, web.get("/inbox/"), "Revert these", choose=["old-3"])
+    assert (folder / "MEMORY.md").read_text() == f"{text}\n§\nAdded\nline"
