@@ -37,9 +37,9 @@ def page(request: Request) -> HttpResponse:
 
 @require_POST
 def sign_off(request: Request) -> HttpResponse:
-    seen = cleaned(SelectionForm(request.POST))["seen"]
     proposals = cleaned(BulkApprovalForm(request.POST))["proposal"]
-    if seen or not proposals:
+    if "seen" in request.POST or not proposals:
+        seen = cleaned(SelectionForm(request.POST))["seen"]
         messages.success(request, f"Signed off {plural(inbox.sign_off_many(actor(request), seen), 'agent')}.")
     if proposals:
         approved, refusals = inbox.approve_many(actor(request), proposals)

@@ -13,6 +13,7 @@ from memory.services.oversight import overview
 from memory.services.review import inbox
 from memory.web.forms.fleet import BulkPolicyForm
 from memory.web.http import Request, actor, back, cleaned
+from memory.services.review import inbox
 
 
 @require_safe
@@ -23,6 +24,7 @@ def page(request: Request) -> HttpResponse:
     context = {
         "total": counts[fleet.Shelf.ACTIVE],
         "figures": [(shelf, counts[shelf]) for shelf in fleet.HEALTH_SHELVES],
+        "proposals": inbox.Inbox(actor(request)).proposal_count(),
         "proposals": inbox.Inbox(actor(request)).proposal_count(),
         "cut": fleet.most_cut(actor(request))[:10],
         "days": days,
