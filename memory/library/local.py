@@ -111,7 +111,7 @@ class LocalWorkspace:
     def _attempt(self, change: Change, file: saving.LockedFile) -> Written:
         old = self.current()
         revised = change.apply(old, old.text)
-        text, remarks, _ = pins.enforced(old.text, accept(revised.text), old.layout)
+        text, remarks, _ = pins.enforced(old.text, accept(revised.text), old.layout, revised.sent)
         text = saving.storable(old, text)
         self._remember(text)
         if not saving.is_in_file(old, text):

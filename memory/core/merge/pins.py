@@ -49,12 +49,14 @@ def toggled(text: str, number: int) -> str:
     return "\n".join(lines)
 
 
-def enforced(current: str, proposed: str, layout: Layout = MARKDOWN) -> Enforced:
-    """`proposed` with exactly the pins of `current`."""
+def enforced(current: str, proposed: str, layout: Layout = MARKDOWN, sent: str | None = None) -> Enforced:
+    """`proposed` with exactly the pins of `current`. `sent` is the writer's own text, if that was merged."""
     if PIN not in current and PIN not in proposed:
         return Enforced(proposed, [], [])
     outlined = layout.outlined(proposed)
-    text, notes, dropped = _enforced(layout.outlined(current), outlined)
+    text, notes, dropped = _enforced(
+        layout.outlined(current), outlined, outlined if sent is None else layout.outlined(sent)
+    )
     if text == outlined:
         return Enforced(proposed, notes, [])
     return Enforced(
@@ -64,9 +66,9 @@ def enforced(current: str, proposed: str, layout: Layout = MARKDOWN) -> Enforced
     )
 
 
-def _enforced(current: str, proposed: str) -> Enforced:
+def _enforced(current: str, proposed: str, sent: str) -> Enforced:
     old = outline(current)
-    guard = _Guard(old, outline(proposed))
+    guard = _Guard(old, outline(proposed), outline(sent))
     lines = guard.lines()
     text = proposed if lines == guard.new.lines else join_lines(lines)
     notes = guard.notes
@@ -95,20 +97,21 @@ def _enforced(current: str, proposed: str) -> Enforced:
 class _Guard:
     """Goes through the proposed lines, and deals with each copy of a pin and each new pin."""
 
-    def __init__(self, old: Outline, new: Outline) -> None:
+    def __init__(self, old: Outline, new: Outline, sent: Outline) -> None:
         self.old = old
         self.new = new
         self.notes: list[str] = []
         self.dropped: list[Dropped] = []
         pins = _pins(old)
-        sent = set(new.fact_keys.values())
+        in_new, in_sent = set(new.fact_keys.values()), set(sent.fact_keys.values())
         self._unplaced: defaultdict[str, list[int]] = defaultdict(list)  # by their keys
         self._under: defaultdict[str, list[int]] = defaultdict(list)  # by their parents' keys
         for pin in pins:
             self._unplaced[old.fact_keys[pin]].append(pin)
             self._under[_parent_key(old, pin)].append(pin)
         self._wordings = {old.wordings[pin] for pin in pins}
-        self._absent = {pin for pin in pins if old.fact_keys[pin] not in sent}
+        self._absent = {pin for pin in pins if old.fact_keys[pin] not in in_new}
+        self._replaceable = self._absent | {pin for pin in pins if old.fact_keys[pin] not in in_sent}
         self._absent_wordings = {old.wordings[pin] for pin in self._absent}
         self._unpinned = Counter(
             old.fact_keys[index] for index in old.written if not is_pinned(old.lines[index])
@@ -134,7 +137,8 @@ class _Guard:
                 said = quoted(statement(self.old.lines[pin]))
                 self.notes.append(f"A person pinned {said}, so your altered copy was not stored.")
                 self.dropped.append(Dropped(line, self.old.lines[pin]))
-            if self._is_vacant(pin):
+            self._replaceable.discard(pin)
+            if pin in self._absent and pin in self._unplaced[self.old.fact_keys[pin]]:
                 return self._place(pin, index)
             return self._dropped(index)
         elif self.new.wordings[index] in (self._wordings if is_pinned(line) else self._absent_wordings):
@@ -142,9 +146,6 @@ class _Guard:
         if is_pinned(line):
             self.notes.append("Only a person can pin a line, so it was saved without the pin.")
         return unpinned(line)
-
-    def _is_vacant(self, pin: int) -> bool:
-        return pin in self._absent and pin in self._unplaced[self.old.fact_keys[pin]]
 
     def _place(self, pin: int, index: int) -> str:
         self._unplaced[self.old.fact_keys[pin]].remove(pin)
@@ -162,7 +163,7 @@ class _Guard:
         siblings = [
             pin
             for pin in self._under.get(_parent_key(self.new, index), [])
-            if self._is_vacant(pin) or gist(line) == gist(self.old.lines[pin])
+            if pin in self._replaceable or gist(line) == gist(self.old.lines[pin])
         ]
         pin = max(siblings, key=lambda pin: _likeness(line, self.old.lines[pin]), default=None)
         if pin is None or (score := _likeness(line, self.old.lines[pin])) < _ALTERED_COPY:

@@ -17,6 +17,7 @@ class Revised:
     text: str
     merged: bool = False  # whether it has other people's changes too
     notes: tuple[str, ...] = ()
+    sent: str | None = None  # a program's whole text, before it was merged
 
 
 class Change(ABC):

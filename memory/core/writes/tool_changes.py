@@ -57,7 +57,7 @@ class Update(Change):
         text = result.text({clash.key: Side.MINE for clash in result.clashes})
         if text == self.content:
             return Revised(text)
-        return Revised(text, merged=True, notes=self._about_the_merge(text))
+        return Revised(text, merged=True, notes=self._about_the_merge(text), sent=self.content)
 
     def _is_own(self, clash: Clash, current: str, with_proposal: str) -> bool:
         """Whether it clashes only with the caller's own proposal, or rewords a line that was rejected."""

@@ -21,5 +21,5 @@ def report(agent: OpenAgent, dropped: Sequence[Dropped]) -> None:
             if not (is_full or threads.filter(**about).exists()):
                 thread = threads.create(**about, last_author=name)
                 thread.comments.create(
-                    author=name, text="Its write would have replaced a pinned line, which stayed."
+                    author=name, text="A write would have replaced a pinned line, which stayed."
                 )

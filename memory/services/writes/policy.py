@@ -102,7 +102,7 @@ def _weigh(agent: OpenAgent, request: WriteRequest, with_proposal: str) -> Verdi
     revised = request.change.apply(snapshot, with_proposal)
     text, remarks, dropped = pins.Enforced(accept(revised.text), [], [])
     if agent.actor.uses_tools:
-        text, remarks, dropped = pins.enforced(snapshot.text, text, snapshot.layout)
+        text, remarks, dropped = pins.enforced(snapshot.text, text, snapshot.layout, revised.sent)
     if (stored := saving.storable(snapshot, text)) != text:
         remarks.append(
             f"Empty entries and space around entries were left out, as {snapshot.runtime.title} needs."

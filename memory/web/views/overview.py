@@ -13,7 +13,6 @@ from memory.services.oversight import overview
 from memory.services.review import inbox
 from memory.web.forms.fleet import BulkPolicyForm
 from memory.web.http import Request, actor, back, cleaned
-from memory.services.review import inbox
 
 
 @require_safe

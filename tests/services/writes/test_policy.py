@@ -54,8 +54,7 @@ def test_a_newer_proposal_carries_additions_unless_the_caller_took_them_out(root
     if reads:
         agent.read()
     newer = agent.update(second)
-    with pytest.raises(Conflict, match="superseded"):
-        decide(proposals.approve, older)
+    assert newer["proposal_id"] == older["proposal_id"]
     decide(proposals.approve, newer)
     assert sorted(path.read_text().splitlines()) == sorted(expected.splitlines())
 
@@ -90,8 +89,10 @@ def test_a_carried_proposal_never_overwrites_a_later_decision(root):
     first = live("a")
     first.update("- Plan: pro\n")
     decide(proposals.approve, live("b").update("- Plan: team\n"))
-    decide(proposals.approve, output(first.call_tool, "edit_working_memory", append="- Likes tea"))
-    assert path.read_text() == "- Plan: team\n- Likes tea\n"
+    revised = output(first.call_tool, "edit_working_memory", append="- Likes tea")
+    with pytest.raises(Conflict, match="cannot be merged"):
+        decide(proposals.approve, revised)
+    assert path.read_text() == "- Plan: team\n"
 
 
 def test_edits_build_on_a_pending_proposal_also_after_a_read(root):

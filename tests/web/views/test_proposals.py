@@ -14,7 +14,7 @@ def test_the_second_of_two_rival_proposals_shows_a_conflict(root, web):
         f"/agents/ada/proposals/{team['proposal_id']}/approve/", {"version": version_of("- Plan: team\n")}
     )
     assert page.status_code == 409
-    assert "the file now has <code>- Plan: pro" in page.text
+    assert [part.clash.theirs for part in page.context["parts"]] == [("- Plan: pro",)]
     assert path.read_text() == "- Plan: pro\n"
     assert [entry.proposal.pk for entry in queue()] == [team["proposal_id"]]
     assert open_agent().memory.head.author == "ada"
