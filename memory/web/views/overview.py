@@ -24,7 +24,6 @@ def page(request: Request) -> HttpResponse:
         "total": counts[fleet.Shelf.ACTIVE],
         "figures": [(shelf, counts[shelf]) for shelf in fleet.HEALTH_SHELVES],
         "proposals": inbox.Inbox(actor(request)).proposal_count(),
-        "proposals": inbox.Inbox(actor(request)).proposal_count(),
         "cut": fleet.most_cut(actor(request))[:10],
         "days": days,
         "indexing": indexing,
