@@ -15,7 +15,7 @@ _IDLE_SECONDS = 55  # less than `serve` and most proxies allow, so that it is we
 class KeptConnection:
     """Safe to share between threads. After `close` or a fork, the next request opens a new one."""
 
-    def __init__(self, url: str, token: str, timeout: float) -> None:
+    def __init__(self, url: str, token: str, timeout: float | httpx2.Timeout) -> None:
         self.url = url.rstrip("/")
         self._is_local = server_address.parsed(url).hostname in server_address.LOOPBACK
         self._headers = server_address.headers(token)
