@@ -20,7 +20,10 @@ demo: .venv/installed
 login-link: .venv/installed
 	@$(BIN)/wunderland-memory login-link
 
-test lint bench soak fuzz clients: export WUNDERLAND_OFFLINE := 1
+test lint soak fuzz clients: export WUNDERLAND_OFFLINE := 1
+ifeq ($(filter recall,$(ARGS)),) # that one downloads the embedding model
+bench: export WUNDERLAND_OFFLINE := 1
+endif
 
 test: .venv/installed-dev .venv/installed-node
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)

@@ -4,12 +4,13 @@ from importlib import import_module
 from benchmarks.measuring import HEADER
 
 BESIDE_A_BASELINE = ("stdio", "agent", "fleet")
-MODULES = (*BESIDE_A_BASELINE, "syncing", "sizes", "merging", "findings")
+MODULES = (*BESIDE_A_BASELINE, "syncing", "sizes", "merging", "findings", "recall")
 
-names = sys.argv[1:] or MODULES
+names = sys.argv[1:] or list(MODULES)
+locomo = names.pop() if names[-2:-1] == ["recall"] and names[-1] not in MODULES else None
 if set(names).intersection(BESIDE_A_BASELINE):
     print(HEADER)
 for name in names:
     if name not in BESIDE_A_BASELINE:
         print()
-    import_module(f"benchmarks.{name}").main()
+    import_module(f"benchmarks.{name}").main(*([locomo] if name == "recall" else []))

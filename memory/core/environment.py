@@ -9,6 +9,7 @@ from memory.core import limits
 from memory.core.errors import InvalidInput
 
 ENCODINGS = ("o200k_base", "cl100k_base")
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
 _WORKSPACE_VARIABLES = ("WUNDERLAND_WORKSPACES_DIR", "AGENTOS_WORKSPACES_DIR", "AGENTOS_AGENT_WORKSPACES_DIR")
 _VARIABLES = (
@@ -19,6 +20,7 @@ _VARIABLES = (
     "WUNDERLAND_DATA_DIR",
     "WUNDERLAND_ENCODING",
     "WUNDERLAND_MACHINES_DIR",
+    "WUNDERLAND_MODEL",
     "WUNDERLAND_OFFLINE",
     "WUNDERLAND_TOKEN_BUDGET",
     *_WORKSPACE_VARIABLES,
@@ -36,6 +38,7 @@ class Environment:
     budget: int
     encoding: str
     offline: bool
+    model: str  # the embedding model: its name, its folder, or "off"
 
 
 def environment() -> Environment:
@@ -61,6 +64,7 @@ def _parse(values: tuple[str | None, ...]) -> Environment:
         budget=_budget(given["WUNDERLAND_TOKEN_BUDGET"] or "4000"),
         encoding=_encoding(given["WUNDERLAND_ENCODING"] or ENCODINGS[0]),
         offline=given["WUNDERLAND_OFFLINE"].lower() not in ("", "0", "false", "no", "off"),
+        model=given["WUNDERLAND_MODEL"] or DEFAULT_MODEL,
     )
 
 

@@ -17,6 +17,7 @@ NAME_KEY = ("displayName",)
 TEMPLATE_KEY = ("workingMemoryTemplate",)
 AUTO_CONSOLIDATE_KEY = ("workingMemoryBuffer", "autoConsolidateTicks")
 BUDGET_KEY = ("memory", "retrievalBudgetTokens")
+SHARE_KEY = ("workingMemoryTokens",)
 
 MEMORY_ENABLED_KEY = ("memory", "enabled")
 INFINITE_CONTEXT_KEY = ("memory", "infiniteContext", "enabled")
@@ -44,6 +45,7 @@ class Config:
     system_prompt: str = ""
     model: str = ""
     budget: int | None = None
+    share: int | None = None  # in tokens, in place of 5% of the budget
     template: str | None = None
     tuning: Tuning = field(default_factory=Tuning)
     seed_id: str = ""
@@ -178,6 +180,7 @@ def _interpret(reader: _Reader, deviations: tuple[str, ...]) -> Config:
         system_prompt=reader.text("systemPrompt") or "",
         model=reader.text("llmModel") or "",
         budget=reader.whole(*BUDGET_KEY, low=1, high=limits.BUDGET_TOKENS),
+        share=reader.whole(*SHARE_KEY, low=1, high=limits.BUDGET_TOKENS),
         template=reader.text(*TEMPLATE_KEY),
         tuning=_tuning(reader),
         seed_id=seed_id if isinstance(seed_id := reader.get("seedId"), str) else "",

@@ -20,6 +20,7 @@ SHARE_PERCENT = 5
 
 _MOST_GRAPHEMES_PER_TOKEN = 64  # bounds the search in a huge line
 _NAMED_SECTIONS = 5
+_WARNING_PART = 6  # a warning takes at most a sixth of the share
 _WARNING = regex.compile(r"<!-- truncated -->|\[truncated\]|\[Memory truncated: [\d,]+ lines? not shown.*\]")
 _GRAPHEME = regex.compile(r"\X")
 
@@ -43,6 +44,18 @@ class Gauge:
 
 
 @dataclass(frozen=True)
+class Choice:
+    """The lines that were chosen for a message. A reason may quote the message, so none is ever stored."""
+
+    reasons: tuple[tuple[int, str], ...]  # each line's number, and why it is there
+    uses_meaning: bool
+
+    @property
+    def ranges(self) -> list[tuple[int, int]]:
+        return runs_of(number for number, _ in self.reasons)
+
+
+@dataclass(frozen=True)
 class Cut:
     """A memory as a model gets it."""
 
@@ -57,6 +70,7 @@ class Cut:
     last_fragment: str = ""  # and of the last one, where a cut takes the middle
     ignored_lines: tuple[int, ...] = ()  # left out at any length, such as comments
     gauges: tuple[Gauge, ...] = ()  # none if there is no limit
+    choice: Choice | None = None  # set if the lines were chosen for a message
 
     @property
     def truncated(self) -> bool:
@@ -81,10 +95,14 @@ class Cut:
 
     @property
     def dropped_label(self) -> str:
-        """Such as "line 7" or "lines 7–12, 14–20"."""
-        runs = [str(first) if first == last else f"{first}–{last}" for first, last in self.dropped_ranges]
-        more = "…" if len(runs) > 8 else ""
-        return f"line{'s' if len(self.dropped_lines) > 1 else ''} {', '.join(runs[:8])}{more}"
+        return label_of(self.dropped_lines)
+
+
+def label_of(numbers: Sequence[int]) -> str:
+    """Such as "line 7" or "lines 7–12, 14–20"."""
+    runs = [str(first) if first == last else f"{first}–{last}" for first, last in runs_of(numbers)]
+    more = "…" if len(runs) > 8 else ""
+    return f"line{'s' if len(numbers) > 1 else ''} {', '.join(runs[:8])}{more}"
 
 
 def runs_of(numbers: Iterable[int]) -> list[tuple[int, int]]:
@@ -140,17 +158,33 @@ def cut(text: str, budget: int, counter: TokenCounter) -> Cut:
     )
 
 
-class _Warning(Enum):
+class CutWarning(Enum):
     FULL = auto()
     COUNTS = auto()
     MARKER = auto()
+
+    def worded(self, missing: int, sections: Sequence[str] = ()) -> str:
+        if self is CutWarning.MARKER:
+            return "[truncated]"
+        start = f"[Memory truncated: {plural(missing, 'line')} not shown"
+        if self is CutWarning.COUNTS:
+            return f"{start}]"
+        where = f" from {', '.join(sections)}" if sections else ""
+        return f"{start}{where}. read_working_memory returns them.]"
+
+
+def warnings_within(limit: int, lines: int, counter: TokenCounter) -> list[CutWarning]:
+    """Those that are short enough for a share, the longest first. The bare marker always counts as that."""
+    longer = (CutWarning.FULL, CutWarning.COUNTS)
+    fitting = [each for each in longer if counter.count(each.worded(lines)) <= limit // _WARNING_PART]
+    return [*fitting, CutWarning.MARKER]
 
 
 @dataclass(frozen=True)
 class _Plan:
     """Show the first `head` lines, a fragment of the next, and the pinned lines."""
 
-    warning: _Warning
+    warning: CutWarning
     pins: Sequence[int]
     head: int = 0
     fragment: str = ""
@@ -168,21 +202,21 @@ class _Fitter:
         self.limit = limit
         self.counter = counter
         self.characters_per_token = characters_per_token
-        self.counted: dict[tuple[_Warning, int, int, int], int] = {}
+        self.counted: dict[tuple[CutWarning, int, int, int], int] = {}
         self.outline = outline(join_lines(lines))
         self.pins = [index for index, line in enumerate(lines) if is_pinned(line)]
 
     def best_plan(self) -> _Plan | None:
         """The plan with the longest warning that still leaves room for every pin and some other text."""
-        for warning in _Warning:
+        for warning in warnings_within(self.limit, len(self.lines), self.counter):
             if self._fits(_Plan(warning, self.pins)):
                 plan = self._filled(warning)
-                if plan.shown or plan.fragment or warning is _Warning.MARKER:
+                if plan.shown or plan.fragment or warning is CutWarning.MARKER:
                     return plan
-        if not self._fits(_Plan(_Warning.MARKER, ())):
+        if not self._fits(_Plan(CutWarning.MARKER, ())):
             return None
-        kept = _most(len(self.pins), lambda count: self._fits(_Plan(_Warning.MARKER, self.pins[:count])))
-        return _Plan(_Warning.MARKER, self.pins[:kept])
+        kept = _most(len(self.pins), lambda count: self._fits(_Plan(CutWarning.MARKER, self.pins[:count])))
+        return _Plan(CutWarning.MARKER, self.pins[:kept])
 
     def render(self, plan: _Plan) -> str:
         shown = plan.shown
@@ -203,7 +237,7 @@ class _Fitter:
     def _fits(self, plan: _Plan) -> bool:
         return self.tokens(plan) <= self.limit
 
-    def _filled(self, warning: _Warning) -> _Plan:
+    def _filled(self, warning: CutWarning) -> _Plan:
         room = self.limit - self.tokens(_Plan(warning, self.pins))
         guess = bisect_left(
             list(accumulate(len(line) + 1 for line in self.lines)), room * self.characters_per_token
@@ -226,11 +260,9 @@ class _Fitter:
         return _Plan(warning, self.pins, head, fragment) if says_something else plan
 
     def _warning(self, plan: _Plan, shown: set[int]) -> str:
-        if plan.warning is _Warning.MARKER:
-            return "[truncated]"
-        missing = plural(len(self.lines) - len(shown), "line")
-        if plan.warning is _Warning.COUNTS:
-            return f"[Memory truncated: {missing} not shown]"
+        missing = len(self.lines) - len(shown)
+        if plan.warning is not CutWarning.FULL:
+            return plan.warning.worded(missing)
         sections = self.outline.sections
         first = bisect_left(sections, plan.head + 1, key=lambda section: section.end)
         names = [
@@ -238,10 +270,14 @@ class _Fitter:
             for section in sections[first : first + _NAMED_SECTIONS]
             if section.title and any(index not in shown for index in range(section.start, section.end))
         ]
-        if (unnamed := len(sections) - first - _NAMED_SECTIONS) > 0:
-            names.append(f"and {plural(unnamed, 'more section')}")
-        where = f" from {', '.join(names)}" if names else ""
-        return f"[Memory truncated: {missing} not shown{where}. read_working_memory returns them.]"
+        beyond = max(len(sections) - first - _NAMED_SECTIONS, 0)
+        for named in range(len(names), 0, -1):
+            unnamed = beyond + len(names) - named
+            more = [f"and {plural(unnamed, 'more section')}"] if unnamed else []
+            warning = plan.warning.worded(missing, [*names[:named], *more])
+            if self.counter.count(warning) <= self.limit // _WARNING_PART:
+                return warning
+        return plan.warning.worded(missing)
 
 
 def _most(high: int, fits: Callable[[int], bool], guess: int = 0) -> int:

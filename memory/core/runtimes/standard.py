@@ -7,8 +7,9 @@ from memory.core import files
 from memory.core.config.agent_config import CONFIG_NAME, Config
 from memory.core.errors import Sealed
 from memory.core.markdown.template import DEFAULT_TEMPLATE
+from memory.core.prompt import share
 from memory.core.prompt.counter import TokenCounter
-from memory.core.prompt.cut import Cut, cut
+from memory.core.prompt.cut import Cut
 from memory.core.runtimes.base import Delivery, Reach, Runtime
 from memory.core.runtimes.projects import Usage
 from memory.core.text import Decoded
@@ -20,7 +21,7 @@ PERSONA_NAME = "PERSONA.md"
 @dataclass(frozen=True)
 class Share(Delivery):
     def cut(self, text: str, file: Decoded, budget: int, counter: TokenCounter) -> Cut:
-        return cut(text, budget, counter)
+        return share.delivered(text, budget, counter)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A memory and its agent's config as they were at one moment, and what follows. Reading writes nothing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from memory.core import files
@@ -9,9 +9,10 @@ from memory.core.buffer.model import Item
 from memory.core.config import agent_config
 from memory.core.errors import InvalidInput, Unreadable
 from memory.core.markdown.layout import Layout
+from memory.core.prompt import share
 from memory.core.prompt.assembly import AgentPrompt, Prompt, active_context, checked_budget
 from memory.core.prompt.counter import TokenCounter, counter_for
-from memory.core.prompt.cut import Cut
+from memory.core.prompt.cut import Cut, budget_for
 from memory.core.runtimes.base import Delivery, Reach, Runtime
 from memory.core.runtimes.standard import PERSONA_NAME, Standard
 from memory.core.runtimes.views import View
@@ -140,7 +141,20 @@ class Snapshot:
     def cut(self, text: str, budget: int | None = None, view: View | None = None) -> Cut:
         """`text` as this agent would get it, if it were the memory."""
         view = view or self.view
-        return self.delivery_in(view).cut(text, self.decoded, self.budget_in(view, budget), self.counter)
+        return self.delivery_in(view).cut(text, self.decoded, self._share_budget(view, budget), self.counter)
+
+    def found(self, query: str) -> Cut:
+        """The facts of the memory that match a query."""
+        return share.found(self.text, self._share_budget(View.STANDARD, None), self.counter, query)
+
+    def with_share(self, tokens: int) -> "Snapshot":
+        """As if `workingMemoryTokens` were set to this."""
+        return replace(self, config=replace(self.config, share=max(tokens, 1)))
+
+    def _share_budget(self, view: View, wanted: int | None) -> int:
+        """The budget of which the share is 5%. Only our own prompt knows `workingMemoryTokens`."""
+        budget = self.budget_in(view, wanted)
+        return budget_for(self.config.share) if self.config.share and view is View.STANDARD else budget
 
     def system_prompt(self) -> str:
         if self.config.system_prompt.strip() or not self.runtime.documented:
@@ -168,13 +182,16 @@ class Snapshot:
                 snapshots.append(other)
         return [each for each in snapshots if each.delivery_in(View.STANDARD).reach is Reach.IN_PROMPT]
 
-    def prompt(self, text: str, items: Sequence[Item], budget: int | None = None) -> Prompt:
-        """The whole prompt, with `text` as this memory."""
+    def prompt(self, text: str, items: Sequence[Item], budget: int | None = None, query: str = "") -> Prompt:
+        """The whole prompt, with `text` as this memory. Other runtimes know no query, and cut as they do."""
         try:
             system = self.system_prompt().strip()
         except Unreadable:
             system = ""  # `persona_problem` reports it. The prompt should still have the memory
-        own = self.cut(text, budget, View.STANDARD)
+        if query and self.runtime.documented:
+            own = share.delivered(text, self._share_budget(View.STANDARD, budget), self.counter, query, items)
+        else:
+            own = self.cut(text, budget, View.STANDARD)
         memories = {
             each.location.memory: own if each is self else each.cut(each.text) for each in self.carried
         }
@@ -183,9 +200,9 @@ class Snapshot:
             budget, self.counter.name, system, own, memories, active_context(items, budget, self.counter)
         )
 
-    def served(self, items: Sequence[Item], budget: int | None = None) -> tuple[AgentPrompt, Prompt]:
+    def served(self, items: Sequence[Item], budget: int | None = None, query: str = "") -> tuple[AgentPrompt, Prompt]:
         """The prompt as programs get it, and in its parts."""
-        prompt = self.prompt(self.text, items, budget)
+        prompt = self.prompt(self.text, items, budget, query)
         return AgentPrompt.of(prompt, self.cut(self.text, budget, View.RUNTIME).text), prompt
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from memory.core import limits
 from memory.core.buffer.consolidation import section_title
 from memory.core.buffer.model import Item
 from memory.core.errors import InvalidInput, Stale
@@ -11,8 +12,9 @@ from memory.core.markdown.sections import find_heading, omits_remark
 from memory.core.merge.matching import match
 from memory.core.messages import plural, quoted, shorten
 from memory.core.prompt.assembly import ACTIVE_HEADING
+from memory.core.prompt.cut import Cut
 from memory.core.slips import mending
-from memory.core.text import accept
+from memory.core.text import accept, printable
 from memory.core.tools import delivery
 from memory.core.tools.seen import Base
 from memory.core.tools.workspace import Measures, Result, Workspace
@@ -26,21 +28,27 @@ _QUOTED_LINES = 10
 _QUOTED_CHARACTERS = 1_000
 
 
-def read(space: Workspace, *, by_program: bool = False) -> Result:
+def read(space: Workspace, query: str = "", *, by_program: bool = False) -> Result:
     """A program gets the whole answer. A model gets what its client passes on."""
     snapshot = space.read()
-    may_be_cut = not by_program and delivery.answer_may_be_cut(snapshot.text)
-    space.seen = space.seen.after_read(snapshot.text, snapshot.version, may_be_cut=may_be_cut)
+    found = snapshot.found(printable(query[: limits.MESSAGE_CHARACTERS])) if query.strip() else None
+    content = found.text if found else snapshot.text
+    may_be_cut = not by_program and delivery.answer_may_be_cut(content)
+    if found:
+        space.seen = space.seen.after_search(snapshot.text, snapshot.version, found, may_be_cut=may_be_cut)
+    else:
+        space.seen = space.seen.after_read(content, snapshot.version, may_be_cut=may_be_cut)
     measures, findings = space.assess(snapshot)
     news = space.news()
     return {
-        "content": snapshot.text,
+        "content": content,
         "version": snapshot.version,
         **_measures(measures),
         "findings": _listed(findings),
         "proposals": news,
         "notes": [
-            f"Your proposal {each['id']} is {each['status']}. {each['reason']}".strip() for each in news
+            *(_about_a_search(found) if found else []),
+            *(f"Your proposal {each['id']} is {each['status']}. {each['reason']}".strip() for each in news),
         ],
     }
 
@@ -132,6 +140,14 @@ def described(written: Written, notes: Sequence[str] = ()) -> Result:
         "proposal_id": written.proposal_id,
         "notes": [*notes, *loss, *written.notes],
     }
+
+
+def _about_a_search(found: Cut) -> list[str]:
+    if not found.text:
+        return ["Nothing matches. Try other words, or leave `query` out to read the whole memory."]
+    if found.truncated:
+        return ["These are only the facts that match best. Leave `query` out to read the whole memory."]
+    return []
 
 
 def _items_if_echoed(space: Workspace, text: str) -> Sequence[Item]:

@@ -82,6 +82,12 @@ class Seen:
         ]
         return self._with([*added_to, shown])
 
+    def after_search(self, text: str, version: str, found: Cut, *, may_be_cut: bool) -> "Seen":
+        """It was given some lines, and the version of the whole."""
+        given = Copy(delivery.shown_by(found, text), time.time(), may_be_cut)
+        seen = self._with([*self.copies, given]) if may_be_cut else self.after_prompt(text, found)
+        return seen._told(version, has_it=given.text == text and not may_be_cut)
+
     def after_hook(self, text: str, cut: Cut, *, may_be_cut: bool) -> "Seen":
         """Any window may have run the hook, so the copies that others hold stay."""
         shown = Copy(delivery.shown_by(cut, text), time.time(), may_be_cut, from_hook=True)

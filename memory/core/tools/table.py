@@ -24,6 +24,7 @@ _TOOLS = (
         Effect.READS,
         memory_tools.read,
         "Return your whole memory file, with any lines that were cut from your prompt.",
+        (Argument("query", "What to look for, to get only the facts that match."),),
     ),
     Tool(
         "update_working_memory",

@@ -1,0 +1,145 @@
+"""Filling the share for a message: pins, then the facts that answer it best, then the top of the file."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import pairwise
+
+from memory.core.buffer.model import Item
+from memory.core.markdown.blocks import LineKind
+from memory.core.markdown.pin_marker import is_pinned
+from memory.core.prompt.counter import TokenCounter
+from memory.core.prompt.cut import HEADING, Choice, Cut, warnings_within
+from memory.core.recall.facts import Fact
+from memory.core.recall.ranking import Index, Ranking, index_of
+
+PINNED = "Pinned"
+FROM_THE_TOP = "Room was left, so the top of the file"
+CONTEXT = "Comes with a chosen line"
+
+_MOST_MISSES = 50  # after so many facts that did not fit, the rest are too poor a match to try
+
+
+def chosen(text: str, top: Cut, counter: TokenCounter, query: str, items: Sequence[Item]) -> Cut:
+    """`top` is the cut from the top. It stands if the pins with their headings leave no room to choose."""
+    index = index_of(text)
+    pins = _pins(index)
+    count = len(index.shape.lines)
+    for warning in warnings_within(top.limit, count, counter):
+        basket = _Basket(index, counter, top.limit, f"{HEADING}\n{warning.worded(count)}\n")
+        if all(basket.add(fact, PINNED) for fact in pins):
+            break
+    else:
+        return top
+    ranking = Ranking(index, query, items)
+    basket.add_best(ranking)
+    for fact in index.ranked:
+        if not basket.add(fact, FROM_THE_TOP):
+            break
+
+    # Lines may cost more together than apart, so the whole is counted.
+    while len(basket.taken) >= max(len(pins), 1):
+        ending = warning.worded(count - len(basket.shown))
+        section = f"{HEADING}\n{basket.text()}{ending}\n"
+        tokens = counter.count(section)
+        if tokens <= top.limit:
+            return replace(basket.as_cut(top, ranking), text=section, tokens=tokens)
+        basket.drop_last()
+    return top
+
+
+def matching(text: str, top: Cut, counter: TokenCounter, query: str, limit: int) -> Cut:
+    """Only the facts that match, in about `limit` tokens, with no heading and no warning."""
+    index = index_of(text)
+    ranking = Ranking(index, query)
+    basket = _Basket(index, counter, limit, "")
+    basket.add_best(ranking)
+    found = basket.text()
+    return replace(basket.as_cut(top, ranking), text=found, tokens=counter.count(found))
+
+
+def forget() -> None:
+    _pins.cache_clear()
+    _costs.cache_clear()
+
+
+@lru_cache(maxsize=16)
+def _pins(index: Index) -> list[Fact]:
+    return [fact for fact in index.facts if any(is_pinned(index.shape.lines[line]) for line in fact.lines)]
+
+
+@lru_cache(maxsize=16)
+def _costs(index: Index, counter: TokenCounter) -> dict[int, int]:
+    """The tokens of each line that has been counted so far."""
+    return {}
+
+
+class _Basket:
+    """The facts taken so far, and the room that they leave."""
+
+    def __init__(self, index: Index, counter: TokenCounter, limit: int, frame: str) -> None:
+        self.index = index
+        self.counter = counter
+        self.room = limit - counter.count(frame)
+        self.costs = _costs(index, counter)
+        self.shown: set[int] = set()
+        self.taken: list[tuple[Fact, str, list[int]]] = []  # with its reason, and the lines that it added
+
+    def add(self, fact: Fact, reason: str) -> bool:
+        """Whether the fact is in now."""
+        new = [line for line in (*fact.context, *fact.lines) if line not in self.shown]
+        cost = self._cost(new)
+        if cost > self.room:
+            return False
+        self.room -= cost
+        self.shown.update(new)
+        self.taken.append((fact, reason, new))
+        return True
+
+    def add_best(self, ranking: Ranking) -> None:
+        misses = 0
+        for number in ranking.best_first():
+            misses += not self.add(self.index.ranked[number], ranking.reason(number))
+            if misses == _MOST_MISSES:
+                break
+
+    def drop_last(self) -> None:
+        self.shown.difference_update(self.taken.pop()[2])
+
+    def text(self) -> str:
+        shape = self.index.shape
+        order = sorted(self.shown)
+        lines = [shape.lines[line] for line in order[:1]]
+        for above, line in pairwise(order):
+            if line > above + 1 and shape.closers[above]:
+                lines.append(shape.closers[above])
+            if line > above + 1 and self._would_run_together(above, line):
+                lines.append("")
+            lines.append(shape.lines[line])
+        if order and shape.closers[order[-1]]:
+            lines.append(shape.closers[order[-1]])
+        return "".join(f"{line}\n" for line in lines)
+
+    def as_cut(self, top: Cut, ranking: Ranking) -> Cut:
+        reasons = dict.fromkeys(self.shown, CONTEXT)
+        for fact, reason, _ in reversed(self.taken):
+            reasons |= dict.fromkeys(fact.lines, reason)
+        choice = Choice(tuple((line + 1, reasons[line]) for line in sorted(reasons)), ranking.uses_meaning)
+        count = len(self.index.shape.lines)
+        dropped = tuple(line + 1 for line in range(count) if line not in self.shown)
+        return replace(top, dropped_lines=dropped, dropped_pins=(), fragment="", choice=choice)
+
+    def _would_run_together(self, above: int, line: int) -> bool:
+        """Without a blank line between them, a paragraph would join a list or a table, for one."""
+        kinds = self.index.shape.kinds
+        if kinds[line] is LineKind.ROW or kinds[above] is LineKind.HEADING:
+            return False
+        if kinds[line] is LineKind.HEADING:
+            return not self.index.shape.lines[line].lstrip().startswith("#")
+        return not (kinds[above] is kinds[line] is LineKind.ITEM)
+
+    def _cost(self, lines: Sequence[int]) -> int:
+        for line in lines:
+            if line not in self.costs:
+                self.costs[line] = self.counter.count(f"{self.index.shape.lines[line]}\n")
+        return sum(self.costs[line] for line in lines)

@@ -1,0 +1,1 @@
+"""Which facts of a memory matter for a message."""

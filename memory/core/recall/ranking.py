@@ -1,0 +1,89 @@
+"""Ranking a memory's facts for a message, by words and, with a model, by meaning."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from memory.core.buffer.model import Item
+from memory.core.markdown.outline import outline
+from memory.core.messages import quoted
+from memory.core.recall import meaning
+from memory.core.recall.bm25 import Bm25
+from memory.core.recall.facts import facts_of
+from memory.core.recall.words import terms
+
+_BUFFER_WEIGHT = 0.3  # of a fully active item, where the message has 1
+_UNRELATED = 0.2  # a cosine that texts with nothing in common reach
+_NAMED_WORDS = 3
+
+
+class Index:
+    """What is worked out once for a text. Get one from `index_of`."""
+
+    def __init__(self, text: str) -> None:
+        self.shape = outline(text)
+        self.facts = facts_of(self.shape)
+        self.ranked = [fact for fact in self.facts if fact.text and not fact.is_frame]
+        self.texts = [f"{fact.path}: {fact.text}" if fact.path else fact.text for fact in self.ranked]
+        self.words = Bm25([[term for term, _ in terms(each)] for each in self.texts])
+
+
+@lru_cache(maxsize=16)
+def index_of(text: str) -> Index:
+    return Index(text)
+
+
+def forget() -> None:
+    """Drop all that this process has kept of any memory for recall."""
+    index_of.cache_clear()
+    outline.cache_clear()
+    meaning.forget()
+
+
+class Ranking:
+    def __init__(self, index: Index, query: str, items: Sequence[Item] = ()) -> None:
+        self._index = index
+        self._words = dict(terms(query))
+        self._by_words = _scaled(index.words.scores(self._words))
+        embedder = meaning.embedder() if 0 < len(index.texts) <= meaning.MOST_FACTS else None
+        self.uses_meaning = embedder is not None
+        cosines = embedder.closeness(query, index.texts) if embedder else []
+        self._by_meaning = _scaled(
+            {number: cosine - _UNRELATED for number, cosine in enumerate(cosines) if cosine > _UNRELATED}
+        )
+        self._by_buffer: dict[int, float] = {}
+        self._cues: dict[int, Item] = {}
+        for item in items:
+            self._add_cue(item)
+
+    def best_first(self) -> list[int]:
+        """The places in `Index.ranked` of all that match. Of equals, the later one counts as the newer."""
+        scores = dict(self._by_words)
+        for part in (self._by_meaning, self._by_buffer):
+            for number, score in part.items():
+                scores[number] = scores.get(number, 0) + score
+        order = sorted(zip(scores.values(), scores, strict=True), reverse=True)
+        return [number for _, number in order]
+
+    def reason(self, number: int) -> str:
+        """It has words of the message, so it may be shown but never stored."""
+        if number in self._by_words:
+            shared = self._index.words.shared(self._words, number)[:_NAMED_WORDS]
+            return f"Matches {', '.join(quoted(self._words[term]) for term in shared)}"
+        if self._by_meaning.get(number, 0) > self._by_buffer.get(number, 0):
+            return "Close in meaning"
+        return f"Cued by {quoted(self._cues[number].content)} in the buffer"
+
+    def _add_cue(self, item: Item) -> None:
+        """Only a fact's strongest cue counts, so that a full buffer does not outweigh the message."""
+        weight = _BUFFER_WEIGHT * float(item.activation)
+        scores = self._index.words.scores(term for term, _ in terms(item.content))
+        for number, score in _scaled(scores).items():
+            if weight * score > self._by_buffer.get(number, 0):
+                self._by_buffer[number] = weight * score
+                self._cues[number] = item
+
+
+def _scaled(scores: dict[int, float]) -> dict[int, float]:
+    """With the best at 1, so that scores of different kinds can be added."""
+    best = max(scores.values(), default=1)
+    return {number: score / best for number, score in scores.items()}
