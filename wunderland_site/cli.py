@@ -5,10 +5,8 @@ import io
 import os
 import sys
 from importlib import import_module
-from importlib.metadata import version
 
 from memory.core.errors import WunderlandError
-from wunderland_site import data_folder
 
 COMMANDS = (
     "serve",
@@ -19,6 +17,7 @@ COMMANDS = (
     "read",
     "write",
     "prompt",
+    "turn",
     "tool",
     "mcp",
     "token",
@@ -32,6 +31,8 @@ COMMANDS = (
     "fetch-vocab",
     "doctor",
 )
+# These work through a server when WUNDERLAND_URL and WUNDERLAND_TOKEN are set.
+_AGENT_COMMANDS = ("read", "write", "prompt", "turn", "tool", "mcp")
 
 
 def main() -> None:
@@ -53,13 +54,23 @@ def main() -> None:
 
 
 def _run(arguments: list[str]) -> None:
-    if arguments[:1] == ["sync"]:
-        from memory.sync import command
+    has_server = all(os.environ.get(name, "").strip() for name in ("WUNDERLAND_URL", "WUNDERLAND_TOKEN"))
+    match arguments:
+        case ["sync", *rest]:
+            import_module("memory.sync.command").main(rest)
+        case [name, *rest] if has_server and name in _AGENT_COMMANDS:
+            import_module("memory.shell.remote").main(name, rest)
+        case _:
+            _run_with_django(arguments)
 
-        command.main(arguments[1:])
-        return
+
+def _run_with_django(arguments: list[str]) -> None:
+    from importlib.metadata import version
+
     import django
     from django.core.management import execute_from_command_line
+
+    from wunderland_site import data_folder
 
     if arguments == ["--version"]:
         sys.stdout.write(version("wunderland-memory") + "\n")

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from django.db import OperationalError
 from django.utils import timezone
@@ -13,8 +14,9 @@ from memory.core.messages import plural, shorten
 from memory.core.prompt.assembly import AgentPrompt
 from memory.core.prompt.cut import Cut
 from memory.core.store.snapshot import Snapshot
-from memory.core.tools import delivery, memory_tools, table
+from memory.core.tools import delivery, memory_tools, table, ticking
 from memory.core.tools.definition import Effect
+from memory.core.tools.hook_output import served_to_hook
 from memory.core.tools.seen import Seen
 from memory.core.tools.workspace import Result
 from memory.models import Activity, Caller, Happening, Role
@@ -24,10 +26,18 @@ from memory.services.agents import opening
 from memory.services.sessions import activity, lifetime
 from memory.services.sessions.workspace import LiveWorkspace
 
-_CALLER_FIELDS = ("seen", "has_read", "last_seen_at")
+_CALLER_FIELDS = ("seen", "has_read", "heard_until", "last_seen_at")
 _EARLIER_CONNECTIONS = 3
 
 logger = logging.getLogger(__name__)
+
+
+class Recipient(Enum):
+    """Who gets a prompt, which decides how much of it surely reaches the model."""
+
+    PROGRAM = auto()  # passes on all of it
+    COMMAND = auto()  # may be a hook, whose client cuts long output
+    HOOK = auto()  # is one, so the prompt is made to fit
 
 
 @dataclass
@@ -66,15 +76,47 @@ def replace_memory(agent: OpenAgent, session: str, content: str, version: str) -
         return call.succeeded(memory_tools.update(call.space, content, version, merging=False))
 
 
-def serve_prompt(
-    agent: OpenAgent, session: str, budget: int | None = None, *, hook: bool = False
+def begin_turn(
+    agent: OpenAgent,
+    session: str,
+    message: str,
+    budget: int | None = None,
+    *,
+    recipient: Recipient = Recipient.PROGRAM,
 ) -> AgentPrompt:
-    """Build the agent's prompt, and record that the caller has seen each memory in it."""
+    """Tick the buffer, then serve the prompt. A caller that may not write only gets the prompt."""
+    agent = opening.at_memory(agent, agent.snapshot.runtime.main)
+    if agent.may_edit:
+        with _logged(agent, session, "turn") as call:
+            ticked = ticking.begin_turn(call.space, budget)
+            if ticked.notes:
+                notes = shorten(" ".join(ticked.notes), 300)
+                call.entry = Activity(kind=Happening.ERROR, text=f"turn: {notes}")
+            agent = call.space.agent  # the tick may have consolidated an item into the memory
+    return serve_prompt(agent, session, budget, recipient=recipient, message=message)
+
+
+def serve_prompt(
+    agent: OpenAgent,
+    session: str,
+    budget: int | None = None,
+    *,
+    recipient: Recipient = Recipient.PROGRAM,
+    message: str = "",
+) -> AgentPrompt:
+    """Build the agent's prompt, and record that the caller has seen each memory in it.
+
+    `message` is the user's, and must never be stored or logged. It does not affect the prompt yet.
+    """
     agent = opening.at_memory(agent, agent.snapshot.runtime.main)
     with _logged(agent, session, "prompt") as call:
         snapshot = agent.snapshot
-        prompt, parts = snapshot.served(call.space.buffer().strongest_first, budget)
-        hook_output = prompt.text if hook else None
+        items = call.space.buffer().strongest_first
+        if recipient is Recipient.HOOK:
+            prompt, parts = served_to_hook(snapshot, items, budget)
+        else:
+            prompt, parts = snapshot.served(items, budget)
+        hook_output = None if recipient is Recipient.PROGRAM else prompt.text
         for each in snapshot.carried:
             name = each.location.memory
             if each is snapshot:
@@ -126,16 +168,21 @@ def _logged(agent: OpenAgent, session: str, name: str) -> Iterator[_Call]:
 def _caller(agent: OpenAgent, session: str) -> Caller:
     """The actor's row in this session, or a new one that is not saved yet."""
     actor = agent.actor
-    if known := agent.memory.callers.filter(session=session, key=actor.caller_key).first():
+    key = actor.caller_key
+    if actor.token and actor.door:  # each stdio connection is a caller of its own, also through a server
+        key = f"{actor.door}-{actor.token.pk}"
+    if known := agent.memory.callers.filter(session=session, key=key).first():
         return known
     lifetime.admit(agent.record, session)
-    return Caller(memory=agent.memory, session=session, key=actor.caller_key, label=actor.caller_label)
+    return Caller(memory=agent.memory, session=session, key=key, label=actor.caller_label)
 
 
 def _with_the_clients_other_copies(space: LiveWorkspace) -> Seen:
-    """A client's hook runs the `prompt` command, also after /clear. And its context outlives a connection."""
+    """A client's hooks run our commands, also after /clear. And its context outlives a connection."""
     in_session = space.agent.memory.callers.filter(session=space.caller.session)
-    hooks = in_session.filter(key=access.COMMAND).values_list("seen", flat=True).first() or {}
+    actor = space.agent.actor
+    hooks_key = actor.caller_key if actor.token else access.COMMAND
+    hooks = in_session.filter(key=hooks_key).values_list("seen", flat=True).first() or {}
     earlier = []
     if not space.seen.copies:
         connections = (
