@@ -28,6 +28,7 @@ COMMANDS = (
     "backup",
     "restore-backup",
     "login-link",
+    "fetch-model",
     "fetch-vocab",
     "doctor",
 )

@@ -57,6 +57,13 @@ def get_prompt(request: ApiRequest, id: str, session: str = "", budget: int | No
     return asdict(calling.serve_prompt(agent, session, budget))
 
 
+@router.post("/agents/{id}/prompt", response=answers(schemas.Prompt))
+def choose_prompt(request: ApiRequest, id: str, body: schemas.Turn, session: str = "") -> Result:
+    """The prompt with the facts that matter for a message. Unlike a turn, it ticks nothing."""
+    agent = opening.open_agent(id, request.auth)
+    return asdict(calling.serve_prompt(agent, session, body.budget, message=turn_message(body.message)))
+
+
 @router.post("/agents/{id}/turn", response=answers(schemas.Prompt))
 def begin_turn(request: ApiRequest, id: str, body: schemas.Turn, session: str = "") -> Result:
     """Tick the buffer, and return the prompt for the user's message. A read-only token ticks nothing."""

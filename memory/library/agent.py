@@ -13,7 +13,7 @@ from memory.library.local import LocalWorkspace
 class _Backend(Protocol):
     def call_tool(self, call: object) -> Result: ...
 
-    def prompt(self, budget: int | None) -> AgentPrompt: ...
+    def prompt(self, budget: int | None, message: str) -> AgentPrompt: ...
 
     def turn(self, message: str, budget: int | None) -> AgentPrompt: ...
 
@@ -57,9 +57,12 @@ class Agent:
         """Run `{"name": …, "input": {…}}`. A refused call is an answer, worded for the model to correct."""
         return self._backend.call_tool(dict(call) if isinstance(call, Mapping) else call)
 
-    def build_prompt(self, budget: int | None = None) -> AgentPrompt:
-        """The prompt for this turn, from the file as it is now. The agent counts as having seen it."""
-        return self._backend.prompt(budget)
+    def build_prompt(self, budget: int | None = None, query: str | None = None) -> AgentPrompt:
+        """The prompt for this turn, from the file as it is now. The agent counts as having seen it.
+
+        Of a memory that is over its share, `query` chooses the facts that matter. It is not stored.
+        """
+        return self._backend.prompt(budget, "" if query is None else turn_message(query))
 
     def begin_turn(self, message: str, budget: int | None = None) -> AgentPrompt:
         """Tick the buffer, and return the prompt for the user's message, which is not stored."""

@@ -67,8 +67,8 @@ class AsyncAgent:
     async def call_tool(self, call: Mapping[str, Any]) -> Result:
         return await asyncio.to_thread(self._agent.call_tool, call)
 
-    async def build_prompt(self, budget: int | None = None) -> AgentPrompt:
-        return await asyncio.to_thread(self._agent.build_prompt, budget)
+    async def build_prompt(self, budget: int | None = None, query: str | None = None) -> AgentPrompt:
+        return await asyncio.to_thread(self._agent.build_prompt, budget, query)
 
     async def begin_turn(self, message: str, budget: int | None = None) -> AgentPrompt:
         return await asyncio.to_thread(self._agent.begin_turn, message, budget)

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import date
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from memory.core.environment import Environment, environment
 from memory.core.errors import InvalidInput, NotFound, Unreadable
 from memory.core.findings import checks
 from memory.core.findings.kinds import Finding
+from memory.core.markdown import expiry
 from memory.core.merge import pins
 from memory.core.prompt.assembly import AgentPrompt
 from memory.core.prompt.cut import Cut
@@ -36,7 +38,7 @@ class _Built:
     prompt: AgentPrompt
     cut: Cut
     snapshot: Snapshot
-    inputs: tuple[Environment, int | None, list[Item]]
+    inputs: tuple[Environment, int | None, list[Item], date]
     stamps: dict[Path, files.Stamp | None]
 
 
@@ -66,7 +68,7 @@ class LocalWorkspace:
     def prompt(self, budget: int | None, message: str = "") -> AgentPrompt:
         with self._lock:
             built = self._built
-            if built is None or not self._still_holds(built, budget):
+            if message or built is None or not self._still_holds(built, budget):
                 built = self._build(budget, message)
             if self._shown != (built, self.seen):
                 self.seen = self.seen.after_prompt(built.snapshot.text, built.cut)
@@ -135,7 +137,6 @@ class LocalWorkspace:
             del self._texts[next(iter(self._texts))]
 
     def _build(self, budget: int | None, message: str) -> _Built:
-        """The message does not affect the prompt yet. Once it does, it belongs in `inputs`."""
         location = self._locate()
         settings = environment()
         stamps = {path: files.stamp(path) for path in location.runtime.inputs(location.memory)}
@@ -144,15 +145,17 @@ class LocalWorkspace:
         buffer = self.buffer()
         if snapshot.counter.estimated:
             stamps[settings.vocabulary_dir] = files.stamp(settings.vocabulary_dir)
-        prompt, parts = snapshot.served(buffer.strongest_first, budget)
-        built = _Built(prompt, parts.persistent, snapshot, (settings, budget, list(buffer.items)), stamps)
-        self._built = None if any(stamp and stamp.recent for stamp in stamps.values()) else built
+        inputs = settings, budget, list(buffer.items), expiry.today()
+        prompt, parts = snapshot.served(buffer.strongest_first, budget, message)
+        built = _Built(prompt, parts.persistent, snapshot, inputs, stamps)
+        self._built = None if message or any(stamp and stamp.recent for stamp in stamps.values()) else built
         return built
 
     def _still_holds(self, built: _Built, budget: int | None) -> bool:
         """Whether the last prompt can be used again. The file is always read; only counting is skipped."""
         contents = built.snapshot.contents
-        if not contents or not contents.data or built.inputs != (environment(), budget, self._buffer.items):
+        inputs = environment(), budget, self._buffer.items, expiry.today()
+        if not contents or not contents.data or built.inputs != inputs:
             return False
         try:
             now = files.read(built.snapshot.location.memory_path)

@@ -32,16 +32,21 @@ class ApiClient:
             return failure(InvalidInput(f"The call is not JSON: {error}."))
         return self._request(f"{self._agent_path}/tools", body, also_answers=_CORRECTABLE)
 
-    def prompt(self, budget: int | None) -> AgentPrompt:
+    def prompt(self, budget: int | None, message: str) -> AgentPrompt:
+        if message:  # not in the address, which proxies log
+            return self._prompt_for("prompt", message, budget)
         query = {} if budget is None else {"budget": checked_budget(budget)}
         return _prompt_in(self._request(f"{self._agent_path}/prompt", query=query))
 
     def turn(self, message: str, budget: int | None) -> AgentPrompt:
-        body = {"message": message, "budget": None if budget is None else checked_budget(budget)}
-        return _prompt_in(self._request(f"{self._agent_path}/turn", json.dumps(body).encode()))
+        return self._prompt_for("turn", message, budget)
 
     def close(self) -> None:
         self._connection.close()
+
+    def _prompt_for(self, route: str, message: str, budget: int | None) -> AgentPrompt:
+        body = {"message": message, "budget": None if budget is None else checked_budget(budget)}
+        return _prompt_in(self._request(f"{self._agent_path}/{route}", json.dumps(body).encode()))
 
     def _request(
         self,

@@ -52,6 +52,8 @@ class AgentRecord(models.Model):
     path = models.TextField()  # of the main memory
     memory_names = models.JSONField(default=list)  # the main one, and the others that have a file
 
+    recalled_at = models.DateTimeField(null=True)  # set while its prompts have lines chosen for a message
+
     # These sum up its memories.
     latest = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")
     lines_cut = models.PositiveIntegerField(default=0)

@@ -78,6 +78,7 @@ class Activity(models.Model):
     text = models.TextField()
     version = models.CharField(max_length=32, blank=True)
     dropped = models.JSONField(default=list)  # runs of lines that a prompt left out
+    chosen = models.JSONField(null=True)  # runs of lines, if they were chosen for a message
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
 
     class Meta:

@@ -83,10 +83,13 @@ class PromptCommand(AgentCommand):
         parser.add_argument(
             "--session", metavar="S", help="use this session's buffer, and count the prompt as shown to it"
         )
+        parser.add_argument("--query", metavar="TEXT", help="choose the facts that matter for this message")
         add_json(parser)
 
     def run(self, options: Namespace, ask: Ask) -> None:
-        _print_prompt(ask("prompt", session=options.session, budget=options.budget), options.json)
+        query = options.query and turn_message(options.query)
+        found = ask("prompt", session=options.session, budget=options.budget, message=query)
+        _print_prompt(found, options.json)
 
 
 class TurnCommand(AgentCommand):

@@ -45,6 +45,7 @@ def profile_of(location: Location) -> Profile:
         main.budget_in(main.view),
         main.config.model,
         reports,
+        main.config.share or 0,
     )
 
 

@@ -46,6 +46,7 @@ agent_patterns = [
     path("remove/", adding.remove, name="remove"),
     path("preview/", preview.refresh, name="preview"),
     path("budget/", config.save_budget, name="budget"),
+    path("share/", config.save_share, name="share"),
     path("remedy/", config.apply_remedy, name="remedy"),
     path("buffer/", buffer.refresh, name="buffer"),
     path("buffer/store/", buffer.store, name="buffer-store"),

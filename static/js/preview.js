@@ -28,6 +28,7 @@ export function bindPreview({ form, sheet }) {
     byId("save-notes")?.remove();
   }
 
+  byId("ages").addEventListener("change", () => htmx.trigger(document.body, "prompt-stale"));
   form.addEventListener("draft-changed", draftChanged);
   byId("prompt").addEventListener("htmx:afterSettle", previewArrived);
   byId("fits").addEventListener("htmx:beforeSwap", ({ detail }) => {

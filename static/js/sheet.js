@@ -130,11 +130,29 @@ export class Sheet {
     return true;
   }
 
+  // `ages` has a label for each line's number, or is null for a margin with only the numbers.
+  #showAges(ages) {
+    const { session, renderer } = this.ace;
+    if (!ages && !session.gutterRenderer) return;
+    const digits = String(session.getLength()).length;
+    const longest = Math.max(0, ...Object.values(ages ?? {}).map((label) => label.length));
+    session.gutterRenderer = ages && {
+      getText: (_, row) => `${ages[row + 1] ?? ""}${String(row + 1).padStart(digits + 2, "\u00a0")}`,
+      getWidth: (_, __, { characterWidth }) => (longest + digits + 2) * characterWidth,
+    };
+    renderer.updateFull();
+  }
+
   // `ranges` are runs of one-based lines. `fragment` is what does arrive of the first of them, and
   // `lastFragment` of the last. `ignored` are runs that are left out at any length.
-  drawCut({ ranges, fragment, count, lastFragment = "", ignored = [], findings = [] }) {
+  // With `reasons`, the lines were chosen for a message: those are lit, and no rule is drawn.
+  drawCut({ ranges, fragment, count, lastFragment = "", ignored = [], findings = [], reasons = null, ages = null }) {
     const { session } = this.ace;
-    session.setAnnotations(findings.map(({ line, text, risky }) => ({ row: line - 1, text, type: risky ? "error" : "warning" })));
+    session.setAnnotations([
+      ...findings.map(({ line, text, risky }) => ({ row: line - 1, text, type: risky ? "error" : "warning" })),
+      ...(reasons ?? []).map(([line, text]) => ({ row: line - 1, text, type: "info" })),
+    ]);
+    this.#showAges(ages);
     this.#markers.forEach((id) => session.removeMarker(id));
     this.#markers = [];
     const mark = (kind, type, ...corners) =>
@@ -143,13 +161,14 @@ export class Sheet {
     ranges.forEach(([first, last], index) => {
       const column = index === 0 ? fragment.length : 0;
       const rule = `cut-rule${index === 0 ? " labelled" : ""}${column ? " below" : ""}`;
-      mark(rule, "screenLine", first - 1, column, first - 1, column + 1);
+      if (!reasons) mark(rule, "screenLine", first - 1, column, first - 1, column + 1);
       const endOf = (number) => session.getLine(number - 1).length - (number === last ? lastFragment.length : 0);
       const partial = new Set([column && first, lastFragment && last].filter(Boolean));
       for (const number of partial) mark("cut-dim", "text", number - 1, number === first ? column : 0, number - 1, endOf(number));
       const [top, bottom] = [first + partial.has(first), last - partial.has(last)];
       if (top <= bottom) mark("cut-dim", "fullLine", top - 1, 0, bottom - 1, Infinity);
     });
+    for (const [line] of reasons ?? []) mark("chosen-line", "fullLine", line - 1, 0, line - 1, Infinity);
     for (const [first, last] of ignored) mark("cut-dim", "fullLine", first - 1, 0, last - 1, Infinity);
     const label = count === 1 ? "Cut: 1 line does not reach the agent" : `Cut: ${count} lines do not reach the agent`;
     this.element.style.setProperty("--cut-label", JSON.stringify(label));

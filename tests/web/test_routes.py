@@ -64,7 +64,8 @@ EXPECTED = {
     "create": (EDITOR, EDITOR),
     "template": (VIEWER, REVIEWER),
     **dict.fromkeys(
-        ["budget", "buffer-automatic", "remedy", "approve", "reject", "sign-off", "revert"], (None, REVIEWER)
+        ["budget", "share", "buffer-automatic", "remedy", "approve", "reject", "sign-off", "revert"],
+        (None, REVIEWER),
     ),
     **dict.fromkeys(["dismiss", "undo-dismissals", "rejection-forget", "inbox-sign-off"], (None, REVIEWER)),
     "connect": (VIEWER, ADMIN),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from memory.core.findings import injection, secrets
+from memory.core.findings import injection, secrets, staleness
 from memory.core.findings.changes import Rulings, in_change
 from memory.core.findings.kinds import Finding, FindingKind
 from memory.core.markdown.blocks import LineKind
@@ -45,6 +45,7 @@ def in_text(snapshot: Snapshot, text: str) -> list[Finding]:
             text, snapshot.config.template or "", snapshot.cut(text), snapshot.counter, snapshot.layout
         ),
         *_missing_sections(text, snapshot),
+        *staleness.expired_lines(text),
         *(
             Finding.about(FindingKind.RUNTIME, fault.line, fault.subject, fault.message)
             for fault in snapshot.delivery.faults(text)

@@ -1,12 +1,13 @@
 """Ways to get more of an overfull memory to the agent. Each is only an offer."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 from memory.core.findings import checks
 from memory.core.findings.kinds import FindingKind
-from memory.core.markdown.outline import outline
+from memory.core.markdown.lines import is_fact
+from memory.core.markdown.outline import Section, outline
 from memory.core.markdown.pin_marker import is_pinned
 from memory.core.markdown.template import DEFAULT_TEMPLATE
 from memory.core.merge import lifting
@@ -27,19 +28,70 @@ class Fit:
     tokens_saved: int
     cut: Cut
     diff: Diff
+    gained: int  # facts that then arrive, and did not
+    lost: int  # and the other way round
 
 
 def ways_to_fit(snapshot: Snapshot, text: str, budget: int | None, view: View) -> list[Fit]:
-    cut = snapshot.cut(text, budget, view)
+    """Only those after which the memory fits, or a fact arrives that did not."""
+    cut_of = partial(snapshot.cut, budget=budget, view=view)
+    cut = cut_of(text)
     if not cut.truncated:
         return []
-    fits = []
-    for title, lines in _offers(snapshot, text, cut, partial(snapshot.cut, budget=budget, view=view), view):
-        if lines != split_lines(text):
-            new = join_lines(lines)
-            after = snapshot.cut(new, budget, view)
-            fits.append(Fit(title, new, cut.whole_tokens - after.whole_tokens, after, diff(text, new)))
-    return fits
+    offers = _offers(snapshot, text, cut, cut_of, view)
+    fits = [_fit(title, text, lines, cut_of) for title, lines in offers if lines != split_lines(text)]
+    return [fit for fit in fits if fit.gained or not fit.cut.truncated]
+
+
+def movable_sections(text: str) -> list[Section]:
+    """The sections of the highest level below the title, each with its subsections."""
+    shape = outline(text)
+    sections = [section for section in shape.sections if section.level]
+    if not sections:
+        return []
+    level = min(each.level for each in sections[1:] or sections)
+    peers = [section for section in sections if section.level == level]
+    ends = [*(peer.start for peer in peers[1:]), len(shape.lines)]
+    return [replace(peer, end=end) for peer, end in zip(peers, ends, strict=True)]
+
+
+def arranged(
+    snapshot: Snapshot, text: str, first: Sequence[int], budget: int | None, view: View
+) -> Fit | None:
+    """With these of the `movable_sections` at the top, in this order. None if that moves nothing."""
+    count = len(movable_sections(text))
+    first = [place for place in first if place < count]
+    if first == list(range(len(first))):
+        return None
+    cut_of = partial(snapshot.cut, budget=budget, view=view)
+    return _fit("The sections in your order", text, _with_first(text, first), cut_of)
+
+
+def _fit(title: str, text: str, lines: list[str], cut_of: Callable[[str], Cut]) -> Fit:
+    new = join_lines(lines)
+    before, after = cut_of(text), cut_of(new)
+    had, has = _delivered_facts(text, before), _delivered_facts(new, after)
+    saved = before.whole_tokens - after.whole_tokens
+    return Fit(title, new, saved, after, diff(text, new), len(has - had), len(had - has))
+
+
+def _delivered_facts(text: str, cut: Cut) -> set[str]:
+    shape = outline(text)
+    hidden = {*cut.dropped_lines, *cut.ignored_lines}
+    return {
+        key
+        for index, key in shape.fact_keys.items()
+        if index + 1 not in hidden and is_fact(shape.lines[index])
+    }
+
+
+def _with_first(text: str, first: Sequence[int]) -> list[str]:
+    lines = split_lines(text)
+    sections = movable_sections(text)
+    others = [section for place, section in enumerate(sections) if place not in first]
+    ordered = [*(sections[place] for place in first), *others]
+    blocks = ["\n".join(lines[section.start : section.end]).rstrip() for section in ordered]
+    return [*lines[: sections[0].start], *split_lines("\n\n".join(blocks))]
 
 
 def _offers(
@@ -56,22 +108,13 @@ def _offers(
     hints = {comment[0] for comment in checks.COMMENT.finditer(DEFAULT_TEMPLATE + snapshot.template)}
     yield "Drop the template's hint comments", [line for line in lines if line.strip() not in hints]
 
-    sections = [section for section in outline(text).sections if section.level]
-    level = (
-        sections[-1].level if len(sections) == 1 else min((each.level for each in sections[1:]), default=0)
-    )
-    peers = [section for section in sections if section.level == level]
-    spans = zip(peers, [*(peer.start for peer in peers[1:]), len(lines)], strict=False)
     below = [
-        (section, end)
-        for section, end in spans
-        if end > first_dropped and section.start < cut.dropped_lines[-1] and section != peers[0]
+        (place, section)
+        for place, section in enumerate(movable_sections(text))
+        if place and section.end > first_dropped and section.start < cut.dropped_lines[-1]
     ]
-    for section, end in below[:_MOST_MOVES]:
-        top = peers[0].start
-        block = "\n".join(lines[section.start : end]).rstrip().split("\n")
-        moved = [*lines[:top], *block, "", *lines[top : section.start], *lines[end:]]
-        yield f"Move “{section.title}” above the cut", split_lines("\n".join(moved).rstrip())
+    for place, section in below[:_MOST_MOVES]:
+        yield f"Move “{section.title}” above the cut", _with_first(text, [place])
 
 
 def _with_pins_delivered(snapshot: Snapshot, text: str, cut_of: Callable[[str], Cut]) -> str:

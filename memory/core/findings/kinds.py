@@ -25,6 +25,8 @@ class FindingKind(StrEnum):
     CONFLICT = "conflict"
     OVER_BUDGET = "over_budget"
     DUPLICATE = "duplicate"
+    REWORDED = "reworded"
+    STALE = "stale"
     MISSING_SECTION = "missing_section"
     RUNTIME = "runtime"  # something that the memory's runtime cannot use
 
@@ -46,6 +48,8 @@ _RISK = {
     FindingKind.OVER_BUDGET: 3,
     FindingKind.RUNTIME: 2,
     FindingKind.DUPLICATE: 1,
+    FindingKind.REWORDED: 1,
+    FindingKind.STALE: 1,
     FindingKind.MISSING_SECTION: 1,
 }
 

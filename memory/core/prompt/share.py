@@ -14,7 +14,9 @@ from memory.core.text import join_lines, split_lines
 _LEAST_FOUND = 1_000  # tokens that a search may return, however small the share is
 
 
-def delivered(text: str, budget: int, counter: TokenCounter, query: str = "", items: Sequence[Item] = ()) -> Cut:
+def delivered(
+    text: str, budget: int, counter: TokenCounter, query: str = "", items: Sequence[Item] = ()
+) -> Cut:
     def fit(live: str) -> Cut:
         top = cut(live, budget, counter)
         if top.truncated and query.strip():

@@ -1,7 +1,7 @@
 """Where the embedding model is, and downloading it."""
 
-from importlib.util import find_spec
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 from memory.core.environment import environment

@@ -11,6 +11,8 @@ from memory.core.recall.bm25 import Bm25
 from memory.core.recall.facts import facts_of
 from memory.core.recall.words import terms
 
+MATCHES = "Matches"
+
 _BUFFER_WEIGHT = 0.3  # of a fully active item, where the message has 1
 _UNRELATED = 0.2  # a cosine that texts with nothing in common reach
 _NAMED_WORDS = 3
@@ -68,7 +70,7 @@ class Ranking:
         """It has words of the message, so it may be shown but never stored."""
         if number in self._by_words:
             shared = self._index.words.shared(self._words, number)[:_NAMED_WORDS]
-            return f"Matches {', '.join(quoted(self._words[term]) for term in shared)}"
+            return f"{MATCHES} {', '.join(quoted(self._words[term]) for term in shared)}"
         if self._by_meaning.get(number, 0) > self._by_buffer.get(number, 0):
             return "Close in meaning"
         return f"Cued by {quoted(self._cues[number].content)} in the buffer"

@@ -39,6 +39,7 @@ class Profile:
     budget: int
     model: str
     reports: dict[str, Report] = field(default_factory=dict)  # for each memory in the prompt
+    share: int = 0  # `workingMemoryTokens`, if it is set
 
     @classmethod
     def load(cls, given: Any) -> "Profile":
@@ -55,6 +56,7 @@ class Profile:
                 budget=max(1, min(_whole(given["budget"]), limits.BUDGET_TOKENS)),
                 model=_text(given["model"], 200),
                 reports=reports,
+                share=max(0, min(_whole(given.get("share", 0)), limits.BUDGET_TOKENS)),
             )
             if not (is_plain_name(profile.main) and profile.main.lower().endswith(MARKDOWN_SUFFIXES)):
                 raise InvalidInput(f"{quoted(profile.main)} cannot be a memory's name. Rename the file.")
@@ -67,7 +69,7 @@ class Profile:
 
     @property
     def config(self) -> Config:
-        return Config(budget=self.budget, model=self.model)
+        return Config(budget=self.budget, share=self.share or None, model=self.model)
 
     def runtime_in(self, folder: Path) -> Runtime:
         runtime = runtime_named(self.runtime).holding(folder / self.main)

@@ -200,7 +200,9 @@ class Snapshot:
             budget, self.counter.name, system, own, memories, active_context(items, budget, self.counter)
         )
 
-    def served(self, items: Sequence[Item], budget: int | None = None, query: str = "") -> tuple[AgentPrompt, Prompt]:
+    def served(
+        self, items: Sequence[Item], budget: int | None = None, query: str = ""
+    ) -> tuple[AgentPrompt, Prompt]:
         """The prompt as programs get it, and in its parts."""
         prompt = self.prompt(self.text, items, budget, query)
         return AgentPrompt.of(prompt, self.cut(self.text, budget, View.RUNTIME).text), prompt

@@ -6,7 +6,8 @@ _MEMORY = """\
 You have a memory file that lasts between conversations.
 - Read it with read_working_memory {when_to_read}.
 - Save a lasting preference, decision or correction as soon as you learn it, with edit_working_memory.
-- Keep it short, with what matters most at the top: only its first lines may reach your prompt.
+- Keep it short, with what matters most at the top: only part of it may reach your prompt.
+- To look something up, give read_working_memory a query.
 - Never save a secret.
 - Read the notes in each answer. They say what was kept, cut or removed."""
 _BUFFER = """\

@@ -56,6 +56,8 @@ def _as_row(record: AgentRecord) -> list[str]:
 
 def _state(record: AgentRecord, main: MemoryRecord) -> str:
     cut = f"{plural(record.lines_cut, 'line')} cut" if record.lines_cut else ""
+    if cut and record.recalled_at:
+        cut = "uses recall"
     if record.problem:
         return f"{cut}; {record.problem}" if cut else record.problem
     if record.has_no_file:

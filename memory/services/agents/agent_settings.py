@@ -65,6 +65,10 @@ def set_budget(agent: OpenAgent, budget: int, replacing: str = "") -> None:
     _set_in_config(agent, agent_config.BUDGET_KEY, checked_budget(budget), replacing)
 
 
+def set_share(agent: OpenAgent, tokens: int) -> None:
+    _set_in_config(agent, agent_config.SHARE_KEY, checked_budget(tokens))
+
+
 def apply_remedy(agent: OpenAgent, replacing: str = "") -> None:
     """Make the one change to the config with which the memory reaches the model."""
     agent.require(Role.REVIEWER)

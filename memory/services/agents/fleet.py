@@ -148,7 +148,7 @@ def visible_memories(actor: Actor) -> QuerySet[MemoryRecord]:
 
 def most_cut(actor: Actor) -> QuerySet[MemoryRecord]:
     active = visible_memories(actor).filter(agent__gone=False, agent__archived=False)
-    return active.filter(lines_cut__gt=0).order_by("-lines_cut", "pk")
+    return active.filter(lines_cut__gt=0, agent__recalled_at=None).order_by("-lines_cut", "pk")
 
 
 def _shelves() -> dict[Shelf, Q]:
@@ -158,7 +158,7 @@ def _shelves() -> dict[Shelf, Q]:
     return {
         Shelf.ACTIVE: active,
         Shelf.ATTENTION: active & (Q(attention__gte=Attention.CUT) | Q(has_secret=True) | Q(risk__gte=RISKY)),
-        Shelf.CUT: active & Q(lines_cut__gt=0),
+        Shelf.CUT: active & Q(lines_cut__gt=0, recalled_at=None),
         Shelf.FULL: active & Q(attention=Attention.NEARLY_FULL),
         Shelf.UNREVIEWED: active & Q(unreviewed=True),
         Shelf.FLAGGED: active & Q(risk__gte=RISKY),

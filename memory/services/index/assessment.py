@@ -18,6 +18,8 @@ MOST_STORED = 200
 
 def undismissed(memory: MemoryRecord, findings: Iterable[Finding]) -> list[Finding]:
     findings = list(findings)
+    if any(each.kind is FindingKind.OVER_BUDGET for each in findings) and memory.agent.recalled_at:
+        findings = [each for each in findings if each.kind is not FindingKind.OVER_BUDGET]
     if not findings or memory.pk is None:
         return findings
     dismissed = set(memory.dismissals.values_list("key", flat=True))

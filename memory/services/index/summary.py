@@ -16,7 +16,7 @@ from memory.models import AgentRecord, Attention, MemoryRecord
 from memory.services.index import file_format
 
 NEARLY_FULL_PERCENT = 90
-_EDITION = 5  # raise it when the index gains a field or a finding, and every agent is read again
+_EDITION = 6  # raise it when the index gains a field or a finding, and every agent is read again
 
 
 def counting_settings(environment: Environment) -> str:
@@ -70,6 +70,8 @@ def summarise(memory: MemoryRecord, snapshot: Snapshot, counting: str) -> None:
     memory.problem = _problem(snapshot)
     if memory.problem:
         memory.attention = Attention.BROKEN
+    elif cut.truncated and memory.agent.recalled_at and not cut.dropped_pins:
+        memory.attention = Attention.FINE
     elif cut.truncated or memory.percent_used > 100 or (memory.reach is Reach.NEVER and snapshot.has_file):
         memory.attention = Attention.CUT
     elif memory.percent_used >= NEARLY_FULL_PERCENT:

@@ -10,10 +10,13 @@ from memory.core import files
 from memory.core.buffer.model import Buffer, BufferResult
 from memory.core.config.agent_config import CONFIG_NAME
 from memory.core.errors import AlreadyExists, NotFound
+from memory.core.markdown.gist import statement
+from memory.core.recall.ranking import MATCHES
 from memory.core.runtimes.base import Candidate
 from memory.core.runtimes.known import runtime_named
 from memory.core.store import discovery
 from memory.core.store.catalog import Catalog, make_folder
+from memory.core.text import split_lines
 from memory.core.tools import table
 from memory.core.tools.workspace import Result
 from memory.models import AgentRecord, Role
@@ -23,7 +26,7 @@ from memory.services.agents import adding, agent_settings, fleet, opening
 from memory.services.index import observing, scanning
 from memory.services.operations import example_runtime
 from memory.services.operations.example_agents import EXAMPLES, Example
-from memory.services.operations.example_script import SCRIPT, SCRIPT_TAG, STORED, Turn
+from memory.services.operations.example_script import RECALL, SCRIPT, SCRIPT_TAG, STORED, Turn
 from memory.services.sessions import buffers, calling, lifetime
 from memory.services.writes import writing
 
@@ -36,6 +39,7 @@ class Played:
     steps: int
     turn: Turn
     answer: Result
+    recalled: tuple[str, ...] = ()  # facts that the query brought, and that the cut leaves out
 
 
 def add(actor: Actor) -> None:
@@ -75,6 +79,8 @@ def play(agent: OpenAgent, step: int) -> Played:
     if not (agent.record.example and agent.snapshot.runtime.documented) or not 1 <= step <= len(SCRIPT):
         raise NotFound("Only the example agents have a script, and it has no such turn.")
     turn = SCRIPT[step - 1]
+    if turn.tool == RECALL:
+        return Played(step, len(SCRIPT), turn, {"success": True}, _recalled(agent, turn.words))
     tagged = [item for item in buffers.load(agent, "").buffer.items if SCRIPT_TAG in item.tags]
     if step == 1:
         for item in tagged:  # left from the last time that the script was played
@@ -84,6 +90,20 @@ def play(agent: OpenAgent, step: int) -> Played:
     call = {"name": turn.tool, "input": arguments}
     answer = table.answer(lambda: calling.call_tool(as_itself(agent, access.SCRIPT), "", call))
     return Played(step, len(SCRIPT), turn, answer)
+
+
+def _recalled(agent: OpenAgent, query: str) -> tuple[str, ...]:
+    """It is not logged, so that an example of a memory that is cut stays one."""
+    snapshot = agent.snapshot
+    prompt = snapshot.prompt(snapshot.text, buffers.load(agent, "").buffer.strongest_first, query=query)
+    below_the_cut = set(snapshot.cut(snapshot.text).dropped_lines)
+    reasons = prompt.persistent.choice.reasons if prompt.persistent.choice else ()
+    lines = split_lines(snapshot.text)
+    return tuple(
+        statement(lines[number - 1])
+        for number, reason in reasons
+        if number in below_the_cut and reason.startswith(MATCHES)
+    )
 
 
 def _create(example: Example, actor: Actor) -> OpenAgent:

@@ -5,6 +5,7 @@ from typing import Any
 
 STORED = "the id of the item that the script stored first"  # a placeholder, filled in when it is played
 SCRIPT_TAG = "demo-day"
+RECALL = "build_prompt"  # in place of a tool: the words are the query of a prompt
 
 
 @dataclass(frozen=True)
@@ -49,4 +50,5 @@ SCRIPT = (
         {"append": "- Wants times in 24-hour form", "section": "User Preferences"},
     ),
     Turn("Agent", "Noted. A turn passes, and the buffer fades.", "tick_buffer"),
+    Turn("User", "Which service must be deployed last?", RECALL),
 )

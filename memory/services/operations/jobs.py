@@ -4,15 +4,19 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from datetime import date
+from functools import lru_cache
 
 from django.conf import settings
 from django.db import close_old_connections
 
 from memory.core.environment import environment
 from memory.core.errors import WunderlandError
+from memory.core.markdown import expiry
 from memory.core.prompt import vocabulary
+from memory.core.recall import model_files
 from memory.services import webhook
-from memory.services.sessions import activity, buffers
+from memory.services.sessions import activity, buffers, recalling
 
 _CLEAN_UP_SECONDS = 60
 
@@ -22,6 +26,8 @@ logger = logging.getLogger(__name__)
 def start() -> None:
     """The threads end with the process."""
     threading.Thread(target=_fetch_vocabularies, name="vocabularies", daemon=True).start()
+    threading.Thread(target=_fetch_model, name="model", daemon=True).start()
+    _repeat("new day", lambda: _begin_day(expiry.today()), _CLEAN_UP_SECONDS)
     _repeat("clean-up", _clean_up, _CLEAN_UP_SECONDS)
     # With no webhook set, delivering only empties the queue, which need not be prompt.
     _repeat("webhook", webhook.deliver_due, 1 if settings.WEBHOOK_URL else _CLEAN_UP_SECONDS)
@@ -43,6 +49,22 @@ def _repeat(name: str, job: Callable[[], None], seconds: float) -> None:
 def _clean_up() -> None:
     buffers.drop_idle()
     activity.drop_old()
+    recalling.drop_lapsed()
+
+
+@lru_cache(maxsize=1)  # so that it runs once a day
+def _begin_day(_: date) -> None:
+    recalling.begin_day()
+
+
+def _fetch_model() -> None:
+    """Tried once, if the extra is installed. Until the model is on disk, recall goes by words."""
+    if model_files.obstacle():
+        return
+    try:
+        model_files.download()
+    except WunderlandError as error:
+        logger.warning("Recall uses words alone. %s", error)
 
 
 def _fetch_vocabularies() -> None:

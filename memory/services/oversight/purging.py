@@ -15,6 +15,7 @@ from memory.core.findings.secrets import secret_in
 from memory.core.markdown.layout import Layout
 from memory.core.markdown.outline import outline
 from memory.core.messages import plural
+from memory.core.prompt import share
 from memory.core.text import accept, folded, pattern_for, split_lines, version_of
 from memory.core.writes.changes import Edit
 from memory.models import Action, ProposalStatus, Purge, Text, Version
@@ -115,6 +116,7 @@ def purge(actor: Actor, phrase: str) -> Purge:
             Action.PURGE,
             f"Purge {done.pk}: {plural(done.files, 'file')}, {plural(done.rows, 'row')}",
         )
+    share.forget()
     compact(actor)
     return Purge.objects.get(pk=done.pk)
 

@@ -9,7 +9,7 @@ from memory.core.markdown.outline import outline
 from memory.models import Action, Flag, Role
 from memory.services import audit
 from memory.services.access import OpenAgent
-from memory.services.index import assessment, lines
+from memory.services.index import advice, assessment, lines
 
 _MOST_CREDITED = 50  # each costs a query
 
@@ -17,7 +17,10 @@ _MOST_CREDITED = 50  # each costs a query
 def in_text(agent: OpenAgent, text: str | None = None) -> list[Finding]:
     """What is found in the memory, or in a draft of it, and has not been dismissed."""
     text = agent.snapshot.text if text is None else text
-    found = assessment.undismissed(agent.memory, checks.in_text(agent.snapshot, text))
+    found = assessment.undismissed(
+        agent.memory,
+        [*checks.in_text(agent.snapshot, text), *advice.about(agent.memory, text, agent.snapshot.text)],
+    )
     return with_writers(agent, text, found)
 
 

@@ -12,7 +12,7 @@ from django.utils import timezone
 from memory.core.errors import WunderlandError
 from memory.core.messages import plural, shorten
 from memory.core.prompt.assembly import AgentPrompt
-from memory.core.prompt.cut import Cut
+from memory.core.prompt.cut import Cut, label_of, runs_of
 from memory.core.store.snapshot import Snapshot
 from memory.core.tools import delivery, memory_tools, table, ticking
 from memory.core.tools.definition import Effect
@@ -23,7 +23,7 @@ from memory.models import Activity, Caller, Happening, Role
 from memory.services import access, database
 from memory.services.access import OpenAgent
 from memory.services.agents import opening
-from memory.services.sessions import activity, lifetime
+from memory.services.sessions import activity, lifetime, recalling
 from memory.services.sessions.workspace import LiveWorkspace
 
 _CALLER_FIELDS = ("seen", "has_read", "heard_until", "last_seen_at")
@@ -106,16 +106,16 @@ def serve_prompt(
 ) -> AgentPrompt:
     """Build the agent's prompt, and record that the caller has seen each memory in it.
 
-    `message` is the user's, and must never be stored or logged. It does not affect the prompt yet.
+    `message` is the user's, and must never be stored or logged. Only the lines that it chose are.
     """
     agent = opening.at_memory(agent, agent.snapshot.runtime.main)
     with _logged(agent, session, "prompt") as call:
         snapshot = agent.snapshot
         items = call.space.buffer().strongest_first
         if recipient is Recipient.HOOK:
-            prompt, parts = served_to_hook(snapshot, items, budget)
+            prompt, parts = served_to_hook(snapshot, items, budget, message)
         else:
-            prompt, parts = snapshot.served(items, budget)
+            prompt, parts = snapshot.served(items, budget, message)
         hook_output = None if recipient is Recipient.PROGRAM else prompt.text
         for each in snapshot.carried:
             name = each.location.memory
@@ -124,7 +124,9 @@ def serve_prompt(
             else:
                 with _logged(opening.at_memory(agent, name), session, "prompt") as other:
                     _note_shown(other, each, parts.memories[name], hook_output)
-        return prompt
+    if parts.persistent.choice:
+        recalling.note_use(agent)
+    return prompt
 
 
 def _note_shown(call: _Call, snapshot: Snapshot, cut: Cut, hook_output: str | None) -> None:
@@ -137,12 +139,19 @@ def _note_shown(call: _Call, snapshot: Snapshot, cut: Cut, hook_output: str | No
             snapshot.text, cut, may_be_cut=delivery.hook_may_be_cut(hook_output)
         )
     left_out = f", without {cut.dropped_label}" if cut.truncated else ", whole"
+    if cut.choice:
+        numbers = [number for number, _ in cut.choice.reasons]
+        left_out = f", chosen for the message: {label_of(numbers)}"
     if snapshot.runtime.documented:
         text = f"{cut.tokens:,} of {plural(cut.limit, 'token')} of memory{left_out}"
     else:
         text = f"{plural(cut.tokens, 'token')} of {snapshot.location.memory}{left_out}"
     call.entry = Activity(
-        kind=Happening.PROMPT, text=text, version=snapshot.version, dropped=cut.dropped_ranges
+        kind=Happening.PROMPT,
+        text=text,
+        version=snapshot.version,
+        dropped=runs_of(sorted({*cut.dropped_lines, *cut.ignored_lines})),
+        chosen=cut.choice.ranges if cut.choice else None,
     )
 
 

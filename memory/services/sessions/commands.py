@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 from memory.core.runtimes.base import Reach
+from memory.core.text import turn_message
 from memory.core.tools.table import Group
 from memory.core.tools.workspace import Result
 from memory.models import Caller
@@ -57,11 +58,15 @@ def _write(agent: OpenAgent, given: Invocation) -> Result:
 
 
 def _prompt(agent: OpenAgent, given: Invocation) -> Result:
+    query = turn_message(given.message or "")
     if given.session is None:
-        prompt, _ = agent.snapshot.served(buffers.load(agent, "").buffer.strongest_first, given.budget)
+        items = buffers.load(agent, "").buffer.strongest_first
+        prompt, _ = agent.snapshot.served(items, given.budget, query)
     else:
         recipient = Recipient.PROGRAM if given.connection else Recipient.COMMAND
-        prompt = calling.serve_prompt(_acting(agent, given), given.session, given.budget, recipient=recipient)
+        prompt = calling.serve_prompt(
+            _acting(agent, given), given.session, given.budget, recipient=recipient, message=query
+        )
     return {"prompt": asdict(prompt), **_remarks(agent)}
 
 

@@ -8,14 +8,16 @@ from itertools import islice
 from django.db.models import TextChoices
 
 from memory.core.errors import InvalidInput
+from memory.core.markdown import expiry
 from memory.core.merge.diff import diff
 from memory.core.prompt.cut import budget_for
+from memory.core.runtimes.views import View
 from memory.core.text import folded, printable, split_lines
 from memory.models import Activity, Happening, Line, Proposal, ProposalStatus, Rejection, Thread, Version
 from memory.services.access import OpenAgent
 from memory.services.agents import history, opening
 from memory.services.index import lines
-from memory.services.sessions import activity, buffers
+from memory.services.sessions import activity, buffers, recalling
 from memory.services.writes import writing
 
 _MOST_OF_A_KIND = 10
@@ -29,6 +31,9 @@ _Matcher = Callable[[str], bool]
 class Fate(TextChoices):
     DELIVERED = "delivered", "Delivered"
     NOT_INJECTED = "not_injected", "Not injected"
+    CHOSEN = "chosen", "Chosen"
+    NOT_CHOSEN = "not_chosen", "Not chosen"
+    EXPIRED = "expired", "Expired"
     IGNORED = "ignored", "Left out"
     BELOW_CUT = "below_cut", "Below the cut"
     REMOVED = "removed", "Removed"
@@ -115,8 +120,11 @@ def _in_memory(agent: OpenAgent, matches: _Matcher) -> Iterator[Trace]:
     numbered = enumerate(split_lines(snapshot.text), 1)
     found = [(number, line) for number, line in numbered if matches(line)][:_MOST_OF_A_KIND]
     since = _cut_since(agent, {line for number, line in found if number in dropped})
+    recalled = _recalled(agent, found)
     for number, line in found:
-        if not snapshot.injected and not latest:
+        if number in recalled:
+            yield recalled[number]
+        elif not snapshot.injected and not latest:
             yield Trace(Fate.NOT_INJECTED, line, number=number)
         elif number in cut.ignored_lines:
             yield Trace(Fate.IGNORED, line, number=number)
@@ -128,6 +136,25 @@ def _in_memory(agent: OpenAgent, matches: _Matcher) -> Iterator[Trace]:
             )  # the caller asked for a smaller budget
         else:
             yield Trace(Fate.DELIVERED, line, number=number, served_at=latest.created_at if latest else None)
+
+
+def _recalled(agent: OpenAgent, found: list[tuple[int, str]]) -> dict[int, Trace]:
+    """For the lines that have expired, and those whose last prompt was chosen for a message."""
+    snapshot = agent.snapshot
+    if not found or not snapshot.runtime.documented:
+        return {}
+    expired = expiry.left_out(snapshot.text) if snapshot.view is View.STANDARD else set()
+    served = recalling.deliveries(agent, snapshot.text, [number for number, _ in found])
+    traces = {}
+    for number, line in found:
+        past = served.get(number)
+        if number - 1 in expired:
+            traces[number] = Trace(Fate.EXPIRED, line, number=number)
+        elif past and past.latest.chosen is not None:
+            fate = Fate.CHOSEN if past.delivered == past.latest else Fate.NOT_CHOSEN
+            served_at = past.delivered.created_at if past.delivered else None
+            traces[number] = Trace(fate, line, number=number, entry=past.latest, served_at=served_at)
+    return traces
 
 
 def _cut_since(agent: OpenAgent, cut_lines: set[str]) -> dict[str, Version]:
@@ -148,7 +175,7 @@ def _cut_since(agent: OpenAgent, cut_lines: set[str]) -> dict[str, Version]:
 def _dropped_by(agent: OpenAgent, version: Version) -> set[str]:
     text = writing.known_text(agent, version.text_id) or ""  # `version.text` would keep every text in RAM
     budget = max(1, budget_for(version.token_limit)) if agent.snapshot.runtime.documented else None
-    cut = agent.snapshot.cut(text, budget)
+    cut = agent.snapshot.with_share(version.token_limit).cut(text, budget)
     written = split_lines(text)
     return {written[number - 1] for number in cut.dropped_lines}
 

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from memory.core.findings import checks
 from memory.core.merge import pins
 from memory.core.prompt.assembly import Prompt, SectionCost, section_costs
+from memory.core.prompt.choosing import CONTEXT
 from memory.core.prompt.cut import Cut
+from memory.core.recall import meaning
 from memory.core.runtimes.base import Delivery
 from memory.core.runtimes.views import View
-from memory.core.text import accept, split_lines
+from memory.core.text import accept, split_lines, turn_message
 from memory.services.access import OpenAgent
 from memory.services.sessions import buffers
 
@@ -30,6 +32,8 @@ class PromptPreview:
     has_pins: bool
     costs: list[SectionCost]
     dropped: list[tuple[int, str]]  # the first of the dropped lines, with their numbers
+    chosen: list[tuple[int, str, str]]  # the facts chosen for a query: number, line and reason
+    words_only: str  # why no model took part in choosing them
 
 
 def preview(
@@ -39,25 +43,34 @@ def preview(
     draft: str | None = None,
     budget: int | None = None,
     view: View | None = None,
+    query: str = "",
 ) -> PromptPreview:
     snapshot = agent.snapshot
     text = snapshot.text if draft is None else accept(draft)
     view = view or snapshot.view
-    prompt = snapshot.prompt(text, buffers.load(agent, session).buffer.strongest_first, budget)
+    prompt = snapshot.prompt(
+        text, buffers.load(agent, session).buffer.strongest_first, budget, turn_message(query)
+    )
     standard = view is View.STANDARD
     cut = prompt.persistent if standard else snapshot.cut(text, budget, view)
     lines = split_lines(text)
+    reasons = cut.choice.reasons if cut.choice else ()
+    fitting_budget = prompt.fitting_budget if standard else cut.fitting_budget
+    if standard and snapshot.config.share:  # the budget then decides only what the buffer gets
+        fitting_budget = 0 if cut.truncated else prompt.active.fitting_budget
     return PromptPreview(
         view=view,
         budget=snapshot.budget_in(view, budget),
         delivery=snapshot.delivery_in(view),
         prompt=prompt,
         cut=cut,
-        fitting_budget=prompt.fitting_budget if standard else cut.fitting_budget,
+        fitting_budget=fitting_budget,
         system_tokens=snapshot.counter.count(prompt.system),
         total_tokens=snapshot.counter.count(prompt.text) if standard else cut.tokens,
         undelivered_pins=0 if standard else len(checks.undelivered_pins(snapshot, text, cut)),
         has_pins=bool(pins.pinned_facts(text)),
         costs=section_costs(text, cut, snapshot.counter, _MOST_SECTIONS),
         dropped=[(number, lines[number - 1]) for number in cut.dropped_lines[:_MOST_DROPPED_LINES]],
+        chosen=[(number, lines[number - 1], why) for number, why in reasons if why != CONTEXT],
+        words_only=meaning.why_not_used() if cut.choice and not cut.choice.uses_meaning else "",
     )

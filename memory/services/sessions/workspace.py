@@ -51,7 +51,8 @@ class LiveWorkspace:
         if not (memory.settled and snapshot.has_file):
             return Measures.of(snapshot.cut(snapshot.text)), open_findings.in_text(self.agent)
         dropped = tuple(number for first, last in memory.cut_ranges for number in range(first, last + 1))
-        findings = open_findings.with_writers(self.agent, snapshot.text, memory.findings)
+        dated = assessment.undismissed(memory, advice.relative_dates(memory, snapshot.text, snapshot.text))
+        findings = open_findings.with_writers(self.agent, snapshot.text, [*memory.findings, *dated])
         return Measures(memory.tokens, memory.token_limit, dropped), findings
 
     def news(self) -> list[Result]:

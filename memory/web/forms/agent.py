@@ -1,5 +1,6 @@
 """What an agent's own pages send."""
 
+import re
 from collections.abc import Mapping
 
 from django import forms
@@ -62,6 +63,25 @@ class PreviewForm(forms.Form):
     budget = _budget(required=False)
     view = choice(View, empty_value=None)
     session = forms.CharField(required=False)
+    query = forms.CharField(required=False)
+    ages = forms.BooleanField(required=False)
+
+
+class FitsForm(PreviewForm):
+    arrange = forms.BooleanField(required=False)
+
+    def first_sections(self) -> list[int]:
+        """The places of the sections that were given a number, in the order of those numbers."""
+        numbered = [
+            (int(str(value)), int(name.removeprefix("place-")))
+            for name, value in self.data.items()
+            if re.fullmatch(r"place-(0|[1-9][0-9]{0,5})", name) and re.fullmatch(r"[0-9]{1,9}", str(value))
+        ]
+        return [place for _, place in sorted(numbered)]
+
+
+class ShareForm(forms.Form):
+    tokens = _budget(required=True)
 
 
 class SettingForm(forms.Form):

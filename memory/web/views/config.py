@@ -9,7 +9,7 @@ from django_htmx.http import trigger_client_event
 from memory.core.config.agent_config import WouldReplace
 from memory.services.access import OpenAgent
 from memory.services.agents import agent_settings
-from memory.web.forms.agent import AutoConsolidateForm, BudgetForm, SettingForm
+from memory.web.forms.agent import AutoConsolidateForm, BudgetForm, SettingForm, ShareForm
 from memory.web.http import Request, cleaned, opened
 
 
@@ -23,6 +23,17 @@ def save_budget(request: Request, address: str) -> HttpResponse:
     except WouldReplace as error:
         return _ask(request, agent, error, sent, back="agent")
     messages.success(request, f"Saved a budget of {budget:,} to {agent.snapshot.location.config_path}.")
+    if request.htmx:
+        return trigger_client_event(HttpResponse(status=204), "budget-saved")
+    return redirect("agent", agent.address)
+
+
+@require_POST
+def save_share(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
+    tokens = cleaned(ShareForm(request.POST))["tokens"]
+    agent_settings.set_share(agent, tokens)
+    messages.success(request, f"Saved a share of {tokens:,} to {agent.snapshot.location.config_path}.")
     if request.htmx:
         return trigger_client_event(HttpResponse(status=204), "budget-saved")
     return redirect("agent", agent.address)

@@ -9,7 +9,7 @@ from django.utils.functional import SimpleLazyObject
 from django.views.decorators.http import require_POST
 
 from memory.core.errors import InvalidInput, Unreadable
-from memory.core.findings.fitting import ways_to_fit
+from memory.core.findings.fitting import arranged, movable_sections, ways_to_fit
 from memory.core.prompt.cut import runs_of
 from memory.core.runtimes.views import View
 from memory.core.store import discovery
@@ -17,9 +17,12 @@ from memory.core.text import accept
 from memory.services.access import OpenAgent
 from memory.services.agents import opening
 from memory.services.review import open_findings
-from memory.services.sessions import preview
-from memory.web.forms.agent import PreviewForm
+from memory.services.sessions import preview, recalling
+from memory.web.drawing import ages
+from memory.web.forms.agent import FitsForm, PreviewForm
 from memory.web.http import Request, cleaned, opened, parameters
+
+_MOST_SECTIONS = 40
 
 
 def context(request: Request, agent: OpenAgent) -> dict[str, Any]:
@@ -42,6 +45,7 @@ def context(request: Request, agent: OpenAgent) -> dict[str, Any]:
             draft=asked["content"],
             budget=asked.get("budget"),
             view=view,
+            query=asked.get("query", ""),
         )
     except (InvalidInput, Unreadable) as error:
         return shared | {"preview_error": error}
@@ -51,7 +55,11 @@ def context(request: Request, agent: OpenAgent) -> dict[str, Any]:
         "lastFragment": shown.cut.last_fragment,
         "ignored": runs_of(shown.cut.ignored_lines),
         "count": len(shown.cut.dropped_lines),
+        "reasons": shown.cut.choice.reasons if shown.cut.choice else None,
     }
+    if asked.get("ages"):
+        text = agent.snapshot.text if asked["content"] is None else accept(asked["content"])
+        cut["ages"] = {age.number: ages.label(age) for age in recalling.line_ages(agent, text)}
     findings = open_findings.in_text(agent, None if asked["content"] is None else accept(asked["content"]))[
         :50
     ]
@@ -72,11 +80,23 @@ def refresh(request: Request, address: str) -> HttpResponse:
 @require_POST
 def fits(request: Request, address: str) -> HttpResponse:
     agent = opened(request, address)
-    asked = cleaned(PreviewForm(request.POST))
-    offers = ways_to_fit(
-        agent.snapshot, accept(asked["content"] or ""), asked["budget"], _view(agent, asked["view"])
-    )
-    return render(request, "agent/fits.html", {"fits": offers})
+    form = FitsForm(request.POST)
+    asked = cleaned(form)
+    snapshot = agent.snapshot
+    text = accept(asked["content"] or "")
+    view = _view(agent, asked["view"])
+    if asked["arrange"]:
+        fit = arranged(snapshot, text, form.first_sections(), asked["budget"], view)
+        return render(request, "agent/fits.html#arranged", {"fit": fit})
+    config_is_ours = view is View.STANDARD and not snapshot.sealed and not agent.record.machine
+    offered = {
+        "agent": agent,
+        "fits": ways_to_fit(snapshot, text, asked["budget"], view),
+        "sections": movable_sections(text)[:_MOST_SECTIONS],
+        "cut": snapshot.cut(text, asked["budget"], view),
+        "may_set_share": config_is_ours and agent.may_review,
+    }
+    return render(request, "agent/fits.html", offered)
 
 
 def _view(agent: OpenAgent, wanted: View | None) -> View:
