@@ -143,7 +143,7 @@ def split_lines(text: str) -> list[str]:
 
 
 def join_lines(lines: Iterable[str]) -> str:
-    return "".join(f"{line}\n" for line in lines)
+    return "\n".join([*lines, ""])
 
 
 def utf16_length(text: str) -> int:

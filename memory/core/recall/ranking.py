@@ -14,6 +14,7 @@ from memory.core.recall.words import terms
 MATCHES = "Matches"
 
 _BUFFER_WEIGHT = 0.3  # of a fully active item, where the message has 1
+_NEIGHBOUR_WEIGHT = 0.2
 _UNRELATED = 0.2  # a cosine that texts with nothing in common reach
 _NAMED_WORDS = 3
 
@@ -59,10 +60,16 @@ class Ranking:
 
     def best_first(self) -> list[int]:
         """The places in `Index.ranked` of all that match. Of equals, the later one counts as the newer."""
-        scores = dict(self._by_words)
-        for part in (self._by_meaning, self._by_buffer):
-            for number, score in part.items():
-                scores[number] = scores.get(number, 0) + score
+        own = dict(self._by_words)
+        for number, score in self._by_meaning.items():
+            own[number] = own.get(number, 0) + score
+        # Facts that stand together tend to be about one thing, so a good neighbour lifts a match.
+        scores = {
+            number: score + _NEIGHBOUR_WEIGHT * max(own.get(number - 1, 0), own.get(number + 1, 0))
+            for number, score in own.items()
+        }
+        for number, score in self._by_buffer.items():
+            scores[number] = scores.get(number, 0) + score
         order = sorted(zip(scores.values(), scores, strict=True), reverse=True)
         return [number for _, number in order]
 

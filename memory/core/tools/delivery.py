@@ -38,6 +38,8 @@ def together_with(earlier: str, cut: Cut, text: str) -> str:
     old, new = split_lines(earlier), split_lines(text)
     had, has = set(old), set(new)
     hidden = _hidden(cut, text)
+    if had <= has:  # nothing that it has seen is gone, so the texts need not be lined up
+        return join_lines([line for index, line in enumerate(new) if index not in hidden or line in had])
     lines: list[str] = []
     for gone, added in gaps_between(common(old, new), len(old), len(new)):
         lines += [new[j] for j in added if j not in hidden or new[j] in had]

@@ -12,6 +12,7 @@ from memory.core.writes.result import Written
 from memory.models import Caller
 from memory.services import decisions
 from memory.services.access import OpenAgent
+from memory.services.index import advice, assessment
 from memory.services.review import open_findings, outcomes
 from memory.services.sessions import buffers
 from memory.services.writes import writing

@@ -6,7 +6,7 @@ from tests.support import bullets
 
 def test_ways_to_fit_each_say_what_they_save(agent):
     text = (
-        DEFAULT_TEMPLATE.replace("\n\n## Key", f"\n{bullets(20)}{bullets(2)}\n## Key")
+        DEFAULT_TEMPLATE.replace("\n\n## Key", f"\n{bullets(2)}{bullets(20)}\n## Key")
         + "- last <!-- pinned -->\n"
     )
     duplicates, hints, *moves = ways_to_fit(agent, text, None, View.STANDARD)
@@ -17,6 +17,10 @@ def test_ways_to_fit_each_say_what_they_save(agent):
     assert moves[-1].text.startswith("## Key Facts")
     assert "## Key Facts" in moves[-1].cut.text
     assert "- last" in ways_to_fit(agent, text, None, View.RUNTIME)[0].cut.text
+
+
+def test_a_step_that_brings_no_line_in_is_not_offered(agent):
+    assert ways_to_fit(agent, bullets(60) + bullets(2), None, View.STANDARD) == []
 
 
 def test_the_same_words_under_another_parent_are_not_offered_for_removal(agent):

@@ -1,0 +1,96 @@
+import pytest
+
+from memory import Agent
+from memory.core.findings import checks
+from memory.core.prompt import share
+from memory.core.store.catalog import Catalog
+from memory.core.store.snapshot import Snapshot
+from tests.support import bullets, make_agent
+
+FILLER = f"## Notes\n{bullets(60)}\n"
+
+
+@pytest.fixture
+def section(counter):
+    return lambda text, query="", budget=2000: share.delivered(text, budget, counter, query).text
+
+
+@pytest.mark.parametrize(
+    ("line", "query"),
+    [
+        ("- Deploys happen on Thursdays", "when are we deploying?"),
+        ("- 会議は毎週火曜日です", "次の会議はいつ"),
+        ("- 用户养了一只猫", "猫叫什么"),
+        ("- Встречи проходят по средам", "когда встреча?"),
+        ("- ผู้ใช้แพ้ถั่วลิสง", "แพ้อะไร"),
+        ("- 회의는 화요일입니다", "회의가 언제야"),
+        ("- Meets at the Café Zürich", "which CAFE?"),
+    ],
+)
+def test_a_query_brings_a_line_from_below_the_cut_in_any_script(section, line, query):
+    text = f"{FILLER}{line}\n{bullets(5)}"
+    assert line not in section(text)
+    assert f"\n{line}\n" in section(text, query)
+
+
+def test_a_memory_that_fits_is_delivered_whole(section):
+    assert section("- tea\n- coffee\n", "tea") == "## Persistent Memory\n- tea\n- coffee\n"
+
+
+def test_headings_count_as_a_facts_words(section):
+    found = section(
+        f"{FILLER}## Ann\n- Allergic to nuts\n## Bob\n- Allergic to fish\n", "Ann's allergic?", 560
+    )
+    assert "## Ann\n- Allergic to nuts\n" in found
+    assert "fish" not in found
+
+
+def test_of_equal_facts_the_later_is_chosen(section):
+    text = "".join(f"- Release day is number {number}\n" for number in range(100, 160))
+    assert "number 159" in section(text, "release day")
+    assert "number 100" not in section(text, "release day")
+
+
+def test_a_row_brings_its_header_and_code_stays_whole(section):
+    text = f"{FILLER}| Host | Port |\n|---|---|\n| web | 80 |\n| redis | 6379 |\n\n```\nstart\n\nflush redis\n```\n"
+    found = section(text, "redis")
+    assert "| Host | Port |\n|---|---|\n| redis | 6379 |\n" in found
+    assert "```\nstart\n\nflush redis\n```\n" in found
+
+
+def test_the_buffer_is_a_weaker_cue_than_the_message(root):
+    make_agent(root, text=f"{FILLER}- The invoice is due in March\n- The train leaves from Porto\n")
+    agent = Agent.open("ada")
+    agent.buffer.store("Book the train")
+    assert "Porto" in agent.build_prompt(query="invoice").persistent.text
+    assert "Porto" not in agent.build_prompt().persistent.text
+    tight = agent.build_prompt(440, query="invoice").persistent.text
+    assert "March" in tight
+    assert "Porto" not in tight
+
+
+def test_the_warning_takes_at_most_a_sixth_of_the_share(section, counter):
+    text = "".join(f"## Section {n} has a long and wordy title\n{bullets(12)}" for n in range(9))
+    for limit in (30, 60, 200, 400):
+        assert counter.count(section(text, budget=limit * 20).splitlines()[-1]) <= limit // 6
+    assert "from Section" in section(text, budget=8000)
+
+
+def test_an_expired_line_leaves_the_prompt_with_what_is_under_it_and_stays_in_the_file(root):
+    text = "- Away <!-- until 2001-01-31 -->\n  - in Porto\n- Busy <!-- until 2999-01-31 -->\n"
+    path = make_agent(root, text=text)
+    agent = Agent.open("ada")
+    shown = agent.build_prompt().persistent
+    assert shown.text == "## Persistent Memory\n- Busy <!-- until 2999-01-31 -->\n"
+    assert not shown.truncated
+    agent.call_tool({"name": "update_working_memory", "input": {"content": f"{shown.text}- New\n"}})
+    assert path.read_text() == f"{text}- New\n"
+    found = checks.in_text(Snapshot.take(Catalog().find("ada")), text)
+    assert [(each.kind, each.line) for each in found] == [("stale", 1)]
+
+
+def test_working_memory_tokens_replaces_the_five_percent(root):
+    make_agent(root, text=FILLER, config={"workingMemoryTokens": 900})
+    shown = Agent.open("ada").build_prompt(1000).persistent
+    assert shown.limit == 900
+    assert not shown.truncated
