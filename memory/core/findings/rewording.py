@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from memory.core.findings.checks import rejection_message
 from memory.core.findings.kinds import Finding, FindingKind
 from memory.core.markdown.gist import gist, statement
 from memory.core.recall import meaning
@@ -35,7 +34,7 @@ def in_text(text: str, rejected: Mapping[str, str]) -> list[Finding]:
         for own, other in embedder.close_pairs(texts, [line for line, _ in turned_down], _ALIKE):
             line, reason = turned_down[other]
             if _may_agree(texts[own], line):
-                message = f"This may be another line in new words. {rejection_message(reason)}"
+                message = f"A reviewer rejected a line that seems to say the same. {reason}".strip()
                 number = facts[own].lines[0] + 1
                 found[number] = Finding.about(FindingKind.REWORDED, number, texts[own], message)
     return list(found.values())[:_MOST_FINDINGS]

@@ -7,7 +7,7 @@ from tests.support import bullets
 def test_ways_to_fit_each_say_what_they_save(agent):
     text = (
         DEFAULT_TEMPLATE.replace("\n\n## Key", f"\n{bullets(2)}{bullets(20)}\n## Key")
-        + "- last <!-- pinned -->\n"
+        + "- last <!-- pinned -->\n- lost\n"
     )
     duplicates, hints, *moves = ways_to_fit(agent, text, None, View.STANDARD)
     assert duplicates.diff.removed == 2

@@ -64,7 +64,7 @@ def test_an_overlong_line_is_cut_between_graphemes(counter):
 
 @pytest.mark.parametrize(
     ("budget", "ending"),
-    [(4000, "returns them.]\n"), (500, "not shown]\n"), (200, "[truncated]\n"), (60, "")],
+    [(4000, "returns them.]\n"), (1400, "not shown]\n"), (200, "[truncated]\n"), (60, "")],
 )
 def test_a_smaller_budget_shortens_the_warning_and_a_tiny_one_gives_no_section(budget, ending, counter):
     text = cut(bullets(60), budget, counter).text

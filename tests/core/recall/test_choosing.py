@@ -52,7 +52,8 @@ def test_of_equal_facts_the_later_is_chosen(section):
 
 
 def test_a_row_brings_its_header_and_code_stays_whole(section):
-    text = f"{FILLER}| Host | Port |\n|---|---|\n| web | 80 |\n| redis | 6379 |\n\n```\nstart\n\nflush redis\n```\n"
+    table = "| Host | Port |\n|---|---|\n| web | 80 |\n| redis | 6379 |\n"
+    text = f"{FILLER}{table}\n```\nstart\n\nflush redis\n```\n"
     found = section(text, "redis")
     assert "| Host | Port |\n|---|---|\n| redis | 6379 |\n" in found
     assert "```\nstart\n\nflush redis\n```\n" in found
@@ -61,7 +62,7 @@ def test_a_row_brings_its_header_and_code_stays_whole(section):
 def test_the_buffer_is_a_weaker_cue_than_the_message(root):
     make_agent(root, text=f"{FILLER}- The invoice is due in March\n- The train leaves from Porto\n")
     agent = Agent.open("ada")
-    agent.buffer.store("Book the train")
+    agent.buffer.store_item("Book the train")
     assert "Porto" in agent.build_prompt(query="invoice").persistent.text
     assert "Porto" not in agent.build_prompt().persistent.text
     tight = agent.build_prompt(440, query="invoice").persistent.text

@@ -5,6 +5,7 @@ import pytest
 from django.core import serializers
 from django.utils import timezone
 
+from memory import Agent
 from memory.core.recall.ranking import index_of
 from memory.core.text import utf16_length
 from memory.core.tools.delivery import HOOK_UNITS
@@ -52,10 +53,10 @@ def test_a_rewrite_after_a_search_that_found_nothing_removes_nothing(root, calle
 
 def test_a_rewrite_of_a_chosen_prompt_keeps_the_rest(root):
     path = make_agent(root, text=TEXT)
-    run("turn", "Porto", session="s")
-    shown = run("turn", "allergic", session="s")["persistent"]["text"]
-    call = {"name": "update_working_memory", "input": {"content": shown.replace("cillin", "cillin, nuts")}}
-    commands.run("ada", owner(), Invocation("tool", session="s", call=call))
+    agent = Agent.open("ada")
+    agent.begin_turn("Porto")
+    shown = agent.begin_turn("allergic").persistent.text
+    output(agent.call_tool, "update_working_memory", content=shown.replace("cillin", "cillin, nuts"))
     assert path.read_text() == TEXT.replace("cillin", "cillin, nuts")
 
 
@@ -78,7 +79,7 @@ def test_a_query_ticks_nothing_over_http_or_from_the_command(root, client):
     make_agent(root, text=TEXT)
     assert "Porto" in run("prompt", "flies")["text"]
     assert not Activity.objects.exists()
-    token = access_tokens.create_for_agent(open_agent())[1]
+    token = access_tokens.create(open_agent())
     headers = {"Authorization": f"Bearer {token}"}
     answer = client.post(
         "/api/v1/agents/ada/prompt", {"message": "flies"}, "application/json", headers=headers
