@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from memory.core.caches import holds_text
 from memory.core.findings import injection, secrets, staleness
 from memory.core.findings.changes import Rulings, in_change
 from memory.core.findings.kinds import Finding, FindingKind
@@ -56,6 +57,7 @@ def in_text(snapshot: Snapshot, text: str) -> list[Finding]:
     return sorted(found, key=lambda finding: finding.line or 0)
 
 
+@holds_text
 @lru_cache(maxsize=8)
 def _in_text(text: str, own_template: str, cut: Cut, counter: TokenCounter, layout: Layout) -> list[Finding]:
     shape = outline(text)
@@ -106,7 +108,7 @@ def _check(line: str) -> _LineCheck:
     return _LineCheck(gist(line) if fact else "", single_value(line) if fact else None, tuple(dangers))
 
 
-_check_cached = lru_cache(maxsize=20_000)(_check)  # a save or a keystroke changes few lines
+_check_cached = holds_text(lru_cache(maxsize=20_000)(_check))  # a save or a keystroke changes few lines
 
 
 def _orders_in_comments(text: str, template: str) -> Iterator[Finding]:

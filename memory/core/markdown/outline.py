@@ -5,6 +5,7 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+from memory.core.caches import holds_text
 from memory.core.markdown.blocks import Blocks, LineKind, indent_of
 from memory.core.markdown.pin_marker import PIN, unpinned
 from memory.core.text import split_lines, version_of
@@ -230,6 +231,7 @@ class Outline:
         return " › ".join(names)
 
 
+@holds_text
 @lru_cache(maxsize=8)  # the cut, the findings and the merge all ask about the same few texts
 def outline(text: str) -> Outline:
     return Outline(text)

@@ -30,6 +30,7 @@ _markdown.add_render_rule("html_inline", _html_as_text)
 _markdown.add_render_rule("image", _image_as_text)
 
 
+@holds_text
 @lru_cache(maxsize=8)
 def to_html(text: str) -> str:
     html = _markdown.render(text[:MOST_CHARACTERS])

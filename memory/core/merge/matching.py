@@ -15,6 +15,7 @@ from collections import Counter, defaultdict, deque
 from functools import cached_property, lru_cache
 from itertools import accumulate
 
+from memory.core.caches import holds_text
 from memory.core.markdown import likeness
 from memory.core.markdown.blocks import LineKind
 from memory.core.markdown.gist import key_and_value
@@ -282,6 +283,7 @@ class Matching:
         return self.old.wordings[i].rpartition("\n")[2], self.new.wordings[j].rpartition("\n")[2]
 
 
+@holds_text
 @lru_cache(maxsize=4)  # one save compares the same two texts for its answer, its findings and its blame
 def match(old: Outline, new: Outline) -> Matching:
     return Matching(old, new)

@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from memory.core.buffer.model import Item
+from memory.core.caches import holds_text
 from memory.core.markdown.blocks import LineKind
 from memory.core.markdown.pin_marker import is_pinned
 from memory.core.prompt.counter import TokenCounter
@@ -58,16 +59,13 @@ def matching(text: str, top: Cut, counter: TokenCounter, query: str, limit: int)
     return replace(basket.as_cut(top, ranking), text=found, tokens=counter.count(found))
 
 
-def forget() -> None:
-    _pins.cache_clear()
-    _costs.cache_clear()
-
-
+@holds_text
 @lru_cache(maxsize=16)
 def _pins(index: Index) -> list[Fact]:
     return [fact for fact in index.facts if any(is_pinned(index.shape.lines[line]) for line in fact.lines)]
 
 
+@holds_text
 @lru_cache(maxsize=16)
 def _costs(index: Index, counter: TokenCounter) -> dict[int, int]:
     """The tokens of each line that has been counted so far."""

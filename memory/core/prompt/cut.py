@@ -9,6 +9,7 @@ from itertools import accumulate, islice
 
 import regex
 
+from memory.core.caches import holds_text
 from memory.core.markdown.outline import outline
 from memory.core.markdown.pin_marker import is_pinned
 from memory.core.messages import plural, shorten
@@ -129,6 +130,7 @@ def is_warning(line: str) -> bool:
     return bool(_WARNING.fullmatch(line.strip()))
 
 
+@holds_text
 @lru_cache(maxsize=8)  # one save or preview asks for the same cut several times
 def cut(text: str, budget: int, counter: TokenCounter) -> Cut:
     limit = share_of(budget)

@@ -8,7 +8,6 @@ from memory.core.markdown import expiry
 from memory.core.prompt import choosing
 from memory.core.prompt.counter import TokenCounter
 from memory.core.prompt.cut import Cut, cut
-from memory.core.recall import ranking
 from memory.core.text import join_lines, split_lines
 
 _LEAST_FOUND = 1_000  # tokens that a search may return, however small the share is
@@ -34,13 +33,6 @@ def found(text: str, budget: int, counter: TokenCounter, query: str) -> Cut:
         return choosing.matching(live, top, counter, query, max(top.limit, _LEAST_FOUND))
 
     return _without_expired(text, search)
-
-
-def forget() -> None:
-    """Drop the lines and vectors that this process has kept to build prompts."""
-    cut.cache_clear()
-    choosing.forget()
-    ranking.forget()
 
 
 def _without_expired(text: str, fit: Callable[[str], Cut]) -> Cut:

@@ -8,6 +8,7 @@ from memory.core.markdown.blocks import LineKind
 from memory.core.markdown.outline import ROOT, Outline
 
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_LONGEST_PATH = 500  # characters. Each fact repeats its path
 _INSIDE_A_BLOCK = (LineKind.VERBATIM, LineKind.CLOSER, LineKind.UNDERLINE)
 _TAKEN_BY_A_LABEL = (LineKind.ITEM, LineKind.TABLE, LineKind.OPENER)
 
@@ -41,7 +42,7 @@ def facts_of(shape: Outline) -> list[Fact]:
             lines=tuple(lines),
             context=context,
             text=_text(shape, lines),
-            path=f"{above.path} {above.text}".strip() if above else "",
+            path=f"{above.path} {above.text}".strip()[-_LONGEST_PATH:] if above else "",
             is_frame=shape.kinds[first] in (LineKind.HEADING, LineKind.TABLE, LineKind.RULE),
         )
         if parent in last_child and shape.is_label(last_child[parent]):

@@ -5,6 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from memory.core.caches import holds_text
 from memory.core.recall import model_files
 
 if TYPE_CHECKING:
@@ -28,11 +29,7 @@ def why_not_used() -> str:
     return model_files.obstacle() or "To add meaning, run wunderland-memory fetch-model."
 
 
-def forget() -> None:
-    """Drop every vector."""
-    _loaded.cache_clear()
-
-
+@holds_text
 @lru_cache(maxsize=1)
 def _loaded(weights: Path, tokenizer: Path) -> "Embedder | None":
     try:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from memory.core.buffer.model import Item
+from memory.core.caches import holds_text
 from memory.core.markdown.outline import outline
 from memory.core.messages import quoted
 from memory.core.recall import meaning
@@ -30,16 +31,10 @@ class Index:
         self.words = Bm25([[term for term, _ in terms(each)] for each in self.texts])
 
 
+@holds_text
 @lru_cache(maxsize=16)
 def index_of(text: str) -> Index:
     return Index(text)
-
-
-def forget() -> None:
-    """Drop all that this process has kept of any memory for recall."""
-    index_of.cache_clear()
-    outline.cache_clear()
-    meaning.forget()
 
 
 class Ranking:

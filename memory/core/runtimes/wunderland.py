@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
+from memory.core.caches import holds_text
 from memory.core.config.agent_config import CONFIG_NAME, INFINITE_CONTEXT_KEY, MEMORY_ENABLED_KEY, Config
 from memory.core.environment import environment
 from memory.core.errors import InvalidInput
@@ -77,6 +78,7 @@ class Wunderland(Standard):
         return _in_chat(found, config)
 
 
+@holds_text
 @lru_cache(maxsize=8)  # every prompt asks for it
 def cut_like_runtime(raw: str, budget: int, counter: TokenCounter) -> Cut:
     """The runtime counts four UTF-16 units as one token, and may cut inside a word."""

@@ -144,7 +144,7 @@ def described(written: Written, notes: Sequence[str] = ()) -> Result:
 
 def _about_a_search(found: Cut) -> list[str]:
     if not found.text:
-        return ["Nothing matches. Try other words, or leave `query` out to read the whole memory."]
+        return ["Nothing was found. Try other words, or leave `query` out to read the whole memory."]
     if found.truncated:
         return ["These are only the facts that match best. Leave `query` out to read the whole memory."]
     return []

@@ -9,13 +9,13 @@ from django.db import OperationalError, connection, transaction
 from django.db.models import Model, QuerySet
 
 from memory import models
+from memory.core import caches
 from memory.core.errors import InvalidInput, NotFound, WunderlandError
 from memory.core.findings.kinds import Finding, FindingKind
 from memory.core.findings.secrets import secret_in
 from memory.core.markdown.layout import Layout
 from memory.core.markdown.outline import outline
 from memory.core.messages import plural
-from memory.core.prompt import share
 from memory.core.text import accept, folded, pattern_for, split_lines, version_of
 from memory.core.writes.changes import Edit
 from memory.models import Action, ProposalStatus, Purge, Text, Version
@@ -116,7 +116,7 @@ def purge(actor: Actor, phrase: str) -> Purge:
             Action.PURGE,
             f"Purge {done.pk}: {plural(done.files, 'file')}, {plural(done.rows, 'row')}",
         )
-    share.forget()
+    caches.forget()
     compact(actor)
     return Purge.objects.get(pk=done.pk)
 

@@ -57,7 +57,7 @@ def preview(
     reasons = cut.choice.reasons if cut.choice else ()
     fitting_budget = prompt.fitting_budget if standard else cut.fitting_budget
     if standard and snapshot.config.share:  # the budget then decides only what the buffer gets
-        fitting_budget = 0 if cut.truncated else prompt.active.fitting_budget
+        fitting_budget = prompt.active.fitting_budget if prompt.active.dropped and not cut.truncated else 0
     return PromptPreview(
         view=view,
         budget=snapshot.budget_in(view, budget),

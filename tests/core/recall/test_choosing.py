@@ -39,7 +39,7 @@ def test_a_memory_that_fits_is_delivered_whole(section):
 
 def test_headings_count_as_a_facts_words(section):
     found = section(
-        f"{FILLER}## Ann\n- Allergic to nuts\n## Bob\n- Allergic to fish\n", "Ann's allergic?", 560
+        f"{FILLER}## Ann\n- Allergic to nuts\n## Bob\n- Allergic to fish\n", "Ann's allergic?", 400
     )
     assert "## Ann\n- Allergic to nuts\n" in found
     assert "fish" not in found
