@@ -8,6 +8,8 @@ import nh3
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from memory.core.caches import holds_text
+
 MOST_CHARACTERS = 100_000  # a megabyte would take seconds
 
 
