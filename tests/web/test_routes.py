@@ -62,6 +62,7 @@ EXPECTED = {
     ),
     "create": (EDITOR, EDITOR),
     "template": (VIEWER, REVIEWER),
+    "api:get_prompt": (VIEWER, VIEWER),
     **dict.fromkeys(
         ["budget", "share", "buffer-automatic", "remedy", "approve", "reject", "sign-off", "revert"],
         (None, REVIEWER),

@@ -10,9 +10,9 @@ from memory.core.caches import holds_text
 from memory.core.markdown.blocks import LineKind
 from memory.core.markdown.pin_marker import is_pinned
 from memory.core.prompt.counter import TokenCounter
-from memory.core.prompt.cut import HEADING, Choice, Cut, warnings_within
+from memory.core.prompt.cut import HEADING, Chosen, Cut, warnings_within
 from memory.core.recall.facts import Fact
-from memory.core.recall.ranking import Index, Ranking, index_of
+from memory.core.recall.ranking import FactIndex, Ranking, index_of
 
 PINNED = "Pinned"
 FROM_THE_TOP = "Room was left, so the top of the file"
@@ -61,13 +61,13 @@ def matching(text: str, top: Cut, counter: TokenCounter, query: str, limit: int)
 
 @holds_text
 @lru_cache(maxsize=16)
-def _pins(index: Index) -> list[Fact]:
+def _pins(index: FactIndex) -> list[Fact]:
     return [fact for fact in index.facts if any(is_pinned(index.shape.lines[line]) for line in fact.lines)]
 
 
 @holds_text
 @lru_cache(maxsize=16)
-def _costs(index: Index, counter: TokenCounter) -> dict[int, int]:
+def _costs(index: FactIndex, counter: TokenCounter) -> dict[int, int]:
     """The tokens of each line that has been counted so far."""
     return {}
 
@@ -75,7 +75,7 @@ def _costs(index: Index, counter: TokenCounter) -> dict[int, int]:
 class _Basket:
     """The facts taken so far, and the room that they leave."""
 
-    def __init__(self, index: Index, counter: TokenCounter, limit: int, frame: str) -> None:
+    def __init__(self, index: FactIndex, counter: TokenCounter, limit: int, frame: str) -> None:
         self.index = index
         self.counter = counter
         self.room = limit - counter.count(frame)
@@ -122,7 +122,7 @@ class _Basket:
         reasons = dict.fromkeys(self.shown, CONTEXT)
         for fact, reason, _ in reversed(self.taken):
             reasons |= dict.fromkeys(fact.lines, reason)
-        choice = Choice(tuple((line + 1, reasons[line]) for line in sorted(reasons)), ranking.uses_meaning)
+        choice = Chosen(tuple((line + 1, reasons[line]) for line in sorted(reasons)), ranking.uses_meaning)
         count = len(self.index.shape.lines)
         dropped = tuple(line + 1 for line in range(count) if line not in self.shown)
         return replace(top, dropped_lines=dropped, dropped_pins=(), fragment="", choice=choice)

@@ -45,7 +45,7 @@ class Gauge:
 
 
 @dataclass(frozen=True)
-class Choice:
+class Chosen:
     """The lines that were chosen for a message. A reason may quote the message, so none is ever stored."""
 
     reasons: tuple[tuple[int, str], ...]  # each line's number, and why it is there
@@ -71,7 +71,7 @@ class Cut:
     last_fragment: str = ""  # and of the last one, where a cut takes the middle
     ignored_lines: tuple[int, ...] = ()  # left out at any length, such as comments
     gauges: tuple[Gauge, ...] = ()  # none if there is no limit
-    choice: Choice | None = None  # set if the lines were chosen for a message
+    choice: Chosen | None = None  # set if the lines were chosen for a message
 
     @property
     def truncated(self) -> bool:

@@ -20,7 +20,7 @@ _UNRELATED = 0.2  # a cosine that texts with nothing in common reach
 _NAMED_WORDS = 3
 
 
-class Index:
+class FactIndex:
     """What is worked out once for a text. Get one from `index_of`."""
 
     def __init__(self, text: str) -> None:
@@ -33,12 +33,12 @@ class Index:
 
 @holds_text
 @lru_cache(maxsize=16)
-def index_of(text: str) -> Index:
-    return Index(text)
+def index_of(text: str) -> FactIndex:
+    return FactIndex(text)
 
 
 class Ranking:
-    def __init__(self, index: Index, query: str, items: Sequence[Item] = ()) -> None:
+    def __init__(self, index: FactIndex, query: str, items: Sequence[Item] = ()) -> None:
         self._index = index
         self._words = dict(terms(query))
         self._by_words = _scaled(index.words.scores(self._words))
@@ -54,7 +54,7 @@ class Ranking:
             self._add_cue(item)
 
     def best_first(self) -> list[int]:
-        """The places in `Index.ranked` of all that match. Of equals, the later one counts as the newer."""
+        """The places in `FactIndex.ranked` of all that match. Of equals, the later one counts as the newer."""
         own = dict(self._by_words)
         for number, score in self._by_meaning.items():
             own[number] = own.get(number, 0) + score
