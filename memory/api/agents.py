@@ -57,7 +57,7 @@ def get_prompt(request: ApiRequest, id: str, session: str = "", budget: int | No
     return asdict(calling.serve_prompt(agent, session, budget))
 
 
-@router.post("/agents/{id}/prompt", response=answers(schemas.Prompt), url_name="get_prompt")
+@router.post("/agents/{id}/prompt", response=answers(schemas.Prompt))
 def choose_prompt(request: ApiRequest, id: str, body: schemas.Turn, session: str = "") -> Result:
     """The prompt with the facts that matter for a message. Unlike a turn, it ticks nothing."""
     agent = opening.open_agent(id, request.auth)

@@ -41,6 +41,7 @@ def test_a_connected_agent_gets_the_same_prompt_and_clear_errors(root, serve):
     agent = Agent.connect(server.url, token, session="s 1")
     assert agent.id == "ada"
     assert agent.build_prompt(3000) == Agent.open("ada").build_prompt(3000)
+    assert agent.build_prompt(3000, "tea") == Agent.open("ada").build_prompt(3000, "tea")
     assert len(connections_to(server)) == 1
     kept = connections_to(server)
     agent.buffer.store_item("in mind")

@@ -62,7 +62,7 @@ EXPECTED = {
     ),
     "create": (EDITOR, EDITOR),
     "template": (VIEWER, REVIEWER),
-    "api:get_prompt": (VIEWER, VIEWER),
+    "api:choose_prompt": (None, VIEWER),
     **dict.fromkeys(
         ["budget", "share", "buffer-automatic", "remedy", "approve", "reject", "sign-off", "revert"],
         (None, REVIEWER),
@@ -151,6 +151,7 @@ def world(root, db):
         "key": version_of(""),
         "policy": "open",
         "new_budget": 5000,
+        "tokens": 300,
         "agent_id": "new",
         "username": "new",
         "holder": "person:viewer",
@@ -171,7 +172,7 @@ def send(client, method, name, url, fields):
         return client.get(url, {"old": 1, "new": 2, "q": "ada-kn"})
     if name == "api:call_tool" or name.startswith("api:sync"):
         return client.post(url, {"name": "tick_buffer"}, "application/json")
-    if name == "api:begin_turn":
+    if name in ("api:begin_turn", "api:choose_prompt"):
         return client.post(url, {"message": "Hello"}, "application/json")
     if name == "api:run_command":
         return client.post(url, {"command": "read"}, "application/json")

@@ -54,7 +54,7 @@ class Ranking:
             self._add_cue(item)
 
     def best_first(self) -> list[int]:
-        """The places in `FactIndex.ranked` of all that match. Of equals, the later one counts as the newer."""
+        """The places in `FactIndex.ranked` of all that match. Of equals, the later counts as the newer."""
         own = dict(self._by_words)
         for number, score in self._by_meaning.items():
             own[number] = own.get(number, 0) + score
