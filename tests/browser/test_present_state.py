@@ -10,7 +10,7 @@ from tests.support import bullets, make_agent
 @pytest.fixture
 def over_budget(root, visit):
     """A page that tells of the cut twice: in the answer to a save, and in the ways to fit."""
-    make_agent(root, text=f"<!-- a hint -->\n{bullets(70)}- fact number 1 is worth keeping\n")
+    make_agent(root, text=f"<!-- a hint -->\n{bullets(3)}{bullets(70)}")
     page = visit("/agents/ada/")
     append(page, "- x")
     save_all(page)
