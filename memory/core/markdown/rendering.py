@@ -8,6 +8,8 @@ import nh3
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from memory.core.caches import holds_text
+
 MOST_CHARACTERS = 100_000  # a megabyte would take seconds
 
 
@@ -30,6 +32,7 @@ _markdown.add_render_rule("html_inline", _html_as_text)
 _markdown.add_render_rule("image", _image_as_text)
 
 
+@holds_text
 @lru_cache(maxsize=8)
 def to_html(text: str) -> str:
     html = _markdown.render(text[:MOST_CHARACTERS])

@@ -9,6 +9,7 @@ from django.db import OperationalError, connection, transaction
 from django.db.models import Model, QuerySet
 
 from memory import models
+from memory.core import caches
 from memory.core.errors import InvalidInput, NotFound, WunderlandError
 from memory.core.findings.kinds import Finding, FindingKind
 from memory.core.findings.secrets import secret_in
@@ -115,6 +116,7 @@ def purge(actor: Actor, phrase: str) -> Purge:
             Action.PURGE,
             f"Purge {done.pk}: {plural(done.files, 'file')}, {plural(done.rows, 'row')}",
         )
+    caches.forget()
     compact(actor)
     return Purge.objects.get(pk=done.pk)
 
