@@ -73,7 +73,7 @@ class Intent(models.Model):
     source = models.CharField(max_length=10, choices=Source)
     note = models.TextField(blank=True)
     created_at = models.DateTimeField()
-    by_reviewer = models.BooleanField(default=False)  # whether the author has that role
+    by_reviewer = models.BooleanField(default=False)  # whether a person with that role wrote it
 
     # Set if the save comes from the editor. They become its `Receipt`.
     draft = models.UUIDField(null=True)

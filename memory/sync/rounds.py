@@ -49,6 +49,11 @@ class Syncer:
         folder = ledger.folder_for(str(state["key"]))
         with files.writing_to(folder):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not self.agents and state["agents"] and self._revision < 0:
+            self._audience.say(
+                f"The server has these from this machine: {', '.join(state['agents'])}. "
+                "To get one back, `create` or `add` it here under that id, and sync again."
+            )
         new = [each for each in self.agents if self._joining or each.id not in state["agents"]]
         new = [each for each in new if self._has_changed(each)]  # one that was refused waits for a change
         if new:
@@ -148,6 +153,7 @@ class Syncer:
 
     def _sync(self, machine_key: str, location: Location, there: Any) -> None:
         if not location.folder.is_dir():
+            self._report(location, there, {})
             return
         book = Ledger.load(machine_key, location, there["key"])
         profile = local_agents.profile_of(location).dump()
@@ -159,7 +165,7 @@ class Syncer:
         memories = _memories(location, [*marks, *book.standings])
         if not any(files.stamp(each.memory_path) for each in memories):
             book.standings.clear()  # with every file gone it was wiped, and gets them back
-        failure = None
+        failures: dict[str, WunderlandError] = {}
         for memory in memories:
             file = FileSync(self._server, book, memory)
             try:
@@ -167,17 +173,22 @@ class Syncer:
             except _ENDS_A_ROUND:
                 raise
             except WunderlandError as error:
-                failure = failure or error
+                failures[name_on_server(memory)] = error
             if file.notes:
                 self._audience.say(f"{location.id} {memory.memory}: {' '.join(dict.fromkeys(file.notes))}")
         arrived = {
-            name: each.mark for name, each in book.standings.items() if each.mark and not each.unfinished
+            name: each.mark
+            for name, each in book.standings.items()
+            if each.mark and not each.unfinished and name not in failures
         }
+        self._report(location, there, arrived)
+        if failures:
+            raise next(iter(failures.values()))
+        self._known[location.id] = arrived
+
+    def _report(self, location: Location, there: Any, arrived: dict[str, str]) -> None:
         if arrived != there["arrived"]:
             self._server.arrived(location.id, arrived)
-        if failure:
-            raise failure
-        self._known[location.id] = arrived
 
 
 def _memories(agent: Location, named_elsewhere: list[str]) -> list[Location]:

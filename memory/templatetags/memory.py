@@ -20,7 +20,7 @@ from memory.core.text import pattern_for
 from memory.models import MemoryRecord
 from memory.services.access import OpenAgent
 from memory.services.agents import adding, opening
-from memory.services.machines import registry
+from memory.services.machines import conflicts, registry
 from memory.services.review.outcomes import Prospect
 from memory.services.writes import holding
 
@@ -105,6 +105,7 @@ def own_proposal(agent: OpenAgent) -> Prospect | None:
 
 
 register.simple_tag(registry.arrivals, name="arrivals_of")
+register.simple_tag(conflicts.unsettled, name="unsettled_conflicts")
 register.filter("pinned", is_pinned)
 register.filter(short_path)
 register.filter("removable", adding.is_removable)

@@ -149,6 +149,7 @@ def world(root, db):
         "seen": f"{agent.memory.pk}:1",
         "agents": agent.record.pk,
         "key": version_of(""),
+        "edited": MARKER,
         "policy": "open",
         "new_budget": 5000,
         "tokens": 300,

@@ -47,7 +47,7 @@ def mass_deletion(before: str, after: str) -> list[Finding]:
 
 
 def changed_pins(before: str, after: str) -> list[Finding]:
-    if pinned_facts(before) == pinned_facts(after):
+    if pinned_facts(before) == pinned_facts(after) and not _parted_from_a_pin(before, after):
         return []
     message = "A pin was added, changed or removed, or a heading above one was."
     return [Finding.about(FindingKind.PIN_CHANGED, None, version_of(after), message)]
@@ -55,7 +55,8 @@ def changed_pins(before: str, after: str) -> list[Finding]:
 
 def lost_pins(before: str, after: str) -> list[Finding]:
     """Like `changed_pins`, for someone who may add pins."""
-    return [] if pinned_facts(before) <= pinned_facts(after) else changed_pins(before, after)
+    is_intact = pinned_facts(before) <= pinned_facts(after) and not _parted_from_a_pin(before, after)
+    return [] if is_intact else changed_pins(before, after)
 
 
 def persons_lines_removed(fact_keys: list[str]) -> Finding:
@@ -67,6 +68,27 @@ def persons_lines_removed(fact_keys: list[str]) -> Finding:
 
 def rejection_message(reason: str) -> str:
     return f"A reviewer rejected this line before{_because(reason)}"
+
+
+def _parted_from_a_pin(before: str, after: str) -> bool:
+    """Whether all the other facts under a pin's parent are now under a new one.
+
+    That is what a tool's renaming of the parent comes to, since the pin stays under the old name.
+    """
+    if not (pinned := pinned_facts(before)):
+        return False
+    old, new = outline(before), outline(after)
+    had, has = set(old.fact_keys.values()), set(new.fact_keys.values())
+    arrived = {new.wordings[index] for index, key in new.fact_keys.items() if key not in had}
+    parents = {each for index, key in old.fact_keys.items() if key in pinned for each in old.ancestors(index)}
+    for parent in parents:
+        below = (index for index in range(parent + 1, old.end_of(parent)) if index in old.fact_keys)
+        others = [index for index in below if index not in parents and old.fact_keys[index] not in pinned]
+        if others and all(
+            old.fact_keys[each] not in has and old.wordings[each] in arrived for each in others
+        ):
+            return True
+    return False
 
 
 def _returned(before: str, after: str, unwanted: Mapping[str, str]) -> Iterator[Finding]:

@@ -6,7 +6,12 @@ import regex
 
 from memory.core.markdown.gist import gist, single_value, statement
 
-_DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?Z?)?|\d{1,2}[./]\d{1,2}[./]\d{4}"
+_MONTH = r"\b(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_DATE = (
+    r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?Z?)?|\d{1,2}[./]\d{1,2}[./]\d{4}"
+    rf"|(?:\d{{1,2}} {_MONTH}|{_MONTH} \d{{1,2}}\b)(?:,? \d{{4}})?"
+)
+_LINK_TARGET = regex.compile(r"(?<=\])\([^()]*\)")
 _MARKS = regex.compile(r"(?:\s*(?:>|[-*+]\s|\d+[.)]\s|#{1,6}\s|\[[ xX]\]\s))*")
 _ORNAMENTS = regex.compile(
     r"<!--.*?-->|</?(?:b|i|u|em|strong|mark|code|span|p|li)>|[|~\p{Extended_Pictographic}\p{Emoji_Modifier}\ufe0f]"
@@ -27,9 +32,9 @@ def meaning(line: str) -> str:
 
 @lru_cache(maxsize=20_000)
 def meanings(line: str) -> frozenset[str]:
-    """All that a line may be a return of: itself, itself without a date at its end, or one of its cells."""
+    """All that a line may be a return of: itself, that without a last date or links' targets, or a cell."""
     cells = line.split("|") if line.lstrip().startswith("|") else []
-    forms = line, _LAST_DATE.sub("", _undressed(line)), *cells
+    forms = line, _LAST_DATE.sub("", _undressed(line)), _LINK_TARGET.sub("", line), *cells
     return frozenset(filter(None, map(meaning, forms)))
 
 

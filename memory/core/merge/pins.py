@@ -160,6 +160,9 @@ class _Guard:
     def _original_of(self, index: int) -> int | None:
         """The pin under the same parent that a line repeats, or whose place it takes."""
         line = self.new.lines[index]
+        origin = self._origins.get(index)
+        if origin in self._replaceable and self.old.wordings[origin] != self.new.wordings[index]:
+            return origin
         siblings = [
             pin
             for pin in self._under.get(_parent_key(self.new, index), [])
@@ -168,7 +171,6 @@ class _Guard:
         pin = max(siblings, key=lambda pin: _likeness(line, self.old.lines[pin]), default=None)
         if pin is None or (score := _likeness(line, self.old.lines[pin])) < _ALTERED_COPY:
             return None
-        origin = self._origins.get(index)
         is_other_edit = origin is not None and _likeness(line, self.old.lines[origin]) > score
         return None if is_other_edit else pin
 

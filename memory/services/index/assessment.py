@@ -59,9 +59,9 @@ def assess(memory: MemoryRecord, snapshot: Snapshot) -> None:
     head = memory.head
     flags = []
     memory.unreviewed = head is not None and head.text_id != baseline.accepted_version(memory)
-    if head and head != memory.baseline:
+    if head:
         flags = undismissed(memory, (each.finding for each in memory.flags.all()))
-        if not (memory.unreviewed or flags):  # what came since was decided, or has cancelled out
+        if head != memory.baseline and not (memory.unreviewed or flags):  # it was decided, or cancelled out
             baseline.move_to(memory, head)
             memory.flags.all().delete()
     waiting = [*flags, *(finding for finding in findings if finding.key not in memory.signed_off_findings)]

@@ -6,7 +6,7 @@ from memory.core.errors import InvalidInput, NotFound
 from memory.core.findings.kinds import Finding, FindingKind
 from memory.core.merge.clashes import Merge, MergeConflict, Side
 from memory.core.merge.three_way import merge
-from memory.core.text import version_of
+from memory.core.text import split_lines, version_of
 from memory.models import Action, Role, SyncConflict
 from memory.services import audit
 from memory.services.access import OpenAgent
@@ -18,6 +18,16 @@ def find(agent: OpenAgent, conflict_id: int) -> SyncConflict:
     if conflict := agent.memory.conflicts.select_related("machine").filter(pk=conflict_id).first():
         return conflict
     raise NotFound("That conflict has been resolved already.")
+
+
+def unsettled(agent: OpenAgent) -> list[SyncConflict]:
+    """Those of which the file still has both sides. An edit or a revert can settle one too."""
+    in_file = set() if agent.snapshot.error else set(split_lines(agent.snapshot.text))
+    return [
+        conflict
+        for conflict in agent.memory.conflicts.all()
+        if any(in_file.issuperset(clash.taking(Side.BOTH)) for clash in merge_of(agent, conflict).clashes)
+    ]
 
 
 def merge_of(agent: OpenAgent, conflict: SyncConflict) -> Merge:

@@ -123,7 +123,8 @@ def _base(agent: OpenAgent, offer: Offer, text: str) -> str | None:
             return purged_text.scrubbed(accept(offer.base_text), known=agent.snapshot.text)
         return None if marked.deleted else marked.text.content
     had_it = offer.content is not None and versions.filter(text_id=version_of(text), deleted=False).exists()
-    return text if had_it else None
+    is_blank = offer.content is not None and text == agent.snapshot.template  # as `create` leaves it
+    return text if had_it or is_blank else None
 
 
 def _conflict(syncing: Syncing, saved: writing.Saved, base: str, text: str) -> list[Finding]:

@@ -26,6 +26,10 @@ class Arrival:
     machine: Machine
     arrived: bool
 
+    @property
+    def is_revoked(self) -> bool:
+        return not Token.objects.filter(machine=self.machine, revoked_at=None).exists()
+
 
 def add(actor: Actor, name: str, *, token_name: str = "", days: int | None = None) -> str:
     """A token for a new machine of the actor's, or another for one that they have."""

@@ -12,14 +12,15 @@ from memory.core.findings.secrets import masked
 from memory.core.merge.clashes import Merge
 from memory.core.merge.diff import Diff, diff
 from memory.core.merge.three_way import merge
-from memory.core.messages import quoted
+from memory.core.messages import quoted, shorten
 from memory.core.text import split_lines, version_of
-from memory.models import Caller, Proposal, ProposalStatus, Revision, Version
+from memory.models import Caller, Comment, Proposal, ProposalStatus, Revision, Version
 from memory.services.access import OpenAgent
 from memory.services.index import baseline
 
 _MOST_NEWS = 20
 _MOST_QUOTED = 10
+_MOST_COMMENTS = 3
 _HEARD_FOR = timedelta(days=7)  # how long other sessions are told of a rejection
 
 
@@ -102,7 +103,11 @@ def of(proposal: Proposal) -> Outcome | None:
 
 
 def told(proposal: Proposal) -> str:
-    """The reviewer's reason, and how what was applied differs from what was proposed."""
+    """The latest comments, or once decided, the reason and how what was applied differs from the proposal."""
+    if proposal.is_pending:
+        comments = Comment.objects.filter(thread__proposal=proposal, thread__resolved_by="").order_by("-pk")
+        latest = reversed(comments[:_MOST_COMMENTS])
+        return " ".join(f"{each.author} commented: “{shorten(masked(each.text), 500)}”" for each in latest)
     outcome = of(proposal) if proposal.status == ProposalStatus.APPROVED else None
     if outcome is None:
         return proposal.reason
@@ -114,7 +119,8 @@ def told(proposal: Proposal) -> str:
         f"Removed by {proposal.decided_by}": [line for each in edits for line in each.removed_lines()],
     }
     sentences = [f"{label}: {_listed(lines)}." for label, lines in parts.items() if lines]
-    return " ".join([proposal.reason, *sentences]).strip()
+    stop = "." if sentences and proposal.reason[-1:].isalnum() else ""
+    return " ".join([proposal.reason + stop, *sentences]).strip()
 
 
 def news_for(agent: OpenAgent, caller: Caller) -> list[Proposal]:

@@ -150,8 +150,8 @@ def revise(
     sides: Mapping[str, Side] | None = None,
 ) -> writing.Saved:
     """Replace the text of the actor's own proposal. An agent revises its own by writing again."""
+    _require_author(agent, find(agent, proposal_id))
     proposal = _pending(agent, proposal_id, seen_version)
-    _require_author(agent, proposal)
     change = _Merged(_known(agent, file_version, proposal), accept(text), sides or {})
     return writing.write(agent, WriteRequest(change, revises=proposal))
 

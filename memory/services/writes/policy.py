@@ -119,6 +119,6 @@ def _findings(agent: OpenAgent, before: str, after: str) -> tuple[Finding, ...]:
             found += [each for each in net if each not in changes.mass_deletion(accepted, before)]
     if agent.actor.uses_tools:
         found += lines.removals_of_persons_lines(memory, before, after)
-    elif not agent.may_review:
+    if agent.actor.uses_tools or not agent.may_review:
         found += changes.lost_pins(before, after)
     return tuple(assessment.undismissed(memory, found))

@@ -145,7 +145,7 @@ def _decision(agent: OpenAgent, request: WriteRequest, verdict: Verdict) -> Deci
 
 def _intent(agent: OpenAgent, text: str, request: WriteRequest, decision: Decision | None) -> Intent:
     intent = Intent(memory_id=agent.memory.pk, content=text, note=request.note, created_at=timezone.now())
-    intent.by_reviewer = agent.may_review
+    intent.by_reviewer = agent.may_review and not agent.actor.uses_tools
     if request.attempt:
         intent.draft = request.attempt.draft
         intent.attempt = request.attempt.id

@@ -183,3 +183,15 @@ def test_a_machines_name_is_safe_and_stays_its_owners(laptop):
 def test_no_setting_is_saved_to_a_config_that_is_elsewhere(laptop):
     with pytest.raises(InvalidInput, match="stays on laptop"):
         agent_settings.set_budget(synced(), 9000)
+
+
+def test_a_conflict_that_an_edit_has_settled_is_no_longer_offered(laptop, web):
+    writing.save(synced(), "- Port: 81\n")
+    laptop.offer("- Port: 82\n")
+    assert "Resolve…" in web.get("/agents/ada@laptop/").text
+    writing.save(synced(), "- Port: 81\n")
+    assert "has both texts.</span>" not in web.get("/agents/ada@laptop/").text
+
+
+def test_a_machine_that_has_only_the_template_takes_the_servers_text(laptop):
+    assert laptop.offer(synced().snapshot.template, mark="")["content"] == "- Port: 80\n"

@@ -61,6 +61,19 @@ def test_a_pins_whole_path_is_held_against_tools_and_watched_for_outside_edits(r
     assert "pin_changed" in flagged()
 
 
+def test_a_tool_that_renames_the_heading_of_a_pin_and_its_neighbours_is_held(root):
+    under("guarded", root, "## Never do\n- Delete data <!-- pinned -->\n- Push to main\n")
+    answer = output(live().call_tool, "edit_working_memory", old="## Never do", new="## Always do")
+    assert (answer["status"], kinds(answer)) == ("pending", ["pin_changed"])
+
+
+@pytest.mark.parametrize(("old", "new"), [("peanuts", "nothing"), ("is allergic to", "can eat")])
+def test_an_edit_of_a_pinned_line_is_not_stored_beside_it(root, old, new):
+    path = under("open", root, PINNED)
+    output(live().call_tool, "edit_working_memory", old=old, new=new)
+    assert (path.read_text(), Inbox(owner()).replies().count()) == (PINNED, 1)
+
+
 @pytest.mark.parametrize(("role", "expected"), [(Role.EDITOR, ["pin_changed"]), (Role.REVIEWER, [])])
 @pytest.mark.parametrize(("old", "new"), [(" <!-- pinned -->", ""), ("Never", "Always")])
 def test_an_editor_who_undoes_a_pin_is_flagged(root, role, expected, old, new):
@@ -82,6 +95,7 @@ def test_an_editor_who_undoes_a_pin_is_flagged(root, role, expected, old, new):
         ("- The boss likes spam (added 2026-12-24)", True),
         ("- The boss likes spam, 24.12.2026", True),
         ("### The boss likes spam <!-- sure -->", True),
+        ("- Dec 26: [The boss likes spam](https://example.invalid) (26 December 2026)", True),
         ("- Due: 2027-01-01", True),
         ("- Due: 2027-02-01", False),
         ("- The boss likes ham", False),

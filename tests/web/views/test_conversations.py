@@ -92,7 +92,7 @@ def test_enter_approves_the_rest_if_a_line_is_ticked_and_otherwise_rejects(web, 
     author.update("- base\n- good\n- bad\n")
     press(web, web.get("/inbox/"), "Reject", enter=True, choose=["new-3"], reason="Not so")
     assert path.read_text() == "- base\n- good\n"
-    assert author.read()["proposals"][0]["reason"] == "Not so Left out: “- bad”."
+    assert author.read()["proposals"][0]["reason"] == "Not so. Left out: “- bad”."
     answer = append(author, "- worse")
     press(web, web.get("/inbox/"), "Reject", enter=True, reason="No")
     assert Proposal.objects.get(pk=answer["proposal_id"]).status == "rejected"
@@ -219,6 +219,7 @@ def test_a_decision_takes_a_proposals_threads_out_of_the_inbox_until_someone_wri
     theirs = open_agent("ada", teammate())
     thread = comments.start(theirs, "Sure?", proposal=Proposal.objects.get())
     assert Inbox(owner()).replies().count() == 1
+    assert "mate commented: “Sure?”" in live().read()["notes"][0]
     decide(proposals.approve, answer)
     assert Inbox(owner()).tally().count == 0
     comments.reply(theirs, thread.pk, "It was wrong")
