@@ -67,6 +67,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "memory.web.proxy.SingleSignOn",
     "memory.web.middleware.SignInRequired",
+    "memory.web.once.OnceOnly",
     "django.contrib.messages.middleware.MessageMiddleware",
     "memory.web.middleware.messages_as_toasts",
     "memory.web.middleware.ApplicationErrors",
@@ -78,6 +79,7 @@ TEMPLATES = [
         "DIRS": [_ASSETS / "templates", _NINJA / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
+            "builtins": ["memory.templatetags.forms"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",

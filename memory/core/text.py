@@ -13,6 +13,7 @@ from memory.core import limits
 from memory.core.errors import InvalidInput, LimitExceeded, Undecodable
 
 BOM = "\ufeff"
+PURGED = "[purged]"  # stands where a purge took a text out
 
 
 _LINE_END = re.compile(r"(\r\n|\r|\n)")

@@ -14,6 +14,7 @@ from memory.models.oversight import (
     Defaults,
     Grant,
     Purge,
+    Submission,
 )
 from memory.models.people import LoginAttempt, Purpose, Role, SignInLink, User
 from memory.models.review import (
@@ -62,6 +63,7 @@ __all__ = [
     "Role",
     "SignInLink",
     "Source",
+    "Submission",
     "SyncConflict",
     "Text",
     "Thread",

@@ -5,7 +5,7 @@ from django.db import models
 from django.utils import timezone
 
 from memory.models.agents import AgentRecord, Label, Policy
-from memory.models.history import Version
+from memory.models.history import Source, Version
 from memory.models.memories import MemoryRecord
 from memory.models.people import Role, User
 from memory.models.review import Proposal
@@ -55,6 +55,10 @@ class AppendOnly(models.QuerySet["AuditEntry"]):
     def delete(self) -> NoReturn:
         raise TypeError("The audit log is append-only.")
 
+    def count_again(self) -> int:
+        """The one change that an entry allows."""
+        return super().update(times=models.F("times") + 1)
+
 
 class AuditEntry(models.Model):
     """It has names in place of foreign keys, so that it outlives its subjects. It holds no memory text."""
@@ -64,6 +68,12 @@ class AuditEntry(models.Model):
     action = models.CharField(max_length=10, choices=Action)
     agent = models.CharField(max_length=255, blank=True, db_index=True)
     detail = models.TextField()
+    times = models.PositiveIntegerField(default=1)  # a refusal that repeats is summed
+    record_id = models.BigIntegerField(null=True)  # of the agent, since its name can pass to another
+    source = models.CharField(max_length=10, choices=Source, blank=True)  # of a write
+    # Whose access it is about, and the group or label that it joins them to. See `services.audit.Party`.
+    about = models.TextField(blank=True)
+    through = models.TextField(blank=True)
 
     objects = AppendOnly.as_manager()
 
@@ -93,6 +103,8 @@ class Correction(models.Model):
     user = models.ForeignKey(User, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
     undone = models.BooleanField(default=False)
+    phrase = models.TextField(blank=True)  # empty in a correction that release 0.1.0 made
+    replacement = models.TextField(blank=True)
 
     def __str__(self) -> str:
         return f"correction {self.pk}"
@@ -134,8 +146,20 @@ class Purge(models.Model):
     length = models.PositiveIntegerField()
     files = models.PositiveIntegerField(default=0)
     rows = models.PositiveIntegerField(default=0)
-    problems = models.JSONField(default=list)
+    problems = models.JSONField(default=list)  # where the text still was when the purge searched for it
+    awaited = models.JSONField(default=list)  # copies on machines, as `purge_machines.Awaited`
     compacted = models.BooleanField(default=False)
 
     def __str__(self) -> str:
         return f"purge {self.pk}"
+
+
+class Submission(models.Model):
+    """A form that was sent, so that sending it again repeats nothing. It holds nothing that was typed."""
+
+    key = models.CharField(max_length=64, primary_key=True)  # a keyed hash of the request
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    leads_to = models.TextField(blank=True)  # the page that shows its result. Empty until it is done
+
+    def __str__(self) -> str:
+        return self.key

@@ -189,6 +189,11 @@ def grants_of(user: User) -> QuerySet[Grant]:
     return Grant.objects.filter(Q(user=user) | Q(group__in=user.groups.all()))
 
 
+def describe_roles(user: User) -> str:
+    """Such as "viewer of all agents and editor of ada". Empty if they have none."""
+    return " and ".join(grant.reach for grant in _held_by(Actor.person(user, Source.BROWSER)))
+
+
 def _held_by(actor: Actor) -> list[Grant]:
     """The rule for who may reach what. An agent's role and the owner's are implied, and not stored."""
     if actor.user is None:

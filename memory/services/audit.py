@@ -1,13 +1,40 @@
 """Writing to the audit log. `oversight.audit_log` reads it."""
 
-from memory.core.text import printable
-from memory.models import Action, AgentRecord, AuditEntry, MemoryRecord
+import logging
+from collections.abc import Iterable
+from datetime import timedelta
+
+from django.contrib.auth.models import Group
+from django.db import OperationalError
+from django.utils import timezone
+
+from memory.core.text import folded, printable
+from memory.models import Action, AgentRecord, AuditEntry, Grant, Label, MemoryRecord, User
+from memory.services import database
+
+UNKNOWN = "unknown"
+SUMMED_OVER = timedelta(hours=1)
 
 Subject = AgentRecord | MemoryRecord | None
+Party = User | Group | Label  # what a role is given to, or reaches through
+
+logger = logging.getLogger(__name__)
 
 
-def record(person: str, action: Action, detail: str, subject: Subject = None) -> None:
-    entry(person, action, detail, subject).save()
+def record(
+    person: str,
+    action: Action,
+    detail: str,
+    subject: Subject = None,
+    *,
+    about: Iterable[Party | None] = (),
+    through: Iterable[Party | None] = (),
+) -> None:
+    """A change to access is `about` some parties, and may give or take it `through` a group or a label."""
+    made = entry(person, action, detail, subject)
+    made.about = _tags(about)
+    made.through = _tags(through)
+    made.save()
 
 
 def entry(person: str, action: Action, detail: str, subject: Subject = None) -> AuditEntry:
@@ -15,5 +42,47 @@ def entry(person: str, action: Action, detail: str, subject: Subject = None) -> 
     if isinstance(subject, MemoryRecord):
         detail = detail if subject.is_main else f"{subject.name}: {detail}"
         subject = subject.agent
-    name = (subject.agent_id or subject.folder) if subject else ""
-    return AuditEntry(person=person, action=action, agent=name[:255], detail=printable(detail))
+    made = AuditEntry(person=person, action=action, detail=printable(detail))
+    if subject:
+        made.agent = (subject.agent_id or subject.folder)[:255]
+        made.record_id = subject.pk
+    return made
+
+
+def record_role(person: str, what: str, grant: Grant) -> None:
+    holder = grant.user or grant.group
+    record(person, Action.ACCESS, f"{what}: {grant}", grant.agent, about=[holder], through=[grant.label])
+
+
+def count_refusal(person: str, detail: str, subject: Subject = None) -> None:
+    """Record a refusal that a program may meet many times a second. Within an hour, they share one entry."""
+    made = entry(person, Action.REFUSAL, detail, subject)
+    recent = AuditEntry.objects.filter(
+        created_at__gt=timezone.now() - SUMMED_OVER,
+        action=made.action,
+        person=made.person,
+        agent=made.agent,
+        detail=made.detail,
+    )
+    try:
+        with database.bookkeeping():
+            latest = recent.values_list("pk", flat=True).last()
+            if not (latest and AuditEntry.objects.filter(pk=latest).count_again()):
+                made.save()
+    except OperationalError as error:  # the caller should hear why it is refused, and not of the database
+        logger.warning("A refusal could not be audited: %s", error)
+
+
+def tag(kind: str, name: str) -> str:
+    """A party as an entry stores it: on a line of its own, so that no name matches a part of another."""
+    return f"\n{kind} {' '.join(folded(name).split())}\n"
+
+
+def _tags(parties: Iterable[Party | None]) -> str:
+    kinds = {User: "person", Group: "group", Label: "label"}
+    return "".join(
+        tag(kind, str(party))
+        for party in parties
+        for model, kind in kinds.items()
+        if isinstance(party, model)
+    )

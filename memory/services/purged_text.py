@@ -9,11 +9,14 @@ from operator import itemgetter
 import regex
 from django.conf import settings
 
+from memory.core import caches
 from memory.core.errors import InvalidInput
-from memory.core.text import folded
+from memory.core.text import PURGED, folded
 from memory.models import Purge
 
-MARK = "[purged]"
+MARK = PURGED
+
+_cleared_for: set[int] = set()  # the purges after which this process has emptied its caches
 
 
 def fingerprint_of(phrase: str) -> str:
@@ -32,6 +35,21 @@ def purged_line(text: str, known: str = "") -> int | None:
     )
 
 
+def is_in(value: object) -> bool:
+    """Whether a string anywhere in some JSON has purged text."""
+    purges = _purges()
+    unread = [value] if purges else []
+    while unread:
+        each = unread.pop()
+        if isinstance(each, dict):
+            unread += [*each, *each.values()]
+        elif isinstance(each, list):
+            unread += each
+        elif isinstance(each, str) and any(_spans(folded(each), purges)):
+            return True
+    return False
+
+
 def scrubbed(text: str, known: str = "") -> str:
     """`text` with the mark in place of purged text. For a change that cannot be refused."""
     purges = _purges()
@@ -39,6 +57,23 @@ def scrubbed(text: str, known: str = "") -> str:
         return text
     old = set(known.split("\n"))
     return "\n".join(line if line in old else _scrubbed_line(line, purges) for line in text.split("\n"))
+
+
+def without(phrase: str, text: str) -> str:
+    """`text` with the mark in place of any spelling of `phrase` that a search would find."""
+    lowered = folded(phrase)
+    purges = {len(lowered): {fingerprint_of(phrase)}}
+    return "\n".join(
+        _scrubbed_line(line, purges) if lowered in folded(line) else line for line in text.split("\n")
+    )
+
+
+def clear_caches_after_a_purge() -> None:
+    """A purge empties the caches of its own process. This is how the others follow."""
+    finished = set(Purge.objects.filter(compacted=True).values_list("pk", flat=True))
+    if finished - _cleared_for:
+        _cleared_for.update(finished)
+        caches.clear_all()
 
 
 def refuse_purged(text: str, known: str = "") -> None:
@@ -53,6 +88,8 @@ def _purges() -> dict[int, set[str]]:
     found = defaultdict(set)
     for length, fingerprint in Purge.objects.exclude(fingerprint="").values_list("length", "fingerprint"):
         found[length].add(fingerprint)
+    if found:
+        clear_caches_after_a_purge()
     return found
 
 

@@ -3,10 +3,20 @@
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
+from django.utils.cache import add_never_cache_headers
 
-from memory.core.errors import HttpRefusal, failure
+from memory.core.errors import HttpRefusal, InvalidInput, failure
+from memory.web import kept
 
 _TITLES = {400: "That did not work", 403: "Not allowed", 404: "Not found", 413: "Too large", 503: "Try again"}
+
+
+class NeedsConfirming(InvalidInput):
+    """The form goes through if it is sent again with these fields, which the error page adds."""
+
+    def __init__(self, message: str, fields: dict[str, str]) -> None:
+        super().__init__(message)
+        self.fields = fields
 
 
 def is_script(request: HttpRequest) -> bool:
@@ -14,16 +24,31 @@ def is_script(request: HttpRequest) -> bool:
 
 
 def respond(
-    request: HttpRequest, message: str, status: int, choices: list[str] | None = None
+    request: HttpRequest,
+    message: str,
+    status: int,
+    choices: list[str] | None = None,
+    confirming: dict[str, str] | None = None,
 ) -> HttpResponse:
     if request.path.startswith("/api/"):
         return JsonResponse(failure(HttpRefusal(message, status)), status=status)
     if is_script(request):
         return HttpResponse(message, status=status, content_type="text/plain; charset=utf-8")
-    context = {"title": _TITLES.get(status, "That did not work"), "message": message, "choices": choices}
-    if status >= 500:  # without the request, whose user may need a database that is down
-        return HttpResponse(render_to_string("error.html", context), status=status)
-    return render(request, "error.html", context, status=status)
+    form = None if status == 413 else kept.of(request, confirming)
+    context: dict[str, object] = {
+        "title": _TITLES.get(status, "That did not work"),
+        "message": message,
+        "choices": choices,
+        "kept": form,
+    }
+    if status >= 500:  # without the request's context, whose user may need a database that is down
+        context["request"] = request
+        response = HttpResponse(render_to_string("error.html", context), status=status)
+    else:
+        response = render(request, "error.html", context, status=status)
+    if form:
+        add_never_cache_headers(response)
+    return response
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -32,7 +57,12 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
-    return respond(request, "The form could not be verified. Reload its page and try again.", 403)
+    fix = (
+        "Send it again from here."
+        if kept.of(request) and not is_script(request)
+        else "Reload its page and try again."
+    )
+    return respond(request, f"The form could not be verified, as happens after signing in anew. {fix}", 403)
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:

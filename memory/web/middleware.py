@@ -3,14 +3,17 @@ from collections.abc import Callable
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.middleware import LoginRequiredMiddleware
+from django.contrib.auth.views import redirect_to_login
 from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import render
+from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
 from django_htmx.http import trigger_client_event
 
 from memory.core.errors import Ambiguous, WunderlandError
 from memory.services import database
-from memory.web import errors
+from memory.web import errors, kept
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
@@ -50,7 +53,19 @@ class SignInRequired(LoginRequiredMiddleware):
                 "You are signed out. Open a sign-in link in another tab, then try again. Your text is kept."
             )
             return errors.respond(request, message, 401)
+        if request.method == "POST":
+            return _sign_in_first(request)
         return super().handle_no_permission(request, view_func)
+
+
+def _sign_in_first(request: HttpRequest) -> HttpResponse:
+    """After signing in, a browser would come back to the post's address with a GET, and without the form."""
+    form = kept.of(request)
+    if form is None or not form.fields:
+        return redirect_to_login(kept.page_of(request))
+    response = render(request, "login.html", {"kept": form}, status=401)
+    add_never_cache_headers(response)
+    return response
 
 
 class ApplicationErrors(MiddlewareMixin):
@@ -62,4 +77,5 @@ class ApplicationErrors(MiddlewareMixin):
         if not isinstance(exception, WunderlandError):
             return None
         choices = exception.choices if isinstance(exception, Ambiguous) else None
-        return errors.respond(request, str(exception), exception.status, choices)
+        confirming = exception.fields if isinstance(exception, errors.NeedsConfirming) else None
+        return errors.respond(request, str(exception), exception.status, choices, confirming)

@@ -102,6 +102,7 @@ urlpatterns = [
     path("people/<int:user_id>/reset/", people.reset, name="people-reset"),
     path("people/<int:user_id>/groups/", people.set_groups, name="people-groups"),
     path("people/<int:user_id>/active/", people.set_active, name="people-active"),
+    path("people/<int:user_id>/tokens/revoke/", people.revoke_left_tokens, name="people-tokens-revoke"),
     path("roles/", people.grant, name="grant"),
     path("roles/<int:grant_id>/withdraw/", people.withdraw, name="withdraw"),
     path("tokens/", people.personal_tokens, name="tokens"),

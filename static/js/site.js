@@ -1,5 +1,6 @@
 // What every page does: htmx's set-up, failed requests, confirmations and copying.
 
+import "./once.js";
 import { toast, withdraw } from "./toasts.js";
 
 const UNREACHABLE = "The server cannot be reached. What you typed is kept.";
@@ -23,9 +24,18 @@ export function failureText(status, contentType, body) {
   return contentType?.startsWith("text/plain") ? body : `The server answered with error ${status}.`;
 }
 
+// Signing in again in another tab changes the token, so the one in the page may be stale.
+function csrfToken() {
+  return document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1];
+}
+
+on("submit", ({ target }) => {
+  const field = target.querySelector('[name="csrfmiddlewaretoken"]');
+  if (field) field.value = csrfToken() ?? field.value;
+});
+
 on("htmx:configRequest", ({ detail }) => {
-  // Signing in again in another tab changes the token, so the one in the page may be stale.
-  const token = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1];
+  const token = csrfToken();
   if (token && detail.verb !== "get") {
     detail.formData.delete("csrfmiddlewaretoken");
     detail.headers["X-CSRFToken"] = token;

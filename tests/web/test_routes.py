@@ -75,7 +75,9 @@ EXPECTED = {
         ["add", "remove", "examples-add", "examples-remove", "default-policy", "grant", "withdraw"],
         (None, ADMIN),
     ),
-    **dict.fromkeys(["people-reset", "people-groups", "people-active"], (None, ADMIN)),
+    **dict.fromkeys(
+        ["people-reset", "people-groups", "people-active", "people-tokens-revoke"], (None, ADMIN)
+    ),
     **dict.fromkeys(["people", "purge"], (ADMIN, ADMIN)),
     "correction": (ADMIN, ADMIN),  # only its maker sees a correction, and here an admin made it
     "audit": (ADMIN, None),

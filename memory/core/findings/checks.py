@@ -1,7 +1,7 @@
 """Running the checks over a text, and over a change."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ from memory.core.prompt.cut import Cut
 from memory.core.runtimes.base import Reach
 from memory.core.runtimes.views import View
 from memory.core.store.snapshot import Snapshot
-from memory.core.text import split_lines, version_of
+from memory.core.text import PURGED, split_lines, version_of
 
 COMMENT = re.compile(r"<!--(.*?)(?:-->|\Z)", re.DOTALL)
 
@@ -56,6 +56,13 @@ def in_text(snapshot: Snapshot, text: str) -> list[Finding]:
 
 @lru_cache(maxsize=8)
 def _in_text(text: str, own_template: str, cut: Cut, counter: TokenCounter, layout: Layout) -> list[Finding]:
+    return [*in_wording(text, counter, layout, own_template, cut.ignored_lines), *_over_budget(cut)]
+
+
+def in_wording(
+    text: str, counter: TokenCounter, layout: Layout, own_template: str = "", ignored: Container[int] = ()
+) -> list[Finding]:
+    """The findings about what `text` says, whatever its budget. `ignored` lines never reach the model."""
     shape = outline(text)
     checked = [(_check_cached if len(line) < _LONGEST_CACHED_LINE else _check)(line) for line in shape.lines]
     return [
@@ -64,10 +71,9 @@ def _in_text(text: str, own_template: str, cut: Cut, counter: TokenCounter, layo
             for number, check in enumerate(checked, 1)
             for kind, subject, message in check.dangers
         ),
-        *(each for each in _orders_in_comments(text, own_template) if each.line not in cut.ignored_lines),
+        *(each for each in _orders_in_comments(text, own_template) if each.line not in ignored),
         *_prompt_headings(shape),
         *_repetitions(outline(layout.outlined(text)), checked, counter),
-        *_over_budget(cut),
     ]
 
 
@@ -129,7 +135,8 @@ def _check(line: str) -> _LineCheck:
     if character := injection.invisible_in(line):
         message = f"This line has an invisible or direction-changing character ({character})."
         dangers.append((FindingKind.HIDDEN_TEXT, statement(line), message))
-    fact = is_fact(line) and not line.lstrip().startswith("|")
+    # Two lines that a purge changed may have said different things.
+    fact = is_fact(line) and not line.lstrip().startswith("|") and PURGED not in line
     return _LineCheck(gist(line) if fact else "", single_value(line) if fact else None, tuple(dangers))
 
 

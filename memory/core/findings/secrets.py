@@ -1,16 +1,24 @@
 """Finding credentials by their known formats. A test for randomness would flag every commit hash."""
 
+import base64
 import re
 
+from memory.core.text import PURGED
+
+_BASIC = "a name and password"
 _FORMATS = {
     "a GitHub token": r"\b(?:gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{22,})",
+    "a GitHub App token": r"\bghs_\d{1,20}_eyJ[\w-]{10,}+\.[\w-]{10,}+\.[\w-]{10,}",
     "a GitLab token": r"\bglpat-[\w-]{20,}",
     "an OpenAI or Anthropic key": r"\bsk-(?=[\w-]{0,80}\d)[\w-]{32,}",
     "a model provider's key": r"\b(?:gsk_|xai-|pplx-|hf_|r8_)[A-Za-z0-9]{32,}",
     "an AWS access key": r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
-    "a Google credential": r"\b(?:AIza[\w-]{35}|GOCSPX-[\w-]{24,}|ya29\.[\w-]{30,})",
-    "a Slack credential": r"\b(?:xox[abeprs]-[\w-]{16,}|xapp-[\w-]{20,})",
+    "an Amazon Bedrock key": r"\b(?:ABSK[A-Za-z0-9+/]{100,}|bedrock-api-key-[A-Za-z0-9+/]{28,})={0,2}",
+    "a Google credential": r"\b(?:AIza[\w-]{35}|AQ\.[\w-]{30,}|GOCSPX-[\w-]{24,}|ya29\.[\w-]{30,})",
+    "a Slack credential": r"\b(?:xox[abceprs]-[\w-]{16,}|xapp-[\w-]{20,})",
     "a Slack webhook": r"hooks\.slack\.com/services/[\w/]{24,}",
+    "a Telegram bot token": r"(?<!\d)\d{5,16}:A[\w-]{34}(?![\w-])",
+    "a Discord bot token": r"(?<![\w-])[MNO][\w-]{23,25}\.[\w-]{6}\.(?=[\w-]{0,40}[A-Z\d])[\w-]{27,}",
     "a Stripe key": r"\b(?:[sr]k_(?:live|test)_|whsec_)[A-Za-z0-9]{20,}",
     "a package registry's token": r"\b(?:npm_[A-Za-z0-9]{36}|pypi-[\w-]{50,})",
     "a SendGrid key": r"\bSG\.[\w-]{20,30}\.[\w-]{40,}",
@@ -19,6 +27,9 @@ _FORMATS = {
     "a private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----.*",
     "a password in a URL": r"://[^\s:/@]{0,100}:(?P<value>[^\s/@]{3,200})@",
     "a bearer token": r"\bBearer (?P<value>(?=[\w.~+/-]{0,80}\d)[\w.~+/-]{20,})",
+    _BASIC: (
+        r"(?i:authorization)[*\"'`]{0,2} ?[:=,][ *\"'`]{0,4}(?i:basic) (?P<value>[A-Za-z0-9+/]{8,}={0,2})"
+    ),
     "a credential after its label": (
         r"(?i:pass(?:word|wd|phrase)|secret|token|"
         r"(?:api|access|secret|private)[ _-]?key|パスワード|密码|пароль)"
@@ -30,11 +41,13 @@ _PATTERNS = {name: re.compile(pattern) for name, pattern in _FORMATS.items()}
 # Every format contains one of these, ignoring case. Most lines have none, and skip the slow patterns.
 _CUE = re.compile(
     r"_|-----begin|glpat-|sk-|xai-|pplx-|akia|asia|aiza|gocspx-|ya29|xox|xapp-|slack\.com|pypi-|sg\.|eyj|://"
-    r"|bearer |pass|secret|token|key"
+    r"|bearer |basic |pass|secret|token|key|absk|aq\.|\d:a|\.[a-z\d-]{6}\."
 )
 _STAND_IN = re.compile(
     r"[$<{%\[(*]|[\d.,:/-]{1,10}[a-zA-Z]{0,7}[.,]?$|\w+://|[~.]?/|(?:password|pass|secret|x+)$", re.I
 )
+_CLOSING = ".,;:?)]}>*"  # what follows a value in a sentence or in markdown
+_SHORTEST_VALUE = 6
 _KEY_BODY = re.compile(r"\s*+(?=.*[A-Z])[A-Za-z0-9+/=]{60,}+\s*+")
 
 
@@ -63,6 +76,17 @@ def _spans(text: str) -> list[tuple[str, int, int]]:
         for match in pattern.finditer(text):
             if "value" not in pattern.groupindex:
                 spans.append((name, *match.span()))
-            elif not _STAND_IN.match(match["value"]):
-                spans.append((name, *match.span("value")))
+            elif _is_credential(name, match["value"]):
+                start, end = match.span("value")
+                bare = match["value"].rstrip(_CLOSING)
+                ends_a_sentence = match.end() == end and len(bare) >= _SHORTEST_VALUE
+                spans.append((name, start, start + len(bare) if ends_a_sentence else end))
     return spans
+
+
+def _is_credential(name: str, value: str) -> bool:
+    if name == _BASIC:  # base64 of "name:password", which no word of a sentence is
+        digits = value.rstrip("=")
+        decoded = "" if len(digits) % 4 == 1 else base64.b64decode(f"{digits}==").decode(errors="replace")
+        return ":" in decoded and decoded.isprintable()
+    return not _STAND_IN.match(value) and PURGED not in value

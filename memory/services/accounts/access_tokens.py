@@ -4,7 +4,8 @@ import secrets
 from datetime import timedelta
 
 from django.conf import settings
-from django.db.models import Case, F, QuerySet, When
+from django.db import transaction
+from django.db.models import Case, F, Q, QuerySet, When
 from django.utils import timezone
 
 from memory.core.errors import Forbidden, InvalidInput, NotFound, RateLimited, Unauthorized
@@ -53,24 +54,25 @@ def _issue(
         agent=record,
         user=None if record else actor.user,
         machine=machine,
+        made_by=actor.user,
         name=name,
         token_hash=hash_token(secret),
         ending=secret[-4:],
         read_only=read_only,
         expires_at=None if days is None else timezone.now() + timedelta(days=days),
     )
-    audit.record(actor.name, Action.TOKEN, f"Created token {token.pk}", record)
+    audit.record(actor.name, Action.TOKEN, f"Created token {token.pk}", record, about=[token.user])
     return secret
 
 
 def of_agent(agent: OpenAgent) -> QuerySet[Token]:
     agent.require(Role.ADMIN)
-    return agent.record.access_tokens.order_by("-pk")
+    return agent.record.access_tokens.select_related("made_by").order_by("-pk")
 
 
 def manageable(actor: Actor) -> QuerySet[Token]:
     """An admin manages every token. Anyone else manages only their personal ones."""
-    tokens = Token.objects.select_related("agent", "user", "machine").order_by("pk")
+    tokens = Token.objects.select_related("agent", "user", "machine", "made_by").order_by("pk")
     return tokens if access.is_admin(actor) else tokens.filter(user=actor.user, agent=None)
 
 
@@ -83,15 +85,35 @@ def revoke(actor: Actor, reference: str, agent: OpenAgent | None = None) -> Toke
         token = candidates.filter(token_hash=hash_token(reference)).first()
     if token is None:
         raise NotFound("There is no such token. `token list` shows their ids.")
-    Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now())
-    audit.record(actor.name, Action.TOKEN, f"Revoked token {token.pk}", token.agent)
+    _end(actor, token)
     return token
+
+
+def left_by_the_deactivated(actor: Actor) -> QuerySet[Token]:
+    """Agents' tokens that still work, though whoever made them, and so has seen them, is deactivated."""
+    access.require_admin(actor)
+    unexpired = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
+    return manageable(actor).filter(unexpired, made_by__is_active=False, revoked_at=None)
+
+
+def revoke_left_by(actor: Actor, user_id: int) -> int:
+    tokens = list(left_by_the_deactivated(actor).filter(made_by=user_id))
+    with transaction.atomic():
+        for token in tokens:
+            _end(actor, token)
+    return len(tokens)
+
+
+def _end(actor: Actor, token: Token) -> None:
+    if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
+        audit.record(actor.name, Action.TOKEN, f"Revoked token {token.pk}", token.agent, about=[token.user])
 
 
 def authenticate(authorization: str) -> Actor:
     """The actor behind an Authorization header. Each call counts towards the token's rate."""
     token = _active(authorization)
     if token.machine_id:
+        _audit_refusal(token, "is only for sync")
         raise Forbidden(
             "A machine's token is only for `sync`. For anything else, make one on the agent's Connect page."
         )
@@ -102,6 +124,7 @@ def authenticate_machine(authorization: str) -> tuple[Actor, Machine]:
     """A machine acts as its owner."""
     token = _active(authorization)
     if token.machine is None:
+        _audit_refusal(token, "is not a machine's")
         raise Forbidden("`sync` needs a machine's token. Make one under Machines, on your account's page.")
     return Actor.holding(token), token.machine
 
@@ -116,12 +139,20 @@ def _active(authorization: str) -> Token:
         Token.objects.select_related("agent", "user").filter(token_hash=hash_token(secret.strip())).first()
     )
     if token is None or token.state != "active":
+        if token:
+            _audit_refusal(token, f"is {token.state}")
+        else:
+            audit.count_refusal(audit.UNKNOWN, "An unknown token")
         where = (
             "under Machines, on your account's page" if token and token.machine_id else "on the Connect page"
         )
         raise Unauthorized(f"This token is {token.state if token else 'unknown'}. Make a new one {where}.")
     _count_use(token)
     return token
+
+
+def _audit_refusal(token: Token, why: str) -> None:
+    audit.count_refusal(Actor.holding(token).name, f"Token {token.pk} {why}", token.agent)
 
 
 def _count_use(token: Token) -> None:
@@ -132,6 +163,7 @@ def _count_use(token: Token) -> None:
         requests = Case(When(minute=minute, then=F("requests") + 1), default=1)
         counted = allowed.update(requests=requests, minute=minute, last_used_at=now)
     if not counted:
+        _audit_refusal(token, "is over its rate limit")
         wait = 60 - second
         raise RateLimited(
             f"A token is limited to {settings.RATE_LIMIT:,} requests a minute. Wait {wait} s.", wait

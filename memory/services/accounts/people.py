@@ -9,12 +9,13 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from memory.core.errors import AlreadyExists, InvalidInput, NotFound, RateLimited
+from memory.core.errors import AlreadyExists, Forbidden, InvalidInput, NotFound, RateLimited
 from memory.core.messages import quoted
-from memory.models import Action, Grant, LoginAttempt, Purpose, Role, SignInLink, User
+from memory.core.text import folded
+from memory.models import Action, AgentRecord, LoginAttempt, Purpose, Role, SignInLink, User
 from memory.services import access, audit
 from memory.services.access import Actor
-from memory.services.accounts import signin
+from memory.services.accounts import grants, signin
 
 LINK_DAYS = 3
 THROTTLE_MINUTES = 15
@@ -34,8 +35,13 @@ def has_teammates() -> bool:
     return others.exclude(last_login=None).exists()
 
 
-def invite(actor: Actor, username: str, role: Role | None) -> str:
-    """Make an account, and return the token of the link with which its person sets a password."""
+def invite(
+    actor: Actor, username: str, role: Role | None, *, agent: AgentRecord | None = None, label: str = ""
+) -> str:
+    """Make an account, and return the token of the link with which its person sets a password.
+
+    The role is on the agent or the label, and with neither on all agents.
+    """
     access.require_admin(actor)
     user = User(username=User.normalize_username(username.strip()))
     user.set_unusable_password()
@@ -45,20 +51,30 @@ def invite(actor: Actor, username: str, role: Role | None) -> str:
         raise InvalidInput(
             f"{quoted(username)} cannot be a name. Use letters, digits and @ . + - _"
         ) from None
-    if User.objects.filter(username__iexact=user.username).exists():
+    if _named(user.username):
         raise AlreadyExists(f"{quoted(username)} has an account already. Issue a reset link instead.")
-    user.save()
-    if role:
-        Grant.objects.create(user=user, role=role)
-    audit.record(actor.name, Action.ACCESS, f"Invited {user} as {role.label if role else 'nothing yet'}")
-    return reset_link(actor, user.pk)
+    with transaction.atomic():
+        user.save()
+        audit.record(actor.name, Action.ACCESS, f"Invited {user}", about=[user])
+        if role:
+            grants.give(actor, user, role, agent=agent, label=label)
+        return reset_link(actor, user.pk)
 
 
 def reset_link(actor: Actor, user_id: int) -> str:
+    """It also ends a lockout."""
     user = find(actor, user_id)
-    SignInLink.objects.filter(user=user, purpose=Purpose.PASSWORD).delete()
-    audit.record(actor.name, Action.ACCESS, f"Issued a password link for {user}")
-    return signin.issue(user, Purpose.PASSWORD, timedelta(days=LINK_DAYS))
+    if access.is_owner(user) and user != actor.user:
+        audit.record(actor.name, Action.REFUSAL, "Issuing a password link for the owner", about=[user])
+        raise Forbidden(
+            "Whoever has that link becomes the owner, so only the owner may issue it. "
+            "They can sign in with `wunderland-memory login-link` on the server."
+        )
+    with transaction.atomic():
+        SignInLink.objects.filter(user=user, purpose=Purpose.PASSWORD).delete()
+        _forget_tries(user.username)
+        audit.record(actor.name, Action.ACCESS, f"Issued a password link for {user}", about=[user])
+        return signin.issue(user, Purpose.PASSWORD, timedelta(days=LINK_DAYS))
 
 
 def find(actor: Actor, user_id: int) -> User:
@@ -72,6 +88,8 @@ def set_password_by_link(token: str, password: str) -> User:
         user = signin.redeem(token, Purpose.PASSWORD)
         user.set_password(password)
         user.save(update_fields=["password"])
+        _forget_tries(user.username)
+        audit.record(user.username, Action.ACCESS, "Set their password by a link", about=[user])
     return user
 
 
@@ -85,25 +103,47 @@ def vouched_for(username: str) -> User | None:
 
 
 def check_password(username: str, password: str, address: str) -> User:
-    """Each try is counted before it is checked, so that many at once cannot slip through."""
-    name = signin.hash_token(username.casefold())  # hashed, since people type passwords into this field
+    """The name may be in any case."""
+    known = _named(username)
+    who = known.username if known else audit.UNKNOWN  # people type passwords into this field
+    if not _count_try(username, address):
+        audit.count_refusal(who, f"A throttled login from {address}")
+        raise RateLimited(
+            f"Too many failed tries. Wait {THROTTLE_MINUTES} minutes, or ask an admin for a reset link."
+        )
+    user = authenticate(username=known.username if known else username, password=password)
+    if not isinstance(user, User):
+        audit.record(who, Action.REFUSAL, f"A failed login from {address}")
+        raise InvalidInput("The name or the password is wrong.")
+    _forget_tries(username)
+    return user
+
+
+def _named(username: str) -> User | None:
+    """Compared here, because SQLite ignores case only in ASCII."""
+    alike = [
+        name for name in User.objects.values_list("username", flat=True) if folded(name) == folded(username)
+    ]
+    return User.objects.get(username=username if username in alike else alike[0]) if alike else None
+
+
+def _count_try(username: str, address: str) -> bool:
+    """False if there have been too many. A try is counted before it is checked, so none can slip through."""
+    attempts = LoginAttempt.objects
     with transaction.atomic():
-        LoginAttempt.objects.filter(
-            created_at__lt=timezone.now() - timedelta(minutes=THROTTLE_MINUTES)
-        ).delete()
-        attempts = LoginAttempt.objects
+        attempts.filter(created_at__lt=timezone.now() - timedelta(minutes=THROTTLE_MINUTES)).delete()
         if (
-            attempts.filter(name=name).count() >= _TRIES_PER_NAME
+            attempts.filter(name=_hashed(username)).count() >= _TRIES_PER_NAME
             or attempts.filter(address=address).count() >= _TRIES_PER_ADDRESS
         ):
-            raise RateLimited(
-                f"Too many failed tries. Wait {THROTTLE_MINUTES} minutes, or ask an admin for a reset link."
-            )
-        attempts.create(name=name, address=address)
-    user = authenticate(username=username, password=password)
-    if not isinstance(user, User):
-        known = User.objects.filter(username=username).exists()
-        audit.record(username if known else "unknown", Action.REFUSAL, f"A failed login from {address}")
-        raise InvalidInput("The name or the password is wrong.")
-    attempts.filter(name=name).delete()
-    return user
+            return False
+        attempts.create(name=_hashed(username), address=address)
+    return True
+
+
+def _forget_tries(username: str) -> None:
+    LoginAttempt.objects.filter(name=_hashed(username)).delete()
+
+
+def _hashed(username: str) -> str:
+    return signin.hash_token(folded(username))

@@ -4,14 +4,17 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from django.db import transaction
+from django.db.models import Q
+
 from memory.core.config import agent_config
 from memory.core.errors import Conflict, InvalidInput
 from memory.core.messages import quoted
 from memory.core.prompt.assembly import checked_budget
 from memory.core.store import links
 from memory.core.text import accept, version_of
-from memory.models import Action, AgentRecord, Defaults, Label, Policy, Role, User
-from memory.services import access, audit
+from memory.models import Action, AgentRecord, Defaults, Grant, Label, Policy, Role, User
+from memory.services import access, audit, purged_text
 from memory.services.access import Actor, OpenAgent
 from memory.services.agents import fleet, opening
 
@@ -30,8 +33,9 @@ def set_policies(actor: Actor, record_ids: Iterable[int], policy: Policy) -> int
     chosen = [opening.open_record(record, actor) for record in fleet.visible(actor).filter(pk__in=record_ids)]
     for agent in chosen:
         agent.require(Role.ADMIN)
-    for agent in chosen:
-        set_policy(agent, policy)
+    with transaction.atomic():
+        for agent in chosen:
+            set_policy(agent, policy)
     return len(chosen)
 
 
@@ -41,13 +45,31 @@ def set_default_policy(actor: Actor, policy: Policy) -> None:
     audit.record(actor.name, Action.POLICY, f"New agents get {policy}")
 
 
+def set_stewardship(agent: OpenAgent, policy: Policy, owner: User | None, names: Iterable[str]) -> None:
+    """All three, or none."""
+    agent.require(Role.ADMIN)
+    with transaction.atomic():
+        set_policy(agent, policy)
+        set_owner_and_labels(agent, owner, names)
+
+
 def set_owner_and_labels(agent: OpenAgent, owner: User | None, names: Iterable[str]) -> None:
     agent.require(Role.ADMIN)
-    labels = [label(name) for name in names]
-    agent.record.labels.set(labels)
-    AgentRecord.objects.filter(pk=agent.record.pk).update(owner=owner)
-    detail = f"Owner: {owner or 'nobody'}. Labels: {', '.join(map(str, labels)) or 'none'}"
-    audit.record(agent.actor.name, Action.ACCESS, detail, agent.record)
+    with transaction.atomic():
+        labels = list(dict.fromkeys(map(label, names)))
+        changed = set(labels).symmetric_difference(agent.record.labels.all())
+        agent.record.labels.set(labels)
+        AgentRecord.objects.filter(pk=agent.record.pk).update(owner=owner)
+        detail = f"Owner: {owner or 'nobody'}. Labels: {', '.join(map(str, labels)) or 'none'}"
+        audit.record(agent.actor.name, Action.ACCESS, detail, agent.record, about=changed)
+
+
+def labels_in_use(actor: Actor) -> list[str]:
+    """Those of the agents that the actor can see. An admin also gets those that only a role names."""
+    in_use = Q(agents__in=fleet.visible(actor))
+    if access.is_admin(actor):
+        in_use |= Q(pk__in=Grant.objects.values("label"))
+    return list(Label.objects.filter(in_use).distinct().values_list("name", flat=True))
 
 
 def label(name: str) -> Label:
@@ -83,6 +105,7 @@ def set_template(agent: OpenAgent, template: str, seen_version: str) -> None:
     template = accept(template, "The template")
     if not template.strip():
         raise InvalidInput("The template is empty. Write one, or press “Use the default”.")
+    purged_text.refuse_purged(template, known=agent.snapshot.template)
     _set_in_config(agent, agent_config.TEMPLATE_KEY, template)
 
 

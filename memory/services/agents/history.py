@@ -1,9 +1,11 @@
 """Reading a memory's history, and bringing things back from it."""
 
 import re
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from django.db.models import Max, QuerySet
+from django.db.models import QuerySet
 
 from memory.core.errors import InvalidInput, NotFound
 from memory.core.markdown.layout import ENTRIES, Layout
@@ -14,7 +16,7 @@ from memory.core.merge.restoring import restored
 from memory.core.messages import quoted
 from memory.core.text import printable
 from memory.core.writes.changes import Edit
-from memory.models import Source, Version
+from memory.models import Activity, Source, Version
 from memory.services.access import OpenAgent
 from memory.services.index import lines
 from memory.services.writes import writing
@@ -83,13 +85,19 @@ def find(agent: OpenAgent, reference: str) -> Version:
     return found
 
 
-def with_texts(agent: OpenAgent, wanted: set[str]) -> dict[str, Version]:
-    """The latest version, of any of the agent's memories, that had each of these `version` strings."""
-    found = Version.objects.filter(memory__agent=agent.record, text_id__in=wanted)
-    latest = found.values("text_id").annotate(latest=Max("pk")).values("latest")
-    return {
-        version.text_id: version for version in found.filter(pk__in=latest).select_related("memory__agent")
-    }
+def as_of(agent: OpenAgent, entries: Sequence[Activity]) -> list[Version | None]:
+    """The version that each entry of the log is about. Several can have its text, so its time decides."""
+    found = Version.objects.filter(
+        memory__agent=agent.record, text_id__in={entry.version for entry in entries}
+    )
+    by_text = defaultdict(list)
+    for version in found.select_related("memory__agent").order_by("pk"):
+        by_text[version.text_id].append(version)
+    chosen = []
+    for entry in entries:
+        earlier = [version for version in by_text[entry.version] if version.created_at <= entry.created_at]
+        chosen.append(earlier[-1] if earlier else next(iter(by_text[entry.version]), None))
+    return chosen
 
 
 def describe(version: Version) -> dict[str, object]:

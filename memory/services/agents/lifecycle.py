@@ -9,10 +9,10 @@ from memory.core.store.catalog import Catalog, make_folder
 from memory.core.text import accept
 from memory.core.writes.changes import Replace
 from memory.models import Action, AgentRecord, Role
-from memory.services import access, audit
+from memory.services import access, audit, purged_text
 from memory.services.access import Actor, OpenAgent
 from memory.services.agents import opening
-from memory.services.index import observing
+from memory.services.index import namesakes, observing
 from memory.services.writes import writing
 from memory.services.writes.request import Clearance, WriteRequest
 
@@ -39,11 +39,13 @@ def create(
         settings |= dict(inherited)
     if settings:
         location.runtime.check_config_writable()
+    for typed in (text, template, name):  # before the folder is made, so that a refusal leaves nothing
+        purged_text.refuse_purged(typed or "")
     make_folder(location)
     for key, value in settings.items():
         agent_config.set_value(links.config_target(location), key, value)
     agent = opening.authorised(*observing.observe(location, new=True), actor)
-    observing.revoke_tokens(agent.record)
+    namesakes.end_access(agent.record, actor.name)
     audit.record(actor.name, Action.AGENT, "Created", agent.record)
     # The row may be that of a deleted namesake.
     AgentRecord.objects.filter(pk=agent.record.pk).update(archived=False, example=False)

@@ -15,6 +15,7 @@ from memory.services import purged_text, webhook
 from memory.services.index import lines, totals
 
 MOST_STORED = 200
+PURGED_TEXT_IS_BACK = "Purged text is back. Purge it again."
 
 
 def undismissed(memory: MemoryRecord, findings: Iterable[Finding]) -> list[Finding]:
@@ -46,9 +47,7 @@ def flag(memory: MemoryRecord, snapshot: Snapshot, before: str, version: Version
         message = f"The file was edited from outside, which the {memory.agent.policy} policy cannot hold."
         found.append(Finding.about(FindingKind.OUTSIDE_EDIT, None, str(version.pk), message))
     if version.source == Source.OUTSIDE and (number := purged_text.purged_line(after, known=before)):
-        found.append(
-            Finding.about(FindingKind.SECRET, number, str(version.pk), "Purged text is back. Purge it again.")
-        )
+        found.append(Finding.about(FindingKind.SECRET, number, str(version.pk), PURGED_TEXT_IS_BACK))
     found = undismissed(memory, found)
     add_flags(version, found)
 

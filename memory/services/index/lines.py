@@ -108,12 +108,15 @@ def mark_put_back(line: Line, key: str) -> None:
 
 
 def rekey(old_key: str, new_key: str, since: datetime) -> None:
-    """A purge at `since` rewrote a fact. It stays its first writer's, and does not become the purger's."""
+    """A purge at `since` rewrote a fact. It stays its first writer's, and does not become the purger's.
+
+    With no new key, the line is no fact any more.
+    """
     for line in Line.objects.filter(key=old_key):
         twin = Line.objects.filter(memory_id=line.memory_id, key=new_key)
         by_the_purge = twin.filter(written_in__created_at__gte=since)
         by_the_purge.update(written_in_id=line.written_in_id, by_person=line.by_person)
-        if twin.exists():
+        if not new_key or twin.exists():
             line.delete()
         else:
             Line.objects.filter(pk=line.pk).update(key=new_key)

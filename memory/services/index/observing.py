@@ -4,15 +4,14 @@
 """
 
 from django.db import IntegrityError, transaction
-from django.utils import timezone
 
 from memory.core import files
 from memory.core.findings import checks
 from memory.core.store.location import Location
 from memory.core.store.snapshot import Snapshot
-from memory.models import AgentRecord, Caller, MemoryRecord
+from memory.models import AgentRecord, MemoryRecord
 from memory.services import database
-from memory.services.index import assessment, first_sight, summary, totals, versions
+from memory.services.index import assessment, first_sight, namesakes, summary, totals, versions
 
 _ATTEMPTS = 20
 
@@ -43,11 +42,6 @@ def reindex(
         if memory := _catch_up(snapshot, counting, durable=durable):
             return memory, snapshot
     raise files.keeps_changing(location.memory_path)
-
-
-def revoke_tokens(record: AgentRecord) -> None:
-    record.access_tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
-    Caller.objects.filter(memory__agent=record).delete()
 
 
 def _known(location: Location) -> MemoryRecord | None:
@@ -90,7 +84,7 @@ def _update(record: AgentRecord, snapshot: Snapshot, counting: str) -> MemoryRec
         return None
     is_back = record.gone and not snapshot.gone and snapshot.runtime.documented
     if is_back and not intent and not _has_had(memory, snapshot):
-        revoke_tokens(record)  # a new agent has taken the place of a deleted one
+        namesakes.end_access(record, versions.UNKNOWN_AUTHOR)
     summary.summarise(memory, snapshot, counting)
     versions.catch_up(memory, snapshot, intent)
     assessment.assess(memory, snapshot)

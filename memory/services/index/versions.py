@@ -1,9 +1,10 @@
 """Adding versions to a memory's history. The caller has locked the agent's row."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from django.db.models import F
 from django.utils import timezone
+from django.utils.timesince import timesince
 
 from memory.core import files
 from memory.core.errors import Unreadable
@@ -25,6 +26,8 @@ from memory.services import audit, decisions, receipts
 from memory.services.index import assessment, lines
 
 UNKNOWN_AUTHOR = "unknown"
+
+_NOTICED_LATE = timedelta(minutes=5)
 
 
 def landed_intent(memory: MemoryRecord, snapshot: Snapshot) -> Intent | None:
@@ -86,12 +89,18 @@ def _store_texts_and_audit(versions: list[Version]) -> None:
     # Always in the same order, or two transactions could deadlock on PostgreSQL.
     texts = sorted((version.text for version in versions), key=lambda text: text.pk)
     Text.objects.bulk_create(texts, ignore_conflicts=True)
-    AuditEntry.objects.bulk_create(
-        audit.entry(
-            version.author, Action.WRITE, f"Version {version.number} ({version.source})", version.memory
-        )
-        for version in versions
-    )
+    AuditEntry.objects.bulk_create(map(_audit_entry, versions))
+
+
+def _audit_entry(version: Version) -> AuditEntry:
+    """It has the version's date, so that the history, the log and the overview name the same day."""
+    detail = f"Version {version.number} ({version.source})"
+    if timezone.now() - version.created_at > _NOTICED_LATE:
+        detail += f", noticed {timesince(version.created_at, depth=1)} later"
+    entry = audit.entry(version.author, Action.WRITE, detail, version.memory)
+    entry.created_at = version.created_at
+    entry.source = version.source
+    return entry
 
 
 def _complete(memory: MemoryRecord, snapshot: Snapshot, intent: Intent) -> None:

@@ -47,7 +47,7 @@ def add(actor: Actor, name: str, *, token_name: str = "", days: int | None = Non
                     f"A person is limited to {limits.MACHINES_PER_PERSON} machines. Reuse a name."
                 )
             machine = Machine.objects.create(name=name, owner=actor.user)
-            audit.record(actor.name, Action.ACCESS, f"Added the machine {name}")
+            audit.record(actor.name, Action.ACCESS, f"Added the machine {name}", about=[actor.user])
         elif machine.owner_id != actor.user.pk:
             raise AlreadyExists(f"Someone else has a machine called “{name}”. Try “{actor.name}-{name}”.")
         return access_tokens.create_for_machine(actor, machine, name=token_name, days=days)

@@ -11,7 +11,7 @@ from django.db import close_old_connections
 from memory.core.environment import environment
 from memory.core.errors import WunderlandError
 from memory.core.prompt import vocabulary
-from memory.services import webhook
+from memory.services import purged_text, submissions, webhook
 from memory.services.sessions import activity, buffers
 
 _CLEAN_UP_SECONDS = 60
@@ -43,6 +43,8 @@ def _repeat(name: str, job: Callable[[], None], seconds: float) -> None:
 def _clean_up() -> None:
     buffers.drop_idle()
     activity.drop_old()
+    submissions.drop_old()
+    purged_text.clear_caches_after_a_purge()
 
 
 def _fetch_vocabularies() -> None:

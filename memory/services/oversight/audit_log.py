@@ -5,35 +5,63 @@ import io
 import json
 from collections.abc import Iterable, Iterator
 from datetime import date
+from functools import reduce
+from operator import or_
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
+from memory.core.text import folded
 from memory.models import AuditEntry
-from memory.services import access
+from memory.services import access, audit
 from memory.services.access import Actor
 
-_COLUMNS = ("created_at", "person", "action", "agent", "detail")
+_COLUMNS = ("created_at", "person", "action", "agent", "detail", "times")
+_MOST_WORDS = 10
 
 
 def entries(
     actor: Actor,
     *,
     person: str = "",
+    about: str = "",
     agent: str = "",
     action: str = "",
+    q: str = "",
     since: date | None = None,
     until: date | None = None,
 ) -> QuerySet[AuditEntry]:
+    """`person` is who acted, and `about` the person, group or label whose access changed."""
     access.require_admin(actor)
-    wanted = {
-        "person": person,
-        "agent": agent,
-        "action": action,
-        "created_at__date__gte": since,
-        "created_at__date__lte": until,
-    }
-    given = {name: value for name, value in wanted.items() if value}
-    return AuditEntry.objects.filter(**given).order_by("-pk")
+    wanted = {"action": action, "created_at__date__gte": since, "created_at__date__lte": until}
+    found = AuditEntry.objects.filter(**{name: value for name, value in wanted.items() if value})
+    for column, name in (("person", person), ("agent", agent)):
+        if name:
+            found = found.filter(**{f"{column}__in": _spellings(column, name)})
+    if about:
+        found = found.filter(_about_any(_with_their_groups_and_labels(about)))
+    for word in q.split()[:_MOST_WORDS]:
+        found = found.filter(Q(detail__icontains=word) | Q(person__icontains=word) | Q(agent__icontains=word))
+    return found.order_by("-created_at", "-pk")
+
+
+def _spellings(column: str, name: str) -> list[str]:
+    """The name in each case that the log has it in. SQLite folds only ASCII by itself."""
+    names = AuditEntry.objects.values_list(column, flat=True).distinct()
+    return [each for each in names if folded(each) == folded(name)]
+
+
+def _with_their_groups_and_labels(name: str) -> set[str]:
+    """Also each group that they have ever been in, and each label on which any of these has had a role."""
+    tags = {audit.tag(kind, name) for kind in ("person", "group", "label")}
+    ties = list(AuditEntry.objects.exclude(through="").values_list("about", "through").distinct())
+    for _ in ("from a person to a group", "from a group to a label"):
+        reached = [through for about, through in ties if any(tag in about for tag in tags)]
+        tags |= {f"\n{line}\n" for through in reached for line in through.split("\n") if line}
+    return tags
+
+
+def _about_any(tags: Iterable[str]) -> Q:
+    return reduce(or_, (Q(about__contains=tag) for tag in tags))
 
 
 def as_json_lines(found: QuerySet[AuditEntry]) -> Iterator[str]:
@@ -47,14 +75,23 @@ def as_csv(found: QuerySet[AuditEntry]) -> Iterator[str]:
     yield from map(_csv_line, _rows(found))
 
 
-def _rows(found: QuerySet[AuditEntry]) -> Iterator[list[str]]:
+def _rows(found: QuerySet[AuditEntry]) -> Iterator[list[object]]:
     for entry in found.iterator():
-        yield [entry.created_at.isoformat(), entry.person, entry.action, entry.agent, entry.detail]
+        yield [
+            entry.created_at.isoformat(),
+            entry.person,
+            entry.action,
+            entry.agent,
+            entry.detail,
+            entry.times,
+        ]
 
 
-def _csv_line(cells: Iterable[str]) -> str:
+def _csv_line(cells: Iterable[object]) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
     line = io.StringIO()
-    safe = (f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell for cell in cells)
+    safe = (
+        f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell for cell in map(str, cells)
+    )
     csv.writer(line, quoting=csv.QUOTE_ALL).writerow(safe)
     return line.getvalue()

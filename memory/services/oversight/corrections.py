@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from django.db.models import QuerySet
+from django.db.models import Count, Q, QuerySet
 
 from memory.core.errors import Conflict, InvalidInput, NotFound, WunderlandError
 from memory.core.merge.diff import Diff, diff
@@ -16,6 +16,7 @@ from memory.models import (
     ProposalStatus,
     Version,
 )
+from memory.services import purged_text
 from memory.services.access import Actor
 from memory.services.agents import fleet, history, opening
 from memory.services.oversight import search
@@ -48,7 +49,10 @@ def apply(actor: Actor, phrase: str, replacement: str, seen: Iterable[tuple[int,
     """`seen` has each chosen memory's id, and the number of the version that was previewed."""
     if not phrase.strip() or actor.user is None:
         raise InvalidInput("Type the text to correct.")
-    correction = Correction.objects.create(user=actor.user)
+    purged_text.refuse_purged(accept(replacement, "The replacement"))
+    correction = Correction.objects.create(
+        user=actor.user, phrase=purged_text.scrubbed(accept(phrase, "The text")), replacement=replacement
+    )
     numbers = dict(seen)
     for memory in fleet.visible_memories(actor).filter(pk__in=numbers):
         result = CorrectionResult(correction=correction, memory=memory)
@@ -76,6 +80,15 @@ def apply(actor: Actor, phrase: str, replacement: str, seen: Iterable[tuple[int,
 
 def own(actor: Actor) -> QuerySet[Correction]:
     return Correction.objects.filter(user=actor.user).order_by("-pk")
+
+
+def past(actor: Actor) -> QuerySet[Correction]:
+    """The actor's corrections, each with how many memories it `reached` and on how many it `failed`."""
+    untouched = (CorrectionState.FAILED, CorrectionState.UNCHANGED)
+    return own(actor).annotate(
+        reached=Count("results", filter=~Q(results__state__in=untouched)),
+        failed=Count("results", filter=Q(results__state=CorrectionState.FAILED)),
+    )
 
 
 def results(actor: Actor, correction_id: int) -> tuple[Correction, QuerySet[CorrectionResult]]:

@@ -1,4 +1,4 @@
-"""Writes over time, for the fleet's overview."""
+"""Writes over time, for the fleet's overview. They are counted in the audit log, so the two agree."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -7,7 +7,8 @@ from django.db.models import Count, Q
 from django.db.models.functions import TruncDate
 from django.utils import timezone
 
-from memory.models import Source, Version
+from memory.models import Action, AuditEntry, Source
+from memory.services import access
 from memory.services.access import Actor
 from memory.services.agents import fleet
 
@@ -28,13 +29,15 @@ class Day:
 
 def writes_by_day(actor: Actor) -> list[Day]:
     days = [timezone.localdate() - timedelta(days=back) for back in reversed(range(DAYS))]
-    recent = Version.objects.filter(
-        memory__agent__in=fleet.visible(actor), created_at__gte=timezone.now() - timedelta(days=DAYS)
+    writes = AuditEntry.objects.filter(
+        action=Action.WRITE, created_at__gte=timezone.now() - timedelta(days=DAYS)
     )
-    rows = recent.values(date=TruncDate("created_at")).annotate(
+    if not access.is_admin(actor):  # an admin's bars link to the log, which also has agents that are gone
+        writes = writes.filter(record_id__in=fleet.visible(actor).values("pk"))
+    rows = writes.values(date=TruncDate("created_at")).annotate(
         people=Count("pk", filter=~Q(source__in=(Source.TOOL, Source.OUTSIDE, Source.SYNC))),
         agents=Count("pk", filter=Q(source=Source.TOOL)),
-        outside=Count("pk", filter=Q(source__in=(Source.OUTSIDE, Source.SYNC)) & ~Q(note=Version.FIRST_SEEN)),
+        outside=Count("pk", filter=Q(source__in=(Source.OUTSIDE, Source.SYNC))),
     )
     found = {row["date"]: Day(**row) for row in rows}
     return [found.get(day, Day(day)) for day in days]

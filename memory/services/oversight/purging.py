@@ -1,57 +1,59 @@
 """Taking a leaked secret or a personal fact out of the files and out of everything stored."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
+from django.core.cache import cache
 from django.db import OperationalError, connection, transaction
-from django.db.models import Model, QuerySet
+from django.db.models import QuerySet
 
-from memory import models
+from memory.core import caches
 from memory.core.errors import InvalidInput, NotFound, WunderlandError
 from memory.core.findings.kinds import Finding, FindingKind
 from memory.core.findings.secrets import secret_in
 from memory.core.markdown.layout import Layout
-from memory.core.markdown.outline import outline
 from memory.core.messages import plural
-from memory.core.text import accept, folded, pattern_for, split_lines, version_of
+from memory.core.text import accept, folded, pattern_for, split_lines
 from memory.core.writes.changes import Edit
-from memory.models import Action, ProposalStatus, Purge, Text, Version
+from memory.models import Action, ProposalStatus, Purge, Version
 from memory.services import access, audit, purged_text
 from memory.services.access import Actor, OpenAgent
 from memory.services.agents import fleet, opening
-from memory.services.index import lines, scanning
-from memory.services.oversight import search
+from memory.services.index import assessment, scanning
+from memory.services.oversight import purge_machines, purge_proof, purge_rows, search
+from memory.services.oversight.purge_digests import Scrub
+from memory.services.oversight.purge_rows import SHORTEST
 from memory.services.purged_text import MARK
 from memory.services.writes import writing
 from memory.services.writes.request import Clearance, WriteRequest
 
-SHORTEST = 6
-
 _MASK = "••••"
 _AGENTS_SHOWN = 20
+_MOST_PROBLEMS = 50
+_UNPROVEN = "The purge is under way, or was cut short. If this stays, purge again."
 
-# What a purge reaches, besides the memory files and the texts of their versions: every field that can hold
-# text from a memory or a buffer, or from a person writing about them.
-HOLDERS: dict[type[Model], tuple[str, ...]] = {
-    models.Activity: ("text",),
-    models.Caller: ("seen",),
-    models.Comment: ("text",),
-    models.Flag: ("stored_finding",),
-    models.Intent: ("content", "note", "reply", "reason", "rejected_lines", "accepted_lines"),
-    models.Line: ("text", "section"),
-    models.LiveBuffer: ("items", "evicted", "expired"),
-    models.MemoryRecord: ("stored_findings",),
-    models.Proposal: ("base", "content", "note", "reason", "stored_findings"),
-    models.Rejection: ("text", "reason"),
-    models.SyncConflict: ("base", "mine", "theirs"),
-    models.Thread: ("line",),
-    models.Version: ("note",),
-}
-_TEXT_KEYS = ("content", "tags", "message", "copies", "text", "made_from")  # within the JSON fields
 
-Scrub = Callable[[str], str]
+@dataclass(frozen=True)
+class Outcome:
+    """A purge as it stands now."""
+
+    purge: Purge
+    machines: list[str]  # those that have not received it
+
+    @classmethod
+    def of(cls, purge: Purge) -> "Outcome":
+        return cls(purge, purge_machines.still_behind(purge))
+
+    @property
+    def complete(self) -> bool:
+        return self.purge.compacted and not self.purge.problems and not self.machines
+
+    @property
+    def found(self) -> bool:
+        return bool(self.purge.files or self.purge.rows)
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ def preview(actor: Actor, phrase: str) -> PurgePreview:
     access.require_admin(actor)
     phrase, scrub = _checked(phrase)
     current = search.versions_with(actor, phrase)
-    rows = len(_texts_with(scrub)) + sum(len(_rows_with(model, scrub)) for model in HOLDERS)
+    rows = purge_rows.count(scrub)
     hits = [(version, search.lines_with(version, phrase)) for version in current[:_AGENTS_SHOWN]]
     return PurgePreview(phrase, current.count(), rows, hits)
 
@@ -100,20 +102,33 @@ def purge(actor: Actor, phrase: str) -> Purge:
     phrase, scrub = _checked(phrase)
     # The fingerprint comes first, so that nothing can write the text back while the rest runs.
     done = Purge.objects.create(
-        author=actor.name, fingerprint=purged_text.fingerprint_of(phrase), length=len(folded(phrase))
+        author=actor.name,
+        fingerprint=purged_text.fingerprint_of(phrase),
+        length=len(folded(phrase)),
+        problems=[_UNPROVEN],
     )
-    _scrub_files(actor, done, scrub)
+    problems = list(_scrub_files(actor, done, scrub))
+    digests = purge_rows.digests_of(phrase, scrub)
+    texts = set(purge_rows.texts_with(scrub))
+    touched = {memory for memory, text in Version.objects.values_list("memory", "text") if text in texts}
     with transaction.atomic():
-        done.rows = _scrub_history(done, scrub) + sum(_scrub_rows(model, scrub) for model in HOLDERS)
-        models.Activity.objects.filter(kind=models.Happening.ERROR).delete()  # they may quote part of it
-        if Text.objects.filter(folded__contains=folded(phrase)).exists():
-            done.problems.append("Search still finds it in another spelling. Copy that one from the history.")
+        done.awaited = purge_machines.awaited(texts) + _awaited_before(done)
+        done.rows = purge_rows.scrub_all(phrase, scrub, digests, done.created_at)
         done.save()
         audit.record(
             actor.name,
             Action.PURGE,
             f"Purge {done.pk}: {plural(done.files, 'file')}, {plural(done.rows, 'row')}",
         )
+    _assess_again(actor, touched)
+    problems += [*purge_proof.in_files(phrase), *purge_proof.in_database(phrase, digests.successors)]
+    if len(problems) > _MOST_PROBLEMS:
+        problems[_MOST_PROBLEMS:] = [f"It is in {plural(len(problems) - _MOST_PROBLEMS, 'more place')}."]
+    done.problems = [scrub(problem) for problem in problems]  # an agent's name may have the text
+    # What an earlier purge of this text left has just been searched again.
+    Purge.objects.filter(fingerprint=done.fingerprint).update(problems=done.problems)
+    caches.clear_all()
+    cache.clear()
     compact(actor)
     return Purge.objects.get(pk=done.pk)
 
@@ -151,10 +166,17 @@ def _checked(phrase: str) -> tuple[str, Scrub]:
         raise InvalidInput(
             "That is a secret as lists mask it. Press Purge on its finding, or copy it from the editor."
         )
-    return phrase, partial(pattern_for(phrase).sub, MARK)
+    return phrase, partial(_without, phrase, pattern_for(phrase))
 
 
-def _scrub_files(actor: Actor, done: Purge, scrub: Scrub) -> None:
+def _without(phrase: str, pattern: re.Pattern[str], text: str) -> str:
+    text = pattern.sub(MARK, text)
+    in_another_spelling = not text.isascii() and folded(phrase) in folded(text)
+    return purged_text.without(phrase, text) if in_another_spelling else text
+
+
+def _scrub_files(actor: Actor, done: Purge, scrub: Scrub) -> Iterator[str]:
+    """Yields why a file could not be changed. The proof names one that cannot be read."""
     scanning.scan()
     for memory in fleet.visible_memories(actor).filter(has_file=True).select_related("head__text"):
         known = memory.head.text.content if memory.head else ""
@@ -162,61 +184,27 @@ def _scrub_files(actor: Actor, done: Purge, scrub: Scrub) -> None:
             continue
         try:
             agent = opening.open_memory(memory, actor)
-            if agent.snapshot.has_file and scrub(agent.snapshot.text) != agent.snapshot.text:
+            snapshot = agent.snapshot
+            if snapshot.has_file and not snapshot.error and scrub(snapshot.text) != snapshot.text:
                 writing.write(
                     agent, WriteRequest(_ScrubFile(scrub), "Purged", clearance=Clearance.OVERRIDING)
                 )
                 done.files += 1
         except WunderlandError as error:
-            done.problems.append(f"{memory}: {error}")
+            yield f"{memory} could not be changed. {error}"
 
 
-def _scrub_history(done: Purge, scrub: Scrub) -> int:
-    """A text's primary key is its digest, so a scrubbed text is a new row, to which its versions move."""
-    changed = _texts_with(scrub)
-    rekeyed: set[tuple[str, str]] = set()
-    for old in changed:
-        before = Text.objects.get(pk=old).content
-        content = scrub(before)
-        old_keys, new_keys = outline(before).fact_keys, outline(content).fact_keys
-        rekeyed |= {
-            (key, new_keys[index]) for index, key in old_keys.items() if new_keys.get(index, key) != key
-        }
-        new, _ = Text.objects.get_or_create(
-            pk=version_of(content), defaults={"content": content, "folded": folded(content)}
-        )
-        models.Version.objects.filter(text_id=old).update(text=new)
-        models.Activity.objects.filter(version=old).update(version=new.pk)
-        Text.objects.filter(pk=old).delete()
-    for old_key, new_key in rekeyed:
-        lines.rekey(old_key, new_key, done.created_at)
-    return len(changed)
+def _awaited_before(done: Purge) -> list[dict[str, object]]:
+    """After a first purge, the history no longer shows which versions had the text."""
+    earlier = Purge.objects.filter(fingerprint=done.fingerprint).exclude(pk=done.pk).last()
+    return list(earlier.awaited) if earlier else []
 
 
-def _scrub_rows(model: type[Model], scrub: Scrub) -> int:
-    rows = model._default_manager
-    changed = _rows_with(model, scrub)
-    for pk in changed:
-        for row in rows.select_for_update().filter(pk=pk).values(*HOLDERS[model]):
-            rows.filter(pk=pk).update(**{name: _scrubbed(value, scrub) for name, value in row.items()})
-    return len(changed)
-
-
-def _texts_with(scrub: Scrub) -> list[str]:
-    """The keys of the texts that `scrub` would change."""
-    texts = Text.objects.values_list("pk", "content").iterator(100)
-    return [key for key, content in texts if scrub(content) != content]
-
-
-def _rows_with(model: type[Model], scrub: Scrub) -> list[int]:
-    names = HOLDERS[model]
-    rows = model._default_manager.values("pk", *names).iterator()
-    return [row["pk"] for row in rows if any(_scrubbed(row[name], scrub) != row[name] for name in names)]
-
-
-def _scrubbed(value: Any, scrub: Scrub) -> Any:
-    if isinstance(value, list):
-        return [_scrubbed(each, scrub) for each in value]
-    if isinstance(value, dict):
-        return {key: _scrubbed(each, scrub) if key in _TEXT_KEYS else each for key, each in value.items()}
-    return scrub(value) if isinstance(value, str) else value
+def _assess_again(actor: Actor, memory_ids: set[int]) -> None:
+    """Findings and flags have gone with the text, and the inbox is ranked by them."""
+    for memory in fleet.visible_memories(actor):
+        if memory.pk in memory_ids:
+            with suppress(WunderlandError):  # the proof names a memory that cannot be opened
+                agent = opening.open_memory(memory, actor)
+                with assessment.reassessing(agent.memory, agent.snapshot):
+                    pass

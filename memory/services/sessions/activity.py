@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import groupby
 
-from django.db.models import QuerySet
+from django.db.models import Count, Min, QuerySet
 from django.utils import timezone
 
 from memory.core.buffer.model import BufferResult
 from memory.core.text import printable
-from memory.models import Activity, Caller, Happening
+from memory.models import Activity, Caller, Happening, Version
 from memory.services.access import OpenAgent
 
 ENTRIES_PER_SESSION = 200
@@ -56,6 +56,18 @@ def log_departures(agent: OpenAgent, session: str, result: BufferResult) -> None
 def entries(agent: OpenAgent, session: str = "") -> QuerySet[Activity]:
     found = agent.record.activity.order_by("-pk")
     return found.filter(session=printable(session)) if session else found
+
+
+def complete_since(agent: OpenAgent) -> datetime | None:
+    """The time before which the log may have lost entries. None if it has all that ever were."""
+    cutoff = timezone.now() - KEPT_FOR
+    per_session = agent.record.activity.values("session").annotate(
+        count=Count("pk"), oldest=Min("created_at")
+    )
+    starts = list(per_session.filter(count__gte=ENTRIES_PER_SESSION).values_list("oldest", flat=True))
+    if Version.objects.filter(memory__agent=agent.record, created_at__lt=cutoff).exists():
+        starts.append(cutoff)
+    return max(starts, default=None)
 
 
 def sessions(agent: OpenAgent) -> list[SessionSummary]:

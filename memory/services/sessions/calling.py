@@ -18,7 +18,7 @@ from memory.core.tools.definition import Effect
 from memory.core.tools.seen import Seen
 from memory.core.tools.workspace import Result
 from memory.models import Activity, Caller, Happening, Role
-from memory.services import access, database
+from memory.services import access, database, purged_text
 from memory.services.access import OpenAgent
 from memory.services.agents import opening
 from memory.services.sessions import activity, lifetime
@@ -35,6 +35,7 @@ class _Call:
     space: LiveWorkspace
     name: str
     entry: Activity | None = None  # for the activity log
+    sent: object = None  # by the caller, which an error may quote
 
     def succeeded(self, result: Result) -> Result:
         text = f"{self.name}: {result['status']}" if "status" in result else self.name
@@ -45,6 +46,7 @@ class _Call:
 def call_tool(agent: OpenAgent, session: str, sent: object, group: table.Group = "all") -> Result:
     """Run one tool call. A refusal is raised, for `table.answer` to turn into an answer."""
     with _logged(agent, session, "A call") as call:
+        call.sent = sent
         tool, arguments = table.parse_call(sent, group)
         call.name = tool.name
         if tool.effect is not Effect.READS:
@@ -115,12 +117,22 @@ def _logged(agent: OpenAgent, session: str, name: str) -> Iterator[_Call]:
         with database.reporting_faults():
             yield call
     except WunderlandError as error:
-        call.entry = Activity(kind=Happening.ERROR, text=f"{call.name}: {shorten(str(error), 300)}")
+        call.entry = Activity(kind=Happening.ERROR, text=f"{call.name}: {_for_the_log(error, call.sent)}")
         raise
     finally:
         caller.last_seen_at = timezone.now().replace(microsecond=0)
         # Only what this call changed is saved, so that concurrent calls do not undo each other.
         _save(call, [field for field in _CALLER_FIELDS if getattr(caller, field) != before[field]])
+
+
+def _for_the_log(error: WunderlandError, sent: object) -> str:
+    """An error may quote only a part of a purged text, which no fingerprint would recognise."""
+    try:
+        if purged_text.is_in([str(error), sent]):
+            return f"{error.code}. The message is left out, since the call had purged text."
+    except OperationalError:
+        return error.code
+    return shorten(str(error), 300)
 
 
 def _caller(agent: OpenAgent, session: str) -> Caller:

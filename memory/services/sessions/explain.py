@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
 
-from django.db.models import TextChoices
+from django.db.models import QuerySet, TextChoices
 
 from memory.core.errors import InvalidInput
 from memory.core.merge.diff import diff
@@ -22,6 +22,8 @@ _MOST_OF_A_KIND = 10
 _VERSIONS_SEARCHED = 200
 _SESSIONS_SEARCHED = 50
 _MEMORIES_SEARCHED = 20
+_OPENING = "\"'`“”„‘’«»「『([*¿¡ "
+_CLOSING = "\"'`“”‘’«»」』)]*.,;:!?。、 "
 
 _Matcher = Callable[[str], bool]
 
@@ -32,6 +34,7 @@ class Fate(TextChoices):
     IGNORED = "ignored", "Left out"
     BELOW_CUT = "below_cut", "Below the cut"
     REMOVED = "removed", "Removed"
+    WAS_THERE = "was_there", "No longer there"
     HELD = "held", "Held for review"
     REJECTED = "rejected", "Rejected"
     IN_BUFFER = "in_buffer", "In the buffer"
@@ -46,7 +49,7 @@ class Trace:
     text: str
     agent: OpenAgent | None = None  # at the memory that this is about
     number: int = 0  # of the line
-    version: Version | None = None  # the version at which the line fell below the cut
+    version: Version | None = None  # the one at which the line fell below the cut, or went
     line: Line | None = None
     entry: Activity | None = None
     proposal: Proposal | None = None
@@ -57,26 +60,32 @@ class Trace:
 
 @dataclass(frozen=True)
 class Explanation:
-    answers: list[Trace]  # none at all means that it was never stored
+    answers: list[Trace]
     exact: bool  # false if nothing has the phrase itself, and these have its words
+    log_starts_at: datetime | None = None  # with no answer and no such limit, it was never stored
 
 
 def explain(agent: OpenAgent, phrase: str) -> Explanation:
     """What became of each thing that has the phrase, or failing that, all of its words."""
-    wanted = _plain(printable(phrase))
+    wanted = _bare(_plain(printable(phrase)))
     if not wanted:
         raise InvalidInput("Type a word or a phrase that the agent should know.")
     # Without its ending, "allergy" finds "allergic".
-    stems = [word[: max(4, len(word) - 2)] if word.isalpha() else word for word in wanted.split()]
+    stems = [word[: max(4, len(word) - 2)] if word.isalpha() else word for word in map(_bare, wanted.split())]
     memories = _at_likely_memories(agent, stems)
-    if answers := _answers(memories, lambda text: wanted in _plain(text)):
-        return Explanation(answers, exact=True)
+
+    def has_phrase(text: str) -> bool:
+        return wanted in _plain(text)
 
     def has_every_stem(text: str) -> bool:
         plain = _plain(text)
         return all(stem in plain for stem in stems)
 
-    return Explanation(_answers(memories, has_every_stem), exact=False)
+    for matches in (has_phrase, has_every_stem):
+        if answers := _answers(memories, matches) or _only_in_history(memories, stems, matches):
+            return Explanation(answers, exact=matches is has_phrase)
+    log_starts_at = activity.complete_since(agent) if agent.snapshot.runtime.documented else None
+    return Explanation([], exact=False, log_starts_at=log_starts_at)
 
 
 def _at_likely_memories(agent: OpenAgent, stems: list[str]) -> list[OpenAgent]:
@@ -85,10 +94,15 @@ def _at_likely_memories(agent: OpenAgent, stems: list[str]) -> list[OpenAgent]:
     if not others:
         return [agent]
     versions = Version.objects.filter(memory__in=others)
-    for stem in stems[:10]:
-        versions = versions.filter(text__folded__contains=stem)
+    versions = _with_stems(versions, stems)
     names = versions.order_by("memory__name").values_list("memory__name", flat=True).distinct()
     return [agent, *(opening.at_memory(agent, name) for name in names[:_MEMORIES_SEARCHED])]
+
+
+def _with_stems(versions: QuerySet[Version], stems: list[str]) -> QuerySet[Version]:
+    for stem in stems[:10]:
+        versions = versions.filter(text__folded__contains=stem.partition("'")[0])  # it may be curly there
+    return versions
 
 
 def _answers(memories: list[OpenAgent], matches: _Matcher) -> list[Trace]:
@@ -167,6 +181,19 @@ def _removed(agent: OpenAgent, matches: _Matcher) -> Iterator[Trace]:
     return (Trace(Fate.REMOVED, line.text, line=line) for line in found)
 
 
+def _only_in_history(memories: list[OpenAgent], stems: list[str], matches: _Matcher) -> list[Trace]:
+    """What is in no list of removed lines, such as a heading or a line's earlier wording."""
+    found = []
+    for agent in memories:
+        for version in _with_stems(history.versions(agent), stems)[:_VERSIONS_SEARCHED]:
+            text = writing.known_text(agent, version.text_id) or ""
+            if had := list(islice(filter(matches, split_lines(text)), _MOST_OF_A_KIND)):
+                went_in = history.versions(agent).filter(number=version.number + 1).first()
+                found += [Trace(Fate.WAS_THERE, line, agent, version=went_in) for line in had if went_in]
+                break
+    return found
+
+
 def _in_buffers(agent: OpenAgent, matches: _Matcher) -> Iterator[Trace]:
     for session in buffers.sessions(agent)[:_SESSIONS_SEARCHED]:
         for item in buffers.load(agent, session).buffer.items:
@@ -183,5 +210,10 @@ def _left_buffers(agent: OpenAgent, matches: _Matcher) -> Iterator[Trace]:
     )
 
 
+def _bare(text: str) -> str:
+    """Without the quotes around it and the stop after it. The signs in C#, .env and -5 stay."""
+    return text.lstrip(_OPENING).rstrip(_CLOSING) or text
+
+
 def _plain(text: str) -> str:
-    return " ".join(folded(text).split())
+    return " ".join(folded(text).replace("’", "'").split())

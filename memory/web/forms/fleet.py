@@ -81,7 +81,9 @@ class CorrectionForm(forms.Form):
 
 
 class AuditForm(forms.Form):
+    q = forms.CharField(required=False, label="Search")
     person = forms.CharField(required=False)
+    about = forms.CharField(required=False)
     agent = forms.CharField(required=False)
     action = forms.CharField(required=False)
     since = forms.DateField(required=False)

@@ -12,18 +12,35 @@ class LoginForm(forms.Form):
     password = forms.CharField(strip=False, max_length=1000)
 
 
-class InviteForm(forms.Form):
+class ScopeForm(forms.Form):
+    """Where a role applies. A page has to say. A program that sends no `scope` means all agents."""
+
+    scope = forms.CharField(required=False, label="Where")
+    agent = forms.CharField(required=False)
+    label = forms.CharField(required=False)
+
+    def clean(self) -> None:
+        values = self.cleaned_data
+        if "scope" not in self.data or not values.get("role") or self.errors:
+            return
+        everywhere = values["scope"] == "all"
+        named = bool(values["agent"] or values["label"])
+        if everywhere and named:
+            self.add_error("scope", "Choose all agents, or name an agent or a label, but not both.")
+        elif not everywhere and not named:
+            self.add_error("scope", "Choose all agents, or name an agent or a label.")
+
+
+class InviteForm(ScopeForm):
     username = forms.CharField(label="Name")
     role = forms.TypedChoiceField(
         choices=Role.choices, coerce=lambda value: Role(int(value)), empty_value=None, required=False
     )
 
 
-class GrantForm(forms.Form):
+class GrantForm(ScopeForm):
     holder = forms.CharField()
     role = forms.TypedChoiceField(choices=Role.choices, coerce=lambda value: Role(int(value)))
-    agent = forms.CharField(required=False)
-    label = forms.CharField(required=False)
 
     def clean_holder(self) -> User | Group:
         kind, _, name = self.cleaned_data["holder"].partition(":")

@@ -50,7 +50,7 @@ def log(request: Request, address: str) -> HttpResponse:
     session = request.GET.get("session", "")
     phrase = request.GET.get("q", "").strip()
     entries = Paginator(activity.entries(agent, session), PAGE_SIZE).get_page(request.GET.get("page"))
-    versions = history.with_texts(agent, {entry.version for entry in entries})
+    versions = history.as_of(agent, list(entries))
     context = {
         "agent": agent,
         "tab": "activity",
@@ -58,7 +58,7 @@ def log(request: Request, address: str) -> HttpResponse:
         "phrase": phrase,
         "explanation": explain.explain(agent, phrase) if phrase and not request.htmx else None,
         "page": entries,
-        "rows": [(entry, versions.get(entry.version)) for entry in entries],
+        "rows": list(zip(entries, versions, strict=True)),
     }
     return render(request, "agent/activity.html#log" if request.htmx else "agent/activity.html", context)
 

@@ -1,5 +1,7 @@
 """The people who can sign in, and one's own account."""
 
+from typing import Any
+
 from django.contrib import auth, messages
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
 from django.http import HttpResponse
@@ -10,13 +12,17 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
 
-from memory.models import Role
+from memory.core.messages import plural
+from memory.models import AgentRecord, Purpose, Role, User
 from memory.services import access
-from memory.services.accounts import access_tokens, people, roles
-from memory.services.agents import opening
+from memory.services.accounts import access_tokens, grants, people, roles, signin
+from memory.services.agents import agent_settings, fleet, opening
 from memory.services.operations import exposure
+from memory.web import once, spelling
 from memory.web.forms.people import GrantForm, GroupsForm, InviteForm, TokenForm
 from memory.web.http import Request, actor, cleaned
+
+_AGENTS_OFFERED = 200
 
 
 @never_cache
@@ -24,13 +30,19 @@ from memory.web.http import Request, actor, cleaned
 def listing(request: Request) -> HttpResponse:
     if request.method != "POST":
         return _render(request)
+    access.require_admin(actor(request))
     sent = cleaned(InviteForm(request.POST))
-    return _render(request, people.invite(actor(request), **sent), sent["username"])
+    agent, label = _scope(request, sent) if sent["role"] else (None, "")
+    token = people.invite(actor(request), sent["username"], sent["role"], agent=agent, label=label)
+    return _render(request, token, signin.link_for(token, Purpose.PASSWORD).user)
 
 
 @require_POST
 def set_groups(request: Request, user_id: int) -> HttpResponse:
-    roles.set_groups(actor(request), user_id, cleaned(GroupsForm(request.POST))["groups"])
+    known = [group.name for group in roles.groups(actor(request))]
+    names = cleaned(GroupsForm(request.POST))["groups"]
+    spelling.check(request, "group", names, known)
+    roles.set_groups(actor(request), user_id, names)
     return _done(request, "Saved the groups.")
 
 
@@ -38,8 +50,19 @@ def set_groups(request: Request, user_id: int) -> HttpResponse:
 def set_active(request: Request, user_id: int) -> HttpResponse:
     active = "active" in request.POST
     user = roles.set_active(actor(request), user_id, active)
+    if active:
+        return _done(request, f"{user} can sign in again.")
+    ended = f"The logins and personal tokens of {user} have ended."
+    if left := access_tokens.left_by_the_deactivated(actor(request)).filter(made_by=user).count():
+        messages.warning(request, f"{ended} Still working: {plural(left, 'agent token')} that they made.")
+        return redirect("people")
+    return _done(request, ended)
+
+
+@require_POST
+def revoke_left_tokens(request: Request, user_id: int) -> HttpResponse:
     return _done(
-        request, f"{user} can sign in again." if active else f"The logins and tokens of {user} have ended."
+        request, f"Revoked {plural(access_tokens.revoke_left_by(actor(request), user_id), 'token')}."
     )
 
 
@@ -47,14 +70,14 @@ def set_active(request: Request, user_id: int) -> HttpResponse:
 def grant(request: Request) -> HttpResponse:
     access.require_admin(actor(request))  # before the form, whose errors say who exists
     sent = cleaned(GrantForm(request.POST))
-    record = opening.open_agent(sent["agent"], actor(request)).record if sent["agent"] else None
-    roles.grant(actor(request), sent["holder"], sent["role"], agent=record, label=sent["label"])
-    return _done(request, "Gave the role.")
+    agent, label = _scope(request, sent)
+    given = grants.give(actor(request), sent["holder"], sent["role"], agent=agent, label=label)
+    return _done(request, f"Gave the role: {given}.")
 
 
 @require_POST
 def withdraw(request: Request, grant_id: int) -> HttpResponse:
-    roles.withdraw(actor(request), grant_id)
+    grants.withdraw(actor(request), grant_id)
     return _done(request, "Took the role away.")
 
 
@@ -82,7 +105,7 @@ def revoke_token(request: Request, token_id: int) -> HttpResponse:
 @require_POST
 def reset(request: Request, user_id: int) -> HttpResponse:
     token = people.reset_link(actor(request), user_id)
-    return _render(request, token, people.find(actor(request), user_id).username)
+    return _render(request, token, people.find(actor(request), user_id))
 
 
 @sensitive_post_parameters()
@@ -91,12 +114,19 @@ def account(request: Request) -> HttpResponse:
     kind = PasswordChangeForm if request.user.has_usable_password() else SetPasswordForm
     form = kind(request.user, request.POST or None)
     if not form.is_valid():
-        return render(
-            request, "people/account.html", {"form": form, "grants": access.grants_of(request.user)}
-        )
+        context = {"form": form, "grants": access.grants_of(request.user)}
+        return once.nothing_done(render(request, "people/account.html", context))
     auth.update_session_auth_hash(request, form.save())
     messages.success(request, "Your password is set. Your other logins have ended.")
     return redirect("account")
+
+
+def _scope(request: Request, sent: dict[str, Any]) -> tuple[AgentRecord | None, str]:
+    """The agent or the label that a `ScopeForm` names."""
+    if sent["label"]:
+        spelling.check(request, "label", [sent["label"]], agent_settings.labels_in_use(actor(request)))
+    record = opening.open_agent(sent["agent"], actor(request)).record if sent["agent"] else None
+    return record, sent["label"]
 
 
 def _done(request: Request, message: str) -> HttpResponse:
@@ -104,13 +134,17 @@ def _done(request: Request, message: str) -> HttpResponse:
     return redirect("people")
 
 
-def _render(request: Request, token: str = "", recipient: str = "") -> HttpResponse:
+def _render(request: Request, token: str = "", recipient: User | None = None) -> HttpResponse:
+    held = recipient and access.describe_roles(recipient)
     context = {
         "people": people.everyone(actor(request)),
         "link": token and request.build_absolute_uri(reverse("join", query={"token": token})),
-        "link_title": f"Send this link to {recipient}.",
+        "link_title": f"Send this link to {recipient}, who {f'is {held}' if held else 'has no role yet'}.",
         "local_only": not exposure.is_exposed(split_domain_port(request.get_host())[0].strip("[]")),
-        "grants": roles.grants(actor(request)),
+        "grants": grants.given(actor(request)),
+        "labels": agent_settings.labels_in_use(actor(request)),
+        "agents": fleet.listing(actor(request), order=fleet.Order.CHANGED)[:_AGENTS_OFFERED],
+        "left_tokens": access_tokens.left_by_the_deactivated(actor(request)).order_by("made_by", "pk"),
         "groups": roles.groups(actor(request)),
         "roles": list(Role),
         "link_terms": f"It works once, within {people.LINK_DAYS} days, and is not shown again.",

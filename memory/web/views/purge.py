@@ -10,6 +10,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from memory.core.errors import InvalidInput
 from memory.services import access
 from memory.services.oversight import purging
+from memory.web import once
 from memory.web.http import Request, actor, opened
 
 PAGE_SIZE = 50
@@ -22,15 +23,20 @@ def page(request: Request) -> HttpResponse:
     if request.method != "POST":
         return _render(request)
     if "finish" in request.POST:
-        return _ended(request, complete=purging.compact(actor(request)))
+        if purging.compact(actor(request)):
+            messages.success(request, "The database's files no longer have the text.")
+        else:
+            messages.warning(request, "Another program still has the database open. Try again when it ends.")
+        return redirect("purge")
     phrase = request.POST.get("phrase", "")
     try:
-        if "preview" in request.POST:
-            return _render(request, preview=purging.preview(actor(request), phrase))
+        # A purge cannot be undone, so a text that was edited in the preview is previewed again.
+        if "preview" in request.POST or request.POST.get("previewed", phrase) != phrase:
+            return once.nothing_done(_render(request, preview=purging.preview(actor(request), phrase)))
         done = purging.purge(actor(request), phrase)
     except InvalidInput as error:
         return _render(request, error.status, error=error, phrase=phrase)
-    return _ended(request, complete=done.compacted and not done.problems, found=bool(done.files or done.rows))
+    return _ended(request, purging.Outcome.of(done))
 
 
 @never_cache
@@ -48,10 +54,10 @@ def allow_again(request: Request, purge_id: int) -> HttpResponse:
     return redirect("purge")
 
 
-def _ended(request: Request, *, complete: bool, found: bool = True) -> HttpResponse:
-    if not complete:
-        messages.warning(request, "The purge is incomplete.")
-    elif not found:
+def _ended(request: Request, outcome: purging.Outcome) -> HttpResponse:
+    if not outcome.complete:
+        messages.warning(request, "The purge is incomplete. The list says what remains.")
+    elif not outcome.found:
         messages.warning(request, "Nothing had that text, so nothing changed. It is refused from now on.")
     else:
         messages.success(request, "Purged.")
@@ -59,5 +65,5 @@ def _ended(request: Request, *, complete: bool, found: bool = True) -> HttpRespo
 
 
 def _render(request: Request, status: int = 200, **context: object) -> HttpResponse:
-    context["purges"] = purging.past(actor(request))[:PAGE_SIZE]
+    context["outcomes"] = [purging.Outcome.of(each) for each in purging.past(actor(request))[:PAGE_SIZE]]
     return render(request, "oversight/purge.html", context, status=status)

@@ -10,9 +10,10 @@ from django_htmx.http import trigger_client_event
 from memory.core.findings.kinds import FindingKind
 from memory.core.messages import plural
 from memory.core.text import split_lines
-from memory.models import Policy
+from memory.models import Policy, Role
 from memory.services.agents import agent_settings, edits, history, opening
 from memory.services.review import comments, open_findings, proposals, rejections, signoff
+from memory.web import spelling
 from memory.web.forms.review import AgentSettingsForm, PinForm, SignOffForm
 from memory.web.http import Request, back, cleaned, confirm, opened
 
@@ -110,7 +111,8 @@ def forget_rejection(request: Request, address: str, rejection_id: int) -> HttpR
 def save_settings(request: Request, address: str) -> HttpResponse:
     agent = opened(request, address)
     sent = cleaned(AgentSettingsForm(request.POST))
-    agent_settings.set_policy(agent, sent["policy"])
-    agent_settings.set_owner_and_labels(agent, sent["owner"], sent["labels"])
+    agent.require(Role.ADMIN)
+    spelling.check(request, "label", sent["labels"], agent_settings.labels_in_use(agent.actor))
+    agent_settings.set_stewardship(agent, sent["policy"], sent["owner"], sent["labels"])
     messages.success(request, "Saved the policy, owner and labels.")
     return redirect("review", agent.address)

@@ -8,6 +8,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from memory.models import Role
 from memory.services.agents import fleet
 from memory.services.oversight import corrections, search
+from memory.web import once
 from memory.web.forms.fleet import CorrectionForm, SelectionForm
 from memory.web.http import Request, actor, cleaned
 
@@ -23,7 +24,6 @@ def page(request: Request) -> HttpResponse:
         "indexing": indexing,
         "phrase": phrase,
         "history": history,
-        "corrections": corrections.own(actor(request))[:5],
     }
     if phrase:
         found = search.versions_with(actor(request), phrase, history=history)
@@ -33,6 +33,9 @@ def page(request: Request) -> HttpResponse:
             "hits": [(version, search.lines_with(version, phrase)) for version in versions],
             "may_correct": fleet.visible(actor(request), Role.EDITOR).exists(),
         }
+    else:
+        past = Paginator(corrections.past(actor(request)), PAGE_SIZE)
+        context["corrections"] = past.get_page(request.GET.get("page"))
     return render(request, "oversight/search.html", context)
 
 
@@ -40,9 +43,8 @@ def page(request: Request) -> HttpResponse:
 def correct(request: Request) -> HttpResponse:
     sent = cleaned(CorrectionForm(request.POST))
     if "apply" not in request.POST:
-        return render(
-            request, "oversight/plan.html", {"planned": corrections.plan(actor(request), **sent), **sent}
-        )
+        planned = corrections.plan(actor(request), **sent)
+        return once.nothing_done(render(request, "oversight/plan.html", {"planned": planned, **sent}))
     made = corrections.apply(actor(request), **sent, seen=cleaned(SelectionForm(request.POST))["seen"])
     return redirect("correction", made.pk)
 

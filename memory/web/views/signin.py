@@ -12,6 +12,7 @@ from memory.models import Purpose, User
 from memory.services import database
 from memory.services.accounts import people, signin
 from memory.services.index import watcher
+from memory.web import kept, once
 from memory.web.forms.people import LoginForm
 from memory.web.http import Request, back, cleaned
 
@@ -21,6 +22,7 @@ from memory.web.http import Request, back, cleaned
 @sensitive_post_parameters()
 @require_http_methods(["GET", "POST"])
 def login(request: Request) -> HttpResponse:
+    form = kept.unsealed(request.POST.get("kept", ""))
     try:
         if request.method == "POST":
             given = cleaned(LoginForm(request.POST))
@@ -29,8 +31,18 @@ def login(request: Request) -> HttpResponse:
             _sign_in(request, signin.redeem(token))
     except WunderlandError as error:
         if not request.user.is_authenticated:
-            return render(request, "login.html", {"error": error}, status=429 if error.status == 429 else 403)
-    return back(request, "fleet") if request.user.is_authenticated else render(request, "login.html")
+            status = 429 if error.status == 429 else 403
+            return render(request, "login.html", {"error": error, "kept": form}, status=status)
+    if not request.user.is_authenticated:
+        return render(request, "login.html")
+    if form:
+        context = {
+            "title": "You are signed in again",
+            "message": "The form has not been sent yet.",
+            "kept": form,
+        }
+        return once.nothing_done(render(request, "error.html", context))
+    return once.nothing_done(back(request, "fleet"))  # a second click needs its own cookie
 
 
 @login_not_required
@@ -42,7 +54,7 @@ def join(request: Request) -> HttpResponse:
     token = request.GET.get("token", "")
     form = SetPasswordForm(signin.link_for(token, Purpose.PASSWORD).user, request.POST or None)
     if not form.is_valid():
-        return render(request, "people/join.html", {"form": form})
+        return once.nothing_done(render(request, "people/join.html", {"form": form}))
     _sign_in(request, people.set_password_by_link(token, form.cleaned_data["new_password1"]))
     messages.success(request, "Your password is set, and you are signed in.")
     return redirect("fleet")

@@ -38,3 +38,18 @@ def test_a_fact_is_corrected_across_agents_and_undone_as_one(web, root):
     web.post(page.redirect_chain[0][0])
     assert paths[0].read_text() == "- Office: Leeds\n- later\n"
     assert proposals.of_agent(open_agent("cyd")).get().status == "superseded"
+
+
+def test_past_corrections_say_what_each_did_and_when(web, root):
+    make_agent(root, text="".join(f"- <host{number}>\n" for number in range(6)))
+    for number in range(6):
+        memory = open_agent().memory
+        sent = {"phrase": f"<host{number}>", "replacement": f"server{number}" if number else "", "apply": ""}
+        latest = web.post("/corrections/", sent | {"seen": f"{memory.pk}:{memory.head.number}"}).url
+    web.post(latest)
+    rows = web.get("/search/").text.split("<li>")[1:]
+    assert len(rows) == 6
+    assert "Replaced “&lt;host5&gt;” with “server5”" in rows[0]
+    assert "Undone" in rows[0]
+    assert "Removed the lines with “&lt;host0&gt;”" in rows[5]
+    assert "in 1 memory file, <time" in rows[5]

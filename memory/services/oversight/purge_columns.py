@@ -1,0 +1,137 @@
+"""What a purge does with each column of text. A test fails for a column that is in none of these lists."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.apps import apps
+from django.contrib.auth.models import Group, Permission
+from django.contrib.contenttypes.models import ContentType
+from django.contrib.sessions.models import Session
+from django.db.models import CharField, JSONField, Model, TextField
+
+from memory import models
+
+Columns = dict[type[Model], tuple[str, ...]]
+
+# Text from a memory or a buffer, or from a person writing about them. A purge changes it.
+HOLDERS: Columns = {
+    models.Activity: ("text",),
+    models.Caller: ("seen",),
+    models.Comment: ("text",),
+    models.Correction: ("phrase", "replacement"),
+    models.CorrectionResult: ("error",),
+    models.Flag: ("stored_finding",),
+    models.Intent: ("content", "note", "reply", "reason", "rejected_lines", "accepted_lines"),
+    models.Line: ("text", "section"),
+    models.LiveBuffer: ("items", "evicted", "expired"),
+    models.MemoryRecord: ("stored_findings", "cut_label"),
+    models.Proposal: ("base", "content", "note", "reason", "stored_findings"),
+    models.Rejection: ("text", "reason"),
+    models.Submission: ("leads_to",),
+    models.SyncConflict: ("base", "mine", "theirs"),
+    models.Thread: ("line",),
+    models.Version: ("note",),
+}
+TEXT_KEYS = ("content", "tags", "message", "copies", "text", "made_from")  # within their JSON
+
+# Unkeyed digests of such text, against which a guess could be checked. A purge replaces them.
+DIGESTS: Columns = {
+    models.Activity: ("version",),
+    models.Caller: ("seen",),
+    models.Dismissal: ("key",),
+    models.Flag: ("stored_finding",),
+    models.MemoryRecord: ("stored_findings", "signed_off_findings"),
+    models.Proposal: ("stored_findings",),
+    models.Rejection: ("key",),
+}
+
+# Rows that others find by their digest. A purge replaces them by steps of their own.
+REKEYED: Columns = {models.Text: ("version", "content", "folded"), models.Line: ("key",)}
+
+# Names, paths and what is made of them. Changing one would break what it names, so a purge only reports it.
+NAMES: Columns = {
+    Group: ("name",),
+    models.Activity: ("session",),
+    models.AgentRecord: (
+        *("root", "folder", "agent_id", "name", "description", "search_text"),
+        *("machine", "path", "memory_names", "problem"),
+    ),
+    models.AuditEntry: ("person", "agent", "detail", "about", "through"),
+    models.Caller: ("session", "label"),
+    models.Comment: ("author",),
+    models.Dismissal: ("author",),
+    models.Intent: ("author", "reviewer"),
+    models.Label: ("name",),
+    models.Link: ("local_id",),
+    models.LiveBuffer: ("session",),
+    models.LoginAttempt: ("address",),
+    models.Machine: ("name",),
+    models.MemoryRecord: ("name", "problem"),
+    models.Notification: ("payload",),
+    models.Proposal: ("author", "session", "decided_by"),
+    models.Rejection: ("author",),
+    models.Thread: ("resolved_by", "last_author"),
+    models.Token: ("name",),
+    models.User: ("username", "first_name", "last_name", "email"),
+    models.Version: ("author",),
+}
+
+# Numbers, our own words, and hashes that are keyed or of no memory. A field with choices counts too.
+# They are not searched, or purging a word such as "critical" could never be complete.
+NO_TEXT: Columns = {
+    ContentType: ("app_label", "model"),
+    Permission: ("name", "codename"),
+    Session: ("session_key", "session_data"),
+    models.Activity: ("dropped",),
+    models.AgentRecord: ("runtime",),
+    models.Caller: ("key",),
+    models.Link: ("arrived",),
+    models.LoginAttempt: ("name",),
+    models.MemoryRecord: (
+        "line_ends",
+        "files_digest",
+        "stored_gauge",
+        "cut_ranges",
+        "reach",
+        "waiting_kinds",
+    ),
+    models.Proposal: ("caller",),
+    models.Purge: ("author", "fingerprint", "problems", "awaited"),
+    models.SignInLink: ("token_hash",),
+    models.Submission: ("key",),
+    models.Token: ("token_hash", "ending"),
+    models.User: ("password",),
+}
+_NO_TEXT_KEYS = ("kind", "buffer_type", "priority", "activation", "event", "kinds")  # within JSON
+
+
+def searched() -> Columns:
+    """Taken from the models and not from the lists, so that the proof also reads a forgotten column."""
+    columns = {
+        model: tuple(
+            field.name
+            for field in model._meta.get_fields()
+            if isinstance(field, CharField | TextField | JSONField)
+            and not field.choices
+            and field.name not in NO_TEXT.get(model, ())
+        )
+        for model in apps.get_models()
+    }
+    return {model: names for model, names in columns.items() if names}
+
+
+def strings_in(value: Any) -> Iterator[str]:
+    """The texts in one column of one row."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | tuple):
+        for each in value:
+            yield from strings_in(each)
+    elif isinstance(value, dict):
+        yield from strings_in([each for key, each in value.items() if key not in _NO_TEXT_KEYS])
+
+
+def rows_of(model: type[Model], names: tuple[str, ...]) -> Iterator[tuple[Any, dict[str, Any]]]:
+    """Each row's primary key, and its values in these columns."""
+    for pk, *values in model._default_manager.values_list("pk", *names).iterator(100):
+        yield pk, dict(zip(names, values, strict=True))

@@ -1,0 +1,91 @@
+"""The digests that were made from a purged text. With one of them, a guess at the text could be checked."""
+
+import secrets
+from collections.abc import Callable
+from typing import Any
+
+from memory.core.findings import checks
+from memory.core.findings.kinds import Finding, FindingKind
+from memory.core.markdown.gist import gist, gist_key, statement
+from memory.core.markdown.layout import ENTRIES, SEPARATOR, Layout
+from memory.core.markdown.outline import outline
+from memory.core.prompt.counter import counter_for
+from memory.core.text import version_of
+
+Scrub = Callable[[str], str]
+
+
+class Digests:
+    """Collects them from the texts as they were, each with the digest that takes its place."""
+
+    def __init__(self, phrase: str, scrub: Scrub) -> None:
+        self._scrub = scrub
+        self._lines: set[str] = set()
+        self._texts: set[str] = set()
+        self.successors: dict[str, str | None] = {}  # None if what it stood for went with the text
+        self.facts: set[tuple[str, str]] = set()  # a line's old and new key
+        for kind in FindingKind:
+            self.successors[_key(kind, phrase)] = None
+
+    def add_text(self, before: str) -> None:
+        after = self._scrub(before)
+        if after == before or version_of(before) in self._texts:
+            return
+        self._texts.add(version_of(before))
+        self._add_findings(before, after)
+        self._add_digest(version_of(before), version_of(after))
+        old_keys, new_keys = outline(before).fact_keys, outline(after).fact_keys
+        for index, key in old_keys.items():
+            if new_keys.get(index) != key:
+                self._add_digest(key, new_keys.get(index))
+                self.facts.add((key, new_keys.get(index, "")))
+        for old, new in zip(before.split("\n"), after.split("\n"), strict=True):
+            if old != new and old not in self._lines:
+                self._lines.add(old)
+                self._add_digest(gist_key(old), gist_key(new))
+                for subject in (statement, gist):
+                    self._add_subject(subject(old), subject(new))
+
+    def add_change(self, before: str, after: str) -> None:
+        """The findings about a change are known by both of its texts."""
+        scrubbed = self._scrub(before) + self._scrub(after)
+        self._add_subject(version_of(before + after), version_of(scrubbed))
+
+    def add_key(self, key: str) -> None:
+        """A finding's key that may be made from the text, though we cannot tell how."""
+        self.successors.setdefault(key, version_of(secrets.token_hex()))
+
+    def replaced(self, value: Any) -> Any:
+        """`value` with new digests. What has no successor becomes None, or leaves its list."""
+        if isinstance(value, str):
+            return self.successors.get(value, value)
+        if isinstance(value, list):
+            return [new for each in value if (new := self.replaced(each)) is not None or each is None]
+        if isinstance(value, dict):
+            changed = {name: self.replaced(each) for name, each in value.items()}
+            return None if "key" in changed and changed["key"] is None else changed
+        return value
+
+    def _add_findings(self, before: str, after: str) -> None:
+        counter = counter_for()
+        for layout in (Layout(), ENTRIES) if SEPARATOR in before else (Layout(),):
+            standing = checks.in_wording(after, counter, layout)
+            keys = {finding.key for finding in standing}
+            in_its_place = {(finding.kind, finding.line): finding.key for finding in standing}
+            for finding in checks.in_wording(before, counter, layout):
+                if finding.key not in keys:
+                    self.successors[finding.key] = in_its_place.get((finding.kind, finding.line))
+
+    def _add_digest(self, old: str, new: str | None) -> None:
+        if old != new:
+            self.successors.setdefault(old, new)
+            self._add_subject(old, new)
+
+    def _add_subject(self, old: str, new: str | None) -> None:
+        if old and old != new:
+            for kind in FindingKind:
+                self.successors.setdefault(_key(kind, old), None if new is None else _key(kind, new))
+
+
+def _key(kind: FindingKind, subject: str) -> str:
+    return Finding.about(kind, None, subject, "").key

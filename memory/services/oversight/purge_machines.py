@@ -1,0 +1,49 @@
+"""Machines that may still have a purged text in their own files. A purge is not complete until they sync."""
+
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
+
+from memory.models import Link, Purge, Version
+
+
+@dataclass(frozen=True)
+class Awaited:
+    """One machine's copy of one memory."""
+
+    machine: str
+    link: int
+    memory: str
+    last_with_text: int  # the id of the last version that had it
+
+
+def awaited(texts: Collection[str]) -> list[dict[str, object]]:
+    """The copies of memories that have ever had one of these texts, less those that are past it already."""
+    copies = []
+    for link in Link.objects.select_related("machine"):
+        versions = Version.objects.filter(memory__agent=link.agent_id).order_by("pk")
+        rows = versions.values_list("pk", "memory__name", "text")
+        last = {name: pk for pk, name, text in rows if text in texts}
+        copies += [Awaited(link.machine.name, link.pk, name, pk) for name, pk in last.items()]
+    return [asdict(copy) for copy in _behind(copies)]
+
+
+def still_behind(purge: Purge) -> list[str]:
+    """The names of the machines that have not received the purge yet."""
+    return sorted({copy.machine for copy in _behind([Awaited(**stored) for stored in purge.awaited])})
+
+
+def _behind(copies: list[Awaited]) -> list[Awaited]:
+    """A machine whose link has gone can never say that it has the purge, so it stays behind."""
+    if not copies:
+        return []
+    arrived = dict(Link.objects.filter(pk__in={copy.link for copy in copies}).values_list("pk", "arrived"))
+    return [
+        copy
+        for copy in copies
+        if _version_id((arrived.get(copy.link) or {}).get(copy.memory, "")) <= copy.last_with_text
+    ]
+
+
+def _version_id(mark: str) -> int:
+    number = mark.partition("-")[0]
+    return int(number) if number.isdecimal() and len(number) < 19 else 0

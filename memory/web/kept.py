@@ -1,0 +1,105 @@
+"""What was typed into a form that could not be carried out, so that a page can offer it again."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+
+from django.core import signing
+from django.core.exceptions import SuspiciousOperation
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+
+CSRF_FIELD = "csrfmiddlewaretoken"
+ID_FIELD = "form_id"
+PAGE_FIELD = "form_page"
+
+_SALT = "kept form"
+_HOURS_VALID = 24
+_LONGEST_IN_ONE_ROW = 200
+# A request does not say which of its fields were hidden. These values are what pages put into such fields.
+_NOT_TYPED = re.compile(r"[0-9a-f-]{32,}|(?:\d+:\d+ ?)+|on|")
+_HIDDEN = ("next", "as_typed")
+_OURS = (CSRF_FIELD, ID_FIELD, PAGE_FIELD)
+
+
+@dataclass(frozen=True)
+class KeptField:
+    name: str
+    value: str
+    typed: bool
+
+    @property
+    def label(self) -> str:
+        return self.name.replace("_", " ").capitalize()
+
+    @property
+    def is_long(self) -> bool:
+        return "\n" in self.value or "\r" in self.value or len(self.value) > _LONGEST_IN_ONE_ROW
+
+
+@dataclass(frozen=True)
+class KeptForm:
+    action: str
+    page: str  # where it was filled in
+    fields: list[KeptField]
+    uploads: list[str]  # a page cannot fill in a file again
+
+    @property
+    def has_typed_fields(self) -> bool:
+        return any(field.typed for field in self.fields)
+
+    @property
+    def sealed(self) -> str:
+        """For the sign-in form to carry. It is signed, so that no other site can make one."""
+        return signing.dumps(asdict(self), salt=_SALT, compress=True)
+
+
+def of(request: HttpRequest, more: Mapping[str, str] | None = None) -> KeptForm | None:
+    """None unless one of our own pages sent it: another site's form must not get a button here."""
+    try:
+        if request.method != "POST" or not _is_same_origin(request):
+            return None
+        sent = request.POST
+    except SuspiciousOperation:  # the error being reported is that the request cannot be read
+        return None
+    if any("password" in name for name in sent):
+        return None
+    fields = [
+        KeptField(
+            name, value, typed=len(values) == 1 and name not in _HIDDEN and not _NOT_TYPED.fullmatch(value)
+        )
+        for name, values in sent.lists()
+        for value in values
+        if name not in _OURS
+    ]
+    fields += [KeptField(name, value, typed=False) for name, value in (more or {}).items()]
+    return KeptForm(request.get_full_path(), page_of(request), fields, list(request.FILES))
+
+
+def unsealed(sealed: str) -> KeptForm | None:
+    try:
+        stored = signing.loads(sealed, salt=_SALT, max_age=_HOURS_VALID * 3600)
+    except signing.BadSignature:
+        return None
+    return KeptForm(**stored | {"fields": [KeptField(**field) for field in stored["fields"]]})
+
+
+def is_from_a_page(request: HttpRequest) -> bool:
+    """Whether a browser sent it. A program's post has no id."""
+    return not request.path_info.startswith("/api/") and bool(request.POST.get(ID_FIELD))
+
+
+def page_of(request: HttpRequest) -> str:
+    """The page on which a form was filled in. The address that it posts to may have no page."""
+    page = request.POST.get(PAGE_FIELD, "")
+    is_ours = page.startswith("/") and page.isprintable() and url_has_allowed_host_and_scheme(page, None)
+    return page if is_ours else reverse("fleet")
+
+
+def _is_same_origin(request: HttpRequest) -> bool:
+    """A browser sends one of these headers with every post. Without both, the sender is a program."""
+    if site := request.headers.get("Sec-Fetch-Site"):
+        return site == "same-origin"
+    origin = request.headers.get("Origin")
+    return origin is None or origin.partition("://")[2] == request.get_host()
