@@ -289,3 +289,14 @@ def test_the_notifications_that_waited_are_sent(opened):
         "author": "unknown",
         "kinds": ["outside_edit"],
     }
+
+
+def test_the_old_audit_log_says_whose_access_changed_and_who_made_each_token(opened):
+    owner = opened.signed_in("owner")
+    about = " ".join(owner.rows("/audit/?about=Example-Viewer"))
+    assert "example-viewer is viewer of label example-label" in about
+    assert "Labels: example-label" in about
+    assert "example-reviewer" not in about
+    tokens = owner.rows("/tokens/")
+    assert len(tokens) > 2
+    assert [row for row in tokens if "Not known" in row] == []

@@ -46,7 +46,10 @@ def test_an_invitation_gives_only_the_scope_that_was_chosen_and_says_which(web, 
     form = Forms(page).posting_to("/people/")
     assert "who has no role yet" in web.post("/people/", form | {"username": "ann", "role": ""}).text
     reviewer = form | {"username": "ben", "role": Role.REVIEWER}
-    assert "Choose all agents" in web.post("/people/", reviewer).text
+    refused = web.post("/people/", reviewer)
+    assert "Choose all agents" in refused.text
+    assert Forms(refused).posting_to("/people/")["username"] == "ben"
+    assert "selected>reviewer" in refused.text
     assert web.post("/people/", reviewer | {"agent": "nobody"}).status_code == 404
     assert not User.objects.filter(username="ben").exists()
     assert "who is reviewer of ada" in web.post("/people/", reviewer | {"agent": "ada"}).text

@@ -10,7 +10,7 @@ import pytest
 from django.apps import apps
 from django.contrib.sessions.models import Session
 from django.core.cache import cache
-from django.db import connection, transaction
+from django.db import OperationalError, connection, transaction
 from django.test import Client
 
 from memory.core.markdown.template import DEFAULT_TEMPLATE
@@ -334,3 +334,17 @@ def test_an_agent_that_starts_with_purged_text_leaves_no_folder(web, root):
     assert refused.status_code == 400
     assert Purge.objects.count() == 1
     assert not (root / "cyd").exists()
+
+
+def test_a_comment_is_kept_when_the_database_refuses(web, root, monkeypatch):
+    def busy(*arguments, **options):
+        raise OperationalError("database is locked")
+
+    make_agent(root)
+    typed = comment_form(web)
+    with monkeypatch.context() as patch:
+        patch.setattr(comments, "start", busy)
+        refused = web.post("/agents/ada/threads/", typed)
+    assert refused.status_code == 503
+    web.post("/agents/ada/threads/", Forms(refused).posting_to("/agents/ada/threads/"))
+    assert Comment.objects.get().text.endswith("I doubt it.")

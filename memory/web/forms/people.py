@@ -12,7 +12,7 @@ class LoginForm(forms.Form):
     password = forms.CharField(strip=False, max_length=1000)
 
 
-class ScopeForm(forms.Form):
+class ReachForm(forms.Form):
     """Where a role applies. A page has to say. A program that sends no `scope` means all agents."""
 
     scope = forms.CharField(required=False, label="Where")
@@ -31,14 +31,14 @@ class ScopeForm(forms.Form):
             self.add_error("scope", "Choose all agents, or name an agent or a label.")
 
 
-class InviteForm(ScopeForm):
+class InviteForm(ReachForm):
     username = forms.CharField(label="Name")
     role = forms.TypedChoiceField(
         choices=Role.choices, coerce=lambda value: Role(int(value)), empty_value=None, required=False
     )
 
 
-class GrantForm(ScopeForm):
+class GrantForm(ReachForm):
     holder = forms.CharField()
     role = forms.TypedChoiceField(choices=Role.choices, coerce=lambda value: Role(int(value)))
 

@@ -12,6 +12,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
 
+from memory.core.errors import WunderlandError
 from memory.core.messages import plural
 from memory.models import AgentRecord, Purpose, Role, User
 from memory.services import access
@@ -29,12 +30,15 @@ _AGENTS_OFFERED = 200
 @require_http_methods(["GET", "HEAD", "POST"])
 def listing(request: Request) -> HttpResponse:
     if request.method != "POST":
-        return _render(request)
+        return render(request, "people/list.html", _context(request))
     access.require_admin(actor(request))
-    sent = cleaned(InviteForm(request.POST))
-    agent, label = _scope(request, sent) if sent["role"] else (None, "")
-    token = people.invite(actor(request), sent["username"], sent["role"], agent=agent, label=label)
-    return _render(request, token, signin.link_for(token, Purpose.PASSWORD).user)
+    try:
+        sent = cleaned(InviteForm(request.POST))
+        agent, label = _scope(request, sent) if sent["role"] else (None, "")
+        token = people.invite(actor(request), sent["username"], sent["role"], agent=agent, label=label)
+    except WunderlandError as error:
+        return _refused(request, "invitation", error)
+    return _with_link(request, token, signin.link_for(token, Purpose.PASSWORD).user)
 
 
 @require_POST
@@ -69,9 +73,12 @@ def revoke_left_tokens(request: Request, user_id: int) -> HttpResponse:
 @require_POST
 def grant(request: Request) -> HttpResponse:
     access.require_admin(actor(request))  # before the form, whose errors say who exists
-    sent = cleaned(GrantForm(request.POST))
-    agent, label = _scope(request, sent)
-    given = grants.give(actor(request), sent["holder"], sent["role"], agent=agent, label=label)
+    try:
+        sent = cleaned(GrantForm(request.POST))
+        agent, label = _scope(request, sent)
+        given = grants.give(actor(request), sent["holder"], sent["role"], agent=agent, label=label)
+    except WunderlandError as error:
+        return _refused(request, "granting", error)
     return _done(request, f"Gave the role: {given}.")
 
 
@@ -105,7 +112,7 @@ def revoke_token(request: Request, token_id: int) -> HttpResponse:
 @require_POST
 def reset(request: Request, user_id: int) -> HttpResponse:
     token = people.reset_link(actor(request), user_id)
-    return _render(request, token, people.find(actor(request), user_id))
+    return _with_link(request, token, people.find(actor(request), user_id))
 
 
 @sensitive_post_parameters()
@@ -122,7 +129,7 @@ def account(request: Request) -> HttpResponse:
 
 
 def _scope(request: Request, sent: dict[str, Any]) -> tuple[AgentRecord | None, str]:
-    """The agent or the label that a `ScopeForm` names."""
+    """The agent or the label that a `ReachForm` names."""
     if sent["label"]:
         spelling.check(request, "label", [sent["label"]], agent_settings.labels_in_use(actor(request)))
     record = opening.open_agent(sent["agent"], actor(request)).record if sent["agent"] else None
@@ -134,19 +141,30 @@ def _done(request: Request, message: str) -> HttpResponse:
     return redirect("people")
 
 
-def _render(request: Request, token: str = "", recipient: User | None = None) -> HttpResponse:
-    held = recipient and access.describe_roles(recipient)
+def _refused(request: Request, form: str, error: WunderlandError) -> HttpResponse:
+    """The page again, with that form as it was filled in. Its choices would be lost on the error page."""
+    context = {form: {"sent": request.POST, "error": error}}
+    return render(request, "people/list.html", _context(request) | context, status=error.status)
+
+
+def _with_link(request: Request, token: str, recipient: User) -> HttpResponse:
+    held = access.describe_roles(recipient)
     context = {
-        "people": people.everyone(actor(request)),
-        "link": token and request.build_absolute_uri(reverse("join", query={"token": token})),
+        "link": request.build_absolute_uri(reverse("join", query={"token": token})),
         "link_title": f"Send this link to {recipient}, who {f'is {held}' if held else 'has no role yet'}.",
+        "link_terms": f"It works once, within {people.LINK_DAYS} days, and is not shown again.",
         "local_only": not exposure.is_exposed(split_domain_port(request.get_host())[0].strip("[]")),
+    }
+    return render(request, "people/list.html", _context(request) | context)
+
+
+def _context(request: Request) -> dict[str, object]:
+    return {
+        "people": people.everyone(actor(request)),
         "grants": grants.given(actor(request)),
         "labels": agent_settings.labels_in_use(actor(request)),
         "agents": fleet.listing(actor(request), order=fleet.Order.CHANGED)[:_AGENTS_OFFERED],
         "left_tokens": access_tokens.left_by_the_deactivated(actor(request)).order_by("made_by", "pk"),
         "groups": roles.groups(actor(request)),
         "roles": list(Role),
-        "link_terms": f"It works once, within {people.LINK_DAYS} days, and is not shown again.",
     }
-    return render(request, "people/list.html", context)

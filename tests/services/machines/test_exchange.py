@@ -183,3 +183,20 @@ def test_a_machines_name_is_safe_and_stays_its_owners(laptop):
 def test_no_setting_is_saved_to_a_config_that_is_elsewhere(laptop):
     with pytest.raises(InvalidInput, match="stays on laptop"):
         agent_settings.set_budget(synced(), 9000)
+
+
+@pytest.mark.parametrize("removed_before", [False, True], ids=["in the file", "only in the history"])
+def test_a_purge_names_a_machine_until_it_has_received_it(web, laptop, removed_before):
+    def purge():
+        return web.post("/purge/", {"phrase": "Elm Street"}, follow=True).text
+
+    laptop.offer("- Lives in Elm Street\n")
+    laptop.post("arrived", marks={"": laptop.mark})
+    if removed_before:
+        writing.save(synced(), "- Lives elsewhere\n")
+    assert "<strong>laptop</strong> has not received it" in purge()
+    assert purge().count("has not received it") == 2
+    assert "Elm" not in laptop.offer("- Lives in Elm Street\n")["content"]
+    assert "has not received it" in web.get("/purge/").text
+    laptop.post("arrived", marks={"": laptop.mark})
+    assert [outcome.machines for outcome in web.get("/purge/").context["outcomes"]] == [[], []]
