@@ -8,6 +8,7 @@ import json
 import logging
 from collections.abc import Callable
 from typing import Any, TypeVar
+from urllib.parse import urlsplit, urlunsplit
 
 from django.contrib import messages
 from django.core.cache import cache
@@ -65,7 +66,7 @@ class OnceOnly(MiddlewareMixin):
             try:
                 if done:
                     cache.set(key, response, REPLAY_SECONDS)
-                    submissions.finish(key, response.get("Location") or kept.page_of(request))
+                    submissions.finish(key, _result_page(request, response))
                 else:
                     submissions.release(key)
             except OperationalError as error:  # the claim stays, so nothing can be done twice
@@ -78,6 +79,12 @@ def _key(request: HttpRequest) -> str:
     uploads = [(name, each.name, each.size) for name, files in request.FILES.lists() for each in files]
     sent = json.dumps([request.user.pk, request.get_full_path(), fields, uploads])
     return salted_hmac("submission", sent, algorithm="sha256").hexdigest()
+
+
+def _result_page(request: HttpRequest, response: HttpResponse) -> str:
+    """Without its query, which may have words that were searched for."""
+    address = urlsplit(response.get("Location") or kept.page_of(request))
+    return urlunsplit(("", "", address.path or request.path, "", address.fragment))
 
 
 def _sent_before(request: HttpRequest, leads_to: str) -> HttpResponse:
