@@ -25,6 +25,7 @@ from memory.models.review import (
     Proposal,
     ProposalStatus,
     Rejection,
+    Revision,
     Thread,
 )
 
@@ -60,6 +61,7 @@ __all__ = [
     "Purpose",
     "Receipt",
     "Rejection",
+    "Revision",
     "Role",
     "SignInLink",
     "Source",

@@ -13,6 +13,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 CSRF_FIELD = "csrfmiddlewaretoken"
 ID_FIELD = "form_id"
 PAGE_FIELD = "form_page"
+OWN_FIELDS = (CSRF_FIELD, ID_FIELD, PAGE_FIELD)  # what `{% csrf_token %}` adds
 
 _SALT = "kept form"
 _HOURS_VALID = 24
@@ -20,7 +21,6 @@ _LONGEST_IN_ONE_ROW = 200
 # A request does not say which of its fields were hidden. These values are what pages put into such fields.
 _NOT_TYPED = re.compile(r"[0-9a-f-]{32,}|(?:\d+:\d+ ?)+|on|")
 _HIDDEN = ("next", "as_typed")
-_OURS = (CSRF_FIELD, ID_FIELD, PAGE_FIELD)
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def of(request: HttpRequest, more: Mapping[str, str] | None = None) -> KeptForm 
         )
         for name, values in sent.lists()
         for value in values
-        if name not in _OURS
+        if name not in OWN_FIELDS
     ]
     fields += [KeptField(name, value, typed=False) for name, value in (more or {}).items()]
     return KeptForm(request.get_full_path(), page_of(request), fields, list(request.FILES))

@@ -4,11 +4,12 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from memory.core.errors import InvalidInput
-from memory.management.base import WunderlandCommand, add_json
+from memory.management.base import WunderlandCommand
 from memory.models import Token
 from memory.services.accounts import access_tokens
 from memory.services.agents import opening
 from memory.services.machines import registry
+from memory.shell.arguments import add_json
 
 
 class Command(WunderlandCommand):

@@ -4,10 +4,11 @@ import secrets
 from collections.abc import Callable
 from typing import Any
 
-from memory.core.findings import checks
+from memory.core.findings import changes, checks
 from memory.core.findings.kinds import Finding, FindingKind
-from memory.core.markdown.gist import gist, gist_key, statement
+from memory.core.markdown.gist import gist, statement
 from memory.core.markdown.layout import ENTRIES, SEPARATOR, Layout
+from memory.core.markdown.meaning import meaning, meanings
 from memory.core.markdown.outline import outline
 from memory.core.prompt.counter import counter_for
 from memory.core.text import version_of
@@ -42,14 +43,16 @@ class Digests:
         for old, new in zip(before.split("\n"), after.split("\n"), strict=True):
             if old != new and old not in self._lines:
                 self._lines.add(old)
-                self._add_digest(gist_key(old), gist_key(new))
-                for subject in (statement, gist):
-                    self._add_subject(subject(old), subject(new))
+                self._add_line(old, new)
 
     def add_change(self, before: str, after: str) -> None:
         """The findings about a change are known by both of its texts."""
-        scrubbed = self._scrub(before) + self._scrub(after)
-        self._add_subject(version_of(before + after), version_of(scrubbed))
+        new_before, new_after = self._scrub(before), self._scrub(after)
+        self._add_subject(version_of(before + after), version_of(new_before + new_after))  # in release 0.1.0
+        standing = [finding.key for finding in changes.mass_deletion(new_before, new_after)]
+        for finding in changes.mass_deletion(before, after):
+            if finding.key not in standing:
+                self.successors[finding.key] = standing[0] if standing else None
 
     def add_key(self, key: str) -> None:
         """A finding's key that may be made from the text, though we cannot tell how."""
@@ -65,6 +68,17 @@ class Digests:
             changed = {name: self.replaced(each) for name, each in value.items()}
             return None if "key" in changed and changed["key"] is None else changed
         return value
+
+    def _add_line(self, old: str, new: str) -> None:
+        for form in (statement, gist, meaning):
+            self._add_form(form(old), form(new))
+        for other in meanings(old) - meanings(new):
+            self._add_form(other, meaning(new))
+
+    def _add_form(self, old: str, new: str) -> None:
+        if old:
+            self._add_subject(old, new)
+            self._add_digest(version_of(old), version_of(new))
 
     def _add_findings(self, before: str, after: str) -> None:
         counter = counter_for()

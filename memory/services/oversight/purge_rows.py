@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 from django.db import IntegrityError, transaction
@@ -13,11 +14,13 @@ from memory.core.findings.kinds import Finding, FindingKind, risk_of
 from memory.core.text import PURGED, folded, version_of
 from memory.models import Text, Version
 from memory.services import purged_text
-from memory.services.index import assessment, lines
+from memory.services.index import flags, lines
 from memory.services.oversight.purge_columns import DIGESTS, HOLDERS, TEXT_KEYS, rows_of, strings_in
 from memory.services.oversight.purge_digests import Digests, Scrub
 
 SHORTEST = 6
+
+_REMOVALS = (FindingKind.MASS_DELETION, FindingKind.PERSONS_LINE_REMOVED, FindingKind.REJECTED_BEFORE)
 
 
 def count(scrub: Scrub) -> int:
@@ -48,15 +51,7 @@ def digests_of(phrase: str, scrub: Scrub) -> Digests:
         if scrub(proposal.base) != proposal.base or scrub(proposal.content) != proposal.content:
             digests.add_change(proposal.base, proposal.content)
             _add_removals(digests, proposal.findings)
-    for flag in models.Flag.objects.select_related("version").iterator(100):
-        version = flag.version
-        pair = Version.objects.filter(
-            memory=version.memory_id, number__in=(version.number - 1, version.number)
-        )
-        if tainted.intersection(pair.values_list("text", flat=True)):
-            *before, after = pair.order_by("number").values_list("text__content", flat=True)
-            digests.add_change("".join(before), after)
-            _add_removals(digests, [flag.finding])
+    _add_changes(digests, tainted)
     return digests
 
 
@@ -78,10 +73,23 @@ def scrub_all(phrase: str, scrub: Scrub, digests: Digests, began: datetime) -> i
     return changed
 
 
+def _add_changes(digests: Digests, tainted: set[str]) -> None:
+    """Only a flag or a dismissal keeps the key of a finding about a change."""
+    judged = {*models.Flag.objects.values_list("memory"), *models.Dismissal.objects.values_list("memory")}
+    for (memory,) in judged:
+        keys = list(Version.objects.filter(memory=memory).order_by("number").values_list("text", flat=True))
+        if tainted.isdisjoint(keys):
+            continue
+        for pair in set(pairwise(keys)):
+            if not tainted.isdisjoint(pair):
+                digests.add_change(*(Text.objects.get(pk=key).content for key in pair))
+        _add_removals(digests, [flag.finding for flag in models.Flag.objects.filter(memory=memory)])
+
+
 def _add_removals(digests: Digests, findings: list[Finding]) -> None:
-    """Such a key is made from the keys of whichever lines a person had written at the time."""
+    """Such a key is made from several lines together, and we no longer know from which."""
     for finding in findings:
-        if finding.kind is FindingKind.PERSONS_LINE_REMOVED:
+        if finding.kind in _REMOVALS and finding.line is None:
             digests.add_key(finding.key)
 
 
@@ -94,9 +102,7 @@ def _scrub_history(scrub: Scrub) -> int:
             pk=version_of(content), defaults={"content": content, "folded": folded(content)}
         )
         for flag in models.Flag.objects.filter(version__text=old):
-            if flag.finding.message == assessment.PURGED_TEXT_IS_BACK and not purged_text.purged_line(
-                content
-            ):
+            if flag.finding.message == flags.PURGED_TEXT_IS_BACK and not purged_text.purged_line(content):
                 flag.delete()
         Version.objects.filter(text_id=old).update(text=new)
         Text.objects.filter(pk=old).delete()

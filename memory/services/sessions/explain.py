@@ -11,7 +11,7 @@ from memory.core.errors import InvalidInput
 from memory.core.merge.diff import diff
 from memory.core.prompt.cut import budget_for
 from memory.core.text import folded, printable, split_lines
-from memory.models import Activity, Happening, Line, Proposal, ProposalStatus, Rejection, Version
+from memory.models import Activity, Happening, Line, Proposal, ProposalStatus, Rejection, Thread, Version
 from memory.services.access import OpenAgent
 from memory.services.agents import history, opening
 from memory.services.index import lines
@@ -37,6 +37,7 @@ class Fate(TextChoices):
     WAS_THERE = "was_there", "No longer there"
     HELD = "held", "Held for review"
     REJECTED = "rejected", "Rejected"
+    DROPPED = "dropped", "Kept out by a pin"
     IN_BUFFER = "in_buffer", "In the buffer"
     LEFT_BUFFER = "left_buffer", "Gone from the buffer"
 
@@ -54,6 +55,7 @@ class Trace:
     entry: Activity | None = None
     proposal: Proposal | None = None
     rejection: Rejection | None = None
+    thread: Thread | None = None
     session: str = ""
     served_at: datetime | None = None
 
@@ -107,7 +109,7 @@ def _with_stems(versions: QuerySet[Version], stems: list[str]) -> QuerySet[Versi
 
 def _answers(memories: list[OpenAgent], matches: _Matcher) -> list[Trace]:
     searches = [
-        *((find, each) for find in (_in_memory, _held, _rejected, _removed) for each in memories),
+        *((find, each) for find in (_in_memory, _held, _rejected, _dropped, _removed) for each in memories),
         *((find, memories[0]) for find in (_in_buffers, _left_buffers)),
     ]
     found = [
@@ -172,8 +174,13 @@ def _held(agent: OpenAgent, matches: _Matcher) -> Iterator[Trace]:
 
 
 def _rejected(agent: OpenAgent, matches: _Matcher) -> Iterator[Trace]:
-    found = (each for each in agent.memory.rejections.iterator() if matches(each.text))
+    found = (each for each in agent.memory.rejections.filter(removal=False).iterator() if matches(each.text))
     return (Trace(Fate.REJECTED, each.text, rejection=each) for each in found)
+
+
+def _dropped(agent: OpenAgent, matches: _Matcher) -> Iterator[Trace]:
+    found = (each for each in agent.memory.threads.exclude(dropped="").iterator() if matches(each.dropped))
+    return (Trace(Fate.DROPPED, each.dropped, thread=each) for each in found)
 
 
 def _removed(agent: OpenAgent, matches: _Matcher) -> Iterator[Trace]:

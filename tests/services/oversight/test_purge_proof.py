@@ -7,10 +7,9 @@ from django.db import connection
 
 from memory.core.findings import checks
 from memory.core.findings.kinds import FindingKind
-from memory.core.markdown.gist import gist_key
 from memory.core.markdown.outline import Outline, outline
 from memory.core.text import version_of
-from memory.models import Activity, Comment, Dismissal, Happening, Policy, Proposal, Purge
+from memory.models import Activity, Comment, Dismissal, Happening, Policy, Proposal, Purge, Rejection
 from memory.services import purged_text
 from memory.services.agents import agent_settings
 from memory.services.oversight import purge_columns, purge_proof, purging
@@ -87,7 +86,7 @@ def test_no_digest_of_the_text_stays_and_decisions_about_other_things_do(root):
         pk=output(caller.call_tool, "edit_working_memory", append=rejected)["proposal_id"]
     )
     proposals.reject(open_agent(), held.pk, proposals.describe(held)["version"], "No")
-    digests = [*about_it, gist_key(rejected), version_of(text), outline(text).fact_keys[0]]
+    digests = [*about_it, Rejection.objects.get().key, version_of(text), outline(text).fact_keys[0]]
     assert [each for each in digests if each not in everything_stored()] == []
 
     assert purge().complete
@@ -204,3 +203,13 @@ def test_no_finding_stays_on_the_mark(root):
     assert open_findings.flags(open_agent()) == []
     assert open_agent().memory.findings == []
     assert not open_agent().memory.risky
+
+
+def test_a_flag_about_removed_lines_stays_under_another_key(root):
+    path = make_agent(root, text=f"- one\n- two\n- uses {KEY}\n- four\n")
+    open_agent()
+    path.write_text("- four\n")
+    [flag] = open_findings.flags(open_agent())
+    assert purge().complete
+    assert flag.finding.key not in everything_stored()
+    assert [each.finding.kind for each in open_findings.flags(open_agent())] == [FindingKind.MASS_DELETION]

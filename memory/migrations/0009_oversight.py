@@ -60,7 +60,7 @@ def read_the_audit_log(apps: Any, schema_editor: Any) -> None:
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("memory", "0007_machines"),
+        ("memory", "0008_revisions_and_baselines"),
     ]
 
     operations = [
