@@ -37,14 +37,14 @@ _UNPROVEN = "The purge is under way, or was cut short. If this stays, purge agai
 
 
 @dataclass(frozen=True)
-class Outcome:
+class PurgeState:
     """A purge as it stands now."""
 
     purge: Purge
     machines: list[str]  # those that have not received it
 
     @classmethod
-    def of(cls, purge: Purge) -> "Outcome":
+    def of(cls, purge: Purge) -> "PurgeState":
         return cls(purge, purge_machines.still_behind(purge))
 
     @property

@@ -36,7 +36,7 @@ def page(request: Request) -> HttpResponse:
         done = purging.purge(actor(request), phrase)
     except InvalidInput as error:
         return _render(request, error.status, error=error, phrase=phrase)
-    return _ended(request, purging.Outcome.of(done))
+    return _ended(request, purging.PurgeState.of(done))
 
 
 @never_cache
@@ -54,7 +54,7 @@ def allow_again(request: Request, purge_id: int) -> HttpResponse:
     return redirect("purge")
 
 
-def _ended(request: Request, outcome: purging.Outcome) -> HttpResponse:
+def _ended(request: Request, outcome: purging.PurgeState) -> HttpResponse:
     if not outcome.complete:
         messages.warning(request, "The purge is incomplete. The list says what remains.")
     elif not outcome.found:
@@ -65,5 +65,5 @@ def _ended(request: Request, outcome: purging.Outcome) -> HttpResponse:
 
 
 def _render(request: Request, status: int = 200, **context: object) -> HttpResponse:
-    context["outcomes"] = [purging.Outcome.of(each) for each in purging.past(actor(request))[:PAGE_SIZE]]
+    context["outcomes"] = [purging.PurgeState.of(each) for each in purging.past(actor(request))[:PAGE_SIZE]]
     return render(request, "oversight/purge.html", context, status=status)

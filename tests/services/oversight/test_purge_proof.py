@@ -35,7 +35,7 @@ def everything_stored():
 
 
 def purge(phrase=KEY):
-    return purging.Outcome.of(purging.purge(owner(), phrase))
+    return purging.PurgeState.of(purging.purge(owner(), phrase))
 
 
 def test_a_purge_knows_what_to_do_with_every_column_of_text():
@@ -153,7 +153,7 @@ def test_a_purge_that_was_cut_short_is_never_called_complete(root, monkeypatch):
     with pytest.raises(ZeroDivisionError):
         purge()
     purging.compact(owner())
-    assert not purging.Outcome.of(Purge.objects.get()).complete
+    assert not purging.PurgeState.of(Purge.objects.get()).complete
 
 
 def test_another_spelling_is_purged_too(root):
