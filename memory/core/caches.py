@@ -1,18 +1,23 @@
-"""Emptying this process's caches, which hold texts and lines of memories."""
+"""The caches that hold text of a memory, so that a purge can empty them."""
 
-import re
-import sys
-
-# These hold no text of a memory, and are slow to fill again.
-_KEPT = ("memory.core.prompt.vocabulary", "memory.core.prompt.counter", "memory.core.runtimes.known")
+from typing import Protocol, TypeVar
 
 
-def clear_all() -> None:
-    """Each `functools` cache at the top of one of our modules is found, so a new one needs no registering."""
-    for name, module in list(sys.modules.items()):
-        if not name.startswith("memory."):
-            continue
-        for value in list(vars(module).values()):
-            if "cache_clear" in dir(type(value)) and value.__module__ not in _KEPT:
-                value.cache_clear()
-    re.purge()
+class _Cache(Protocol):
+    def cache_clear(self) -> None: ...
+
+
+_C = TypeVar("_C", bound=_Cache)
+_caches: list[_Cache] = []
+
+
+def holds_text(cached: _C) -> _C:
+    """Goes above `lru_cache`."""
+    _caches.append(cached)
+    return cached
+
+
+def forget() -> None:
+    """Drop every line and vector that this process has cached."""
+    for cache in _caches:
+        cache.cache_clear()

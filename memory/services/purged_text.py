@@ -73,7 +73,7 @@ def clear_caches_after_a_purge() -> None:
     finished = set(Purge.objects.filter(compacted=True).values_list("pk", flat=True))
     if finished - _cleared_for:
         _cleared_for.update(finished)
-        caches.clear_all()
+        caches.forget()
 
 
 def refuse_purged(text: str, known: str = "") -> None:

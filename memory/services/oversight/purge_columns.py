@@ -83,7 +83,7 @@ NO_TEXT: Columns = {
     ContentType: ("app_label", "model"),
     Permission: ("name", "codename"),
     Session: ("session_key", "session_data"),
-    models.Activity: ("dropped",),
+    models.Activity: ("dropped", "chosen"),
     models.AgentRecord: ("runtime",),
     models.Caller: ("key",),
     models.Link: ("arrived",),

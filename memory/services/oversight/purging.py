@@ -127,7 +127,8 @@ def purge(actor: Actor, phrase: str) -> Purge:
     done.problems = [scrub(problem) for problem in problems]  # an agent's name may have the text
     # What an earlier purge of this text left has just been searched again.
     Purge.objects.filter(fingerprint=done.fingerprint).update(problems=done.problems)
-    caches.clear_all()
+    caches.forget()
+    re.purge()  # it has the pattern of the text
     cache.clear()
     compact(actor)
     return Purge.objects.get(pk=done.pk)
