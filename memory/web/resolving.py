@@ -5,6 +5,7 @@ from django.shortcuts import render
 
 from memory.core.merge.clashes import MergeConflict
 from memory.services.access import OpenAgent
+from memory.web import kept
 from memory.web.drawing import resolver
 from memory.web.forms.agent import chosen_sides
 from memory.web.http import Request
@@ -13,7 +14,7 @@ from memory.web.http import Request
 def page(request: Request, agent: OpenAgent, conflict: MergeConflict, mine: str) -> HttpResponse:
     """`mine` names the side that the form asks for."""
     parts = resolver.parts(conflict.merge, chosen_sides(request.POST))
-    asked_here = {"csrfmiddlewaretoken", *(f"side-{part.clash.key}" for part in parts)}
+    asked_here = {*kept.OWN_FIELDS, *(f"side-{part.clash.key}" for part in parts)}
     sent = [
         (name, value) for name, values in request.POST.lists() if name not in asked_here for value in values
     ]

@@ -9,6 +9,8 @@ from memory.models import Flag, MemoryRecord, Policy, Source, Version
 from memory.services import decisions, purged_text
 from memory.services.index import assessment, baseline, lines
 
+PURGED_TEXT_IS_BACK = "Purged text is back. Purge it again."
+
 # A person's line or pin may itself be waiting. Its loss is then no net change, and still has to be seen.
 _OUTLASTING = (FindingKind.PIN_CHANGED, FindingKind.PERSONS_LINE_REMOVED)
 
@@ -57,8 +59,7 @@ def _of_one_version(memory: MemoryRecord, before: str, version: Version, by_revi
         message = f"The file was edited from outside, which the {memory.agent.policy} policy cannot hold."
         found.append(Finding.about(FindingKind.OUTSIDE_EDIT, None, str(version.pk), message))
     if version.source == Source.OUTSIDE and (number := purged_text.purged_line(after, known=before)):
-        message = "Purged text is back. Purge it again."
-        found.append(Finding.about(FindingKind.SECRET, number, str(version.pk), message))
+        found.append(Finding.about(FindingKind.SECRET, number, str(version.pk), PURGED_TEXT_IS_BACK))
     return found
 
 

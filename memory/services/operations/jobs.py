@@ -15,7 +15,7 @@ from memory.core.errors import WunderlandError
 from memory.core.markdown import expiry
 from memory.core.prompt import vocabulary
 from memory.core.recall import model_files
-from memory.services import webhook
+from memory.services import purged_text, submissions, webhook
 from memory.services.sessions import activity, buffers, recalling
 
 _CLEAN_UP_SECONDS = 60
@@ -49,6 +49,8 @@ def _repeat(name: str, job: Callable[[], None], seconds: float) -> None:
 def _clean_up() -> None:
     buffers.drop_idle()
     activity.drop_old()
+    submissions.drop_old()
+    purged_text.clear_caches_after_a_purge()
     recalling.drop_lapsed()
 
 

@@ -15,6 +15,7 @@ from memory.services.accounts import access_tokens
 from memory.services.agents import history
 from memory.services.operations import demo
 from memory.services.sessions import activity, explain
+from memory.web import once
 from memory.web.drawing.snippets import CLIENTS, PLACEHOLDER, Target
 from memory.web.forms.connect import ClientForm, ClientWithSecretForm
 from memory.web.forms.people import TokenForm
@@ -62,7 +63,8 @@ def page(request: Request, address: str) -> HttpResponse:
         "tokens": access_tokens.of_agent(agent) if agent.may_administer else None,
     }
     template = "agent/connect.html#connect" if request.htmx else "agent/connect.html"
-    return render(request, template, context | set_up)
+    response = render(request, template, context | set_up)
+    return once.nothing_done(response) if "secret" in request.POST else response
 
 
 def _with_defaults(request: Request, choice: dict[str, str]) -> dict[str, str]:
@@ -93,7 +95,7 @@ def log(request: Request, address: str) -> HttpResponse:
     session = request.GET.get("session", "")
     phrase = request.GET.get("q", "").strip()
     entries = Paginator(activity.entries(agent, session), PAGE_SIZE).get_page(request.GET.get("page"))
-    versions = history.with_texts(agent, {entry.version for entry in entries})
+    versions = history.as_of(agent, list(entries))
     context = {
         "agent": agent,
         "tab": "activity",
@@ -101,7 +103,7 @@ def log(request: Request, address: str) -> HttpResponse:
         "phrase": phrase,
         "explanation": explain.explain(agent, phrase) if phrase and not request.htmx else None,
         "page": entries,
-        "rows": [(entry, versions.get(entry.version)) for entry in entries],
+        "rows": list(zip(entries, versions, strict=True)),
     }
     return render(request, "agent/activity.html#log" if request.htmx else "agent/activity.html", context)
 

@@ -195,3 +195,20 @@ def test_a_conflict_that_an_edit_has_settled_is_no_longer_offered(laptop, web):
 
 def test_a_machine_that_has_only_the_template_takes_the_servers_text(laptop):
     assert laptop.offer(synced().snapshot.template, mark="")["content"] == "- Port: 80\n"
+
+
+@pytest.mark.parametrize("removed_before", [False, True], ids=["in the file", "only in the history"])
+def test_a_purge_names_a_machine_until_it_has_received_it(web, laptop, removed_before):
+    def purge():
+        return web.post("/purge/", {"phrase": "Elm Street"}, follow=True).text
+
+    laptop.offer("- Lives in Elm Street\n")
+    laptop.post("arrived", marks={"": laptop.mark})
+    if removed_before:
+        writing.save(synced(), "- Lives elsewhere\n")
+    assert "<strong>laptop</strong> has not received it" in purge()
+    assert purge().count("has not received it") == 2
+    assert "Elm" not in laptop.offer("- Lives in Elm Street\n")["content"]
+    assert "has not received it" in web.get("/purge/").text
+    laptop.post("arrived", marks={"": laptop.mark})
+    assert [outcome.machines for outcome in web.get("/purge/").context["outcomes"]] == [[], []]
