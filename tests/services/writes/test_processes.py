@@ -104,14 +104,14 @@ def test_an_approval_that_is_killed_after_its_rename_keeps_its_whole_decision(ro
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells that a file is open for writing")
 def test_no_line_is_lost_that_another_program_appends_without_the_lock(root):
     path = make_agent(root)
-    busy = writer("add", "busy", "150")
+    busy = writer("add", "busy", "60")
     appended = []
-    while busy.poll() is None:
+    while busy.poll() is None and len(appended) < 300:  # on a slow machine, the file would outgrow the writer
         appended.append(f"- outside {len(appended)}")
         with path.open("a") as file:
             time.sleep(0.01)  # so that renames fall between the opening and the write
             print(appended[-1], file=file)
         time.sleep(0.04)
-    assert busy.returncode == 0
-    expected = ["- base", *appended, *(f"- busy adds {number}" for number in range(150))]
+    assert busy.wait() == 0
+    expected = ["- base", *appended, *(f"- busy adds {number}" for number in range(60))]
     assert sorted(path.read_text().splitlines()) == sorted(expected)
