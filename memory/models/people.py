@@ -24,6 +24,7 @@ class SignInLink(models.Model):
     """A link that signs a person in once, or lets them set a password. Only its hash is kept."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    issued_by = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")  # an admin
     token_hash = models.CharField(max_length=64, unique=True)
     purpose = models.CharField(max_length=10, choices=Purpose, default=Purpose.SIGN_IN)
     expires_at = models.DateTimeField()

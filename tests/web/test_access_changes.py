@@ -10,9 +10,9 @@ from django.contrib.auth.models import Group
 from django.test import Client
 from django.utils import timezone
 
-from memory.core.errors import NotFound
-from memory.models import Action, AuditEntry, Grant, Label, Role, SignInLink, Token, User
-from memory.services.accounts import access_tokens, grants
+from memory.core.errors import InvalidInput, NotFound
+from memory.models import Action, AuditEntry, Grant, Label, Purpose, Role, SignInLink, Token, User
+from memory.services.accounts import access_tokens, grants, people, signin
 from memory.services.agents import agent_settings, lifecycle
 from memory.services.writes import writing
 from tests.callers import live
@@ -199,3 +199,19 @@ def test_a_name_signs_in_in_any_case_and_a_reset_link_ends_a_lockout(web):
     link = web.post(f"/people/{user.pk}/reset/").context["link"]
     Client().post(link, {"new_password1": "another-77-one", "new_password2": "another-77-one"})
     assert log_in("Éd", "another-77-one") == 302
+
+
+def test_a_password_link_ends_with_its_issuers_account(web):
+    leaver = teammate("leaver", Role.ADMIN)
+    token = people.reset_link(leaver, teammate("pal", Role.ADMIN).user.pk)
+    assert signin.link_for(token, Purpose.PASSWORD).user.username == "pal"
+    web.post(f"/people/{leaver.user.pk}/active/")
+    with pytest.raises(InvalidInput, match="Get a new one"):
+        people.set_password_by_link(token, "tulip-88-garden")
+
+
+def test_two_admins_changes_to_a_persons_groups_are_both_kept(web):
+    mate = teammate().user
+    for shown, groups in (("", "finance, legal"), ("", "support"), ("finance, legal", "finance")):
+        web.post(f"/people/{mate.pk}/groups/", {"shown": shown, "groups": groups})
+    assert sorted(group.name for group in mate.groups.all()) == ["finance", "support"]

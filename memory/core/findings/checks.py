@@ -47,6 +47,7 @@ def in_text(snapshot: Snapshot, text: str) -> list[Finding]:
         ),
         *_missing_sections(text, snapshot),
         *staleness.expired_lines(text),
+        *staleness.unreadable_markers(text),
         *(
             Finding.about(FindingKind.RUNTIME, fault.line, fault.subject, fault.message)
             for fault in snapshot.delivery.faults(text)

@@ -7,6 +7,7 @@ from memory.core.markdown import expiry
 from memory.core.markdown.outline import outline
 from memory.core.text import split_lines
 
+_MEANT_AS_MARKER = re.compile(r"<!--\s{0,9}until\b", re.IGNORECASE)
 _DAYS = "monday|tuesday|wednesday|thursday|friday|saturday|sunday"
 _RELATIVE = re.compile(
     rf"\b(?:today|tonight|tomorrow|yesterday"
@@ -21,6 +22,18 @@ def expired_lines(text: str) -> list[Finding]:
     return [
         Finding.about(FindingKind.STALE, index + 1, lines[index], f"This line expired after {day}.")
         for index, day in expiry.expired(text).items()
+    ]
+
+
+def unreadable_markers(text: str) -> list[Finding]:
+    if not _MEANT_AS_MARKER.search(text):
+        return []
+    shape = outline(text)
+    message = "This line will never expire. End it with a real day, exactly as in <!-- until 2027-01-31 -->."
+    return [
+        Finding.about(FindingKind.STALE, index + 1, line, message)
+        for index, line in enumerate(shape.lines)
+        if _MEANT_AS_MARKER.search(line) and not expiry.last_day(line) and not shape.in_code(index)
     ]
 
 

@@ -68,7 +68,7 @@ def reset_link(actor: Actor, user_id: int) -> str:
         SignInLink.objects.filter(user=user, purpose=Purpose.PASSWORD).delete()
         _forget_tries(user.username)
         audit.record(actor.name, Action.ACCESS, f"Issued a password link for {user}", about=[user])
-        return signin.issue(user, Purpose.PASSWORD, timedelta(days=LINK_DAYS))
+        return signin.issue(user, Purpose.PASSWORD, timedelta(days=LINK_DAYS), actor.user)
 
 
 def find(actor: Actor, user_id: int) -> User:

@@ -7,9 +7,9 @@ from datetime import timedelta
 from django.utils import timezone
 
 from memory.core.errors import InvalidInput
-from memory.models import Action, Purpose, SignInLink, User
+from memory.models import Action, Purpose, SignInLink, Source, User
 from memory.services import audit
-from memory.services.access import owner
+from memory.services.access import Actor, is_admin, owner
 
 LINK_MINUTES = 15
 
@@ -28,20 +28,27 @@ def single_use_token() -> str:
     return issue(owner(), Purpose.SIGN_IN, timedelta(minutes=LINK_MINUTES))
 
 
-def issue(user: User, purpose: Purpose, lifetime: timedelta) -> str:
+def issue(user: User, purpose: Purpose, lifetime: timedelta, issued_by: User | None = None) -> str:
     token = secrets.token_urlsafe(32)
     now = timezone.now()
     SignInLink.objects.filter(expires_at__lte=now).delete()
     SignInLink.objects.create(
-        user=user, token_hash=hash_token(token), purpose=purpose, expires_at=now + lifetime
+        user=user,
+        token_hash=hash_token(token),
+        purpose=purpose,
+        expires_at=now + lifetime,
+        issued_by=issued_by,
     )
     return token
 
 
 def link_for(token: str, purpose: Purpose) -> SignInLink:
+    """Whoever issued a link may have kept it, so it works only while they are an admin."""
     links = SignInLink.objects.filter(purpose=purpose, expires_at__gt=timezone.now(), user__is_active=True)
     if link := links.filter(token_hash=hash_token(token)).first():
-        return link
+        issuer = link.issued_by
+        if issuer is None or (issuer.is_active and is_admin(Actor.person(issuer, Source.BROWSER))):
+            return link
     raise InvalidInput(_SPENT)
 
 

@@ -5,8 +5,11 @@ Each result is a sentence that says where the text is and what to do. None quote
 
 import glob
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
+from datetime import timedelta
 from pathlib import Path
+
+from django.utils import timezone
 
 from memory.core import files
 from memory.core.errors import Undecodable, WunderlandError
@@ -17,9 +20,11 @@ from memory.core.store.encodings import readings
 from memory.core.store.location import Location
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import PURGED, decode, folded
-from memory.models import AgentRecord
-from memory.services.index import scanning
+from memory.models import AgentRecord, MemoryRecord
+from memory.services.index import baseline, scanning
 from memory.services.oversight import purge_columns
+
+_MAY_RETURN = timedelta(days=7)
 
 
 def in_database(phrase: str, digests: Container[str]) -> Iterator[str]:
@@ -55,6 +60,18 @@ def in_files(phrase: str) -> Iterator[str]:
         for memory in location.of_each_memory():
             yield from _in_memory(memory, wanted)
         yield from _in_settings(Snapshot.take(location, expected=False), wanted)
+    yield from _away()
+
+
+def _away() -> Iterator[str]:
+    """A folder that went lately, with the text in it, may only have been moved."""
+    lately = MemoryRecord.objects.filter(agent__gone=True, head__created_at__gt=timezone.now() - _MAY_RETURN)
+    for memory in lately.select_related("agent", "head"):
+        if memory.head and PURGED in baseline.text_before(memory.head):
+            yield (
+                f"The folder of {memory} is gone, and had the text when it was last seen. Purge again once "
+                f"it is back. After {_MAY_RETURN.days} days it counts as deleted."
+            )
 
 
 def _in_memory(location: Location, wanted: str) -> Iterator[str]:
@@ -62,9 +79,14 @@ def _in_memory(location: Location, wanted: str) -> Iterator[str]:
         path = links.memory_target(location)
         if _has(path, wanted):
             yield f"It is in {location.memory} of {location.id}. Take it out, and purge again."
-        # What editors, sync programs and a crash leave, such as "name.md~", ".name.md.swp" or "name.md.bak".
-        for copy in sorted(path.parent.glob(f"*{glob.escape(path.name)}?*")):
-            if copy.is_file() and not copy.is_symlink() and _has(copy, wanted):
+        elif _has(path, _bare(wanted), _bare):
+            yield (
+                f"It is in {location.memory} of {location.id}, with other spacing or emphasis. "
+                "Purge it as it stands there, line by line."
+            )
+        # What editors, sync programs and a crash leave, such as ".name.md.swp", "name.bak" or "name copy.md".
+        for copy in sorted(path.parent.glob(f"*{glob.escape(path.stem)}*")):
+            if copy != path and copy.is_file() and not copy.is_symlink() and _has(copy, wanted):
                 yield f"It is in {short_path(copy)}, a copy that a purge does not change. Delete it."
     except (WunderlandError, OSError) as error:
         yield f"{location.memory} of {location.id} could not be searched. {error}"
@@ -87,14 +109,18 @@ def _in_settings(snapshot: Snapshot, wanted: str) -> Iterator[str]:
         yield f"The config of {location.id} could not be searched. {error}"
 
 
-def _has(path: Path, wanted: str) -> bool:
+def _bare(text: str) -> str:
+    return " ".join(folded(text).replace("*", "").replace("`", "").split())
+
+
+def _has(path: Path, wanted: str, form: Callable[[str], str] = folded) -> bool:
     """In any encoding that the file may be in."""
     contents = files.read(path)
     if contents is None:
         return False
     try:
-        return wanted in folded(decode(contents.data, path.name).text)
+        return wanted in form(decode(contents.data, path.name).text)
     except Undecodable:
         guesses = [reading.raw for reading in readings(contents.data)]
         guesses += [contents.data.decode(encoding, "replace") for encoding in ("utf-8", "utf-16-le")]
-        return any(wanted in folded(text) for text in guesses)
+        return any(wanted in form(text) for text in guesses)

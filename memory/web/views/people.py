@@ -20,6 +20,7 @@ from memory.services.accounts import access_tokens, grants, people, roles, signi
 from memory.services.agents import agent_settings, fleet, opening
 from memory.services.operations import exposure
 from memory.web import once, spelling
+from memory.web.forms.fields import split_commas
 from memory.web.forms.people import GrantForm, GroupsForm, InviteForm, TokenForm
 from memory.web.http import Request, actor, cleaned
 
@@ -46,6 +47,14 @@ def set_groups(request: Request, user_id: int) -> HttpResponse:
     known = [group.name for group in roles.groups(actor(request))]
     names = cleaned(GroupsForm(request.POST))["groups"]
     spelling.check(request, "group", names, known)
+    if "shown" in request.POST:  # keep what another admin has added or removed since the page was loaded
+        shown = split_commas(request.POST["shown"])
+        now = [group.name for group in people.find(actor(request), user_id).groups.all()]
+        names = [
+            name
+            for name in dict.fromkeys([*names, *now])
+            if name not in shown or (name in names and name in now)
+        ]
     roles.set_groups(actor(request), user_id, names)
     return _done(request, "Saved the groups.")
 

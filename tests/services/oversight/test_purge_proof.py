@@ -213,3 +213,25 @@ def test_a_flag_about_removed_lines_stays_under_another_key(root):
     assert purge().complete
     assert flag.finding.key not in everything_stored()
     assert [each.finding.kind for each in open_findings.flags(open_agent())] == [FindingKind.MASS_DELETION]
+
+
+@pytest.mark.parametrize("name", ["working-memory.bak", "working-memory (conflicted copy).md"])
+def test_a_copy_under_a_like_name_is_named(root, name):
+    path = make_agent(root, text=f"- {KEY}\n")
+    path.with_name(name).write_text(f"- {KEY}\n")
+    assert [name in problem for problem in purge().purge.problems] == [True]
+
+
+@pytest.mark.parametrize("text", ["- a rare\n  heart condition\n", "- a rare **heart** condition\n"])
+def test_the_text_wrapped_or_emphasised_is_named(root, text):
+    make_agent(root, text=text)
+    assert ["other spacing" in problem for problem in purge("rare heart condition").purge.problems] == [True]
+
+
+def test_a_folder_that_is_away_with_the_text_is_named_until_it_is_purged_too(root, tmp_path):
+    path = make_agent(root, text=f"- {KEY}\n")
+    open_agent()
+    path.parent.rename(tmp_path / "away")
+    assert ["folder of ada is gone" in problem for problem in purge().purge.problems] == [True]
+    (tmp_path / "away").rename(path.parent)
+    assert (purge().complete, path.read_text()) == (True, "- [purged]\n")
