@@ -11,6 +11,8 @@ def test_two_accounts_and_an_agent_propose_comment_approve_and_reject(root, visi
     path = make_agent(root)
     owner = visit("/people/")
     owner.get_by_label("The teammate's name").fill("mate")
+    owner.get_by_label("Their role").select_option("editor")
+    owner.locator("#invitation").get_by_label("of all agents").check()
     owner.get_by_role("button", name="Invite").click()
     link = owner.locator("#link").inner_text()
     mate = visit(link, link=link)
