@@ -66,7 +66,7 @@ def test_a_running_sync_carries_changes_both_ways_until_it_is_revoked(laptop, br
     assert process.wait(timeout=20) == 1
     assert "token is revoked" in (laptop.home / "sync.log").read_text()
     edit(browser, lambda text: f"{text}- later\n")
-    assert "Not yet on laptop" in browser.text("/agents/ada@laptop/review/")
+    assert "Not syncing" in browser.text("/agents/ada@laptop/review/")
 
 
 def test_a_purge_reaches_a_machine_that_was_away_and_is_not_stored_again(laptop, data, browser):

@@ -81,7 +81,8 @@ def revoke(actor: Actor, machine_id: int) -> Machine:
 def arrivals(agent: OpenAgent) -> list[Arrival]:
     head = agent.memory.head
     links = Link.objects.filter(agent=agent.record).select_related("machine__owner").order_by("machine__name")
+    mark = head.mark if head else None
     return [
-        Arrival(link.machine, head is None or (link.arrived or {}).get(agent.memory.name) == head.mark)
+        Arrival(link.machine, link.arrived is not None and link.arrived.get(agent.memory.name) == mark)
         for link in links
     ]
