@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import regex
 
+from memory.core.caches import holds_text
 from memory.core.markdown.gist import gist, single_value, statement
 
 _MONTH = r"\b(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
@@ -24,12 +25,14 @@ _POLARITY = regex.compile(r"not|no|never|always|longer|do|does|don't|doesn't")
 _LONGEST_COMPARED = 1_000
 
 
+@holds_text
 @lru_cache(maxsize=20_000)
 def meaning(line: str) -> str:
     """Empty if the line says nothing."""
     return gist(_undressed(line)) or gist(line)
 
 
+@holds_text
 @lru_cache(maxsize=20_000)
 def meanings(line: str) -> frozenset[str]:
     """All that a line may be a return of: itself, that without a last date or links' targets, or a cell."""
@@ -48,6 +51,7 @@ def _undressed(line: str) -> str:
     return _STAMP.sub("", _ORNAMENTS.sub(" ", line[marks.end() if marks else 0 :]))
 
 
+@holds_text
 @lru_cache(maxsize=20_000)
 def _claim(line: str) -> tuple[str, str]:
     """What a line says, and what it is about: its key, or else its words without numbers and negations."""

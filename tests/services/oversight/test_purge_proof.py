@@ -7,6 +7,7 @@ from django.db import connection
 
 from memory.core.findings import checks
 from memory.core.findings.kinds import FindingKind
+from memory.core.markdown import meaning
 from memory.core.markdown.outline import Outline, outline
 from memory.core.text import version_of
 from memory.models import Activity, Comment, Dismissal, Happening, Policy, Proposal, Purge, Rejection
@@ -235,3 +236,12 @@ def test_a_folder_that_is_away_with_the_text_is_named_until_it_is_purged_too(roo
     assert ["folder of ada is gone" in problem for problem in purge().purge.problems] == [True]
     (tmp_path / "away").rename(path.parent)
     assert (purge().complete, path.read_text()) == (True, "- [purged]\n")
+
+
+def test_a_purge_empties_the_caches_of_what_lines_mean(root):
+    make_agent(root, text=f"- {KEY}\n")
+    meaning.meanings(f"- {KEY}")
+    meaning.contradicts(f"- {KEY}", "- other")
+    purge()
+    caches = meaning.meaning, meaning.meanings, meaning._claim
+    assert [cache.cache_info().currsize for cache in caches] == [0, 0, 0]
