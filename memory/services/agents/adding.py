@@ -9,11 +9,11 @@ from memory.core.errors import InvalidInput, NotFound
 from memory.core.runtimes.base import Candidate
 from memory.core.store import discovery
 from memory.core.store.catalog import Catalog
-from memory.models import Action, AgentRecord, Text
+from memory.models import Action, AgentRecord
 from memory.services import access, audit
 from memory.services.access import Actor, OpenAgent
 from memory.services.agents import fleet, opening
-from memory.services.index import observing
+from memory.services.index import observing, texts
 
 
 def offered(actor: Actor) -> list[Candidate]:
@@ -82,5 +82,5 @@ def remove(agent: OpenAgent) -> None:
 
 
 def forget(record: AgentRecord) -> None:
+    texts.delete_memories(record.memories.all())
     record.delete()
-    Text.objects.filter(uses=None).delete()
