@@ -55,7 +55,11 @@ def confirm(request: Request, written: Written, done: str, unchanged: str = "Not
 
 
 def back(request: Request, default: str) -> HttpResponse:
-    """Redirect to the page that the form names in `next`, if it is on this site."""
+    return redirect(next_page(request, default))
+
+
+def next_page(request: Request, default: str) -> str:
+    """The page that the form names in `next`, if it is on this site."""
     wanted = request.POST.get("next", "")
     is_ours = wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, None)
-    return redirect(wanted if is_ours else default)
+    return wanted if is_ours else default

@@ -8,10 +8,16 @@ from memory.services import access
 from memory.services.access import Actor
 from memory.services.review import inbox
 
+# The place in the top bar that a page is under, by the first part of its path.
 _SECTIONS = {
     "": "fleet",
     "agents": "fleet",
     "new": "fleet",
+    "overview": "fleet",
+    "people": "admin",
+    "roles": "admin",
+    "audit": "admin",
+    "purge": "admin",
     "corrections": "search",
     "tokens": "account",
     "machines": "account",
@@ -26,6 +32,7 @@ def context(request: HttpRequest) -> dict[str, object]:
     person = Actor.person(user, Source.BROWSER)
     top = request.path_info.split("/")[1]
     return {
+        "site_page": top,
         "site_section": _SECTIONS.get(top, top),
         "inbox_tally": SimpleLazyObject(lambda: inbox.Inbox(person).tally()),
         "is_admin": SimpleLazyObject(lambda: access.is_admin(person)),

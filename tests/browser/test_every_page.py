@@ -28,6 +28,7 @@ TABS = (
     "removed/",
     "activity/?q=release",
     "connect/?client=claude-code&machine=another",
+    "settings/",
     "template/",
 )
 AUDITED = (("light", 1440), ("dark", 390))  # each scheme and each width once, which halves the time

@@ -272,7 +272,7 @@ def test_a_form_that_a_crash_cut_short_is_not_done_again_and_says_so(web, root, 
 def test_a_bad_label_leaves_the_policy_and_the_refusal_offers_the_form_again(web, root):
     make_agent(root)
     action = "/agents/ada/review/settings/"
-    fields = Forms(web.get("/agents/ada/review/")).posting_to(action)
+    fields = Forms(web.get("/agents/ada/settings/")).posting_to(action)
     refused = web.post(action, fields | {"policy": "frozen", "labels": "good, b@d"})
     assert refused.status_code == 400
     assert AgentRecord.objects.get().policy == Policy.OPEN

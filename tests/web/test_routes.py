@@ -62,6 +62,7 @@ EXPECTED = {
     ),
     "create": (EDITOR, EDITOR),
     "template": (VIEWER, REVIEWER),
+    "settings": (VIEWER, None),
     "api:choose_prompt": (None, VIEWER),
     **dict.fromkeys(
         ["budget", "share", "buffer-automatic", "remedy", "approve", "reject", "sign-off", "revert"],

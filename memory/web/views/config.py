@@ -1,16 +1,48 @@
-"""Saving one setting to an agent's config."""
+"""An agent's Settings tab, and saving one setting."""
 
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST
+from django.urls import reverse
+from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import trigger_client_event
 
+from memory.core import limits
 from memory.core.config.agent_config import WouldReplace
+from memory.models import Policy, Role
 from memory.services.access import OpenAgent
 from memory.services.agents import agent_settings
+from memory.web import spelling
 from memory.web.forms.agent import AutoConsolidateForm, BudgetForm, SettingForm, ShareForm
-from memory.web.http import Request, cleaned, opened
+from memory.web.forms.review import AgentSettingsForm
+from memory.web.http import Request, back, cleaned, next_page, opened
+
+
+@require_safe
+def page(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
+    snapshot = agent.snapshot
+    context = {
+        "agent": agent,
+        "tab": "settings",
+        "policies": list(Policy),
+        "owners": AgentSettingsForm()["owner"].field.choices,  # type: ignore[attr-defined]
+        "may_configure": agent.may_review and not snapshot.sealed,
+        "budget": snapshot.budget_in(snapshot.view),
+        "largest_budget": limits.BUDGET_TOKENS,
+    }
+    return render(request, "agent/settings.html", context)
+
+
+@require_POST
+def save_stewardship(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
+    sent = cleaned(AgentSettingsForm(request.POST))
+    agent.require(Role.ADMIN)
+    spelling.check(request, "label", sent["labels"], agent_settings.labels_in_use(agent.actor))
+    agent_settings.set_stewardship(agent, sent["policy"], sent["owner"], sent["labels"])
+    messages.success(request, "Saved the policy, owner and labels.")
+    return redirect("settings", agent.address)
 
 
 @require_POST
@@ -21,11 +53,11 @@ def save_budget(request: Request, address: str) -> HttpResponse:
     try:
         agent_settings.set_budget(agent, budget, sent["replacing"])
     except WouldReplace as error:
-        return _ask(request, agent, error, sent, back="agent")
+        return _ask(request, agent, error, sent, default_page="agent")
     messages.success(request, f"Saved a budget of {budget:,} to {agent.snapshot.location.config_path}.")
     if request.htmx:
         return trigger_client_event(HttpResponse(status=204), "budget-saved")
-    return redirect("agent", agent.address)
+    return back(request, reverse("agent", args=[agent.address]))
 
 
 @require_POST
@@ -46,7 +78,7 @@ def apply_remedy(request: Request, address: str) -> HttpResponse:
     try:
         agent_settings.apply_remedy(agent, sent["replacing"])
     except WouldReplace as error:
-        return _ask(request, agent, error, sent, back="agent")
+        return _ask(request, agent, error, sent, default_page="agent")
     messages.success(
         request, f"Saved to {agent.snapshot.location.config_path}. Start the agent again to use it."
     )
@@ -60,16 +92,18 @@ def save_auto_consolidation(request: Request, address: str) -> HttpResponse:
     try:
         agent_settings.set_auto_consolidation(agent, sent["ticks"], sent["replacing"])
     except WouldReplace as error:
-        return _ask(request, agent, error, sent, back="connect")
+        return _ask(request, agent, error, sent, default_page="settings")
     messages.success(request, f"Automatic consolidation is {'on' if sent['ticks'] else 'off'}.")
-    return redirect("connect", agent.address)
+    return redirect("settings", agent.address)
 
 
 def _ask(
-    request: Request, agent: OpenAgent, error: WouldReplace, sent: dict[str, object], back: str
+    request: Request, agent: OpenAgent, error: WouldReplace, sent: dict[str, object], default_page: str
 ) -> HttpResponse:
     """Offer the same request again, this time naming what it replaces."""
-    context = {"agent": agent, "error": error, "fields": sent | {"replacing": error.found}, "back": back}
+    origin = next_page(request, reverse(default_page, args=[agent.address]))
+    fields = sent | {"replacing": error.found, "next": origin}
+    context = {"agent": agent, "error": error, "fields": fields, "back": origin}
     if request.htmx:
         return render(request, "agent/replace_setting.html#question", context)
     return render(request, "agent/replace_setting.html", context, status=error.status)

@@ -1,4 +1,4 @@
-"""An agent's Connect and Activity tabs."""
+"""An agent's Connect tab, and its activity."""
 
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -98,7 +98,8 @@ def log(request: Request, address: str) -> HttpResponse:
     versions = history.as_of(agent, list(entries))
     context = {
         "agent": agent,
-        "tab": "activity",
+        "tab": "history",
+        "subtab": "activity",
         "session": session,
         "phrase": phrase,
         "explanation": explain.explain(agent, phrase) if phrase and not request.htmx else None,

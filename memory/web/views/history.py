@@ -86,5 +86,6 @@ def _page(request: Request, items: Any, size: int) -> Page[Any]:
 
 
 def _render(request: Request, agent: OpenAgent, name: str, context: dict[str, Any]) -> HttpResponse:
-    tab = name if name in ("blame", "removed") else "history"
-    return render(request, f"history/{name}.html", {"agent": agent, "tab": tab, **context})
+    subtab = name if name in ("blame", "removed") else "history"
+    frame = {"agent": agent, "tab": "history", "subtab": subtab}
+    return render(request, f"history/{name}.html", frame | context)

@@ -12,13 +12,12 @@ from memory.core.merge.clashes import MergeConflict
 from memory.core.merge.diff import ALL
 from memory.core.messages import plural
 from memory.core.text import split_lines
-from memory.models import Policy, Role
-from memory.services.agents import agent_settings, edits, opening
+from memory.services.agents import edits, opening
 from memory.services.index import baseline
 from memory.services.review import comments, open_findings, proposals, rejections, signoff
-from memory.web import resolving, spelling
+from memory.web import resolving
 from memory.web.forms.agent import chosen_sides
-from memory.web.forms.review import AgentSettingsForm, PinForm, SignOffForm
+from memory.web.forms.review import PinForm, SignOffForm
 from memory.web.http import Request, back, cleaned, confirm, opened
 
 
@@ -42,8 +41,6 @@ def page(request: Request, address: str) -> HttpResponse:
         "threads": comments.threads(agent),
         "line": lines.get(int(asked)) if asked.isdecimal() and len(asked) < 9 else None,
         "rejections": rejections.of_agent(agent)[:50],
-        "policies": list(Policy),
-        "owners": AgentSettingsForm()["owner"].field.choices,  # type: ignore[attr-defined]
     }
     return render(request, "review/agent.html", context)
 
@@ -125,15 +122,4 @@ def forget_rejection(request: Request, address: str, rejection_id: int) -> HttpR
     agent = opened(request, address)
     rejections.forget(agent, rejection_id)
     messages.success(request, "That decision is forgotten.")
-    return redirect("review", agent.address)
-
-
-@require_POST
-def save_settings(request: Request, address: str) -> HttpResponse:
-    agent = opened(request, address)
-    sent = cleaned(AgentSettingsForm(request.POST))
-    agent.require(Role.ADMIN)
-    spelling.check(request, "label", sent["labels"], agent_settings.labels_in_use(agent.actor))
-    agent_settings.set_stewardship(agent, sent["policy"], sent["owner"], sent["labels"])
-    messages.success(request, "Saved the policy, owner and labels.")
     return redirect("review", agent.address)

@@ -87,7 +87,7 @@ def _render(request: Request, agent: OpenAgent, more: dict[str, Any], status: in
     snapshot = agent.snapshot
     context = {
         "agent": agent,
-        "tab": "template",
+        "tab": "settings",
         "typed": snapshot.template,
         "template_version": version_of(snapshot.template),
     }
