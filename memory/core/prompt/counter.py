@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -14,6 +15,10 @@ if TYPE_CHECKING:
     from tiktoken import Encoding
 
 ESTIMATE = "estimate"
+
+# A GPT that is newer than tiktoken's table is taken to have the newest encoding.
+_LATER_GPT = re.compile(r"gpt-[6-9]\b")
+_NEWEST_ENCODING = "o200k_base"
 
 # tiktoken panics on a very long run of spaces, and is slow on a very long word.
 _LONGEST_RUN = 4096
@@ -66,14 +71,17 @@ def estimate(text: str) -> int:
 
 @lru_cache(maxsize=256)
 def _encoding_of(model: str) -> str | None:
+    """A gateway puts its own name before the model's, and Ollama a tag after it."""
     from tiktoken.model import encoding_name_for_model
 
-    try:
-        name = encoding_name_for_model(model.removeprefix("openai/"))
-    except KeyError:
-        return None
-    name = name.replace("o200k_harmony", "o200k_base")  # the two differ only in special tokens
-    return name if name in vocabulary.VOCABULARIES else None
+    bare = model.strip().lower().rpartition("/")[2].removeprefix("openai.")
+    untagged = bare.partition(":")[0]
+    for spelling in (bare, untagged, f"{untagged}-"):  # tiktoken knows some families only by a prefix
+        with suppress(KeyError):
+            name = encoding_name_for_model(spelling)
+            name = name.replace("o200k_harmony", "o200k_base")  # the two differ only in special tokens
+            return name if name in vocabulary.VOCABULARIES else None
+    return _NEWEST_ENCODING if _LATER_GPT.match(bare) else None
 
 
 def _bounded(text: str) -> Iterator[str]:

@@ -34,3 +34,25 @@ def test_the_model_chooses_the_encoding(monkeypatch):
     assert counter_for("gpt-4o").name == "estimate"  # the tests have no o200k_base
     assert counter_for("gpt-4").foreign_model == ""
     assert counter_for("llama3").foreign_model == "llama3"
+
+
+@pytest.mark.parametrize(
+    ("model", "encoding"),
+    [
+        ("azure/gpt-4o", "o200k_base"),
+        ("openrouter/openai/GPT-4o-mini", "o200k_base"),
+        ("gpt-oss:20b", "o200k_base"),
+        ("gpt-6", "o200k_base"),
+        ("gpt-6.1-mini", "o200k_base"),
+        ("ft:gpt-4o:acme::1", "o200k_base"),
+        ("azure/gpt-35-turbo", "cl100k_base"),
+        ("EleutherAI/gpt-j-6b", None),
+        ("llama3:8b", None),
+    ],
+)
+def test_a_model_is_known_behind_a_gateway_with_a_tag_or_by_its_family(model, encoding, monkeypatch):
+    monkeypatch.setenv("WUNDERLAND_ENCODING", "cl100k_base" if encoding == "o200k_base" else "o200k_base")
+    counter = counter_for(model)
+    assert counter.foreign_model == ("" if encoding else model)
+    # The tests have only cl100k_base, so whatever asks for o200k_base gets the estimate.
+    assert counter.name == ("cl100k_base" if encoding == "cl100k_base" else "estimate")
