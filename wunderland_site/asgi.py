@@ -14,6 +14,7 @@ from servestatic import ServeStatic
 
 from memory.api import waiting
 from memory.mcp.http import McpEndpoint
+from wunderland_site.chunked import WholeBodies
 
 
 def _with_static_files(django: WSGIHandler) -> Any:
@@ -25,7 +26,7 @@ def _with_static_files(django: WSGIHandler) -> Any:
     return served
 
 
-_site = WSGIMiddleware(_with_static_files(WSGIHandler()), workers=16)
+_site = WholeBodies(WSGIMiddleware(_with_static_files(WSGIHandler()), workers=16))
 _endpoints = {"/mcp": McpEndpoint(), waiting.PATH: waiting.WaitEndpoint()}
 
 

@@ -1,5 +1,7 @@
 """What a reverse proxy says about a request counts only if it comes from a configured address."""
 
+import re
+
 from django.conf import settings
 from django.contrib import auth
 from django.contrib.auth.backends import RemoteUserBackend
@@ -12,6 +14,7 @@ from memory.services.operations import exposure
 from memory.web.middleware import Handler
 
 _VOUCHED_NAME = "PROXY_USER"  # no header can set this key of META, since it lacks the HTTP_ prefix
+_COMPRESSION_SUFFIX = re.compile(r'-(?:gzip|br|zstd|deflate)(?="|$)')
 
 
 def trust_only_proxies(get_response: Handler) -> Handler:
@@ -26,6 +29,17 @@ def trust_only_proxies(get_response: Handler) -> Handler:
                 meta[_VOUCHED_NAME] = name
         else:
             meta.pop("HTTP_X_FORWARDED_PROTO", None)
+        return get_response(request)
+
+    return middleware
+
+
+def restore_etags(get_response: Handler) -> Handler:
+    """A proxy that compresses an answer may add the coding to its ETag, which the client then sends back."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        for key in request.META.keys() & {"HTTP_IF_MATCH", "HTTP_IF_NONE_MATCH"}:
+            request.META[key] = _COMPRESSION_SUFFIX.sub("", request.META[key])
         return get_response(request)
 
     return middleware
