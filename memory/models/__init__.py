@@ -16,7 +16,7 @@ from memory.models.oversight import (
     Purge,
     Submission,
 )
-from memory.models.people import LoginAttempt, Purpose, Role, SignInLink, User
+from memory.models.people import Identity, LoginAttempt, Purpose, Role, SignInLink, User
 from memory.models.review import (
     Comment,
     Dismissal,
@@ -27,6 +27,7 @@ from memory.models.review import (
     Rejection,
     Revision,
     Thread,
+    WebhookPause,
 )
 
 __all__ = [
@@ -45,6 +46,7 @@ __all__ = [
     "Flag",
     "Grant",
     "Happening",
+    "Identity",
     "Intent",
     "Label",
     "Line",
@@ -72,4 +74,5 @@ __all__ = [
     "Token",
     "User",
     "Version",
+    "WebhookPause",
 ]

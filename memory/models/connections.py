@@ -12,6 +12,9 @@ class Token(models.Model):
     user = models.ForeignKey("User", models.CASCADE, null=True, related_name="access_tokens")
     machine = models.ForeignKey("Machine", models.CASCADE, null=True, related_name="tokens")  # `user` owns it
     made_by = models.ForeignKey("User", models.SET_NULL, null=True, related_name="made_tokens")
+    parent = models.ForeignKey(
+        "self", models.SET_NULL, null=True, related_name="children"
+    )  # it made this one
     name = models.CharField(max_length=100, blank=True)
     token_hash = models.CharField(max_length=64, unique=True)
     ending = models.CharField(max_length=4)  # its last characters, by which people recognise it

@@ -1,4 +1,4 @@
-from django.contrib.auth.models import AbstractUser
+from django.contrib.auth.models import AbstractUser, Group
 from django.db import models
 
 
@@ -13,6 +13,24 @@ class Role(models.IntegerChoices):
 
 class User(AbstractUser):
     """A person who can sign in. The superuser is the owner."""
+
+    # Those of their groups that single sign-on gave them, and when it last said so.
+    provided_groups = models.ManyToManyField(Group, blank=True, related_name="+")
+    groups_confirmed_at = models.DateTimeField(null=True, blank=True)
+
+
+class Identity(models.Model):
+    """Who a person is to an OpenID Connect provider. Unlike a name, a subject never passes to another."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="identities")
+    issuer = models.CharField(max_length=255)
+    subject = models.CharField(max_length=255)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["issuer", "subject"], name="one_account_per_identity")]
+
+    def __str__(self) -> str:
+        return f"{self.user} at {self.issuer}"
 
 
 class Purpose(models.TextChoices):

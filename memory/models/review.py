@@ -153,3 +153,12 @@ class Notification(models.Model):
 
     def __str__(self) -> str:
         return f"notification {self.pk}"
+
+
+class WebhookPause(models.Model):
+    """Until when no server may post to the webhook. The table has one row at most."""
+
+    until = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"pause until {self.until}"

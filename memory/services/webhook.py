@@ -5,7 +5,7 @@ import hmac
 import json
 import logging
 from collections.abc import Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from html import escape
 
 from django.conf import settings
@@ -13,11 +13,14 @@ from django.utils import timezone
 
 from memory.core.errors import InvalidInput
 from memory.core.findings.kinds import Finding
-from memory.models import MemoryRecord, Notification
+from memory.core.server_answers import seconds_to_wait
+from memory.models import MemoryRecord, Notification, WebhookPause
 
 ATTEMPTS = 8
 
 _TIMEOUT_SECONDS = 10
+_SECONDS_BETWEEN_POSTS = 1
+_LONGEST_PAUSE_SECONDS = 3600
 _HAPPENED = {"held": "is held for review", "flagged": "was flagged"}
 
 logger = logging.getLogger(__name__)
@@ -49,19 +52,40 @@ def check_settings() -> None:
 
 
 def deliver_due() -> None:
-    for notification in Notification.objects.filter(due_at__lte=timezone.now()).order_by("pk")[:100]:
+    """Post the oldest notification that is due, unless it is too soon after the last post."""
+    if not settings.WEBHOOK_URL:
+        Notification.objects.all().delete()
+        return
+    due = Notification.objects.filter(due_at__lte=timezone.now()).order_by("pk")
+    if not due.exists() or not _take_turn():
+        return
+    pause = _SECONDS_BETWEEN_POSTS
+    if notification := due.first():
         row = Notification.objects.filter(pk=notification.pk)
-        # Schedule the next try before sending. That keeps other servers off it, and survives a crash.
-        later = timezone.now() + timedelta(seconds=2 * _TIMEOUT_SECONDS * 2**notification.attempts)
-        if not row.filter(attempts=notification.attempts).update(
-            attempts=notification.attempts + 1, due_at=later
-        ):
-            continue
-        if not settings.WEBHOOK_URL or _post(notification) or notification.attempts + 1 >= ATTEMPTS:
+        tries = notification.attempts + 1
+        # Schedule the next try before sending, so that it survives a crash.
+        row.update(attempts=tries, due_at=_after(_TIMEOUT_SECONDS * 2**tries))
+        delivered, asked_to_wait = _post(notification)
+        if delivered or tries >= ATTEMPTS:
             row.delete()
+        pause = max(pause, min(asked_to_wait, _LONGEST_PAUSE_SECONDS))
+    WebhookPause.objects.update(until=_after(pause))
 
 
-def _post(notification: Notification) -> bool:
+def _take_turn() -> bool:
+    """Keep other servers off the webhook for as long as a post can take."""
+    pause, _ = WebhookPause.objects.get_or_create(pk=1)
+    if pause.until > timezone.now():
+        return False
+    return bool(WebhookPause.objects.filter(until=pause.until).update(until=_after(2 * _TIMEOUT_SECONDS)))
+
+
+def _after(seconds: int) -> datetime:
+    return timezone.now() + timedelta(seconds=seconds)
+
+
+def _post(notification: Notification) -> tuple[bool, int]:
+    """Whether it was delivered, and for how many seconds the receiver wants no more."""
     import httpx2  # slow to import, and only `serve` needs it
 
     body = json.dumps({"id": notification.pk, **notification.payload}).encode()
@@ -72,12 +96,15 @@ def _post(notification: Notification) -> bool:
         "X-Wunderland-Timestamp": sent_at,
         "X-Wunderland-Signature": f"sha256={signature.hexdigest()}",
     }
+    tries = notification.attempts + 1
     try:
-        httpx2.post(
-            settings.WEBHOOK_URL, content=body, headers=headers, timeout=_TIMEOUT_SECONDS
-        ).raise_for_status()
+        response = httpx2.post(settings.WEBHOOK_URL, content=body, headers=headers, timeout=_TIMEOUT_SECONDS)
     except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError) as error:
         # Only the error's type is logged: its text may hold the URL, which is a secret.
-        logger.warning("The webhook failed on try %s (%s).", notification.attempts + 1, type(error).__name__)
-        return False
-    return True
+        logger.warning("The webhook failed on try %s (%s).", tries, type(error).__name__)
+        return False, 0
+    if response.is_success:
+        return True, 0
+    fix = " Set WUNDERLAND_WEBHOOK_URL to where it has moved." if response.is_redirect else ""
+    logger.warning("The webhook answered %s on try %s.%s", response.status_code, tries, fix)
+    return False, seconds_to_wait(response.headers.get("Retry-After", "")) or 0

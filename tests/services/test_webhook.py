@@ -2,6 +2,7 @@ import hashlib
 import hmac
 import json
 import threading
+from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -20,7 +21,10 @@ def receiver():
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             server.got.append((self.headers, self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(server.answers.pop(0) if server.answers else 200)
+            status, headers = server.answers.pop(0) if server.answers else (200, {})
+            self.send_response(status)
+            for name, value in headers.items():
+                self.send_header(name, value)
             self.end_headers()
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
@@ -32,19 +36,68 @@ def receiver():
         server.shutdown()
 
 
-def test_a_risky_change_is_announced_later_signed_and_retried(root, db, receiver, settings):
+@pytest.fixture
+def deliver_after(db, receiver, settings, monkeypatch):
+    """Move the clock on by some seconds, run the job several times, and return how many posts that made."""
     settings.WEBHOOK_URL = receiver.url
     settings.WEBHOOK_SECRET = "shared"
+    real_now = timezone.now
+
+    def deliver(seconds):
+        now = (real_now() if timezone.now is real_now else timezone.now()) + timedelta(seconds=seconds)
+        monkeypatch.setattr(timezone, "now", lambda: now)
+        before = len(receiver.got)
+        for _ in range(3):
+            webhook.deliver_due()
+        return len(receiver.got) - before
+
+    return deliver
+
+
+def queue(count):
+    Notification.objects.bulk_create(Notification(payload={"text": "held"}) for _ in range(count))
+
+
+def test_a_redirect_is_neither_followed_nor_counted_as_delivered(receiver, deliver_after, caplog):
+    queue(1)
+    receiver.answers.append((301, {"Location": f"{receiver.url}moved"}))
+    assert deliver_after(1) == 1
+    assert Notification.objects.get().attempts == 1
+    assert "301 on try 1. Set WUNDERLAND_WEBHOOK_URL" in caplog.text
+
+
+def test_one_is_posted_a_second_and_the_oldest_first(receiver, deliver_after):
+    queue(40)
+    assert [deliver_after(seconds) for seconds in (1, 0.9, 0.1, 60)] == [1, 0, 1, 1]
+    ids = [json.loads(body)["id"] for _, body in receiver.got]
+    assert max(ids) < Notification.objects.earliest("pk").pk
+
+
+@pytest.mark.parametrize(("retry_after", "seconds"), [("120", 120), ("9" * 30, 3600), ("soon", 1)])
+def test_retry_after_holds_back_every_notification(receiver, deliver_after, retry_after, seconds):
+    queue(2)
+    receiver.answers.append((429, {"Retry-After": retry_after}))
+    assert deliver_after(1) == 1
+    queue(1)
+    assert deliver_after(seconds - 0.5) == 0
+    assert deliver_after(0.5) == 1
+    assert Notification.objects.count() == 2
+
+
+def test_a_notification_is_given_up_after_its_last_try(receiver, deliver_after):
+    queue(1)
+    receiver.answers += [(500, {})] * 20
+    assert sum(deliver_after(3600) for _ in range(10)) == webhook.ATTEMPTS
+    assert Notification.objects.count() == 0
+
+
+def test_a_risky_change_is_announced_later_signed_and_retried(root, receiver, deliver_after):
     make_agent(root)
     writing.save(open_agent(), "- harmless\n")
     writing.save(open_agent(), SECRET_LINE)
     assert receiver.got == []
-    receiver.answers.append(500)
-    webhook.deliver_due()
-    webhook.deliver_due()
-    assert len(receiver.got) == 1
-    Notification.objects.update(due_at=timezone.now())
-    webhook.deliver_due()
+    receiver.answers.append((500, {}))
+    assert [deliver_after(seconds) for seconds in (1, 19, 1)] == [1, 0, 1]
 
     headers, body = receiver.got[1]
     signed = hmac.new(b"shared", headers["X-Wunderland-Timestamp"].encode() + b"." + body, hashlib.sha256)

@@ -61,6 +61,7 @@ NAMES: Columns = {
     models.Caller: ("session", "label"),
     models.Comment: ("author",),
     models.Dismissal: ("author",),
+    models.Identity: ("issuer", "subject"),
     models.Intent: ("author", "reviewer"),
     models.Label: ("name",),
     models.Link: ("local_id",),
