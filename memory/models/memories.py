@@ -20,6 +20,9 @@ class MemoryRecord(models.Model):
     signed_off_findings = models.JSONField(default=list)
     bom = models.BooleanField(default=False)  # these two are of the file as it was last seen
     line_ends = models.JSONField(default=list)
+    revision = models.PositiveBigIntegerField(default=0)  # rises with each change. See `index.updating`
+    # Set while the `Line` rows of a large version are being written, a batch at a time.
+    blame_pending = models.BooleanField(default=False)
 
     # The remaining fields are an index of the files, which a scan rebuilds.
     files_digest = models.CharField(max_length=32)  # changes when a file or a setting does

@@ -1,5 +1,6 @@
 """Getting the database ready, and saying plainly when it is not."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
@@ -13,6 +14,7 @@ from memory.core.environment import environment
 from memory.core.errors import Unavailable
 
 _MIGRATION_LOCK = 0x574D
+_LONGEST_PAUSE_SECONDS = 0.1
 _T = TypeVar("_T")
 
 
@@ -77,6 +79,15 @@ def bookkeeping() -> Iterator[None]:
     finally:
         if relax:
             _pragma("synchronous=FULL")
+
+
+@contextmanager
+def giving_way() -> Iterator[None]:
+    """Around one of many transactions in a row. SQLite's writers poll, and would never find its lock free."""
+    began = time.monotonic()
+    yield
+    if connection.vendor == "sqlite":
+        time.sleep(min(time.monotonic() - began, _LONGEST_PAUSE_SECONDS))
 
 
 @contextmanager

@@ -1,11 +1,14 @@
 """Recording a reviewer's decision: closing the proposal, and remembering the lines that were turned down."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 
 from django.db import transaction
 from django.utils import timezone
 
+from memory.core import limits
 from memory.core.errors import Conflict
 from memory.core.findings.changes import Rulings
 from memory.core.markdown.lines import is_fact
@@ -52,14 +55,24 @@ class Decision:
         intent.edited = self.edited
 
 
-@transaction.atomic
-def carry_out(memory: MemoryRecord, decision: Decision, at: datetime | None = None) -> None:
-    if proposal := decision.proposal:
-        close(proposal, ProposalStatus.APPROVED, by=decision.reviewer, reply=decision.reply, at=at)
-        is_own = proposal.user is not None and proposal.user.username == decision.reviewer
-        detail = f"Approved {proposal}{', their own, as its only reviewer' if is_own else ''}"
-        audit.record(decision.reviewer, Action.DECIDE, detail, memory)
-    remember(memory, decision)
+def carry_out(memory: MemoryRecord, decision: Decision) -> None:
+    planned(memory, decision)()
+
+
+def planned(memory: MemoryRecord, decision: Decision, at: datetime | None = None) -> Callable[[], None]:
+    """The writes that carry out a decision. What takes time is done now, before any transaction."""
+    remember = to_remember(memory, decision)
+
+    @transaction.atomic
+    def write() -> None:
+        if proposal := decision.proposal:
+            close(proposal, ProposalStatus.APPROVED, by=decision.reviewer, reply=decision.reply, at=at)
+            is_own = proposal.user is not None and proposal.user.username == decision.reviewer
+            detail = f"Approved {proposal}{', their own, as its only reviewer' if is_own else ''}"
+            audit.record(decision.reviewer, Action.DECIDE, detail, memory)
+        remember()
+
+    return write
 
 
 def check_pending(proposal: Proposal) -> None:
@@ -104,8 +117,8 @@ def rulings(memory: MemoryRecord) -> Rulings:
     )
 
 
-def remember(memory: MemoryRecord, decision: Decision) -> None:
-    """The latest decision about a line replaces any earlier one."""
+def to_remember(memory: MemoryRecord, decision: Decision) -> Callable[[], None]:
+    """The writes by which the latest decision about a line replaces any earlier one."""
     ruled = {
         meaning(line): (line, removal)
         for lines, removal in ((decision.rejected_lines, False), (decision.kept_lines, True))
@@ -113,21 +126,22 @@ def remember(memory: MemoryRecord, decision: Decision) -> None:
         if is_fact(line) and meaning(line)
     }
     overruled = {*ruled, *(said for line in decision.accepted_lines for said in meanings(line))}
-    if not overruled:
-        return
-    earlier = memory.rejections.values_list("pk", "text")
-    memory.rejections.filter(pk__in=[pk for pk, text in earlier if meaning(text) in overruled]).delete()
-    Rejection.objects.bulk_create(
-        [
-            Rejection(
-                memory=memory,
-                key=version_of(said),
-                text=line,
-                removal=removal,
-                reason=decision.reason,
-                author=decision.reviewer,
-            )
-            for said, (line, removal) in ruled.items()
-        ],
-        ignore_conflicts=True,
-    )
+    earlier = memory.rejections.values_list("pk", "text") if overruled else ()
+    outdated = [pk for pk, text in earlier if meaning(text) in overruled]
+    rejections = [
+        Rejection(
+            memory_id=memory.pk,
+            key=version_of(said),
+            text=line,
+            removal=removal,
+            reason=decision.reason,
+            author=decision.reviewer,
+        )
+        for said, (line, removal) in islice(ruled.items(), limits.RULINGS_PER_DECISION)
+    ]
+
+    def write() -> None:
+        Rejection.objects.filter(pk__in=outdated).delete()
+        Rejection.objects.bulk_create(rejections, ignore_conflicts=True)
+
+    return write

@@ -21,12 +21,12 @@ from memory.services.writes import writing  # noqa: E402
 from tests.support import open_agent  # noqa: E402
 
 STEPS = {
-    "observe": (observing, "observe"),
+    "observe": (observing, "observe_again"),
     "stage": (files, "_write_like"),
     "sync": (os, "fsync"),
     "intent": (Intent, "save"),
     "rename": (files, "_rename"),
-    "record": (versions, "_append"),
+    "record": (versions, "_insert"),
     "finalise": (writing, "_finish"),
 }
 

@@ -126,7 +126,7 @@ def world(root, db):
     agent = writing.save(open_agent(), TEXT).agent
     agent_settings.set_policy(agent, Policy.REVIEW)
     access_tokens.create(agent)
-    decisions.remember(agent.memory, decisions.Decision("owner", rejected_lines=("- no",)))
+    decisions.carry_out(agent.memory, decisions.Decision("owner", rejected_lines=("- no",)))
     machine = Machine.objects.create(name="laptop", owner=agent.actor.user)
     ids = {
         "proposal_id": writing.save(open_agent("ada", people[ADMIN]), f"{TEXT}- new\n").proposal_id,

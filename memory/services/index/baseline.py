@@ -1,7 +1,7 @@
 """What reviewers have accepted of a memory. The inbox shows the difference between that and the file.
 
 It is the version that was last signed off, with every decision since applied to it. So it need not be a
-text that the file ever had. The caller has locked the agent's row, and saves the memory.
+text that the file ever had. The caller saves the memory.
 """
 
 from django.db.models import QuerySet

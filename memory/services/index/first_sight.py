@@ -28,7 +28,7 @@ def add(agents: list[list[Snapshot]], counting: str) -> None:
         own = [MemoryRecord(agent=record, name=snapshot.location.memory) for snapshot in snapshots]
         for memory, snapshot in zip(own, snapshots, strict=True):
             summary.summarise(memory, snapshot, counting)
-            assessment.assess(memory, snapshot)
+            assessment.assess(memory, assessment.in_file(memory, snapshot))
             if not versions.is_recorded(memory, snapshot):
                 first_versions.append(versions.outside_version(memory, snapshot))
         totals.sum_up(record, own)

@@ -6,8 +6,9 @@ from functools import partial
 from memory.core.findings import changes
 from memory.core.findings.kinds import Finding, FindingKind
 from memory.models import Flag, MemoryRecord, Policy, Source, Version
-from memory.services import decisions, purged_text
+from memory.services import purged_text
 from memory.services.index import assessment, baseline, lines
+from memory.services.index.updating import Update
 
 PURGED_TEXT_IS_BACK = "Purged text is back. Purge it again."
 
@@ -15,35 +16,46 @@ PURGED_TEXT_IS_BACK = "Purged text is back. Purge it again."
 _OUTLASTING = (FindingKind.PIN_CHANGED, FindingKind.PERSONS_LINE_REMOVED)
 
 
-def update(memory: MemoryRecord, before: str, version: Version, *, by_reviewer: bool) -> list[Finding]:
+def renew(update: Update, before: str, version: Version, *, by_reviewer: bool) -> list[Finding]:
     """Bring the flags up to date with a new version, and return the new ones."""
+    memory = update.memory
     after = version.text.content
     accepted = baseline.accepted(memory)
-    on_the_whole = changes.in_change(accepted, after, decisions.rulings(memory))
-    flags = list(memory.flags.select_related("version").order_by("pk"))
-    undone = _undone(memory, flags, after) | ({*FindingKind} - {*_OUTLASTING} if after == accepted else set())
+    on_the_whole = changes.in_change(accepted, after, update.rulings)
+    undone = _undone(memory, update.flags, after)
+    if after == accepted:
+        undone |= {*FindingKind} - {*_OUTLASTING}
     # What the net diff shows is worked out anew each time.
     renewed = {FindingKind.REJECTED_BEFORE, *(finding.kind for finding in on_the_whole)}
     current = {finding.key: finding for finding in on_the_whole}
-    for flag in flags:
+    standing = []
+    for flag in update.flags:
         if finding := current.pop(flag.finding.key, None):
-            _refresh(flag, finding)
-        elif flag.finding.kind in undone | renewed:
-            flag.delete()
+            _refresh(update, flag, finding)
+        if finding or flag.finding.kind not in undone | renewed:
+            standing.append(flag)
+        else:
+            update.then(flag.delete)
     new = list(current.values())
     if not version.decided:
         own = _of_one_version(memory, before, version, by_reviewer)
         new += [finding for finding in own if finding.kind not in undone | renewed]
     new = assessment.undismissed(memory, new)
-    add(version, new)
+    added = _unsaved(version, new)
+    update.then(Flag.objects.bulk_create, added)
+    update.flags = [*standing, *added]
     return new
 
 
 def add(version: Version, findings: Iterable[Finding]) -> None:
-    Flag.objects.bulk_create(
-        Flag(memory=version.memory, version=version, stored_finding=each)
+    Flag.objects.bulk_create(_unsaved(version, findings))
+
+
+def _unsaved(version: Version, findings: Iterable[Finding]) -> list[Flag]:
+    return [
+        Flag(memory_id=version.memory_id, version=version, stored_finding=each)
         for each in assessment.stored(findings)
-    )
+    ]
 
 
 def _of_one_version(memory: MemoryRecord, before: str, version: Version, by_reviewer: bool) -> list[Finding]:
@@ -57,9 +69,9 @@ def _of_one_version(memory: MemoryRecord, before: str, version: Version, by_revi
         found += lines.removals_of_persons_lines(memory, before, after)
     if version.has_happened and memory.agent.policy in (Policy.REVIEW, Policy.FROZEN):
         message = f"The file was edited from outside, which the {memory.agent.policy} policy cannot hold."
-        found.append(Finding.about(FindingKind.OUTSIDE_EDIT, None, str(version.pk), message))
+        found.append(Finding.about(FindingKind.OUTSIDE_EDIT, None, str(version), message))
     if version.source == Source.OUTSIDE and (number := purged_text.purged_line(after, known=before)):
-        found.append(Finding.about(FindingKind.SECRET, number, str(version.pk), PURGED_TEXT_IS_BACK))
+        found.append(Finding.about(FindingKind.SECRET, number, str(version), PURGED_TEXT_IS_BACK))
     return found
 
 
@@ -70,15 +82,15 @@ def _undone(memory: MemoryRecord, flags: list[Flag], text: str) -> set[FindingKi
         FindingKind.PIN_CHANGED: changes.changed_pins,
         FindingKind.PERSONS_LINE_REMOVED: partial(lines.removals_of_persons_lines, memory),
     }
-    first = {flag.finding.kind: flag.version for flag in reversed(flags)}
+    first = {flag.finding.kind: flag for flag in reversed(flags)}
     return {
         kind
         for kind in first.keys() & losses.keys()
-        if not losses[kind](baseline.text_before(first[kind]), text)
+        if not losses[kind](baseline.text_before(first[kind].version), text)
     }
 
 
-def _refresh(flag: Flag, finding: Finding) -> None:
+def _refresh(update: Update, flag: Flag, finding: Finding) -> None:
     if finding != flag.finding:  # its line has moved
         flag.stored_finding = finding.dump()
-        flag.save(update_fields=["stored_finding"])
+        update.then(lambda: Flag.objects.filter(pk=flag.pk).update(stored_finding=flag.stored_finding))

@@ -3,17 +3,24 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
+from django.db import connection
 from django.db.models import QuerySet
 
 from memory.core.findings import changes
 from memory.core.findings.kinds import Finding
 from memory.core.markdown.lines import has_words, is_fact
-from memory.core.markdown.outline import ROOT, outline
+from memory.core.markdown.outline import ROOT, Outline, outline
 from memory.core.merge.matching import match
 from memory.models import Line, MemoryRecord, Version
+from memory.services import database
+from memory.services.index import baseline, updating
+from memory.services.index.updating import Update
 
 _BATCH = 900  # under SQLite's limit on the values in one query
+_ROWS_AT_ONCE = 500
+_COLUMNS = ("memory_id", "key", "written_in_id", "by_person", "removed_in_id", "number", "text", "section")
 
 
 @dataclass(frozen=True)
@@ -23,39 +30,80 @@ class Blamed:
     version: Version | None  # None for a line that says nothing, such as a blank one
 
 
-def track(memory: MemoryRecord, before: str, version: Version) -> None:
-    """Bring the memory's lines up to date with a new version."""
-    old, new = outline(before), outline(version.text.content)
-    matching = match(old, new)
-    had, has = set(old.fact_keys.values()), set(new.fact_keys.values())
-    lost = set(matching.lost)
-    gone = {
-        old.fact_keys[i]: i for i in matching.lost if old.fact_keys[i] not in has and has_words(old.lines[i])
-    }
-    arrived = {key for j, key in new.fact_keys.items() if key not in had and has_words(new.lines[j])}
-    # A line that moved, or whose heading was renamed, has a new key but the same writer.
-    old_keys = {new.fact_keys[j]: old.fact_keys[i] for i, j in matching.pairs.items() if i not in lost}
-    moved = {key: old_keys[key] for key in arrived if key in old_keys}
+class _Writer(NamedTuple):
+    version_id: int | None  # None for the version that is being added
+    by_person: bool
 
-    known = _rows(memory, [*gone, *moved.values()], or_first_version=True)
-    returned = _rows(memory, arrived.difference(moved))
-    rows = []
-    for key in arrived:
-        origin = known[moved[key]] if key in moved else returned.get(key)
-        line = Line(memory=memory, key=key, written_in_id=origin.written_in_id if origin else version.pk)
-        line.by_person = bool(origin and origin.by_person) or (key not in moved and version.by_person)
-        rows.append(line)
-    for key, index in gone.items():
-        line = Line(
-            memory=memory, key=key, written_in_id=known[key].written_in_id, by_person=known[key].by_person
-        )
-        if index not in old.levels:  # a heading is not listed, since it comes back with its lines
-            line.removed_in = version
-            line.number = index + 1
-            line.text = old.lines[index]
-            line.section = old.path_label(index)
-        rows.append(line)
-    _save(rows)
+
+class _Row(NamedTuple):
+    key: str
+    writer: _Writer
+    number: int = 0  # these three are filled in for a line that the version removes
+    text: str = ""
+    section: str = ""
+
+
+@dataclass(frozen=True)
+class _Change:
+    old: Outline
+    gone: dict[str, int]  # each key, and its index in `old`
+    arrived: set[str]
+    moved: dict[str, str]  # for some of those, the key that they had
+
+    @classmethod
+    def between(cls, before: str, after: str) -> "_Change":
+        old, new = outline(before), outline(after)
+        matching = match(old, new)
+        had, has = set(old.fact_keys.values()), set(new.fact_keys.values())
+        lost = set(matching.lost)
+        gone = {
+            old.fact_keys[i]: i
+            for i in matching.lost
+            if old.fact_keys[i] not in has and has_words(old.lines[i])
+        }
+        arrived = {key for j, key in new.fact_keys.items() if key not in had and has_words(new.lines[j])}
+        # A line that moved, or whose heading was renamed, has a new key but the same writer.
+        old_keys = {new.fact_keys[j]: old.fact_keys[i] for i, j in matching.pairs.items() if i not in lost}
+        return cls(old, gone, arrived, {key: old_keys[key] for key in arrived if key in old_keys})
+
+    def rows(self, memory: MemoryRecord, version: Version) -> list[_Row]:
+        old = self.old
+        known = _writers(memory, [*self.gone, *self.moved.values()], or_first_version=True)
+        returned = _writers(memory, self.arrived.difference(self.moved))
+        rows = [_Row(key, known[old_key]) for key, old_key in self.moved.items()]
+        for key in self.arrived.difference(self.moved):
+            first_id, by_person = returned.get(key, (None, False))
+            rows.append(_Row(key, _Writer(first_id, by_person or version.by_person)))
+        for key, index in self.gone.items():
+            if index in old.levels:  # a heading is not listed, since it comes back with its lines
+                rows.append(_Row(key, known[key]))
+            else:
+                section = old.path_label(index)
+                rows.append(_Row(key, known[key], index + 1, old.lines[index], section))
+        return sorted(rows, key=lambda row: row.key)  # so that a batch touches few pages of the index
+
+
+def track(update: Update, before: str, version: Version) -> None:
+    """Bring the memory's lines up to date with a new version. If there are many, `finish` does that."""
+    memory = update.memory
+    change = _Change.between(before, version.text.content)
+    if len(change.gone) + len(change.arrived) > _ROWS_AT_ONCE:
+        memory.blame_pending = True
+    else:
+        update.then(_save, memory.pk, change.rows(memory, version), version)
+
+
+def finish(memory: MemoryRecord) -> MemoryRecord:
+    """Write the lines of the latest version in many short transactions. After a crash, it starts again."""
+    if head := memory.head:
+        rows = _Change.between(baseline.text_before(head), head.text.content).rows(memory, head)
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            with database.giving_way(), database.bookkeeping():
+                updating.lock(memory)
+                _save(memory.pk, rows[start : start + _ROWS_AT_ONCE], head)
+    update = Update(memory)
+    update.memory.blame_pending = False
+    return update.commit(durable=False)
 
 
 def blame(memory: MemoryRecord, text: str, numbers: Iterable[int]) -> list[Blamed]:
@@ -67,8 +115,9 @@ def blame(memory: MemoryRecord, text: str, numbers: Iterable[int]) -> list[Blame
         for index in indexes
         if index in shape.fact_keys and has_words(shape.lines[index])
     }
-    rows = _rows(memory, keys.values(), or_first_version=True)
-    writers = {index: rows[key].written_in for index, key in keys.items() if key in rows}
+    rows = _writers(memory, keys.values(), or_first_version=True)
+    versions = memory.versions.in_bulk({writer.version_id for writer in rows.values()})
+    writers = {index: versions.get(rows[key].version_id) for index, key in keys.items() if key in rows}
     return [Blamed(index + 1, shape.lines[index], writers.get(index)) for index in indexes]
 
 
@@ -90,7 +139,9 @@ def removals_of_persons_lines(memory: MemoryRecord, before: str, after: str) -> 
     if not lost:
         return []
     gone = {old.fact_keys[index] for index in lost}.difference(new.fact_keys.values())
-    keys = sorted(key for key, line in _rows(memory, gone, or_first_version=True).items() if line.by_person)
+    keys = sorted(
+        key for key, line in _writers(memory, gone, or_first_version=True).items() if line.by_person
+    )
     return [changes.persons_lines_removed(keys)] if keys else []
 
 
@@ -102,7 +153,7 @@ def removed(memory: MemoryRecord) -> QuerySet[Line]:
 
 def mark_put_back(line: Line, key: str) -> None:
     """A removed line is in the memory again, as `key`. That is another if a parent has been renamed since."""
-    _save([Line(memory_id=line.memory_id, key=key, written_in_id=line.written_in_id, by_person=True)])
+    _save(line.memory_id, [_Row(key, _Writer(line.written_in_id, by_person=True))], line.written_in)
     if key != line.key:
         line.delete()
 
@@ -122,21 +173,38 @@ def rekey(old_key: str, new_key: str, since: datetime) -> None:
             Line.objects.filter(pk=line.pk).update(key=new_key)
 
 
-def _rows(memory: MemoryRecord, keys: Collection[str], *, or_first_version: bool = False) -> dict[str, Line]:
-    """With `or_first_version`, a key that has no row gets an unsaved one, as a line of the first version."""
+def _writers(
+    memory: MemoryRecord, keys: Collection[str], *, or_first_version: bool = False
+) -> dict[str, _Writer]:
+    """With `or_first_version`, a key that has no row counts as a line of the first version."""
     keys = list(keys)
-    rows: dict[str, Line] = {}
+    writers: dict[str, _Writer] = {}
     for start in range(0, len(keys), _BATCH):
-        batch = memory.lines.filter(key__in=keys[start : start + _BATCH]).select_related("written_in")
-        rows |= {line.key: line for line in batch}
-    absent = [key for key in keys if key not in rows]
+        batch = memory.lines.filter(key__in=keys[start : start + _BATCH])
+        for key, version_id, by_person in batch.values_list("key", "written_in", "by_person"):
+            writers[key] = _Writer(version_id, by_person)
+    absent = [key for key in keys if key not in writers]
     if absent and or_first_version and (first := memory.versions.filter(number=1).first()):
-        rows |= {key: Line(key=key, written_in=first, by_person=first.by_person) for key in absent}
-    return rows
+        writers |= dict.fromkeys(absent, _Writer(first.pk, first.by_person))
+    return writers
 
 
-def _save(rows: list[Line]) -> None:
-    fields = ["written_in", "by_person", "removed_in", "number", "text", "section"]
-    Line.objects.bulk_create(
-        rows, update_conflicts=True, unique_fields=["memory", "key"], update_fields=fields
-    )
+def _save(memory_id: int, rows: list[_Row], version: Version) -> None:
+    """Insert or replace. `bulk_create` would hold the write lock several times as long, to build its SQL."""
+    columns = list(map(connection.ops.quote_name, _COLUMNS))
+    replaced = ", ".join(f"{column} = excluded.{column}" for column in columns[2:])
+    one_row = f"({', '.join(['%s'] * len(columns))})"
+    size = _BATCH // len(columns)
+    with connection.cursor() as cursor:
+        for start in range(0, len(rows), size):
+            batch = rows[start : start + size]
+            values: list[str | int | None] = []
+            for key, writer, number, text, section in batch:
+                values += memory_id, key, writer.version_id or version.pk, writer.by_person
+                values += version.pk if number else None, number, text, section
+            cursor.execute(
+                f"INSERT INTO {Line._meta.db_table} ({', '.join(columns)}) "
+                f"VALUES {', '.join([one_row] * len(batch))} "
+                f"ON CONFLICT ({', '.join(columns[:2])}) DO UPDATE SET {replaced}",
+                values,
+            )

@@ -3,15 +3,17 @@
 `scanning` and `watcher` bring memories here that nobody has opened.
 """
 
-from django.db import IntegrityError, transaction
+from contextlib import suppress
+
+from django.db import IntegrityError
 
 from memory.core import files
-from memory.core.findings import checks
+from memory.core.findings.changes import Rulings
 from memory.core.store.location import Location
 from memory.core.store.snapshot import Snapshot
-from memory.models import AgentRecord, MemoryRecord
-from memory.services import database
-from memory.services.index import assessment, first_sight, namesakes, summary, totals, versions
+from memory.models import AgentRecord, Flag, Intent, MemoryRecord
+from memory.services.index import assessment, first_sight, lines, namesakes, summary, versions
+from memory.services.index.updating import Overtaken, Update
 
 _ATTEMPTS = 20
 
@@ -22,24 +24,51 @@ def observe(location: Location, *, new: bool = False) -> tuple[MemoryRecord, Sna
     Give `new` for a memory that is only just being created, whose file need not be waited for.
     """
     memory = _known(location)
-    had_file = bool(memory.head and not memory.head.deleted) if memory else not new
     counting = summary.counting_settings(location.environment)
-    snapshot = Snapshot.take(location, expected=had_file)
-    if memory and _is_up_to_date(memory, snapshot, counting):
+    snapshot = Snapshot.take(location, expected=_had_file(memory) if memory else not new)
+    if memory and _is_up_to_date(memory, snapshot, counting) and not versions.landed_intent(memory, snapshot):
         return memory, snapshot
-    if memory := _catch_up(snapshot, counting):
+    if memory := _catch_up(memory, snapshot, counting):
         return memory, snapshot
     return reindex(location)
 
 
-def reindex(
-    location: Location, *, durable: bool = True, expected: bool = True
+def observe_again(memory: MemoryRecord, location: Location) -> tuple[MemoryRecord, Snapshot]:
+    """Like `observe`, and cheaper if nothing has happened since that gave `memory`."""
+    unchanged = MemoryRecord.objects.filter(
+        pk=memory.pk, revision=memory.revision, agent__policy=memory.agent.policy, intent=None
+    )
+    if unchanged.exists():
+        counting = summary.counting_settings(location.environment)
+        snapshot = Snapshot.take(location, expected=_had_file(memory))
+        if _is_up_to_date(memory, snapshot, counting):
+            return memory, snapshot
+    return observe(location)
+
+
+def record_save(
+    memory: MemoryRecord, location: Location, intent: Intent, rulings: Rulings, *, expected: bool
 ) -> tuple[MemoryRecord, Snapshot]:
+    """Like `observe`, for the writer that has just renamed the file, and need not load again what it has."""
+    counting = summary.counting_settings(location.environment)
+    snapshot = Snapshot.take(location, expected=expected)
+    with suppress(Overtaken):
+        # The file and the intent are fsynced. The version row is not, since it can be rebuilt from them.
+        update = Update(memory, rulings)
+        is_last = _plan(update, snapshot, counting, intent)
+        memory = update.commit(durable=False)
+        if is_last and not memory.blame_pending:
+            return memory, snapshot
+    return reindex(location, expected=expected)
+
+
+def reindex(location: Location, *, expected: bool = True) -> tuple[MemoryRecord, Snapshot]:
     """Like `observe`, for a memory that is known to have changed."""
     for _ in range(_ATTEMPTS):
+        known = _known(location)
         counting = summary.counting_settings(location.environment)
         snapshot = Snapshot.take(location, expected=expected)
-        if memory := _catch_up(snapshot, counting, durable=durable):
+        if memory := _catch_up(known, snapshot, counting):
             return memory, snapshot
     raise files.keeps_changing(location.memory_path)
 
@@ -51,45 +80,59 @@ def _known(location: Location) -> MemoryRecord | None:
     ).first()
 
 
+def _had_file(memory: MemoryRecord) -> bool:
+    return bool(memory.head and not memory.head.deleted)
+
+
 def _is_up_to_date(memory: MemoryRecord, snapshot: Snapshot, counting: str) -> bool:
     return (
         summary.is_current(memory, snapshot, counting)
         and versions.is_recorded(memory, snapshot)
-        and not versions.landed_intent(memory, snapshot)
+        and not memory.blame_pending
     )
 
 
-def _catch_up(snapshot: Snapshot, counting: str, *, durable: bool = True) -> MemoryRecord | None:
-    """None if the file has changed again since the snapshot was taken."""
+def _catch_up(memory: MemoryRecord | None, snapshot: Snapshot, counting: str) -> MemoryRecord | None:
+    """None if the file has changed again since the snapshot was taken, or the rows since they were read."""
     location = snapshot.location
-    if snapshot.contents and not snapshot.error:
-        checks.in_text(snapshot, snapshot.text)  # fills a cache, to keep slow work out of the transaction
-    with transaction.atomic() if durable else database.bookkeeping():
-        # No joins here: after waiting for the lock, PostgreSQL would give joined rows as they were before.
-        record = (
-            AgentRecord.objects.select_for_update()
-            .filter(root=str(location.root), folder=location.name)
-            .first()
-        )
-        if record is not None:
-            return _update(record, snapshot, counting)
-    return _add(snapshot, counting)
+    if memory is None:
+        record = AgentRecord.objects.filter(root=str(location.root), folder=location.name).first()
+        if record is None:
+            return _add(snapshot, counting)
+        memory, _ = record.memories.get_or_create(name=location.memory)
+    is_last = False
+    with suppress(Overtaken):
+        while memory.blame_pending or not is_last:
+            if memory.blame_pending:
+                memory = lines.finish(memory)
+                continue
+            intent = versions.landed_intent(memory, snapshot)
+            # The intent is fetched first. If the file still matches the snapshot, the snapshot has that save.
+            if not snapshot.is_current():
+                return None
+            if not intent and _is_up_to_date(memory, snapshot, counting):
+                break  # someone else has got there first
+            update = Update(memory)
+            is_last = _plan(update, snapshot, counting, intent)
+            memory = update.commit(durable=update.memory.head is not memory.head)
+        return memory
+    return None
 
 
-def _update(record: AgentRecord, snapshot: Snapshot, counting: str) -> MemoryRecord | None:
-    memory, _ = record.memories.get_or_create(name=snapshot.location.memory)
-    intent = versions.landed_intent(memory, snapshot)
-    # The intent is fetched first. If the file still matches the snapshot, the snapshot has that save.
-    if not snapshot.is_current():
-        return None
-    is_back = record.gone and not snapshot.gone and snapshot.runtime.documented
+def _plan(update: Update, snapshot: Snapshot, counting: str, intent: Intent | None) -> bool:
+    """Work out one step towards the snapshot. True if it is the last."""
+    memory = update.memory
+    is_back = memory.agent.gone and not snapshot.gone and snapshot.runtime.documented
     if is_back and not intent and not _has_had(memory, snapshot):
-        namesakes.end_access(record, versions.UNKNOWN_AUTHOR)
+        update.then(lambda: namesakes.end_access(memory.agent, versions.UNKNOWN_AUTHOR))
     summary.summarise(memory, snapshot, counting)
-    versions.catch_up(memory, snapshot, intent)
-    assessment.assess(memory, snapshot)
-    totals.save(memory)
-    return memory
+    update.then(lambda: summary.describe_agent(memory.agent, snapshot))
+    if not versions.catch_up(update, snapshot, intent):
+        memory.files_digest = ""  # it is not assessed yet
+        return False
+    if assessment.assess(memory, assessment.in_file(memory, snapshot), update.flags) and update.flags:
+        update.then(Flag.objects.filter(memory=memory).delete)
+    return True
 
 
 def _add(snapshot: Snapshot, counting: str) -> MemoryRecord | None:

@@ -49,7 +49,7 @@ def _problem(snapshot: Snapshot) -> str:
 
 def summarise(memory: MemoryRecord, snapshot: Snapshot, counting: str) -> None:
     """Set the index fields of a memory and of its agent. The caller saves both."""
-    _describe_agent(memory.agent, snapshot)
+    describe_agent(memory.agent, snapshot)
     memory.files_digest = files_digest(snapshot.location, snapshot.stamps, counting)
     memory.settled = snapshot.stamps.settled
     memory.has_file = snapshot.has_file
@@ -80,7 +80,7 @@ def summarise(memory: MemoryRecord, snapshot: Snapshot, counting: str) -> None:
         memory.attention = Attention.FINE
 
 
-def _describe_agent(record: AgentRecord, snapshot: Snapshot) -> None:
+def describe_agent(record: AgentRecord, snapshot: Snapshot) -> None:
     location = snapshot.location
     main = location.runtime.main
     record.gone = snapshot.gone

@@ -2,21 +2,35 @@
 
 from collections.abc import Sequence
 
+from django.db.models import Model
+
 from memory.models import AgentRecord, Attention, MemoryRecord
 
 _SUMMED = ("name", "lines_cut", "problem", "attention", "has_secret", "unreviewed", "risk", "waiting_since")
 
 
-def save(memory: MemoryRecord) -> None:
-    """Save a memory, and its agent with new totals. The caller has locked the agent's row."""
-    memory.save()
+def values_of(row: Model) -> dict[str, object]:
+    return {field.attname: getattr(row, field.attname) for field in row._meta.fields}
+
+
+def save(memory: MemoryRecord, loaded: dict[str, object], agent_loaded: dict[str, object]) -> None:
+    """Save what differs from the `values_of` a memory and its agent, with new totals for the agent.
+
+    The caller has locked the agent's row.
+    """
+    memory.revision += 1
+    _save_changes(memory, loaded)
     agent = memory.agent
     memories = [memory]
     if not agent.kind.documented:  # one of those has no other memory
         others = agent.memories.exclude(pk=memory.pk).only("agent", *_SUMMED)
         memories += others.exclude(attention=Attention.FINE, has_secret=False, waiting_since=None)
     sum_up(agent, memories)
-    agent.save()
+    _save_changes(agent, agent_loaded)
+
+
+def _save_changes(row: Model, loaded: dict[str, object]) -> None:
+    row.save(update_fields=[name for name, value in values_of(row).items() if value != loaded[name]])
 
 
 def sum_up(agent: AgentRecord, memories: Sequence[MemoryRecord]) -> None:

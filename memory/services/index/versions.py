@@ -1,4 +1,4 @@
-"""Adding versions to a memory's history. The caller has locked the agent's row."""
+"""Adding versions to a memory's history."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -27,6 +27,7 @@ from memory.models import (
 )
 from memory.services import audit, decisions, receipts
 from memory.services.index import assessment, baseline, flags, lines
+from memory.services.index.updating import Overtaken, Update
 
 UNKNOWN_AUTHOR = "unknown"
 
@@ -56,12 +57,16 @@ def is_recorded(memory: MemoryRecord, snapshot: Snapshot) -> bool:
     return bool(snapshot.error) or on_record == (snapshot.version if snapshot.has_file else None)
 
 
-def catch_up(memory: MemoryRecord, snapshot: Snapshot, intent: Intent | None) -> None:
-    """Record the save that landed, and then whatever else has happened to the file."""
+def catch_up(update: Update, snapshot: Snapshot, intent: Intent | None) -> bool:
+    """Add the next version: the save that landed, or else whatever has happened to the file.
+
+    True if the history has then caught up. An update holds one version, since the next builds on its rows.
+    """
     if intent:
-        _complete(memory, snapshot, intent)
-    if not is_recorded(memory, snapshot):
-        _append(memory, snapshot, outside_version(memory, snapshot))
+        return _complete(update, snapshot, intent) and is_recorded(update.memory, snapshot)
+    if not is_recorded(update.memory, snapshot):
+        _append(update, snapshot, outside_version(update.memory, snapshot))
+    return True
 
 
 def outside_version(memory: MemoryRecord, snapshot: Snapshot) -> Version:
@@ -106,29 +111,44 @@ def _audit_entry(version: Version) -> AuditEntry:
     return entry
 
 
-def _complete(memory: MemoryRecord, snapshot: Snapshot, intent: Intent) -> None:
+def _complete(update: Update, snapshot: Snapshot, intent: Intent) -> bool:
+    """False if the save has a second part, for which the intent stays."""
+    memory = update.memory
+    is_whole = True
     if not memory.head or memory.head.deleted or memory.head.text_id != version_of(intent.content):
-        for content, author, source in _parts(memory, snapshot, intent):
-            version = _next_version(memory, snapshot, content)
-            version.author = author
-            version.source = source
-            version.note = intent.note
-            version.created_at = intent.created_at
-            version.deleted = not content and not snapshot.has_file
-            version.decided = bool(intent.reviewer)
-            version.proposal = intent.proposal
-            _append(memory, snapshot, version, by_reviewer=intent.by_reviewer)
-    if intent.reviewer:
-        decisions.carry_out(memory, decisions.Decision.stored_in(intent), intent.created_at)
-    if intent.draft and intent.attempt:
-        receipts.issue(memory, receipts.Attempt(intent.draft, intent.attempt))
-    intent.delete()
+        content, author, source = _next_part(memory, snapshot, intent)
+        is_whole = content == intent.content
+        version = _next_version(memory, snapshot, content)
+        version.author = author
+        version.source = source
+        version.note = intent.note
+        version.created_at = intent.created_at
+        version.deleted = not content and not snapshot.has_file
+        version.decided = bool(intent.reviewer)
+        version.proposal = intent.proposal
+        _append(update, snapshot, version, by_reviewer=intent.by_reviewer)
+    update.then(_claim, intent, is_whole)
+    if is_whole and intent.reviewer:
+        update.then(decisions.planned(memory, decisions.Decision.stored_in(intent), intent.created_at))
+    if is_whole and intent.draft and intent.attempt:
+        update.then(receipts.issue, memory, receipts.Attempt(intent.draft, intent.attempt))
+    return is_whole
 
 
-def _parts(memory: MemoryRecord, snapshot: Snapshot, intent: Intent) -> list[tuple[str, str, str]]:
-    """Each version's text, author and source. A reviewer's edit of a proposal is a version of its own."""
+def _claim(intent: Intent, is_whole: bool) -> None:
+    """A writer whose rename fails deletes its intent and then its staged file, which looks like a landing."""
+    row = Intent.objects.filter(pk=intent.pk)
+    if not (row.delete()[0] if is_whole else row.exists()):
+        raise Overtaken
+
+
+def _next_part(memory: MemoryRecord, snapshot: Snapshot, intent: Intent) -> tuple[str, str, str]:
+    """A version's text, author and source. A reviewer's edit of a proposal is a version of its own."""
     if not (intent.proposal and intent.edited):
-        return [(intent.content, intent.author, intent.source)]
+        return intent.content, intent.author, intent.source
+    reviewers_part = intent.content, intent.reviewer, Source.BROWSER
+    if memory.head and memory.head.proposal_id == intent.proposal_id:
+        return reviewers_part
     before = memory.head.text.content if memory.head and not memory.head.deleted else snapshot.template
     applied = diff(before, intent.content, snapshot.layout)
     proposed = diff(intent.proposal.base, intent.proposal.content, snapshot.layout)
@@ -140,8 +160,7 @@ def _parts(memory: MemoryRecord, snapshot: Snapshot, intent: Intent) -> list[tup
         authors = applied.without(reviewers) if any(reviewers) else intent.content
     except InvalidInput:  # the two parts cannot be taken apart
         authors = before
-    parts = [] if authors == before else [(authors, intent.author, intent.source)]
-    return parts if authors == intent.content else [*parts, (intent.content, intent.reviewer, Source.BROWSER)]
+    return reviewers_part if authors == before else (authors, intent.author, intent.source)
 
 
 def _next_version(memory: MemoryRecord, snapshot: Snapshot, content: str) -> Version:
@@ -157,16 +176,15 @@ def _next_version(memory: MemoryRecord, snapshot: Snapshot, content: str) -> Ver
     )
 
 
-def _append(memory: MemoryRecord, snapshot: Snapshot, version: Version, *, by_reviewer: bool = False) -> None:
+def _append(update: Update, snapshot: Snapshot, version: Version, *, by_reviewer: bool = False) -> None:
+    memory = update.memory
     previous = memory.head
-    _store_texts_and_audit([version])
-    version.save()
-    memory.head = memory.agent.latest = version
-    Machine.objects.filter(links__agent=memory.agent).update(revision=F("revision") + 1)
+    memory.head = version
+    update.then(_insert, memory, version)
     after = version.text.content
     if previous:
         before = previous.text.content
-        lines.track(memory, before, version)
+        lines.track(update, before, version)
     elif version.decided or (snapshot.runtime.documented and version.source != Source.TOOL):
         baseline.move_to(memory, version)
         if version.proposal:
@@ -175,13 +193,22 @@ def _append(memory: MemoryRecord, snapshot: Snapshot, version: Version, *, by_re
     else:  # a tool's first write changes the template, and another runtime's new file changes nothing
         before = memory.accepted_text = snapshot.template if snapshot.runtime.documented else ""
     if pins.pinned_facts(before) != pins.pinned_facts(after):
-        audit.record(version.author, Action.PIN, f"Changed pins in version {version.number}", memory)
+        update.then(audit.record, version.author, Action.PIN, f"Changed pins in {version}", memory)
     if version.decided:
         baseline.take_in(memory, before, after)
         _accept_findings(memory, checks.brought_by(snapshot, before, after))
-    flagged = flags.update(memory, before, version, by_reviewer=by_reviewer)
+    flagged = flags.renew(update, before, version, by_reviewer=by_reviewer)
     if not version.decided:
-        assessment.announce(memory, snapshot, version, flagged)
+        assessment.announce(update, snapshot, version, flagged)
+
+
+def _insert(memory: MemoryRecord, version: Version) -> None:
+    _store_texts_and_audit([version])
+    version.save()
+    memory.head = memory.agent.latest = version  # it has a primary key now
+    if memory.baseline is version:
+        memory.baseline = version
+    Machine.objects.filter(links__agent=memory.agent).update(revision=F("revision") + 1)
 
 
 def _accept_findings(memory: MemoryRecord, findings: list[Finding]) -> None:

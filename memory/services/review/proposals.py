@@ -18,7 +18,7 @@ from memory.core.store.snapshot import Snapshot
 from memory.core.text import accept, split_lines, version_of
 from memory.core.tools.seen import Seen
 from memory.core.writes.changes import Change, Revised
-from memory.models import Action, Proposal, ProposalStatus, Revision, Role, Source, User
+from memory.models import Action, Caller, Proposal, ProposalStatus, Revision, Role, Source, User
 from memory.services import access, audit, decisions
 from memory.services.access import Actor, OpenAgent
 from memory.services.decisions import Decision
@@ -128,16 +128,19 @@ def reject(agent: OpenAgent, proposal_id: int, seen_version: str, reason: str) -
     if not (reason := rejections.checked_reason(reason)):
         raise InvalidInput("Give a reason. Whoever proposed the change is told it.")
     reviewer = agent.actor.name
-    with _no_write_under_way(agent), transaction.atomic():
+    with _no_write_under_way(agent):
         proposal = _pending(agent, proposal_id, seen_version)
-        decisions.close(proposal, ProposalStatus.REJECTED, by=reviewer, reply=reason)
-        audit.record(reviewer, Action.DECIDE, f"Rejected {proposal}", agent.memory)
         asked = Prospect(proposal).diff
         added, removed = tuple(asked.added_lines()), tuple(asked.removed_lines())
-        decisions.remember(
+        remember = decisions.to_remember(
             agent.memory, Decision(reviewer, reason=reason, rejected_lines=added, kept_lines=removed)
         )
-        _take_out_of_base(agent, proposal)
+        callers = _callers_without(agent, proposal)
+        with transaction.atomic():
+            decisions.close(proposal, ProposalStatus.REJECTED, by=reviewer, reply=reason)
+            audit.record(reviewer, Action.DECIDE, f"Rejected {proposal}", agent.memory)
+            remember()
+            Caller.objects.bulk_update(callers, ["seen"])
 
 
 def revise(
@@ -173,9 +176,11 @@ def caught_up(agent: OpenAgent, now: Prospect, seen_version: str, file_version: 
 def withdraw(agent: OpenAgent, proposal: Proposal) -> bool:
     """Take back the actor's own proposal. False if it is no longer pending."""
     _require_author(agent, proposal)
-    with _no_write_under_way(agent), transaction.atomic():
-        if withdrawn := holding.withdraw(agent, proposal):
-            _take_out_of_base(agent, proposal)
+    with _no_write_under_way(agent):
+        callers = _callers_without(agent, proposal)
+        with transaction.atomic():
+            if withdrawn := holding.withdraw(agent, proposal):
+                Caller.objects.bulk_update(callers, ["seen"])
     return withdrawn
 
 
@@ -212,12 +217,13 @@ def _known(agent: OpenAgent, file_version: str, proposal: Proposal | Revision) -
     return proposal.base if text is None else text
 
 
-def _take_out_of_base(agent: OpenAgent, proposal: Proposal) -> None:
-    """Otherwise the merge would silently drop its caller's second try."""
-    for caller in agent.memory.callers.filter(session=proposal.session, key=proposal.caller):
+def _callers_without(agent: OpenAgent, proposal: Proposal) -> list[Caller]:
+    """Its caller, as if that had not seen it. Otherwise the merge would silently drop a second try."""
+    callers = list(agent.memory.callers.filter(session=proposal.session, key=proposal.caller))
+    for caller in callers:
         undo = partial(overlaid, proposal.content, proposal.base)
         caller.seen = Seen.load(caller.seen).changed_by(undo).dump()
-        caller.save(update_fields=["seen"])
+    return callers
 
 
 @contextmanager

@@ -46,17 +46,25 @@ def sign_off(agent: OpenAgent, number: int, text: str | None = None) -> None:
     """Accept the version that the reviewer saw, or `text` in its place. Later changes stay in the inbox."""
     agent.require(Role.REVIEWER)
     version = history.numbered(agent, number)
-    checks.in_text(agent.snapshot, version.text.content)  # fills a cache outside the transaction
-    with assessment.reassessing(agent.memory, agent.snapshot) as memory:
-        if memory.baseline is None or memory.baseline.number <= number:
-            baseline.move_to(memory, version, text)
-            found = checks.in_text(agent.snapshot, baseline.accepted(memory))
-            if agent.snapshot.error and version == memory.head:
-                found = [*found, *assessment.in_file(memory, agent.snapshot)]
-            memory.signed_off_findings = [finding.key for finding in found]
-            memory.waiting_since = None
-            memory.flags.filter(version__number__lte=number).delete()
-        audit.record(agent.actor.name, Action.DECIDE, f"Signed off version {number}", memory)
+    later_decisions = agent.memory.versions.filter(number__gt=number, decided=True)
+    while True:
+        decided = later_decisions.count()
+        signed = MemoryRecord.objects.get(pk=agent.memory.pk)
+        baseline.move_to(signed, version, text)
+        found = checks.in_text(agent.snapshot, baseline.accepted(signed))
+        if agent.snapshot.error and version == signed.head:
+            found = [*found, *assessment.in_file(signed, agent.snapshot)]
+        with assessment.reassessing(agent.memory, agent.snapshot) as memory:
+            if later_decisions.count() != decided:
+                continue  # another reviewer has decided something meanwhile, which must be taken in too
+            if memory.baseline is None or memory.baseline.number <= number:
+                memory.baseline = version
+                memory.accepted_text = signed.accepted_text
+                memory.signed_off_findings = [finding.key for finding in found]
+                memory.waiting_since = None
+                memory.flags.filter(version__number__lte=number).delete()
+            audit.record(agent.actor.name, Action.DECIDE, f"Signed off version {number}", memory)
+        return
 
 
 def decide(choices: Sequence[Choice], reason: str = "", sides: Mapping[str, Side] | None = None) -> None:

@@ -8,13 +8,14 @@ from django.db.models import Q
 
 from memory.core.errors import Conflict, Frozen, InvalidInput
 from memory.core.findings import changes, checks
+from memory.core.findings.changes import Rulings
 from memory.core.findings.kinds import Finding, FindingKind
 from memory.core.merge import pins
-from memory.core.store import links, saving
+from memory.core.store import saving
 from memory.core.text import accept, printable
 from memory.core.writes.changes import Revised
 from memory.models import Action, MemoryRecord, Policy, Proposal
-from memory.services import audit, decisions
+from memory.services import audit
 from memory.services.access import OpenAgent
 from memory.services.index import assessment, baseline, lines
 from memory.services.writes import holding
@@ -40,7 +41,7 @@ class Verdict:
 def in_force(agent: OpenAgent) -> Policy:
     """The strictest policy among the agents that share this file through links."""
     location = agent.snapshot.location
-    file = Path(links.leads_to(location) or printable(str(location.memory_path)))
+    file = Path(agent.memory.link_target or printable(str(location.memory_path)))
     sharing = Q(link_target=str(file))
     if file != location.memory_path:
         sharing |= Q(agent__root=str(file.parent.parent), agent__folder=file.parent.name, name=file.name)
@@ -48,7 +49,7 @@ def in_force(agent: OpenAgent) -> Policy:
     return max(map(Policy, [agent.record.policy, *others]), key=list(Policy).index)
 
 
-def judge(agent: OpenAgent, request: WriteRequest) -> Verdict:
+def judge(agent: OpenAgent, request: WriteRequest, rulings: Rulings) -> Verdict:
     current = agent.snapshot.text
     if request.clearance is Clearance.HAPPENED:
         revised = request.change.apply(agent.snapshot, current)
@@ -66,19 +67,21 @@ def judge(agent: OpenAgent, request: WriteRequest) -> Verdict:
 
     may_be_held = policy == Policy.REVIEW or (policy == Policy.GUARDED and agent.actor.uses_tools)
     if may_be_held and not request.revises and (pending := holding.pending(agent, request.session)):
-        return _on_top_of(pending, agent, request, policy)
-    verdict = replace(_weigh(agent, request, current), replaces=request.revises)
+        return _on_top_of(pending, agent, request, policy, rulings)
+    verdict = replace(_weigh(agent, request, rulings, current), replaces=request.revises)
     is_held = verdict.text != current and (request.revises or (may_be_held and _waits(verdict, policy)))
     return replace(verdict, held=Held(current, verdict.text)) if is_held else verdict
 
 
-def _on_top_of(pending: Proposal, agent: OpenAgent, request: WriteRequest, policy: Policy) -> Verdict:
+def _on_top_of(
+    pending: Proposal, agent: OpenAgent, request: WriteRequest, policy: Policy, rulings: Rulings
+) -> Verdict:
     current = agent.snapshot.text
     still_pending = f"Your {pending} is still pending."
-    verdict = _weigh(agent, request, holding.with_proposal(agent.snapshot, pending, request.seen))
+    verdict = _weigh(agent, request, rulings, holding.with_proposal(agent.snapshot, pending, request.seen))
     if policy == Policy.GUARDED and verdict.risky:
         with suppress(Conflict, InvalidInput):  # a harmless write need not wait behind the held one
-            alone = _weigh(agent, request, current)
+            alone = _weigh(agent, request, rulings, current)
             if not alone.risky and alone.text != current:
                 return replace(alone, remarks=(*alone.remarks, still_pending))
     clashing = holding.with_open_clashes(agent.snapshot, pending, verdict.text)
@@ -88,7 +91,7 @@ def _on_top_of(pending: Proposal, agent: OpenAgent, request: WriteRequest, polic
         return replace(verdict, replaces=pending)
     if clashing:
         remark = "Part of it clashes with a later change, which a reviewer will decide."
-        findings = _findings(agent, clashing.base, clashing.content)
+        findings = _findings(agent, rulings, clashing.base, clashing.content)
         verdict = replace(verdict, findings=findings, remarks=(*verdict.remarks, remark))
     return replace(verdict, held=clashing or Held(current, verdict.text), replaces=pending)
 
@@ -97,7 +100,7 @@ def _waits(verdict: Verdict, policy: Policy) -> bool:
     return policy == Policy.REVIEW or verdict.risky
 
 
-def _weigh(agent: OpenAgent, request: WriteRequest, with_proposal: str) -> Verdict:
+def _weigh(agent: OpenAgent, request: WriteRequest, rulings: Rulings, with_proposal: str) -> Verdict:
     snapshot = agent.snapshot
     revised = request.change.apply(snapshot, with_proposal)
     text, remarks, dropped = pins.Enforced(accept(revised.text), [], [])
@@ -107,12 +110,14 @@ def _weigh(agent: OpenAgent, request: WriteRequest, with_proposal: str) -> Verdi
         remarks.append(
             f"Empty entries and space around entries were left out, as {snapshot.runtime.title} needs."
         )
-    return Verdict(revised, stored, _findings(agent, snapshot.text, stored), tuple(remarks), tuple(dropped))
+    return Verdict(
+        revised, stored, _findings(agent, rulings, snapshot.text, stored), tuple(remarks), tuple(dropped)
+    )
 
 
-def _findings(agent: OpenAgent, before: str, after: str) -> tuple[Finding, ...]:
+def _findings(agent: OpenAgent, rulings: Rulings, before: str, after: str) -> tuple[Finding, ...]:
     memory = agent.memory
-    found = checks.brought_by(agent.snapshot, before, after, decisions.rulings(memory))
+    found = checks.brought_by(agent.snapshot, before, after, rulings)
     if memory.unreviewed and all(each.kind is not FindingKind.MASS_DELETION for each in found):
         accepted = baseline.accepted(memory)
         if net := changes.mass_deletion(accepted, after):  # a few lines at a time add up

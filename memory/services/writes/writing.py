@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from memory.core import limits
 from memory.core.errors import Conflict, InvalidInput, LimitExceeded, Unavailable
+from memory.core.findings.changes import Rulings
 from memory.core.merge.clashes import Side
 from memory.core.store import saving
 from memory.core.store.encodings import readings
@@ -84,7 +85,7 @@ def known_text(agent: OpenAgent, version: str) -> str | None:
 
 
 def _attempt(agent: OpenAgent, request: WriteRequest, file: saving.LockedFile) -> Saved:
-    memory, old = observing.observe(agent.snapshot.location)
+    memory, old = observing.observe_again(agent.memory, agent.snapshot.location)
     receipts.check_unsaved(memory, request.attempt)
     old = file_format.recalled(memory, old)
     if request.encoding is not None:
@@ -97,7 +98,8 @@ def _attempt(agent: OpenAgent, request: WriteRequest, file: saving.LockedFile) -
     if request.revises:
         decisions.check_pending(request.revises)
 
-    verdict = policy.judge(agent, request)
+    rulings = decisions.rulings(memory)
+    verdict = policy.judge(agent, request, rulings)
     _check_not_purged(agent, verdict.text, request.note)
     dropped_lines.report(agent, verdict.dropped)
     saved = Saved(old, verdict.revised, verdict.text, verdict.remarks, verdict.findings, agent=agent)
@@ -113,10 +115,11 @@ def _attempt(agent: OpenAgent, request: WriteRequest, file: saving.LockedFile) -
             decisions.carry_out(memory, decision)
         receipts.issue(memory, request.attempt)
         return saved
-    _publish(file, old, _intent(agent, verdict.text, request, decision))
+    intent = _intent(agent, verdict.text, request, decision)
+    _publish(file, old, intent)
     if removed:
         file.remove_if_empty()
-    return replace(saved, agent=_finish(agent, verdict, removed))
+    return replace(saved, agent=_finish(agent, verdict, intent, rulings, removed))
 
 
 def _read_as(snapshot: Snapshot, encoding: str) -> Snapshot:
@@ -176,12 +179,13 @@ def _withdraw(agent: OpenAgent, verdict: Verdict, why: str) -> None:
         holding.withdraw(agent, verdict.replaces, why)
 
 
-def _finish(agent: OpenAgent, verdict: Verdict, removed: bool) -> OpenAgent:
+def _finish(agent: OpenAgent, verdict: Verdict, intent: Intent, rulings: Rulings, removed: bool) -> OpenAgent:
     location = agent.snapshot.location
     try:
         _withdraw(agent, verdict, "Its author's latest revision needed no review, and was saved.")
-        # The file and the intent are fsynced. The version row is not, since it can be rebuilt from them.
-        memory, snapshot = observing.reindex(location, durable=False, expected=not removed)
+        memory, snapshot = observing.record_save(
+            agent.memory, location, intent, rulings, expected=not removed
+        )
     except (OperationalError, Unavailable) as error:
         # The file is written and the intent is safe, so the save has succeeded.
         logger.warning("The history of %s will catch up later: %s", location.id, error)

@@ -1,0 +1,64 @@
+"""A change to a memory's rows that is worked out first, and then written in one short transaction.
+
+SQLite has one write lock for all agents, so no diff, finding or blame is worked out while that is held.
+The memory's `revision` shows whether what was read meanwhile still stands.
+"""
+
+from collections.abc import Callable
+from copy import copy
+from functools import cached_property, partial
+from typing import Any
+
+from django.db import transaction
+
+from memory.core.findings.changes import Rulings
+from memory.models import AgentRecord, Flag, MemoryRecord
+from memory.services import database, decisions
+from memory.services.index import totals
+
+
+class Overtaken(Exception):
+    """Someone else has changed the memory's rows since they were read, so nothing was written."""
+
+
+class Update:
+    """Change `memory` and `flags` freely, and give every other write to `then`."""
+
+    def __init__(self, memory: MemoryRecord, rulings: Rulings | None = None) -> None:
+        self.memory = copy(memory)
+        self.memory.agent = copy(memory.agent)
+        self._loaded = totals.values_of(memory)
+        self._rulings = rulings
+        self._steps: list[Callable[[], object]] = []
+
+    @property
+    def rulings(self) -> Rulings:
+        return self._rulings or decisions.rulings(self.memory)
+
+    @cached_property
+    def flags(self) -> list[Flag]:
+        """As they will be after the commit, the oldest first."""
+        return list(Flag.objects.filter(memory=self.memory).order_by("pk"))
+
+    def then(self, write: Callable[..., object], *arguments: Any) -> None:
+        """Run `write` in the transaction. By then, `memory.agent` is the agent's row, fresh and locked."""
+        self._steps.append(partial(write, *arguments))
+
+    def commit(self, *, durable: bool) -> MemoryRecord:
+        memory = self.memory
+        with transaction.atomic() if durable else database.bookkeeping():
+            memory.agent = lock(memory)
+            agent_loaded = totals.values_of(memory.agent)
+            for step in self._steps:
+                step()
+            totals.save(memory, self._loaded, agent_loaded)
+        return memory
+
+
+def lock(memory: MemoryRecord) -> AgentRecord:
+    """Lock the agent's row. Raises `Overtaken` unless the memory's is still as it was loaded."""
+    # No join here: after waiting for the lock, PostgreSQL would give joined rows as they were before.
+    agent = AgentRecord.objects.select_for_update().filter(pk=memory.agent_id).first()
+    if agent is None or not MemoryRecord.objects.filter(pk=memory.pk, revision=memory.revision).exists():
+        raise Overtaken
+    return agent
