@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("memory", "0011_link_issuers"),
+        ("memory", "0012_sign_on_and_scripts"),
     ]
 
     operations = [
