@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import sys
 import threading
 import time
 from collections import defaultdict
@@ -19,6 +20,7 @@ from memory.core.environment import environment
 from memory.core.runtimes.base import MARKDOWN_SUFFIXES
 from memory.core.runtimes.standard import MEMORY_NAME
 from memory.core.store.catalog import Catalog
+from memory.core.store.listing import listing_of
 from memory.services.index import scanning
 
 DELAY_MS = 50  # outside writes closer together than this count as one
@@ -29,6 +31,11 @@ _RETRY_SECONDS = 600
 _IDLE_MS = 1_000
 _SCANNED_ON_DEMAND = 200
 _MOST_NAMES = 500  # beyond this many changed folders, a full scan is cheaper
+_MOST_POLLED = 50
+_SECONDS_KEPT_FOR_A_FOLDER = 0.003  # a new watch costs a full scan, so it comes about as often as those do
+_SHARED = ".shared"
+
+_Batch = set[tuple[watchfiles.Change, str]]
 
 logger = logging.getLogger(__name__)
 
@@ -60,8 +67,6 @@ def state() -> str:
 class Watcher(threading.Thread):
     """Watches the roots, and runs the periodic scan."""
 
-    recursive = True
-
     def __init__(self) -> None:
         super().__init__(name="watcher", daemon=True)
         self._stopping = threading.Event()
@@ -83,8 +88,25 @@ class Watcher(threading.Thread):
     def _watched(self) -> list[Path]:
         return [root for root in environment().roots if root.is_dir()]
 
+    def _is_recursive(self) -> bool:
+        """macOS and Windows watch a whole tree with one handle. Elsewhere each folder in it costs a watch."""
+        return sys.platform in ("darwin", "win32")
+
+    def _folders_in(self, root: Path) -> list[Path]:
+        """Those that need a watch of their own. None is deeper, where an agent may keep any number."""
+        if self._is_recursive():
+            return []
+        return list(filter(_is_real_folder, (root / name for name in (*listing_of(root).names, _SHARED))))
+
     def _names_in(self, paths: list[Path], roots: list[Path]) -> set[str]:
         return {name for path in paths for root in roots if (name := _agent_folder(path, root))}
+
+    def _arrivals(self, batch: _Batch, roots: list[Path]) -> set[str]:
+        """Folders that have just come into a root, and so have no watch."""
+        if self._is_recursive():
+            return set()
+        moved = {Path(path) for change, path in batch if change != watchfiles.Change.modified}
+        return {path.name for path in moved if path.parent in roots and _is_real_folder(path)}
 
     def _catch_up(self, names: set[str]) -> None:
         if 0 < len(names) <= _MOST_NAMES:
@@ -114,10 +136,15 @@ class Watcher(threading.Thread):
                 retry_at = time.monotonic() + (1 if isinstance(error, FileNotFoundError) else _RETRY_SECONDS)
 
     def _events(self, roots: list[Path]) -> Iterator[set[str]]:
+        """Ends when the watch must begin anew. A large fleet's is kept longer, and new folders are polled."""
+        folders = [folder for root in roots for folder in self._folders_in(root)]
+        kept_until = time.monotonic() + len(folders) * _SECONDS_KEPT_FOR_A_FOLDER
+        unwatched: set[str] = set()
         batches = watchfiles.watch(
             *roots,
+            *folders,
             watch_filter=None,
-            recursive=self.recursive,
+            recursive=self._is_recursive(),
             debounce=_LONGEST_BATCH_MS,
             step=DELAY_MS,
             stop_event=self._stopping,
@@ -128,7 +155,12 @@ class Watcher(threading.Thread):
         for count, batch in enumerate(batches):
             if count == 0:
                 self._next_scan = 0.0  # for what changed before the watch began
-            yield self._names_in([Path(path) for _, path in batch], roots)
+                now = {folder for root in roots for folder in self._folders_in(root)}
+                unwatched = {folder.name for folder in now.difference(folders)}
+            unwatched |= self._arrivals(batch, roots)
+            yield self._names_in([Path(path) for _, path in batch], roots) | unwatched
+            if unwatched and (time.monotonic() >= kept_until or len(unwatched) > _MOST_POLLED):
+                return
             replaced = any((watchfiles.Change.deleted, str(root)) in batch for root in roots)
             if replaced or roots != self._watched():
                 return
@@ -137,10 +169,17 @@ class Watcher(threading.Thread):
 class AddedWatcher(Watcher):
     """Watches the folders of added agents, but not those below: one may be the top of a large checkout."""
 
-    recursive = False
-
     def _watched(self) -> list[Path]:
         return sorted(folder for folder in _added_by_folder() if os.path.isdir(folder))  # noqa: PTH112
+
+    def _is_recursive(self) -> bool:
+        return False
+
+    def _folders_in(self, root: Path) -> list[Path]:
+        return []
+
+    def _arrivals(self, batch: _Batch, roots: list[Path]) -> set[str]:
+        return set()
 
     def _names_in(self, paths: list[Path], roots: list[Path]) -> set[str]:
         folders = {path.parent for path in paths if path.suffix.lower() in MARKDOWN_SUFFIXES}
@@ -178,6 +217,13 @@ def _folders(catalog: Catalog) -> int:
 def _agent_folder(path: Path, root: Path) -> str | None:
     if path.parent == root:
         return path.name
+    if path.parent == root / _SHARED:
+        return _SHARED if path.suffix == ".md" else None
     if path.parent.parent == root and path.name in (MEMORY_NAME, CONFIG_NAME):
         return path.parent.name
     return None
+
+
+def _is_real_folder(path: Path) -> bool:
+    """A link leads out of the roots, where nothing is read, or to a folder that has its own watch."""
+    return os.path.isdir(path) and not os.path.islink(path)  # noqa: PTH112, PTH114 - pathlib may raise

@@ -1,7 +1,11 @@
 """The watcher, in a real server."""
 
 import os
+import re
+import sys
 import time
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -60,3 +64,37 @@ def test_an_agent_that_outgrew_its_share_while_no_server_ran_heads_the_list_unti
     assert first["truncated"] is True
     paths[31].write_text("- short\n")
     assert run_json("agents")[0]["id"] == "agent-00"
+
+
+def watched_inodes(server):
+    watches = set()
+    for descriptor in Path(f"/proc/{server.process.pid}/fdinfo").iterdir():
+        with suppress(FileNotFoundError):
+            watches.update(re.findall(r"^inotify wd:\w+ ino:(\w+)", descriptor.read_text(), re.MULTILINE))
+    return {int(inode, 16) for inode in watches}
+
+
+@pytest.mark.sqlite
+@pytest.mark.skipif(sys.platform != "linux", reason="inotify is Linux's")
+def test_only_folders_with_memories_and_configs_are_watched(root, serve, data, tmp_path, monkeypatch):
+    monkeypatch.setenv("WUNDERLAND_SCAN_SECONDS", "3600")
+    make_agent(root)
+    for number in range(300):
+        (root / f"ada/users/user-{number}").mkdir(parents=True)
+    (tmp_path / "elsewhere/deep").mkdir(parents=True)
+    (root / "link").symlink_to(tmp_path / "elsewhere")
+    (root / "ada/link").symlink_to(tmp_path / "elsewhere")
+    server = serve()
+
+    def watches_just(*names):
+        return watched_inodes(server) == {(root / name).stat().st_ino for name in ("", *names)}
+
+    eventually(lambda: watches_just("ada"))
+    (root / ".shared").mkdir()
+    make_agent(root, "bob", "- bob\n")
+    (root / "ada").rename(tmp_path / "old")
+    path = make_agent(root, "ada", "- in a new folder\n")
+    eventually(lambda: watches_just("ada", "bob", ".shared"))
+    time.sleep(1.5)  # wait out the scan that runs when the watch starts
+    path.write_text("- heard of\n")
+    eventually(lambda: "- heard of\n" in recorded(data))
