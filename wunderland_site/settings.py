@@ -102,7 +102,8 @@ DATABASES: dict[str, dict[str, Any]] = {
 DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     DATABASES["default"]["OPTIONS"] = {
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        # fullfsync matters on macOS alone, where a plain fsync leaves the data in the drive's cache.
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA fullfsync=ON",
         # A deferred transaction fails at once, without waiting, if another writer got there first.
         "transaction_mode": "IMMEDIATE",
         "timeout": env.float("WUNDERLAND_DATABASE_TIMEOUT", 15.0),

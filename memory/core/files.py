@@ -5,10 +5,11 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from filelock import BaseFileLock, FileLock, Timeout
 
@@ -22,6 +23,7 @@ LOCK_SECONDS = 30
 
 _COARSEST_CLOCK_NS = 2_000_000_000  # FAT keeps times to two seconds
 _READ_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+_UNSUPPORTED = (errno.ENOTSUP, errno.EINVAL, errno.ENOTTY)
 _WRITE_FIXES = {
     errno.ENOSPC: "the disk is full. Free some space",
     errno.EDQUOT: "the disk quota is used up. Free some space",
@@ -29,6 +31,8 @@ _WRITE_FIXES = {
     errno.EACCES: "the file or its folder is read-only for this user. Allow writing",
     errno.EPERM: "the file or its folder is read-only for this user. Allow writing",
 }
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -68,13 +72,16 @@ def stamp(path: Path | str) -> Stamp | None:
 
 
 def read(path: Path) -> Contents | None:
-    """The bytes of a regular file within the size limit, or None if there is no file."""
+    """The bytes of a regular file within the size limit, or None if there is no file.
+
+    The stamp is taken first, and by name as every other is: on Windows, `fstat` gives another ctime.
+    """
     try:
-        descriptor = os.open(path, _READ_FLAGS)
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise Unreadable(f"{path.name} is not a regular file. Replace it with one.")
+        descriptor = _when_released(lambda: os.open(path, _READ_FLAGS))
         try:
-            status = os.fstat(descriptor)
-            if not stat.S_ISREG(status.st_mode):
-                raise Unreadable(f"{path.name} is not a regular file. Replace it with one.")
             data = b""
             while len(data) <= limits.FILE_BYTES and (block := os.read(descriptor, 65_536)):
                 data += block
@@ -87,6 +94,11 @@ def read(path: Path) -> Contents | None:
     if len(data) > limits.FILE_BYTES:
         raise Unreadable(f"{path.name} is larger than the limit of 1 MiB. Shorten it in a text editor.")
     return Contents(data, Stamp.of(status))
+
+
+def is_special(path: Path) -> bool:
+    """Whether something other than a regular file is there, such as a FIFO, whose opening never returns."""
+    return os.path.exists(path) and not os.path.isfile(path)  # noqa: PTH110, PTH113 - pathlib may raise
 
 
 def read_settled(path: Path, *, expected: bool = True) -> Contents | None:
@@ -152,10 +164,12 @@ def _acquired(path: Path, *, keep: bool) -> BaseFileLock:
     while True:
         lock = FileLock(path, preserve_lock_file=keep, on_acquired=descriptors.append)
         lock.acquire(timeout=max(0, deadline - time.monotonic()), poll_interval=0.005)
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError, PermissionError):  # the second is how Windows says it is going
             if os.path.samestat(os.fstat(descriptors[-1]), path.stat()):
                 return lock
         lock.release()
+        if time.monotonic() > deadline:
+            raise Timeout(str(path))
 
 
 def keeps_changing(path: Path) -> Unavailable:
@@ -185,14 +199,14 @@ def publish(path: Path) -> None:
     """Rename the staged file over `path`, durably."""
     with writing_to(path):
         _rename(staging_path(path), path)
-    if sys.platform != "win32":
-        # Some network filesystems cannot sync a folder. The rename has happened either way.
-        with suppress(OSError):
-            folder = os.open(path.parent, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
+
+
+def move_into_place(finished: Path, path: Path) -> None:
+    """Like `replace`, for a private file that was written by other means, on the same disk."""
+    finished.chmod(0o600)
+    with finished.open("r+b") as file:  # Windows syncs only a file that is open for writing
+        _sync(file.fileno())
+    _rename(finished, path)
 
 
 def replace(path: Path, data: bytes, *, new_mode: int = 0o666) -> None:
@@ -217,15 +231,41 @@ def _write_like(original: Path, temporary: Path, data: bytes, new_mode: int) -> 
                 os.fchmod(file.fileno(), mode)
         file.write(data)
         file.flush()
-        os.fsync(file.fileno())
+        _sync(file.fileno())
+
+
+def _sync(descriptor: int) -> None:
+    """On macOS, fsync leaves the data in the drive's cache."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+        except OSError as error:
+            if error.errno not in _UNSUPPORTED:
+                raise
+        else:
+            return
+    os.fsync(descriptor)
 
 
 def _rename(source: Path, target: Path) -> None:
-    # Windows refuses for as long as a reader or a virus scanner has the target open.
+    _when_released(lambda: source.replace(target))
+    if sys.platform != "win32":
+        # Some network filesystems cannot sync a folder. The rename has happened either way.
+        with suppress(OSError):
+            folder = os.open(target.parent, os.O_RDONLY)
+            try:
+                _sync(folder)
+            finally:
+                os.close(folder)
+
+
+def _when_released(action: Callable[[], _T]) -> _T:
+    """Windows refuses to replace a file that a reader has open, and to open one that is being replaced."""
     if sys.platform == "win32":
         for _ in range(50):
             with suppress(PermissionError):
-                source.replace(target)
-                return
+                return action()
             time.sleep(0.02)
-    source.replace(target)
+    return action()

@@ -1,6 +1,8 @@
 """What every runtime's module provides: a `Runtime` for an agent, and a `Delivery` for each memory."""
 
 import os
+import re
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
@@ -17,6 +19,8 @@ from memory.core.runtimes.measuring import measured
 from memory.core.text import Decoded
 
 MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdc", ".mdx", ".txt")
+# Windows refuses these signs, drops a dot or a space at the end, and takes these names for devices.
+_NOT_ON_WINDOWS = re.compile(r'[<>:"|?*]|[. ]$|^(?:con|prn|aux|nul|com\d|lpt\d) *(?:\.|$)', re.IGNORECASE)
 _LONGEST_NAME = 240  # bytes, which leaves room for the names of our lock and staging files
 
 
@@ -198,10 +202,11 @@ def markdown_in(folder: Path) -> Iterator[Path]:
 
 def is_plain_name(name: str) -> bool:
     """Whether it names one visible file or folder, and so cannot lead elsewhere."""
-    forbidden = "\\:" if os.name == "nt" else "\\"
+    if sys.platform == "win32" and _NOT_ON_WINDOWS.search(name):
+        return False
     return (
         name.isprintable()
         and name[:1] not in ("", ".")
-        and set(name).isdisjoint(f"/{forbidden}")
+        and set(name).isdisjoint("/\\")
         and len(name.encode()) <= _LONGEST_NAME
     )
