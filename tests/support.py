@@ -15,6 +15,7 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
+from memory.core import deltas
 from memory.core.markdown.outline import outline
 from memory.models import Grant, Role, Source, User
 from memory.services import access
@@ -113,6 +114,16 @@ def select(data, query):
     url = os.environ.get("DATABASE_URL")
     with closing(psycopg.connect(url) if url else sqlite3.connect(data / "memory.sqlite3")) as database:
         return database.execute(query).fetchall()
+
+
+def stored_versions(data):
+    """The text of each version in that database, oldest first. One statement reads them all."""
+    query = """SELECT text.id, base_id, lines, CAST(runs AS TEXT), version.id FROM memory_text text
+               LEFT JOIN memory_version version ON stored_text_id = text.id ORDER BY version.id"""
+    rows = select(data, query)
+    family = {key: (base, deltas.Delta(lines, json.loads(runs))) for key, base, lines, runs, _ in rows}
+    contents = dict(deltas.texts_of(family, family))
+    return [contents[key] for key, *_, version in rows if version]
 
 
 def eventually(condition, seconds=20):

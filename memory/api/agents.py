@@ -20,6 +20,7 @@ from memory.core.tools import buffer_tools, table
 from memory.core.tools.workspace import Result
 from memory.models import AgentRecord, Proposal, Version
 from memory.services.agents import fleet, history, opening
+from memory.services.index import texts
 from memory.services.review import open_findings, proposals
 from memory.services.sessions import buffers, calling
 
@@ -111,10 +112,10 @@ def get_buffer(request: ApiRequest, id: str, session: str = "") -> Result:
 
 
 @router.get("/agents/{id}/history", response=answers(list[schemas.Version]))
-@paginate(Paging, describe=history.describe)
+@paginate(Paging, describe=history.describe, prepare=texts.open_versions)
 def get_history(request: ApiRequest, id: str, memory: str = "") -> QuerySet[Version]:
     """The memory's versions, newest first."""
-    return history.versions(opening.open_agent(id, request.auth, memory)).select_related("text")
+    return history.versions(opening.open_agent(id, request.auth, memory)).select_related("stored_text")
 
 
 @router.get("/agents/{id}/findings", response=answers(list[schemas.Finding]))
@@ -125,10 +126,12 @@ def get_findings(request: ApiRequest, id: str, memory: str = "") -> list[Finding
 
 
 @router.get("/agents/{id}/proposals", response=answers(list[schemas.Proposal]))
-@paginate(Paging, describe=proposals.describe)
+@paginate(Paging, describe=proposals.describe, prepare=texts.open_proposals)
 def get_proposals(request: ApiRequest, id: str, memory: str = "") -> QuerySet[Proposal]:
     """The writes that were held, newest first. Only people decide on them, in the dashboard."""
-    return proposals.of_agent(opening.open_agent(id, request.auth, memory))
+    return proposals.of_agent(opening.open_agent(id, request.auth, memory)).select_related(
+        "base_text", "content_text"
+    )
 
 
 def _versions(header: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 from memory.models.agents import AgentRecord, Attention, Label, LiveBuffer, Policy
 from memory.models.connections import Activity, Caller, Happening, Token
-from memory.models.history import Intent, Line, Receipt, Source, Text, Version
+from memory.models.history import Intent, Line, Receipt, Source, Version
 from memory.models.machines import Link, Machine, SyncConflict
 from memory.models.memories import MemoryRecord
 from memory.models.oversight import (
@@ -29,6 +29,7 @@ from memory.models.review import (
     Thread,
     WebhookPause,
 )
+from memory.models.texts import Text
 
 __all__ = [
     "Action",

@@ -1,6 +1,9 @@
 from django.db import models
+from django.utils import timezone
 
+from memory.core.errors import NotFound
 from memory.models.memories import MemoryRecord
+from memory.models.texts import Text
 
 
 class Source(models.TextChoices):
@@ -12,17 +15,6 @@ class Source(models.TextChoices):
     SYNC = "sync", "sync"
 
 
-class Text(models.Model):
-    """A whole memory, stored once however many versions have it."""
-
-    version = models.CharField(max_length=32, primary_key=True)
-    content = models.TextField()
-    folded = models.TextField()  # for searching; SQLite folds only ASCII by itself
-
-    def __str__(self) -> str:
-        return self.version
-
-
 class Version(models.Model):
     """One saved revision of a memory."""
 
@@ -30,7 +22,9 @@ class Version(models.Model):
 
     memory = models.ForeignKey(MemoryRecord, models.CASCADE, related_name="versions")
     number = models.PositiveIntegerField()  # counts from 1 for each memory
-    text = models.ForeignKey(Text, models.PROTECT, related_name="uses")
+    text_id = models.CharField(max_length=32)  # the digest of its text
+    # None once it is pruned. Such a row stays only to say who wrote or removed a line.
+    stored_text = models.ForeignKey(Text, models.DO_NOTHING, null=True, related_name="+")
     deleted = models.BooleanField(default=False)
     author = models.CharField(max_length=255)
     source = models.CharField(max_length=10, choices=Source)
@@ -44,9 +38,21 @@ class Version(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["memory", "number"], name="versions_count_up")]
+        indexes = [models.Index(fields=["memory", "text_id"], name="versions_by_text")]
 
     def __str__(self) -> str:
         return f"version {self.number}"
+
+    @property
+    def text(self) -> Text:
+        """`version.text.content` is the whole text. A list calls `index.texts.open_versions` first."""
+        if self.stored_text is None:
+            raise NotFound(f"Version {self.number} has been pruned. The history lists those that are kept.")
+        return self.stored_text
+
+    @property
+    def pruned(self) -> bool:
+        return self.stored_text_id is None
 
     @property
     def by_person(self) -> bool:
@@ -99,6 +105,7 @@ class Receipt(models.Model):
     memory = models.ForeignKey(MemoryRecord, models.CASCADE, related_name="receipts")
     draft = models.UUIDField()
     attempt = models.UUIDField()
+    created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["memory", "draft"], name="one_receipt_per_draft")]
@@ -118,6 +125,7 @@ class Line(models.Model):
     number = models.PositiveIntegerField(default=0)  # these three are filled in on removal
     text = models.TextField()
     section = models.TextField()
+    excerpt = models.TextField(default="")  # it and its parents, once the last version with it is pruned
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["memory", "key"], name="one_row_per_line")]

@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from memory.models.agents import AgentRecord
 from memory.models.memories import MemoryRecord
+from memory.models.texts import Text
 
 
 class Machine(models.Model):
@@ -45,10 +46,22 @@ class SyncConflict(models.Model):
 
     memory = models.ForeignKey(MemoryRecord, models.CASCADE, related_name="conflicts")
     machine = models.ForeignKey(Machine, models.CASCADE, related_name="+")
-    base = models.TextField()
-    mine = models.TextField()  # the machine's text
-    theirs = models.TextField()
+    base_text = models.ForeignKey(Text, models.DO_NOTHING, related_name="+")
+    mine_text = models.ForeignKey(Text, models.DO_NOTHING, related_name="+")  # the machine's
+    theirs_text = models.ForeignKey(Text, models.DO_NOTHING, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
         return f"conflict {self.pk}"
+
+    @property
+    def base(self) -> str:
+        return self.base_text.content
+
+    @property
+    def mine(self) -> str:
+        return self.mine_text.content
+
+    @property
+    def theirs(self) -> str:
+        return self.theirs_text.content

@@ -40,6 +40,7 @@ class Action(models.TextChoices):
     DECIDE = "decide"
     PIN = "pin"
     PURGE = "purge"
+    PRUNE = "prune"
     LOGIN = "login"
     REFUSAL = "refusal"
     ACCESS = "access"
@@ -58,6 +59,10 @@ class AppendOnly(models.QuerySet["AuditEntry"]):
     def count_again(self) -> int:
         """The one change that an entry allows."""
         return super().update(times=models.F("times") + 1)
+
+    def expire(self) -> int:
+        """The one way in which entries go: by the retention setting."""
+        return super().delete()[0]
 
 
 class AuditEntry(models.Model):

@@ -6,6 +6,7 @@ from memory.core.text import version_of
 from memory.models.history import Source, Version
 from memory.models.memories import MemoryRecord
 from memory.models.people import User
+from memory.models.texts import Text
 
 
 class ProposalStatus(models.TextChoices):
@@ -19,8 +20,8 @@ class Proposal(models.Model):
     """The writes of one caller that the policy holds. `base` and `content` are its latest revision."""
 
     memory = models.ForeignKey(MemoryRecord, models.CASCADE, related_name="proposals")
-    base = models.TextField()
-    content = models.TextField()
+    base_text = models.ForeignKey(Text, models.DO_NOTHING, related_name="+")
+    content_text = models.ForeignKey(Text, models.DO_NOTHING, related_name="+")
     author = models.CharField(max_length=255)
     source = models.CharField(max_length=10, choices=Source)
     user = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
@@ -42,6 +43,14 @@ class Proposal(models.Model):
         return f"proposal {self.pk}"
 
     @property
+    def base(self) -> str:
+        return self.base_text.content
+
+    @property
+    def content(self) -> str:
+        return self.content_text.content
+
+    @property
     def findings(self) -> list[Finding]:
         return [Finding.load(stored) for stored in self.stored_findings]
 
@@ -59,8 +68,8 @@ class Revision(models.Model):
     """What a proposal was until its author revised it."""
 
     proposal = models.ForeignKey(Proposal, models.CASCADE, related_name="revisions")
-    base = models.TextField()
-    content = models.TextField()
+    base_text = models.ForeignKey(Text, models.DO_NOTHING, related_name="+")
+    content_text = models.ForeignKey(Text, models.DO_NOTHING, related_name="+")
     note = models.TextField(blank=True)
     replaced_at = models.DateTimeField(default=timezone.now)
 
@@ -69,6 +78,14 @@ class Revision(models.Model):
 
     def __str__(self) -> str:
         return f"a revision of {self.proposal}"
+
+    @property
+    def base(self) -> str:
+        return self.base_text.content
+
+    @property
+    def content(self) -> str:
+        return self.content_text.content
 
 
 class Flag(models.Model):

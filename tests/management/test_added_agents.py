@@ -63,7 +63,7 @@ def test_a_running_server_records_a_new_topic_and_serves_it_by_name(home, data, 
     folder = claude_code(home, {"MEMORY.md": "- fact\n"})
     run("add", folder)
     write(folder, {"new.md": "- learned\n"})
-    eventually(lambda: select(data, "SELECT 1 FROM memory_text WHERE content LIKE '%learned%'"))
+    eventually(lambda: select(data, "SELECT 1 FROM memory_text WHERE lines LIKE '%learned%'"))
     headers = {"Authorization": f"Bearer {new_token(agent='claude-shop')}"}
     url = f"{server.url}/api/v1/agents/claude-shop/memory"
     assert httpx2.get(url, params={"memory": "new.md"}, headers=headers).json()["content"] == "- learned\n"

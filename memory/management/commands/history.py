@@ -19,7 +19,7 @@ class Command(WunderlandCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         versions = history.versions(opening.open_agent(options["agent"], self.owner(), options["memory"]))
         if options["json"]:
-            self.write_json([history.describe(version) for version in versions.select_related("text")])
+            self.write_json(history.describe_all(versions.select_related("stored_text")))
         elif versions:
             self.write_table(
                 [

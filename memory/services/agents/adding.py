@@ -13,7 +13,7 @@ from memory.models import Action, AgentRecord
 from memory.services import access, audit
 from memory.services.access import Actor, OpenAgent
 from memory.services.agents import fleet, opening
-from memory.services.index import observing, texts
+from memory.services.index import observing
 
 
 def offered(actor: Actor) -> list[Candidate]:
@@ -82,5 +82,4 @@ def remove(agent: OpenAgent) -> None:
 
 
 def forget(record: AgentRecord) -> None:
-    texts.delete_memories(record.memories.all())
     record.delete()

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from django.db.models import QuerySet
@@ -18,7 +18,7 @@ from memory.core.text import printable
 from memory.core.writes.changes import Edit
 from memory.models import Activity, Source, Version
 from memory.services.access import OpenAgent
-from memory.services.index import lines
+from memory.services.index import lines, texts
 from memory.services.writes import writing
 from memory.services.writes.request import WriteRequest
 
@@ -61,7 +61,7 @@ def _key_in(text: str, earlier: Outline, index: int) -> str | None:
 
 
 def versions(agent: OpenAgent) -> QuerySet[Version]:
-    return agent.memory.versions.order_by("-number")
+    return agent.memory.versions.filter(stored_text__isnull=False).order_by("-number")
 
 
 def numbered(agent: OpenAgent, number: int) -> Version:
@@ -88,7 +88,7 @@ def find(agent: OpenAgent, reference: str) -> Version:
 def as_of(agent: OpenAgent, entries: Sequence[Activity]) -> list[Version | None]:
     """The version that each entry of the log is about. Several can have its text, so its time decides."""
     found = Version.objects.filter(
-        memory__agent=agent.record, text_id__in={entry.version for entry in entries}
+        memory__agent=agent.record, text_id__in={entry.version for entry in entries if entry.version}
     )
     by_text = defaultdict(list)
     for version in found.select_related("memory__agent").order_by("pk"):
@@ -98,6 +98,13 @@ def as_of(agent: OpenAgent, entries: Sequence[Activity]) -> list[Version | None]
         earlier = [version for version in by_text[entry.version] if version.created_at <= entry.created_at]
         chosen.append(earlier[-1] if earlier else next(iter(by_text[entry.version]), None))
     return chosen
+
+
+def describe_all(listed: Iterable[Version]) -> list[dict[str, object]]:
+    """Fetch them with `select_related("stored_text")`."""
+    listed = list(listed)
+    texts.open_versions(listed)
+    return [describe(version) for version in listed]
 
 
 def describe(version: Version) -> dict[str, object]:

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from memory.core.merge.three_way import merge
 from memory.core.text import version_of
 from memory.models import MemoryRecord, Version
+from memory.services.index import texts
 
 
 def accepted(memory: MemoryRecord) -> str:
@@ -47,4 +48,4 @@ def move_to(memory: MemoryRecord, version: Version, text: str | None = None) -> 
 
 def text_before(version: Version) -> str:
     earlier = Version.objects.filter(memory=version.memory_id, number=version.number - 1)
-    return earlier.values_list("text__content", flat=True).first() or ""
+    return texts.content_of(earlier) or ""

@@ -5,6 +5,7 @@ from dataclasses import replace
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import Decoded
 from memory.models import MemoryRecord
+from memory.services.index import texts
 
 
 def remember(memory: MemoryRecord, snapshot: Snapshot) -> None:
@@ -18,5 +19,5 @@ def recalled(memory: MemoryRecord, snapshot: Snapshot) -> Snapshot:
     """`snapshot`, such that a write brings a deleted file back in the format that it had."""
     if snapshot.has_file or not (memory.bom or memory.line_ends):
         return snapshot
-    texts = memory.versions.filter(deleted=False).order_by("-number").values_list("text__content", flat=True)
-    return replace(snapshot, decoded=Decoded.rebuilt(texts.first() or "", memory.line_ends, bom=memory.bom))
+    last = texts.content_of(memory.versions.filter(deleted=False).order_by("-number"))
+    return replace(snapshot, decoded=Decoded.rebuilt(last or "", memory.line_ends, bom=memory.bom))

@@ -20,7 +20,17 @@ from memory.services.index.updating import Update
 
 _BATCH = 900  # under SQLite's limit on the values in one query
 _ROWS_AT_ONCE = 500
-_COLUMNS = ("memory_id", "key", "written_in_id", "by_person", "removed_in_id", "number", "text", "section")
+_COLUMNS = (
+    "memory_id",
+    "key",
+    "written_in_id",
+    "by_person",
+    "removed_in_id",
+    "number",
+    "text",
+    "section",
+    "excerpt",
+)
 
 
 @dataclass(frozen=True)
@@ -201,7 +211,7 @@ def _save(memory_id: int, rows: list[_Row], version: Version) -> None:
             values: list[str | int | None] = []
             for key, writer, number, text, section in batch:
                 values += memory_id, key, writer.version_id or version.pk, writer.by_person
-                values += version.pk if number else None, number, text, section
+                values += version.pk if number else None, number, text, section, ""
             cursor.execute(
                 f"INSERT INTO {Line._meta.db_table} ({', '.join(columns)}) "
                 f"VALUES {', '.join([one_row] * len(batch))} "

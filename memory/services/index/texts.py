@@ -1,13 +1,113 @@
-"""Storing the texts of a memory's history."""
+"""Storing a memory's texts compactly, and finding a phrase in them.
 
-from django.db import transaction
-from django.db.models import QuerySet
+The head's text is whole, and the one before it becomes a delta from it. A text whose chain of deltas has
+grown long stays whole. A proposal's texts are deltas from the head's. No text is shared between memories.
+"""
 
-from memory.models import MemoryRecord, Text
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
+
+from django.db.models import Case, F, Model, QuerySet, TextField, Value, When
+
+from memory.core import deltas
+from memory.core.deltas import Delta
+from memory.core.text import folded
+from memory.models import MemoryRecord, Proposal, Revision, SyncConflict, Text, Version
+
+# Every foreign key to a text but a text's own, with the way from its row to the memory.
+USERS: dict[type[Model], tuple[str, tuple[str, ...]]] = {
+    Version: ("memory", ("stored_text",)),
+    Proposal: ("memory", ("base_text", "content_text")),
+    Revision: ("proposal__memory", ("base_text", "content_text")),
+    SyncConflict: ("memory", ("base_text", "mine_text", "theirs_text")),
+}
 
 
-@transaction.atomic
+def whole(memory: MemoryRecord, content: str) -> Text:
+    """It is not saved."""
+    return Text(memory=memory, lines=content, folded=folded(content))
+
+
+def store_first(versions: Sequence[Version]) -> None:
+    """Save the texts of memories that have no others. `bulk_create` sets no keys on SQLite before 3.35."""
+    made = Text.objects.bulk_create([version.text for version in versions])
+    for text in made:
+        text.pk = text.pk or Text.objects.values_list("pk", flat=True).get(memory=text.memory)
+
+
+def next_head(version: Version, previous: Version | None) -> Callable[[], None]:
+    """Work out how the text of the version after `previous` is stored. Call the result under the lock."""
+    new = version.text
+    replace = replacing(previous.text, new) if previous and previous.text_id != version.text_id else new.save
+
+    def save() -> None:
+        earlier = Version.objects.filter(memory=version.memory, text_id=version.text_id)
+        for key, burden in earlier.values_list("stored_text", "stored_text__burden")[:1]:
+            new.pk, new.burden = key, burden  # it is whole again
+        replace()
+
+    return save
+
+
+def unsaved(memory: MemoryRecord, content: str, near: Text | None = None) -> Text:
+    """A text that is no version's, as a delta from `near`, or else from the head's."""
+    near = near or (memory.head.text if memory.head else None)
+    delta = Delta.between(near.content, content) if near else None
+    if delta is None or not delta.is_worth_it(len(content)):
+        return whole(memory, content)
+    text = Text(memory=memory, base=near, runs=delta.runs, lines=delta.lines, folded=folded(delta.lines))
+    text.content = content
+    return text
+
+
+def replacing(old: Text, new: Text) -> Callable[[], None]:
+    """Work out how `old` becomes a delta from `new`, which is not made from it. The result saves both."""
+    delta = Delta.between(new.content, old.content)
+    if not delta.is_worth_it(Delta(old.lines, old.runs).size, old.burden):
+        return new.save
+    searched = folded(delta.lines)
+
+    def save() -> None:
+        row = Text.objects.filter(pk=old.pk)
+        row.update(runs=delta.runs, lines=delta.lines, folded=searched)  # first, so that `new` gets the room
+        new.burden = max(new.burden, old.burden + delta.burden)
+        new.save()
+        row.update(base=new)
+
+    return save
+
+
+def open_versions(versions: Iterable[Version]) -> None:
+    """Load the texts of a list together. Fetch the versions with `select_related("stored_text")`."""
+    Text.objects.open(version.text for version in versions)
+
+
+def open_proposals(proposals: Iterable[Proposal]) -> None:
+    """Likewise, with `select_related("base_text", "content_text")`."""
+    Text.objects.open(text for each in proposals for text in (each.base_text, each.content_text))
+
+
+def content_of(versions: QuerySet[Version]) -> str | None:
+    """The text of the first of these that is not pruned."""
+    version = versions.filter(stored_text__isnull=False).select_related("stored_text").first()
+    return version.text.content if version else None
+
+
+def containing(memories: QuerySet[MemoryRecord], phrase: str) -> Iterator[int]:
+    """The keys of these memories' texts that have a folded phrase in a line. No text is put together."""
+    had_it = Text.objects.filter(memory__in=memories, folded__contains=phrase).values("memory")
+    searched = Case(
+        When(folded__contains=phrase, then=F("folded")), default=Value(""), output_field=TextField()
+    )
+    rows = Text.objects.filter(memory__in=had_it).order_by("memory")
+    for _, own in groupby(
+        rows.values_list("memory", "pk", "base", searched, "runs").iterator(100), itemgetter(0)
+    ):
+        family = {pk: (base, Delta(lines, runs)) for _, pk, base, lines, runs in own}
+        yield from deltas.containing(family, phrase)
+
+
 def delete_memories(memories: QuerySet[MemoryRecord]) -> None:
-    """Delete these rows, with their versions and every stored text that only they used."""
+    """Delete these rows, with their versions and every stored text. No other memory has a part in those."""
     memories.delete()
-    Text.objects.filter(uses=None).delete()

@@ -14,7 +14,7 @@ from memory.core.merge import pins
 from memory.core.merge.diff import diff
 from memory.core.store import links
 from memory.core.store.snapshot import Snapshot
-from memory.core.text import folded, version_of
+from memory.core.text import version_of
 from memory.models import (
     Action,
     AuditEntry,
@@ -22,11 +22,10 @@ from memory.models import (
     Machine,
     MemoryRecord,
     Source,
-    Text,
     Version,
 )
 from memory.services import audit, decisions, receipts
-from memory.services.index import assessment, baseline, flags, lines
+from memory.services.index import assessment, baseline, flags, lines, texts
 from memory.services.index.updating import Overtaken, Update
 
 UNKNOWN_AUTHOR = "unknown"
@@ -88,16 +87,10 @@ def outside_version(memory: MemoryRecord, snapshot: Snapshot) -> Version:
 
 
 def store(versions: list[Version]) -> None:
-    """Save versions with their texts and audit entries. Not every database sets their primary keys."""
-    _store_texts_and_audit(versions)
-    Version.objects.bulk_create(versions)
-
-
-def _store_texts_and_audit(versions: list[Version]) -> None:
-    # Always in the same order, or two transactions could deadlock on PostgreSQL.
-    texts = sorted((version.text for version in versions), key=lambda text: text.pk)
-    Text.objects.bulk_create(texts, ignore_conflicts=True)
+    """Save first versions with their texts and audit entries. Not every database sets their primary keys."""
+    texts.store_first(versions)
     AuditEntry.objects.bulk_create(map(_audit_entry, versions))
+    Version.objects.bulk_create(versions)
 
 
 def _audit_entry(version: Version) -> AuditEntry:
@@ -169,7 +162,8 @@ def _next_version(memory: MemoryRecord, snapshot: Snapshot, content: str) -> Ver
     return Version(
         memory=memory,
         number=previous.number + 1 if previous else 1,
-        text=Text(version=version_of(content), content=content, folded=folded(content)),
+        text_id=version_of(content),
+        stored_text=texts.whole(memory, content),
         tokens=cut.whole_tokens,
         token_limit=cut.limit,
         token_change=cut.whole_tokens - (previous.tokens if previous else 0),
@@ -180,6 +174,7 @@ def _append(update: Update, snapshot: Snapshot, version: Version, *, by_reviewer
     memory = update.memory
     previous = memory.head
     memory.head = version
+    update.then(texts.next_head(version, previous))
     update.then(_insert, memory, version)
     after = version.text.content
     if previous:
@@ -203,7 +198,7 @@ def _append(update: Update, snapshot: Snapshot, version: Version, *, by_reviewer
 
 
 def _insert(memory: MemoryRecord, version: Version) -> None:
-    _store_texts_and_audit([version])
+    _audit_entry(version).save()
     version.save()
     memory.head = memory.agent.latest = version  # it has a primary key now
     if memory.baseline is version:

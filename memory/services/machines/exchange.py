@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from uuid import UUID
 
+from django.db import transaction
 from django.db.models import Count, Sum
 
 from memory.core import limits
@@ -22,7 +23,7 @@ from memory.services import purged_text, webhook
 from memory.services.access import OpenAgent
 from memory.services.agents import opening
 from memory.services.decisions import Decision
-from memory.services.index import assessment, flags
+from memory.services.index import assessment, flags, texts
 from memory.services.machines import links
 from memory.services.machines.links import Syncing
 from memory.services.receipts import AlreadySaved, Attempt
@@ -115,7 +116,7 @@ def _apply(syncing: Syncing, link: Link, agent: OpenAgent, offer: Offer) -> list
 
 def _base(agent: OpenAgent, offer: Offer, text: str) -> str | None:
     """What the machine's text was made from. None if that is not known, and then it removes nothing."""
-    versions = agent.memory.versions.select_related("text")
+    versions = agent.memory.versions.filter(stored_text__isnull=False).select_related("stored_text")
     pk = offer.mark.partition("-")[0]
     marked = versions.filter(pk=int(pk)).first() if pk.isdecimal() and len(pk) < 19 else None
     if marked and marked.mark == offer.mark:
@@ -130,9 +131,13 @@ def _base(agent: OpenAgent, offer: Offer, text: str) -> str | None:
 def _conflict(syncing: Syncing, saved: writing.Saved, base: str, text: str) -> list[Finding]:
     if not (clashes := merge(base, text, saved.before, saved.old.layout).clashes):
         return []
-    conflict = SyncConflict.objects.create(
-        memory=saved.agent.memory, machine=syncing.machine, base=base, mine=text, theirs=saved.before
-    )
+    memory = saved.agent.memory
+    sides = {"base_text": base, "mine_text": text, "theirs_text": saved.before}
+    stored = {name: texts.unsaved(memory, side) for name, side in sides.items()}
+    with transaction.atomic():
+        for each in stored.values():
+            each.save()
+        conflict = SyncConflict.objects.create(memory=memory, machine=syncing.machine, **stored)
     message = (
         f"{syncing.machine} and the server changed {plural(len(clashes), 'part')} in different ways. "
         "The file has both texts until someone chooses, on the memory's page."

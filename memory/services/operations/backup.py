@@ -138,10 +138,10 @@ def _archive_memories(
 
 def _archived_head(frozen: sqlite3.Connection, location: Location) -> str | None:
     row = frozen.execute(
-        """SELECT text.content FROM memory_agentrecord agent
+        """SELECT text.lines FROM memory_agentrecord agent
            JOIN memory_memoryrecord memory ON memory.agent_id = agent.id
            JOIN memory_version head ON head.id = memory.head_id AND NOT head.deleted
-           JOIN memory_text text ON text.version = head.text_id
+           JOIN memory_text text ON text.id = head.stored_text_id
            WHERE agent.root = ? AND agent.folder = ? AND memory.name = ?""",
         (str(location.root), location.name, location.memory),
     ).fetchone()

@@ -22,14 +22,13 @@ HOLDERS: Columns = {
     models.CorrectionResult: ("error",),
     models.Flag: ("stored_finding",),
     models.Intent: ("content", "note", "reply", "reason", "rejected_lines", "accepted_lines", "kept_lines"),
-    models.Line: ("text", "section"),
+    models.Line: ("text", "section", "excerpt"),
     models.LiveBuffer: ("items", "evicted", "expired"),
     models.MemoryRecord: ("accepted_text", "stored_findings", "cut_label"),
-    models.Proposal: ("base", "content", "note", "reason", "stored_findings"),
+    models.Proposal: ("note", "reason", "stored_findings"),
     models.Rejection: ("text", "reason"),
-    models.Revision: ("base", "content", "note"),
+    models.Revision: ("note",),
     models.Submission: ("leads_to",),
-    models.SyncConflict: ("base", "mine", "theirs"),
     models.Thread: ("line", "dropped"),
     models.Version: ("note",),
 }
@@ -46,8 +45,8 @@ DIGESTS: Columns = {
     models.Rejection: ("key",),
 }
 
-# Rows that others find by their digest. A purge replaces them by steps of their own.
-REKEYED: Columns = {models.Text: ("version", "content", "folded"), models.Line: ("key",)}
+# Texts, and the digests by which rows are found. A purge replaces them by steps of their own.
+REKEYED: Columns = {models.Text: ("lines", "folded"), models.Version: ("text_id",), models.Line: ("key",)}
 
 # Names, paths and what is made of them. Changing one would break what it names, so a purge only reports it.
 NAMES: Columns = {
@@ -101,6 +100,7 @@ NO_TEXT: Columns = {
     models.Purge: ("author", "fingerprint", "problems", "awaited"),
     models.SignInLink: ("token_hash",),
     models.Submission: ("key",),
+    models.Text: ("runs",),
     models.Token: ("token_hash", "ending"),
     models.User: ("password",),
 }

@@ -21,7 +21,7 @@ def awaited(texts: Collection[str]) -> list[dict[str, object]]:
     copies = []
     for link in Link.objects.select_related("machine"):
         versions = Version.objects.filter(memory__agent=link.agent_id).order_by("pk")
-        rows = versions.values_list("pk", "memory__name", "text")
+        rows = versions.values_list("pk", "memory__name", "text_id")
         last = {name: pk for pk, name, text in rows if text in texts}
         copies += [Awaited(link.machine.name, link.pk, name, pk) for name, pk in last.items()]
     return [asdict(copy) for copy in _behind(copies)]

@@ -54,7 +54,7 @@ def in_files(phrase: str) -> Iterator[str]:
     for record in AgentRecord.objects.filter(gone=False).order_by("pk").iterator():
         location = catalog.locate(Path(record.root), record.folder) if record.pk in in_use else None
         if location is None:
-            if record.memories.filter(head__text__content__contains=PURGED).exists():
+            if record.memories.filter(head__stored_text__lines__contains=PURGED).exists():
                 yield f"{record} is in no root that this server reads, so its files were not searched."
             continue
         for memory in location.of_each_memory():

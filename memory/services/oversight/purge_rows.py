@@ -11,78 +11,80 @@ from django.db.models import Model
 
 from memory import models
 from memory.core.findings.kinds import Finding, FindingKind, risk_of
-from memory.core.text import PURGED, folded, version_of
+from memory.core.text import PURGED, folded
 from memory.models import Text, Version
-from memory.services import purged_text
-from memory.services.index import flags, lines
+from memory.services.index import lines
+from memory.services.oversight import purge_texts
 from memory.services.oversight.purge_columns import DIGESTS, HOLDERS, TEXT_KEYS, rows_of, strings_in
 from memory.services.oversight.purge_digests import Digests, Scrub
 
 SHORTEST = 6
 
+_PAIRS_AT_ONCE = 50
 _REMOVALS = (FindingKind.MASS_DELETION, FindingKind.PERSONS_LINE_REMOVED, FindingKind.REJECTED_BEFORE)
 
 
 def count(scrub: Scrub) -> int:
     """How many versions' texts and other rows have the text."""
-    holding = sum(
-        len(_rows_with(model, names, partial(_scrubbed, scrub))) for model, names in HOLDERS.items()
-    )
-    return len(texts_with(scrub)) + holding
-
-
-def texts_with(scrub: Scrub) -> list[str]:
-    """The keys of the texts that `scrub` would change."""
-    texts = Text.objects.values_list("pk", "content").iterator(100)
-    return [key for key, content in texts if scrub(content) != content]
+    found = purge_texts.holders(scrub)
+    for model, names in HOLDERS.items():
+        found.rows[model].update(_rows_with(model, names, partial(_scrubbed, scrub)))
+    return found.count
 
 
 def digests_of(phrase: str, scrub: Scrub) -> Digests:
     """It only reads, and may take long, so call it before the transaction."""
     digests = Digests(phrase, scrub)
-    tainted = set(texts_with(scrub))
-    for key in tainted:
-        digests.add_text(Text.objects.get(pk=key).content)
+    found = purge_texts.holders(scrub)
+    for content in purge_texts.tainted(scrub):
+        digests.add_text(content)
     for model, names in HOLDERS.items():
         for _, row in rows_of(model, names):
             for text in strings_in(row):
                 digests.add_text(text)
-    for proposal in models.Proposal.objects.iterator(100):
-        if scrub(proposal.base) != proposal.base or scrub(proposal.content) != proposal.content:
+    for pk in found.rows[models.Proposal]:
+        for proposal in models.Proposal.objects.filter(pk=pk):
             digests.add_change(proposal.base, proposal.content)
             _add_removals(digests, proposal.findings)
-    _add_changes(digests, tainted)
+    _add_changes(digests, found.digests)
     return digests
 
 
 def scrub_all(phrase: str, scrub: Scrub, digests: Digests, began: datetime) -> int:
     """Returns how many rows had the text."""
-    changed = _scrub_history(scrub)
+    changed = purge_texts.scrub_all(scrub)
     for old_key, new_key in digests.facts:
         lines.rekey(old_key, new_key, began)
     for model, names in HOLDERS.items():
         # An error shortens what it quotes, so the log may have only the start of the text.
         thorough = partial(_also_cut_short, phrase, scrub) if model is models.Activity else scrub
-        changed += len(_change_rows(model, names, partial(_scrubbed, thorough)))
+        changed.rows[model].update(_change_rows(model, names, partial(_scrubbed, thorough)))
     for model, names in DIGESTS.items():
         rekeyed = _change_rows(model, names, digests.replaced)
         if model is models.Proposal:
             for proposal in models.Proposal.objects.filter(pk__in=rekeyed):
                 proposal.risk = risk_of(proposal.findings)
                 proposal.save(update_fields=["risk"])
-    return changed
+    return changed.count
 
 
 def _add_changes(digests: Digests, tainted: set[str]) -> None:
     """Only a flag or a dismissal keeps the key of a finding about a change."""
     judged = {*models.Flag.objects.values_list("memory"), *models.Dismissal.objects.values_list("memory")}
     for (memory,) in judged:
-        keys = list(Version.objects.filter(memory=memory).order_by("number").values_list("text", flat=True))
-        if tainted.isdisjoint(keys):
+        kept = Version.objects.filter(memory=memory, stored_text__isnull=False).order_by("number")
+        versions = list(kept.values_list("stored_text", "text_id"))
+        keys = {key for key, digest in versions if digest in tainted}
+        if not keys:
             continue
-        for pair in set(pairwise(keys)):
-            if not tainted.isdisjoint(pair):
-                digests.add_change(*(Text.objects.get(pk=key).content for key in pair))
+        pairs = [
+            pair for pair in dict.fromkeys(pairwise(key for key, _ in versions)) if keys.intersection(pair)
+        ]
+        for start in range(0, len(pairs), _PAIRS_AT_ONCE):
+            batch = pairs[start : start + _PAIRS_AT_ONCE]
+            contents = Text.objects.contents(key for pair in batch for key in pair)
+            for before, after in batch:
+                digests.add_change(contents[before], contents[after])
         _add_removals(digests, [flag.finding for flag in models.Flag.objects.filter(memory=memory)])
 
 
@@ -91,22 +93,6 @@ def _add_removals(digests: Digests, findings: list[Finding]) -> None:
     for finding in findings:
         if finding.kind in _REMOVALS and finding.line is None:
             digests.add_key(finding.key)
-
-
-def _scrub_history(scrub: Scrub) -> int:
-    """A text's primary key is its digest, so a scrubbed text is a new row, to which its versions move."""
-    changed = texts_with(scrub)
-    for old in changed:
-        content = scrub(Text.objects.get(pk=old).content)
-        new, _ = Text.objects.get_or_create(
-            pk=version_of(content), defaults={"content": content, "folded": folded(content)}
-        )
-        for flag in models.Flag.objects.filter(version__text=old):
-            if flag.finding.message == flags.PURGED_TEXT_IS_BACK and not purged_text.purged_line(content):
-                flag.delete()
-        Version.objects.filter(text_id=old).update(text=new)
-        Text.objects.filter(pk=old).delete()
-    return len(changed)
 
 
 def _change_rows(model: type[Model], names: tuple[str, ...], change: Callable[[Any], Any]) -> list[Any]:

@@ -23,7 +23,7 @@ from memory.services import access, audit, purged_text
 from memory.services.access import Actor, OpenAgent
 from memory.services.agents import fleet, opening
 from memory.services.index import assessment, scanning
-from memory.services.oversight import purge_machines, purge_proof, purge_rows, search
+from memory.services.oversight import purge_machines, purge_proof, purge_rows, purge_texts, search
 from memory.services.oversight.purge_digests import Scrub
 from memory.services.oversight.purge_rows import SHORTEST
 from memory.services.purged_text import MARK
@@ -89,8 +89,8 @@ def preview(actor: Actor, phrase: str) -> PurgePreview:
 
 def secret_behind(agent: OpenAgent, finding_key: str) -> str:
     """The credential that a finding is about, which lists show only masked."""
-    pending = agent.memory.proposals.filter(status=ProposalStatus.PENDING).values_list("content", flat=True)
-    for text in (agent.snapshot.text, *pending):
+    pending = agent.memory.proposals.filter(status=ProposalStatus.PENDING)
+    for text in (agent.snapshot.text, *(proposal.content for proposal in pending)):
         for _, secret in filter(None, map(secret_in, split_lines(text))):
             if Finding.about(FindingKind.SECRET, None, secret, "").key == finding_key:
                 return secret
@@ -109,8 +109,8 @@ def purge(actor: Actor, phrase: str) -> Purge:
     )
     problems = list(_scrub_files(actor, done, scrub))
     digests = purge_rows.digests_of(phrase, scrub)
-    texts = set(purge_rows.texts_with(scrub))
-    touched = {memory for memory, text in Version.objects.values_list("memory", "text") if text in texts}
+    texts = set(purge_texts.holders(scrub).digests)
+    touched = {memory for memory, text in Version.objects.values_list("memory", "text_id") if text in texts}
     with transaction.atomic():
         done.awaited = purge_machines.awaited(texts) + _awaited_before(done)
         done.rows = purge_rows.scrub_all(phrase, scrub, digests, done.created_at)
@@ -179,7 +179,7 @@ def _without(phrase: str, pattern: re.Pattern[str], text: str) -> str:
 def _scrub_files(actor: Actor, done: Purge, scrub: Scrub) -> Iterator[str]:
     """Yields why a file could not be changed. The proof names one that cannot be read."""
     scanning.scan()
-    for memory in fleet.visible_memories(actor).filter(has_file=True).select_related("head__text"):
+    for memory in fleet.visible_memories(actor).filter(has_file=True).select_related("head__stored_text"):
         known = memory.head.text.content if memory.head else ""
         if scrub(known) == known and not memory.problem:
             continue

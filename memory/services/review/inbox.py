@@ -17,7 +17,7 @@ from memory.core.text import printable
 from memory.models import AgentRecord, MemoryRecord, Proposal, ProposalStatus, Role, Thread, Version
 from memory.services.access import Actor
 from memory.services.agents import fleet, opening
-from memory.services.index import baseline
+from memory.services.index import baseline, texts
 from memory.services.review import proposals, signoff
 from memory.services.review.outcomes import Prospect
 
@@ -163,9 +163,10 @@ class Inbox:
 
     def _entries(self, ranks: list[_Rank]) -> list[Entry]:
         """Texts are loaded only for the entries of one page."""
-        held = Proposal.objects.select_related("memory__agent", "memory__head__text").in_bulk(
-            [r.pk for r in ranks if not r.is_change]
-        )
+        held = Proposal.objects.select_related(
+            "memory__agent", "memory__head__stored_text", "base_text", "content_text"
+        ).in_bulk([r.pk for r in ranks if not r.is_change])
+        texts.open_proposals(held.values())
         changes, others = _waiting_memories([rank.pk for rank in ranks if rank.is_change])
         agent_ids = [*changes, *(each.memory.agent_id for each in held.values())]
         shown = fleet.visible(self._actor, Role.REVIEWER).filter(pk__in=agent_ids)
@@ -220,9 +221,14 @@ def _waiting_memories(
     for agent_id, pk, number in waiting.values_list("agent", "pk", "head__number"):
         by_agent[agent_id].append((pk, number))
     shown = [pk for memories in by_agent.values() for pk, _ in memories[:_MOST_FILES]]
-    with_texts = waiting.filter(pk__in=shown).select_related("agent", "head__text", "baseline__text")
+    with_texts = (
+        waiting.filter(pk__in=shown)
+        .select_related("agent", "head__stored_text", "baseline__stored_text")
+        .prefetch_related("flags")
+    )
+    texts.open_versions(memory.baseline for memory in with_texts if memory.baseline)
     changes: dict[int, list[FileChange]] = defaultdict(list)
-    for memory in with_texts.prefetch_related("flags"):
+    for memory in with_texts:
         changes[memory.agent_id].append(FileChange(memory))
     return changes, {agent_id: memories[_MOST_FILES:] for agent_id, memories in by_agent.items()}
 

@@ -81,7 +81,7 @@ def as_proposed(texts: Proposal | Revision, proposal: Proposal) -> Diff:
 
 def of(proposal: Proposal) -> Outcome | None:
     """None if it changed nothing in the file, or if no version says what it changed."""
-    versions = list(proposal.versions.select_related("text").order_by("number"))
+    versions = list(proposal.versions.select_related("stored_text").order_by("number"))
     if not versions:
         return None
     layout = proposal.memory.layout

@@ -16,7 +16,6 @@ from memory.core.merge.three_way import merged_text, overlaid
 from memory.core.store import saving
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import accept, split_lines, version_of
-from memory.core.tools.seen import Seen
 from memory.core.writes.changes import Change, Revised
 from memory.models import Action, Caller, Proposal, ProposalStatus, Revision, Role, Source, User
 from memory.services import access, audit, decisions
@@ -25,7 +24,7 @@ from memory.services.decisions import Decision
 from memory.services.index import observing
 from memory.services.review import rejections
 from memory.services.review.outcomes import Prospect
-from memory.services.writes import holding, writing
+from memory.services.writes import copies, holding, writing
 from memory.services.writes.request import Clearance, WriteRequest
 
 
@@ -222,7 +221,7 @@ def _callers_without(agent: OpenAgent, proposal: Proposal) -> list[Caller]:
     callers = list(agent.memory.callers.filter(session=proposal.session, key=proposal.caller))
     for caller in callers:
         undo = partial(overlaid, proposal.content, proposal.base)
-        caller.seen = Seen.load(caller.seen).changed_by(undo).dump()
+        caller.seen = copies.packed(agent, copies.unpacked(agent, caller.seen).changed_by(undo))
     return callers
 
 

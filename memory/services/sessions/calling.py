@@ -25,6 +25,7 @@ from memory.services.access import OpenAgent
 from memory.services.agents import opening
 from memory.services.sessions import activity, lifetime, recalling
 from memory.services.sessions.workspace import LiveWorkspace
+from memory.services.writes import copies
 
 _CALLER_FIELDS = ("seen", "has_read", "heard_until", "last_seen_at")
 _EARLIER_CONNECTIONS = 3
@@ -209,8 +210,8 @@ def _with_the_clients_other_copies(space: LiveWorkspace) -> Seen:
         connections = (
             in_session.filter(key__startswith=Caller.STDIO).exclude(seen={}).order_by("-last_seen_at", "-pk")
         )
-        earlier = [Seen.load(caller.seen) for caller in connections[:_EARLIER_CONNECTIONS]]
-    return space.seen.joined(Seen.load(hooks), earlier)
+        earlier = [copies.unpacked(space.agent, caller.seen) for caller in connections[:_EARLIER_CONNECTIONS]]
+    return space.seen.joined(copies.unpacked(space.agent, hooks), earlier)
 
 
 def _save(call: _Call, changed: list[str]) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
 
-from django.db.models import QuerySet, TextChoices
+from django.db.models import Exists, OuterRef, TextChoices
 
 from memory.core.errors import InvalidInput
 from memory.core.markdown import expiry
@@ -13,10 +13,21 @@ from memory.core.merge.diff import diff
 from memory.core.prompt.cut import budget_for
 from memory.core.runtimes.views import View
 from memory.core.text import folded, printable, split_lines
-from memory.models import Activity, Happening, Line, Proposal, ProposalStatus, Rejection, Thread, Version
+from memory.models import (
+    Activity,
+    Happening,
+    Line,
+    MemoryRecord,
+    Proposal,
+    ProposalStatus,
+    Rejection,
+    Text,
+    Thread,
+    Version,
+)
 from memory.services.access import OpenAgent
 from memory.services.agents import history, opening
-from memory.services.index import lines
+from memory.services.index import lines, texts
 from memory.services.sessions import activity, buffers, recalling
 from memory.services.writes import writing
 
@@ -100,16 +111,24 @@ def _at_likely_memories(agent: OpenAgent, stems: list[str]) -> list[OpenAgent]:
     others = [each.pk for each in opening.memories_of(agent) if each != agent.memory and not each.problem]
     if not others:
         return [agent]
-    versions = Version.objects.filter(memory__in=others)
-    versions = _with_stems(versions, stems)
-    names = versions.order_by("memory__name").values_list("memory__name", flat=True).distinct()
+    likely = MemoryRecord.objects.filter(pk__in=others)
+    for stem in _searched(stems):
+        likely = likely.filter(Exists(Text.objects.filter(memory=OuterRef("pk"), folded__contains=stem)))
+    names = likely.order_by("name").values_list("name", flat=True)
     return [agent, *(opening.at_memory(agent, name) for name in names[:_MEMORIES_SEARCHED])]
 
 
-def _with_stems(versions: QuerySet[Version], stems: list[str]) -> QuerySet[Version]:
-    for stem in stems[:10]:
-        versions = versions.filter(text__folded__contains=stem.partition("'")[0])  # it may be curly there
-    return versions
+def _searched(stems: list[str]) -> list[str]:
+    return [stem.partition("'")[0] for stem in stems[:10]]  # the apostrophe may be curly there
+
+
+def _with_stems(agent: OpenAgent, stems: list[str]) -> Iterator[Version]:
+    memory = MemoryRecord.objects.filter(pk=agent.memory.pk)
+    having = [set(texts.containing(memory, stem)) for stem in _searched(stems) if stem]
+    if all(having):
+        for version in history.versions(agent).iterator():
+            if all(version.stored_text_id in keys for keys in having):
+                yield version
 
 
 def _answers(memories: list[OpenAgent], matches: _Matcher) -> list[Trace]:
@@ -219,10 +238,10 @@ def _only_in_history(memories: list[OpenAgent], stems: list[str], matches: _Matc
     """What is in no list of removed lines, such as a heading or a line's earlier wording."""
     found = []
     for agent in memories:
-        for version in _with_stems(history.versions(agent), stems)[:_VERSIONS_SEARCHED]:
+        for version in islice(_with_stems(agent, stems), _VERSIONS_SEARCHED):
             text = writing.known_text(agent, version.text_id) or ""
             if had := list(islice(filter(matches, split_lines(text)), _MOST_OF_A_KIND)):
-                went_in = history.versions(agent).filter(number=version.number + 1).first()
+                went_in = history.versions(agent).filter(number__gt=version.number).last()
                 found += [Trace(Fate.WAS_THERE, line, agent, version=went_in) for line in had if went_in]
                 break
     return found

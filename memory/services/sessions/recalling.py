@@ -59,7 +59,7 @@ def drop_lapsed() -> None:
 
 def begin_day() -> None:
     """Lines expire although no file changes."""
-    _index_again(MemoryRecord.objects.filter(head__text__content__contains=expiry.OPENING))
+    _index_again(MemoryRecord.objects.filter(head__stored_text__lines__contains=expiry.OPENING))
 
 
 def deliveries(agent: OpenAgent, text: str, numbers: Collection[int]) -> dict[int, Deliveries]:

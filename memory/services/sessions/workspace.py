@@ -15,7 +15,7 @@ from memory.services.access import OpenAgent
 from memory.services.index import advice, assessment
 from memory.services.review import open_findings, outcomes
 from memory.services.sessions import buffers
-from memory.services.writes import writing
+from memory.services.writes import copies, writing
 from memory.services.writes.request import WriteRequest
 
 
@@ -29,11 +29,11 @@ class LiveWorkspace:
 
     @property
     def seen(self) -> Seen:
-        return Seen.load(self.caller.seen)
+        return copies.unpacked(self.agent, self.caller.seen)
 
     @seen.setter
     def seen(self, seen: Seen) -> None:
-        self.caller.seen = seen.dump()
+        self.caller.seen = copies.packed(self.agent, seen)
 
     def current(self) -> Snapshot:
         return self.agent.snapshot

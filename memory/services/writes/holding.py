@@ -13,7 +13,7 @@ from memory.core.text import join_lines, split_lines
 from memory.models import Action, Proposal, ProposalStatus
 from memory.services import audit, decisions, webhook
 from memory.services.access import OpenAgent
-from memory.services.index import assessment
+from memory.services.index import assessment, texts
 from memory.services.writes.request import WriteRequest
 
 
@@ -62,34 +62,44 @@ def with_open_clashes(snapshot: Snapshot, proposal: Proposal, text: str) -> Held
     )
 
 
-@transaction.atomic
 def hold(
     agent: OpenAgent, request: WriteRequest, held: Held, findings: list[Finding], proposal: Proposal | None
 ) -> Proposal:
     """Open a proposal, or revise the writer's pending one."""
     actor = agent.actor
-    if proposal is None:
-        proposal = Proposal(
-            memory=agent.memory,
-            author=actor.name,
-            source=actor.source,
-            user=actor.user,
-            caller=actor.caller_key,
-            session=request.session,
-        )
-    elif Held(proposal.base, proposal.content) == held:
+    if proposal and Held(proposal.base, proposal.content) == held:
         return proposal
-    else:
-        proposal.revisions.create(base=proposal.base, content=proposal.content, note=proposal.note)
-    detail = f"Revised {proposal}" if proposal.pk else "A write was held for review"
-    proposal.base = held.base
-    proposal.content = held.content
-    proposal.note = request.note or proposal.note
-    proposal.stored_findings = assessment.stored(findings)
-    proposal.risk = risk_of(findings)
-    proposal.save()
-    audit.record(actor.name, Action.PROPOSE, detail, agent.memory)
-    webhook.announce(agent.memory, "held", actor.name, findings)
+    same_base = proposal.base_text if proposal and proposal.base == held.base else None
+    base = same_base or texts.unsaved(agent.memory, held.base)
+    content = texts.unsaved(agent.memory, held.content, base)
+    save_content = texts.replacing(proposal.content_text, content) if proposal else content.save
+    with transaction.atomic():
+        if not same_base:
+            base.save()
+        save_content()
+        if proposal:
+            detail = f"Revised {proposal}"
+            proposal.revisions.create(
+                base_text=proposal.base_text, content_text=proposal.content_text, note=proposal.note
+            )
+        else:
+            detail = "A write was held for review"
+            proposal = Proposal(
+                memory=agent.memory,
+                author=actor.name,
+                source=actor.source,
+                user=actor.user,
+                caller=actor.caller_key,
+                session=request.session,
+            )
+        proposal.base_text = base
+        proposal.content_text = content
+        proposal.note = request.note or proposal.note
+        proposal.stored_findings = assessment.stored(findings)
+        proposal.risk = risk_of(findings)
+        proposal.save()
+        audit.record(actor.name, Action.PROPOSE, detail, agent.memory)
+        webhook.announce(agent.memory, "held", actor.name, findings)
     return proposal
 
 

@@ -22,11 +22,11 @@ from memory.core.store.snapshot import Snapshot
 from memory.core.text import Decoded, accept, version_of
 from memory.core.writes.changes import Replace
 from memory.core.writes.result import Written
-from memory.models import Action, Intent, Role, Text
+from memory.models import Action, Intent, Role
 from memory.services import audit, database, decisions, purged_text, receipts
 from memory.services.access import OpenAgent
 from memory.services.decisions import Decision
-from memory.services.index import file_format, observing
+from memory.services.index import file_format, observing, texts
 from memory.services.writes import dropped_lines, holding, policy
 from memory.services.writes.policy import Verdict
 from memory.services.writes.request import Clearance, WriteRequest
@@ -79,9 +79,7 @@ def known_text(agent: OpenAgent, version: str) -> str | None:
         return snapshot.template
     if not (version.isascii() and version.isalnum()):
         return None
-    return (
-        Text.objects.filter(pk=version, uses__memory=agent.memory).values_list("content", flat=True).first()
-    )
+    return texts.content_of(agent.memory.versions.filter(text_id=version))
 
 
 def _attempt(agent: OpenAgent, request: WriteRequest, file: saving.LockedFile) -> Saved:

@@ -1,5 +1,7 @@
 """Searching all memories, and correcting what is found."""
 
+from typing import Any
+
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
@@ -26,10 +28,11 @@ def page(request: Request) -> HttpResponse:
         "history": history,
     }
     if phrase:
-        found = search.versions_with(actor(request), phrase, history=history)
-        versions = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
+        found: Any = (search.in_history if history else search.versions_with)(actor(request), phrase)
+        shown = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
+        versions = search.fetched(actor(request), shown) if history else shown
         context |= {
-            "page": versions,
+            "page": shown,
             "hits": [(version, search.lines_with(version, phrase)) for version in versions],
             "may_correct": fleet.visible(actor(request), Role.EDITOR).exists(),
         }

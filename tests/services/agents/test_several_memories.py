@@ -103,7 +103,7 @@ def test_a_secret_in_a_topic_marks_the_agent_and_is_found_and_purged(folder):
     assert [version.memory.name for version in search.versions_with(owner(), SECRET)] == ["deploys.md"]
     purging.purge(owner(), SECRET)
     assert (folder / "deploys.md").read_text() == "- password: [purged]\n"
-    assert not search.versions_with(owner(), SECRET, history=True)
+    assert not search.in_history(owner(), SECRET)
     assert fleet.listing(owner(), fleet.Shelf.SECRETS).count() == 0
 
 

@@ -9,15 +9,14 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import bullets, eventually, make_agent, run_json, select
+from tests.support import bullets, eventually, make_agent, run_json, stored_versions
 
 pytestmark = pytest.mark.usefixtures("data")
 
 
 def recorded(data):
     """Each version's text, straight from the database, since any command would itself record a change."""
-    query = "SELECT content FROM memory_version JOIN memory_text ON version = text_id ORDER BY id"
-    return [content for (content,) in select(data, query)]
+    return stored_versions(data)
 
 
 def test_the_watcher_records_both_ways_of_saving_but_not_the_moment_between(root, serve, data, monkeypatch):

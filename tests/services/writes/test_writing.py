@@ -141,13 +141,13 @@ def test_an_editor_that_saves_in_the_middle_of_ours_loses_nothing(root):
     assert contents() == ["- base\n", "- base\n- vim\n", "- base\n- vim\n- ours\n"]
 
 
-def test_equal_texts_are_stored_once(root):
+def test_equal_texts_are_stored_once_for_each_memory(root):
     make_agent(root, "ada")
     make_agent(root, "bob")
     for text in ("- other\n", "- base\n"):
         writing.save(open_agent("ada"), text)
     assert len(contents("ada") + contents("bob")) == 4
-    assert Text.objects.count() == 2
+    assert Text.objects.count() == 3
 
 
 @pytest.mark.parametrize("step", ["fsync", "replace"])

@@ -1,0 +1,55 @@
+"""Storing what a caller has seen. Its copies of the memory are kept as deltas from one stored text."""
+
+from typing import Any
+
+from memory.core.deltas import Delta
+from memory.core.errors import NotFound
+from memory.core.tools.seen import Seen
+from memory.models import MemoryRecord, Text
+from memory.services.access import OpenAgent
+
+_BASE = "base"
+_TEXTS = ("text", "made_from")  # in a copy
+
+
+def packed(agent: OpenAgent, seen: Seen) -> dict[str, Any]:
+    """The value for `Caller.seen`."""
+    stored = seen.dump()
+    head = agent.memory.head
+    if head and head.stored_text_id and seen.copies:
+        base = _content(agent, head.stored_text_id)
+        for copy in stored["copies"]:
+            for name in _TEXTS:
+                if copy[name] and (delta := Delta.between(base, copy[name])).is_worth_it(len(copy[name])):
+                    copy[name] = {"text": delta.lines, "runs": delta.runs}
+                    stored[_BASE] = head.stored_text_id
+    return stored
+
+
+def unpacked(agent: OpenAgent, stored: dict[str, Any]) -> Seen:
+    if _BASE not in stored:
+        return Seen.load(stored)
+    try:
+        base = _content(agent, stored[_BASE])
+    except NotFound:  # it was pruned during the call that saved this. An empty copy lets no line be removed
+        return Seen.load(stored).changed_by(lambda _: "")
+    copies = []
+    for copy in stored["copies"]:
+        parts = {name: copy[name] for name in _TEXTS if isinstance(copy[name], dict)}
+        copies.append(
+            copy | {name: Delta(part["text"], part["runs"]).text_from(base) for name, part in parts.items()}
+        )
+    return Seen.load(stored | {"copies": copies})
+
+
+def bases(memory: MemoryRecord) -> set[int]:
+    """The keys of the texts that the memory's callers need."""
+    return set(memory.callers.filter(seen__has_key=_BASE).values_list(f"seen__{_BASE}", flat=True))
+
+
+def _content(agent: OpenAgent, key: int) -> str:
+    """Mostly it is the file's text, which takes no query."""
+    head, snapshot = agent.memory.head, agent.snapshot
+    if head and head.stored_text_id == key and not snapshot.error and head.text_id == snapshot.version:
+        return snapshot.text
+    return Text.objects.filter(memory=agent.memory).contents([key])[key]
