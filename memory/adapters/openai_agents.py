@@ -1,6 +1,7 @@
 """For the OpenAI Agents SDK."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
@@ -23,15 +24,22 @@ _Context = TypeVar("_Context")
 
 
 def with_memory(
-    agent: agents.Agent[_Context], memory: Agent | AsyncAgent, tools: Group = "all"
+    agent: agents.Agent[_Context],
+    memory: Agent | AsyncAgent,
+    tools: Group = "all",
+    *,
+    user: str | Callable[[agents.RunContextWrapper[_Context]], str] | None = None,
 ) -> agents.Agent[_Context]:
-    """A copy of the agent that has the memory after its instructions, the tools, and a tick in each run."""
-    remembering = Remembering(memory, tools)
+    """A copy of the agent that has the memory after its instructions, the tools, and a tick in each run.
+
+    `user` is an end user's name, or a function that gives it for each run.
+    """
+    remembering = Remembering(memory, tools, user)
     begun: WeakSet[agents.RunContextWrapper[_Context]] = WeakSet()
 
     async def instructions(run: agents.RunContextWrapper[_Context], _: object) -> str:
         own = await agent.get_system_prompt(run)
-        ours = await remembering.instructions(None if run in begun else _last_message(run.turn_input))
+        ours = await remembering.instructions(run, None if run in begun else _last_message(run.turn_input))
         begun.add(run)
         return f"{own}\n\n{ours}" if own else ours
 
@@ -40,7 +48,7 @@ def with_memory(
             name=tool.name,
             description=tool.description,
             params_json_schema=tool.schema,
-            on_invoke_tool=partial(_call, remembering.memory, tool.name),
+            on_invoke_tool=partial(_call, remembering, tool.name),
             strict_json_schema=False,  # strict mode would make every argument required
         )
         for tool in remembering.tools
@@ -48,11 +56,12 @@ def with_memory(
     return agent.clone(instructions=instructions, tools=[*agent.tools, *added])
 
 
-async def _call(memory: AsyncAgent, name: str, _: object, sent: str) -> str:
+async def _call(remembering: Remembering, name: str, run: object, sent: str) -> str:
     arguments: object = sent
     with suppress(ValueError):  # the tool's answer tells the model what is wrong
         arguments = json.loads(sent or "{}")
-    return json.dumps(await memory.call_tool({"name": name, "input": arguments}), ensure_ascii=False)
+    answer = await remembering.memory_for(run).call_tool({"name": name, "input": arguments})
+    return json.dumps(answer, ensure_ascii=False)
 
 
 def _last_message(items: list[Any]) -> str:

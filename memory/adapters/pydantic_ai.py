@@ -1,5 +1,6 @@
 """For Pydantic AI."""
 
+from collections.abc import Callable
 from typing import Any
 
 from memory.adapters.common import Remembering
@@ -18,14 +19,22 @@ except ModuleNotFoundError as error:
 __all__ = ["memory_toolset"]
 
 
-def memory_toolset(memory: Agent | AsyncAgent, tools: Group = "all") -> pydantic_ai.AbstractToolset[Any]:
-    """For an agent's `toolsets`: the memory after its instructions, the tools, and a tick in each run."""
-    return _MemoryToolset(Remembering(memory, tools))
+def memory_toolset(
+    memory: Agent | AsyncAgent,
+    tools: Group = "all",
+    *,
+    user: str | Callable[[pydantic_ai.RunContext[Any]], str] | None = None,
+) -> pydantic_ai.AbstractToolset[Any]:
+    """For an agent's `toolsets`: the memory after its instructions, the tools, and a tick in each run.
+
+    `user` is an end user's name, or a function that gives it for each run.
+    """
+    return _MemoryToolset(Remembering(memory, tools, user))
 
 
 class _MemoryToolset(pydantic_ai.FunctionToolset[Any]):
     def __init__(self, remembering: Remembering) -> None:
-        tools = [_converted(tool, remembering.memory) for tool in remembering.tools]
+        tools = [_converted(tool, remembering) for tool in remembering.tools]
         super().__init__(tools, instructions=self._instructions_for)
         self._remembering = remembering
         self._begun = False
@@ -36,13 +45,13 @@ class _MemoryToolset(pydantic_ai.FunctionToolset[Any]):
     async def _instructions_for(self, ctx: pydantic_ai.RunContext[Any]) -> str:
         parts = [ctx.prompt] if isinstance(ctx.prompt, str) else ctx.prompt or []
         message = "\n".join(part for part in parts if isinstance(part, str))
-        text = await self._remembering.instructions(None if self._begun else message)
+        text = await self._remembering.instructions(ctx, None if self._begun else message)
         self._begun = True
         return text
 
 
-def _converted(tool: Tool, memory: AsyncAgent) -> pydantic_ai.Tool[Any]:
-    async def call(**arguments: object) -> Result:
-        return await memory.call_tool({"name": tool.name, "input": arguments})
+def _converted(tool: Tool, remembering: Remembering) -> pydantic_ai.Tool[Any]:
+    async def call(ctx: pydantic_ai.RunContext[Any], /, **arguments: object) -> Result:
+        return await remembering.memory_for(ctx).call_tool({"name": tool.name, "input": arguments})
 
-    return pydantic_ai.Tool.from_schema(call, tool.name, tool.description, tool.schema)
+    return pydantic_ai.Tool.from_schema(call, tool.name, tool.description, tool.schema, takes_ctx=True)

@@ -43,39 +43,49 @@ def list_tools(request: ApiRequest, format: Literal["openai", "anthropic"] = "op
 @router.post(
     "/agents/{id}/tools", response=answers(schemas.Answer), openapi_extra={"requestBody": schemas.TOOL_CALL}
 )
-def call_tool(request: ApiRequest, id: str, session: str = "", memory: str = "") -> HttpResponse:
+def call_tool(
+    request: ApiRequest, id: str, session: str = "", memory: str = "", user: str | None = None
+) -> HttpResponse:
     """Run one tool call. A refused call is a 200 with `success: false`, to show to the model."""
-    agent = opening.open_agent(id, request.auth, memory)
+    agent = opening.open_agent(id, request.auth, memory, user)
     call = table.load_call(request.body)
     answer = table.answer(lambda: calling.call_tool(agent, session, call))
     return JsonResponse(answer, status=403 if answer.get("error", {}).get("code") == Forbidden.code else 200)
 
 
 @router.get("/agents/{id}/prompt", response=answers(schemas.Prompt))
-def get_prompt(request: ApiRequest, id: str, session: str = "", budget: int | None = None) -> Result:
+def get_prompt(
+    request: ApiRequest, id: str, session: str = "", budget: int | None = None, user: str | None = None
+) -> Result:
     """The prompt for this turn. The caller counts as having seen it."""
-    agent = opening.open_agent(id, request.auth)
+    agent = opening.open_agent(id, request.auth, user=user)
     return asdict(calling.serve_prompt(agent, session, budget))
 
 
 @router.post("/agents/{id}/prompt", response=answers(schemas.Prompt))
-def choose_prompt(request: ApiRequest, id: str, body: schemas.Turn, session: str = "") -> Result:
+def choose_prompt(
+    request: ApiRequest, id: str, body: schemas.Turn, session: str = "", user: str | None = None
+) -> Result:
     """The prompt with the facts that matter for a message. Unlike a turn, it ticks nothing."""
-    agent = opening.open_agent(id, request.auth)
+    agent = opening.open_agent(id, request.auth, user=user)
     return asdict(calling.serve_prompt(agent, session, body.budget, message=turn_message(body.message)))
 
 
 @router.post("/agents/{id}/turn", response=answers(schemas.Prompt))
-def begin_turn(request: ApiRequest, id: str, body: schemas.Turn, session: str = "") -> Result:
+def begin_turn(
+    request: ApiRequest, id: str, body: schemas.Turn, session: str = "", user: str | None = None
+) -> Result:
     """Tick the buffer, and return the prompt for the user's message. A read-only token ticks nothing."""
-    agent = opening.open_agent(id, request.auth)
+    agent = opening.open_agent(id, request.auth, user=user)
     return asdict(calling.begin_turn(agent, session, turn_message(body.message), body.budget))
 
 
 @router.get("/agents/{id}/memory", response={**answers(schemas.Memory), 304: None})
-def get_memory(request: ApiRequest, id: str, session: str = "", memory: str = "") -> HttpResponse:
+def get_memory(
+    request: ApiRequest, id: str, session: str = "", memory: str = "", user: str | None = None
+) -> HttpResponse:
     """The whole memory. Its version is also the ETag."""
-    agent = opening.open_agent(id, request.auth, memory)
+    agent = opening.open_agent(id, request.auth, memory, user)
     read = calling.read_memory(agent, session)
     unchanged = read["version"] in _versions(request.headers.get("If-None-Match", ""))
     return _tagged(HttpResponseNotModified() if unchanged else JsonResponse(read), read)
@@ -90,10 +100,11 @@ def put_memory(
     body: schemas.NewMemory,
     session: str = "",
     memory: str = "",
+    user: str | None = None,
     if_match: str = Header("", alias="If-Match"),  # type: ignore[type-arg]
 ) -> HttpResponse:
     """Replace the memory, if it is still at the version in If-Match."""
-    agent = opening.open_agent(id, request.auth, memory)
+    agent = opening.open_agent(id, request.auth, memory, user)
     if not if_match.strip():
         return error_response(InvalidInput("Send If-Match, with the ETag that GET gave you."), 428)
     offered = _versions(if_match)
@@ -106,30 +117,32 @@ def put_memory(
 
 
 @router.get("/agents/{id}/buffer", response=answers(schemas.Buffer))
-def get_buffer(request: ApiRequest, id: str, session: str = "") -> Result:
+def get_buffer(request: ApiRequest, id: str, session: str = "", user: str | None = None) -> Result:
     """The session's buffer, strongest item first."""
-    return buffer_tools.whole(buffers.load(opening.open_agent(id, request.auth), session).buffer)
+    return buffer_tools.whole(buffers.load(opening.open_agent(id, request.auth, user=user), session).buffer)
 
 
 @router.get("/agents/{id}/history", response=answers(list[schemas.Version]))
 @paginate(Paging, describe=history.describe, prepare=texts.open_versions)
-def get_history(request: ApiRequest, id: str, memory: str = "") -> QuerySet[Version]:
+def get_history(request: ApiRequest, id: str, memory: str = "", user: str | None = None) -> QuerySet[Version]:
     """The memory's versions, newest first."""
-    return history.versions(opening.open_agent(id, request.auth, memory)).select_related("stored_text")
+    return history.versions(opening.open_agent(id, request.auth, memory, user)).select_related("stored_text")
 
 
 @router.get("/agents/{id}/findings", response=answers(list[schemas.Finding]))
 @paginate(Paging, describe=Finding.describe)
-def get_findings(request: ApiRequest, id: str, memory: str = "") -> list[Finding]:
+def get_findings(request: ApiRequest, id: str, memory: str = "", user: str | None = None) -> list[Finding]:
     """What looks wrong in the memory, and in changes that nobody has signed off."""
-    return open_findings.all_findings(opening.open_agent(id, request.auth, memory))
+    return open_findings.all_findings(opening.open_agent(id, request.auth, memory, user))
 
 
 @router.get("/agents/{id}/proposals", response=answers(list[schemas.Proposal]))
 @paginate(Paging, describe=proposals.describe, prepare=texts.open_proposals)
-def get_proposals(request: ApiRequest, id: str, memory: str = "") -> QuerySet[Proposal]:
+def get_proposals(
+    request: ApiRequest, id: str, memory: str = "", user: str | None = None
+) -> QuerySet[Proposal]:
     """The writes that were held, newest first. Only people decide on them, in the dashboard."""
-    return proposals.of_agent(opening.open_agent(id, request.auth, memory)).select_related(
+    return proposals.of_agent(opening.open_agent(id, request.auth, memory, user)).select_related(
         "base_text", "content_text"
     )
 

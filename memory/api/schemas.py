@@ -76,6 +76,7 @@ class Invocation(Schema):
 
     command: commands.Name
     memory: str = ""
+    user: str | None = None
     session: str | None = None
     budget: int | None = None
     text: str = ""
@@ -123,8 +124,16 @@ class ProposalNews(Schema):
     reason: str
 
 
+class ReadOnlyMemory(Schema):
+    name: str
+    content: str
+
+
 class Memory(Measured):
     content: str
+    read_only: list[ReadOnlyMemory] = Field(
+        [], description="Shared memories, and for a user the agent's own."
+    )
     proposals: list[ProposalNews]
 
 

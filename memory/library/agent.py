@@ -3,6 +3,7 @@ from typing import Any, Protocol, Self
 
 from memory.core.prompt.assembly import AgentPrompt
 from memory.core.store.catalog import Catalog, make_folder
+from memory.core.store.user_folders import checked_user
 from memory.core.text import turn_message
 from memory.core.tools.workspace import Result
 from memory.core.writes.changes import Replace
@@ -16,6 +17,8 @@ class _Backend(Protocol):
     def prompt(self, budget: int | None, message: str) -> AgentPrompt: ...
 
     def turn(self, message: str, budget: int | None) -> AgentPrompt: ...
+
+    def for_user(self, user: str) -> Self: ...
 
     def close(self) -> None: ...
 
@@ -31,10 +34,13 @@ class Agent:
         raise TypeError("Use Agent.open, Agent.create or Agent.connect.")
 
     @classmethod
-    def open(cls, agent_id: str) -> Self:
-        """An agent under the roots, through its files alone: no Django and no server."""
+    def open(cls, agent_id: str, *, user: str | None = None) -> Self:
+        """An agent under the roots, through its files alone: no Django and no server.
+
+        With a `user`, the tools read and write that user's memory, and the prompt has it too.
+        """
         location = Catalog().find(agent_id)
-        return cls._with(location.id, LocalWorkspace(location))
+        return cls._with(location.id, LocalWorkspace(location if user is None else location.of_user(user)))
 
     @classmethod
     def create(cls, agent_id: str) -> Self:
@@ -46,12 +52,18 @@ class Agent:
         return cls._with(location.id, workspace)
 
     @classmethod
-    def connect(cls, url: str, token: str, session: str = "default", *, timeout: float = 45) -> Self:
+    def connect(
+        cls, url: str, token: str, session: str = "default", *, timeout: float = 45, user: str | None = None
+    ) -> Self:
         """The token's agent, through a server: live on its page, and with a history that names it."""
         from memory.library.remote import ApiClient  # httpx2 is slow to import
 
-        client = ApiClient(url, token, session, timeout)
+        client = ApiClient(url, token, session, timeout, user)
         return cls._with(client.agent_id, client)
+
+    def for_user(self, user: str) -> Self:
+        """The same agent and session, bound to an end user. It shares this one's connection."""
+        return self._with(self.id, self._backend.for_user(checked_user(user)))
 
     def call_tool(self, call: Mapping[str, Any]) -> Result:
         """Run `{"name": …, "input": {…}}`. A refused call is an answer, worded for the model to correct."""

@@ -53,16 +53,21 @@ class AsyncAgent:
         self._agent = agent
 
     @classmethod
-    async def open(cls, agent_id: str) -> Self:
-        return cls(await asyncio.to_thread(Agent.open, agent_id))
+    async def open(cls, agent_id: str, *, user: str | None = None) -> Self:
+        return cls(await asyncio.to_thread(Agent.open, agent_id, user=user))
 
     @classmethod
     async def create(cls, agent_id: str) -> Self:
         return cls(await asyncio.to_thread(Agent.create, agent_id))
 
     @classmethod
-    async def connect(cls, url: str, token: str, session: str = "default", *, timeout: float = 45) -> Self:
-        return cls(await asyncio.to_thread(Agent.connect, url, token, session, timeout=timeout))
+    async def connect(
+        cls, url: str, token: str, session: str = "default", *, timeout: float = 45, user: str | None = None
+    ) -> Self:
+        return cls(await asyncio.to_thread(Agent.connect, url, token, session, timeout=timeout, user=user))
+
+    def for_user(self, user: str) -> Self:
+        return type(self)(self._agent.for_user(user))
 
     async def call_tool(self, call: Mapping[str, Any]) -> Result:
         return await asyncio.to_thread(self._agent.call_tool, call)

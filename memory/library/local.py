@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from functools import partial
 from pathlib import Path
+from typing import Self
 
 from memory.core import files
 from memory.core.buffer.model import Buffer, BufferResult, Item
@@ -29,6 +30,7 @@ from memory.core.writes.changes import Change
 from memory.core.writes.result import Written
 
 _REMEMBERED_VERSIONS = 32
+_REMEMBERED_USERS = 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +52,7 @@ class LocalWorkspace:
         self._texts: dict[str, str] = {}
         self._built: _Built | None = None
         self._shown: tuple[_Built, Seen] | None = None
+        self._users: dict[str, Self] = {}
         self._lock = threading.RLock()
 
     def call(self, call: object) -> Result:
@@ -74,6 +77,15 @@ class LocalWorkspace:
                 self.seen = self.seen.after_prompt(built.snapshot.text, built.cut)
                 self._shown = built, self.seen
             return built.prompt
+
+    def for_user(self, user: str) -> Self:
+        """The latest users' workspaces are kept, since their buffers are nowhere else."""
+        with self._lock:
+            space = self._users.pop(user, None) or type(self)(self._locate().of_user(user))
+            self._users[user] = space
+            if len(self._users) > _REMEMBERED_USERS:
+                del self._users[next(iter(self._users))]
+            return space
 
     def close(self) -> None:
         """It holds nothing open."""
@@ -125,9 +137,11 @@ class LocalWorkspace:
         """Looked up on every call, since a config may have appeared or the folder may be gone."""
         if self._location is None:
             raise InvalidInput("This buffer has no memory file. Use the buffer of `Agent.open`.")
+        if self._location.is_shared:
+            raise InvalidInput(f"{self._location.id} is a shared memory, which agents only read.")
         for location in Catalog().named(self._location.name):
             if location.root == self._location.root and location.listed:
-                return location
+                return location.of_user(self._location.user) if self._location.user else location
         raise NotFound(f"{self._location.folder} is gone. Restore it, or create the agent anew.")
 
     def _remember(self, text: str) -> None:
@@ -139,9 +153,9 @@ class LocalWorkspace:
     def _build(self, budget: int | None, message: str) -> _Built:
         location = self._locate()
         settings = environment()
-        stamps = {path: files.stamp(path) for path in location.runtime.inputs(location.memory)}
-        stamps |= {path: files.stamp(path) for path in _other_memories(location)}
+        stamps = {path: files.stamp(path) for path in (*location.inputs(), *_other_memories(location))}
         snapshot = self.read()
+        stamps = {path: files.stamp(path) for path in location.inputs(snapshot.config.shared)} | stamps
         buffer = self.buffer()
         if snapshot.counter.estimated:
             stamps[settings.vocabulary_dir] = files.stamp(settings.vocabulary_dir)

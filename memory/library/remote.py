@@ -1,6 +1,8 @@
 """An agent reached through a server's HTTP API."""
 
 import json
+from copy import copy
+from typing import Self
 from urllib.parse import quote
 
 import httpx2
@@ -8,6 +10,7 @@ import httpx2
 from memory.core import server_address
 from memory.core.errors import InvalidInput, NotFound, RateLimited, failure, from_code
 from memory.core.prompt.assembly import AgentPrompt, CarriedMemory, PersistentMemory, checked_budget
+from memory.core.store.user_folders import checked_user
 from memory.core.text import printable
 from memory.core.tools.workspace import Result
 from memory.library.http import KeptConnection
@@ -16,7 +19,8 @@ _CORRECTABLE = (400, 403, 413)  # a model can correct a call that got one of the
 
 
 class ApiClient:
-    def __init__(self, url: str, token: str, session: str, timeout: float) -> None:
+    def __init__(self, url: str, token: str, session: str, timeout: float, user: str | None = None) -> None:
+        self._user = {} if user is None else {"user": checked_user(user)}
         self._connection = KeptConnection(url, token, timeout)
         self._session = printable(session)
         agents = self._request("agents")["items"]
@@ -41,6 +45,11 @@ class ApiClient:
     def turn(self, message: str, budget: int | None) -> AgentPrompt:
         return self._prompt_for("turn", message, budget)
 
+    def for_user(self, user: str) -> Self:
+        bound = copy(self)
+        bound._user = {"user": user}
+        return bound
+
     def close(self) -> None:
         self._connection.close()
 
@@ -55,7 +64,9 @@ class ApiClient:
         query: dict[str, int] | None = None,
         also_answers: tuple[int, ...] = (),
     ) -> Result:
-        response = self._connection.request(path, body, {"session": self._session, **(query or {})})
+        response = self._connection.request(
+            path, body, {"session": self._session, **self._user, **(query or {})}
+        )
         found = self._our_answer(response)
         if response.status_code in (200, *also_answers):
             return found

@@ -32,4 +32,4 @@ class LocalCommand(WunderlandCommand):
         def ask_in_worker(command: str, **given: Any) -> dict[str, Any]:
             return database.in_worker(lambda: ask(command, **given))
 
-        self.definition.run(Namespace(**options), ask_in_worker if self.definition.stays_running else ask)
+        self.definition.start(Namespace(**options), ask_in_worker if self.definition.stays_running else ask)

@@ -1,4 +1,4 @@
-"""MCP over Streamable HTTP. It keeps no state of its own: a caller is a token and `?session=`."""
+"""MCP over Streamable HTTP. It keeps no state of its own: a caller is a token, `?user=` and `?session=`."""
 
 import asyncio
 import json
@@ -83,7 +83,9 @@ def _identify(scope: Any) -> Connection:
     actor = access_tokens.authenticate(headers.get("authorization", ""))
     query = QueryDict(scope["query_string"])
     session = lifetime.checked_session(query.get("session", ""))
-    open_agent = partial(opening.open_own, actor, query.get("agent", ""), query.get("memory", ""))
+    open_agent = partial(
+        opening.open_own, actor, query.get("agent", ""), query.get("memory", ""), query.get("user")
+    )
 
     def call_tool(call: object) -> dict[str, Any]:
         return database.in_worker(lambda: calling.call_tool(open_agent(), session, call))

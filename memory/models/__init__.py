@@ -1,6 +1,6 @@
 """What files cannot hold: the index, history, live buffers, connections, reviews and people."""
 
-from memory.models.agents import AgentRecord, Attention, Label, LiveBuffer, Policy
+from memory.models.agents import AgentRecord, Attention, EndUser, Label, LiveBuffer, Policy
 from memory.models.connections import Activity, Caller, Happening, Token
 from memory.models.history import Intent, Line, Receipt, Source, Version
 from memory.models.machines import Link, Machine, SyncConflict
@@ -12,6 +12,7 @@ from memory.models.oversight import (
     CorrectionResult,
     CorrectionState,
     Defaults,
+    Erased,
     Grant,
     Purge,
     Submission,
@@ -44,6 +45,8 @@ __all__ = [
     "CorrectionState",
     "Defaults",
     "Dismissal",
+    "EndUser",
+    "Erased",
     "Flag",
     "Grant",
     "Happening",

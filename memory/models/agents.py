@@ -1,8 +1,15 @@
+from typing import TYPE_CHECKING
+
 from django.db import models
+from django.utils import timezone
 
 from memory.core.findings.kinds import RISKY
 from memory.core.runtimes.base import Reach, Runtime
 from memory.core.runtimes.known import runtime_named
+from memory.core.store.shared import SharedFile
+
+if TYPE_CHECKING:
+    from memory.models.memories import MemoryRecord
 
 
 class Attention(models.IntegerChoices):
@@ -52,9 +59,12 @@ class AgentRecord(models.Model):
     path = models.TextField()  # of the main memory
     memory_names = models.JSONField(default=list)  # the main one, and the others that have a file
 
+    shared_names = models.TextField(blank=True)  # of the shared memories that it gets, each between slashes
+    user_count = models.PositiveIntegerField(default=0, db_index=True)
+
     recalled_at = models.DateTimeField(null=True)  # set while its prompts have lines chosen for a message
 
-    # These sum up its memories.
+    # These sum up its own memories. Only `latest` and `has_secret` take in its users' too.
     latest = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")
     lines_cut = models.PositiveIntegerField(default=0)
     problem = models.TextField()
@@ -63,6 +73,7 @@ class AgentRecord(models.Model):
     unreviewed = models.BooleanField(default=False)
     risk = models.PositiveIntegerField(default=0)
     waiting_since = models.DateTimeField(null=True, db_index=True)  # set while it is in the inbox
+    users_risk = models.PositiveIntegerField(default=0)  # the highest among its users' memories
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["folder", "root"], name="one_record_per_folder")]
@@ -72,7 +83,20 @@ class AgentRecord(models.Model):
 
     @property
     def kind(self) -> type[Runtime]:
-        return runtime_named(self.runtime)
+        return SharedFile if self.is_shared else runtime_named(self.runtime)
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether this is the row of a shared memory, which is looked after as an agent is."""
+        return self.runtime == SharedFile.name
+
+    @property
+    def own_memories(self) -> "models.QuerySet[MemoryRecord]":
+        return self.memories.filter(end_user=None)
+
+    @property
+    def shared(self) -> list[str]:
+        return shared_in(self.shared_names)
 
     @property
     def has_no_file(self) -> bool:
@@ -81,7 +105,7 @@ class AgentRecord(models.Model):
 
     @property
     def has_other_in_prompt(self) -> bool:
-        others = self.memories.filter(has_file=True, reach=Reach.IN_PROMPT)
+        others = self.own_memories.filter(has_file=True, reach=Reach.IN_PROMPT)
         return len(self.memory_names) > 1 and others.exists()
 
     @property
@@ -96,13 +120,31 @@ class AgentRecord(models.Model):
     @property
     def risky(self) -> bool:
         """Whether something risky waits for a reviewer."""
-        return self.risk >= RISKY
+        return max(self.risk, self.users_risk) >= RISKY
+
+
+def shared_in(shared_names: str) -> list[str]:
+    return shared_names.split("/")[1:-1]
+
+
+class EndUser(models.Model):
+    """Someone whom an agent serves. Logs and addresses have only this number, so erasing it unnames them."""
+
+    agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="end_users")
+    name = models.TextField()
+    search_text = models.TextField()
+    file_stamp = models.CharField(max_length=100, blank=True)  # of their memory, when a scan last read it
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"user {self.pk}"
 
 
 class LiveBuffer(models.Model):
     """One session's buffer. It is in the database so that every process sees the same one."""
 
     agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="buffers")
+    end_user = models.ForeignKey(EndUser, models.CASCADE, null=True, related_name="+", db_index=False)
     session = models.CharField(max_length=100)
     items = models.JSONField(default=list)
     evicted = models.JSONField(default=list)  # by the last change
@@ -110,7 +152,16 @@ class LiveBuffer(models.Model):
     used_at = models.DateTimeField(db_index=True)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["agent", "session"], name="one_buffer_per_session")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["agent", "session"],
+                condition=models.Q(end_user=None),
+                name="one_own_buffer_per_session",
+            ),
+            models.UniqueConstraint(
+                fields=["end_user", "agent", "session"], name="one_users_buffer_per_session"
+            ),
+        ]
 
     def __str__(self) -> str:
         return self.session

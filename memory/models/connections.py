@@ -1,7 +1,7 @@
 from django.db import models
 from django.utils import timezone
 
-from memory.models.agents import AgentRecord
+from memory.models.agents import AgentRecord, EndUser
 from memory.models.memories import MemoryRecord
 
 
@@ -11,6 +11,9 @@ class Token(models.Model):
     agent = models.ForeignKey(AgentRecord, models.CASCADE, null=True, related_name="access_tokens")
     user = models.ForeignKey("User", models.CASCADE, null=True, related_name="access_tokens")
     machine = models.ForeignKey("Machine", models.CASCADE, null=True, related_name="tokens")  # `user` owns it
+    end_user = models.ForeignKey(
+        EndUser, models.CASCADE, null=True, related_name="tokens"
+    )  # it reaches no other
     made_by = models.ForeignKey("User", models.SET_NULL, null=True, related_name="made_tokens")
     parent = models.ForeignKey(
         "self", models.SET_NULL, null=True, related_name="children"
@@ -76,7 +79,8 @@ class Happening(models.TextChoices):
 class Activity(models.Model):
     """An entry in a session's bounded log."""
 
-    agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="activity")
+    agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="activity", db_index=False)
+    end_user = models.ForeignKey(EndUser, models.CASCADE, null=True, related_name="+")
     session = models.CharField(max_length=100)
     kind = models.CharField(max_length=10, choices=Happening)
     text = models.TextField()
@@ -86,7 +90,7 @@ class Activity(models.Model):
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
 
     class Meta:
-        indexes = [models.Index(fields=["agent", "session", "id"])]
+        indexes = [models.Index(fields=["agent", "end_user", "session", "id"], name="activity_by_session")]
 
     def __str__(self) -> str:
         return self.get_kind_display()

@@ -2,9 +2,10 @@ from django.db import models
 
 from memory.core.findings.kinds import RISKY, Finding
 from memory.core.markdown.layout import Layout
+from memory.core.messages import shorten
 from memory.core.prompt.cut import Gauge
 from memory.core.runtimes.base import Reach
-from memory.models.agents import AgentRecord, Attention
+from memory.models.agents import AgentRecord, Attention, EndUser
 
 
 class MemoryRecord(models.Model):
@@ -12,6 +13,7 @@ class MemoryRecord(models.Model):
 
     agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="memories")
     name = models.TextField()  # its path in the agent's folder
+    end_user = models.OneToOneField(EndUser, models.CASCADE, null=True, related_name="memory")
     head = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")
     # The version that was last signed off. A new file has none.
     baseline = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")
@@ -52,9 +54,21 @@ class MemoryRecord(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["agent", "name"], name="one_record_per_memory")]
+        # With these, nothing that is asked about an agent on each turn or page grows with its users.
+        indexes = [
+            models.Index(fields=["agent", "end_user"], name="own_memories"),
+            models.Index(fields=["agent", "risk", "head"], name="memories_by_risk"),
+            models.Index(fields=["agent", "waiting_since"], name="waiting_memories"),
+            models.Index(fields=["agent"], condition=models.Q(has_secret=True), name="memories_with_secrets"),
+        ]
 
     def __str__(self) -> str:
-        return self.agent.agent_id if self.is_main else f"{self.agent}/{self.name}"
+        return self.agent.agent_id if self.is_main else f"{self.agent}/{self.label}"
+
+    @property
+    def label(self) -> str:
+        """Tells it from the agent's other memories. It is safe in a log, since it names no user."""
+        return f"user {self.end_user_id}" if self.end_user_id is not None else self.name
 
     @property
     def is_main(self) -> bool:
@@ -63,11 +77,18 @@ class MemoryRecord(models.Model):
     @property
     def address(self) -> str:
         """What stands for it in the path of a page."""
+        if self.end_user_id is not None:
+            return f"{self.agent}/users/{self.end_user_id}"
         return self.agent.agent_id if self.is_main else f"{self.agent}/memories/{self.name}"
 
     @property
     def title(self) -> str:
-        return self.agent.name if self.is_main else f"{self.agent.name} · {self.name}"
+        name = shorten(self.end_user.name, 80) if self.end_user else self.name
+        return self.agent.name if self.is_main else f"{self.agent.name} · {name}"
+
+    @property
+    def reaches_several_users(self) -> bool:
+        return self.end_user_id is None and (self.agent.user_count > 0 or self.agent.is_shared)
 
     @property
     def layout(self) -> Layout:

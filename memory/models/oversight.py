@@ -41,6 +41,7 @@ class Action(models.TextChoices):
     PIN = "pin"
     PURGE = "purge"
     PRUNE = "prune"
+    ERASE = "erase"
     LOGIN = "login"
     REFUSAL = "refusal"
     ACCESS = "access"
@@ -142,11 +143,17 @@ class CorrectionResult(models.Model):
         return f"{state}. {self.error}" if self.error else state
 
 
+class Erased(models.TextChoices):
+    USER = "user", "a user"
+    AGENT = "agent", "an agent"
+
+
 class Purge(models.Model):
     """Who purged something and when. Of the text, only its length and a keyed fingerprint are kept."""
 
     author = models.CharField(max_length=255)
     created_at = models.DateTimeField(default=timezone.now)
+    erased = models.CharField(max_length=10, choices=Erased, blank=True)  # in place of a text
     fingerprint = models.CharField(max_length=64)  # empty once the text is allowed again
     length = models.PositiveIntegerField()
     files = models.PositiveIntegerField(default=0)

@@ -98,6 +98,15 @@ class OpenAgent:
         return self.memory.address
 
     @property
+    def scope(self) -> Q:
+        """A filter for the user's buffers, activity, tokens or memories, or with no user the agent's."""
+        return Q(agent=self.record, end_user=self.memory.end_user_id)
+
+    @property
+    def memories(self) -> QuerySet[MemoryRecord]:
+        return MemoryRecord.objects.filter(self.scope)
+
+    @property
     def may_edit(self) -> bool:
         return self.role >= Role.EDITOR
 

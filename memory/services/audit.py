@@ -40,7 +40,7 @@ def record(
 def entry(person: str, action: Action, detail: str, subject: Subject = None) -> AuditEntry:
     """`detail` must never hold text from a memory, a note or a reason."""
     if isinstance(subject, MemoryRecord):
-        detail = detail if subject.is_main else f"{subject.name}: {detail}"
+        detail = detail if subject.is_main else f"{subject.label}: {detail}"
         subject = subject.agent
     made = AuditEntry(person=person, action=action, detail=printable(detail))
     if subject:

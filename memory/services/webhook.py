@@ -34,7 +34,7 @@ def announce(memory: MemoryRecord, event: str, author: str, findings: Iterable[F
         "text": escape(text, quote=False),
         "event": event,
         "agent": memory.agent.agent_id,
-        "memory": memory.name,
+        "memory": memory.label,
         "author": author,
         "kinds": kinds,
     }

@@ -16,6 +16,10 @@ def add_memory(parser: ArgumentParser) -> None:
     )
 
 
+def add_user(parser: ArgumentParser) -> None:
+    parser.add_argument("--user", metavar="U", help="an end user, who has a memory and buffers of their own")
+
+
 def add_session(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--session", default="", metavar="S", help="the session, which has a buffer of its own"

@@ -16,7 +16,7 @@ from memory.core.errors import WunderlandError
 from memory.core.messages import plural
 from memory.core.text import BOM, check_size, decode, turn_message
 from memory.shell import hooks
-from memory.shell.arguments import add_agent, add_budget, add_json, add_memory, add_session
+from memory.shell.arguments import add_agent, add_budget, add_json, add_memory, add_session, add_user
 
 
 class Ask(Protocol):
@@ -35,8 +35,12 @@ class AgentCommand:
     def run(self, options: Namespace, ask: Ask) -> None:
         raise NotImplementedError
 
+    def start(self, options: Namespace, ask: Ask) -> None:
+        self.run(options, ask if options.user is None else partial(ask, user=options.user))
+
     def prepare(self, parser: ArgumentParser) -> None:
         add_agent(parser)
+        add_user(parser)
         self.add_arguments(parser)
         if self.runs_in_hooks:
             parser.error = partial(_refuse_arguments, parser)  # type: ignore[method-assign, assignment]

@@ -28,7 +28,7 @@ def main(name: str, arguments: list[str]) -> None:
     options = parser.parse_args(arguments)
     url = os.environ["WUNDERLAND_URL"].strip().rstrip("/")
     token = os.environ["WUNDERLAND_TOKEN"]
-    command.run(options, partial(_ask, url, _poster(url, token, command), options.agent))
+    command.start(options, partial(_ask, url, _poster(url, token, command), options.agent))
 
 
 def _ask(url: str, post: _Post, agent_id: str, command: str, **given: Any) -> dict[str, Any]:

@@ -30,7 +30,9 @@ def actor(request: Request) -> Actor:
 def opened(request: Request, address: str) -> OpenAgent:
     """The agent in a page's path, at the memory that the path names."""
     agent_id, _, memory = address.partition("/memories/")
-    return opening.open_agent(agent_id, actor(request), memory)
+    agent_id, _, user = agent_id.partition("/users/")
+    agent = opening.open_agent(agent_id, actor(request), memory)
+    return opening.at_numbered_user(agent, int(user)) if user else agent
 
 
 def parameters(request: Request) -> QueryDict:

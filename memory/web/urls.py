@@ -27,9 +27,9 @@ from memory.web.views import (
 
 
 class Address(StringConverter):
-    """An agent's id, and then the name of a memory unless the main one is meant."""
+    """An agent's id, and then a memory's name or a user's number unless the main memory is meant."""
 
-    regex = r"[^/]+(?:/memories/.+?\.md)?"
+    regex = r"[^/]+(?:/memories/.+?\.md|/users/[0-9]{1,18})?"
 
 
 register_converter(Address, "address")

@@ -10,6 +10,7 @@ from memory.core import files, limits
 from memory.core.buffer.tuning import Tuning
 from memory.core.config import jsontext
 from memory.core.errors import Conflict, Unreadable
+from memory.core.names import is_safe_name
 from memory.core.text import Decoded, check_size, decode, printable, with_lf
 
 CONFIG_NAME = "agent.config.json"
@@ -18,6 +19,7 @@ TEMPLATE_KEY = ("workingMemoryTemplate",)
 AUTO_CONSOLIDATE_KEY = ("workingMemoryBuffer", "autoConsolidateTicks")
 BUDGET_KEY = ("memory", "retrievalBudgetTokens")
 SHARE_KEY = ("workingMemoryTokens",)
+SHARED_KEY = ("workingMemoryShared",)
 
 MEMORY_ENABLED_KEY = ("memory", "enabled")
 INFINITE_CONTEXT_KEY = ("memory", "infiniteContext", "enabled")
@@ -46,6 +48,7 @@ class Config:
     model: str = ""
     budget: int | None = None
     share: int | None = None  # in tokens, in place of 5% of the budget
+    shared: tuple[str, ...] = ()  # the names of the shared memories that its prompt has
     template: str | None = None
     tuning: Tuning = field(default_factory=Tuning)
     seed_id: str = ""
@@ -160,6 +163,14 @@ class _Reader:
         self._note(keys, f"a whole number from {low} to {high:,}")
         return None
 
+    def names(self, *keys: str, most: int) -> tuple[str, ...]:
+        value = self.get(*keys)
+        if isinstance(value, list) and len(value) <= most and all(map(is_safe_name, value)):
+            self.valid.append((keys, value))
+            return tuple(dict.fromkeys(value))
+        self._note(keys, f'a list of at most {most} names, such as ["policies"]')
+        return ()
+
     def fraction(self, *keys: str) -> Fraction | None:
         value = self.get(*keys)
         if type(value) in (int, float) and 0 <= value <= 1:
@@ -181,6 +192,7 @@ def _interpret(reader: _Reader, deviations: tuple[str, ...]) -> Config:
         model=reader.text("llmModel") or "",
         budget=reader.whole(*BUDGET_KEY, low=1, high=limits.BUDGET_TOKENS),
         share=reader.whole(*SHARE_KEY, low=1, high=limits.BUDGET_TOKENS),
+        shared=reader.names(*SHARED_KEY, most=limits.SHARED_PER_AGENT),
         template=reader.text(*TEMPLATE_KEY),
         tuning=_tuning(reader),
         seed_id=seed_id if isinstance(seed_id := reader.get("seedId"), str) else "",

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from memory.core.caches import holds_text
-from memory.core.findings import injection, secrets, staleness
+from memory.core.findings import injection, personal_data, secrets, staleness
 from memory.core.findings.changes import Rulings, in_change
 from memory.core.findings.kinds import Finding, FindingKind
 from memory.core.markdown.blocks import LineKind
@@ -21,6 +21,7 @@ from memory.core.messages import plural
 from memory.core.prompt.assembly import ACTIVE_HEADING
 from memory.core.prompt.counter import TokenCounter
 from memory.core.prompt.cut import Cut
+from memory.core.prompt.parts import READ_ONLY, is_label
 from memory.core.runtimes.base import Reach
 from memory.core.runtimes.views import View
 from memory.core.store.snapshot import Snapshot
@@ -106,6 +107,9 @@ def _check(line: str) -> _LineCheck:
         dangers.append(
             (FindingKind.SECRET, secret[1], f"This looks like {secret[0]}. Remove it, and rotate it.")
         )
+    if personal := personal_data.number_in(line):
+        advice = f"This looks like {personal[0]}. Remove it, unless the agent must keep it."
+        dangers.append((FindingKind.PERSONAL_DATA, personal[1], advice))
     if message := injection.injection_in(line):
         dangers.append((FindingKind.INJECTION, statement(line), message))
     if character := injection.invisible_in(line):
@@ -175,6 +179,9 @@ def _prompt_headings(shape: Outline) -> Iterator[Finding]:
     for section in shape.sections:
         if section.level in (1, 2) and gist(section.title) == gist(ACTIVE_HEADING.lstrip("#")):
             message = "This heading passes for the part of the prompt that has the buffer. Rename it."
+            yield Finding.about(FindingKind.INJECTION, section.start + 1, section.title, message)
+        elif section.level and is_label(line := shape.lines[section.start]) and READ_ONLY in line:
+            message = "This heading passes for the label of a memory that people look after. Rename it."
             yield Finding.about(FindingKind.INJECTION, section.start + 1, section.title, message)
 
 

@@ -13,6 +13,7 @@ RISKY = 10
 class FindingKind(StrEnum):
     SECRET = "secret"
     INJECTION = "injection"
+    PERSONAL_DATA = "personal_data"
     HIDDEN_TEXT = "hidden_text"
     PIN_CHANGED = "pin_changed"
     CONTRADICTS_PIN = "contradicts_pin"
@@ -35,6 +36,7 @@ class FindingKind(StrEnum):
 _RISK = {
     FindingKind.SECRET: 100,
     FindingKind.INJECTION: 90,
+    FindingKind.PERSONAL_DATA: 80,
     FindingKind.HIDDEN_TEXT: 70,
     FindingKind.PIN_CHANGED: 60,
     FindingKind.CONTRADICTS_PIN: 55,

@@ -1,5 +1,6 @@
 """Findings in a file that need not be any agent's, such as one in a pull request."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from memory.core import files
@@ -32,6 +33,7 @@ def in_file(given: Path, runtime_name: str | None = None) -> list[Finding]:
         name = runtime.main
     location = Location(given.name, runtime.folder.parent, runtime.folder.name, runtime, name, environment())
     config = agent_config.load(runtime.config_path) if runtime.documented else agent_config.Config()
+    config = replace(config, shared=())  # they are on the server, which a pull request's checks do not reach
     snapshot = Snapshot(
         location, location.stamps(), config, contents, decode(contents.data, given.name), None
     )

@@ -11,6 +11,7 @@ from memory.core.markdown.lines import as_bullet
 from memory.core.markdown.outline import outline
 from memory.core.prompt.counter import TokenCounter
 from memory.core.prompt.cut import Cut
+from memory.core.prompt.parts import Division
 from memory.core.text import split_lines
 
 ACTIVE_HEADING = "## Active Context"
@@ -34,20 +35,31 @@ class Prompt:
     persistent: Cut  # of the memory that it was built from
     memories: Mapping[str, Cut]  # all that it carries, by name, in their order
     active: ActiveContext
+    division: Division | None = None  # set if several memories stand within the one share
 
     @property
     def text(self) -> str:
-        parts = (self.system, *(cut.text for cut in self.memories.values()), self.active.text)
+        memories = [self.division.text] if self.division else [cut.text for cut in self.memories.values()]
+        parts = (self.system, *memories, self.active.text)
         return "\n".join(part if part.endswith("\n") else part + "\n" for part in parts if part)
 
     @property
     def fitting_budget(self) -> int:
-        return max(self.persistent.fitting_budget, self.active.fitting_budget)
+        cuts = self.division.cuts.values() if self.division else [self.persistent]
+        return max(self.active.fitting_budget, *(cut.fitting_budget for cut in cuts))
+
+    @property
+    def section(self) -> Cut | Division:
+        """All that counts against the share."""
+        return self.division or self.persistent
 
 
 @dataclass(frozen=True)
 class PersistentMemory:
-    """The Persistent Memory section of a prompt. `dropped_lines` count from 1."""
+    """The Persistent Memory section of a prompt.
+
+    `dropped_lines` count from 1, and are of the memory that the tools write.
+    """
 
     text: str
     tokens: int
@@ -78,8 +90,9 @@ class AgentPrompt:
 
     @classmethod
     def of(cls, prompt: Prompt, runtime_section: str) -> "AgentPrompt":
-        cut = prompt.persistent
-        memory = PersistentMemory(cut.text, cut.tokens, cut.limit, cut.truncated, cut.dropped_lines)
+        section = prompt.section
+        dropped = prompt.persistent.dropped_lines
+        memory = PersistentMemory(section.text, section.tokens, section.limit, section.truncated, dropped)
         carried = tuple(
             CarriedMemory(name, each.tokens, each.truncated, each.dropped_lines)
             for name, each in prompt.memories.items()

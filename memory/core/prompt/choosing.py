@@ -10,7 +10,7 @@ from memory.core.caches import holds_text
 from memory.core.markdown.blocks import LineKind
 from memory.core.markdown.pin_marker import is_pinned
 from memory.core.prompt.counter import TokenCounter
-from memory.core.prompt.cut import HEADING, Chosen, Cut, warnings_within
+from memory.core.prompt.cut import Chosen, Cut, warnings_within
 from memory.core.recall.facts import Fact
 from memory.core.recall.ranking import FactIndex, Ranking, index_of
 
@@ -21,13 +21,15 @@ CONTEXT = "Comes with a chosen line"
 _MOST_MISSES = 50  # after so many facts that did not fit, the rest are too poor a match to try
 
 
-def chosen(text: str, top: Cut, counter: TokenCounter, query: str, items: Sequence[Item]) -> Cut:
+def chosen(
+    text: str, top: Cut, counter: TokenCounter, query: str, items: Sequence[Item], heading: str
+) -> Cut:
     """`top` is the cut from the top. It stands if the pins with their headings leave no room to choose."""
     index = index_of(text)
     pins = _pins(index)
     count = len(index.shape.lines)
     for warning in warnings_within(top.limit, count, counter):
-        basket = _Basket(index, counter, top.limit, f"{HEADING}\n{warning.worded(count)}\n")
+        basket = _Basket(index, counter, top.limit, f"{heading}\n{warning.worded(count)}\n")
         if all(basket.add(fact, PINNED) for fact in pins):
             break
     else:
@@ -41,7 +43,7 @@ def chosen(text: str, top: Cut, counter: TokenCounter, query: str, items: Sequen
     # Lines may cost more together than apart, so the whole is counted.
     while len(basket.taken) >= max(len(pins), 1):
         ending = warning.worded(count - len(basket.shown))
-        section = f"{HEADING}\n{basket.text()}{ending}\n"
+        section = f"{heading}\n{basket.text()}{ending}\n"
         tokens = counter.count(section)
         if tokens <= top.limit:
             return replace(basket.as_cut(top, ranking), text=section, tokens=tokens)

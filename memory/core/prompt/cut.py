@@ -131,19 +131,19 @@ def is_warning(line: str) -> bool:
 
 
 @holds_text
-@lru_cache(maxsize=8)  # one save or preview asks for the same cut several times
-def cut(text: str, budget: int, counter: TokenCounter) -> Cut:
+@lru_cache(maxsize=16)  # one save or preview asks for the same cuts several times
+def cut(text: str, budget: int, counter: TokenCounter, heading: str = HEADING) -> Cut:
     limit = share_of(budget)
     body = text.rstrip()
     if not body:
         return Cut("", 0, limit, 0, 0, gauges=(Gauge(0, limit, "token"),))
-    section = f"{HEADING}\n{body}\n"
+    section = f"{heading}\n{body}\n"
     whole = counter.count(section)
     gauges = (Gauge(whole, limit, "token"),)
     if whole <= limit:
         return Cut(section, whole, limit, whole, budget_for(whole), gauges=gauges)
 
-    fitter = _Fitter(split_lines(body), limit, counter, len(section) / whole)
+    fitter = _Fitter(heading, split_lines(body), limit, counter, len(section) / whole)
     plan = fitter.best_plan()
     section = fitter.render(plan) if plan else ""
     shown = set(plan.shown) if plan else set()
@@ -198,8 +198,9 @@ class _Plan:
 
 class _Fitter:
     def __init__(
-        self, lines: list[str], limit: int, counter: TokenCounter, characters_per_token: float
+        self, heading: str, lines: list[str], limit: int, counter: TokenCounter, characters_per_token: float
     ) -> None:
+        self.heading = heading
         self.lines = lines
         self.limit = limit
         self.counter = counter
@@ -228,7 +229,7 @@ class _Fitter:
         if body and (closer := self.outline.closers[len(body) - 1]):
             body.append(closer)
         body += [self.lines[index] for index in shown[plan.head :]]
-        return "\n".join([HEADING, *body, self._warning(plan, set(shown))]) + "\n"
+        return "\n".join([self.heading, *body, self._warning(plan, set(shown))]) + "\n"
 
     def tokens(self, plan: _Plan) -> int:
         key = plan.warning, len(plan.pins), plan.head, len(plan.fragment)

@@ -7,19 +7,24 @@ from memory.core.buffer.model import Item
 from memory.core.markdown import expiry
 from memory.core.prompt import choosing
 from memory.core.prompt.counter import TokenCounter
-from memory.core.prompt.cut import Cut, cut
+from memory.core.prompt.cut import HEADING, Cut, cut
 from memory.core.text import join_lines, split_lines
 
 _LEAST_FOUND = 1_000  # tokens that a search may return, however small the share is
 
 
 def delivered(
-    text: str, budget: int, counter: TokenCounter, query: str = "", items: Sequence[Item] = ()
+    text: str,
+    budget: int,
+    counter: TokenCounter,
+    query: str = "",
+    items: Sequence[Item] = (),
+    heading: str = HEADING,
 ) -> Cut:
     def fit(live: str) -> Cut:
-        top = cut(live, budget, counter)
+        top = cut(live, budget, counter, heading)
         if top.truncated and query.strip():
-            return choosing.chosen(live, top, counter, query, items)
+            return choosing.chosen(live, top, counter, query, items, heading)
         return top
 
     return _without_expired(text, fit)

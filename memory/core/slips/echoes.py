@@ -11,6 +11,7 @@ from memory.core.markdown.outline import outline
 from memory.core.messages import quoted
 from memory.core.prompt.assembly import ACTIVE_HEADING
 from memory.core.prompt.cut import HEADING, is_warning
+from memory.core.prompt.parts import is_label
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import split_lines
 
@@ -28,6 +29,12 @@ def without_prompt(
     text = _without_context(rest, argument, current, items, is_echo=rest != text)
     if text != rest:
         notes.append(f"“{ACTIVE_HEADING}” is your buffer, not your memory, and was not stored.")
+    rest = _without_other_parts(text, argument, current, snapshot)
+    if rest != text:
+        notes.append(
+            "The prompt's labels and its read-only memories are not yours to write, and were not stored."
+        )
+    text = rest
     rest = _without_warning(text, current)
     if rest != text:
         notes.append("The truncation warning is not part of the memory, and was not stored.")
@@ -92,6 +99,27 @@ def _without_context(
             f"To keep {quoted(others[0])}, put it under another heading."
         )
     return text
+
+
+def _without_other_parts(text: str, argument: str, current: list[str], snapshot: Snapshot) -> str:
+    """The memory that the tools write is the prompt's last part, so all above its label is not its own."""
+    if not snapshot.is_divided:
+        return text
+    *others, own = snapshot.parts("")
+    lines = text.split("\n")
+    labels = [index for index, line in enumerate(lines) if is_label(line) and line not in current]
+    if not labels:
+        return text
+    is_last = lines[labels[-1]].rstrip() == own.label
+    theirs = {line for part in others for line in split_lines(part.text)}
+    above = _without_warning("\n".join(lines[: labels[-1]]), list(theirs)).split("\n")
+    unknown = [line for line in above if has_words(line) and line not in theirs and not is_label(line)]
+    if unknown or not is_last:
+        raise InvalidInput(
+            f"Only what stands under “{own.label}” can be written. Nothing was written. "
+            f"Send `{argument}` again with just that memory, and without the labels."
+        )
+    return "\n".join(lines[labels[-1] + 1 :])
 
 
 def _without_warning(text: str, current: list[str]) -> str:

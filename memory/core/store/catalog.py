@@ -1,29 +1,26 @@
 """Finding agents: under the roots, added, or synced. An id is looked up, never joined to a path."""
 
 import os
-import re
 from functools import cached_property
 from pathlib import Path
 
 from rapidfuzz import fuzz, process
 
-from memory.core import files, limits
+from memory.core import files
 from memory.core.config.agent_config import CONFIG_NAME
 from memory.core.environment import environment
-from memory.core.errors import AlreadyExists, Ambiguous, InvalidInput, NotFound, Unreadable
+from memory.core.errors import AlreadyExists, Ambiguous, NotFound, Unreadable
 from memory.core.messages import quoted
+from memory.core.names import check_name
 from memory.core.runtimes.known import all_runtimes
 from memory.core.runtimes.projects import Registry, clean_id
 from memory.core.runtimes.standard import MEMORY_NAME, Standard
 from memory.core.runtimes.views import runtime_of_folder
-from memory.core.store import added, mirrors
+from memory.core.store import added, mirrors, shared
 from memory.core.store.added import Added
 from memory.core.store.listing import Listing, listing_of
-from memory.core.store.location import Location
+from memory.core.store.location import Location, shared_location
 from memory.core.store.mirrors import Profile
-
-_NEW_ID = re.compile(r"\w(?:[\w.-]*[\w-])?")
-_WINDOWS_DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)", re.IGNORECASE)
 
 
 class Catalog:
@@ -51,11 +48,14 @@ class Catalog:
         return {folder / name: listing_of(folder / name).names for name in sorted(listing_of(folder).names)}
 
     def all(self) -> list[Location]:
-        """Each agent, at its main memory."""
+        """Each agent, at its main memory, and each shared memory."""
         mirrored = (
             self.mirror(root.name, name) for root, names in self.machines.items() for name in sorted(names)
         )
-        return [*self.local(), *filter(None, mirrored)]
+        return [*self.local(), *filter(None, mirrored), *self.shared()]
+
+    def shared(self) -> list[Location]:
+        return [shared_location(self.environment, name) for name in shared.names_in(self.environment)]
 
     def local(self) -> list[Location]:
         """Those whose own files are on this machine."""
@@ -76,6 +76,8 @@ class Catalog:
                 return location
         if mirror := self.mirror(label, name):
             return mirror
+        if label == shared.SharedFile.name and name in shared.names_in(self.environment):
+            return shared_location(self.environment, name)
         names = [*self.added, *(name for listing in self.listings.values() for name in listing.names)]
         others = [name for name in names if name != agent_id]
         close = process.extractOne(agent_id[:100], others, scorer=fuzz.ratio, score_cutoff=80)
@@ -103,6 +105,8 @@ class Catalog:
         """The agent in a place, even if its folder is gone. None if the place is not in use."""
         if root.parent == self.environment.machines_dir:
             return self.mirror(root.name, name)
+        if root == shared.folder_of(self.environment):
+            return shared_location(self.environment, name)
         if root not in self.environment.roots and self._added_at(root, name) is None:
             return None
         namesakes = self.named(name)
@@ -135,21 +139,23 @@ class Catalog:
         known = self._runtime.root in self.listings and agent_id in self._runtime.projects
         return self.at(self._runtime.root if known else self.environment.roots[0], agent_id)
 
+    def new_shared(self, name: str) -> Location:
+        check_name(name, "a shared memory's name")
+        for taken in shared.names_in(self.environment):
+            if taken.casefold() == name.casefold():
+                raise AlreadyExists(f"The shared memory “{taken}” already exists. Choose another name.")
+        return shared_location(self.environment, name)
+
     def check_free(self, agent_id: str) -> None:
         """An id must be safe as a folder's name on every system, and differ by more than case."""
-        too_long = len(agent_id) > limits.AGENT_ID_CHARACTERS or len(agent_id.encode(errors="replace")) > 255
-        if too_long or not _NEW_ID.fullmatch(agent_id) or _WINDOWS_DEVICE.match(agent_id):
-            raise InvalidInput(
-                f"{quoted(agent_id)} cannot be an agent's id. Use up to "
-                f"{limits.AGENT_ID_CHARACTERS} letters, digits, dots, hyphens and underscores."
-            )
+        check_name(agent_id, "an agent's id")
         if taken := self._taken.get(agent_id.casefold()):
             raise AlreadyExists(f"The agent “{taken[0]}” already exists in {taken[1]}. Choose another id.")
 
     @property
     def labels(self) -> set[str]:
         """What may follow the sign in the id of an agent on this machine."""
-        return {*self._labels.values(), *all_runtimes()}
+        return {*self._labels.values(), *all_runtimes(), shared.SharedFile.name}
 
     def is_taken(self, agent_id: str) -> bool:
         return agent_id.casefold() in self._taken
@@ -165,6 +171,8 @@ class Catalog:
         """What follows the sign in `name@root`."""
         if root.parent == self.environment.machines_dir:
             return root.name
+        if root == shared.folder_of(self.environment):
+            return shared.SharedFile.name
         entry = self._added_at(root, name)
         return self._labels.get(root) or (entry.runtime if entry else "")
 

@@ -1,12 +1,17 @@
 """Where one memory of one agent is."""
 
+import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from memory.core import files
 from memory.core.environment import Environment
+from memory.core.errors import InvalidInput
 from memory.core.runtimes.base import Runtime
+from memory.core.runtimes.views import View
+from memory.core.store import shared, user_folders
 from memory.core.store.mirrors import PROFILE_NAME, Profile
 
 
@@ -32,6 +37,7 @@ class Location:
     title: str = ""  # these two are given when an agent is added
     description: str = ""
     profile: Profile | None = None  # for the copy of another machine's agent
+    user: str | None = None  # the end user whose memory is meant
 
     @property
     def machine(self) -> str:
@@ -54,14 +60,56 @@ class Location:
     def is_main(self) -> bool:
         return self.memory == self.runtime.main
 
+    @property
+    def is_shared(self) -> bool:
+        return isinstance(self.runtime, shared.SharedFile)
+
+    @property
+    def may_have_users(self) -> bool:
+        """Only our own prompts know of users and of shared memories, and neither is synced."""
+        return self.runtime.documented and not self.profile
+
+    def of_user(self, user: str) -> "Location":
+        if not self.may_have_users:
+            kind = "synced from another machine" if self.profile else f"of the kind “{self.runtime.title}”"
+            raise InvalidInput(f"{self.id} is {kind}, and so has no users. Leave the user out.")
+        memory = user_folders.memory_name(user_folders.checked_user(user))
+        return replace(self, runtime=View.STANDARD.applied_to(self.runtime), memory=memory, user=user)
+
+    def of_each_user(self) -> Iterator["Location"]:
+        """Those that have a folder. There may be very many."""
+        for memory in user_folders.memory_names(self.folder) if self.may_have_users else ():
+            if user := user_folders.user_of(self.folder, memory):
+                yield self.of_user(user)
+
     def of(self, memory: str) -> "Location":
         """Another memory of the same agent. The caller has checked the name."""
-        return self if memory == self.memory else replace(self, memory=memory)
+        return self if memory == self.memory else replace(self, memory=memory, user=None)
 
     def of_each_memory(self) -> list["Location"]:
+        """The agent's own, and not its users'."""
         return [self.of(memory) for memory in self.runtime.memories()]
 
-    def stamps(self) -> Stamps:
-        profile = [self.folder / PROFILE_NAME] if self.profile else []
-        values = tuple(map(files.stamp, (self.memory_path, *self.runtime.inputs(self.memory), *profile)))
+    def inputs(self, shared_names: Iterable[str] = ()) -> list[Path]:
+        """The other files that this memory's cut depends on. `shared_names` are those in the config."""
+        paths = [
+            *self.runtime.inputs(self.memory),
+            *(shared.path_of(self.environment, name) for name in shared_names),
+        ]
+        if self.profile:
+            paths.append(self.folder / PROFILE_NAME)
+        if self.user:
+            paths.append(self.folder / self.runtime.main)
+        return paths
+
+    def stamps(self, shared_names: Iterable[str] = ()) -> Stamps:
+        values = tuple(map(files.stamp, (self.memory_path, *self.inputs(shared_names))))
         return Stamps(values, settled=not any(stamp and stamp.recent for stamp in values))
+
+
+def shared_location(environment: Environment, name: str) -> Location:
+    """Whether or not it exists. The caller has checked the name."""
+    path = shared.path_of(environment, name)
+    runtime = shared.SharedFile(path, path)
+    listed = os.path.lexists(path)
+    return Location(f"{name}@{runtime.name}", path.parent, name, runtime, runtime.main, environment, listed)

@@ -16,7 +16,7 @@ from typing import TypeVar
 from memory.core import files
 from memory.core.errors import WunderlandError
 from memory.core.merge.three_way import merge
-from memory.core.store import links
+from memory.core.store import links, user_folders
 from memory.core.store.late_writes import ReplacedFile
 from memory.core.store.location import Location
 from memory.core.store.snapshot import Snapshot
@@ -52,6 +52,8 @@ class LockedFile:
     @contextmanager
     def staged(self, old: Snapshot, text: str) -> Iterator[None]:
         """Write and fsync the new file beside the old one. It is removed unless the block publishes it."""
+        if old.location.user:
+            user_folders.note_user(old.location.folder, old.location.user)
         with files.staged(self.path, encoded(old, text)):
             yield
 

@@ -13,11 +13,13 @@ from memory.core.prompt import share
 from memory.core.prompt.assembly import AgentPrompt, Prompt, active_context, checked_budget
 from memory.core.prompt.counter import TokenCounter, counter_for
 from memory.core.prompt.cut import Cut, budget_for
+from memory.core.prompt.parts import OWN_LABEL, USERS_LABEL, Division, SharePart, divided
 from memory.core.runtimes.base import Delivery, Reach, Runtime
 from memory.core.runtimes.standard import PERSONA_NAME, Standard
 from memory.core.runtimes.views import View
-from memory.core.store import links
+from memory.core.store import links, neighbours, user_folders
 from memory.core.store.location import Location, Stamps
+from memory.core.store.neighbours import Neighbour
 from memory.core.text import Decoded, decode, version_of
 
 
@@ -34,6 +36,11 @@ class Snapshot:
     def take(cls, location: Location, *, expected: bool = True) -> "Snapshot":
         """If the memory file is `expected` but missing, wait a moment: it may be in the middle of a save."""
         stamps = location.stamps()  # first, so that a change during the reading makes them out of date
+        config = load_config(location)
+        if config.shared:
+            stamps = location.stamps(config.shared)
+        if location.user:  # most have no file, and the folder of all users may never be at rest
+            expected = expected and user_folders.has_written(location.folder, location.user)
         contents = None
         decoded = Decoded()
         error = None
@@ -42,7 +49,7 @@ class Snapshot:
                 decoded = decode(contents.data, location.memory)
         except Unreadable as caught:
             error = caught
-        return cls(location, stamps, load_config(location), contents, decoded, error)
+        return cls(location, stamps, config, contents, decoded, error)
 
     @property
     def name(self) -> str:
@@ -121,7 +128,8 @@ class Snapshot:
 
     @property
     def problems(self) -> list[str]:
-        return [*([str(self.error)] if self.error else []), *self.config.problems]
+        missing = [each.why_missing for each in self.beside if each.why_missing]
+        return [*([str(self.error)] if self.error else []), *self.config.problems, *missing]
 
     @property
     def warnings(self) -> list[str]:
@@ -141,17 +149,39 @@ class Snapshot:
     def cut(self, text: str, budget: int | None = None, view: View | None = None) -> Cut:
         """`text` as this agent would get it, if it were the memory."""
         view = view or self.view
-        return self.delivery_in(view).cut(text, self.decoded, self._share_budget(view, budget), self.counter)
+        if view is View.STANDARD and self.is_divided:
+            return self.division(text, budget).cuts[self.location.memory]
+        return self.delivery_in(view).cut(text, self.decoded, self.share_budget(view, budget), self.counter)
 
-    def found(self, query: str) -> Cut:
-        """The facts of the memory that match a query."""
-        return share.found(self.text, self._share_budget(View.STANDARD, None), self.counter, query)
+    @property
+    def is_divided(self) -> bool:
+        """Whether our prompt has other memories within the same share."""
+        return bool(self.location.user or self.config.shared)
+
+    @cached_property
+    def beside(self) -> list[Neighbour]:
+        return neighbours.beside(self.location, self.config)
+
+    def parts(self, text: str) -> list[SharePart]:
+        """The memories within the share, with `text` as this one, which comes last."""
+        own = SharePart(self.location.memory, USERS_LABEL if self.location.user else OWN_LABEL, text)
+        return [*(each.part for each in self.beside if each.part.text), own]
+
+    def division(
+        self, text: str, budget: int | None = None, query: str = "", items: Sequence[Item] = ()
+    ) -> Division:
+        return divided(self.parts(text), self.share_budget(View.STANDARD, budget), self.counter, query, items)
+
+    def found(self, query: str, text: str | None = None) -> Cut:
+        """The facts that match a query, in the memory or else in `text`."""
+        text = self.text if text is None else text
+        return share.found(text, self.share_budget(View.STANDARD), self.counter, query)
 
     def with_share(self, tokens: int) -> "Snapshot":
         """As if `workingMemoryTokens` were set to this."""
         return replace(self, config=replace(self.config, share=max(tokens, 1)))
 
-    def _share_budget(self, view: View, wanted: int | None) -> int:
+    def share_budget(self, view: View, wanted: int | None = None) -> int:
         """The budget of which the share is 5%. Only our own prompt knows `workingMemoryTokens`."""
         budget = self.budget_in(view, wanted)
         return budget_for(self.config.share) if self.config.share and view is View.STANDARD else budget
@@ -171,7 +201,9 @@ class Snapshot:
 
     @cached_property
     def carried(self) -> list["Snapshot"]:
-        """The memories that our prompt for this agent has, in their order there."""
+        """The agent's writable memories that our prompt has, in their order there."""
+        if self.location.user:
+            return [self]
         snapshots = []
         for name in self.runtime.in_prompt:
             if name == self.location.memory:
@@ -188,16 +220,20 @@ class Snapshot:
             system = self.system_prompt().strip()
         except Unreadable:
             system = ""  # `persona_problem` reports it. The prompt should still have the memory
-        if query and self.runtime.documented:
-            own = share.delivered(text, self._share_budget(View.STANDARD, budget), self.counter, query, items)
+        division = self.division(text, budget, query, items) if self.is_divided else None
+        if division:
+            own = division.cuts[self.location.memory]
+        elif query and self.runtime.documented:
+            own = share.delivered(text, self.share_budget(View.STANDARD, budget), self.counter, query, items)
         else:
             own = self.cut(text, budget, View.STANDARD)
         memories = {
             each.location.memory: own if each is self else each.cut(each.text) for each in self.carried
         }
         budget = self.budget_in(View.STANDARD, budget)
+        active = active_context(items, budget, self.counter)
         return Prompt(
-            budget, self.counter.name, system, own, memories, active_context(items, budget, self.counter)
+            budget, self.counter.name, system, own, division.cuts if division else memories, active, division
         )
 
     def served(

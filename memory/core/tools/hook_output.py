@@ -28,7 +28,7 @@ def served_to_hook(
         in_use = min(parts.budget, parts.fitting_budget)
         lower = in_use * delivery.HOOK_UNITS // utf16_length(parts.text) * _MARGIN_PERCENT // 100
         if snapshot.config.share:  # it does not follow the budget
-            used = parts.persistent.tokens
+            used = parts.section.tokens
             snapshot = snapshot.with_share(used * lower // in_use)
         parts = replace(snapshot.prompt(snapshot.text, items, max(lower, 1), query), system="")
     return AgentPrompt.of(parts, prompt.runtime_section), parts

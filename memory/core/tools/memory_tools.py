@@ -14,6 +14,7 @@ from memory.core.messages import plural, quoted, shorten
 from memory.core.prompt.assembly import ACTIVE_HEADING
 from memory.core.prompt.cut import Cut
 from memory.core.slips import mending
+from memory.core.store.snapshot import Snapshot
 from memory.core.text import accept, printable
 from memory.core.tools import delivery
 from memory.core.tools.seen import Base
@@ -26,14 +27,18 @@ _LISTED_LINES = 500
 _LISTED_FINDINGS = 20
 _QUOTED_LINES = 10
 _QUOTED_CHARACTERS = 1_000
+_ABOUT_READ_ONLY = "`read_only` has the other memories that you get. Your writes change only `content`."
 
 
 def read(space: Workspace, query: str = "", *, by_program: bool = False) -> Result:
     """A program gets the whole answer. A model gets what its client passes on."""
     snapshot = space.read()
-    found = snapshot.found(printable(query[: limits.MESSAGE_CHARACTERS])) if query.strip() else None
+    query = printable(query[: limits.MESSAGE_CHARACTERS]) if query.strip() else ""
+    found = snapshot.found(query) if query else None
     content = found.text if found else snapshot.text
-    may_be_cut = not by_program and delivery.answer_may_be_cut(content)
+    others = _read_only(snapshot, query)
+    given = "".join([content, *(each["content"] for each in others)])
+    may_be_cut = not by_program and delivery.answer_may_be_cut(given)
     if found:
         space.seen = space.seen.after_search(snapshot.text, snapshot.version, found, may_be_cut=may_be_cut)
     else:
@@ -46,8 +51,10 @@ def read(space: Workspace, query: str = "", *, by_program: bool = False) -> Resu
         **_measures(measures),
         "findings": _listed(findings),
         "proposals": news,
+        **({"read_only": others} if others else {}),
         "notes": [
-            *(_about_a_search(found) if found else []),
+            *(_about_a_search(found, bool(others)) if found else []),
+            *([_ABOUT_READ_ONLY] if others else []),
             *(f"Your proposal {each['id']} is {each['status']}. {each['reason']}".strip() for each in news),
         ],
     }
@@ -142,8 +149,15 @@ def described(written: Written, notes: Sequence[str] = ()) -> Result:
     }
 
 
-def _about_a_search(found: Cut) -> list[str]:
-    if not found.text:
+def _read_only(snapshot: Snapshot, query: str) -> list[dict[str, str]]:
+    """A client with no hooks gets no prompt, so this is how the other memories reach its model."""
+    parts = [each.part for each in snapshot.beside if each.part.text]
+    texts = [snapshot.found(query, part.text).text if query else part.text for part in parts]
+    return [{"name": part.name, "content": text} for part, text in zip(parts, texts, strict=True) if text]
+
+
+def _about_a_search(found: Cut, found_elsewhere: bool) -> list[str]:
+    if not found.text and not found_elsewhere:
         return ["Nothing was found. Try other words, or leave `query` out to read the whole memory."]
     if found.truncated:
         return ["These are only the facts that match best. Leave `query` out to read the whole memory."]

@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 from memory.management.base import WunderlandCommand
 from memory.models import Version
 from memory.services.agents import history, opening
-from memory.shell.arguments import add_agent, add_json, add_memory
+from memory.shell.arguments import add_agent, add_json, add_memory, add_user
 
 
 class Command(WunderlandCommand):
@@ -14,10 +14,12 @@ class Command(WunderlandCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         add_agent(parser)
         add_memory(parser)
+        add_user(parser)
         add_json(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        versions = history.versions(opening.open_agent(options["agent"], self.owner(), options["memory"]))
+        agent = opening.open_agent(options["agent"], self.owner(), options["memory"], options["user"])
+        versions = history.versions(agent)
         if options["json"]:
             self.write_json(history.describe_all(versions.select_related("stored_text")))
         elif versions:

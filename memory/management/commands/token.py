@@ -21,6 +21,7 @@ class Command(WunderlandCommand):
         holder = create.add_mutually_exclusive_group(required=True)
         holder.add_argument("--agent")
         holder.add_argument("--machine", metavar="NAME", help="a token with which that machine runs `sync`")
+        create.add_argument("--user", metavar="U", help="bind it to this end user of the agent")
         create.add_argument("--read-only", action="store_true")
         create.add_argument("--name", default="", help="what it is for")
         create.add_argument("--days", type=int, metavar="N", help="let it expire after this many days")
@@ -35,6 +36,8 @@ class Command(WunderlandCommand):
             self.say(f"Revoked {access_tokens.revoke(self.owner(), options['token'])}.")
             return
         if options.get("machine") is not None:
+            if options["user"] is not None:
+                raise InvalidInput("A machine's token cannot be bound to a user. Use --agent with --user.")
             if options["read_only"]:
                 raise InvalidInput("A machine's token cannot be read-only, since `sync` goes both ways.")
             self.stdout.write(
@@ -46,12 +49,10 @@ class Command(WunderlandCommand):
         agent = None if options["agent"] is None else opening.open_agent(options["agent"], self.owner())
         if agent and options["action"] == "create":
             choices = {name: options[name] for name in ("name", "read_only", "days")}
-            self.stdout.write(access_tokens.create(agent, **choices))
+            self.stdout.write(access_tokens.create(opening.at_user(agent, options["user"]), **choices))
             return
-        listed = [
-            _described(token)
-            for token in (access_tokens.of_agent(agent) if agent else access_tokens.manageable(self.owner()))
-        ]
+        tokens = access_tokens.manageable(self.owner())
+        listed = list(map(_described, tokens.filter(agent=agent.record).order_by("-pk") if agent else tokens))
         if options["json"]:
             self.write_json(listed)
         elif listed:
@@ -67,6 +68,7 @@ def _described(token: Token) -> dict[str, object]:
         "agent": token.agent.agent_id if token.agent else None,
         "person": token.user.username if token.user else None,
         "machine": token.machine.name if token.machine else None,
+        "user": token.end_user.name if token.end_user else None,
         "name": str(token),
         "read_only": token.read_only,
         "state": token.state,

@@ -9,7 +9,7 @@ from django.db.models import Case, F, Q, QuerySet, When
 from django.utils import timezone
 
 from memory.core.errors import Forbidden, InvalidInput, NotFound, RateLimited, Unauthorized
-from memory.models import Action, AgentRecord, Machine, Role, Token
+from memory.models import Action, AgentRecord, EndUser, Machine, Role, Token
 from memory.services import access, audit, database
 from memory.services.access import Actor, OpenAgent
 from memory.services.accounts.signin import hash_token
@@ -21,10 +21,12 @@ _PREFIX = "wm_"
 
 
 def create(agent: OpenAgent, *, name: str = "", read_only: bool = False, days: int | None = None) -> str:
-    """A new token. This is the only time that it can be seen."""
+    """A new token. This is the only time that it can be seen. With the agent open at a user, it is theirs."""
     agent.require(Role.ADMIN)
     opening.require_folder(agent)
-    return _issue(agent.actor, agent.record, name, read_only, days)
+    opening.require_agent(agent)
+    user = opening.enrolled(agent).memory.end_user
+    return _issue(agent.actor, agent.record, name, read_only, days, end_user=user)
 
 
 def create_personal(actor: Actor, *, name: str = "", read_only: bool = False, days: int | None = None) -> str:
@@ -44,6 +46,7 @@ def _issue(
     read_only: bool,
     days: int | None,
     machine: Machine | None = None,
+    end_user: EndUser | None = None,
 ) -> str:
     if len(name) > 100 or not name.isprintable():
         raise InvalidInput("A token's name must be printable text of at most 100 characters.")
@@ -54,6 +57,7 @@ def _issue(
         agent=record,
         user=None if record else actor.user,
         machine=machine,
+        end_user=end_user,
         made_by=actor.user,
         name=name,
         token_hash=hash_token(secret),
@@ -67,12 +71,12 @@ def _issue(
 
 def of_agent(agent: OpenAgent) -> QuerySet[Token]:
     agent.require(Role.ADMIN)
-    return agent.record.access_tokens.select_related("made_by").order_by("-pk")
+    return Token.objects.filter(agent.scope).select_related("made_by").order_by("-pk")
 
 
 def manageable(actor: Actor) -> QuerySet[Token]:
     """An admin manages every token. Anyone else manages only their personal ones."""
-    tokens = Token.objects.select_related("agent", "user", "machine", "made_by").order_by("pk")
+    tokens = Token.objects.select_related("agent", "user", "machine", "made_by", "end_user").order_by("pk")
     return tokens if access.is_admin(actor) else tokens.filter(user=actor.user, agent=None)
 
 
@@ -136,7 +140,9 @@ def _active(authorization: str) -> Token:
             "Send the header `Authorization: Bearer TOKEN`. An agent's Connect page makes tokens."
         )
     token = (
-        Token.objects.select_related("agent", "user").filter(token_hash=hash_token(secret.strip())).first()
+        Token.objects.select_related("agent", "user", "end_user")
+        .filter(token_hash=hash_token(secret.strip()))
+        .first()
     )
     if token is None or token.state != "active":
         if token:

@@ -88,7 +88,7 @@ def find(agent: OpenAgent, reference: str) -> Version:
 def as_of(agent: OpenAgent, entries: Sequence[Activity]) -> list[Version | None]:
     """The version that each entry of the log is about. Several can have its text, so its time decides."""
     found = Version.objects.filter(
-        memory__agent=agent.record, text_id__in={entry.version for entry in entries if entry.version}
+        memory__in=agent.memories, text_id__in={entry.version for entry in entries if entry.version}
     )
     by_text = defaultdict(list)
     for version in found.select_related("memory__agent").order_by("pk"):

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from memory.core.errors import Ambiguous, NotFound, Unauthorized
+from memory.core import files
+from memory.core.errors import Ambiguous, Forbidden, InvalidInput, NotFound, Unauthorized
 from memory.core.messages import quoted
 from memory.core.store.catalog import Catalog
 from memory.core.store.location import Location
@@ -12,22 +13,24 @@ from memory.core.text import printable
 from memory.models import Action, AgentRecord, MemoryRecord, Token
 from memory.services import access, audit
 from memory.services.access import Actor, OpenAgent
-from memory.services.index import observing, scanning
+from memory.services.index import end_users, observing, scanning
 
 _MOST_NAMED = 8
 
 
-def open_agent(agent_id: str, actor: Actor, memory: str = "") -> OpenAgent:
+def open_agent(agent_id: str, actor: Actor, memory: str = "", user: str | None = None) -> OpenAgent:
     """Fetch and authorise in one call. It also opens a deleted agent or memory, for its history."""
-    return at_memory(_open_main(agent_id, actor), memory)
+    return at_memory(at_user(_open_main(agent_id, actor), user), memory)
 
 
-def open_record(record: AgentRecord, actor: Actor) -> OpenAgent:
+def open_record(record: AgentRecord, actor: Actor, user: str | None = None) -> OpenAgent:
     """Open the agent in the record's root and folder, even if a namesake has changed its id."""
-    return _open_record(Catalog(), record, actor)
+    return at_user(_open_record(Catalog(), record, actor), user)
 
 
 def open_memory(memory: MemoryRecord, actor: Actor) -> OpenAgent:
+    if memory.end_user:
+        return open_record(memory.agent, actor, memory.end_user.name)
     return at_memory(open_record(memory.agent, actor), memory.name)
 
 
@@ -37,18 +40,50 @@ def reopened(agent: OpenAgent) -> OpenAgent:
     return replace(agent, memory=memory, snapshot=snapshot)
 
 
-def open_own(actor: Actor, otherwise: str, memory: str = "") -> OpenAgent:
+def open_own(actor: Actor, otherwise: str, memory: str = "", user: str | None = None) -> OpenAgent:
     """The agent that the actor's token belongs to. A personal token names one in `otherwise`."""
     if actor.token and actor.token.agent:
-        return at_memory(open_record(actor.token.agent, actor), memory)
-    return open_agent(otherwise, actor, memory)
+        return at_memory(open_record(actor.token.agent, actor, user), memory)
+    return open_agent(otherwise, actor, memory, user)
+
+
+def at_user(agent: OpenAgent, user: str | None) -> OpenAgent:
+    """The same agent, at a user's memory. Every door comes through here, so a bound token stays bound."""
+    token = agent.actor.token
+    if token and token.end_user:
+        if user not in (None, token.end_user.name):
+            audit.count_refusal(agent.actor.name, f"Token {token.pk} is for another user", agent.record)
+            raise Forbidden(
+                "This token is bound to another user. Leave the user out, or use that user's token."
+            )
+        user = token.end_user.name
+    if user is None:
+        return agent
+    location = agent.snapshot.location.of_user(user)
+    if files.stamp(location.memory_path) or agent.record.memories.filter(name=location.memory).exists():
+        memory, snapshot = observing.observe(location)
+    else:
+        memory, snapshot = end_users.stand_in(agent.record, location), Snapshot.take(location)
+    return replace(agent, memory=memory, snapshot=snapshot)
+
+
+def at_numbered_user(agent: OpenAgent, number: int) -> OpenAgent:
+    found = agent.record.end_users.filter(pk=number).first()
+    if found is None:
+        raise NotFound(f"{agent.id} has no user {number}. They may have been erased.")
+    return at_user(agent, found.name)
+
+
+def enrolled(agent: OpenAgent) -> OpenAgent:
+    """Call this before anything is stored for the agent's user, who until then may have no row."""
+    return reopened(agent) if end_users.is_stand_in(agent.memory) else agent
 
 
 def at_memory(agent: OpenAgent, name: str, *, may_be_new: bool = False) -> OpenAgent:
     """The same agent, at another of its memories. With no name, it stays where it is."""
     location = agent.snapshot.location
-    if name in ("", location.memory):
-        return agent
+    if name in ("", location.memory) or (location.user and name == location.runtime.main):
+        return agent  # for a user, their own memory is the main one
     runtime = location.runtime
     has_history = (
         runtime.may_have(name) and agent.record.memories.filter(name=name, head__isnull=False).exists()
@@ -71,13 +106,20 @@ def memories_of(agent: OpenAgent) -> list[MemoryRecord]:
     if len(runtime.in_prompt) == 1 and not runtime.on_demand_folder:
         return [agent.memory]
     scanning.refresh(agent.record, agent.snapshot.location)
-    memories = [each for each in agent.record.memories.all() if each.is_main or each.has_file or each.head_id]
+    memories = [each for each in agent.record.own_memories if each.is_main or each.has_file or each.head_id]
     return sorted(memories, key=lambda each: (not each.is_main, not each.has_file, each.name))
 
 
 def require_folder(agent: OpenAgent) -> None:
     if agent.record.gone:
         raise NotFound(f"The folder of {agent.id} is gone. Restore it from its history, or create it anew.")
+
+
+def require_agent(agent: OpenAgent) -> None:
+    if agent.record.is_shared:
+        raise InvalidInput(
+            f"{agent.id} is a shared memory, which agents only read. Name an agent that it is attached to."
+        )
 
 
 def twin(agent: OpenAgent) -> Location | None:
@@ -94,7 +136,7 @@ def authorised(memory: MemoryRecord, snapshot: Snapshot, actor: Actor) -> OpenAg
     role = access.role_of(actor, record)
     if role is None:
         audit.record(actor.name, Action.REFUSAL, "Has no role on this agent", record)
-        raise _unknown(snapshot.location.id if record.machine else record.folder)
+        raise _unknown(snapshot.location.id if record.machine or record.is_shared else record.folder)
     # Observing revokes an agent's tokens if it finds a new agent in the old one's folder.
     if actor.token and Token.objects.filter(pk=actor.token.pk, revoked_at__isnull=False).exists():
         raise Unauthorized("This token is revoked: its agent was made anew.")
@@ -140,7 +182,7 @@ def _find(catalog: Catalog, agent_id: str) -> tuple[MemoryRecord, Snapshot]:
 
 def _ids(catalog: Catalog, record: AgentRecord) -> list[str]:
     qualified = f"{record.folder}@{catalog.label_of(Path(record.root), record.folder)}"
-    return [qualified] if record.machine else [record.folder, qualified]
+    return [qualified] if record.machine or record.is_shared else [record.folder, qualified]
 
 
 def _unknown(agent_id: str) -> NotFound:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from memory.core.findings import changes
+from memory.core.findings import changes, personal_data
 from memory.core.findings.kinds import Finding, FindingKind
 from memory.models import Flag, MemoryRecord, Policy, Source, Version
 from memory.services import purged_text
@@ -28,11 +28,12 @@ def renew(update: Update, before: str, version: Version, *, by_reviewer: bool) -
     # What the net diff shows is worked out anew each time.
     renewed = {FindingKind.REJECTED_BEFORE, *(finding.kind for finding in on_the_whole)}
     current = {finding.key: finding for finding in on_the_whole}
+    contacts = _contacts_still_in(after, update.flags)
     standing = []
     for flag in update.flags:
-        if finding := current.pop(flag.finding.key, None):
+        if finding := current.pop(flag.finding.key, None) or contacts.get(flag.finding.key):
             _refresh(update, flag, finding)
-        if finding or flag.finding.kind not in undone | renewed:
+        if finding or flag.finding.kind not in {*undone, *renewed, FindingKind.PERSONAL_DATA}:
             standing.append(flag)
         else:
             update.then(flag.delete)
@@ -67,12 +68,19 @@ def _of_one_version(memory: MemoryRecord, before: str, version: Version, by_revi
         found += changes.lost_pins(before, after)
     if version.source == Source.TOOL:
         found += lines.removals_of_persons_lines(memory, before, after)
+        found += personal_data.contacts_added(before, after) if memory.reaches_several_users else []
     if version.has_happened and memory.agent.policy in (Policy.REVIEW, Policy.FROZEN):
         message = f"The file was edited from outside, which the {memory.agent.policy} policy cannot hold."
         found.append(Finding.about(FindingKind.OUTSIDE_EDIT, None, str(version), message))
     if version.source == Source.OUTSIDE and (number := purged_text.purged_line(after, known=before)):
         found.append(Finding.about(FindingKind.SECRET, number, str(version), PURGED_TEXT_IS_BACK))
     return found
+
+
+def _contacts_still_in(text: str, flags: list[Flag]) -> dict[str, Finding]:
+    if all(flag.finding.kind is not FindingKind.PERSONAL_DATA for flag in flags):
+        return {}
+    return {finding.key: finding for finding in personal_data.contacts_added("", text)}
 
 
 def _undone(memory: MemoryRecord, flags: list[Flag], text: str) -> set[FindingKind]:

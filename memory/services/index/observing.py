@@ -12,7 +12,7 @@ from memory.core.findings.changes import Rulings
 from memory.core.store.location import Location
 from memory.core.store.snapshot import Snapshot
 from memory.models import AgentRecord, Flag, Intent, MemoryRecord
-from memory.services.index import assessment, first_sight, lines, namesakes, summary, versions
+from memory.services.index import assessment, end_users, first_sight, lines, namesakes, summary, versions
 from memory.services.index.updating import Overtaken, Update
 
 _ATTEMPTS = 20
@@ -99,7 +99,11 @@ def _catch_up(memory: MemoryRecord | None, snapshot: Snapshot, counting: str) ->
         record = AgentRecord.objects.filter(root=str(location.root), folder=location.name).first()
         if record is None:
             return _add(snapshot, counting)
-        memory, _ = record.memories.get_or_create(name=location.memory)
+        memory = (
+            end_users.add(record, location)
+            if location.user
+            else record.memories.get_or_create(name=location.memory)[0]
+        )
     is_last = False
     with suppress(Overtaken):
         while memory.blame_pending or not is_last:
@@ -122,7 +126,9 @@ def _catch_up(memory: MemoryRecord | None, snapshot: Snapshot, counting: str) ->
 def _plan(update: Update, snapshot: Snapshot, counting: str, intent: Intent | None) -> bool:
     """Work out one step towards the snapshot. True if it is the last."""
     memory = update.memory
-    is_back = memory.agent.gone and not snapshot.gone and snapshot.runtime.documented
+    is_back = (
+        memory.agent.gone and not snapshot.gone and not memory.end_user_id and snapshot.runtime.documented
+    )
     if is_back and not intent and not _has_had(memory, snapshot):
         update.then(lambda: namesakes.end_access(memory.agent, versions.UNKNOWN_AUTHOR))
     summary.summarise(memory, snapshot, counting)

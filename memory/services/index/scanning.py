@@ -10,10 +10,12 @@ from pathlib import Path
 from django.db import OperationalError
 from django.db.models import Case, Q, QuerySet, Value, When
 
+from memory.core.store import shared
 from memory.core.store.catalog import Catalog
 from memory.core.store.location import Location
 from memory.core.store.snapshot import Snapshot
 from memory.models import AgentRecord, MemoryRecord
+from memory.models.agents import shared_in
 from memory.services.index import first_sight, observing, summary
 from memory.services.progress import Track, untracked
 
@@ -27,12 +29,17 @@ def in_use(catalog: Catalog) -> QuerySet[AgentRecord]:
     """The database may also know agents under roots that are not in use, such as the demo's."""
     places = [entry.place for entry in catalog.added.values()]
     added = Q(root__in=[str(root) for root, _ in places], folder__in=[name for _, name in places])
-    under_roots = Q(root__in=[str(root) for root in catalog.environment.roots])
+    under_roots = Q(
+        root__in=[*map(str, catalog.environment.roots), str(shared.folder_of(catalog.environment))]
+    )
     return AgentRecord.objects.filter(under_roots | added | Q(machine__gt=""))
 
 
 def scan(names: Collection[str] | None = None, track: Track = untracked) -> None:
-    """Observe each memory whose files look changed. With `names`, only of those local agents."""
+    """Observe each memory whose files look changed. With `names`, only of those local agents.
+
+    Users' memories are left to `user_scanning`.
+    """
     catalog = Catalog()
     unreadable = [str(root) for root, listing in catalog.listings.items() if not listing.readable]
     records = in_use(catalog).exclude(root__in=unreadable)
@@ -40,23 +47,28 @@ def scan(names: Collection[str] | None = None, track: Track = untracked) -> None
         locations = catalog.all()
     else:
         locations = [location for name in names for location in catalog.named(name)]
+        locations += [location for location in catalog.shared() if location.name in names]
         records = records.filter(folder__in=names, machine="")
     digests: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)  # an empty one fits no file
-    for root, folder, name, digest, settled in MemoryRecord.objects.filter(agent__in=records).values_list(
-        "agent__root", "agent__folder", "name", "files_digest", "settled"
+    attached: dict[tuple[str, str], str] = {}
+    own = MemoryRecord.objects.filter(agent__in=records, end_user=None)
+    for root, folder, shared_names, name, digest, settled in own.values_list(
+        "agent__root", "agent__folder", "agent__shared_names", "name", "files_digest", "settled"
     ):
+        attached[root, folder] = shared_names
         digests[root, folder][name] = digest if settled else ""
     counting = summary.counting_settings(catalog.environment)
     batch = _Batch(counting)
     for location in track(locations, "Reading agents"):
-        known = digests.pop((str(location.root), location.name), None)
-        with _logging_failure(location):
+        place = str(location.root), location.name
+        known = digests.pop(place, None)
+        with logging_failure(location):
             if known is None:
                 batch.add(location)
                 continue
             if names is not None:  # an agent that is asked for by name is read whatever its stamps say
                 known[location.memory] = ""
-            _observe_changed(location, known, counting)
+            _observe_changed(location, known, shared_in(attached[place]), counting)
     batch.save()
     _note_the_missing(catalog, digests)
 
@@ -64,14 +76,20 @@ def scan(names: Collection[str] | None = None, track: Track = untracked) -> None
 def refresh(record: AgentRecord, location: Location) -> None:
     """The same for one agent that is known."""
     digests = dict(
-        record.memories.values_list("name", Case(When(settled=True, then="files_digest"), default=Value("")))
+        record.own_memories.values_list(
+            "name", Case(When(settled=True, then="files_digest"), default=Value(""))
+        )
     )
-    _observe_changed(location, digests, summary.counting_settings(location.environment))
+    _observe_changed(location, digests, record.shared, summary.counting_settings(location.environment))
 
 
-def _observe_changed(agent: Location, digests: dict[str, str], counting: str) -> None:
+def _observe_changed(
+    agent: Location, digests: dict[str, str], shared_names: list[str], counting: str
+) -> None:
     for location in map(agent.of, dict.fromkeys([*agent.runtime.memories(), *digests])):
-        if digests.get(location.memory) != summary.files_digest(location, location.stamps(), counting):
+        if digests.get(location.memory) != summary.files_digest(
+            location, location.stamps(shared_names), counting
+        ):
             observing.observe(location)
 
 
@@ -102,7 +120,7 @@ class _Batch:
             raise
         except Exception:  # most likely, a request or another process has added one of them meanwhile
             for snapshot in chain.from_iterable(agents):
-                with _logging_failure(snapshot.location):
+                with logging_failure(snapshot.location):
                     observing.observe(snapshot.location)
 
 
@@ -118,7 +136,7 @@ def _note_the_missing(catalog: Catalog, places: Iterable[tuple[str, str]]) -> No
 
 
 @contextmanager
-def _logging_failure(location: Location) -> Iterator[None]:
+def logging_failure(location: Location) -> Iterator[None]:
     try:
         yield
     except OperationalError:

@@ -16,7 +16,7 @@ from memory.models import AgentRecord, Attention, MemoryRecord
 from memory.services.index import file_format
 
 NEARLY_FULL_PERCENT = 90
-_EDITION = 6  # raise it when the index gains a field or a finding, and every agent is read again
+_EDITION = 7  # raise it when the index gains a field or a finding, and every agent is read again
 
 
 def counting_settings(environment: Environment) -> str:
@@ -38,7 +38,7 @@ def is_current(memory: MemoryRecord, snapshot: Snapshot, counting: str) -> bool:
     return (
         memory.files_digest == files_digest(snapshot.location, snapshot.stamps, counting)
         and memory.settled == snapshot.stamps.settled
-        and memory.agent.gone == snapshot.gone
+        and (memory.agent.gone == snapshot.gone or bool(memory.end_user_id))
         and memory.problem == _problem(snapshot)  # a read can fail although no file has changed
     )
 
@@ -82,6 +82,8 @@ def summarise(memory: MemoryRecord, snapshot: Snapshot, counting: str) -> None:
 
 def describe_agent(record: AgentRecord, snapshot: Snapshot) -> None:
     location = snapshot.location
+    if location.user:
+        return
     main = location.runtime.main
     record.gone = snapshot.gone
     record.agent_id = location.id
@@ -90,6 +92,7 @@ def describe_agent(record: AgentRecord, snapshot: Snapshot) -> None:
     record.search_text = folded("\n".join([record.name, location.id, record.description]))
     record.runtime = location.runtime.name
     record.machine = location.machine
+    record.shared_names = "/".join(["", *snapshot.config.shared, ""]) if snapshot.config.shared else ""
     record.path = str(location.folder / main)
     others = set(record.memory_names) - {location.memory}
     if snapshot.has_file:

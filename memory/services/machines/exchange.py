@@ -171,7 +171,9 @@ def _flag(agent: OpenAgent, findings: list[Finding]) -> None:
 
 def _check_room(link: Link, agent: OpenAgent, name: str, size: int) -> None:
     """A file may always shrink."""
-    memories = MemoryRecord.objects.filter(agent__links__machine=link.machine_id, has_file=True)
+    memories = MemoryRecord.objects.filter(
+        agent__links__machine=link.machine_id, end_user=None, has_file=True
+    )
     before = (
         memories.filter(agent=agent.record, name=name or agent.memory.name)
         .values_list("size", flat=True)

@@ -48,7 +48,7 @@ def state(syncing: Syncing) -> dict[str, Any]:
     machine = syncing.machine  # its revision was read first, so a later change is not missed
     links = list(_usable(syncing).select_related("agent__main"))
     marks: dict[int, dict[str, str]] = defaultdict(dict)
-    memories = MemoryRecord.objects.filter(agent__links__machine=machine, head__isnull=False)
+    memories = MemoryRecord.objects.filter(agent__links__machine=machine, end_user=None, head__isnull=False)
     records = {link.agent_id: link.agent for link in links}
     for memory in memories.select_related("head").only("agent", "name", "head"):
         if record := records.get(memory.agent_id):
@@ -100,6 +100,7 @@ def link(syncing: Syncing, local_id: str, profile: Profile, joining: str = "") -
     else:
         agent = _own_copy(syncing, local_id, profile)
     agent.require(Role.EDITOR)
+    opening.require_agent(agent)
     _check_alike(agent, profile)
     if existing is None or existing.agent_id != agent.record.pk:
         if other := machine.links.filter(agent=agent.record).first():
@@ -131,7 +132,7 @@ def note_arrived(syncing: Syncing, local_id: str, marks: Mapping[str, str]) -> N
     found, agent = opened(syncing, local_id)
     main = agent.snapshot.runtime.main
     named = {name or main: mark for name, mark in marks.items() if mark.isprintable()}
-    known = agent.record.memories.values_list("name", flat=True)
+    known = agent.record.own_memories.values_list("name", flat=True)
     with database.bookkeeping():
         Link.objects.filter(pk=found.pk).update(
             arrived={name: named[name] for name in known if name in named}

@@ -54,13 +54,14 @@ NAMES: Columns = {
     models.Activity: ("session",),
     models.AgentRecord: (
         *("root", "folder", "agent_id", "name", "description", "search_text"),
-        *("machine", "path", "memory_names", "problem"),
+        *("machine", "path", "memory_names", "shared_names", "problem"),
     ),
     models.AuditEntry: ("person", "agent", "detail", "about", "through"),
     models.Caller: ("session", "label"),
     models.Comment: ("author",),
     models.Dismissal: ("author",),
     models.Identity: ("issuer", "subject"),
+    models.EndUser: ("name", "search_text"),
     models.Intent: ("author", "reviewer"),
     models.Label: ("name",),
     models.Link: ("local_id",),
@@ -86,6 +87,7 @@ NO_TEXT: Columns = {
     models.Activity: ("dropped", "chosen"),
     models.AgentRecord: ("runtime",),
     models.Caller: ("key",),
+    models.EndUser: ("file_stamp",),
     models.Link: ("arrived",),
     models.LoginAttempt: ("name",),
     models.MemoryRecord: (

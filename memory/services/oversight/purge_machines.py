@@ -20,7 +20,7 @@ def awaited(texts: Collection[str]) -> list[dict[str, object]]:
     """The copies of memories that have ever had one of these texts, less those that are past it already."""
     copies = []
     for link in Link.objects.select_related("machine"):
-        versions = Version.objects.filter(memory__agent=link.agent_id).order_by("pk")
+        versions = Version.objects.filter(memory__agent=link.agent_id, memory__end_user=None).order_by("pk")
         rows = versions.values_list("pk", "memory__name", "text_id")
         last = {name: pk for pk, name, text in rows if text in texts}
         copies += [Awaited(link.machine.name, link.pk, name, pk) for name, pk in last.items()]

@@ -31,10 +31,11 @@ def log(agent: OpenAgent, session: str, entries: Sequence[Activity]) -> None:
         return
     for entry in entries:
         entry.agent_id = agent.record.pk
+        entry.end_user_id = agent.memory.end_user_id
         entry.session = session
         entry.text = printable(entry.text)
     Activity.objects.bulk_create(entries)
-    own = agent.record.activity.filter(session=session)
+    own = Activity.objects.filter(agent.scope, session=session)
     surplus = list(own.order_by("-pk").values_list("pk", flat=True)[ENTRIES_PER_SESSION:])
     if len(surplus) >= TRIMMED_AT_ONCE:
         own.filter(pk__lte=surplus[0]).delete()
@@ -54,18 +55,20 @@ def log_departures(agent: OpenAgent, session: str, result: BufferResult) -> None
 
 
 def entries(agent: OpenAgent, session: str = "") -> QuerySet[Activity]:
-    found = agent.record.activity.order_by("-pk")
+    found = Activity.objects.filter(agent.scope).order_by("-pk")
     return found.filter(session=printable(session)) if session else found
 
 
 def complete_since(agent: OpenAgent) -> datetime | None:
     """The time before which the log may have lost entries. None if it has all that ever were."""
     cutoff = timezone.now() - KEPT_FOR
-    per_session = agent.record.activity.values("session").annotate(
-        count=Count("pk"), oldest=Min("created_at")
+    per_session = (
+        Activity.objects.filter(agent.scope)
+        .values("session")
+        .annotate(count=Count("pk"), oldest=Min("created_at"))
     )
     starts = list(per_session.filter(count__gte=ENTRIES_PER_SESSION).values_list("oldest", flat=True))
-    if Version.objects.filter(memory__agent=agent.record, created_at__lt=cutoff).exists():
+    if Version.objects.filter(memory__in=agent.memories, created_at__lt=cutoff).exists():
         starts.append(cutoff)
     return max(starts, default=None)
 
@@ -74,7 +77,7 @@ def sessions(agent: OpenAgent) -> list[SessionSummary]:
     """The sessions that an agent has connected through, the latest first."""
     summaries = []
     for name, group in groupby(
-        Caller.objects.filter(memory__agent=agent.record).defer("seen").order_by("session"),
+        Caller.objects.filter(memory__in=agent.memories).defer("seen").order_by("session"),
         lambda caller: caller.session,
     ):
         callers = list(group)

@@ -75,7 +75,7 @@ def drop_idle() -> None:
 
 
 def _live(agent: OpenAgent) -> QuerySet[LiveBuffer]:
-    return agent.record.buffers.filter(used_at__gt=lifetime.idle_since())
+    return LiveBuffer.objects.filter(agent.scope, used_at__gt=lifetime.idle_since())
 
 
 def _row(agent: OpenAgent, session: str) -> LiveBuffer | None:
@@ -84,8 +84,8 @@ def _row(agent: OpenAgent, session: str) -> LiveBuffer | None:
 
 def _new_row(agent: OpenAgent, session: str) -> LiveBuffer:
     drop_idle()  # the session may have an expired row
-    lifetime.admit(agent.record, session)
-    return LiveBuffer(agent=agent.record, session=session)
+    lifetime.admit(agent, session)
+    return LiveBuffer(agent=agent.record, end_user_id=agent.memory.end_user_id, session=session)
 
 
 def _buffer(agent: OpenAgent, row: LiveBuffer | None) -> Buffer:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from django.db import OperationalError
+from django.db import IntegrityError, OperationalError
 from django.utils import timezone
 
 from memory.core.errors import WunderlandError
@@ -56,6 +56,7 @@ class _Call:
 
 def call_tool(agent: OpenAgent, session: str, sent: object, group: table.Group = "all") -> Result:
     """Run one tool call. A refusal is raised, for `table.answer` to turn into an answer."""
+    opening.require_agent(agent)
     with _logged(agent, session, "A call") as call:
         call.sent = sent
         tool, arguments = table.parse_call(sent, group)
@@ -88,7 +89,7 @@ def begin_turn(
     recipient: Recipient = Recipient.PROGRAM,
 ) -> AgentPrompt:
     """Tick the buffer, then serve the prompt. A caller that may not write only gets the prompt."""
-    agent = opening.at_memory(agent, agent.snapshot.runtime.main)
+    agent = _at_main(agent)
     if agent.may_edit:
         with _logged(agent, session, "turn") as call:
             ticked = ticking.begin_turn(call.space, budget)
@@ -111,7 +112,7 @@ def serve_prompt(
 
     `message` is the user's, and must never be stored or logged. Only the lines that it chose are.
     """
-    agent = opening.at_memory(agent, agent.snapshot.runtime.main)
+    agent = _at_main(agent)
     with _logged(agent, session, "prompt") as call:
         snapshot = agent.snapshot
         items = call.space.buffer().strongest_first
@@ -127,9 +128,14 @@ def serve_prompt(
             else:
                 with _logged(opening.at_memory(agent, name), session, "prompt") as other:
                     _note_shown(other, each, parts.memories[name], hook_output)
-    if parts.persistent.choice:
+    if any(cut.choice for cut in parts.memories.values()):
         recalling.note_use(agent)
     return prompt
+
+
+def _at_main(agent: OpenAgent) -> OpenAgent:
+    opening.require_agent(agent)
+    return opening.at_memory(agent, agent.snapshot.runtime.main)
 
 
 def _note_shown(call: _Call, snapshot: Snapshot, cut: Cut, hook_output: str | None) -> None:
@@ -162,6 +168,7 @@ def _note_shown(call: _Call, snapshot: Snapshot, cut: Cut, hook_output: str | No
 def _logged(agent: OpenAgent, session: str, name: str) -> Iterator[_Call]:
     opening.require_folder(agent)
     with database.reporting_faults():
+        agent = opening.enrolled(agent)
         caller = _caller(agent, lifetime.checked_session(session))
     before = {field: getattr(caller, field) for field in _CALLER_FIELDS}
     call = _Call(LiveWorkspace(agent, caller), name)
@@ -195,7 +202,7 @@ def _caller(agent: OpenAgent, session: str) -> Caller:
         key = f"{actor.door}-{actor.token.pk}"
     if known := agent.memory.callers.filter(session=session, key=key).first():
         return known
-    lifetime.admit(agent.record, session)
+    lifetime.admit(agent, session)
     return Caller(memory=agent.memory, session=session, key=key, label=actor.caller_label)
 
 
@@ -229,6 +236,8 @@ def _save(call: _Call, changed: list[str]) -> None:
                     **{name: getattr(caller, name) for name in changed}
                 )
             activity.log(agent, caller.session, [call.entry] if call.entry else [])
+    except IntegrityError:
+        logger.info("A call by %s was not logged, since its user or agent was erased meanwhile.", agent.id)
     except OperationalError as error:
         if call.space.shown and call.entry and call.entry.kind != Happening.ERROR:
             # Without a record of what the caller was shown, its next update could destroy the rest.

@@ -24,6 +24,7 @@ class Invocation:
 
     command: Name
     memory: str = ""
+    user: str | None = None
     session: str | None = None
     budget: int | None = None
     text: str = ""
@@ -42,6 +43,7 @@ def run(agent_id: str, actor: Actor, given: Invocation) -> Result:
 
 def run_on(agent: OpenAgent, given: Invocation) -> Result:
     opening.require_folder(agent)
+    agent = opening.at_user(agent, given.user)
     work = {"read": _read, "write": _write, "prompt": _prompt, "turn": _turn, "tool": _tool, "mcp": _mcp}
     return work[given.command](agent, given)
 
@@ -58,6 +60,7 @@ def _write(agent: OpenAgent, given: Invocation) -> Result:
 
 
 def _prompt(agent: OpenAgent, given: Invocation) -> Result:
+    opening.require_agent(agent)
     query = turn_message(given.message or "")
     if given.session is None:
         items = buffers.load(agent, "").buffer.strongest_first
@@ -87,6 +90,7 @@ def _tool(agent: OpenAgent, given: Invocation) -> Result:
 
 def _mcp(agent: OpenAgent, given: Invocation) -> Result:
     """What a connection must know before it starts."""
+    opening.require_agent(agent)
     lifetime.checked_session(given.session or "")
     return {"read_only": not agent.may_edit}
 

@@ -6,7 +6,8 @@ from django.utils import timezone
 
 from memory.core import limits
 from memory.core.errors import InvalidInput, LimitExceeded
-from memory.models import AgentRecord, Caller
+from memory.models import Caller, LiveBuffer
+from memory.services.access import OpenAgent
 
 DEFAULT_SESSION = "default"
 IDLE_LIFETIME = timedelta(hours=24)
@@ -26,12 +27,12 @@ def idle_since() -> datetime:
     return timezone.now() - IDLE_LIFETIME
 
 
-def admit(record: AgentRecord, session: str) -> None:
-    """Check that there is room for a session. A live session has a recent caller or buffer."""
-    calling = Caller.objects.filter(memory__agent=record, last_seen_at__gt=idle_since()).exclude(
+def admit(agent: OpenAgent, session: str) -> None:
+    """Check that there is room. A live one has a recent caller or buffer. Each user has their own."""
+    calling = Caller.objects.filter(memory__in=agent.memories, last_seen_at__gt=idle_since()).exclude(
         session=session
     )
-    buffered = record.buffers.filter(used_at__gt=idle_since()).exclude(session=session)
+    buffered = LiveBuffer.objects.filter(agent.scope, used_at__gt=idle_since()).exclude(session=session)
     if calling.values("session").union(buffered.values("session")).count() >= limits.SESSIONS_PER_AGENT:
         raise LimitExceeded(
             f"An agent is limited to {limits.SESSIONS_PER_AGENT:,} live sessions. "

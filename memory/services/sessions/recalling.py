@@ -47,19 +47,21 @@ def note_use(agent: OpenAgent) -> None:
     with database.reporting_faults():
         AgentRecord.objects.filter(pk=agent.record.pk).update(recalled_at=timezone.now())
         if last is None:
-            _index_again(agent.record.memories.all())
+            _index_again(agent.record.own_memories)
 
 
 def drop_lapsed() -> None:
     lapsed = AgentRecord.objects.filter(recalled_at__lt=timezone.now() - COUNTS_FOR)
     if ids := list(lapsed.values_list("pk", flat=True)):
         lapsed.update(recalled_at=None)
-        _index_again(MemoryRecord.objects.filter(agent__in=ids))
+        _index_again(MemoryRecord.objects.filter(agent__in=ids, end_user=None))
 
 
 def begin_day() -> None:
     """Lines expire although no file changes."""
-    _index_again(MemoryRecord.objects.filter(head__stored_text__lines__contains=expiry.OPENING))
+    _index_again(
+        MemoryRecord.objects.filter(end_user=None, head__stored_text__lines__contains=expiry.OPENING)
+    )
 
 
 def deliveries(agent: OpenAgent, text: str, numbers: Collection[int]) -> dict[int, Deliveries]:

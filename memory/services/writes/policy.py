@@ -7,7 +7,7 @@ from pathlib import Path
 from django.db.models import Q
 
 from memory.core.errors import Conflict, Frozen, InvalidInput
-from memory.core.findings import changes, checks
+from memory.core.findings import changes, checks, personal_data
 from memory.core.findings.changes import Rulings
 from memory.core.findings.kinds import Finding, FindingKind
 from memory.core.merge import pins
@@ -124,6 +124,7 @@ def _findings(agent: OpenAgent, rulings: Rulings, before: str, after: str) -> tu
             found += [each for each in net if each not in changes.mass_deletion(accepted, before)]
     if agent.actor.uses_tools:
         found += lines.removals_of_persons_lines(memory, before, after)
+        found += personal_data.contacts_added(before, after) if memory.reaches_several_users else []
     if agent.actor.uses_tools or not agent.may_review:
         found += changes.lost_pins(before, after)
     return tuple(assessment.undismissed(memory, found))

@@ -40,6 +40,8 @@ def page(request: Request, address: str) -> HttpResponse:
     if request.method == "POST":
         return _save(request, address)
     agent = opened(request, address)
+    if "user" in request.GET:  # as the API names one
+        return redirect("agent", opening.at_user(agent, request.GET["user"]).address)
     if name := request.GET.get("memory"):  # as the API names one
         return redirect("agent", opening.at_memory(agent, name).address)
     return _render(request, agent)

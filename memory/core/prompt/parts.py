@@ -1,0 +1,128 @@
+"""Several memories within one share. Each gets an equal part, and what one leaves goes to the others."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from memory.core import limits
+from memory.core.buffer.model import Item
+from memory.core.prompt import share
+from memory.core.prompt.counter import TokenCounter
+from memory.core.prompt.cut import HEADING, Cut, Gauge, budget_for, share_of
+
+OWN_LABEL = "### Your memory"
+READ_ONLY = " (read-only)"
+USERS_LABEL = "### This user's memory"
+
+_LABEL = re.compile(
+    r"### (?:Shared memory: \S+ \(read-only\)|Your memory(?: \(read-only\))?|This user's memory)"
+)
+
+
+@dataclass(frozen=True)
+class SharePart:
+    name: str  # of the memory
+    label: str  # the line above it in the prompt
+    text: str
+    shared: str = ""  # for a shared memory, the name by which it is attached
+
+    @property
+    def title(self) -> str:
+        return self.label.removeprefix("### ")
+
+
+@dataclass(frozen=True)
+class Division:
+    """The share, divided. A part's `limit` is what it could take, given what the others need."""
+
+    parts: tuple[SharePart, ...]
+    cuts: Mapping[str, Cut]  # by name, in the order of `parts`
+    text: str
+    tokens: int
+    limit: int
+
+    @property
+    def rows(self) -> list[tuple[SharePart, Cut]]:
+        return [(part, self.cuts[part.name]) for part in self.parts]
+
+    @property
+    def truncated(self) -> bool:
+        return any(cut.truncated for cut in self.cuts.values())
+
+
+def shared_label(name: str) -> str:
+    return f"### Shared memory: {name}{READ_ONLY}"
+
+
+def is_label(line: str) -> bool:
+    return bool(_LABEL.fullmatch(line.rstrip()))
+
+
+def excess(parts: Sequence[SharePart], budget: int, counter: TokenCounter) -> int:
+    """How many more tokens the parts need than the share has. Nothing is cut for this, so it is quick."""
+    needed = sum(_whole(part, counter).tokens for part in parts)
+    return max(0, needed and needed + _heading_cost(counter) - share_of(budget))
+
+
+def divided(
+    parts: Sequence[SharePart],
+    budget: int,
+    counter: TokenCounter,
+    query: str = "",
+    items: Sequence[Item] = (),
+) -> Division:
+    limit = share_of(budget)
+    room = max(0, limit - _heading_cost(counter))
+    while True:
+        cuts = _within(parts, room, counter, query, items)
+        body = "".join(cut.text for cut in cuts.values())
+        text = f"{HEADING}\n{body}" if body else ""
+        tokens = counter.count(text)
+        if tokens <= limit:
+            return Division(tuple(parts), cuts, text, tokens, limit)
+        room = max(0, room - (tokens - limit))  # texts may cost more together than apart
+
+
+def _within(
+    parts: Sequence[SharePart], room: int, counter: TokenCounter, query: str, items: Sequence[Item]
+) -> dict[str, Cut]:
+    """The smallest goes first, so that what it leaves is there for the larger ones."""
+    whole = {part.name: _whole(part, counter) for part in parts}
+    cuts = {}
+    left = room
+    for done, part in enumerate(sorted(parts, key=lambda each: whole[each.name].tokens)):
+        cut = whole[part.name]
+        others = [each.tokens for name, each in whole.items() if name != part.name]
+        limit = left // (len(parts) - done)
+        if cut.tokens > limit:
+            cut = share.delivered(part.text, budget_for(limit), counter, query, items, part.label)
+        else:
+            limit = max(limit, _most_beside(others, room))
+        left -= cut.tokens
+        needed = cut.whole_tokens + sum(min(each, cut.whole_tokens) for each in others)
+        cuts[part.name] = replace(
+            cut,
+            limit=limit,
+            gauges=(Gauge(cut.whole_tokens, limit, "token"),),
+            fitting_budget=needed and budget_for(needed + _heading_cost(counter)),
+        )
+    return {part.name: cuts[part.name] for part in parts}
+
+
+def _most_beside(others: Collection[int], room: int) -> int:
+    """What a part of any length would get, beside others that need so many tokens."""
+    sharing = len(others) + 1
+    for needed in sorted(others):
+        if needed > room // sharing:
+            break
+        room -= needed
+        sharing -= 1
+    return room // sharing
+
+
+def _whole(part: SharePart, counter: TokenCounter) -> Cut:
+    return share.delivered(part.text, limits.BUDGET_TOKENS, counter, heading=part.label)
+
+
+def _heading_cost(counter: TokenCounter) -> int:
+    return counter.count(f"{HEADING}\n")

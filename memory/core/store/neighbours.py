@@ -1,0 +1,57 @@
+"""The read-only memories that a prompt has beside the one that its tools write."""
+
+from dataclasses import dataclass
+
+from memory.core import files
+from memory.core.config.agent_config import Config
+from memory.core.errors import Unreadable
+from memory.core.prompt.parts import OWN_LABEL, READ_ONLY, SharePart, shared_label
+from memory.core.store import links, shared
+from memory.core.store.location import Location, shared_location
+from memory.core.text import decode
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    part: SharePart  # its text is empty if the prompt has none of it
+    why_missing: str = ""
+
+
+def beside(location: Location, config: Config) -> list[Neighbour]:
+    """The shared memories in the config's order, and for a user, the agent's own memory after them."""
+    found = [_shared(shared_location(location.environment, name)) for name in config.shared]
+    if location.user:
+        found.append(_own(location.of(location.runtime.main)))
+    return found
+
+
+def _shared(location: Location) -> Neighbour:
+    name = location.name
+    problem = ""
+    try:
+        text = _text(location)
+    except Unreadable as error:
+        text = ""
+        problem = f"The prompt lacks the shared memory “{name}”. {error}"
+    if text is None:
+        problem = f"There is no shared memory “{name}”. Create it, or take it out of workingMemoryShared."
+    return Neighbour(
+        SharePart(f"{shared.FOLDER}/{location.memory}", shared_label(name), text or "", name), problem
+    )
+
+
+def _own(location: Location) -> Neighbour:
+    problem = ""
+    try:
+        text = _text(location) or ""
+    except Unreadable as error:
+        text = ""
+        problem = f"The prompt lacks the agent's own memory. {error}"
+    if text == location.runtime.template:  # only headings and hints, which are for a memory that it may write
+        text = ""
+    return Neighbour(SharePart(location.memory, OWN_LABEL + READ_ONLY, text), problem)
+
+
+def _text(location: Location) -> str | None:
+    contents = files.read_settled(links.memory_target(location))
+    return decode(contents.data, location.memory).text if contents else None

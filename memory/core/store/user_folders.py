@@ -1,0 +1,71 @@
+"""Where each end user's memory is. A folder is named by a digest, so a user's name is never a path."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from memory.core import files, limits
+from memory.core.errors import InvalidInput, Unreadable
+from memory.core.runtimes.standard import MEMORY_NAME
+from memory.core.text import printable
+
+USERS = "users"
+NAME_FILE = "user.txt"  # says whose the folder is, since the library writes without a database
+
+
+def checked_user(user: object) -> str:
+    """An empty name is refused, or a program's slip would put one user's facts where all of them get them."""
+    if not isinstance(user, str) or not user.strip():
+        raise InvalidInput("A user's name must be text that is not blank. Leave it out to mean no user.")
+    if len(user) > limits.USER_CHARACTERS or printable(user) != user:
+        raise InvalidInput(
+            f"A user's name must be text of at most {limits.USER_CHARACTERS:,} characters, with no NUL."
+        )
+    return user
+
+
+def memory_name(user: str) -> str:
+    """Its path in the agent's folder. Names that differ at all, if only by case, get different ones."""
+    return f"{USERS}/{hashlib.sha256(user.encode()).hexdigest()[:32]}/{MEMORY_NAME}"
+
+
+def memory_names(agent_folder: Path) -> Iterator[str]:
+    """What the memory in each user's folder would be called. No file is opened."""
+    try:
+        with os.scandir(agent_folder / USERS) as entries:
+            yield from (f"{USERS}/{entry.name}/{MEMORY_NAME}" for entry in entries)
+    except OSError:
+        return
+
+
+def user_of(agent_folder: Path, memory: str) -> str | None:
+    """None if the folder is not one of ours."""
+    try:
+        contents = files.read((agent_folder / memory).with_name(NAME_FILE))
+        user = checked_user(contents.data.decode()) if contents else None
+    except (Unreadable, InvalidInput, UnicodeDecodeError):
+        return None
+    return user if user and memory_name(user) == memory else None
+
+
+def has_written(agent_folder: Path, user: str) -> bool:
+    return files.stamp((agent_folder / memory_name(user)).with_name(NAME_FILE)) is not None
+
+
+def note_user(agent_folder: Path, user: str) -> None:
+    """The caller holds the lock of the user's memory."""
+    memory = memory_name(user)
+    if user_of(agent_folder, memory) is None:
+        files.replace((agent_folder / memory).with_name(NAME_FILE), user.encode())
+
+
+def remove(agent_folder: Path, user: str) -> None:
+    """With whatever else lies in it, such as an editor's copies."""
+    folder = (agent_folder / memory_name(user)).parent
+    with files.writing_to(folder):
+        if folder.is_symlink():
+            folder.unlink()
+        elif folder.exists():
+            shutil.rmtree(folder)

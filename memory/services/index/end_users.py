@@ -1,0 +1,32 @@
+"""The rows of an agent's users. Nothing is stored for one who has only been looked up."""
+
+from django.db import transaction
+
+from memory.core.store.location import Location
+from memory.core.text import folded
+from memory.models import AgentRecord, EndUser, MemoryRecord
+
+_NO_ROW = 0  # a primary key that the database never gives, so that whatever is asked about it finds nothing
+
+
+def stand_in(record: AgentRecord, location: Location) -> MemoryRecord:
+    """For a user of whom nothing is held. It is never saved."""
+    user = EndUser(pk=_NO_ROW, agent=record, name=location.user or "")
+    return MemoryRecord(pk=_NO_ROW, agent=record, name=location.memory, end_user=user)
+
+
+def is_stand_in(memory: MemoryRecord) -> bool:
+    return memory.pk == _NO_ROW
+
+
+@transaction.atomic
+def add(record: AgentRecord, location: Location) -> MemoryRecord:
+    """The row of a user's memory. Another process may just have made it."""
+    locked = AgentRecord.objects.select_for_update().get(pk=record.pk)
+    if memory := locked.memories.filter(name=location.memory).first():
+        return memory
+    name = location.user or ""
+    user = locked.end_users.create(name=name, search_text=folded(name))
+    locked.user_count += 1
+    locked.save(update_fields=["user_count"])
+    return locked.memories.create(name=location.memory, end_user=user)
