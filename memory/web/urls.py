@@ -95,6 +95,7 @@ agent_patterns = [
 
 urlpatterns = [
     path("", fleet.listing, name="fleet"),
+    path("jump/", fleet.jump, name="jump"),
     path("new/", fleet.create, name="create"),
     path("add/", adding.add, name="add"),
     path("examples/add/", fleet.add_examples, name="examples-add"),

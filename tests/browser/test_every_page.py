@@ -136,6 +136,9 @@ def test_agent_pages_with_content_fit_and_are_accessible(full, check):
     check(full)
     check(full, "/agents/example-busy-buffer/")
     check(full, "/agents/example-claude-code/")
+    click(full, "Jump to an agent")
+    full.get_by_role("dialog").get_by_role("option").first.wait_for()
+    check(full)
 
 
 def test_pages_that_show_a_failure_fit_and_are_accessible(visit, check, root, console):

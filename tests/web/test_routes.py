@@ -63,6 +63,7 @@ EXPECTED = {
     "create": (EDITOR, EDITOR),
     "template": (VIEWER, REVIEWER),
     "settings": (VIEWER, None),
+    "jump": (PERSON, None),
     "api:choose_prompt": (None, VIEWER),
     **dict.fromkeys(
         ["budget", "share", "buffer-automatic", "remedy", "approve", "reject", "sign-off", "revert"],

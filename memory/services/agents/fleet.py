@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
-from django.db.models import Count, F, Q, QuerySet, TextChoices
+from django.db.models import Case, Count, F, IntegerField, OrderBy, Q, QuerySet, TextChoices, When
 from django.utils import timezone
 
 from memory.core.environment import environment
@@ -47,8 +47,21 @@ HEALTH_SHELVES = (
     Shelf.BROKEN,
     Shelf.SILENT,
 )
-_ORDERS = {
-    Order.ATTENTION: [F("attention").desc(), F("has_secret").desc(), F("lines_cut").desc()],
+_IS_UNSAFE = Q(has_secret=True) | Q(risk__gte=RISKY)
+_URGENCY = Case(
+    When(attention=Attention.BROKEN, then=4),
+    When(attention=Attention.CUT, then=3),
+    When(_IS_UNSAFE, then=2),
+    When(attention=Attention.NEARLY_FULL, then=1),
+    default=0,
+)
+_ORDERS: dict[Order, list[OrderBy]] = {
+    Order.ATTENTION: [
+        _URGENCY.desc(),
+        F("has_secret").desc(),
+        Case(When(_IS_UNSAFE, then=F("risk")), default=0, output_field=IntegerField()).desc(),
+        F("lines_cut").desc(),
+    ],
     Order.NAME: [],
     Order.FULLEST: [F("main__percent_used").desc()],
     Order.CHANGED: [F("latest__created_at").desc(nulls_last=True)],
@@ -64,10 +77,15 @@ class Root:
 def listing(
     actor: Actor, shelf: Shelf = Shelf.ACTIVE, search: str = "", order: Order = Order.ATTENTION
 ) -> QuerySet[AgentRecord]:
-    records = visible(actor).filter(_shelves()[shelf])
+    records = matching(visible(actor).filter(_shelves()[shelf]), search)
+    return records.select_related("main", "latest").order_by(*_ORDERS[order], "search_text", "pk")
+
+
+def matching(records: QuerySet[AgentRecord], search: str) -> QuerySet[AgentRecord]:
+    """Those with every word in their name, id or description."""
     for word in folded(printable(search)).split()[:10]:
         records = records.filter(search_text__contains=word)
-    return records.select_related("main", "latest").order_by(*_ORDERS[order], "search_text", "pk")
+    return records
 
 
 def current(actor: Actor) -> QuerySet[AgentRecord]:
@@ -157,7 +175,7 @@ def _shelves() -> dict[Shelf, Q]:
     heard_from = Caller.objects.filter(last_seen_at__gt=month_ago).values("memory__agent")
     return {
         Shelf.ACTIVE: active,
-        Shelf.ATTENTION: active & (Q(attention__gte=Attention.CUT) | Q(has_secret=True) | Q(risk__gte=RISKY)),
+        Shelf.ATTENTION: active & (Q(attention__gte=Attention.CUT) | _IS_UNSAFE),
         Shelf.CUT: active & Q(lines_cut__gt=0, recalled_at=None),
         Shelf.FULL: active & Q(attention=Attention.NEARLY_FULL),
         Shelf.UNREVIEWED: active & Q(unreviewed=True),

@@ -14,7 +14,7 @@ from memory.core.messages import plural
 from memory.models import Policy, Role
 from memory.services import access
 from memory.services.access import OpenAgent
-from memory.services.agents import adding, fleet, lifecycle, opening
+from memory.services.agents import adding, fleet, jumping, lifecycle, opening
 from memory.services.operations import demo
 from memory.web.forms.fleet import CreateForm, FleetForm, Start
 from memory.web.http import Request, actor, cleaned, opened
@@ -46,6 +46,13 @@ def listing(request: Request) -> HttpResponse:
         "offered": SimpleLazyObject(lambda: adding.offered(actor(request))),
     }
     return render(request, "fleet.html#list" if request.htmx else "fleet.html", context)
+
+
+@require_safe
+def jump(request: Request) -> HttpResponse:
+    typed = request.GET.get("q", "")
+    offers, has_more = jumping.offers(actor(request), typed)
+    return render(request, "parts/jump.html#offers", {"offers": offers, "has_more": has_more, "typed": typed})
 
 
 @require_http_methods(["GET", "POST"])
