@@ -94,3 +94,12 @@ class Activity(models.Model):
 
     def __str__(self) -> str:
         return self.get_kind_display()
+
+    @property
+    def summary(self) -> str:
+        return self.text.partition("\n")[0] if self.kind == Happening.CALL else self.text
+
+    @property
+    def stored(self) -> list[str]:
+        """The first lines or items that a call stored, which follow its summary in `text`."""
+        return self.text.split("\n")[1:] if self.kind == Happening.CALL else []

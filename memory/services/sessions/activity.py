@@ -1,5 +1,6 @@
 """A bounded log of what happened in each session."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -8,14 +9,20 @@ from itertools import groupby
 from django.db.models import Count, Min, QuerySet
 from django.utils import timezone
 
-from memory.core.buffer.model import BufferResult
-from memory.core.text import printable
+from memory.core.buffer.model import BufferResult, Item
+from memory.core.messages import plural, shorten
+from memory.core.text import printable, split_lines
+from memory.core.writes.result import Written
 from memory.models import Activity, Caller, Happening, Version
 from memory.services.access import OpenAgent
 
 ENTRIES_PER_SESSION = 200
 TRIMMED_AT_ONCE = 20
 KEPT_FOR = timedelta(days=30)
+
+_QUOTED_LINES = 3
+# Far more than a page shows, so that a secret which this cuts in two, and no mask would know, is not on it.
+_QUOTED_CHARACTERS = 1_000
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,24 @@ def log(agent: OpenAgent, session: str, entries: Sequence[Activity]) -> None:
     surplus = list(own.order_by("-pk").values_list("pk", flat=True)[ENTRIES_PER_SESSION:])
     if len(surplus) >= TRIMMED_AT_ONCE:
         own.filter(pk__lte=surplus[0]).delete()
+
+
+def with_what_was_stored(outcome: str, writes: Sequence[Written], items: Sequence[Item]) -> str:
+    """A call's entry: how it went, and then a line for each of the first lines or items that it stored."""
+    added: Counter[str] = Counter()
+    removed: Counter[str] = Counter()
+    for written in writes:
+        before, after = (
+            Counter(filter(str.strip, split_lines(text))) for text in (written.before, written.text)
+        )
+        added += after - before
+        removed += before - after
+    summary = [outcome]
+    summary += [f"{plural(added.total(), 'line')} added"] if added else []
+    summary += [f"{plural(removed.total(), 'line')} removed"] if removed else []
+    stored = list(added) or [line for item in items for line in split_lines(item.content)]
+    quoted = [shorten(line, _QUOTED_CHARACTERS) for line in stored[:_QUOTED_LINES]]
+    return "\n".join([", ".join(summary), *quoted])
 
 
 def log_departures(agent: OpenAgent, session: str, result: BufferResult) -> None:

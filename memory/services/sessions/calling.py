@@ -49,7 +49,8 @@ class _Call:
     sent: object = None  # by the caller, which an error may quote
 
     def succeeded(self, result: Result) -> Result:
-        text = f"{self.name}: {result['status']}" if "status" in result else self.name
+        outcome = f"{self.name}: {result['status']}" if "status" in result else self.name
+        text = activity.with_what_was_stored(outcome, self.space.written, self.space.items)
         self.entry = Activity(kind=Happening.CALL, text=text, version=result.get("version", ""))
         return result
 
@@ -96,6 +97,8 @@ def begin_turn(
             if ticked.notes:
                 notes = shorten(" ".join(ticked.notes), 300)
                 call.entry = Activity(kind=Happening.ERROR, text=f"turn: {notes}")
+            elif call.space.written:
+                call.succeeded({"status": "consolidated", "version": call.space.agent.snapshot.version})
             agent = call.space.agent  # the tick may have consolidated an item into the memory
     return serve_prompt(agent, session, budget, recipient=recipient, message=message)
 

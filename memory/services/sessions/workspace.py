@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from memory.core.buffer.model import Buffer, BufferResult
+from memory.core.buffer.model import Buffer, BufferResult, Item
 from memory.core.findings.kinds import Finding
 from memory.core.store.snapshot import Snapshot
 from memory.core.tools.seen import Seen
@@ -26,6 +26,8 @@ class LiveWorkspace:
         self.agent = agent
         self.caller = caller
         self.shown = False  # whether the memory has been given out through this workspace
+        self.written: list[Written] = []  # these two are for the activity log
+        self.items: list[Item] = []  # those that were stored or rehearsed
 
     @property
     def seen(self) -> Seen:
@@ -67,10 +69,14 @@ class LiveWorkspace:
         session = self.caller.session if self.agent.actor.uses_tools else ""
         saved = writing.write(self.agent, WriteRequest(change, note, session, seen))
         self.agent = saved.agent
+        self.written.append(saved)
         return saved
 
     def buffer(self) -> Buffer:
         return buffers.load(self.agent, self.caller.session).buffer
 
     def change_buffer(self, act: Callable[[Buffer], BufferResult]) -> tuple[BufferResult, Buffer]:
-        return buffers.change(self.agent, self.caller.session, act)
+        result, buffer = buffers.change(self.agent, self.caller.session, act)
+        if result.item and result.item not in result.removed:
+            self.items.append(result.item)
+        return result, buffer
