@@ -1,14 +1,16 @@
 """What was typed into a form that could not be carried out, so that a page can offer it again."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from urllib.parse import unquote, urlsplit
 
 from django.core import signing
 from django.core.exceptions import SuspiciousOperation
 from django.http import HttpRequest
-from django.urls import reverse
+from django.urls import Resolver404, ResolverMatch, resolve, reverse
 from django.utils.http import url_has_allowed_host_and_scheme
+
+from memory.web.form_words import LABELS, Purpose, purpose
 
 CSRF_FIELD = "csrfmiddlewaretoken"
 ID_FIELD = "form_id"
@@ -18,9 +20,6 @@ OWN_FIELDS = (CSRF_FIELD, ID_FIELD, PAGE_FIELD)  # what `{% csrf_token %}` adds
 _SALT = "kept form"
 _HOURS_VALID = 24
 _LONGEST_IN_ONE_ROW = 200
-# A request does not say which of its fields were hidden. These values are what pages put into such fields.
-_NOT_TYPED = re.compile(r"[0-9a-f-]{32,}|(?:\d+:\d+ ?)+|on|")
-_HIDDEN = ("next", "as_typed")
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class KeptField:
 
     @property
     def label(self) -> str:
-        return self.name.replace("_", " ").capitalize()
+        return LABELS.get(self.name, self.name)
 
     @property
     def is_long(self) -> bool:
@@ -46,8 +45,22 @@ class KeptForm:
     uploads: list[str]  # a page cannot fill in a file again
 
     @property
-    def has_typed_fields(self) -> bool:
-        return any(field.typed for field in self.fields)
+    def purpose(self) -> Purpose:
+        route = self._route
+        found = route and purpose(route.url_name or "", [field.name for field in self.fields])
+        return found or Purpose("What you sent")
+
+    @property
+    def address(self) -> str:
+        """Of the agent that it is about, if there is one."""
+        return str(self._route.kwargs.get("address", "")) if self._route else ""
+
+    @property
+    def _route(self) -> ResolverMatch | None:
+        try:
+            return resolve(unquote(urlsplit(self.action).path))
+        except Resolver404:
+            return None
 
     @property
     def sealed(self) -> str:
@@ -66,9 +79,7 @@ def of(request: HttpRequest, more: Mapping[str, str] | None = None) -> KeptForm 
     if any("password" in name for name in sent):
         return None
     fields = [
-        KeptField(
-            name, value, typed=len(values) == 1 and name not in _HIDDEN and not _NOT_TYPED.fullmatch(value)
-        )
+        KeptField(name, value, typed=name in LABELS and value != "")
         for name, values in sent.lists()
         for value in values
         if name not in OWN_FIELDS

@@ -16,8 +16,8 @@ from memory.services.accounts import access_tokens, grants, people, signin
 from memory.services.agents import agent_settings, lifecycle
 from memory.services.writes import writing
 from tests.callers import live
+from tests.pages import Forms
 from tests.support import make_agent, open_agent, owner, signed_in, teammate
-from tests.web.test_every_form import Forms
 
 PASSWORD = "tulip-88-garden"
 

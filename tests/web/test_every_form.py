@@ -4,7 +4,6 @@ import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from html.parser import HTMLParser
 
 import pytest
 from django.apps import apps
@@ -12,6 +11,7 @@ from django.contrib.sessions.models import Session
 from django.core.cache import cache
 from django.db import OperationalError, connection, transaction
 from django.test import Client
+from django.urls import resolve
 
 from memory.core.markdown.template import DEFAULT_TEMPLATE
 from memory.core.text import version_of
@@ -29,43 +29,13 @@ from memory.models import (
 )
 from memory.services import submissions
 from memory.services.review import comments
+from memory.web import form_words, kept
+from tests.pages import Forms, press
 from tests.support import make_agent, open_agent, owner, signed_in, teammate
 from tests.web.test_routes import EXPECTED, MARKER, ROUTES, filled, world  # noqa: F401
 
 PASSWORD = "tulip-88-garden"
 FORMS = [name for name, (_, post) in EXPECTED.items() if post and not name.startswith("api:")]
-
-
-class Forms(HTMLParser):
-    """Each form that posts, with what a browser would send of its inputs and text areas."""
-
-    def __init__(self, response):
-        super().__init__()
-        self.found = []
-        self.fields = {}
-        self.area = None
-        self.feed(response.text)
-
-    def handle_starttag(self, tag, attrs):
-        given = dict(attrs)
-        if tag == "form":
-            self.fields = {}
-            if given.get("method") == "post":
-                self.found.append((given.get("action", ""), self.fields))
-        elif tag == "textarea":
-            self.area = given.get("name")
-        elif tag == "input" and (given.get("type") not in ("checkbox", "radio") or "checked" in given):
-            self.fields[given.get("name", "")] = given.get("value", "")
-
-    def handle_data(self, data):
-        if self.area:
-            self.fields[self.area] = data.removeprefix("\n")
-
-    def handle_endtag(self, tag):
-        self.area = None
-
-    def posting_to(self, action):
-        return next(fields for each, fields in self.found if each == action)
 
 
 def state(root):
@@ -168,11 +138,25 @@ def test_every_form_on_every_page_has_an_id_and_knows_its_page(world, web):  # n
     for name, (get, _) in EXPECTED.items():
         if get and not name.startswith("api"):
             page = filled(ROUTES[name], ids)
-            for action, fields in Forms(web.get(page)).found:
+            for form in Forms(web.get(page)).posting:
                 count += 1
-                assert len(fields["form_id"]) == 32, (page, action)
-                assert fields["form_page"] == page
+                assert len(form.fields["form_id"]) == 32, (page, form.action)
+                assert form.fields["form_page"] == page
+                assert lacking_words(form) == [], "Add them to memory/web/form_words.py."
     assert count > 60
+
+
+def lacking_words(form):
+    """What could not be named if the form were offered again. An empty one, or a password, never is."""
+    names = {name for name, _ in (*form.values, *form.choices)} - set(kept.OWN_FIELDS)
+    if any("password" in name for name in names):
+        return []
+    lacking = [name for name in form.typed if name not in form_words.LABELS]
+    for button in form.buttons:
+        route = resolve((button.get("formaction") or form.action).partition("?")[0]).url_name
+        if (names or "name" in button) and not form_words.purpose(route, []):
+            lacking.append(route)
+    return lacking
 
 
 def comment_form(client):
@@ -302,6 +286,28 @@ def test_a_post_while_signed_out_keeps_its_text_through_signing_in(db, root):
     assert Comment.objects.count() == 0
     client.post("/agents/ada/threads/", Forms(back).posting_to("/agents/ada/threads/"))
     assert Comment.objects.get().text == "Is this <b>so</b>?\nI doubt it."
+
+
+def test_a_kept_form_names_its_fields_as_pages_do_and_shows_no_others(client, db):
+    sent = {"item_content": "Call Ben", "buffer_type": "episodic", "form_id": "1"}
+    page = client.post("/agents/ada/buffer/store/", sent)
+    assert "Store an item in the buffer" in page.text
+    assert "New item <input" in page.text
+    (form,) = (each for each in Forms(page).posting if each.action.endswith("/store/"))
+    assert form.typed == ["item_content"]
+    assert form.fields["buffer_type"] == "episodic"
+
+
+def test_a_kept_purge_says_that_it_purges_and_a_kept_preview_does_not(web, root):
+    path = make_agent(root, text=f"- {PASSWORD}\n")
+    previewed = web.post("/purge/", {"phrase": PASSWORD, "preview": ""})
+    Session.objects.all().delete()
+    assert "cannot be undone" not in press(web, previewed, "Show where it is").text
+    offered = press(web, previewed, "Purge")
+    assert "cannot be undone" in offered.text
+    assert PASSWORD in path.read_text()
+    press(signed_in(owner()), offered, "Purge it for good")
+    assert PASSWORD not in path.read_text()
 
 
 def test_signing_in_after_a_post_with_nothing_typed_leads_to_its_page(client, db):

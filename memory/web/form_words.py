@@ -1,0 +1,98 @@
+"""What our forms do and what their fields are called, for showing one away from its page.
+
+A request carries neither. `tests/web/test_every_form.py` checks both tables against the pages.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Purpose:
+    title: str
+    final_button: str = ""  # for what cannot be undone: the words on its button
+
+
+# The fields that a person types into. Any other is sent again as it was, and not shown.
+LABELS = {
+    "agent": "Agent",
+    "agent_id": "Id",
+    "content": "Memory",
+    "edited": "The proposed memory",
+    "groups": "Groups",
+    "item_content": "New item",
+    "label": "Label",
+    "labels": "Labels",
+    "name": "Name",
+    "new_budget": "Budget, in tokens",
+    "note": "Note for the history",
+    "original": "Agent to copy",
+    "phrase": "The text",
+    "reason": "Reason",
+    "replacement": "Replacement",
+    "tags": "Tags",
+    "template": "Template",
+    "text": "Comment",
+    "ticks": "Ticks",
+    "tokens": "Share, in tokens",
+    "username": "The teammate’s name",
+}
+
+# By the route's name. Where a form does one of several things, also by the field that asks for each.
+_PURPOSES: dict[str, str | Purpose] = {
+    "add": "Add the chosen agents",
+    "agent": "Save the memory",
+    "approve": "Approve a proposal",
+    "budget": "Save the budget",
+    "buffer-automatic": "Set automatic consolidation",
+    "buffer-consolidate": "Add a buffer item to the memory",
+    "buffer-rehearse": "Rehearse a buffer item",
+    "buffer-remove": "Remove a buffer item",
+    "buffer-store": "Store an item in the buffer",
+    "conflict": "Resolve a sync’s conflict",
+    "connect": "Create a token",
+    "connect secret": "Show a client’s set-up",
+    "convert": "Convert the memory to UTF-8",
+    "correct": "Preview a correction",
+    "correct apply": "Replace a text in the chosen memories",
+    "create": "Create an agent",
+    "default-policy": "Set the policy of new agents",
+    "dismiss": "Dismiss a finding",
+    "grant": "Give a role",
+    "inbox-sign-off": "Sign off the selected changes",
+    "machines": "Add a machine",
+    "move-pins": "Move the pinned lines",
+    "people": "Invite a teammate",
+    "people-active": "Deactivate or reactivate a person",
+    "people-groups": "Set a person’s groups",
+    "pin": "Pin or unpin a line",
+    "policies": "Set the policy of the selected agents",
+    "proposal-revise": "Revise your proposal",
+    "proposal-withdraw": "Withdraw your proposal",
+    "purge": Purpose("Purge this text from every memory and all history", final_button="Purge it for good"),
+    "purge finish": "Finish a purge",
+    "purge preview": "Show where a text is, before purging it",
+    "reject": "Reject a proposal",
+    "remedy": "Change the agent’s config",
+    "revert": "Revert a version",
+    "share": "Save the memory’s share",
+    "sign-off": "Sign off the changes",
+    "sign-off revert": "Revert the ticked changes, and sign off the rest",
+    "sign-off revert_all": "Revert every change",
+    "stewardship": "Save the policy, owner and labels",
+    "template": "Save the template",
+    "template default": "Use the default template",
+    "template-complete": "Add the template’s missing sections",
+    "template-reset": "Reset the memory to its template",
+    "thread-reply": "Reply to a comment",
+    "thread-resolve": "Resolve or reopen a thread",
+    "thread-start": "Comment on a line",
+    "tokens": "Create a token",
+}
+
+
+def purpose(route: str, fields: Sequence[str]) -> Purpose | None:
+    """A button's field comes after the others, so the last one that has an entry decides."""
+    keys = [*(f"{route} {name}" for name in reversed(fields)), route]
+    found = next((_PURPOSES[key] for key in keys if key in _PURPOSES), None)
+    return Purpose(found) if isinstance(found, str) else found
