@@ -3,7 +3,7 @@ from importlib import import_module
 
 from benchmarks.measuring import HEADER
 
-BESIDE_A_BASELINE = ("stdio", "agent", "fleet")
+BESIDE_A_BASELINE = ("stdio", "agent", "idle_page", "fleet")
 MODULES = (*BESIDE_A_BASELINE, "syncing", "sizes", "merging", "findings", "recall")
 
 names = sys.argv[1:] or list(MODULES)

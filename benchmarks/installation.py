@@ -113,7 +113,8 @@ class Client:
         text, self.used_at = response.read().decode(), time.monotonic()
         for header in response.headers.get_all("Set-Cookie", ()):
             self.cookies |= {name: morsel.value for name, morsel in SimpleCookie(header).items()}
-        assert response.status == expected, f"{method} {path}: {response.status} {text[:300]}"
+        allowed = expected if isinstance(expected, tuple) else (expected,)
+        assert response.status in allowed, f"{method} {path}: {response.status} {text[:300]}"
         return text
 
     def get(self, path):

@@ -5,12 +5,13 @@ import { bindPreview } from "./preview.js";
 import { failureText, reportBackground } from "./site.js";
 import { bindToolbar } from "./toolbar.js";
 
-const PULSE_MS = 500;
+const PULSE_MS = 750; // which leaves a quarter of a second to fetch and show a change
 
 const byId = (id) => document.getElementById(id);
 const workspace = byId("workspace");
 const editor = byId("editor") && new Editor(byId("editor"));
 let files = workspace.dataset.files;
+let quiet = null; // the question that last brought no news, and its ticket; see memory/web/quiet.py
 
 if (editor) {
   bindToolbar(editor);
@@ -22,7 +23,14 @@ if (line) editor?.sheet.showLine(Number(line));
 
 async function pulse() {
   const question = editor?.question ?? "";
-  const response = await fetch(`${workspace.dataset.pulse}?${question}`, { headers: { "HX-Request": "true" } });
+  const headers = { "HX-Request": "true" };
+  if (quiet?.ticket && quiet.question === question) headers["X-Quiet-Ticket"] = quiet.ticket;
+  const response = await fetch(`${workspace.dataset.pulse}?${question}`, { headers });
+  if (response.status === 204) {
+    editor?.hear(question, {});
+    return "";
+  }
+  quiet = null;
   if (!response.ok) {
     return failureText(response.status, response.headers.get("Content-Type"), await response.text());
   }
@@ -33,6 +41,8 @@ async function pulse() {
   if (state.files !== files || (buffer && state.buffer !== buffer.dataset.revision)) {
     files = state.files;
     htmx.trigger(document.body, buffer ? "buffer-stale" : "prompt-stale"); // the first leads to the second
+  } else if (!("text" in state)) {
+    quiet = { question, ticket: state.ticket };
   }
   return "";
 }
@@ -63,7 +73,7 @@ byId("store")?.addEventListener("htmx:afterRequest", ({ detail }) => {
   if (detail.successful) byId("store").elements.item_content.value = "";
 });
 
-byId("buffer")?.addEventListener("click", (event) => {
+workspace.addEventListener("click", (event) => {
   const session = event.target.closest("[data-session]")?.dataset.session;
   if (session) {
     event.preventDefault();

@@ -41,7 +41,7 @@ def test_changing_the_buffer_updates_the_prompt_and_leaves_the_draft_alone(root,
     page.get_by_label("Session").fill("other")
     expect(page.locator("#load")).to_contain_text("0 of 7")
     expect(page.locator("#prompt")).to_contain_text("The buffer is empty")
-    page.get_by_role("link", name="default", exact=True).click()
+    page.locator("#buffer-glance").get_by_role("link", name="default", exact=True).click()
     expect(page.locator("#load")).to_contain_text("1 of 7")
     page.once("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Clear").click()

@@ -36,6 +36,11 @@ class Picture:
     def height(self) -> int:
         return _ROW * len(self.slots)
 
+    @property
+    def interfering(self) -> set[str]:
+        """The letters of the items that are in a pair."""
+        return {letter for link in self.links for letter in link.letters}
+
 
 def picture(buffer: Buffer, buffer_type: BufferType | None, tag: str) -> Picture:
     candidates = buffer.candidates

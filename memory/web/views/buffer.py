@@ -26,13 +26,15 @@ def context(request: Request, agent: OpenAgent) -> dict[str, Any]:
     scope = _scope(request)
     snapshot = agent.snapshot
     live = buffers.load(agent, scope["session"])
+    sessions = buffers.sessions(agent)
     return {
         "scope": scope,
         "scope_query": _query(scope),
         "live": live,
         "picture": picture(live.buffer, scope["type"], scope["tag"]),
         "in_memory": [] if snapshot.error else ids_in_memory(snapshot.text, live.buffer),
-        "sessions": buffers.sessions(agent),
+        "sessions": sessions,
+        "other_sessions": [session for session in sessions if session != live.session],
         "buffer_revision": buffers.revision(agent),
         "buffer_types": list(BufferType),
         "priorities": list(Priority),
@@ -109,7 +111,7 @@ def _change(request: Request, address: str, act: Callable[[Buffer], BufferResult
 def _show(request: Request, agent: OpenAgent) -> HttpResponse:
     if not request.htmx:
         return redirect(f"{reverse('agent', args=[agent.address])}?{_query(_scope(request))}#buffer")
-    response = render(request, "agent/buffer.html#state", {"agent": agent, **context(request, agent)})
+    response = render(request, "agent/buffer.html#refresh", {"agent": agent, **context(request, agent)})
     return trigger_client_event(response, "prompt-stale")
 
 

@@ -19,8 +19,9 @@ from memory.services import receipts
 from memory.services.access import OpenAgent
 from memory.services.agents import edits, history, opening
 from memory.services.machines import registry
-from memory.services.sessions import buffers
+from memory.services.sessions import buffers, watching
 from memory.services.writes import drafts, holding
+from memory.web import quiet
 from memory.web.drawing import resolver
 from memory.web.forms.agent import PulseForm, SaveForm
 from memory.web.http import Request, cleaned, confirm, opened
@@ -53,12 +54,15 @@ def pulse(request: Request, address: str) -> HttpResponse:
     """What an open page polls. Unlike a stream it holds no connection, and any process can answer it."""
     agent = opened(request, address)
     asked = cleaned(PulseForm(request.GET))
+    # A save can arrive and change nothing else, so a page that waits to hear of one gets no ticket.
+    watch = None if asked["draft_id"] else watching.begin(agent)
     snapshot = agent.snapshot
     version = "" if snapshot.error else snapshot.version
     state = {
         "version": version,
         "files": _fingerprint(agent),
         "buffer": buffers.revision(agent),
+        "ticket": quiet.ticket(watch),
     }
     if version and version != asked["version"]:
         state["text"] = snapshot.text

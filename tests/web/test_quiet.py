@@ -1,0 +1,94 @@
+"""An open page's poll is answered cheaply only while nothing on that page can have changed."""
+
+import os
+
+import pytest
+from django.contrib.sessions.models import Session
+from django.db import connection
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from memory.models import Link, Machine, Policy
+from memory.services.agents import agent_settings
+from memory.services.sessions import buffers
+from memory.services.writes import writing
+from memory.web import quiet
+from tests.support import make_agent, open_agent, owner
+
+PULSE = "/agents/ada/pulse/"
+
+
+def at_rest(path):
+    for each in path.parent.iterdir():
+        os.utime(each, (1, 1))
+    return path
+
+
+@pytest.fixture
+def path(root):
+    return at_rest(make_agent(root, config={}))
+
+
+def ticket(web, **asked):
+    return web.get(PULSE, asked).json()["ticket"]
+
+
+def poll(client, held):
+    return client.get(PULSE, headers={quiet.HEADER: held, "HX-Request": "true"})
+
+
+def store(agent_id):
+    buffers.change(open_agent(agent_id), "any", lambda buffer: buffer.store("x"))
+
+
+def test_while_only_other_agents_change_a_poll_is_one_query_and_has_no_body(web, path, root):
+    held = ticket(web)
+    make_agent(root, "bob")
+    writing.save(open_agent("bob"), "- new\n")
+    store("bob")
+    with CaptureQueriesContext(connection) as queries:
+        answer = poll(web, held)
+    assert answer.status_code == 204
+    assert answer.content == b""
+    assert len(queries) == 1
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        pytest.param(lambda path: path.write_text("- edit\n"), id="the memory, at the same size"),
+        pytest.param(lambda path: path.with_name("agent.config.json").write_text("{ }"), id="the config"),
+        pytest.param(lambda path: path.with_name("PERSONA.md").write_text("Be kind"), id="a new persona"),
+        pytest.param(lambda path: store("ada"), id="a buffer"),
+        pytest.param(lambda path: writing.save(open_agent(), "- revised\n"), id="one's own proposal"),
+        pytest.param(lambda path: Link.objects.update(arrived={"working-memory.md": "1"}), id="an arrival"),
+        pytest.param(lambda path: Machine.objects.update(last_seen_at=timezone.now()), id="a machine's call"),
+    ],
+)
+def test_each_change_that_the_page_shows_gets_the_full_answer_at_once(web, path, change):
+    agent_settings.set_policy(open_agent(), Policy.REVIEW)
+    writing.save(open_agent(), "- proposed\n")
+    machine = Machine.objects.create(name="laptop", owner=owner().user)
+    Link.objects.create(machine=machine, local_id="ada", agent=open_agent().record)
+    held = ticket(web)
+    assert poll(web, held).status_code == 204
+    change(path)
+    assert poll(web, held).status_code == 200
+
+
+def test_no_ticket_is_given_for_a_fresh_file_or_while_a_save_is_unanswered(web, path):
+    assert ticket(web, draft_id="0" * 32) == ""
+    path.write_text("- fresh\n")
+    assert ticket(web) == ""
+
+
+def test_a_ticket_opens_nothing_and_outlives_a_login_only_until_it_expires(web, path, monkeypatch):
+    held = ticket(web)
+    Session.objects.all().delete()
+    assert poll(web, held + "x").status_code == 401
+    with monkeypatch.context() as later:
+        later.setattr(quiet, "SECONDS_VALID", -1)
+        assert poll(web, held).status_code == 401
+    path.write_text("- private\n")
+    assert poll(Client(), held).status_code == 401
