@@ -27,6 +27,15 @@ ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *EXTRA_HOSTS]
 PUBLIC_URL = env.str("WUNDERLAND_PUBLIC_URL", "").rstrip("/")
 TRUSTED_PROXIES = [each.strip() for each in env.list("WUNDERLAND_TRUSTED_PROXIES", default=[])]
 PROXY_USER_HEADER = env.str("WUNDERLAND_PROXY_USER_HEADER", "")
+PROXY_GROUPS_HEADER = env.str("WUNDERLAND_PROXY_GROUPS_HEADER", "")
+OIDC_ISSUER = env.str("WUNDERLAND_OIDC_ISSUER", "")
+OIDC_CLIENT_ID = env.str("WUNDERLAND_OIDC_CLIENT_ID", "")
+OIDC_CLIENT_SECRET = env.str("WUNDERLAND_OIDC_CLIENT_SECRET", "")
+OIDC_SCOPES = env.str("WUNDERLAND_OIDC_SCOPES", "openid profile email")
+OIDC_GROUPS_CLAIM = env.str("WUNDERLAND_OIDC_GROUPS_CLAIM", "groups")
+OIDC_LOGIN_HOURS = env.float("WUNDERLAND_OIDC_LOGIN_HOURS", 8.0)
+GROUP_MAP = env.str("WUNDERLAND_GROUP_MAP", "")
+GROUP_DAYS = env.float("WUNDERLAND_GROUP_DAYS", 7.0)
 if PUBLIC_URL.startswith("https://"):
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname)
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
@@ -68,6 +77,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "memory.web.proxy.SingleSignOn",
+    "memory.web.proxy.follow_groups",
     "memory.web.middleware.SignInRequired",
     "memory.web.once.OnceOnly",
     "django.contrib.messages.middleware.MessageMiddleware",

@@ -3,8 +3,10 @@ from collections.abc import Iterable
 from datetime import datetime
 from fractions import Fraction
 from itertools import zip_longest
+from urllib.parse import urlsplit
 
 from django import template
+from django.conf import settings
 from django.contrib.humanize.templatetags.humanize import naturaltime
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
@@ -110,3 +112,9 @@ register.filter("pinned", is_pinned)
 register.filter(short_path)
 register.filter("removable", adding.is_removable)
 register.filter("linked", adding.is_linked)
+
+
+@register.simple_tag
+def provider_name() -> str:
+    """The host of the OpenID Connect provider. Empty if there is none."""
+    return urlsplit(settings.OIDC_ISSUER).hostname or ""

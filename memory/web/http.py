@@ -63,5 +63,8 @@ def back(request: Request, default: str) -> HttpResponse:
 def next_page(request: Request, default: str) -> str:
     """The page that the form names in `next`, if it is on this site."""
     wanted = request.POST.get("next", "")
-    is_ours = wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, None)
-    return wanted if is_ours else default
+    return wanted if is_on_this_site(wanted) else default
+
+
+def is_on_this_site(address: str) -> bool:
+    return address.startswith("/") and url_has_allowed_host_and_scheme(address, None)

@@ -6,11 +6,14 @@ from django.conf import settings
 from django.contrib import auth
 from django.contrib.auth.backends import RemoteUserBackend
 from django.contrib.auth.middleware import PersistentRemoteUserMiddleware
+from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse
 
 from memory.models import User
-from memory.services.accounts import people
+from memory.services import database
+from memory.services.accounts import people, provided_groups
 from memory.services.operations import exposure
+from memory.web import errors
 from memory.web.middleware import Handler
 
 _VOUCHED_NAME = "PROXY_USER"  # no header can set this key of META, since it lacks the HTTP_ prefix
@@ -25,7 +28,7 @@ def trust_only_proxies(get_response: Handler) -> Handler:
         if exposure.is_trusted_proxy(meta.get("REMOTE_ADDR", "")):
             forwarded = meta.get("HTTP_X_FORWARDED_FOR", meta["REMOTE_ADDR"])
             meta["REMOTE_ADDR"] = forwarded.rpartition(",")[2].strip()[:64]  # the proxy added the last one
-            if user_header and (name := meta.get("HTTP_" + user_header.upper().replace("-", "_"))):
+            if user_header and (name := meta.get(_key_of(user_header))):
                 meta[_VOUCHED_NAME] = name
         else:
             meta.pop("HTTP_X_FORWARDED_PROTO", None)
@@ -59,6 +62,21 @@ class SingleSignOn(PersistentRemoteUserMiddleware):
         return request.user.get_username() if _is_signed_in_as(request, username) else username
 
 
+def follow_groups(get_response: Handler) -> Handler:
+    """It stands after `SingleSignOn`, so whoever is signed in is the person that the proxy names."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if settings.PROXY_GROUPS_HEADER and _VOUCHED_NAME in request.META and isinstance(request.user, User):
+            try:
+                provided_groups.follow(request.user, _groups_in(request))
+            except OperationalError as error:  # going on could leave them a role that they have lost
+                refusal = database.unavailable(error)
+                return errors.respond(request, str(refusal), refusal.status)
+        return get_response(request)
+
+    return middleware
+
+
 class ProxyBackend(RemoteUserBackend):
     def authenticate(self, request: HttpRequest | None, remote_user: str) -> User | None:  # type: ignore[override]
         return people.vouched_for(remote_user)
@@ -66,3 +84,13 @@ class ProxyBackend(RemoteUserBackend):
 
 def _is_signed_in_as(request: HttpRequest, name: str) -> bool:
     return request.user.get_username().lower() == name.lower()
+
+
+def _groups_in(request: HttpRequest) -> list[str]:
+    """A proxy leaves the header out for someone who is in no group. WSGI reads its bytes as Latin-1."""
+    header: str = request.META.get(_key_of(settings.PROXY_GROUPS_HEADER), "")
+    return [name.strip() for name in header.encode("latin-1", "replace").decode(errors="replace").split(",")]
+
+
+def _key_of(header: str) -> str:
+    return "HTTP_" + header.upper().replace("-", "_")

@@ -18,6 +18,7 @@ from memory.web.views import (
     people,
     preview,
     proposals,
+    provider,
     purge,
     review,
     search,
@@ -126,6 +127,8 @@ urlpatterns = [
     path("account/", people.account, name="account"),
     path("join/", signin.join, name="join"),
     path("login/", signin.login, name="login"),
+    path("login/oidc/", provider.start, name="oidc-start"),
+    path("login/oidc/callback/", provider.callback, name="oidc-callback"),
     path("logout/", LogoutView.as_view(), name="logout"),
     path("healthz", signin.health, name="health"),
 ]

@@ -1,9 +1,14 @@
 import pytest
+from django.contrib.auth.models import Group
+from django.db import connection
 from django.test import Client
+from django.test.utils import CaptureQueriesContext
 
-from memory.models import AuditEntry, User
+from memory.models import AuditEntry, Role, User
 from memory.services.access import Actor
+from memory.services.accounts import grants
 from memory.services.agents import fleet
+from tests.support import make_agent, owner
 
 
 def test_a_proxys_header_counts_only_from_its_address_and_never_for_the_owner(db, settings):
@@ -42,3 +47,43 @@ def test_a_login_ends_when_the_proxy_names_someone_else(behind_a_proxy, web):
     assert signed_in_as(web, "Owner") == "owner"
     assert signed_in_as(web, "gone") == ""
     assert signed_in_as(web) == ""
+
+
+@pytest.fixture
+def with_groups(behind_a_proxy, settings, root):
+    settings.PROXY_GROUPS_HEADER = "X-Remote-Groups"
+    make_agent(root)
+    grants.give(owner(), Group.objects.create(name="Rédaction"), Role.VIEWER)
+
+
+def sees_ada(client, groups=None, **extra):
+    named = {} if groups is None else {"X-Remote-Groups": groups.encode().decode("latin-1")}
+    response = client.get("/agents/ada/", headers={"X-Remote-User": "mate", **named}, **extra)
+    return response.status_code == 200
+
+
+def test_the_proxys_groups_give_a_role_and_take_it_away_at_the_next_request(with_groups, client):
+    assert not sees_ada(client, "sales")
+    assert sees_ada(client, "sales, rédaction")
+    assert sees_ada(client, "rédaction,sales")
+    assert not sees_ada(client)
+    changes = AuditEntry.objects.filter(person="single sign-on").order_by("pk")
+    assert [entry.detail.removesuffix(", as the provider says") for entry in changes] == [
+        "Put mate in sales",
+        "Put mate in Rédaction",
+        "Took mate out of Rédaction, sales",
+    ]
+
+
+def test_groups_count_only_from_the_proxys_address(with_groups, client):
+    assert not sees_ada(client, "sales")
+    assert not sees_ada(client, "Rédaction", REMOTE_ADDR="10.0.0.9")
+    assert [group.name for group in User.objects.get(username="mate").groups.all()] == ["sales"]
+
+
+def test_a_request_with_the_same_groups_writes_nothing(with_groups, client):
+    client.get("/account/", headers={"X-Remote-User": "mate", "X-Remote-Groups": "sales"})
+    with CaptureQueriesContext(connection) as queries:
+        page = client.get("/account/", headers={"X-Remote-User": "mate", "X-Remote-Groups": "sales"})
+    assert page.status_code == 200
+    assert {query["sql"].split()[0] for query in queries} == {"SELECT"}

@@ -35,6 +35,7 @@ EXPECTED = {
         (PERSON, None),
     ),
     **dict.fromkeys(["account", "tokens", "machines"], (PERSON, PERSON)),
+    **dict.fromkeys(["oidc-start", "oidc-callback"], (PUBLIC, None)),
     "machine-revoke": (None, ADMIN),  # or its owner, and here that is the owner of all
     "conflict": (VIEWER, EDITOR),
     "api:sync_state": (MACHINE, None),

@@ -16,7 +16,7 @@ from memory.management.base import WunderlandCommand
 from memory.services import webhook
 from memory.services.accounts import signin
 from memory.services.index.watcher import AddedWatcher, Watcher
-from memory.services.operations import demo, exposure, jobs
+from memory.services.operations import demo, exposure, jobs, sign_on_settings
 
 _EVERY_ADDRESS = ("0.0.0.0", "::")
 
@@ -38,6 +38,7 @@ class Command(WunderlandCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         webhook.check_settings()
+        sign_on_settings.check()
         exposure.check(options["host"])
         if options["demo"]:
             os.environ["WUNDERLAND_AGENTS_DIR"] = str(environment().data_dir / "demo-agents")

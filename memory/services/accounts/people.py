@@ -2,17 +2,18 @@
 
 from datetime import timedelta
 
+from django.conf import settings
 from django.contrib.auth import authenticate
 from django.contrib.auth.hashers import make_password
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from memory.core.errors import AlreadyExists, Forbidden, InvalidInput, NotFound, RateLimited
+from memory.core.errors import AlreadyExists, Conflict, Forbidden, InvalidInput, NotFound, RateLimited
 from memory.core.messages import quoted
 from memory.core.text import folded
-from memory.models import Action, AgentRecord, LoginAttempt, Purpose, Role, SignInLink, User
+from memory.models import Action, AgentRecord, Identity, LoginAttempt, Purpose, Role, SignInLink, User
 from memory.services import access, audit
 from memory.services.access import Actor
 from memory.services.accounts import grants, signin
@@ -26,7 +27,9 @@ _TRIES_PER_ADDRESS = 50
 
 def everyone(actor: Actor) -> QuerySet[User]:
     access.require_admin(actor)
-    return User.objects.prefetch_related("groups", "grants__agent", "grants__label").order_by("pk")
+    linked = Identity.objects.filter(user=OuterRef("pk"), issuer=settings.OIDC_ISSUER)
+    everybody = User.objects.annotate(is_linked=Exists(linked))
+    return everybody.prefetch_related("groups", "grants__agent", "grants__label").order_by("pk")
 
 
 def invite(
@@ -64,11 +67,23 @@ def reset_link(actor: Actor, user_id: int) -> str:
             "Whoever has that link becomes the owner, so only the owner may issue it. "
             "They can sign in with `wunderland-memory login-link` on the server."
         )
+    refuse_password_for(user)
     with transaction.atomic():
         SignInLink.objects.filter(user=user, purpose=Purpose.PASSWORD).delete()
         _forget_tries(user.username)
         audit.record(actor.name, Action.ACCESS, f"Issued a password link for {user}", about=[user])
         return signin.issue(user, Purpose.PASSWORD, timedelta(days=LINK_DAYS), actor.user)
+
+
+def uses_provider(user: User) -> bool:
+    return bool(settings.OIDC_ISSUER) and user.identities.filter(issuer=settings.OIDC_ISSUER).exists()
+
+
+def refuse_password_for(user: User) -> None:
+    if uses_provider(user):
+        raise Conflict(
+            f"{user} signs in through the provider, and a password here would get round it. Reset it there."
+        )
 
 
 def find(actor: Actor, user_id: int) -> User:
@@ -80,6 +95,7 @@ def find(actor: Actor, user_id: int) -> User:
 def set_password_by_link(token: str, password: str) -> User:
     with transaction.atomic():
         user = signin.redeem(token, Purpose.PASSWORD)
+        refuse_password_for(user)
         user.set_password(password)
         user.save(update_fields=["password"])
         _forget_tries(user.username)
@@ -106,7 +122,7 @@ def check_password(username: str, password: str, address: str) -> User:
             f"Too many failed tries. Wait {THROTTLE_MINUTES} minutes, or ask an admin for a reset link."
         )
     user = authenticate(username=known.username if known else username, password=password)
-    if not isinstance(user, User):
+    if not isinstance(user, User) or uses_provider(user):
         audit.record(who, Action.REFUSAL, f"A failed login from {address}")
         raise InvalidInput("The name or the password is wrong.")
     _forget_tries(username)

@@ -6,12 +6,14 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from memory.core.errors import Forbidden, InvalidInput
+from memory.core.errors import Conflict, Forbidden, InvalidInput
 from memory.core.text import folded
 from memory.models import Action, SignInLink, Token, User
 from memory.services import access, audit
 from memory.services.access import Actor
 from memory.services.accounts import people
+
+GROUP_NAME_CHARACTERS = 150
 
 
 def groups(actor: Actor) -> QuerySet[Group]:
@@ -20,21 +22,29 @@ def groups(actor: Actor) -> QuerySet[Group]:
 
 
 def set_groups(actor: Actor, user_id: int, names: list[str]) -> None:
-    """A name stands for the group that has it in any case. Another name makes a new group."""
     user = people.find(actor, user_id)
-    if any(len(name) > 150 for name in names):
-        raise InvalidInput("A group's name is limited to 150 characters. Shorten it.")
+    if any(len(name) > GROUP_NAME_CHARACTERS for name in names):
+        raise InvalidInput(f"A group's name is limited to {GROUP_NAME_CHARACTERS} characters. Shorten it.")
     with transaction.atomic():
-        chosen = list(dict.fromkeys(map(_group, names)))
+        chosen = groups_named(names)
+        if provided := [group.name for group in user.provided_groups.all() if group not in chosen]:
+            raise Conflict(
+                f"Single sign-on puts {user} in {', '.join(provided)}, and would do so again. "
+                "Take them out at the provider, or deactivate them here."
+            )
         user.groups.set(chosen)
         detail = f"Set the groups of {user}: {', '.join(map(str, chosen)) or 'none'}"
         audit.record(actor.name, Action.ACCESS, detail, about=[user], through=chosen)
 
 
-def _group(name: str) -> Group:
-    alike = [group for group in Group.objects.order_by("pk") if folded(group.name) == folded(name)]
-    exact = [group for group in alike if group.name == name]
-    return (exact or alike or [Group.objects.create(name=name)])[0]
+def groups_named(names: list[str]) -> list[Group]:
+    """A name stands for the group that has it in any case. Another name makes a new group."""
+    exact = {group.name: group for group in Group.objects.order_by("-pk")}
+    alike = {folded(name): group for name, group in exact.items()}  # the oldest wins
+    for name in names:
+        if folded(name) not in alike:
+            alike[folded(name)] = Group.objects.get_or_create(name=name)[0]
+    return list(dict.fromkeys(exact.get(name) or alike[folded(name)] for name in names))
 
 
 def set_active(actor: Actor, user_id: int, active: bool) -> User:

@@ -16,6 +16,7 @@ from memory.core.markdown import expiry
 from memory.core.prompt import vocabulary
 from memory.core.recall import model_files
 from memory.services import purged_text, submissions, webhook
+from memory.services.accounts import provided_groups
 from memory.services.sessions import activity, buffers, recalling
 
 _CLEAN_UP_SECONDS = 60
@@ -50,6 +51,7 @@ def _clean_up() -> None:
     buffers.drop_idle()
     activity.drop_old()
     submissions.drop_old()
+    provided_groups.drop_unconfirmed()
     purged_text.clear_caches_after_a_purge()
     recalling.drop_lapsed()
 

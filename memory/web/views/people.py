@@ -23,6 +23,7 @@ from memory.web import once, spelling
 from memory.web.forms.fields import split_commas
 from memory.web.forms.people import GrantForm, GroupsForm, InviteForm, TokenForm
 from memory.web.http import Request, actor, cleaned
+from memory.web.views import provider
 
 _AGENTS_OFFERED = 200
 
@@ -127,10 +128,17 @@ def reset(request: Request, user_id: int) -> HttpResponse:
 @sensitive_post_parameters()
 @require_http_methods(["GET", "HEAD", "POST"])
 def account(request: Request) -> HttpResponse:
+    if request.method == "POST":
+        people.refuse_password_for(request.user)
     kind = PasswordChangeForm if request.user.has_usable_password() else SetPasswordForm
     form = kind(request.user, request.POST or None)
     if not form.is_valid():
-        context = {"form": form, "grants": access.grants_of(request.user)}
+        context = {
+            "form": form,
+            "grants": access.grants_of(request.user),
+            "uses_provider": people.uses_provider(request.user),
+            "linking_address": provider.linking_address(request),
+        }
         return once.nothing_done(render(request, "people/account.html", context))
     auth.update_session_auth_hash(request, form.save())
     messages.success(request, "Your password is set. Your other logins have ended.")

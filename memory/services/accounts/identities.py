@@ -1,0 +1,93 @@
+"""The accounts of people whom an OpenID Connect provider vouches for."""
+
+import re
+from dataclasses import dataclass
+from itertools import chain, count
+
+from django.contrib.auth.hashers import make_password
+from django.db import transaction
+
+from memory.core.errors import Conflict, Forbidden
+from memory.core.text import folded
+from memory.models import Action, Identity, SignInLink, User
+from memory.services import access, audit
+from memory.services.accounts import provided_groups
+
+_NOT_IN_A_NAME = re.compile(r"[^\w.@+-]+")
+_LONGEST_NAME = 140  # leaves room for a number
+
+
+@dataclass(frozen=True)
+class Claims:
+    """What the provider says of a person, once its signature has been checked."""
+
+    issuer: str
+    subject: str
+    name: str
+    groups: list[str]
+
+
+def sign_in(claims: Claims) -> User:
+    """The account of that issuer and subject. A newcomer gets a new one, whatever their name is."""
+    with transaction.atomic():
+        identity = _find(claims)
+        user = identity.user if identity else _new_account(claims)
+    _require_active(user)
+    provided_groups.follow(user, claims.groups)
+    return user
+
+
+def link(user: User, claims: Claims) -> None:
+    """Let someone who is signed in here, and at the provider, sign in through it from now on.
+
+    If they have tried the provider first, the account which that made loses the identity.
+    """
+    if access.is_owner(user):
+        raise Forbidden("The owner signs in by a link from the server, and never through a provider.")
+    if user.identities.filter(issuer=claims.issuer).exclude(subject=claims.subject).exists():
+        raise Conflict(f"{user} is linked to someone else at the provider. Sign in there as that person.")
+    earlier = _find(claims)
+    if earlier:
+        _require_active(earlier.user)
+    with transaction.atomic():
+        if earlier and earlier.user != user:
+            provided_groups.withdraw(earlier.user, f"since they now sign in as {user}")
+        Identity.objects.update_or_create(
+            issuer=claims.issuer, subject=claims.subject, defaults={"user": user}
+        )
+        # A password would keep working after the provider has shut them out.
+        user.set_unusable_password()
+        user.save(update_fields=["password"])
+        SignInLink.objects.filter(user=user).delete()
+        audit.record(user.username, Action.ACCESS, f"Linked their account to {claims.issuer}", about=[user])
+        provided_groups.follow(user, claims.groups)
+
+
+def _find(claims: Claims) -> Identity | None:
+    return (
+        Identity.objects.select_related("user").filter(issuer=claims.issuer, subject=claims.subject).first()
+    )
+
+
+def _require_active(user: User) -> None:
+    if not user.is_active:
+        audit.count_refusal(user.username, "A login through the provider, though deactivated")
+        raise Forbidden(f"The account {user} is deactivated. Ask an admin to reactivate it.")
+
+
+def _new_account(claims: Claims) -> User:
+    # Locked, so that two newcomers cannot take one name, nor one newcomer get two accounts.
+    User.objects.select_for_update().get(pk=access.owner().pk)
+    if identity := _find(claims):
+        return identity.user
+    user = User.objects.create(username=_free_name(claims.name), password=make_password(None))
+    Identity.objects.create(user=user, issuer=claims.issuer, subject=claims.subject)
+    audit.record(provided_groups.AUTHOR, Action.ACCESS, f"Made an account for {user}", about=[user])
+    return user
+
+
+def _free_name(wanted: str) -> str:
+    name = _NOT_IN_A_NAME.sub("-", User.normalize_username(wanted))[:_LONGEST_NAME].strip("-") or "person"
+    taken = {audit.UNKNOWN, *map(folded, User.objects.values_list("username", flat=True))}
+    candidates = chain([name], (f"{name}-{number}" for number in count(2)))
+    return next(each for each in candidates if folded(each) not in taken)
