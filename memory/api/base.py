@@ -24,6 +24,11 @@ class TokenAuth(HttpBearer):
         return access_tokens.authenticate(token)
 
 
+class PersonalTokenAuth(TokenAuth):
+    def authenticate(self, request: HttpRequest, token: str) -> Actor:
+        return access_tokens.authenticate_person(token)
+
+
 api = NinjaAPI(
     title="Wunderland Memory",
     version="1",

@@ -11,13 +11,16 @@ from django.urls import path, reverse
 from django.views.decorators.http import require_safe
 from ninja import Swagger
 
-from memory.api import agents, commands, sync
+from memory.api import agents, commands, oversight, provisioning, sync, tokens
 from memory.api.base import api, error_response
 from memory.core.errors import HttpRefusal
 
 api.add_router("", agents.router)
 api.add_router("", commands.router)
 api.add_router("", sync.router)
+api.add_router("", provisioning.router)
+api.add_router("", tokens.router)
+api.add_router("", oversight.router)
 
 
 @require_safe

@@ -27,6 +27,18 @@ PERSON = "any person"
 MACHINE = "a machine's token"
 VIEWER, EDITOR, REVIEWER, ADMIN = Role
 
+# These take only a personal token. Their other methods have the role of a POST.
+SCRIPTING = {
+    **dict.fromkeys(["api:get_inbox", "api:list_tokens"], (PERSON, None)),
+    "api:get_agent": (VIEWER, None),
+    **dict.fromkeys(["api:get_audit", "api:list_agent_tokens"], (ADMIN, None)),
+    "api:create_token": (None, PERSON),
+    **{
+        f"api:{name}": (None, ADMIN)
+        for name in ("put_agent", "patch_agent", "create_agent_token", "revoke_agent_token", "revoke_token")
+    },
+}
+SCRIPTING_METHODS = {"put": "PUT", "patch": "PATCH", "create": "POST", "revoke": "DELETE"}
 # By route name: the role that a GET needs, and the role that a POST or PUT needs.
 EXPECTED = {
     **dict.fromkeys(["login", "join", "health", "api:openapi-json", "api:api-root"], (PUBLIC, None)),
@@ -36,6 +48,7 @@ EXPECTED = {
     ),
     **dict.fromkeys(["account", "tokens", "machines"], (PERSON, PERSON)),
     **dict.fromkeys(["oidc-start", "oidc-callback"], (PUBLIC, None)),
+    **SCRIPTING,
     "machine-revoke": (None, ADMIN),  # or its owner, and here that is the owner of all
     "conflict": (VIEWER, EDITOR),
     "api:sync_state": (MACHINE, None),
@@ -182,6 +195,11 @@ def send(client, method, name, url, fields):
         return client.post(url, {"message": "Hello"}, "application/json")
     if name == "api:run_command":
         return client.post(url, {"command": "read"}, "application/json")
+    if name in SCRIPTING:
+        verb = SCRIPTING_METHODS[name.removeprefix("api:").partition("_")[0]]
+        return client.generic(
+            verb, url, "{}" if "token" in name else '{"policy": "open"}', "application/json"
+        )
     if name.startswith("api:"):
         return client.put(url, {"content": "- x\n"}, "application/json")
     if name == "template":
@@ -196,7 +214,7 @@ def is_allowed(who, name, need):
         return who == need
     if need == PERSON:
         if who == "bob's token":
-            return name.startswith("api:")
+            return name.startswith("api:") and name not in SCRIPTING
         return who != "nobody"
     return isinstance(who, Role) and who >= need
 

@@ -1,11 +1,9 @@
-from datetime import datetime
 from typing import Any
 
 from django.core.management.base import CommandParser
 
 from memory.core.errors import InvalidInput
 from memory.management.base import WunderlandCommand
-from memory.models import Token
 from memory.services.accounts import access_tokens
 from memory.services.agents import opening
 from memory.services.machines import registry
@@ -51,8 +49,8 @@ class Command(WunderlandCommand):
             choices = {name: options[name] for name in ("name", "read_only", "days")}
             self.stdout.write(access_tokens.create(opening.at_user(agent, options["user"]), **choices))
             return
-        tokens = access_tokens.manageable(self.owner())
-        listed = list(map(_described, tokens.filter(agent=agent.record).order_by("-pk") if agent else tokens))
+        tokens = access_tokens.all_of_agent(agent) if agent else access_tokens.manageable(self.owner())
+        listed = list(map(access_tokens.describe, tokens))
         if options["json"]:
             self.write_json(listed)
         elif listed:
@@ -60,22 +58,3 @@ class Command(WunderlandCommand):
             self.write_table([[key.upper() for key in listed[0]], *cells])
         else:
             self.say("No tokens. Make one with `wunderland-memory token create --agent AGENT`.")
-
-
-def _described(token: Token) -> dict[str, object]:
-    return {
-        "id": token.pk,
-        "agent": token.agent.agent_id if token.agent else None,
-        "person": token.user.username if token.user else None,
-        "machine": token.machine.name if token.machine else None,
-        "user": token.end_user.name if token.end_user else None,
-        "name": str(token),
-        "read_only": token.read_only,
-        "state": token.state,
-        "expires_at": _moment(token.expires_at),
-        "last_used_at": _moment(token.last_used_at),
-    }
-
-
-def _moment(moment: datetime | None) -> str | None:
-    return moment.isoformat(timespec="seconds") if moment else None

@@ -1,7 +1,7 @@
 """Access tokens, which let a program act as one agent, or as a person."""
 
 import secrets
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import transaction
@@ -39,6 +39,7 @@ def create_for_machine(actor: Actor, machine: Machine, *, name: str = "", days: 
     return _issue(actor, None, name or f"sync from {machine}", False, days, machine)
 
 
+@transaction.atomic
 def _issue(
     actor: Actor,
     record: AgentRecord | None,
@@ -52,6 +53,10 @@ def _issue(
         raise InvalidInput("A token's name must be printable text of at most 100 characters.")
     if days is not None and not 1 <= days <= MOST_DAYS:
         raise InvalidInput(f"A token can last from 1 to {MOST_DAYS:,} days, or have no end.")
+    expires_at = None if days is None else timezone.now() + timedelta(days=days)
+    if actor.token:
+        _check_may_make_tokens(actor.token, machine)
+        expires_at = _no_later_than(actor.token, expires_at)
     secret = _PREFIX + secrets.token_hex(24)
     token = Token.objects.create(
         agent=record,
@@ -59,19 +64,68 @@ def _issue(
         machine=machine,
         end_user=end_user,
         made_by=actor.user,
+        parent=actor.token,
         name=name,
         token_hash=hash_token(secret),
         ending=secret[-4:],
         read_only=read_only,
-        expires_at=None if days is None else timezone.now() + timedelta(days=days),
+        expires_at=expires_at,
     )
-    audit.record(actor.name, Action.TOKEN, f"Created token {token.pk}", record, about=[token.user])
+    detail = f"Created token {token.pk}" + (f" with token {actor.token.pk}" if actor.token else "")
+    audit.record(actor.name, Action.TOKEN, detail, record, about=[token.user])
     return secret
+
+
+def _check_may_make_tokens(parent: Token, machine: Machine | None) -> None:
+    if parent.agent_id or parent.machine_id or parent.read_only or machine:
+        raise Forbidden("A token cannot make one that may do more than itself. Make it in the dashboard.")
+    # Locked, so that revoking it at this moment finds the new token too.
+    if Token.objects.select_for_update().get(pk=parent.pk).revoked_at:
+        raise Unauthorized("This token is revoked. Make a new one on your account's page.")
+
+
+def _no_later_than(parent: Token, wanted: datetime | None) -> datetime | None:
+    if wanted and parent.expires_at and wanted > parent.expires_at:
+        raise Forbidden(
+            f"A token cannot outlast the one that makes it, which ends on {parent.expires_at:%Y-%m-%d}. "
+            "Ask for fewer days, or leave them out to end with it."
+        )
+    return wanted or parent.expires_at
+
+
+def with_secret(secret: str) -> Token:
+    return Token.objects.get(token_hash=hash_token(secret))
+
+
+def describe(token: Token) -> dict[str, object]:
+    return {
+        "id": token.pk,
+        "agent": token.agent.agent_id if token.agent else None,
+        "person": token.user.username if token.user else None,
+        "machine": token.machine.name if token.machine else None,
+        "user": token.end_user.name if token.end_user else None,
+        "name": str(token),
+        "read_only": token.read_only,
+        "state": token.state,
+        "expires_at": _moment(token.expires_at),
+        "last_used_at": _moment(token.last_used_at),
+        "parent": token.parent_id,
+    }
+
+
+def _moment(moment: datetime | None) -> str | None:
+    return moment.isoformat(timespec="seconds") if moment else None
 
 
 def of_agent(agent: OpenAgent) -> QuerySet[Token]:
     agent.require(Role.ADMIN)
     return Token.objects.filter(agent.scope).select_related("made_by").order_by("-pk")
+
+
+def all_of_agent(agent: OpenAgent) -> QuerySet[Token]:
+    """Also those that are bound to one of its users."""
+    agent.require(Role.ADMIN)
+    return agent.record.access_tokens.select_related("made_by", "end_user").order_by("-pk")
 
 
 def manageable(actor: Actor) -> QuerySet[Token]:
@@ -82,7 +136,7 @@ def manageable(actor: Actor) -> QuerySet[Token]:
 
 def revoke(actor: Actor, reference: str, agent: OpenAgent | None = None) -> Token:
     """Revoke a token by its id, or by the token itself."""
-    candidates = of_agent(agent) if agent else manageable(actor)
+    candidates = all_of_agent(agent) if agent else manageable(actor)
     if reference.isdecimal() and len(reference) < 19:
         token = candidates.filter(pk=int(reference)).first()
     else:
@@ -108,9 +162,15 @@ def revoke_left_by(actor: Actor, user_id: int) -> int:
     return len(tokens)
 
 
+@transaction.atomic
 def _end(actor: Actor, token: Token) -> None:
-    if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
-        audit.record(actor.name, Action.TOKEN, f"Revoked token {token.pk}", token.agent, about=[token.user])
+    """Personal tokens that it made end too, or a leaked one could renew itself. Agents' keep working."""
+    ending = [token]
+    while ending:
+        each = ending.pop()
+        if Token.objects.filter(pk=each.pk, revoked_at=None).update(revoked_at=timezone.now()):
+            audit.record(actor.name, Action.TOKEN, f"Revoked token {each.pk}", each.agent, about=[each.user])
+        ending += each.children.filter(agent=None)
 
 
 def authenticate(authorization: str) -> Actor:
@@ -122,6 +182,17 @@ def authenticate(authorization: str) -> Actor:
             "A machine's token is only for `sync`. For anything else, make one on the agent's Connect page."
         )
     return Actor.holding(token)
+
+
+def authenticate_person(authorization: str) -> Actor:
+    """For the routes that manage agents and tokens, which take only a personal token that can write."""
+    actor = authenticate(authorization)
+    if actor.token and (actor.token.agent_id or actor.token.read_only):
+        _audit_refusal(actor.token, "is not a personal read-write token")
+        raise Forbidden(
+            "This needs a personal read-write token. Make one under API tokens, on your account's page."
+        )
+    return actor
 
 
 def authenticate_machine(authorization: str) -> tuple[Actor, Machine]:

@@ -73,11 +73,15 @@ def labels_in_use(actor: Actor) -> list[str]:
 
 
 def label(name: str) -> Label:
+    check_label(name)
+    return Label.objects.get_or_create(name=name.lower())[0]
+
+
+def check_label(name: str) -> None:
     if not _LABEL.fullmatch(name):
         raise InvalidInput(
             f"{quoted(name)} cannot be a label. Use up to 40 letters, digits, spaces, dots and hyphens."
         )
-    return Label.objects.get_or_create(name=name.lower())[0]
 
 
 def set_budget(agent: OpenAgent, budget: int, replacing: str = "") -> None:

@@ -94,9 +94,14 @@ def current(actor: Actor) -> QuerySet[AgentRecord]:
         if location := Catalog().locate(Path(own.root), own.folder):
             scanning.refresh(own, location)
         return in_use().filter(pk=own.pk, gone=False).select_related("main").order_by("pk")
-    if watcher.catch_up_before_listing():
-        scanning.scan()  # a page shows the progress, but a program could not tell that agents are missing
+    catch_up_fully()
     return listing(actor, order=Order.NAME)
+
+
+def catch_up_fully() -> None:
+    """A page shows the progress, but a program could not tell that agents are missing."""
+    if watcher.catch_up_before_listing():
+        scanning.scan()
 
 
 def catch_up(actor: Actor) -> watcher.Indexing | None:

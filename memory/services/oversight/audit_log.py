@@ -29,6 +29,7 @@ def entries(
     q: str = "",
     since: date | None = None,
     until: date | None = None,
+    after: int | None = None,
 ) -> QuerySet[AuditEntry]:
     """`person` is who acted, and `about` the person, group or label whose access changed."""
     access.require_admin(actor)
@@ -41,7 +42,13 @@ def entries(
         found = found.filter(_about_any(_with_their_groups_and_labels(about)))
     for word in q.split()[:_MOST_WORDS]:
         found = found.filter(Q(detail__icontains=word) | Q(person__icontains=word) | Q(agent__icontains=word))
+    if after is not None:  # by id, since an outside edit is dated before it was noticed
+        return found.filter(pk__gt=after).order_by("pk")
     return found.order_by("-created_at", "-pk")
+
+
+def describe(entry: AuditEntry) -> dict[str, object]:
+    return {"id": entry.pk, **dict(zip(_COLUMNS, _row(entry), strict=True))}
 
 
 def _spellings(column: str, name: str) -> list[str]:
@@ -76,15 +83,11 @@ def as_csv(found: QuerySet[AuditEntry]) -> Iterator[str]:
 
 
 def _rows(found: QuerySet[AuditEntry]) -> Iterator[list[object]]:
-    for entry in found.iterator():
-        yield [
-            entry.created_at.isoformat(),
-            entry.person,
-            entry.action,
-            entry.agent,
-            entry.detail,
-            entry.times,
-        ]
+    return map(_row, found.iterator())
+
+
+def _row(entry: AuditEntry) -> list[object]:
+    return [entry.created_at.isoformat(), entry.person, entry.action, entry.agent, entry.detail, entry.times]
 
 
 def _csv_line(cells: Iterable[object]) -> str:

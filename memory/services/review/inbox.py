@@ -206,6 +206,23 @@ class Inbox:
         return Tally(sum(part["count"] for part in parts), oldest)
 
 
+def describe(entry: Entry) -> dict[str, object]:
+    """An entry as programs get it. It takes no diff, so a proposal has the findings that were stored."""
+    proposal = entry.proposal
+    memories = [proposal.memory] if proposal else [change.memory for change in entry.changes]
+    latest = proposal or entry.latest
+    return {
+        "kind": "proposal" if proposal else "changes",
+        "agent": entry.record.agent_id,
+        "memories": [memory.name for memory in memories],
+        "proposal_id": proposal.pk if proposal else None,
+        "author": latest.author if latest else None,
+        "since": entry.since.isoformat(),
+        "risky": entry.risky,
+        "findings": [finding.describe() for finding in (proposal or entry).findings],
+    }
+
+
 def _is_short(change: Diff) -> bool:
     return change.added + change.removed + change.moved <= _MOST_CHANGED_LINES
 

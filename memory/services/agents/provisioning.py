@@ -1,0 +1,101 @@
+"""Creating an agent and setting its policy, owner and labels, in steps that a script can safely repeat."""
+
+from contextlib import suppress
+from typing import TypedDict
+
+from django.db import transaction
+
+from memory.core.errors import AlreadyExists, Conflict, InvalidInput, NotFound
+from memory.core.messages import quoted
+from memory.core.text import folded
+from memory.models import AgentRecord, Policy, Role, User
+from memory.services import access
+from memory.services.access import Actor, OpenAgent
+from memory.services.agents import agent_settings, fleet, lifecycle, opening
+
+
+class Stewardship(TypedDict, total=False):
+    """What is left out stays as it is."""
+
+    policy: Policy
+    owner: str | None
+    labels: list[str]
+
+
+def ensure(
+    agent_id: str,
+    actor: Actor,
+    wanted: Stewardship,
+    *,
+    name: str = "",
+    text: str | None = None,
+    template: str | None = None,
+    anew: bool = False,
+) -> tuple[OpenAgent, bool]:
+    """The agent, and whether it was created. Its name, text and template are used only if it was."""
+    agent = _existing(agent_id, actor, anew)
+    created = False
+    if agent is None:
+        if wanted:  # checked first, so that a refusal leaves no agent behind
+            access.require_admin(actor)
+            _person_named(wanted.get("owner"))
+            for label in wanted.get("labels", ()):
+                agent_settings.check_label(label)
+        try:
+            agent = lifecycle.create(agent_id, actor, text=text, template=template, name=name)
+            created = True
+        except AlreadyExists:  # another request was quicker, or the id differs from an agent's only by case
+            if (agent := _existing(agent_id, actor, anew)) is None:
+                raise
+    return change(agent, wanted), created
+
+
+def change(agent: OpenAgent, wanted: Stewardship) -> OpenAgent:
+    """All of it, or none. What is already so is not audited again."""
+    if not wanted:
+        return agent
+    agent.require(Role.ADMIN)
+    record = agent.record
+    with transaction.atomic():
+        record.refresh_from_db(from_queryset=AgentRecord.objects.select_for_update())
+        held = {label.name for label in record.labels.all()}
+        labels = wanted.get("labels", sorted(held))
+        owner = _person_named(wanted["owner"]) if "owner" in wanted else record.owner
+        agent_settings.set_policy(agent, wanted.get("policy", Policy(record.policy)))
+        if owner != record.owner or set(map(str.lower, labels)) != held:
+            agent_settings.set_owner_and_labels(agent, owner, labels)
+    record.refresh_from_db()
+    return agent
+
+
+def describe(agent: OpenAgent) -> dict[str, object]:
+    record = agent.record
+    return fleet.describe(record) | {
+        "policy": record.policy,
+        "owner": record.owner.username if record.owner else None,
+        "labels": [label.name for label in record.labels.all()],
+        "archived": record.archived,
+    }
+
+
+def _existing(agent_id: str, actor: Actor, anew: bool) -> OpenAgent | None:
+    """A folder may be away only for a moment, and creating over it would end its agent's tokens and roles."""
+    with suppress(NotFound):
+        agent = opening.open_agent(agent_id, actor)
+        if not agent.record.gone:
+            return agent
+        if not anew:
+            raise Conflict(
+                f"The folder of {agent.id} is gone. Bring it back, or add ?anew=true to create a new agent "
+                "of that name, which ends the old one's tokens and roles."
+            )
+    return None
+
+
+def _person_named(name: str | None) -> User | None:
+    if name is None:
+        return None
+    alike = [user for user in User.objects.filter(is_active=True) if folded(user.username) == folded(name)]
+    if not alike:
+        raise InvalidInput(f"No active person is called {quoted(name)}. Use a name from the People page.")
+    return max(alike, key=lambda user: user.username == name)
