@@ -14,7 +14,7 @@ from memory.models import Machine, Policy, Role, Token
 from memory.services import decisions
 from memory.services.accounts import access_tokens
 from memory.services.agents import agent_settings
-from memory.services.index import lines
+from memory.services.index import lines, texts
 from memory.services.machines import registry
 from memory.services.oversight import corrections
 from memory.services.review import comments
@@ -143,6 +143,12 @@ def world(root, db):
     access_tokens.create(agent)
     decisions.carry_out(agent.memory, decisions.Decision("owner", rejected_lines=("- no",)))
     machine = Machine.objects.create(name="laptop", owner=agent.actor.user)
+    sides = {
+        name: texts.unsaved(agent.memory, text)
+        for name, text in {"base_text": "- a\n", "mine_text": "- a b\n", "theirs_text": "- a c\n"}.items()
+    }
+    for side in sides.values():
+        side.save()
     ids = {
         "proposal_id": writing.save(open_agent("ada", people[ADMIN]), f"{TEXT}- new\n").proposal_id,
         "key": version_of(f"secret {SECRET}"),
@@ -152,9 +158,7 @@ def world(root, db):
         "thread_id": comments.start(agent, "Why?", line=MARKER).pk,
         "rejection_id": agent.memory.rejections.get().pk,
         "machine_id": machine.pk,
-        "conflict_id": agent.memory.conflicts.create(
-            machine=machine, base="- a\n", mine="- a b\n", theirs="- a c\n"
-        ).pk,
+        "conflict_id": agent.memory.conflicts.create(machine=machine, **sides).pk,
         "user_id": people["outsider"].user.pk,
         "grant_id": people["outsider"].user.grants.get().pk,
         "correction_id": corrections.apply(people[ADMIN], "x", "y", []).pk,
