@@ -14,6 +14,7 @@ from servestatic import ServeStatic
 
 from memory.api import waiting
 from memory.mcp.http import McpEndpoint
+from memory.web.quiet import WhileUnchanged
 from wunderland_site.chunked import WholeBodies
 
 
@@ -26,7 +27,7 @@ def _with_static_files(django: WSGIHandler) -> Any:
     return served
 
 
-_site = WholeBodies(WSGIMiddleware(_with_static_files(WSGIHandler()), workers=16))
+_site = WhileUnchanged(WholeBodies(WSGIMiddleware(_with_static_files(WSGIHandler()), workers=16)))
 _endpoints = {"/mcp": McpEndpoint(), waiting.PATH: waiting.WaitEndpoint()}
 
 

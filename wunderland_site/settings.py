@@ -67,7 +67,6 @@ MIDDLEWARE = [
     "memory.web.proxy.trust_only_proxies",
     "memory.web.proxy.restore_etags",
     "django.middleware.security.SecurityMiddleware",
-    "memory.web.quiet.answer_while_unchanged",
     "csp.middleware.CSPMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",

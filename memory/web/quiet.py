@@ -1,22 +1,26 @@
 """Answering an open page's poll cheaply while nothing changes.
 
 A full answer comes with a ticket, which the page sends with its next polls. They get an empty 204 until
-something changes or the ticket expires, and then go on to the view, past every check of access. So a ticket
-tells its holder only that nothing has happened. It is signed, so any process can answer.
+something changes or the ticket expires, and then go on to the view, through every check of access. So a
+ticket tells its holder only that nothing has happened. It is signed, so any process can answer.
 """
 
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple
+from functools import partial
+from typing import Any
 
 from django.core import signing
 from django.db import DatabaseError
-from django.http import HttpRequest, HttpResponse
 
+from memory.core.errors import Unavailable
+from memory.services import database
 from memory.services.sessions import watching
-from memory.web.middleware import Handler
 
-HEADER = "X-Quiet-Ticket"
 SECONDS_VALID = 30  # so long may a page take to notice that its login or its role has ended
 
+_HEADER = b"x-quiet-ticket"
 _SALT = "quiet ticket"
 
 
@@ -24,20 +28,34 @@ def ticket(watch: watching.Watch | None) -> str:
     return signing.dumps(astuple(watch), salt=_SALT, compress=True) if watch else ""
 
 
-def answer_while_unchanged(get_response: Handler) -> Handler:
-    """It comes before the session's middleware, since finding the login would cost more than all of this."""
+class WhileUnchanged:
+    """Goes around the site. It is ASGI, because a trip through WSGI would cost more than the check itself."""
 
-    def middleware(request: HttpRequest) -> HttpResponse:
-        sent = request.headers.get(HEADER)
-        if sent and request.method == "GET" and _still_holds(sent):
-            return HttpResponse(status=204, headers={"Cache-Control": "no-store"})
-        return get_response(request)
+    def __init__(self, site: Any) -> None:
+        self._site = site
+        self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="quiet")
 
-    return middleware
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        sent = dict(scope["headers"]).get(_HEADER) if scope.get("method") == "GET" else None
+        loop = asyncio.get_running_loop()
+        if sent and await loop.run_in_executor(self._thread, _check, sent.decode("latin-1")):
+            headers = [(b"cache-control", b"no-store")]
+            await send({"type": "http.response.start", "status": 204, "headers": headers})
+            await send({"type": "http.response.body"})
+        else:
+            await self._site(scope, receive, send)
 
 
-def _still_holds(sent: str) -> bool:
+def still_holds(sent: str) -> bool:
     try:
-        return watching.is_unchanged(watching.Watch(*signing.loads(sent, salt=_SALT, max_age=SECONDS_VALID)))
-    except (signing.BadSignature, DatabaseError):  # the view says what is wrong
+        watch = watching.Watch(*signing.loads(sent, salt=_SALT, max_age=SECONDS_VALID))
+    except signing.BadSignature:
+        return False
+    return watching.is_unchanged(watch)
+
+
+def _check(sent: str) -> bool:
+    try:
+        return database.in_worker(partial(still_holds, sent))
+    except (Unavailable, DatabaseError):  # the view says what is wrong
         return False

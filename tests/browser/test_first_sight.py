@@ -20,7 +20,7 @@ def idle(page):
     page.wait_for_event("response", lambda response: "/pulse/" in response.url and response.status == 204)
 
 
-def test_an_idle_page_hears_of_other_processes_and_shows_the_buffer_in_the_first_screen(root, visit):
+def test_an_idle_page_hears_of_other_processes_and_shows_the_buffer_in_the_first_screen(root, visit, console):
     path = make_agent(root)
     os.utime(path, (1, 1))
     store("Train at nine")
@@ -37,6 +37,14 @@ def test_an_idle_page_hears_of_other_processes_and_shows_the_buffer_in_the_first
     idle(page)
     path.write_text("- edited outside\n")
     expect(page.locator("#memory-section")).to_contain_text("edited outside")
+
+    idle(page)
+    page.context.clear_cookies()  # a ticket alone gets no text
+    path.write_text("- private\n")
+    expect(page.locator("#toasts")).to_contain_text("signed out")
+    expect(page.locator("#content")).to_have_value("- edited outside\n")
+    page.close()
+    console[:] = [message for message in console if "status of 401" not in message]
 
 
 def test_one_key_opens_a_jump_that_works_by_keyboard_and_leaves_typing_alone(root, visit):

@@ -3,9 +3,7 @@
 import os
 
 import pytest
-from django.contrib.sessions.models import Session
 from django.db import connection
-from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
@@ -34,23 +32,17 @@ def ticket(web, **asked):
     return web.get(PULSE, asked).json()["ticket"]
 
 
-def poll(client, held):
-    return client.get(PULSE, headers={quiet.HEADER: held, "HX-Request": "true"})
-
-
 def store(agent_id):
     buffers.change(open_agent(agent_id), "any", lambda buffer: buffer.store("x"))
 
 
-def test_while_only_other_agents_change_a_poll_is_one_query_and_has_no_body(web, path, root):
+def test_while_only_other_agents_change_a_ticket_holds_for_one_query(web, path, root):
     held = ticket(web)
     make_agent(root, "bob")
     writing.save(open_agent("bob"), "- new\n")
     store("bob")
     with CaptureQueriesContext(connection) as queries:
-        answer = poll(web, held)
-    assert answer.status_code == 204
-    assert answer.content == b""
+        assert quiet.still_holds(held)
     assert len(queries) == 1
 
 
@@ -66,15 +58,15 @@ def test_while_only_other_agents_change_a_poll_is_one_query_and_has_no_body(web,
         pytest.param(lambda path: Machine.objects.update(last_seen_at=timezone.now()), id="a machine's call"),
     ],
 )
-def test_each_change_that_the_page_shows_gets_the_full_answer_at_once(web, path, change):
+def test_each_change_that_the_page_shows_ends_the_ticket(web, path, change):
     agent_settings.set_policy(open_agent(), Policy.REVIEW)
     writing.save(open_agent(), "- proposed\n")
     machine = Machine.objects.create(name="laptop", owner=owner().user)
     Link.objects.create(machine=machine, local_id="ada", agent=open_agent().record)
     held = ticket(web)
-    assert poll(web, held).status_code == 204
+    assert quiet.still_holds(held)
     change(path)
-    assert poll(web, held).status_code == 200
+    assert not quiet.still_holds(held)
 
 
 def test_no_ticket_is_given_for_a_fresh_file_or_while_a_save_is_unanswered(web, path):
@@ -83,12 +75,9 @@ def test_no_ticket_is_given_for_a_fresh_file_or_while_a_save_is_unanswered(web, 
     assert ticket(web) == ""
 
 
-def test_a_ticket_opens_nothing_and_outlives_a_login_only_until_it_expires(web, path, monkeypatch):
+def test_a_ticket_that_is_altered_or_old_does_not_hold(web, path, monkeypatch):
     held = ticket(web)
-    Session.objects.all().delete()
-    assert poll(web, held + "x").status_code == 401
-    with monkeypatch.context() as later:
-        later.setattr(quiet, "SECONDS_VALID", -1)
-        assert poll(web, held).status_code == 401
-    path.write_text("- private\n")
-    assert poll(Client(), held).status_code == 401
+    assert quiet.still_holds(held)
+    assert not quiet.still_holds(held + "x")
+    monkeypatch.setattr(quiet, "SECONDS_VALID", -1)
+    assert not quiet.still_holds(held)
