@@ -69,7 +69,8 @@ def history(place, server):
             assert program.tool(name, "update_working_memory", content=next(texts))["success"]
     let_files_rest()
     browser = server.browser()
-    for title, tab in (("Agent page", ""), ("History", "history/"), ("Blame", "blame/")):
+    tabs = {"Agent page": "", "History": "history/", "Blame": "blame/", "The second version": "history/2/"}
+    for title, tab in tabs.items():
         took, base = medians(
             *(lambda path=f"/agents/{name}/{tab}": browser.get(path) for name in ("long", "short"))
         )

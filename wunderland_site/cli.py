@@ -25,6 +25,7 @@ COMMANDS = (
     "lint",
     "history",
     "restore",
+    "prune",
     "backup",
     "restore-backup",
     "login-link",

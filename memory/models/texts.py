@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from django.db import models
@@ -23,14 +23,17 @@ class Texts(models.QuerySet["Text"]):
         rows = self.values_list("pk", "base", "lines", "runs")
         return {pk: (base, Delta(lines, runs)) for pk, base, lines, runs in rows}
 
-    def contents(self, keys: Iterable[int]) -> dict[int, str]:
+    def each_content(self, keys: Iterable[int]) -> Iterator[tuple[int, str]]:
         """A text and its bases are read in one statement, so a write meanwhile does no harm."""
         wanted = sorted(set(keys))
-        found: dict[int, str] = {}
         for start in range(0, len(wanted), _BATCH):
             batch = wanted[start : start + _BATCH]
             chains = RawSQL(_WITH_BASES.format(", ".join(["%s"] * len(batch))), batch)
-            found.update(deltas.texts_of(self.filter(pk__in=chains).family(), batch))
+            yield from deltas.texts_of(self.filter(pk__in=chains).family(), batch)
+
+    def contents(self, keys: Iterable[int]) -> dict[int, str]:
+        wanted = set(keys)
+        found = dict(self.each_content(wanted))
         if len(found) < len(wanted):
             raise NotFound("That text has just been pruned or erased.")
         return found

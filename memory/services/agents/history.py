@@ -67,7 +67,14 @@ def versions(agent: OpenAgent) -> QuerySet[Version]:
 def numbered(agent: OpenAgent, number: int) -> Version:
     if version := versions(agent).filter(number=number).first():
         return version
+    if agent.memory.head and 0 < number < agent.memory.head.number:
+        raise NotFound(f"Version {number} of {agent.memory} has been pruned. Its history lists those it has.")
     raise NotFound(f"{agent.memory} has no version {number}. Its history lists those it has.")
+
+
+def before(agent: OpenAgent, number: int) -> Version | None:
+    """The one before a version, or if that is pruned, the last that is not."""
+    return versions(agent).filter(number__lt=number).first()
 
 
 def find(agent: OpenAgent, reference: str) -> Version:
@@ -149,7 +156,10 @@ def put_back(agent: OpenAgent, line_id: int) -> writing.Saved:
     line = lines.removed(agent.memory).filter(pk=line_id).first()
     if line is None or line.removed_in is None:
         raise NotFound("That line is not among the removed ones. It may be back already.")
-    earlier = outline(numbered(agent, line.removed_in.number - 1).text.content)
+    last = before(agent, line.removed_in.number)
+    earlier = outline(last.text.content if last else "")
+    if line.key not in earlier.fact_keys.values():
+        earlier = outline(line.excerpt)
     places = [index for index, key in earlier.fact_keys.items() if key == line.key]
     if not places:
         raise NotFound(

@@ -42,7 +42,8 @@ def move_to(memory: MemoryRecord, version: Version, text: str | None = None) -> 
     memory.baseline = version
     memory.accepted_text = text
     if version != memory.head:
-        for later in memory.versions.filter(number__gt=version.number, decided=True).order_by("number"):
+        decided = memory.versions.filter(number__gt=version.number, decided=True, stored_text__isnull=False)
+        for later in decided.order_by("number"):
             take_in(memory, text_before(later), later.text.content)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from memory.core.errors import InvalidInput, NotFound
 from memory.core.findings.kinds import Finding, FindingKind
+from memory.core.markdown.layout import Layout
 from memory.core.merge.clashes import Merge, MergeConflict, Side
 from memory.core.merge.three_way import merge
 from memory.core.text import split_lines, version_of
@@ -24,10 +25,15 @@ def unsettled(agent: OpenAgent) -> list[SyncConflict]:
     """Those of which the file still has both sides. An edit or a revert can settle one too."""
     in_file = set() if agent.snapshot.error else set(split_lines(agent.snapshot.text))
     return [
-        conflict
-        for conflict in agent.memory.conflicts.all()
-        if any(in_file.issuperset(clash.taking(Side.BOTH)) for clash in merge_of(agent, conflict).clashes)
+        each for each in agent.memory.conflicts.all() if _has_both_sides(in_file, each, agent.snapshot.layout)
     ]
+
+
+def is_unsettled(conflict: SyncConflict) -> bool:
+    """Likewise, by the memory's latest version."""
+    memory = conflict.memory
+    in_file = set(split_lines(memory.head.text.content if memory.head else ""))
+    return _has_both_sides(in_file, conflict, memory.layout)
 
 
 def merge_of(agent: OpenAgent, conflict: SyncConflict) -> Merge:
@@ -59,3 +65,8 @@ def resolve(agent: OpenAgent, conflict: SyncConflict, sides: Mapping[str, Side])
         audit.record(agent.actor.name, Action.DECIDE, f"Resolved {conflict}", memory)
         conflict.delete()
     return saved
+
+
+def _has_both_sides(in_file: set[str], conflict: SyncConflict, layout: Layout) -> bool:
+    clashes = merge(conflict.base, conflict.mine, conflict.theirs, layout).clashes
+    return any(in_file.issuperset(clash.taking(Side.BOTH)) for clash in clashes)

@@ -16,7 +16,11 @@ from memory.core.markdown import expiry
 from memory.core.prompt import vocabulary
 from memory.core.recall import model_files
 from memory.services import purged_text, submissions, webhook
+<<<<<<< HEAD
 from memory.services.accounts import provided_groups
+=======
+from memory.services.retention import pruning
+>>>>>>> f86c6e9 (Add retention settings and the prune command)
 from memory.services.sessions import activity, buffers, recalling
 
 _CLEAN_UP_SECONDS = 60
@@ -29,6 +33,7 @@ def start() -> None:
     threading.Thread(target=_fetch_vocabularies, name="vocabularies", daemon=True).start()
     threading.Thread(target=_fetch_model, name="model", daemon=True).start()
     _repeat("new day", lambda: _begin_day(expiry.today()), _CLEAN_UP_SECONDS)
+    _repeat("pruning", lambda: _prune(expiry.today()), _CLEAN_UP_SECONDS)
     _repeat("clean-up", _clean_up, _CLEAN_UP_SECONDS)
     # With no webhook set, delivering only empties the queue, which need not be prompt.
     _repeat("webhook", webhook.deliver_due, 1 if settings.WEBHOOK_URL else _CLEAN_UP_SECONDS)
@@ -59,6 +64,11 @@ def _clean_up() -> None:
 @lru_cache(maxsize=1)  # so that it runs once a day
 def _begin_day(_: date) -> None:
     recalling.begin_day()
+
+
+@lru_cache(maxsize=1)  # likewise, unless it fails
+def _prune(_: date) -> None:
+    pruning.prune()
 
 
 def _fetch_model() -> None:

@@ -5,7 +5,7 @@ from typing import Any
 from memory.core.deltas import Delta
 from memory.core.errors import NotFound
 from memory.core.tools.seen import Seen
-from memory.models import MemoryRecord, Text
+from memory.models import Caller, Text
 from memory.services.access import OpenAgent
 
 _BASE = "base"
@@ -42,9 +42,10 @@ def unpacked(agent: OpenAgent, stored: dict[str, Any]) -> Seen:
     return Seen.load(stored | {"copies": copies})
 
 
-def bases(memory: MemoryRecord) -> set[int]:
-    """The keys of the texts that the memory's callers need."""
-    return set(memory.callers.filter(seen__has_key=_BASE).values_list(f"seen__{_BASE}", flat=True))
+def bases(memory: int) -> set[int]:
+    """The keys of the texts that a memory's callers need."""
+    callers = Caller.objects.filter(memory=memory, seen__has_key=_BASE)
+    return set(callers.values_list(f"seen__{_BASE}", flat=True))
 
 
 def _content(agent: OpenAgent, key: int) -> str:

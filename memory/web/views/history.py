@@ -32,7 +32,9 @@ def timeline(request: Request, address: str) -> HttpResponse:
 
 @require_safe
 def version(request: Request, address: str, number: int) -> HttpResponse:
-    return _comparison(request, opened(request, address), number - 1, number)
+    agent = opened(request, address)
+    earlier = history.before(agent, number)
+    return _comparison(request, agent, earlier.number if earlier else 0, number)
 
 
 @require_safe
@@ -76,9 +78,10 @@ def put_back(request: Request, address: str, line_id: int) -> HttpResponse:
 def _comparison(request: Request, agent: OpenAgent, old_number: int, new_number: int) -> HttpResponse:
     new = history.numbered(agent, new_number)
     old = history.numbered(agent, old_number) if old_number else None
-    return _render(
-        request, agent, "compare", {"old": old, "new": new, "diff": history.compare(agent, old, new)}
-    )
+    context: dict[str, Any] = {"old": old, "new": new, "diff": history.compare(agent, old, new)}
+    if new_number - old_number > 1 and old == history.before(agent, new_number):
+        context["pruned_between"] = new_number - old_number - 1
+    return _render(request, agent, "compare", context)
 
 
 def _page(request: Request, items: Any, size: int) -> Page[Any]:

@@ -1,0 +1,49 @@
+"""The least of a text in which one of its lines is still the same fact."""
+
+from collections.abc import Collection
+from itertools import groupby
+
+from memory.core.markdown.blocks import LineKind
+from memory.core.markdown.layout import ENTRIES, SEPARATOR, Layout
+from memory.core.markdown.outline import Outline, outline
+from memory.core.text import join_lines
+
+_FRAME = (LineKind.UNDERLINE, LineKind.CLOSER)
+_MOST_LINES = 50
+
+
+def excerpts(text: str, keys: Collection[str], layout: Layout) -> dict[str, str] | None:
+    """For each of these facts that `text` has, its line and its parents. None if one needs more than that."""
+    shape = outline(text)
+    entries = _entries(shape) if layout is ENTRIES else {}
+    found = {}
+    for key, index in {key: index for index, key in shape.fact_keys.items() if key in keys}.items():
+        path = [index, *shape.ancestors(index)]
+        if layout is ENTRIES:  # an entry comes back whole
+            parts = sorted({entries[each] for each in path if each in entries}, key=lambda part: part.start)
+            if sum(map(len, parts)) > _MOST_LINES:
+                return None
+            found[key] = layout.tidied(
+                join_lines(
+                    line for part in parts for line in (SEPARATOR, *shape.lines[part.start : part.stop])
+                )
+            )
+        else:
+            ends = (shape.children[each][end] for each in path if each in shape.children for end in (0, -1))
+            kept = {*path, *(child for child in ends if shape.kinds[child] in _FRAME)}
+            found[key] = join_lines(shape.lines[each] for each in sorted(kept))
+        if key not in Outline(found[key]).fact_keys.values():
+            return None
+    return found
+
+
+def _entries(shape: Outline) -> dict[int, range]:
+    """For each line, the lines of its entry."""
+    entries: dict[int, range] = {}
+    for separates, run in groupby(
+        range(len(shape.lines)), lambda each: shape.lines[each].strip() == SEPARATOR
+    ):
+        indexes = list(run)
+        if not separates:
+            entries |= dict.fromkeys(indexes, range(indexes[0], indexes[-1] + 1))
+    return entries

@@ -1,0 +1,28 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from memory.core.messages import plural
+from memory.management.base import WunderlandCommand
+from memory.management.progress import track
+from memory.services.retention import pruning
+
+
+class Command(WunderlandCommand):
+    help = "Apply the retention settings now."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--dry-run", action="store_true", help="say what would go, and change nothing")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        pruned = pruning.prune(dry_run=options["dry_run"], track=track)
+        self.write_line(f"{'Would prune' if options['dry_run'] else 'Pruned'} {pruned}.")
+        if pruning.Retention.configured().keeps_all:
+            self.say(
+                "All history is kept. To thin it, set WUNDERLAND_KEEP_VERSIONS_DAYS, or the same "
+                "for REMOVED_LINES, PROPOSALS or AUDIT."
+            )
+        if pruned.unreviewed:
+            self.say(f"Kept until the inbox is signed off: {plural(pruned.unreviewed, 'old version')}.")
+        if pruned.unsynced:
+            self.say(f"Kept until every machine has synced: {plural(pruned.unsynced, 'old version')}.")

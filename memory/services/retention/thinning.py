@@ -1,0 +1,138 @@
+"""Thinning old versions to the last of each day.
+
+A pruned version loses its text. Its row, with the author and time, stays while a line cites it.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import pairwise
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from memory.core.markdown.excerpts import excerpts
+from memory.models import CorrectionResult, Line, Link, MemoryRecord, Proposal, Text, Token, Version
+from memory.services.retention import batches
+
+
+@dataclass
+class Plan:
+    memory: MemoryRecord
+    staying_lines: QuerySet[Line]
+    going: list[Any] = field(default_factory=list)  # rows with a version's pk, number and stored_text
+    unreviewed: int = 0
+    unsynced: int = 0
+
+
+def memories_with_versions_before(cutoff: datetime) -> list[int]:
+    old = Version.objects.filter(created_at__lt=cutoff, number__gt=2, stored_text__isnull=False)
+    return list(old.order_by("memory").values_list("memory", flat=True).distinct())
+
+
+def plan(
+    memory: MemoryRecord, cutoff: datetime, proposals: QuerySet[Proposal], lines: QuerySet[Line]
+) -> Plan:
+    """`proposals` and `lines` are pruned too, so they need no version."""
+    result = Plan(memory, memory.lines.exclude(pk__in=lines.filter(memory=memory).values("pk")))
+    kept = memory.versions.filter(stored_text__isnull=False).order_by("number")
+    rows: list[Any] = list(kept.values_list("pk", "number", "stored_text", "created_at", named=True))
+    surplus = [
+        version
+        for version, later in pairwise(rows)
+        if version.number > 1
+        and max(version.created_at, later.created_at) < cutoff
+        and version.created_at.date() == later.created_at.date()
+    ]
+    if not surplus or memory.blame_pending:
+        return result
+    signed_off = memory.baseline.number if memory.baseline else 0
+    synced = None if memory.end_user_id else _oldest_on_a_machine(memory)  # an end user's is not synced
+    needed = _needed(memory, proposals)
+    for version in surplus:
+        if version.number >= signed_off:
+            result.unreviewed += 1
+        elif synced is not None and version.number >= synced:
+            result.unsynced += 1
+        elif version.number not in needed:
+            result.going.append(version)
+    return result
+
+
+def carry_out(plan: Plan, *, dry_run: bool) -> int:
+    """Returns how many versions went. Their texts are left to `unused_texts`."""
+    count = 0
+    for versions in batches.of(plan.going):
+        purges = batches.purges()
+        going, lines = _with_excerpts(plan, versions)
+        if dry_run:
+            count += len(going)
+            continue
+        for some in batches.of(lines):
+            with batches.step():
+                batches.lock(plan.memory.pk)
+                if batches.purges() != purges:
+                    return count
+                for key, removed_in, excerpt in some:
+                    Line.objects.filter(pk=key, removed_in=removed_in).update(excerpt=excerpt)
+        with batches.step():
+            batches.lock(plan.memory.pk)
+            count += Version.objects.filter(pk__in=going).update(stored_text=None, text_id="", note="")
+    return count
+
+
+def drop_uncited() -> None:
+    """Delete the rows of pruned versions that no line cites."""
+    uncited = Version.objects.filter(stored_text=None)
+    for name in ("written_in", "removed_in"):
+        uncited = uncited.exclude(Exists(Line.objects.filter(**{name: OuterRef("pk")})))
+    batches.delete(uncited)
+
+
+def live_links() -> QuerySet[Link]:
+    """Nothing is kept for a revoked machine. If it comes back, its base is unknown, so it removes nothing."""
+    return Link.objects.filter(machine__in=Token.objects.filter(revoked_at=None).values("machine"))
+
+
+def _needed(memory: MemoryRecord, going: QuerySet[Proposal]) -> set[int]:
+    """The numbers of the versions whose change may still be shown or undone, and of those before them."""
+    changes = memory.versions.filter(
+        Q(deleted=True)
+        | Q(pk__in=memory.flags.values("version"))
+        | Q(proposal__in=memory.proposals.exclude(pk__in=going.filter(memory=memory).values("pk")))
+        | Q(pk__in=CorrectionResult.objects.filter(memory=memory).values("version"))
+    )
+    return {each for number in changes.values_list("number", flat=True) for each in (number, number - 1)}
+
+
+def _oldest_on_a_machine(memory: MemoryRecord) -> int | None:
+    """A machine's next text is made from the version that it last reported, or a later one."""
+    numbers = []
+    for arrived in live_links().filter(agent=memory.agent_id).values_list("arrived", flat=True):
+        mark = (arrived or {}).get(memory.name, "")
+        key = mark.partition("-")[0]
+        version = memory.versions.filter(pk=int(key)).first() if key.isdecimal() and len(key) < 19 else None
+        numbers.append(version.number if version and version.mark == mark else 0)
+    return min(numbers, default=None)
+
+
+def _with_excerpts(plan: Plan, versions: Sequence[Any]) -> tuple[list[int], list[tuple[int, int, str]]]:
+    """The versions that can go, and what the lines that they were the last to have need, to be put back."""
+    removed = plan.staying_lines.filter(removed_in__number__in=[version.number + 1 for version in versions])
+    last_in: dict[int, dict[str, tuple[int, int]]] = defaultdict(dict)
+    for number, key, pk, removed_in in removed.values_list("removed_in__number", "key", "pk", "removed_in"):
+        last_in[number - 1][key] = pk, removed_in
+    going = [version.pk for version in versions if version.number not in last_in]
+    by_text = defaultdict(list)
+    for version in versions:
+        if version.number in last_in:
+            by_text[version.stored_text].append(version)
+    lines = []
+    for text, content in Text.objects.each_content(by_text):
+        for version in by_text[text]:
+            rows = last_in[version.number]
+            if (found := excerpts(content, rows, plan.memory.layout)) is not None:
+                going.append(version.pk)
+                lines += [(*rows[key], excerpt) for key, excerpt in found.items()]
+    return going, lines

@@ -1,0 +1,80 @@
+"""Deleting the stored texts that no row uses. A delta from one of them first gets another base."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from memory.core.deltas import Delta
+from memory.core.errors import NotFound
+from memory.core.text import folded
+from memory.models import Text
+from memory.services.index import texts
+from memory.services.progress import Track
+from memory.services.retention import batches
+from memory.services.writes import copies
+
+_Forms = dict[int, tuple[int | None, Delta]]
+
+
+def drop(track: Track) -> None:
+    memories = list(_unreferenced().order_by("memory").values_list("memory", flat=True).distinct())
+    for memory in track(memories, "Deleting their texts"):
+        keys = _unused(memory).order_by("pk").values_list("pk", flat=True)
+        for some in batches.of(list(keys)):
+            with suppress(NotFound):  # another process has got there first
+                _drop(memory, some)
+
+
+def _unreferenced() -> QuerySet[Text]:
+    found = Text.objects.all()
+    for model, (_, names) in texts.USERS.items():
+        for name in names:
+            found = found.exclude(Exists(model._default_manager.filter(**{name: OuterRef("pk")})))
+    return found
+
+
+def _unused(memory: int) -> QuerySet[Text]:
+    return _unreferenced().filter(memory=memory).exclude(pk__in=copies.bases(memory))
+
+
+def _drop(memory: int, keys: Sequence[int]) -> None:
+    """If anything about them changes meanwhile, they are left for the next time."""
+    purges = batches.purges()
+    bases = _bases_around(keys)
+    forms = _new_forms(bases, set(keys))
+    searched = {key: folded(delta.lines) for key, (_, delta) in forms.items()}
+    with batches.step():
+        batches.lock(memory)
+        still_unused = _unused(memory).filter(pk__in=keys).count() == len(keys)
+        if still_unused and _bases_around(keys) == bases and batches.purges() == purges:
+            for key, (base, delta) in forms.items():
+                Text.objects.filter(pk=key).update(
+                    base=base, runs=delta.runs, lines=delta.lines, folded=searched[key]
+                )
+            Text.objects.filter(pk__in=keys).delete()
+
+
+def _bases_around(keys: Sequence[int]) -> dict[int, int | None]:
+    """The base of each of these texts, and of each that is a delta from one."""
+    return dict(Text.objects.filter(Q(pk__in=keys) | Q(base__in=keys)).values_list("pk", "base"))
+
+
+def _new_forms(bases: dict[int, int | None], going: set[int]) -> _Forms:
+    """Each orphan skips the bases that go. Where a whole text goes, one orphan takes its place."""
+    new_bases: dict[int, int | None] = {}
+    heirs: dict[int, int] = {}
+    for orphan in sorted(bases.keys() - going):
+        last = orphan
+        while (base := bases[last]) is not None and base in going:
+            last = base
+        if base is None and heirs.setdefault(last, orphan) != orphan:
+            base = heirs[last]
+        new_bases[orphan] = base
+    contents = Text.objects.contents([*new_bases, *filter(None, new_bases.values())])
+    forms: _Forms = {}
+    for key, base in new_bases.items():
+        delta = Delta.between(contents[base], contents[key]) if base else None
+        is_worth_it = delta is not None and delta.is_worth_it(len(contents[key]))
+        forms[key] = (base, delta) if delta and is_worth_it else (None, Delta(contents[key], []))
+    return forms
