@@ -16,12 +16,8 @@ from memory.management.base import WunderlandCommand
 from memory.services import webhook
 from memory.services.accounts import signin
 from memory.services.index.watcher import AddedWatcher, Watcher
-<<<<<<< HEAD
 from memory.services.operations import demo, exposure, jobs, sign_on_settings
-=======
-from memory.services.operations import demo, exposure, jobs
 from memory.services.retention.pruning import Retention
->>>>>>> f86c6e9 (Add retention settings and the prune command)
 
 _EVERY_ADDRESS = ("0.0.0.0", "::")
 
@@ -43,11 +39,8 @@ class Command(WunderlandCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         webhook.check_settings()
-<<<<<<< HEAD
         sign_on_settings.check()
-=======
         Retention.configured()  # refuses a bad setting now, and not in the background
->>>>>>> f86c6e9 (Add retention settings and the prune command)
         exposure.check(options["host"])
         if options["demo"]:
             os.environ["WUNDERLAND_AGENTS_DIR"] = str(environment().data_dir / "demo-agents")

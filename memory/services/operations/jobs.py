@@ -16,11 +16,8 @@ from memory.core.markdown import expiry
 from memory.core.prompt import vocabulary
 from memory.core.recall import model_files
 from memory.services import purged_text, submissions, webhook
-<<<<<<< HEAD
 from memory.services.accounts import provided_groups
-=======
 from memory.services.retention import pruning
->>>>>>> f86c6e9 (Add retention settings and the prune command)
 from memory.services.sessions import activity, buffers, recalling
 
 _CLEAN_UP_SECONDS = 60
