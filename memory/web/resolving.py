@@ -18,5 +18,6 @@ def page(request: Request, agent: OpenAgent, conflict: MergeConflict, mine: str)
     sent = [
         (name, value) for name, values in request.POST.lists() if name not in asked_here for value in values
     ]
-    context = {"agent": agent, "tab": "review", "parts": parts, "mine": mine, "sent": sent}
+    back = kept.page_of(request)
+    context = {"agent": agent, "tab": "review", "parts": parts, "mine": mine, "sent": sent, "back": back}
     return render(request, "review/resolve.html", context, status=conflict.status)

@@ -129,8 +129,9 @@ def test_reverting_the_older_of_two_outside_edits_opens_the_resolver(web, root):
     path = under("frozen", root, "- Port: 1000\n")
     edit(path, "- Port: 2000\n")
     edit(path, "- Port: 3000\n")
-    conflict = web.post("/agents/ada/review/revert/2/")
+    conflict = web.post("/agents/ada/review/revert/2/", {"form_page": "/agents/ada/review/"})
     assert conflict.status_code == 409
+    assert 'href="/agents/ada/review/">Cancel' in conflict.text
     press(web, conflict, "Go on", choose=["mine"])
     assert (path.read_text(), waiting()) == ("- Port: 1000\n", [])
 
