@@ -13,9 +13,11 @@ from django.core.handlers.wsgi import WSGIHandler
 from servestatic import ServeStatic
 
 from memory.api import waiting
+from memory.core import queues
 from memory.mcp.http import McpEndpoint
 from memory.web.quiet import WhileUnchanged
 from wunderland_site.chunked import WholeBodies
+from wunderland_site.lanes import Lanes
 
 
 def _with_static_files(django: WSGIHandler) -> Any:
@@ -27,8 +29,9 @@ def _with_static_files(django: WSGIHandler) -> Any:
     return served
 
 
-_site = WhileUnchanged(WholeBodies(WSGIMiddleware(_with_static_files(WSGIHandler()), workers=16)))
-_endpoints = {"/mcp": McpEndpoint(), waiting.PATH: waiting.WaitEndpoint()}
+queues.protect_threads()
+_site = WhileUnchanged(Lanes(WholeBodies(WSGIMiddleware(_with_static_files(WSGIHandler()), workers=16))))
+_endpoints = {"/mcp": Lanes(McpEndpoint()), waiting.PATH: waiting.WaitEndpoint()}
 
 
 async def application(scope: Any, receive: Any, send: Any) -> None:

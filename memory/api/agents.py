@@ -13,7 +13,7 @@ from memory.api import schemas
 from memory.api.base import ApiRequest, error_response
 from memory.api.paging import Paging
 from memory.api.schemas import answers
-from memory.core.errors import Forbidden, InvalidInput, Stale
+from memory.core.errors import Busy, Forbidden, InvalidInput, Stale, WunderlandError
 from memory.core.findings.kinds import Finding
 from memory.core.text import turn_message
 from memory.core.tools import buffer_tools, table
@@ -49,8 +49,10 @@ def call_tool(
     """Run one tool call. A refused call is a 200 with `success: false`, to show to the model."""
     agent = opening.open_agent(id, request.auth, memory, user)
     call = table.load_call(request.body)
-    answer = table.answer(lambda: calling.call_tool(agent, session, call))
-    return JsonResponse(answer, status=403 if answer.get("error", {}).get("code") == Forbidden.code else 200)
+    try:
+        return JsonResponse({"success": True, "output": calling.call_tool(agent, session, call)})
+    except WunderlandError as error:
+        return error_response(error, None if isinstance(error, Forbidden | Busy) else 200)
 
 
 @router.get("/agents/{id}/prompt", response=answers(schemas.Prompt))

@@ -8,6 +8,7 @@ from django.http import HttpRequest
 from ninja import Router, Schema
 from ninja.security import HttpBearer
 
+from memory.core import queues
 from memory.core.store.mirrors import Profile
 from memory.services.accounts import access_tokens
 from memory.services.machines import exchange, links
@@ -63,7 +64,8 @@ def sync_link(request: MachineRequest, body: LinkBody) -> dict[str, Any]:
 @router.post("/sync/exchange", include_in_schema=False)
 def sync_exchange(request: MachineRequest, body: OfferBody) -> dict[str, Any]:
     offer = exchange.Offer(body.id, body.memory, body.content, body.mark, body.base_text)
-    return asdict(exchange.exchange(request.auth, body.agent, offer))
+    with queues.impatient():  # the machine's other agents wait for this answer
+        return asdict(exchange.exchange(request.auth, body.agent, offer))
 
 
 @router.post("/sync/arrived", include_in_schema=False)

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any, ClassVar
 
+RETRY_SECONDS = 2
+
 
 class WunderlandError(Exception):
     """Base of every error raised on purpose. `code` is stable; the message is for people."""
@@ -117,6 +119,13 @@ class Unavailable(WunderlandError):
 
     code = "unavailable"
     status = 503
+
+    def http_headers(self) -> dict[str, str]:
+        return {"Retry-After": str(RETRY_SECONDS)}
+
+
+class Busy(Unavailable):
+    """Others are using the same memory, and nothing was done."""
 
 
 class HttpRefusal(WunderlandError):

@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from memory.core import limits
+from memory.core import limits, queues
 from memory.core.errors import Unavailable, Unreadable
 
 # How long a file must stay empty or missing before we believe it. Editors and
@@ -142,28 +142,31 @@ def locked(path: Path, *, theirs: Path | None = None) -> Iterator[None]:
     The file is removed afterwards. With `theirs`, another program's lock file is taken instead, and kept.
     """
     lock_path = theirs or path.with_name(f".{path.name}.lock")
-    with writing_to(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
+    refusal = f"Another program has held {path} for a while, so nothing was written. Try again."
+    with queues.first_in(str(lock_path), LOCK_SECONDS, refusal) as place:
+        with writing_to(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            lock = _acquired(lock_path, place, keep=theirs is not None)
+        place.serve()
         try:
-            lock = _acquired(lock_path, keep=theirs is not None)
-        except Timeout:
-            raise Unavailable(f"Another program has held {path} for {LOCK_SECONDS} s. Try again.") from None
-    try:
-        yield
-    finally:
-        if theirs is None:
-            with suppress(OSError):  # Windows refuses, and there the release removes it
-                lock_path.unlink()
-        lock.release()
+            yield
+        finally:
+            if theirs is None:
+                with suppress(OSError):  # Windows refuses, and there the release removes it
+                    lock_path.unlink()
+            lock.release()
 
 
-def _acquired(path: Path, *, keep: bool) -> BaseFileLock:
+def _acquired(path: Path, place: queues.Place, *, keep: bool) -> BaseFileLock:
     """A lock on a file that its last holder has just removed keeps nobody out, so it is taken again."""
-    deadline = time.monotonic() + LOCK_SECONDS
     descriptors: list[int] = []
     while True:
         lock = FileLock(path, preserve_lock_file=keep, on_acquired=descriptors.append)
-        lock.acquire(timeout=max(0, deadline - time.monotonic()), poll_interval=0.005)
+        try:
+            lock.acquire(timeout=0.05, poll_interval=0.005)
+        except Timeout:
+            place.wait_on()
+            continue
         with suppress(FileNotFoundError, PermissionError):  # the second is how Windows says it is going
             if os.path.samestat(os.fstat(descriptors[-1]), path.stat()):
                 return lock

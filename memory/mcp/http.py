@@ -26,7 +26,7 @@ class McpEndpoint:
     """An ASGI application. The SDK is loaded by the first request that has a valid token."""
 
     def __init__(self) -> None:
-        self._threads = ThreadPoolExecutor(max_workers=8, thread_name_prefix="mcp")
+        self._threads = ThreadPoolExecutor(max_workers=12, thread_name_prefix="mcp")
         self._ready = asyncio.Event()
         self._running: asyncio.Task[None] | None = None
         self._manager: StreamableHTTPSessionManager | None = None

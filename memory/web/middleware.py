@@ -11,7 +11,7 @@ from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
 from django_htmx.http import trigger_client_event
 
-from memory.core.errors import Ambiguous, WunderlandError
+from memory.core.errors import RETRY_SECONDS, Ambiguous, Unavailable, WunderlandError
 from memory.services import database
 from memory.web import errors, kept
 
@@ -79,3 +79,8 @@ class ApplicationErrors(MiddlewareMixin):
         choices = exception.choices if isinstance(exception, Ambiguous) else None
         confirming = exception.fields if isinstance(exception, errors.NeedsConfirming) else None
         return errors.respond(request, str(exception), exception.status, choices, confirming)
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        if response.status_code == Unavailable.status:  # some views show the error on their own page
+            response.setdefault("Retry-After", str(RETRY_SECONDS))
+        return response

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
+from memory.core import queues
 from memory.core.buffer.consolidation import CONSOLIDATED, DEFAULT_SECTION
 from memory.core.buffer.model import Buffer, BufferResult
 from memory.core.errors import Frozen, NotFound, WunderlandError
@@ -43,7 +44,8 @@ def begin_turn(space: Workspace, budget: int | None) -> Ticked:
     if snapshot.error:
         raise snapshot.error
     snapshot.budget_in(snapshot.view, budget)
-    return tick(space)
+    with queues.impatient():  # the prompt matters more, and an item that is due stays so
+        return tick(space)
 
 
 def consolidate(space: Workspace, item_id: str, section: str = DEFAULT_SECTION) -> Written:

@@ -3,11 +3,11 @@
 `scanning` and `watcher` bring memories here that nobody has opened.
 """
 
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 
 from django.db import IntegrityError
 
-from memory.core import files
+from memory.core import files, queues
 from memory.core.findings.changes import Rulings
 from memory.core.store.location import Location
 from memory.core.store.snapshot import Snapshot
@@ -25,12 +25,11 @@ def observe(location: Location, *, new: bool = False) -> tuple[MemoryRecord, Sna
     """
     memory = _known(location)
     counting = summary.counting_settings(location.environment)
-    snapshot = Snapshot.take(location, expected=_had_file(memory) if memory else not new)
+    expected = _had_file(memory) if memory else not new
+    snapshot = Snapshot.take(location, expected=expected)
     if memory and _is_up_to_date(memory, snapshot, counting) and not versions.landed_intent(memory, snapshot):
         return memory, snapshot
-    if memory := _catch_up(memory, snapshot, counting):
-        return memory, snapshot
-    return reindex(location)
+    return reindex(location, expected=expected)
 
 
 def observe_again(memory: MemoryRecord, location: Location) -> tuple[MemoryRecord, Snapshot]:
@@ -52,7 +51,7 @@ def record_save(
     """Like `observe`, for the writer that has just renamed the file, and need not load again what it has."""
     counting = summary.counting_settings(location.environment)
     snapshot = Snapshot.take(location, expected=expected)
-    with suppress(Overtaken):
+    with _alone(location), suppress(Overtaken):
         # The file and the intent are fsynced. The version row is not, since it can be rebuilt from them.
         update = Update(memory, rulings)
         is_last = _plan(update, snapshot, counting, intent)
@@ -64,13 +63,20 @@ def record_save(
 
 def reindex(location: Location, *, expected: bool = True) -> tuple[MemoryRecord, Snapshot]:
     """Like `observe`, for a memory that is known to have changed."""
-    for _ in range(_ATTEMPTS):
-        known = _known(location)
-        counting = summary.counting_settings(location.environment)
-        snapshot = Snapshot.take(location, expected=expected)
-        if memory := _catch_up(known, snapshot, counting):
-            return memory, snapshot
+    with _alone(location):
+        for attempt in range(_ATTEMPTS):
+            known = _known(location)
+            counting = summary.counting_settings(location.environment)
+            snapshot = Snapshot.take(location, expected=expected or attempt > 0)
+            if memory := _catch_up(known, snapshot, counting):
+                return memory, snapshot
     raise files.keeps_changing(location.memory_path)
+
+
+def _alone(location: Location) -> AbstractContextManager[None]:
+    """Otherwise each request that came during a large change would work all of it out again."""
+    refusal = f"A large change to {location.id} is still being recorded. Try again in a moment."
+    return queues.turn(f"recording {location.memory_path}", files.LOCK_SECONDS, refusal)
 
 
 def _known(location: Location) -> MemoryRecord | None:

@@ -11,6 +11,8 @@ from django.db import OperationalError
 from django.db.models import Case, Q, QuerySet, Value, When
 
 from memory.core.store import shared
+from memory.core import queues
+from memory.core.errors import Busy
 from memory.core.store.catalog import Catalog
 from memory.core.store.location import Location
 from memory.core.store.snapshot import Snapshot
@@ -138,7 +140,10 @@ def _note_the_missing(catalog: Catalog, places: Iterable[tuple[str, str]]) -> No
 @contextmanager
 def logging_failure(location: Location) -> Iterator[None]:
     try:
-        yield
+        with queues.impatient():
+            yield
+    except Busy:  # another thread is recording a change to it
+        pass
     except OperationalError:
         raise
     except Exception:  # one agent must not keep the others off the list

@@ -1,0 +1,79 @@
+"""No agent gets more than a few of the server's threads. Its further requests wait here, and hold none."""
+
+import asyncio
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.http import QueryDict
+
+from memory.core.errors import Busy, failure
+
+WIDTH = 6  # more than `queues.MOST_STUCK`, so that an agent can read while its writes wait
+MOST_WAITING = 500
+LONGEST_WAIT_SECONDS = 30
+
+_AGENT = re.compile(r"(?:/api/v1)?/agents/([^/]+)")
+
+
+@dataclass
+class _Lane:
+    room: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(WIDTH))
+    requests: int = 0
+
+
+class Lanes:
+    """ASGI middleware. A request's lane is the agent in its path, or else its token."""
+
+    def __init__(self, application: Any) -> None:
+        self._application = application
+        self._lanes: dict[object, _Lane] = {}
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        key = _lane_of(scope) if scope["type"] == "http" else None
+        if key is None:
+            await self._application(scope, receive, send)
+            return
+        lane = self._lanes.setdefault(key, _Lane())
+        lane.requests += 1
+        try:
+            if lane.requests > WIDTH + MOST_WAITING or not await _entered(lane):
+                await _refuse(scope, send)
+                return
+            try:
+                await self._application(scope, receive, send)
+            finally:
+                lane.room.release()
+        finally:
+            lane.requests -= 1
+            if not lane.requests:
+                del self._lanes[key]
+
+
+def _lane_of(scope: Any) -> object | None:
+    if named := _AGENT.match(scope["path"]):
+        return named[1]
+    token = dict(scope["headers"]).get(b"authorization")
+    if token is None or scope["method"] != "POST":  # over MCP, a GET is a stream that stays open
+        return None
+    return token, QueryDict(scope["query_string"]).get("agent")  # which a personal token needs there
+
+
+async def _entered(lane: _Lane) -> bool:
+    try:
+        async with asyncio.timeout(LONGEST_WAIT_SECONDS):
+            return await lane.room.acquire()
+    except TimeoutError:
+        return False
+
+
+async def _refuse(scope: Any, send: Any) -> None:
+    error = Busy("This agent has too many requests under way, so nothing was done. Try again in a moment.")
+    is_page = scope["path"].startswith("/agents/")
+    headers = {"Content-Type": "text/plain; charset=utf-8" if is_page else "application/json"}
+    headers |= error.http_headers()
+    encoded = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
+    await send({"type": "http.response.start", "status": error.status, "headers": encoded})
+    body = str(error) if is_page else json.dumps(failure(error))
+    await send({"type": "http.response.body", "body": body.encode()})
