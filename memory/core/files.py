@@ -171,8 +171,7 @@ def _acquired(path: Path, place: queues.Place, *, keep: bool) -> BaseFileLock:
             if os.path.samestat(os.fstat(descriptors[-1]), path.stat()):
                 return lock
         lock.release()
-        if time.monotonic() > deadline:
-            raise Timeout(str(path))
+        place.wait_on()
 
 
 def keeps_changing(path: Path) -> Unavailable:

@@ -15,7 +15,7 @@ from memory.core.text import printable
 from memory.core.tools.workspace import Result
 from memory.library.http import KeptConnection
 
-_CORRECTABLE = (400, 403, 413)  # a model can correct a call that got one of these
+_CORRECTABLE = (400, 403, 413, 503)  # a model can correct or repeat a call that got one of these
 
 
 class ApiClient:

@@ -1,6 +1,7 @@
 """One round of sync over the chosen agents, and the loop that repeats it."""
 
 import json
+import math
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -8,7 +9,7 @@ from functools import partial
 from typing import Any, Protocol
 
 from memory.core import files
-from memory.core.errors import Forbidden, NotFound, RateLimited, Unauthorized, WunderlandError
+from memory.core.errors import Forbidden, NotFound, RateLimited, Unauthorized, Unavailable, WunderlandError
 from memory.core.store.location import Location
 from memory.core.text import version_of
 from memory.sync import ledger, local_agents
@@ -41,6 +42,7 @@ class Syncer:
         self._sentries: dict[str, Sentry] = {}
         self._known: dict[str, object] = {}  # each agent's state on the server, when it was last in step
         self._problems: dict[str, str] = {}
+        self._retry_at: dict[str, float] = {}  # for an agent that was busy, on the server or here
         self._revision = -1
 
     def once(self) -> list[str]:
@@ -132,6 +134,8 @@ class Syncer:
         self._server.link(location.id, local_agents.profile_of(location).dump(), self._joining)
 
     def _has_changed(self, location: Location) -> bool:
+        if time.monotonic() > self._retry_at.get(location.id, math.inf):
+            return True
         return location.id not in self._sentries or self._sentries[location.id].changed
 
     def _is_due(self, location: Location, there: Any) -> bool:
@@ -140,6 +144,7 @@ class Syncer:
     def _guarded(self, location: Location, work: Callable[[], None]) -> None:
         """One agent's trouble does not stop the others."""
         sentry = Sentry.over_agent(location)  # first, so that a change meanwhile is not missed
+        self._retry_at.pop(location.id, None)
         try:
             work()
             self._problems.pop(location.id, None)
@@ -149,6 +154,8 @@ class Syncer:
             if self._problems.get(location.id) != str(error):
                 self._audience.say(f"{location.id}: Not synced. {error}")
             self._problems[location.id] = str(error)
+            if isinstance(error, Unavailable):
+                self._retry_at[location.id] = time.monotonic() + _RETRY_SECONDS
         self._sentries[location.id] = sentry
 
     def _sync(self, machine_key: str, location: Location, there: Any) -> None:

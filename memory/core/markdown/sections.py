@@ -1,10 +1,13 @@
 """Finding a section by the name that someone gives it, and adding lines to it."""
 
 import re
-from collections import defaultdict
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from functools import cache, lru_cache, partial
 
 import regex
 
+from memory.core.caches import holds_text
 from memory.core.errors import InvalidInput
 from memory.core.markdown.blocks import LineKind
 from memory.core.markdown.gist import gist
@@ -15,6 +18,7 @@ from memory.core.text import join_lines
 
 _DEEPEST = 6
 _MOST_CHOICES = 5
+_MOST_REPEATS = 50  # of one heading in an addition. Each has its whole section searched
 _EMOJI = regex.compile(r"[\p{So}\p{Sk}\ufe0f]")
 _REMARK = re.compile(r"[(（][^()（）]*[)）]")
 _PATH_SEPARATOR = re.compile(r" [>›] ")
@@ -91,14 +95,19 @@ def find_heading(shape: Outline, name: str, *, under: int = ROOT, level: int | N
     With a `level`, a heading inside another section of that level does not count.
     """
     end = len(shape.lines) if under == ROOT else shape.end_of(under)
-    headings = [index for index in shape.levels if under < index < end]
-    if level is not None:
-        headings = [index for index in headings if shape.levels.get(shape.parents[index], 0) < level]
+
+    def titled(form: str) -> list[int]:
+        headings = _headings_by_title(shape).get(form, [])
+        headings = headings[bisect_right(headings, under) : bisect_left(headings, end)]
+        return [
+            each for each in headings if level is None or shape.levels.get(shape.parents[each], 0) < level
+        ]
+
     *outer, last = _PATH_SEPARATOR.split(name)
     found = (
-        [index for index in headings if shape.title(index).casefold() == name.casefold()]
-        or [index for index in headings if _means(name, shape.title(index))]
-        or [index for index in headings if outer and _has_path(shape, index, [*outer, last])]
+        [index for index in titled(name.casefold()) if shape.title(index).casefold() == name.casefold()]
+        or [index for index in titled(_plain(name)) if _means(name, shape.title(index))]
+        or [index for index in titled(_plain(last)) if outer and _has_path(shape, index, [*outer, last])]
     )
     if len(found) < 2:
         return found[0] if found else None
@@ -109,6 +118,22 @@ def find_heading(shape: Outline, name: str, *, under: int = ROOT, level: int | N
         choices = " or ".join(map(quoted, paths[:_MOST_CHOICES]))
         raise InvalidInput(f"{quoted(name)} could be several sections. Give `section` as {choices}.")
     return outermost[0]
+
+
+@holds_text
+@lru_cache(maxsize=2)
+def _headings_by_title(shape: Outline) -> dict[str, list[int]]:
+    """Under each form by which a name may mean them, so that finding one does not read all."""
+    headings = defaultdict(list)
+    for index in sorted(shape.levels):
+        title = shape.title(index)
+        for form in {title.casefold(), _plain(title), _plain(_REMARK.sub("", title))}:
+            headings[form].append(index)
+    return headings
+
+
+def has_remark(title: str) -> bool:
+    return bool(_REMARK.search(title))
 
 
 def omits_remark(name: str, title: str) -> bool:
@@ -131,7 +156,14 @@ def append_to_section(text: str, title: str, addition: str) -> str:
         return _with_new_section(shape, title, extra)
     insertions = Insertions(shape)
     waiting = [(target, ROOT)]  # a heading of the text, and the one of the addition whose lines go there
+    visits: Counter[int] = Counter()
+    find = cache(partial(find_heading, shape))
     for there, here in waiting:
+        visits[there] += 1
+        if visits[there] > _MOST_REPEATS:
+            raise InvalidInput(
+                f"The addition has {quoted(shape.title(there))} over {_MOST_REPEATS} times. Give it once."
+            )
         _add_own_lines(insertions, shape, there, _own_lines(extra, here))
         for heading in filter(extra.levels.__contains__, extra.children.get(here, ())):
             name = extra.title(heading)
@@ -140,7 +172,7 @@ def append_to_section(text: str, title: str, addition: str) -> str:
             if here == ROOT and there != ROOT and _means(name, shape.title(there)):
                 waiting.append((there, heading))
                 continue
-            found = find_heading(shape, name, under=under, level=level if under == ROOT else None)
+            found = find(name, under=under, level=level if under == ROOT else None)
             if found is not None:
                 waiting.append((found, heading))
             else:

@@ -14,11 +14,13 @@ from memory.core.markdown.outline import ROOT, Outline, outline
 from memory.core.markdown.pin_marker import PIN, is_pinned, unpinned
 from memory.core.merge.matching import match
 from memory.core.merge.restoring import restored
-from memory.core.messages import quoted
+from memory.core.messages import plural, quoted
 from memory.core.text import join_lines, split_lines
 
 _ALTERED_COPY = 85  # percent alike
 _LONGEST_COMPARED = 1_000
+_MOST_COMPARED_PAIRS = 5_000  # after these, an altered copy is known only by standing in its pin's place
+_MOST_NOTES = 20
 
 
 class Dropped(NamedTuple):
@@ -91,7 +93,10 @@ def _enforced(current: str, proposed: str, sent: str) -> Enforced:
             f"A person pinned {quoted(statement(line))}, and this text has no place for it. "
             "Nothing was written. Call read_working_memory, and keep that line where it is."
         )
-    return Enforced(text, list(dict.fromkeys(notes)), guard.dropped)
+    notes = list(dict.fromkeys(notes))
+    if len(notes) > _MOST_NOTES:
+        notes[_MOST_NOTES:] = [f"The same goes for {plural(len(notes) - _MOST_NOTES, 'more pinned line')}."]
+    return Enforced(text, notes, guard.dropped)
 
 
 class _Guard:
@@ -105,13 +110,17 @@ class _Guard:
         pins = _pins(old)
         in_new, in_sent = set(new.fact_keys.values()), set(sent.fact_keys.values())
         self._unplaced: defaultdict[str, list[int]] = defaultdict(list)  # by their keys
-        self._under: defaultdict[str, list[int]] = defaultdict(list)  # by their parents' keys
+        self._same_gist: dict[tuple[str, str], int] = {}  # by their parents' keys, and what they say
         for pin in pins:
             self._unplaced[old.fact_keys[pin]].append(pin)
-            self._under[_parent_key(old, pin)].append(pin)
+            self._same_gist.setdefault((_parent_key(old, pin), gist(old.lines[pin])), pin)
         self._wordings = {old.wordings[pin] for pin in pins}
         self._absent = {pin for pin in pins if old.fact_keys[pin] not in in_new}
         self._replaceable = self._absent | {pin for pin in pins if old.fact_keys[pin] not in in_sent}
+        self._under: defaultdict[str, list[int]] = defaultdict(list)  # those, by their parents' keys
+        for pin in sorted(self._replaceable):
+            self._under[_parent_key(old, pin)].append(pin)
+        self._pairs_left = _MOST_COMPARED_PAIRS
         self._absent_wordings = {old.wordings[pin] for pin in self._absent}
         self._unpinned = Counter(
             old.fact_keys[index] for index in old.written if not is_pinned(old.lines[index])
@@ -163,11 +172,12 @@ class _Guard:
         origin = self._origins.get(index)
         if origin in self._replaceable and self.old.wordings[origin] != self.new.wordings[index]:
             return origin
-        siblings = [
-            pin
-            for pin in self._under.get(_parent_key(self.new, index), [])
-            if pin in self._replaceable or gist(line) == gist(self.old.lines[pin])
-        ]
+        parent = _parent_key(self.new, index)
+        compared = self._under.get(parent, [])[: self._pairs_left]
+        self._pairs_left -= len(compared)
+        siblings = [pin for pin in compared if pin in self._replaceable]
+        if (repeated := self._same_gist.get((parent, gist(line)))) is not None:
+            siblings.append(repeated)
         pin = max(siblings, key=lambda pin: _likeness(line, self.old.lines[pin]), default=None)
         if pin is None or (score := _likeness(line, self.old.lines[pin])) < _ALTERED_COPY:
             return None

@@ -8,7 +8,7 @@ from memory.core.buffer.model import Item
 from memory.core.errors import InvalidInput, Stale
 from memory.core.findings.kinds import Finding
 from memory.core.markdown.outline import outline
-from memory.core.markdown.sections import find_heading, omits_remark
+from memory.core.markdown.sections import find_heading, has_remark, omits_remark
 from memory.core.merge.matching import match
 from memory.core.messages import plural, quoted, shorten
 from memory.core.prompt.assembly import ACTIVE_HEADING
@@ -204,9 +204,10 @@ def _about_remarks(written: Written, title: str, addition: str) -> list[str]:
     names = [title, *(section.title for section in outline(addition).sections)]
     kept = set(match(before, after).pairs.values())
     above = {parent for index in after.written if index not in kept for parent in after.ancestors(index)}
+    with_remarks = list(filter(has_remark, map(after.title, sorted(above & kept))))
     return [
         f"The lines went under {quoted(heading)}. If you meant a section of its own, "
         "remove them there and append them to one with another name."
-        for heading in map(after.title, sorted(above & kept))
+        for heading in with_remarks[:_QUOTED_LINES]
         if any(omits_remark(name, heading) for name in names)
     ]

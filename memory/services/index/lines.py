@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from typing import NamedTuple
 
 from django.db import connection
@@ -13,6 +14,7 @@ from memory.core.findings.kinds import Finding
 from memory.core.markdown.lines import has_words, is_fact
 from memory.core.markdown.outline import ROOT, Outline, outline
 from memory.core.merge.matching import match
+from memory.core.messages import shorten
 from memory.models import Line, MemoryRecord, Version
 from memory.services import database
 from memory.services.index import baseline, updating
@@ -31,6 +33,7 @@ _COLUMNS = (
     "section",
     "excerpt",
 )
+_LONGEST_LABEL = 1_000
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,7 @@ class _Change:
 
     def rows(self, memory: MemoryRecord, version: Version) -> list[_Row]:
         old = self.old
+        label_under = cache(self._label_under)
         known = _writers(memory, [*self.gone, *self.moved.values()], or_first_version=True)
         returned = _writers(memory, self.arrived.difference(self.moved))
         rows = [_Row(key, known[old_key]) for key, old_key in self.moved.items()]
@@ -88,9 +92,14 @@ class _Change:
             if index in old.levels:  # a heading is not listed, since it comes back with its lines
                 rows.append(_Row(key, known[key]))
             else:
-                section = old.path_label(index)
+                section = label_under(old.parents[index])
                 rows.append(_Row(key, known[key], index + 1, old.lines[index], section))
         return sorted(rows, key=lambda row: row.key)  # so that a batch touches few pages of the index
+
+    def _label_under(self, parent: int) -> str:
+        """Each removed line stores it. A long one is left out, since a purge would not know a part of it."""
+        label = self.old.path_label(self.old.children[parent][0])
+        return label if len(label) <= _LONGEST_LABEL else "…"
 
 
 def track(update: Update, before: str, version: Version) -> None:

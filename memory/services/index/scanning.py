@@ -10,9 +10,9 @@ from pathlib import Path
 from django.db import OperationalError
 from django.db.models import Case, Q, QuerySet, Value, When
 
-from memory.core.store import shared
 from memory.core import queues
 from memory.core.errors import Busy
+from memory.core.store import shared
 from memory.core.store.catalog import Catalog
 from memory.core.store.location import Location
 from memory.core.store.snapshot import Snapshot
