@@ -11,6 +11,8 @@ from typing import Any
 from memory.core.errors import RateLimited, Unavailable, WunderlandError, from_code
 from memory.core.text import printable
 
+PATIENCE_SECONDS = 5
+
 _MOST_TRIES = 4
 
 
@@ -21,13 +23,20 @@ class ServerAnswer:
     retry_after: str = ""  # the header
 
     @cached_property
+    def _decoded(self) -> object:
+        try:
+            return json.loads(self.body)
+        except (ValueError, RecursionError):
+            return None
+
+    @property
+    def is_object(self) -> bool:
+        return isinstance(self._decoded, dict)
+
+    @property
     def fields(self) -> dict[str, Any]:
         """Empty unless the body is a JSON object."""
-        try:
-            found = json.loads(self.body)
-        except (ValueError, RecursionError):
-            return {}
-        return found if isinstance(found, dict) else {}
+        return self._decoded if isinstance(self._decoded, dict) else {}
 
     @property
     def error(self) -> WunderlandError | None:

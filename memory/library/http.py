@@ -8,6 +8,7 @@ import httpx2
 
 from memory.core import server_address
 from memory.core.errors import Unavailable
+from memory.core.server_answers import ServerAnswer
 
 _IDLE_SECONDS = 55  # less than `serve` and most proxies allow, so that it is we who close
 
@@ -22,16 +23,17 @@ class KeptConnection:
         self._timeout = timeout
         self._open()
 
-    def request(self, path: str, body: bytes | None, query: Mapping[str, str | int]) -> httpx2.Response:
+    def request(self, path: str, body: bytes | None, query: Mapping[str, str | int]) -> ServerAnswer:
         """A POST if it has a body. The path is within the API."""
         if self._client.is_closed or self._process != os.getpid():
             self._open()
         try:
-            return self._client.request(
+            response = self._client.request(
                 "POST" if body else "GET", f"{self.url}/api/v1/{path}", params=query, content=body
             )
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise server_address.no_answer(self.url, error) from error
+        return ServerAnswer(response.status_code, response.content, response.headers.get("Retry-After", ""))
 
     def close(self) -> None:
         self._client.close()

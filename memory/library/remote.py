@@ -2,14 +2,14 @@
 
 import json
 from copy import copy
+from functools import partial
 from typing import Self
 from urllib.parse import quote
 
-import httpx2
-
 from memory.core import server_address
-from memory.core.errors import InvalidInput, NotFound, RateLimited, failure, from_code
+from memory.core.errors import InvalidInput, NotFound, failure
 from memory.core.prompt.assembly import AgentPrompt, CarriedMemory, PersistentMemory, checked_budget
+from memory.core.server_answers import PATIENCE_SECONDS, ask_patiently
 from memory.core.store.user_folders import checked_user
 from memory.core.text import printable
 from memory.core.tools.workspace import Result
@@ -22,6 +22,7 @@ class ApiClient:
     def __init__(self, url: str, token: str, session: str, timeout: float, user: str | None = None) -> None:
         self._user = {} if user is None else {"user": checked_user(user)}
         self._connection = KeptConnection(url, token, timeout)
+        self._patience = min(timeout, PATIENCE_SECONDS)
         self._session = printable(session)
         agents = self._request("agents")["items"]
         if len(agents) != 1:
@@ -34,7 +35,10 @@ class ApiClient:
             body = json.dumps(call).encode()
         except (TypeError, ValueError) as error:
             return failure(InvalidInput(f"The call is not JSON: {error}."))
-        return self._request(f"{self._agent_path}/tools", body, also_answers=_CORRECTABLE)
+        only_reads = isinstance(call, dict) and call.get("name") == "read_working_memory"
+        return self._request(
+            f"{self._agent_path}/tools", body, also_answers=_CORRECTABLE, only_reads=only_reads
+        )
 
     def prompt(self, budget: int | None, message: str) -> AgentPrompt:
         if message:  # not in the address, which proxies log
@@ -55,7 +59,8 @@ class ApiClient:
 
     def _prompt_for(self, route: str, message: str, budget: int | None) -> AgentPrompt:
         body = {"message": message, "budget": None if budget is None else checked_budget(budget)}
-        return _prompt_in(self._request(f"{self._agent_path}/{route}", json.dumps(body).encode()))
+        path = f"{self._agent_path}/{route}"
+        return _prompt_in(self._request(path, json.dumps(body).encode(), only_reads=route == "prompt"))
 
     def _request(
         self,
@@ -63,25 +68,16 @@ class ApiClient:
         body: bytes | None = None,
         query: dict[str, int] | None = None,
         also_answers: tuple[int, ...] = (),
+        only_reads: bool = False,
     ) -> Result:
-        response = self._connection.request(
-            path, body, {"session": self._session, **self._user, **(query or {})}
+        ask = partial(
+            self._connection.request, path, body, {"session": self._session, **self._user, **(query or {})}
         )
-        found = self._our_answer(response)
-        if response.status_code in (200, *also_answers):
-            return found
-        if response.status_code == RateLimited.status:
-            raise RateLimited(found["error"]["message"], int(response.headers.get("Retry-After", 0)))
-        raise from_code(found["error"]["code"], found["error"]["message"])
-
-    def _our_answer(self, response: httpx2.Response) -> Result:
-        try:
-            found = response.json()
-        except ValueError:
-            found = None
-        if not isinstance(found, dict) or not found.keys() & {"success", "items", "persistent"}:
-            raise server_address.foreign_answer(self._connection.url, response.status_code)
-        return found
+        answer = ask_patiently(ask, self._patience) if only_reads or body is None else ask()
+        is_ours = answer.fields.keys() & {"success", "items", "persistent"}
+        if is_ours and answer.status in (200, *also_answers):
+            return answer.fields
+        raise answer.error or server_address.foreign_answer(self._connection.url, answer.status)
 
 
 def _prompt_in(found: Result) -> AgentPrompt:

@@ -11,14 +11,15 @@ from typing import Any
 from urllib.parse import quote
 
 from memory.core import server_address
-from memory.core.errors import InvalidInput, from_code
+from memory.core.errors import InvalidInput
+from memory.core.server_answers import PATIENCE_SECONDS, ServerAnswer, ask_patiently
 from memory.shell.commands import COMMANDS, AgentCommand
 
 HOOK_SECONDS = 3  # the user waits for a hook before each turn
 _OTHER_SECONDS = 45
 _PROXY_VARIABLES = {"all_proxy", "http_proxy", "https_proxy"}
 
-_Post = Callable[[str, bytes], tuple[int, bytes]]  # from a path and a body, to a status and a body
+_Post = Callable[[str, bytes], ServerAnswer]  # takes a path and a body
 
 
 def main(name: str, arguments: list[str]) -> None:
@@ -33,17 +34,13 @@ def main(name: str, arguments: list[str]) -> None:
 
 def _ask(url: str, post: _Post, agent_id: str, command: str, **given: Any) -> dict[str, Any]:
     path = f"agents/{quote(os.fsencode(agent_id), safe='')}/command"
-    status, body = post(path, json.dumps({"command": command, **given}).encode())
-    try:
-        answer = json.loads(body)
-    except ValueError:
-        answer = None
-    match answer:
+    ask = partial(post, path, json.dumps({"command": command, **given}).encode())
+    # The others may change something, or run in a hook, for which the user waits.
+    answer = ask_patiently(ask, PATIENCE_SECONDS) if command == "read" else ask()
+    match answer.fields:
         case {"success": True, "output": dict(output)}:
             return output
-        case {"success": False, "error": {"code": str(code), "message": str(message)}}:
-            raise from_code(code, message, answer["error"])
-    raise server_address.foreign_answer(url, status)
+    raise answer.error or server_address.foreign_answer(url, answer.status)
 
 
 def _poster(url: str, token: str, command: AgentCommand) -> _Post:
@@ -56,18 +53,10 @@ def _poster(url: str, token: str, command: AgentCommand) -> _Post:
 
     from memory.library.http import KeptConnection
 
-    connection = KeptConnection(url, token, timeout)
-
-    def post(path: str, body: bytes) -> tuple[int, bytes]:
-        response = connection.request(path, body, {})
-        return response.status_code, response.content
-
-    return post
+    return partial(KeptConnection(url, token, timeout).request, query={})
 
 
-def _post_once(
-    url: str, headers: dict[str, str], timeout: float, path: str, body: bytes
-) -> tuple[int, bytes]:
+def _post_once(url: str, headers: dict[str, str], timeout: float, path: str, body: bytes) -> ServerAnswer:
     address = server_address.parsed(url)
     host = address.netloc.rpartition("@")[2]
     try:
@@ -78,7 +67,7 @@ def _post_once(
         with closing(connection):
             connection.request("POST", f"{address.path}/api/v1/{path}", body, headers)
             response = connection.getresponse()
-            return response.status, response.read()
+            return ServerAnswer(response.status, response.read(), response.getheader("Retry-After", ""))
     except (OSError, UnicodeError, http.client.HTTPException) as error:
         raise server_address.no_answer(url, error) from error
 

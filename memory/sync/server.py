@@ -1,14 +1,15 @@
 """The server, as `sync` talks to it."""
 
 import json
+from functools import partial
 from typing import Any
 
 import httpx2
 
 from memory.core import server_address
-from memory.core.errors import InvalidInput, Unavailable, from_code
+from memory.core.errors import InvalidInput, Unavailable
 from memory.core.messages import quoted
-from memory.core.text import printable
+from memory.core.server_answers import PATIENCE_SECONDS, ask_patiently
 from memory.library.http import KeptConnection
 
 _TIMEOUT = httpx2.Timeout(75, connect=5)  # longer than the server lets a machine wait
@@ -48,17 +49,12 @@ class SyncServer:
         self._request("sync/arrived", "", {"agent": agent, "marks": marks})
 
     def _request(self, path: str, expected_key: str, body: object = None, **query: int) -> Any:
+        """Each is safe to repeat, since `sync` must survive an answer that is lost."""
+        ask = partial(self._connection.request, path, json.dumps(body).encode() if body else None, query)
         try:
-            response = self._connection.request(path, json.dumps(body).encode() if body else None, query)
+            answer = ask_patiently(ask, PATIENCE_SECONDS)
         except Unavailable as error:
             raise Disconnected(str(error)) from error
-        try:
-            answer = response.json()
-        except ValueError:
-            answer = None
-        match response.status_code, answer:
-            case 200, dict() if not expected_key or expected_key in answer:
-                return answer
-            case _, {"error": {"code": str(code), "message": str(message)}}:
-                raise from_code(code, printable(message))
-        raise Disconnected(str(server_address.foreign_answer(self.url, response.status_code)))
+        if answer.status == 200 and answer.is_object and (not expected_key or expected_key in answer.fields):
+            return answer.fields
+        raise answer.error or Disconnected(str(server_address.foreign_answer(self.url, answer.status)))
