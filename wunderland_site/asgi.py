@@ -12,7 +12,8 @@ from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
 from servestatic import ServeStatic
 
-from memory.api import waiting
+from memory.api import metrics, waiting
+from memory.api.traffic import Traffic
 from memory.core import queues
 from memory.mcp.http import McpEndpoint
 from memory.web.quiet import WhileUnchanged
@@ -31,12 +32,16 @@ def _with_static_files(django: WSGIHandler) -> Any:
 
 queues.protect_threads()
 _site = WhileUnchanged(Lanes(WholeBodies(WSGIMiddleware(_with_static_files(WSGIHandler()), workers=16))))
-_endpoints = {"/mcp": Lanes(McpEndpoint()), waiting.PATH: waiting.WaitEndpoint()}
+_endpoints: dict[str, Any] = {"/mcp": Lanes(McpEndpoint()), waiting.PATH: waiting.WaitEndpoint()}
 
 
-async def application(scope: Any, receive: Any, send: Any) -> None:
+async def _route(scope: Any, receive: Any, send: Any) -> None:
     if scope["type"] == "http":
         # WSGI cannot tell X_Remote_User from X-Remote-User, so a client could forge the proxy's header.
         scope["headers"] = [(name, value) for name, value in scope["headers"] if b"_" not in name]
     endpoint: Any = _endpoints.get(scope["path"].rstrip("/"), _site) if scope["type"] == "http" else _site
     await endpoint(scope, receive, send)
+
+
+application = Traffic(_route)
+_endpoints[metrics.PATH] = metrics.MetricsEndpoint(application)

@@ -17,6 +17,7 @@ from memory.services import webhook
 from memory.services.accounts import signin
 from memory.services.index.watcher import AddedWatcher, Watcher
 from memory.services.operations import demo, exposure, jobs, sign_on_settings
+from memory.services.oversight import monitoring
 from memory.services.retention.pruning import Retention
 
 _EVERY_ADDRESS = ("0.0.0.0", "::")
@@ -41,6 +42,7 @@ class Command(WunderlandCommand):
         webhook.check_settings()
         sign_on_settings.check()
         Retention.configured()  # refuses a bad setting now, and not in the background
+        monitoring.check_settings()
         exposure.check(options["host"])
         if options["demo"]:
             os.environ["WUNDERLAND_AGENTS_DIR"] = str(environment().data_dir / "demo-agents")

@@ -1,5 +1,6 @@
 """The list of agents."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -136,6 +137,13 @@ def counts(actor: Actor) -> dict[str, int]:
         **{f"n_{name}": Count("pk", filter=q) for name, q in conditions.items()}
     )
     return {name.removeprefix("n_"): count for name, count in tallies.items()}
+
+
+def count_all(shelves: Iterable[Shelf]) -> dict[Shelf, int]:
+    """How many agents of the whole installation are on each of these shelves, in one pass."""
+    conditions = _shelves()
+    tallies = in_use().aggregate(**{f"n_{shelf}": Count("pk", filter=conditions[shelf]) for shelf in shelves})
+    return {Shelf(name.removeprefix("n_")): count for name, count in tallies.items()}
 
 
 def roots() -> list[Root]:

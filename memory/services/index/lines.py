@@ -14,7 +14,6 @@ from memory.core.findings.kinds import Finding
 from memory.core.markdown.lines import has_words, is_fact
 from memory.core.markdown.outline import ROOT, Outline, outline
 from memory.core.merge.matching import match
-from memory.core.messages import shorten
 from memory.models import Line, MemoryRecord, Version
 from memory.services import database
 from memory.services.index import baseline, updating

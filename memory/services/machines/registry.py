@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
@@ -17,6 +18,7 @@ from memory.services.access import Actor, OpenAgent
 from memory.services.accounts import access_tokens
 
 _NAME = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,38}[A-Za-z0-9])?")
+_OFFLINE_AFTER = timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
@@ -25,10 +27,7 @@ class Arrival:
 
     machine: Machine
     arrived: bool
-
-    @property
-    def is_revoked(self) -> bool:
-        return not Token.objects.filter(machine=self.machine, revoked_at=None).exists()
+    is_revoked: bool  # or expired: it has no token that works
 
 
 def add(actor: Actor, name: str, *, token_name: str = "", days: int | None = None) -> str:
@@ -59,11 +58,23 @@ def add(actor: Actor, name: str, *, token_name: str = "", days: int | None = Non
 
 def manageable(actor: Actor) -> QuerySet[Machine]:
     """An admin manages every machine, and anyone else their own."""
-    unexpired = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
-    active = Token.objects.filter(unexpired, machine=OuterRef("pk"), revoked_at=None)
-    machines = Machine.objects.annotate(agent_count=Count("links"), has_token=Exists(active))
+    machines = Machine.objects.annotate(agent_count=Count("links"), has_token=_has_token("pk"))
     own = machines if access.is_admin(actor) else machines.filter(owner=actor.user)
     return own.select_related("owner").order_by("name")
+
+
+def count_online_and_offline() -> tuple[int, int]:
+    """Of the machines that have a token. One that waits for news is seen every 45 seconds."""
+    lately = Q(last_seen_at__gt=timezone.now() - _OFFLINE_AFTER)
+    counts = Machine.objects.filter(_has_token("pk")).aggregate(
+        all=Count("pk"), online=Count("pk", filter=lately)
+    )
+    return counts["online"], counts["all"] - counts["online"]
+
+
+def _has_token(machine_field: str) -> Exists:
+    unexpired = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
+    return Exists(Token.objects.filter(unexpired, machine=OuterRef(machine_field), revoked_at=None))
 
 
 def revoke(actor: Actor, machine_id: int) -> Machine:
@@ -83,6 +94,10 @@ def arrivals(agent: OpenAgent) -> list[Arrival]:
     links = Link.objects.filter(agent=agent.record).select_related("machine__owner").order_by("machine__name")
     mark = head.mark if head else None
     return [
-        Arrival(link.machine, link.arrived is not None and link.arrived.get(agent.memory.name) == mark)
-        for link in links
+        Arrival(
+            link.machine,
+            arrived=link.arrived is not None and link.arrived.get(agent.memory.name) == mark,
+            is_revoked=not link.has_token,
+        )
+        for link in links.annotate(has_token=_has_token("machine"))
     ]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import Count, F, Min, Q, QuerySet
 from django.utils import timezone
@@ -194,16 +194,20 @@ class Inbox:
         )
 
     def tally(self) -> Tally:
-        parts = [
-            rows.aggregate(count=Count("pk"), oldest=Min(field))
-            for rows, field in (
-                (self._changed, "waiting_since"),
-                (self._proposals, "created_at"),
-                (self._threads, "updated_at"),
-            )
-        ]
-        oldest = min((part["oldest"] for part in parts if part["oldest"]), default=None)
-        return Tally(sum(part["count"] for part in parts), oldest)
+        """With the replies."""
+        return _summed(self.entries_tally(), _tally_of(self._threads, "updated_at"))
+
+    def entries_tally(self) -> Tally:
+        return _summed(_tally_of(self._changed, "waiting_since"), _tally_of(self._proposals, "created_at"))
+
+
+def _tally_of(rows: QuerySet[Any], since_field: str) -> Tally:
+    return Tally(**rows.aggregate(count=Count("pk"), oldest=Min(since_field)))
+
+
+def _summed(*parts: Tally) -> Tally:
+    oldest = min((part.oldest for part in parts if part.oldest), default=None)
+    return Tally(sum(part.count for part in parts), oldest)
 
 
 def describe(entry: Entry) -> dict[str, object]:
