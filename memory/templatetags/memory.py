@@ -16,7 +16,7 @@ from memory.core.findings.injection import made_visible
 from memory.core.findings.kinds import Finding
 from memory.core.findings.secrets import masked
 from memory.core.markdown.pin_marker import is_pinned
-from memory.core.merge.diff import Row
+from memory.core.merge.diff import Diff, Row
 from memory.core.messages import plural, short_path
 from memory.core.text import pattern_for
 from memory.models import MemoryRecord
@@ -25,6 +25,8 @@ from memory.services.agents import adding, opening
 from memory.services.machines import conflicts, registry
 from memory.services.review.outcomes import Prospect
 from memory.services.writes import holding
+from memory.web.drawing import diff_pages
+from memory.web.http import number_in
 
 register = template.Library()
 
@@ -93,6 +95,12 @@ def marking(text: str, phrase: str) -> SafeString:
 @register.filter
 def on_line(findings: Iterable[Finding] | None, number: int | None) -> list[Finding]:
     return [finding for finding in findings or () if number and finding.line == number]
+
+
+@register.simple_tag(takes_context=True)
+def diff_page(context: template.Context, diff: Diff) -> diff_pages.DiffPage:
+    request = context.get("request")
+    return diff_pages.page_of(diff, number_in(request, "part") if request else 1)
 
 
 @register.simple_tag

@@ -68,3 +68,9 @@ def next_page(request: Request, default: str) -> str:
 
 def is_on_this_site(address: str) -> bool:
     return address.startswith("/") and url_has_allowed_host_and_scheme(address, None)
+
+
+def number_in(request: HttpRequest, name: str) -> int:
+    """A number in the query, or 0 if there is none."""
+    asked = request.GET.get(name, "")
+    return int(asked) if asked.isdecimal() and len(asked) < 19 else 0

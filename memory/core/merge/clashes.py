@@ -3,11 +3,14 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import chain
 
 from memory.core.errors import Conflict
 from memory.core.markdown.layout import MARKDOWN, Layout
 from memory.core.messages import plural
 from memory.core.text import version_of
+
+MOST_ASKED = 100
 
 
 class Side(StrEnum):
@@ -45,6 +48,22 @@ class Merge:
     @property
     def clashes(self) -> list[Clash]:
         return [part for part in self.parts if isinstance(part, Clash)]
+
+    @property
+    def the_rest(self) -> Clash | None:
+        """The clashes after the first `MOST_ASKED`, as one. A person chooses one side for all of them."""
+        if not (rest := self.clashes[MOST_ASKED:]):
+            return None
+        base, mine, theirs = (
+            tuple(chain(*side)) for side in zip(*((c.base, c.mine, c.theirs) for c in rest), strict=True)
+        )
+        return Clash(base, mine, theirs, occurrence=-1)
+
+    def every_side(self, sides: Mapping[str, Side]) -> Mapping[str, Side]:
+        """`sides`, with the choice for `the_rest` given to each clash in it."""
+        if (rest := self.the_rest) is None or (side := sides.get(rest.key)) is None:
+            return sides
+        return {**{clash.key: side for clash in self.clashes[MOST_ASKED:]}, **sides}
 
     @property
     def with_both_sides(self) -> str:

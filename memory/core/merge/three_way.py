@@ -38,7 +38,7 @@ def merged_text(
 ) -> str:
     """Raises `MergeConflict`, unless `sides` has a choice for the key of every clash."""
     result = merge(base, mine, theirs, layout)
-    sides = sides or {}
+    sides = result.every_side(sides or {})
     if any(clash.key not in sides for clash in result.clashes):
         raise MergeConflict(result, mine, theirs)
     return result.text(sides)

@@ -44,6 +44,7 @@ def resolve(agent: OpenAgent, conflict: SyncConflict, sides: Mapping[str, Side])
     """Whatever else has changed since is kept."""
     agent.require(Role.EDITOR)
     result = merge_of(agent, conflict)
+    sides = result.every_side(sides)
     if any(clash.key not in sides for clash in result.clashes):
         raise InvalidInput("Choose a side for every part.")
     both = result.with_both_sides

@@ -3,34 +3,50 @@
 from dataclasses import dataclass
 
 from django.db import transaction
+from django.db.models import Count, Prefetch, Q, Window
 from django.utils import timezone
 
 from memory.core.errors import InvalidInput, NotFound
 from memory.core.markdown.gist import gist
 from memory.core.text import accept, split_lines
-from memory.models import Proposal, Role, Thread
+from memory.models import Comment, Proposal, Role, Thread
 from memory.services import purged_text
 from memory.services.access import OpenAgent
 
 COMMENT_CHARACTERS = 4_000
+THREADS_SHOWN = 100
+COMMENTS_SHOWN = 20
 
 
 @dataclass(frozen=True)
 class Placed:
     thread: Thread
     number: int | None  # the current line number. None if the line is gone, or the thread is on a proposal
+    comments: list[Comment]  # the latest, oldest first
+    earlier: int  # how many more it has
 
 
-def threads(agent: OpenAgent, proposal: Proposal | None = None) -> list[Placed]:
-    """The threads on one proposal, or else those on lines. Open ones come first."""
+def threads(agent: OpenAgent, proposal: Proposal | None = None, before: int = 0) -> list[Placed]:
+    """The threads on one proposal, or else those on lines. Open ones come first.
+
+    The thread that has the comment `before` shows the ones before that, in place of its latest.
+    """
     lines = [] if agent.snapshot.error else split_lines(agent.snapshot.text)
+    later = Q(thread__in=Comment.objects.filter(pk=before).values("thread"), pk__gte=before)
+    wanted = Comment.objects.exclude(later)
+    latest = wanted.annotate(of=Window(Count("pk"), partition_by="thread")).order_by("-pk")[:COMMENTS_SHOWN]
     found = list(
         agent.memory.threads.filter(proposal=proposal)
-        .prefetch_related("comments")
-        .order_by("resolved_by", "pk")[:200]
+        .prefetch_related(Prefetch("comments", latest, to_attr="latest"))
+        .order_by("resolved_by", "pk")[:THREADS_SHOWN]
     )
     numbers = {gist(line): number for number, line in reversed(list(enumerate(lines, 1)))} if found else {}
-    return [Placed(thread, numbers.get(gist(thread.line)) if thread.line else None) for thread in found]
+    placed = []
+    for thread in found:
+        shown = vars(thread)["latest"][::-1]
+        number = numbers.get(gist(thread.line)) if thread.line else None
+        placed.append(Placed(thread, number, shown, shown[0].of - len(shown) if shown else 0))
+    return placed
 
 
 def start(agent: OpenAgent, text: str, *, line: str = "", proposal: Proposal | None = None) -> Thread:

@@ -1,6 +1,6 @@
 """One queue for all agents, riskiest first."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -13,7 +13,7 @@ from django.utils import timezone
 from memory.core.errors import Conflict, WunderlandError
 from memory.core.findings.kinds import RISKY, Finding, FindingKind
 from memory.core.merge.diff import Diff
-from memory.core.text import printable
+from memory.core.text import printable, split_lines
 from memory.models import AgentRecord, MemoryRecord, Proposal, ProposalStatus, Role, Thread, Version
 from memory.services.access import Actor
 from memory.services.agents import fleet, opening
@@ -22,7 +22,24 @@ from memory.services.review import proposals, signoff
 from memory.services.review.outcomes import Prospect
 
 _MOST_CHANGED_LINES = 60
+_MOST_CHARACTERS = 20_000
 _MOST_FILES = 20
+_MOST_COMPARED_LINES = 2_000  # a change of more is only counted, so that it does not slow the inbox
+
+
+@dataclass(frozen=True)
+class LineCounts:
+    """What stands in for the diff of a very large change."""
+
+    added: int
+    removed: int
+    changed: bool = True
+
+    @classmethod
+    def if_large(cls, old: str, new: str) -> "LineCounts | None":
+        had, has = Counter(split_lines(old)), Counter(split_lines(new))
+        counts = cls((has - had).total(), (had - has).total())
+        return counts if counts.added + counts.removed > _MOST_COMPARED_LINES else None
 
 
 @dataclass(frozen=True)
@@ -32,14 +49,18 @@ class FileChange:
     memory: MemoryRecord
 
     @cached_property
-    def diff(self) -> Diff:
-        return signoff.net_change(self.memory)
+    def diff(self) -> Diff | LineCounts:
+        memory = self.memory
+        counts = LineCounts.if_large(
+            baseline.accepted(memory), memory.head.text.content if memory.head else ""
+        )
+        return counts or signoff.net_change(memory)
 
     @property
     def accepted_version(self) -> str:
         return baseline.accepted_version(self.memory)
 
-    @property
+    @cached_property
     def fits_in_entry(self) -> bool:
         return _is_short(self.diff)
 
@@ -66,8 +87,8 @@ class Entry:
     @property
     def routine(self) -> bool:
         """Whether it can be decided in bulk."""
-        if self.prospect:
-            return not self.risky and self.shows_proposal and not self.prospect.merge.clashes
+        if self.proposal:
+            return not self.risky and self.shows_proposal and not self.has_clashes
         return not self.risky
 
     @property
@@ -78,6 +99,8 @@ class Entry:
     def findings(self) -> list[Finding]:
         if self.prospect:
             return self.prospect.findings
+        if self.proposal:
+            return self.proposal.findings
         return [finding for change in self.changes for finding in change.findings]
 
     @property
@@ -86,9 +109,22 @@ class Entry:
 
     @cached_property
     def prospect(self) -> Prospect | None:
-        return Prospect(self.proposal) if self.proposal else None
+        """None also for a very large proposal, which is merged only on its own page."""
+        return Prospect(self.proposal) if self.proposal and not self._counts else None
+
+    @cached_property
+    def _counts(self) -> LineCounts | None:
+        return LineCounts.if_large(self.proposal.base, self.proposal.content) if self.proposal else None
 
     @property
+    def proposed(self) -> Diff | LineCounts | None:
+        return self.prospect.diff if self.prospect else self._counts
+
+    @property
+    def has_clashes(self) -> bool:
+        return bool(self.prospect and self.prospect.merge.clashes)
+
+    @cached_property
     def shows_proposal(self) -> bool:
         return self.prospect is not None and _is_short(self.prospect.diff)
 
@@ -227,8 +263,10 @@ def describe(entry: Entry) -> dict[str, object]:
     }
 
 
-def _is_short(change: Diff) -> bool:
-    return change.added + change.removed + change.moved <= _MOST_CHANGED_LINES
+def _is_short(change: Diff | LineCounts) -> bool:
+    if not isinstance(change, Diff) or change.added + change.removed + change.moved > _MOST_CHANGED_LINES:
+        return False
+    return sum(len(row.text) for hunk in change.hunks() for row in hunk.rows) <= _MOST_CHARACTERS
 
 
 def _waiting_memories(

@@ -20,7 +20,7 @@ from memory.web import resolving
 from memory.web.drawing import resolver
 from memory.web.forms.agent import chosen_sides
 from memory.web.forms.review import DecisionForm
-from memory.web.http import Request, back, cleaned, opened
+from memory.web.http import Request, back, cleaned, number_in, opened
 
 _REVISIONS_SHOWN = 10
 
@@ -127,7 +127,7 @@ def _render(
         "revisions": [
             (count - back, each, outcomes.as_proposed(each, proposal)) for back, each in enumerate(earlier)
         ],
-        "threads": comments.threads(agent, proposal),
+        "threads": comments.threads(agent, proposal, number_in(request, "before")),
         "error": error,
         "sent": sent,
         **(_while_pending(agent, proposal, sent) if proposal.is_pending else _once_closed(proposal)),

@@ -18,7 +18,7 @@ from memory.services.review import comments, open_findings, proposals, rejection
 from memory.web import resolving
 from memory.web.forms.agent import chosen_sides
 from memory.web.forms.review import PinForm, SignOffForm
-from memory.web.http import Request, back, cleaned, confirm, opened
+from memory.web.http import Request, back, cleaned, confirm, number_in, opened
 
 
 @require_safe
@@ -27,7 +27,6 @@ def page(request: Request, address: str) -> HttpResponse:
     memory = agent.memory
     readable = not agent.snapshot.error
     lines = dict(enumerate(split_lines(agent.snapshot.text), 1)) if readable else {}
-    asked = request.GET.get("line", "")
     context = {
         "agent": agent,
         "tab": "review",
@@ -38,8 +37,8 @@ def page(request: Request, address: str) -> HttpResponse:
         "secret_waits": FindingKind.SECRET in memory.waiting_kinds,
         "flags": open_findings.flags(agent),
         "proposals": proposals.of_agent(agent)[:20],
-        "threads": comments.threads(agent),
-        "line": lines.get(int(asked)) if asked.isdecimal() and len(asked) < 9 else None,
+        "threads": comments.threads(agent, before=number_in(request, "before")),
+        "line": lines.get(number_in(request, "line")),
         "rejections": rejections.of_agent(agent)[:50],
     }
     return render(request, "review/agent.html", context)
@@ -64,6 +63,7 @@ def sign_off(request: Request, address: str) -> HttpResponse:
     except MergeConflict as conflict:
         return resolving.page(request, agent, conflict, "As reverted")
     count = sum(len(choice.reverted) for choice in choices)
+    reverts_all = any(ALL in choice.reverted for choice in choices)
     reverted = (
         f", with {'every change' if reverts_all else plural(count, 'change')} reverted" if count else ""
     )

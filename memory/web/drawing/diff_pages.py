@@ -1,0 +1,43 @@
+"""A diff in pages, so that no change makes a page large. Every changed line is on one of them, whole."""
+
+from dataclasses import dataclass, replace
+
+from memory.core.findings.secrets import masked
+from memory.core.merge.diff import Diff, Hunk, Row, RowKind
+from memory.core.messages import shorten
+
+PAGE_ROWS = 500
+PAGE_CHARACTERS = 100_000  # a longer line has a page to itself
+_LONGEST_UNCHANGED = 1_000
+
+
+@dataclass(frozen=True)
+class DiffPage:
+    hunks: list[Hunk]
+    number: int
+    count: int  # of pages
+
+
+def page_of(diff: Diff, wanted: int) -> DiffPage:
+    """The page with that number, or the nearest."""
+    pages: list[list[Hunk]] = [[]]
+    rows = characters = 0
+    for hunk in diff.hunks():
+        pages[-1].append(Hunk(hunk.skipped, []))
+        for row in hunk.rows:
+            length = min(len(row.text), _LONGEST_UNCHANGED) if row.kind is RowKind.SAME else len(row.text)
+            if rows >= PAGE_ROWS or (rows and characters + length > PAGE_CHARACTERS):
+                pages.append([Hunk(0, [])])
+                rows = characters = 0
+            pages[-1][-1].rows.append(row)
+            rows += 1
+            characters += length
+    number = min(max(wanted, 1), len(pages))
+    hunks = [Hunk(hunk.skipped, list(map(_shown, hunk.rows))) for hunk in pages[number - 1] if hunk.rows]
+    return DiffPage(hunks, number, len(pages))
+
+
+def _shown(row: Row) -> Row:
+    if row.kind is not RowKind.SAME or len(row.text) <= _LONGEST_UNCHANGED:
+        return row
+    return replace(row, text=shorten(masked(row.text), _LONGEST_UNCHANGED))  # half a secret is not recognised
