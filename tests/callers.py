@@ -24,16 +24,22 @@ class Caller:
     def update(self, content, **more):
         return output(self.call_tool, "update_working_memory", content=content, **more)
 
+    def append(self, lines):
+        return output(self.call_tool, "edit_working_memory", append=lines)
+
+    def store(self, content):
+        return output(self.call_tool, "store_item", content=content)
+
     def shown(self):
         """The memory in its prompt, as a model would copy it."""
         return "".join(self.build_prompt().persistent.text.splitlines(keepends=True)[1:-1])
 
 
-def live(session="default", name="ada"):
+def live(session="default", name="ada", user=None):
     """A caller that goes through the services, and so through the database."""
 
     def agent():
-        return as_itself(open_agent(name))
+        return as_itself(open_agent(name, user=user))
 
     def call_tool(call):
         return table.answer(lambda: calling.call_tool(agent(), session, call))
@@ -44,7 +50,7 @@ def live(session="default", name="ada"):
     return Caller(call_tool, build_prompt)
 
 
-def local(_session=""):
+def local(_session="", user=None):
     """A caller that uses the library on the files alone. Each one is a session of its own."""
-    agent = Agent.open("ada")
+    agent = Agent.open("ada", user=user)
     return Caller(agent.call_tool, agent.build_prompt)

@@ -59,8 +59,8 @@ def teammate(name="mate", role=Role.REVIEWER, **scope):
     return Actor.person(user, Source.BROWSER)
 
 
-def open_agent(agent_id="ada", actor=None):
-    return opening.open_agent(agent_id, actor or owner())
+def open_agent(agent_id="ada", actor=None, user=None):
+    return opening.open_agent(agent_id, actor or owner(), user=user)
 
 
 def signed_in(actor):

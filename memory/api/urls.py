@@ -11,7 +11,7 @@ from django.urls import path, reverse
 from django.views.decorators.http import require_safe
 from ninja import Swagger
 
-from memory.api import agents, commands, oversight, provisioning, sync, tokens
+from memory.api import agents, commands, oversight, provisioning, sync, tokens, users
 from memory.api.base import api, error_response
 from memory.core.errors import HttpRefusal
 
@@ -21,6 +21,7 @@ api.add_router("", sync.router)
 api.add_router("", provisioning.router)
 api.add_router("", tokens.router)
 api.add_router("", oversight.router)
+api.add_router("", users.router)
 
 
 @require_safe

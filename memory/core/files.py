@@ -141,7 +141,7 @@ def locked(path: Path, *, theirs: Path | None = None) -> Iterator[None]:
 
     The file is removed afterwards. With `theirs`, another program's lock file is taken instead, and kept.
     """
-    lock_path = theirs or path.with_name(f".{path.name}.lock")
+    lock_path = theirs or lock_file(path)
     refusal = f"Another program has held {path} for a while, so nothing was written. Try again."
     with queues.first_in(str(lock_path), LOCK_SECONDS, refusal) as place:
         with writing_to(path):
@@ -177,6 +177,10 @@ def _acquired(path: Path, place: queues.Place, *, keep: bool) -> BaseFileLock:
 def keeps_changing(path: Path) -> Unavailable:
     """The error for a file that changed again during every attempt to write or record it."""
     return Unavailable(f"Another program keeps rewriting {path}. Try again when it pauses.")
+
+
+def lock_file(path: Path) -> Path:
+    return path.with_name(f".{path.name}.lock")
 
 
 def staging_path(path: Path) -> Path:

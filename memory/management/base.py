@@ -2,10 +2,12 @@
 
 import json
 import re
+import sys
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
+from memory.core.errors import WunderlandError
 from memory.models import Source
 from memory.services import access, database
 from memory.services.access import Actor
@@ -52,6 +54,14 @@ class WunderlandCommand(BaseCommand):
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         for row in rows:
             self.stdout.write("  ".join(map(str.ljust, row, widths)).rstrip())
+
+    def confirm(self, question: str) -> None:
+        """Asks only on a terminal. A script has decided already."""
+        if sys.stdin.isatty():
+            self.stderr.write(f"{_CONTROL.sub(' ', question)} [y/N] ", style_func=str, ending="")
+            self.stderr.flush()
+            if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+                raise WunderlandError("Nothing was done.")
 
     def owner(self) -> Actor:
         return Actor.person(access.owner(), Source.COMMAND)

@@ -22,9 +22,13 @@ class Migration(migrations.Migration):
                 ),
                 ("name", models.TextField()),
                 ("search_text", models.TextField()),
-                ("file_stamp", models.CharField(blank=True, max_length=100)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
+        ),
+        migrations.AddField(
+            model_name="memoryrecord",
+            name="file_stamp",
+            field=models.CharField(blank=True, max_length=100),
         ),
         migrations.RemoveConstraint(
             model_name="livebuffer",

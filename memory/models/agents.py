@@ -133,7 +133,6 @@ class EndUser(models.Model):
     agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="end_users")
     name = models.TextField()
     search_text = models.TextField()
-    file_stamp = models.CharField(max_length=100, blank=True)  # of their memory, when a scan last read it
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:

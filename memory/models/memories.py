@@ -30,6 +30,7 @@ class MemoryRecord(models.Model):
     files_digest = models.CharField(max_length=32)  # changes when a file or a setting does
     # False while a file is so new that another edit could leave the digest unchanged.
     settled = models.BooleanField(default=False)
+    file_stamp = models.CharField(max_length=100, blank=True)  # for a user's, of the file alone
     has_file = models.BooleanField(default=False)
     link_target = models.TextField(blank=True, db_index=True)  # the file that it is a link to
     size = models.PositiveIntegerField(default=0)  # in bytes

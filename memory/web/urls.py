@@ -22,8 +22,10 @@ from memory.web.views import (
     purge,
     review,
     search,
+    sharing,
     signin,
     template,
+    users,
 )
 
 
@@ -45,6 +47,12 @@ agent_patterns = [
     path("archive/", fleet.archive, name="archive"),
     path("unarchive/", fleet.unarchive, name="unarchive"),
     path("remove/", adding.remove, name="remove"),
+    path("delete/", users.delete_agent, name="delete"),
+    path("detach/", sharing.detach, name="detach"),
+    path("users/", users.listing, name="users"),
+    path("users/sign-off/", inbox.sign_off_users, name="users-sign-off"),
+    path("export/", users.export, name="user-export"),
+    path("erase/", users.erase, name="user-erase"),
     path("preview/", preview.refresh, name="preview"),
     path("settings/", config.page, name="settings"),
     path("budget/", config.save_budget, name="budget"),
@@ -98,6 +106,8 @@ urlpatterns = [
     path("", fleet.listing, name="fleet"),
     path("jump/", fleet.jump, name="jump"),
     path("new/", fleet.create, name="create"),
+    path("shared/new/", sharing.create, name="shared-create"),
+    path("shared/attach/", sharing.attach, name="attach"),
     path("add/", adding.add, name="add"),
     path("examples/add/", fleet.add_examples, name="examples-add"),
     path("examples/remove/", fleet.remove_examples, name="examples-remove"),

@@ -86,6 +86,18 @@ def set_value(path: Path, keys: Sequence[str], value: object, replacing: str = "
         _write(path, source, jsontext.with_value(source.text, keys, value))
 
 
+def set_listed(path: Path, key: str, name: str, listed: bool) -> None:
+    """Put a name into a list, or take it out, with the same care as `set_value`."""
+    with files.locked(path):
+        source = _source(path) or Decoded("{}\n")
+        names = _object(source.text).get(key) or []
+        if not isinstance(names, list):
+            raise Unreadable(f"{key} in {CONFIG_NAME} must be a list. Mend or remove it.")
+        if (name in names) != listed:
+            names = [*names, name] if listed else [each for each in names if each != name]
+            _write(path, source, jsontext.with_value(source.text, [key], names))
+
+
 def remove_key(path: Path, key: str) -> None:
     """Remove one key of the outermost object, with the same care as `set_value`."""
     with files.locked(path):

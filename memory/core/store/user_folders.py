@@ -61,11 +61,14 @@ def note_user(agent_folder: Path, user: str) -> None:
         files.replace((agent_folder / memory).with_name(NAME_FILE), user.encode())
 
 
-def remove(agent_folder: Path, user: str) -> None:
-    """With whatever else lies in it, such as an editor's copies."""
-    folder = (agent_folder / memory_name(user)).parent
-    with files.writing_to(folder):
-        if folder.is_symlink():
-            folder.unlink()
-        elif folder.exists():
-            shutil.rmtree(folder)
+def empty(agent_folder: Path, user: str) -> None:
+    """Delete all in the user's folder, such as an editor's copies, but the lock that the caller holds."""
+    memory = agent_folder / memory_name(user)
+    with files.writing_to(memory.parent):
+        if memory.parent.is_symlink():
+            memory.parent.unlink()
+        for path in list(memory.parent.glob("*")):
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path)
+            elif path != files.lock_file(memory):
+                path.unlink()

@@ -7,8 +7,9 @@ from pathlib import Path
 from django.db import transaction
 from django.db.models import Q
 
+from memory.core import limits
 from memory.core.config import agent_config
-from memory.core.errors import Conflict, InvalidInput
+from memory.core.errors import Conflict, InvalidInput, LimitExceeded
 from memory.core.messages import quoted
 from memory.core.prompt.assembly import checked_budget
 from memory.core.store import links
@@ -106,6 +107,24 @@ def apply_remedy(agent: OpenAgent, replacing: str = "") -> None:
 
 def set_auto_consolidation(agent: OpenAgent, ticks: int, replacing: str = "") -> None:
     _set_in_config(agent, agent_config.AUTO_CONSOLIDATE_KEY, ticks, replacing)
+
+
+def check_attachable(agent: OpenAgent, name: str) -> None:
+    opening.require_agent(agent)
+    _writable_config(agent)
+    config = agent.snapshot.config
+    if config.problems:
+        raise Conflict(config.problems[0])
+    if name not in config.shared and len(config.shared) >= limits.SHARED_PER_AGENT:
+        raise LimitExceeded(f"An agent gets at most {limits.SHARED_PER_AGENT} shared memories. Detach one.")
+
+
+def set_attached(agent: OpenAgent, name: str, attached: bool) -> None:
+    (key,) = agent_config.SHARED_KEY
+    agent_config.set_listed(_writable_config(agent), key, name, attached)
+    detail = f"{'Attached' if attached else 'Detached'} the shared memory {name}"
+    audit.record(agent.actor.name, Action.AGENT, detail, agent.record)
+    opening.reopened(agent)  # so that the lists have it at once
 
 
 def set_template(agent: OpenAgent, template: str, seen_version: str) -> None:

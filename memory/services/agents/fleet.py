@@ -11,6 +11,7 @@ from django.utils import timezone
 from memory.core.environment import environment
 from memory.core.findings.kinds import RISKY
 from memory.core.store.catalog import Catalog
+from memory.core.store.shared import SharedFile
 from memory.core.text import folded, printable
 from memory.models import AgentRecord, Attention, Caller, MemoryRecord, Role
 from memory.services import access
@@ -28,6 +29,7 @@ class Shelf(TextChoices):
     SECRETS = "secrets", "With secrets"
     BROKEN = "broken", "Broken"
     SILENT = "silent", "Silent for 30 days"
+    SHARED = "shared", "Shared memories"
     ARCHIVED = "archived", "Archived"
     DELETED = "deleted", "Deleted"
 
@@ -48,7 +50,8 @@ HEALTH_SHELVES = (
     Shelf.BROKEN,
     Shelf.SILENT,
 )
-_IS_UNSAFE = Q(has_secret=True) | Q(risk__gte=RISKY)
+_IS_RISKY = Q(risk__gte=RISKY) | Q(users_risk__gte=RISKY)
+_IS_UNSAFE = Q(has_secret=True) | _IS_RISKY
 _URGENCY = Case(
     When(attention=Attention.BROKEN, then=4),
     When(attention=Attention.CUT, then=3),
@@ -179,23 +182,25 @@ def visible_memories(actor: Actor) -> QuerySet[MemoryRecord]:
 
 def most_cut(actor: Actor) -> QuerySet[MemoryRecord]:
     active = visible_memories(actor).filter(agent__gone=False, agent__archived=False)
-    return active.filter(lines_cut__gt=0, agent__recalled_at=None).order_by("-lines_cut", "pk")
+    return active.filter(end_user=None, lines_cut__gt=0, agent__recalled_at=None).order_by("-lines_cut", "pk")
 
 
 def _shelves() -> dict[Shelf, Q]:
-    active = Q(gone=False, archived=False)
+    present = Q(gone=False, archived=False)
+    active = present & ~Q(runtime=SharedFile.name)
     month_ago = timezone.now() - timedelta(days=30)
     heard_from = Caller.objects.filter(last_seen_at__gt=month_ago).values("memory__agent")
     return {
         Shelf.ACTIVE: active,
-        Shelf.ATTENTION: active & (Q(attention__gte=Attention.CUT) | _IS_UNSAFE),
+        Shelf.ATTENTION: present & (Q(attention__gte=Attention.CUT) | _IS_UNSAFE),
         Shelf.CUT: active & Q(lines_cut__gt=0, recalled_at=None),
         Shelf.FULL: active & Q(attention=Attention.NEARLY_FULL),
-        Shelf.UNREVIEWED: active & Q(unreviewed=True),
-        Shelf.FLAGGED: active & Q(risk__gte=RISKY),
-        Shelf.SECRETS: active & Q(has_secret=True),
-        Shelf.BROKEN: active & Q(attention=Attention.BROKEN),
+        Shelf.UNREVIEWED: present & Q(unreviewed=True),
+        Shelf.FLAGGED: present & _IS_RISKY,
+        Shelf.SECRETS: present & Q(has_secret=True),
+        Shelf.BROKEN: present & Q(attention=Attention.BROKEN),
         Shelf.SILENT: active & Q(latest__created_at__lt=month_ago) & ~Q(pk__in=heard_from),
+        Shelf.SHARED: present & Q(runtime=SharedFile.name),
         Shelf.ARCHIVED: Q(gone=False, archived=True),
         Shelf.DELETED: Q(gone=True, latest__isnull=False),
     }

@@ -1,10 +1,12 @@
 """The rows of an agent's users. Nothing is stored for one who has only been looked up."""
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from memory.core.store.location import Location
 from memory.core.text import folded
 from memory.models import AgentRecord, EndUser, MemoryRecord
+from memory.services.index import texts, totals
 
 _NO_ROW = 0  # a primary key that the database never gives, so that whatever is asked about it finds nothing
 
@@ -17,6 +19,18 @@ def stand_in(record: AgentRecord, location: Location) -> MemoryRecord:
 
 def is_stand_in(memory: MemoryRecord) -> bool:
     return memory.pk == _NO_ROW
+
+
+@transaction.atomic
+def remove(record: AgentRecord, users: QuerySet[EndUser]) -> None:
+    """With all their rows."""
+    locked = AgentRecord.objects.select_for_update().get(pk=record.pk)
+    texts.delete_memories(MemoryRecord.objects.filter(end_user__in=users))
+    locked.user_count -= users.delete()[1].get(EndUser._meta.label, 0)
+    totals.sum_up_users(locked)
+    locked.save(update_fields=["user_count", "users_risk", "has_secret"])
+    heads = locked.memories.filter(head__isnull=False).order_by("-head").values("head")[:1]
+    AgentRecord.objects.filter(pk=record.pk, latest=None).update(latest=heads)
 
 
 @transaction.atomic

@@ -38,7 +38,7 @@ def in_use(catalog: Catalog) -> QuerySet[AgentRecord]:
 
 
 def scan(names: Collection[str] | None = None, track: Track = untracked) -> None:
-    """Observe each memory whose files look changed. With `names`, only of those local agents.
+    """Observe each memory whose files look changed. With `names`, only of those folders of the roots.
 
     Users' memories are left to `user_scanning`.
     """
@@ -49,8 +49,11 @@ def scan(names: Collection[str] | None = None, track: Track = untracked) -> None
         locations = catalog.all()
     else:
         locations = [location for name in names for location in catalog.named(name)]
-        locations += [location for location in catalog.shared() if location.name in names]
-        records = records.filter(folder__in=names, machine="")
+        named = Q(folder__in=names, machine="") & ~Q(runtime=shared.SharedFile.name)
+        if shared.FOLDER in names:
+            locations += catalog.shared()
+            named |= Q(runtime=shared.SharedFile.name)
+        records = records.filter(named)
     digests: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)  # an empty one fits no file
     attached: dict[tuple[str, str], str] = {}
     own = MemoryRecord.objects.filter(agent__in=records, end_user=None)

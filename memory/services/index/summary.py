@@ -5,6 +5,7 @@ from dataclasses import asdict
 from django.utils import timezone
 
 from memory.core.environment import Environment
+from memory.core.files import Stamp
 from memory.core.messages import shorten
 from memory.core.prompt.vocabulary import VOCABULARIES
 from memory.core.runtimes.base import Reach
@@ -34,6 +35,10 @@ def files_digest(location: Location, stamps: Stamps, counting: str) -> str:
     return version_of(ascii((*about, stamps.values, counting)))
 
 
+def stamp_text(stamp: Stamp | None) -> str:
+    return " ".join(map(str, vars(stamp).values())) if stamp else ""
+
+
 def is_current(memory: MemoryRecord, snapshot: Snapshot, counting: str) -> bool:
     return (
         memory.files_digest == files_digest(snapshot.location, snapshot.stamps, counting)
@@ -52,6 +57,8 @@ def summarise(memory: MemoryRecord, snapshot: Snapshot, counting: str) -> None:
     describe_agent(memory.agent, snapshot)
     memory.files_digest = files_digest(snapshot.location, snapshot.stamps, counting)
     memory.settled = snapshot.stamps.settled
+    if snapshot.location.user:
+        memory.file_stamp = stamp_text(snapshot.stamps.values[0])
     memory.has_file = snapshot.has_file
     memory.link_target = links.leads_to(snapshot.location)
     memory.size = len(snapshot.contents.data) if snapshot.contents else 0

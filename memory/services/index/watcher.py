@@ -21,7 +21,7 @@ from memory.core.runtimes.base import MARKDOWN_SUFFIXES
 from memory.core.runtimes.standard import MEMORY_NAME
 from memory.core.store.catalog import Catalog
 from memory.core.store.listing import listing_of
-from memory.services.index import scanning
+from memory.services.index import scanning, user_scanning
 
 DELAY_MS = 50  # outside writes closer together than this count as one
 
@@ -55,6 +55,7 @@ def catch_up_before_listing() -> Indexing | None:
     folders = _folders(catalog)
     if folders <= _SCANNED_ON_DEMAND or state() != "running":
         scanning.scan()
+        user_scanning.scan_if_few()
         return None
     indexed = scanning.in_use(catalog).count()
     return Indexing(indexed, folders) if indexed < folders else None

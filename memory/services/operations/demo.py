@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -22,9 +23,9 @@ from memory.core.tools.workspace import Result
 from memory.models import AgentRecord, Role
 from memory.services import access
 from memory.services.access import Actor, OpenAgent, as_itself
-from memory.services.agents import adding, agent_settings, fleet, opening
+from memory.services.agents import adding, agent_settings, fleet, opening, sharing
 from memory.services.index import observing, scanning
-from memory.services.operations import example_runtime
+from memory.services.operations import example_runtime, example_users
 from memory.services.operations.example_agents import EXAMPLES, Example
 from memory.services.operations.example_script import RECALL, SCRIPT, SCRIPT_TAG, STORED, Turn
 from memory.services.sessions import buffers, calling, lifetime
@@ -53,6 +54,7 @@ def add(actor: Actor) -> None:
         if (agent.snapshot.location.folder / _MARKER).exists():
             _fill_buffer(agent, example)
     _add_other_runtime(actor)
+    _add_agent_with_users(actor)
 
 
 def remove(actor: Actor) -> int:
@@ -60,6 +62,9 @@ def remove(actor: Actor) -> int:
     access.require_admin(actor)
     records = list(fleet.in_use().filter(example=True))
     for record in records:
+        if record.is_shared:
+            _remove_shared(record)
+            continue
         folder = Path(record.path).parent
         if not record.kind.documented and (folder / _MARKER).exists():
             discovery.unregister(record.folder)
@@ -70,7 +75,7 @@ def remove(actor: Actor) -> int:
             AgentRecord.objects.filter(pk=record.pk).update(example=False)
         else:
             adding.forget(record)
-    return len(records)
+    return sum(not record.is_shared for record in records)
 
 
 def play(agent: OpenAgent, step: int) -> Played:
@@ -139,6 +144,34 @@ def _add_other_runtime(actor: Actor) -> None:
     agent.record.labels.add(agent_settings.label("examples"))
     _write(folder, example_runtime.LATER)
     scanning.scan([agent.record.folder])
+
+
+def _add_agent_with_users(actor: Actor) -> None:
+    if Catalog().is_taken(example_users.AGENT.id):
+        return
+    with suppress(AlreadyExists):
+        shared = sharing.create(
+            example_users.SHARED_NAME, replace(actor, name="example"), example_users.SHARED_TEXT
+        )
+        AgentRecord.objects.filter(pk=shared.record.pk).update(example=True)
+        shared.record.labels.add(agent_settings.label("examples"))
+    agent = opening.reopened(_create(example_users.AGENT, actor))
+    for user, lines in example_users.USERS.items():
+        for section, line in lines:
+            call = {"name": "edit_working_memory", "input": {"append": line, "section": section}}
+            calling.call_tool(as_itself(opening.at_user(agent, user), access.SCRIPT), "", call)
+
+
+def _remove_shared(record: AgentRecord) -> None:
+    """It stays if one of your own agents gets it."""
+    if fleet.in_use().filter(shared_names__contains=f"/{record.folder}/", example=False).exists():
+        AgentRecord.objects.filter(pk=record.pk).update(example=False)
+        return
+    with files.writing_to(Path(record.path)):
+        Path(record.path).unlink(missing_ok=True)
+    with suppress(OSError):
+        Path(record.root).rmdir()
+    adding.forget(record)
 
 
 def _write(folder: Path, texts: dict[str, str]) -> None:

@@ -15,12 +15,17 @@ from memory.core.errors import WunderlandError
 from memory.core.markdown import expiry
 from memory.core.prompt import vocabulary
 from memory.core.recall import model_files
+from memory.models import Purge
 from memory.services import purged_text, submissions, webhook
 from memory.services.accounts import provided_groups
+from memory.services.agents import users
+from memory.services.index import user_scanning
+from memory.services.oversight import purging
 from memory.services.retention import pruning
 from memory.services.sessions import activity, buffers, recalling
 
 _CLEAN_UP_SECONDS = 60
+_USERS_SECONDS = 300
 
 logger = logging.getLogger(__name__)
 
@@ -32,6 +37,7 @@ def start() -> None:
     _repeat("new day", lambda: _begin_day(expiry.today()), _CLEAN_UP_SECONDS)
     _repeat("pruning", lambda: _prune(expiry.today()), _CLEAN_UP_SECONDS)
     _repeat("clean-up", _clean_up, _CLEAN_UP_SECONDS)
+    _repeat("users", _look_after_users, _USERS_SECONDS)
     # With no webhook set, delivering only empties the queue, which need not be prompt.
     _repeat("webhook", webhook.deliver_due, 1 if settings.WEBHOOK_URL else _CLEAN_UP_SECONDS)
 
@@ -56,6 +62,13 @@ def _clean_up() -> None:
     provided_groups.drop_unconfirmed()
     purged_text.clear_caches_after_a_purge()
     recalling.drop_lapsed()
+
+
+def _look_after_users() -> None:
+    user_scanning.scan()
+    users.drop_unused()
+    if Purge.objects.filter(compacted=False).exclude(erased="").exists():
+        purging.finish()  # an agent's admin can erase, and has no Purge page to finish that on
 
 
 @lru_cache(maxsize=1)  # so that it runs once a day

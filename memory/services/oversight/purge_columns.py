@@ -87,12 +87,12 @@ NO_TEXT: Columns = {
     models.Activity: ("dropped", "chosen"),
     models.AgentRecord: ("runtime",),
     models.Caller: ("key",),
-    models.EndUser: ("file_stamp",),
     models.Link: ("arrived",),
     models.LoginAttempt: ("name",),
     models.MemoryRecord: (
         "line_ends",
         "files_digest",
+        "file_stamp",
         "stored_gauge",
         "cut_ranges",
         "reach",

@@ -7,6 +7,7 @@ import glob
 from collections import Counter
 from collections.abc import Callable, Container, Iterator
 from datetime import timedelta
+from itertools import chain
 from pathlib import Path
 
 from django.utils import timezone
@@ -57,7 +58,7 @@ def in_files(phrase: str) -> Iterator[str]:
             if record.memories.filter(head__stored_text__lines__contains=PURGED).exists():
                 yield f"{record} is in no root that this server reads, so its files were not searched."
             continue
-        for memory in location.of_each_memory():
+        for memory in chain(location.of_each_memory(), location.of_each_user()):
             yield from _in_memory(memory, wanted)
         yield from _in_settings(Snapshot.take(location, expected=False), wanted)
     yield from _away()

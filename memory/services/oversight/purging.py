@@ -22,7 +22,7 @@ from memory.models import Action, ProposalStatus, Purge, Version
 from memory.services import access, audit, purged_text
 from memory.services.access import Actor, OpenAgent
 from memory.services.agents import fleet, opening
-from memory.services.index import assessment, scanning
+from memory.services.index import assessment, scanning, user_scanning
 from memory.services.oversight import purge_machines, purge_proof, purge_rows, purge_texts, search
 from memory.services.oversight.purge_digests import Scrub
 from memory.services.oversight.purge_rows import SHORTEST
@@ -127,17 +127,27 @@ def purge(actor: Actor, phrase: str) -> Purge:
     done.problems = [scrub(problem) for problem in problems]  # an agent's name may have the text
     # What an earlier purge of this text left has just been searched again.
     Purge.objects.filter(fingerprint=done.fingerprint).update(problems=done.problems)
-    caches.forget()
-    re.purge()  # it has the pattern of the text
-    cache.clear()
-    compact(actor)
+    sweep()
     return Purge.objects.get(pk=done.pk)
 
 
+def sweep() -> None:
+    """What follows any purge or erasure, so that nothing of it stays in RAM or in the database's files."""
+    caches.forget()
+    re.purge()  # it has the pattern of the text
+    cache.clear()
+    finish()
+
+
 def compact(actor: Actor) -> bool:
+    access.require_admin(actor)
+    return finish()
+
+
+def finish() -> bool:
     """Rewrite SQLite's files, whose free pages and log still have the text. False if a reader prevents it."""
-    waiting = list(past(actor).filter(compacted=False).values_list("pk", flat=True))
-    if connection.vendor == "sqlite":
+    waiting = list(Purge.objects.filter(compacted=False).values_list("pk", flat=True))
+    if waiting and connection.vendor == "sqlite":
         try:
             with connection.cursor() as cursor:
                 cursor.execute("VACUUM")
@@ -179,6 +189,7 @@ def _without(phrase: str, pattern: re.Pattern[str], text: str) -> str:
 def _scrub_files(actor: Actor, done: Purge, scrub: Scrub) -> Iterator[str]:
     """Yields why a file could not be changed. The proof names one that cannot be read."""
     scanning.scan()
+    user_scanning.scan()
     for memory in fleet.visible_memories(actor).filter(has_file=True).select_related("head__stored_text"):
         known = memory.head.text.content if memory.head else ""
         if scrub(known) == known and not memory.problem:

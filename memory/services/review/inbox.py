@@ -2,12 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from functools import cached_property
+from enum import IntEnum, auto
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
-from django.db.models import Count, F, Min, Q, QuerySet
+from django.db.models import Count, F, Min, Q, QuerySet, Value
 from django.utils import timezone
 
 from memory.core.errors import Conflict, WunderlandError
@@ -18,8 +19,9 @@ from memory.models import AgentRecord, MemoryRecord, Proposal, ProposalStatus, R
 from memory.services.access import Actor
 from memory.services.agents import fleet, opening
 from memory.services.index import baseline, texts
-from memory.services.review import proposals, signoff
+from memory.services.review import proposals, routine_users, signoff
 from memory.services.review.outcomes import Prospect
+from memory.services.review.routine_users import RoutineUsers
 
 _MOST_CHANGED_LINES = 60
 _MOST_CHARACTERS = 20_000
@@ -74,7 +76,7 @@ class FileChange:
 
 @dataclass(frozen=True)
 class Entry:
-    """A proposal, or an agent's changes across its memories."""
+    """A proposal, an agent's changes across its memories, one user's changes, or all users' routine ones."""
 
     record: AgentRecord
     proposal: Proposal | None
@@ -83,6 +85,15 @@ class Entry:
     may_review: bool
     changes: Sequence[FileChange] = ()  # the riskiest few
     others: Sequence[tuple[int, int]] = ()  # each further memory that waits, and its latest version's number
+    users: RoutineUsers | None = None
+
+    @property
+    def user_memory(self) -> MemoryRecord | None:
+        return next((each.memory for each in self.changes if each.memory.end_user_id), None)
+
+    @property
+    def unreviewed(self) -> bool:
+        return (self.user_memory or self.record).unreviewed
 
     @property
     def routine(self) -> bool:
@@ -136,7 +147,8 @@ class Entry:
     @property
     def names_files(self) -> bool:
         """An agent with one file has no need of that file's name."""
-        return len(self.record.memory_names) > 1 or not all(each.memory.is_main for each in self.changes)
+        is_other = any(not (each.memory.is_main or each.memory.end_user_id) for each in self.changes)
+        return len(self.record.memory_names) > 1 or is_other
 
     @property
     def decidable(self) -> list[FileChange]:
@@ -156,11 +168,18 @@ class Tally:
     oldest: datetime | None
 
 
+class _Source(IntEnum):
+    PROPOSAL = auto()
+    AGENT = auto()
+    USER = auto()
+    USERS = auto()
+
+
 class _Rank(NamedTuple):
     """Sorts the riskiest first, then proposals, then the oldest."""
 
     negative_risk: int
-    is_change: bool
+    source: _Source
     since: datetime
     pk: int
 
@@ -168,57 +187,84 @@ class _Rank(NamedTuple):
 class Inbox:
     """The entries that an actor can see, as a sequence that Django's paginator can slice."""
 
-    def __init__(self, actor: Actor, *, owner: str = "", label: str = "") -> None:
+    def __init__(self, actor: Actor, *, owner: str = "", label: str = "", users_of: str = "") -> None:
+        """With `users_of`, it has that agent's users one by one, and nothing else."""
         records = fleet.visible(actor).filter(archived=False)
         records = records.filter(owner__username=printable(owner)) if owner else records
         records = records.filter(labels__name=printable(label)) if label else records
         self._actor = actor
-        self._changed = records.filter(waiting_since__isnull=False)
+        records = records.filter(agent_id=printable(users_of)) if users_of else records
+        with_users = records.filter(user_count__gt=0)
+        users = MemoryRecord.objects.filter(end_user__isnull=False)
         self._proposals = Proposal.objects.filter(status=ProposalStatus.PENDING, memory__agent__in=records)
+        if users_of:
+            self._sources: dict[_Source, tuple[QuerySet[Any], str]] = {
+                _Source.PROPOSAL: (self._proposals.filter(memory__end_user__isnull=False), "created_at"),
+                _Source.USER: (
+                    users.filter(agent__in=with_users, waiting_since__isnull=False),
+                    "waiting_since",
+                ),
+            }
+        else:
+            is_alone = Q(risk__gte=RISKY) | Q(memory__end_user=None)
+            self._sources = {
+                _Source.PROPOSAL: (self._proposals.filter(is_alone), "created_at"),
+                _Source.AGENT: (records.filter(waiting_since__isnull=False), "waiting_since"),
+                _Source.USER: (users.filter(agent__in=with_users, risk__gte=RISKY), "waiting_since"),
+                _Source.USERS: (routine_users.waiting_in(with_users), "routine_since"),
+            }
         # A decision ends a proposal's threads, until someone writes in one again.
         is_live = Q(proposal__decided_at=None) | Q(updated_at__gt=F("proposal__decided_at"))
         threads = Thread.objects.filter(is_live, resolved_by="", memory__agent__in=records)
         self._threads = threads.exclude(last_author=actor.name)
 
     def count(self) -> int:
-        return self._changed.count() + self._proposals.count()
+        return sum(rows.count() for rows, _ in self._sources.values())
 
     def __len__(self) -> int:
         return self.count()
 
     def __getitem__(self, wanted: slice) -> list[Entry]:
-        """Proposals and changes are in two tables. The top of each is fetched, and the two are merged."""
+        """The entries are in several tables. The top of each is fetched, and those are merged."""
         ranks = []
-        for rows, since_field, is_change in (
-            (self._proposals, "created_at", False),
-            (self._changed, "waiting_since", True),
-        ):
-            top = rows.order_by("-risk", since_field, "pk").values_list("risk", since_field, "pk")
-            ranks += [_Rank(-risk, is_change, since, pk) for risk, since, pk in top[: wanted.stop]]
+        for source, (rows, since_field) in self._sources.items():
+            ranked = rows.annotate(weight=Value(0) if source is _Source.USERS else F("risk"))
+            top = ranked.order_by("-weight", since_field, "pk").values_list("weight", since_field, "pk")
+            ranks += [_Rank(-risk, source, since, pk) for risk, since, pk in top[: wanted.stop]]
         return self._entries(sorted(ranks)[wanted])
 
     def _entries(self, ranks: list[_Rank]) -> list[Entry]:
-        """Texts are loaded only for the entries of one page."""
+        """Texts are loaded only for the entries of one page. One that has just been decided is left out."""
+        ids = {source: [rank.pk for rank in ranks if rank.source is source] for source in _Source}
         held = Proposal.objects.select_related(
-            "memory__agent", "memory__head__stored_text", "base_text", "content_text"
-        ).in_bulk([r.pk for r in ranks if not r.is_change])
+            "memory__agent", "memory__end_user", "memory__head__stored_text", "base_text", "content_text"
+        ).in_bulk(ids[_Source.PROPOSAL])
         texts.open_proposals(held.values())
-        changes, others = _waiting_memories([rank.pk for rank in ranks if rank.is_change])
-        agent_ids = [*changes, *(each.memory.agent_id for each in held.values())]
-        shown = fleet.visible(self._actor, Role.REVIEWER).filter(pk__in=agent_ids)
-        reviewable = set(shown.values_list("pk", flat=True))
+        changes, others = _waiting_memories(ids[_Source.AGENT])
+        users = {each.pk: each for each in _with_texts(MemoryRecord.objects.filter(pk__in=ids[_Source.USER]))}
+        groups = AgentRecord.objects.in_bulk(ids[_Source.USERS])
         entries = []
-        for negative_risk, is_change, since, pk in ranks:  # one may just have been decided or removed
-            if is_change and pk in changes:
-                record = changes[pk][0].memory.agent
-                entries.append(
-                    Entry(record, None, -negative_risk, since, pk in reviewable, changes[pk], others[pk])
-                )
-            elif not is_change and pk in held:
-                record = held[pk].memory.agent
-                may_review = record.pk in reviewable and not proposals.needs_another(self._actor, held[pk])
-                entries.append(Entry(record, held[pk], -negative_risk, since, may_review))
-        return entries
+        for negative_risk, source, since, pk in ranks:
+            entry = partial(Entry, proposal=None, risk=-negative_risk, since=since, may_review=False)
+            if source is _Source.PROPOSAL and pk in held:
+                entries.append(entry(held[pk].memory.agent, proposal=held[pk]))
+            elif source is _Source.AGENT and pk in changes:
+                entries.append(entry(changes[pk][0].memory.agent, changes=changes[pk], others=others[pk]))
+            elif source is _Source.USER and pk in users:
+                entries.append(entry(users[pk].agent, changes=[FileChange(users[pk])]))
+            elif source is _Source.USERS and pk in groups:
+                entries.append(entry(groups[pk], users=routine_users.of(groups[pk])))
+        return self._with_rights(entries)
+
+    def _with_rights(self, entries: list[Entry]) -> list[Entry]:
+        shown = fleet.visible(self._actor, Role.REVIEWER).filter(pk__in=[each.record.pk for each in entries])
+        reviewable = set(shown.values_list("pk", flat=True))
+
+        def may_review(entry: Entry) -> bool:
+            is_own = entry.proposal and proposals.needs_another(self._actor, entry.proposal)
+            return entry.record.pk in reviewable and not is_own
+
+        return [replace(entry, may_review=may_review(entry)) for entry in entries]
 
     def proposal_count(self) -> int:
         return self._proposals.count()
@@ -234,7 +280,7 @@ class Inbox:
         return _summed(self.entries_tally(), _tally_of(self._threads, "updated_at"))
 
     def entries_tally(self) -> Tally:
-        return _summed(_tally_of(self._changed, "waiting_since"), _tally_of(self._proposals, "created_at"))
+        return _summed(*(_tally_of(rows, since_field) for rows, since_field in self._sources.values()))
 
 
 def _tally_of(rows: QuerySet[Any], since_field: str) -> Tally:
@@ -273,23 +319,24 @@ def _waiting_memories(
     agent_ids: list[int],
 ) -> tuple[dict[int, list[FileChange]], dict[int, list[tuple[int, int]]]]:
     """For each agent, its `Entry.changes` and its `Entry.others`."""
-    waiting = MemoryRecord.objects.filter(agent__in=agent_ids, waiting_since__isnull=False).order_by(
-        "-risk", "pk"
-    )
+    waiting = MemoryRecord.objects.filter(
+        agent__in=agent_ids, end_user=None, waiting_since__isnull=False
+    ).order_by("-risk", "pk")
     by_agent: dict[int, list[tuple[int, int]]] = defaultdict(list)
     for agent_id, pk, number in waiting.values_list("agent", "pk", "head__number"):
         by_agent[agent_id].append((pk, number))
     shown = [pk for memories in by_agent.values() for pk, _ in memories[:_MOST_FILES]]
-    with_texts = (
-        waiting.filter(pk__in=shown)
-        .select_related("agent", "head__stored_text", "baseline__stored_text")
-        .prefetch_related("flags")
-    )
-    texts.open_versions(memory.baseline for memory in with_texts if memory.baseline)
     changes: dict[int, list[FileChange]] = defaultdict(list)
-    for memory in with_texts:
+    for memory in _with_texts(waiting.filter(pk__in=shown)):
         changes[memory.agent_id].append(FileChange(memory))
     return changes, {agent_id: memories[_MOST_FILES:] for agent_id, memories in by_agent.items()}
+
+
+def _with_texts(memories: QuerySet[MemoryRecord]) -> list[MemoryRecord]:
+    related = memories.select_related("agent", "end_user", "head__stored_text", "baseline__stored_text")
+    found = list(related.prefetch_related("flags"))
+    texts.open_versions(memory.baseline for memory in found if memory.baseline)
+    return found
 
 
 def own_proposals(actor: Actor) -> QuerySet[Proposal]:
@@ -306,13 +353,13 @@ def own_proposals(actor: Actor) -> QuerySet[Proposal]:
 def sign_off_many(actor: Actor, seen: Iterable[tuple[int, int]]) -> int:
     """Sign off each memory at the version that the reviewer saw, given as (memory id, version number).
 
-    Returns the number of agents.
+    Returns the number of agents and users.
     """
     numbers = dict(seen)
     memories = list(fleet.visible_memories(actor).filter(pk__in=numbers))
     for memory in memories:
         signoff.sign_off(opening.open_memory(memory, actor), numbers[memory.pk])
-    return len({memory.agent_id for memory in memories})
+    return len({(memory.agent_id, memory.end_user_id) for memory in memories})
 
 
 def approve_many(actor: Actor, seen: Mapping[int, str]) -> tuple[int, list[str]]:

@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
 
-from django.db.models import Exists, OuterRef, TextChoices
+from django.db.models import Exists, F, OuterRef, TextChoices
 
 from memory.core.errors import InvalidInput
 from memory.core.markdown import expiry
 from memory.core.merge.diff import diff
+from memory.core.prompt import share
 from memory.core.prompt.cut import budget_for
+from memory.core.prompt.parts import SharePart
 from memory.core.runtimes.views import View
 from memory.core.text import folded, printable, split_lines
 from memory.models import (
@@ -26,7 +28,7 @@ from memory.models import (
     Version,
 )
 from memory.services.access import OpenAgent
-from memory.services.agents import history, opening
+from memory.services.agents import history, opening, sharing
 from memory.services.index import lines, texts
 from memory.services.sessions import activity, buffers, recalling
 from memory.services.writes import writing
@@ -74,6 +76,7 @@ class Trace:
     thread: Thread | None = None
     session: str = ""
     served_at: datetime | None = None
+    part: SharePart | None = None  # if the line is in a read-only memory of the prompt
 
 
 @dataclass(frozen=True)
@@ -107,15 +110,23 @@ def explain(agent: OpenAgent, phrase: str) -> Explanation:
 
 
 def _at_likely_memories(agent: OpenAgent, stems: list[str]) -> list[OpenAgent]:
-    """The agent at its open memory, and at each other one that has had all these words."""
-    others = [each.pk for each in opening.memories_of(agent) if each != agent.memory and not each.problem]
-    if not others:
-        return [agent]
-    likely = MemoryRecord.objects.filter(pk__in=others)
-    for stem in _searched(stems):
-        likely = likely.filter(Exists(Text.objects.filter(memory=OuterRef("pk"), folded__contains=stem)))
-    names = likely.order_by("name").values_list("name", flat=True)
-    return [agent, *(opening.at_memory(agent, name) for name in names[:_MEMORIES_SEARCHED])]
+    """The agent at its open memory, and at each other one that has had all these words.
+
+    Asked about one user, it leaves the other users out. A shared memory takes a role of its own.
+    """
+    opening.memories_of(agent)  # brings them up to date
+    shared = sharing.readable(agent.actor).filter(folder__in=agent.snapshot.config.shared)
+    for record in shared:
+        opening.open_record(record, agent.actor)
+    own = agent.record.own_memories if agent.memory.end_user_id else agent.record.memories.all()
+    found = [agent]
+    for others in (MemoryRecord.objects.filter(agent__in=shared), own):
+        likely = others.filter(problem="").exclude(pk=agent.memory.pk).select_related("agent", "end_user")
+        for stem in _searched(stems):
+            likely = likely.filter(Exists(Text.objects.filter(memory=OuterRef("pk"), folded__contains=stem)))
+        first = likely.order_by(F("end_user").asc(nulls_first=True), "name")[:_MEMORIES_SEARCHED]
+        found += [opening.open_memory(memory, agent.actor) for memory in first]
+    return found
 
 
 def _searched(stems: list[str]) -> list[str]:
@@ -132,9 +143,17 @@ def _with_stems(agent: OpenAgent, stems: list[str]) -> Iterator[Version]:
 
 
 def _answers(memories: list[OpenAgent], matches: _Matcher) -> list[Trace]:
+    asked = memories[0]
+    beside = {each.part.name for each in asked.snapshot.beside}
+    delivered_alone = [
+        each for each in memories[1:] if not (each.record.is_shared or each.memory.name in beside)
+    ]
     searches = [
-        *((find, each) for find in (_in_memory, _held, _rejected, _dropped, _removed) for each in memories),
-        *((find, memories[0]) for find in (_in_buffers, _left_buffers)),
+        (_in_memory, asked),
+        (_beside, asked),
+        *((_in_memory, each) for each in delivered_alone),
+        *((find, each) for find in (_held, _rejected, _dropped, _removed) for each in memories),
+        *((find, asked) for find in (_in_buffers, _left_buffers)),
     ]
     found = [
         replace(answer, agent=agent)
@@ -169,6 +188,20 @@ def _in_memory(agent: OpenAgent, matches: _Matcher) -> Iterator[Trace]:
             )  # the caller asked for a smaller budget
         else:
             yield Trace(Fate.DELIVERED, line, number=number, served_at=latest.created_at if latest else None)
+
+
+def _beside(agent: OpenAgent, matches: _Matcher) -> Iterator[Trace]:
+    """In the read-only memories of the prompt, as they are cut for this agent with no message."""
+    snapshot = agent.snapshot
+    if not snapshot.beside:
+        return
+    for part, cut in snapshot.division(snapshot.text).rows[:-1]:
+        fates = dict.fromkeys(cut.dropped_lines, Fate.BELOW_CUT) | dict.fromkeys(
+            cut.ignored_lines, Fate.EXPIRED
+        )
+        for number, line in enumerate(split_lines(part.text), 1):
+            if matches(line):
+                yield Trace(fates.get(number, Fate.DELIVERED), line, number=number, part=part)
 
 
 def _recalled(agent: OpenAgent, found: list[tuple[int, str]]) -> dict[int, Trace]:
@@ -208,7 +241,12 @@ def _cut_since(agent: OpenAgent, cut_lines: set[str]) -> dict[str, Version]:
 def _dropped_by(agent: OpenAgent, version: Version) -> set[str]:
     text = writing.known_text(agent, version.text_id) or ""  # `version.text` would keep every text in RAM
     budget = max(1, budget_for(version.token_limit)) if agent.snapshot.runtime.documented else None
-    cut = agent.snapshot.with_share(version.token_limit).cut(text, budget)
+    if budget and agent.snapshot.is_divided:  # the version's limit is that of its part of the share
+        cut = share.delivered(
+            text, budget, agent.snapshot.counter, heading=agent.snapshot.parts("")[-1].label
+        )
+    else:
+        cut = agent.snapshot.with_share(version.token_limit).cut(text, budget)
     written = split_lines(text)
     return {written[number - 1] for number in cut.dropped_lines}
 

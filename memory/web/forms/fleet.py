@@ -67,12 +67,23 @@ class SelectionForm(forms.Form):
         return [(int(pair[1]), int(pair[2])) for pair in pairs if pair]
 
 
-class BulkPolicyForm(forms.Form):
-    policy = forms.TypedChoiceField(choices=Policy.choices, coerce=Policy)
+class _AgentsForm(forms.Form):
     agents = ListField(required=False)
 
     def clean_agents(self) -> list[int]:
         return [int(value) for value in self.cleaned_data["agents"] if re.fullmatch("[0-9]{1,15}", value)]
+
+
+class BulkPolicyForm(_AgentsForm):
+    policy = forms.TypedChoiceField(choices=Policy.choices, coerce=Policy)
+
+
+class AttachForm(_AgentsForm):
+    shared = forms.CharField(label="Shared memory")
+
+
+class RoutineUsersForm(forms.Form):
+    newest = forms.IntegerField(min_value=0, max_value=10**15)
 
 
 class CorrectionForm(forms.Form):

@@ -9,9 +9,10 @@ from django_htmx.http import trigger_client_event
 
 from memory.core import limits
 from memory.core.config.agent_config import WouldReplace
-from memory.models import Policy, Role
+from memory.models import AgentRecord, Policy, Role
 from memory.services.access import OpenAgent
-from memory.services.agents import agent_settings
+from memory.services.agents import agent_settings, sharing
+from memory.services.oversight import erasing
 from memory.web import spelling
 from memory.web.forms.agent import AutoConsolidateForm, BudgetForm, SettingForm, ShareForm
 from memory.web.forms.review import AgentSettingsForm
@@ -29,6 +30,8 @@ def page(request: Request, address: str) -> HttpResponse:
         "owners": AgentSettingsForm()["owner"].field.choices,  # type: ignore[attr-defined]
         "may_configure": agent.may_review and not snapshot.sealed,
         "budget": snapshot.budget_in(snapshot.view),
+        "attached": _attached(agent),
+        "files_to_delete": erasing.files_to_delete(agent),
         "largest_budget": limits.BUDGET_TOKENS,
     }
     return render(request, "agent/settings.html", context)
@@ -95,6 +98,13 @@ def save_auto_consolidation(request: Request, address: str) -> HttpResponse:
         return _ask(request, agent, error, sent, default_page="settings")
     messages.success(request, f"Automatic consolidation is {'on' if sent['ticks'] else 'off'}.")
     return redirect("settings", agent.address)
+
+
+def _attached(agent: OpenAgent) -> list[tuple[str, AgentRecord | None]]:
+    """The name of each shared memory that it gets, with its row if the actor may open that."""
+    names = agent.snapshot.config.shared
+    readable = {record.folder: record for record in sharing.readable(agent.actor).filter(folder__in=names)}
+    return [(name, readable.get(name)) for name in names]
 
 
 def _ask(

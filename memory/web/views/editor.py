@@ -17,7 +17,7 @@ from memory.core.text import accept, version_of
 from memory.core.writes.result import WriteStatus
 from memory.services import receipts
 from memory.services.access import OpenAgent
-from memory.services.agents import edits, history, opening
+from memory.services.agents import edits, history, opening, sharing
 from memory.services.machines import registry
 from memory.services.sessions import buffers, watching
 from memory.services.writes import drafts, holding
@@ -25,8 +25,9 @@ from memory.web import quiet
 from memory.web.drawing import resolver
 from memory.web.forms.agent import PulseForm, SaveForm
 from memory.web.http import Request, cleaned, confirm, opened
-from memory.web.views import buffer, preview
+from memory.web.views import buffer, preview, users
 
+_MOST_OFFERED = 200
 _DONE = {
     WriteStatus.SAVED: "Saved.",
     WriteStatus.MERGED: "Saved, and merged with the changes made since you began.",
@@ -151,7 +152,10 @@ def _render(
         "files": _fingerprint(agent),
         **preview.context(request, agent),
         **buffer.context(request, agent),
+        **users.context(request, agent),
     }
+    if agent.record.is_shared:
+        context["could_get"] = sharing.could_get(agent)[:_MOST_OFFERED]
     if not snapshot.error:
         context["draft"] = {"content": snapshot.text, "version": snapshot.version}
     elif snapshot.contents:

@@ -14,7 +14,7 @@ from memory.core.messages import plural
 from memory.models import Policy, Role
 from memory.services import access
 from memory.services.access import OpenAgent
-from memory.services.agents import adding, fleet, jumping, lifecycle, opening
+from memory.services.agents import adding, fleet, jumping, lifecycle, opening, sharing
 from memory.services.operations import demo
 from memory.web.forms.fleet import CreateForm, FleetForm, Start
 from memory.web.http import Request, actor, cleaned, opened
@@ -43,6 +43,7 @@ def listing(request: Request) -> HttpResponse:
         "roots": fleet.roots() if access.role_of(actor(request), None) else [],
         "problems": fleet.problems() if access.role_of(actor(request), None) else [],
         "policies": list(Policy),
+        "shared_memories": sharing.readable(actor(request))[:200] if counts[fleet.Shelf.SHARED] else [],
         "offered": SimpleLazyObject(lambda: adding.offered(actor(request))),
     }
     return render(request, "fleet.html#list" if request.htmx else "fleet.html", context)

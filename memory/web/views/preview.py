@@ -15,7 +15,7 @@ from memory.core.runtimes.views import View
 from memory.core.store import discovery
 from memory.core.text import accept
 from memory.services.access import OpenAgent
-from memory.services.agents import opening
+from memory.services.agents import opening, sharing
 from memory.services.review import open_findings
 from memory.services.sessions import preview, recalling
 from memory.web.drawing import ages
@@ -34,7 +34,7 @@ def context(request: Request, agent: OpenAgent) -> dict[str, Any]:
         "preview_form": form,
         "view": view,
         "own_budget": agent.snapshot.budget_in(view),
-        "views": list(View) if agent.snapshot.runtime.documented else [],
+        "views": _views(agent),
         "twin": opening.twin(agent),
         "other_markdown": SimpleLazyObject(lambda: discovery.other_markdown(agent.snapshot.location)),
     }
@@ -66,6 +66,10 @@ def context(request: Request, agent: OpenAgent) -> dict[str, Any]:
     cut["findings"] = [
         {"line": each.line, "risky": each.risky, "text": each.message} for each in findings if each.line
     ]
+    if agent.record.is_shared:
+        shared["audience"] = sharing.audience(
+            agent, agent.snapshot.text if asked["content"] is None else accept(asked["content"])
+        )
     return shared | {"findings": findings, "preview": shown, "cut_json": json.dumps(cut)}
 
 
@@ -99,5 +103,11 @@ def fits(request: Request, address: str) -> HttpResponse:
     return render(request, "agent/fits.html", offered)
 
 
+def _views(agent: OpenAgent) -> list[View]:
+    if not agent.snapshot.runtime.documented:
+        return []
+    return [View.STANDARD] if agent.memory.end_user_id else list(View)  # only our own prompts know of users
+
+
 def _view(agent: OpenAgent, wanted: View | None) -> View:
-    return wanted if wanted and agent.snapshot.runtime.documented else agent.snapshot.view
+    return wanted if wanted and wanted in _views(agent) else agent.snapshot.view

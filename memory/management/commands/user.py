@@ -1,0 +1,54 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from memory.core.errors import WunderlandError
+from memory.core.messages import quoted
+from memory.management.base import WunderlandCommand
+from memory.services.access import OpenAgent
+from memory.services.agents import opening, users
+from memory.services.oversight import erasing, exporting
+from memory.shell.arguments import add_agent, add_json
+
+
+class Command(WunderlandCommand):
+    help = "List an agent's end users, or export or erase all that is held about one."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        actions = parser.add_subparsers(dest="action", required=True)
+        listing = actions.add_parser("list", help="print their names, one to a line")
+        add_agent(listing)
+        add_json(listing)
+        for name, about in (("export", "print it as JSON"), ("erase", "erase it for good")):
+            action = actions.add_parser(name, help=about)
+            add_agent(action)
+            action.add_argument("user", metavar="U", help="the user's name")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        agent = opening.open_agent(options["agent"], self.owner(), user=options.get("user"))
+        if options["action"] == "list":
+            self._list(agent, options["json"])
+        elif options["action"] == "export":
+            self.write_json(exporting.export(agent))
+        else:
+            self._erase(agent, options["user"])
+
+    def _list(self, agent: OpenAgent, as_json: bool) -> None:
+        users.catch_up(agent, however_many=True)
+        listed = list(
+            map(users.describe, users.listing(agent).order_by("end_user__search_text", "pk").iterator())
+        )
+        if as_json:
+            self.write_json(listed)
+            return
+        for each in listed:
+            self.write_line(str(each["user"]))
+        if not listed:
+            self.say(f"{agent.id} has no users. A program names one with --user, ?user= or user=.")
+
+    def _erase(self, agent: OpenAgent, user: str) -> None:
+        self.confirm(f"Erase all that {agent.id} holds about {quoted(user)}? It cannot be undone.")
+        done = erasing.erase_user(agent)
+        if remains := erasing.remains(done):
+            raise WunderlandError(" ".join(["The erasure is incomplete.", *remains]))
+        self.say("Erased." if done.rows else f"{agent.id} holds nothing about that user, so nothing changed.")

@@ -1,0 +1,62 @@
+"""The list of an agent's end users."""
+
+from datetime import timedelta
+
+from django.db.models import Exists, F, OuterRef, QuerySet
+from django.utils import timezone
+
+from memory.core.errors import Forbidden
+from memory.core.text import folded, printable
+from memory.models import Activity, AgentRecord, Caller, EndUser, LiveBuffer, MemoryRecord, Proposal, Token
+from memory.services.access import OpenAgent
+from memory.services.index import end_users, user_scanning
+
+_UNUSED_FOR = timedelta(days=1)
+_DROPPED_AT_ONCE = 200
+
+
+def catch_up(agent: OpenAgent, *, however_many: bool = False) -> None:
+    """Notice the users that were written from outside. With many, a page leaves that to the periodic scan."""
+    record = agent.record
+    if however_many or record.user_count <= user_scanning.FEW:
+        most = None if however_many else user_scanning.FEW
+        user_scanning.scan_agent(record.pk, agent.snapshot.location, most)
+        record.refresh_from_db(fields=["user_count"])
+
+
+def listing(agent: OpenAgent, search: str = "") -> QuerySet[MemoryRecord]:
+    """Their memories: the riskiest first, then the last changed."""
+    if agent.actor.token and agent.actor.token.end_user_id:
+        raise Forbidden("This token is bound to one user, so it cannot list the others.")
+    memories = agent.record.memories.filter(end_user__isnull=False)
+    for word in folded(printable(search)).split()[:10]:
+        memories = memories.filter(end_user__search_text__contains=word)
+    return memories.select_related("end_user", "head").order_by(
+        "-risk", F("head").desc(nulls_last=True), "-pk"
+    )
+
+
+def describe(memory: MemoryRecord) -> dict[str, object]:
+    """A user as programs get them."""
+    return {
+        "user": memory.end_user.name if memory.end_user else None,
+        "memory": memory.name,
+        "versions": memory.head.number if memory.head else 0,
+        "changed_at": memory.head.created_at.isoformat() if memory.head else None,
+        "tokens": memory.tokens,
+        "truncated": memory.lines_cut > 0,
+    }
+
+
+def drop_unused() -> None:
+    """Forget the name of someone for whom nothing was ever saved, once their sessions have gone too."""
+    unused = EndUser.objects.filter(
+        created_at__lt=timezone.now() - _UNUSED_FOR, memory__head=None, memory__has_file=False
+    )
+    for model in (Activity, LiveBuffer, Token):
+        unused = unused.exclude(Exists(model.objects.filter(end_user=OuterRef("pk"))))
+    for rows in (Caller.objects, Proposal.objects):
+        unused = unused.exclude(Exists(rows.filter(memory__end_user=OuterRef("pk"))))
+    for record in AgentRecord.objects.filter(user_count__gt=0):
+        while ids := list(unused.filter(agent=record).values_list("pk", flat=True)[:_DROPPED_AT_ONCE]):
+            end_users.remove(record, unused.filter(pk__in=ids))

@@ -1,0 +1,76 @@
+"""An agent's end users: their list, and exporting or erasing one. Deleting a whole agent is here too."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.utils.http import content_disposition_header
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.vary import vary_on_headers
+
+from memory.core.errors import InvalidInput
+from memory.models import Purge, Role
+from memory.services.access import OpenAgent
+from memory.services.agents import users
+from memory.services.oversight import erasing, exporting
+from memory.web.http import Request, opened
+
+PAGE_SIZE = 20
+
+
+def context(request: Request, agent: OpenAgent) -> dict[str, Any]:
+    if agent.memory.end_user_id or not agent.snapshot.location.may_have_users:
+        return {}
+    users.catch_up(agent)
+    if not agent.record.user_count:
+        return {}
+    search = request.GET.get("q", "").strip()
+    pages = Paginator(users.listing(agent, search), PAGE_SIZE)
+    if not search:
+        pages.count = agent.record.user_count  # known already, and slow to count
+    return {"users": pages.get_page(request.GET.get("page")), "user_search": search}
+
+
+@require_safe
+@vary_on_headers("HX-Request")
+def listing(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
+    template = "agent/users.html#rows" if request.htmx else "agent/users_page.html"
+    return render(request, template, {"agent": agent, "tab": "memory", **context(request, agent)})
+
+
+@never_cache
+@require_safe
+def export(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
+    response = JsonResponse(exporting.export(agent), json_dumps_params={"indent": 2, "ensure_ascii": False})
+    name = f"{agent.record.folder}-user-{agent.memory.end_user_id}.json"
+    response["Content-Disposition"] = content_disposition_header(True, name) or ""
+    return response
+
+
+@require_POST
+def erase(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
+    _tell(request, erasing.erase_user(agent), f"Erased {agent.memory.label}.")
+    return redirect("agent", agent.id)
+
+
+@require_POST
+def delete_agent(request: Request, address: str) -> HttpResponse:
+    agent = opened(request, address)
+    agent.require(Role.ADMIN)
+    if request.POST.get("agent_id", "").strip() != agent.id:
+        raise InvalidInput(f"Nothing was deleted. To confirm, type the id: {agent.id}")
+    _tell(request, erasing.delete_agent(agent), f"Deleted {agent.id} for good.")
+    return redirect("fleet")
+
+
+def _tell(request: Request, done: Purge, what: str) -> None:
+    remains = erasing.remains(done)
+    messages.add_message(
+        request, messages.WARNING if remains else messages.SUCCESS, " ".join([what, *remains])
+    )
