@@ -1,6 +1,7 @@
 """Every registered route, tried by everyone. A route with no expectation here fails."""
 
 import re
+import shutil
 from html.parser import HTMLParser
 
 import pytest
@@ -13,13 +14,14 @@ from memory.core.text import version_of
 from memory.models import Machine, Policy, Role, Token
 from memory.services import decisions
 from memory.services.accounts import access_tokens
-from memory.services.agents import agent_settings
+from memory.services.agents import agent_settings, sharing
 from memory.services.index import lines, texts
 from memory.services.machines import registry
-from memory.services.oversight import corrections
+from memory.services.oversight import corrections, exporting
 from memory.services.review import comments
 from memory.services.sessions import buffers
 from memory.services.writes import writing
+from tests.callers import live
 from tests.support import make_agent, open_agent, teammate
 
 PUBLIC = "public"
@@ -110,6 +112,8 @@ EXPECTED = {
 SELECTIONS = ("inbox-sign-off", "policies")  # these skip, and do not refuse, an agent that one cannot see
 MARKER = "a line of the memory"
 NAME = "only-ada-knows"  # in the agent's name and memory but in no request, so seeing it is a leak
+ANN = "ann@example.com"
+ANNS = "only-ann-told"
 SECRET = "tulip-88-garden"
 TEXT = f"- {MARKER}\n- {NAME}\n- password: {SECRET}\n"
 
@@ -130,6 +134,8 @@ ROUTES = dict(routes(get_resolver().url_patterns))
 
 
 def filled(pattern, ids):
+    if pattern in (ROUTES["user-export"], ROUTES["user-erase"]):
+        ids = ids | {"address": ids["user"]}
     return re.sub(r"<(?:\w+:)?(\w+)>", lambda match: str(ids[match[1]]), pattern)
 
 
@@ -144,7 +150,13 @@ def world(root, db):
     people = {role: teammate(role.label, role) for role in Role}
     people["outsider"] = teammate("outsider", ADMIN, agent=open_agent("bob").record)
     agent = writing.save(open_agent(), TEXT).agent
+    ann = live(user=ANN)
+    ann.append(f"- {ANNS}")
+    ann.store(ANNS)
+    sharing.attach(sharing.create("policies", agent.actor), [agent.record.pk])
+    sharing.create("more", agent.actor)
     agent_settings.set_policy(agent, Policy.REVIEW)
+    ann.append(f"- {ANNS}, proposed")
     access_tokens.create(agent)
     decisions.carry_out(agent.memory, decisions.Decision("owner", rejected_lines=("- no",)))
     machine = Machine.objects.create(name="laptop", owner=agent.actor.user)
@@ -183,8 +195,14 @@ def world(root, db):
         "agent_id": "new",
         "username": "new",
         "holder": "person:viewer",
+        "shared": "more@shared",
+        "newest": 1,
     }
-    return people, {"address": "ada", "id": "ada", "number": 2, "step": 1, **ids}, fields
+    return (
+        people,
+        {"address": "ada", "id": "ada", "number": 2, "step": 1, "user": open_agent(user=ANN).address, **ids},
+        fields,
+    )
 
 
 def token_of(who, people):
@@ -196,8 +214,12 @@ def token_of(who, people):
 
 
 def send(client, method, name, url, fields):
+    if name in ("api:export_user", "api:erase_user") and "?" not in url:
+        url += f"?user={ANN}"
     if method == "get":
-        return client.get(url, {"old": 1, "new": 2, "q": "ada-kn"})
+        return client.get(f"{url}{'&' if '?' in url else '?'}old=1&new=2&q=ada-kn")
+    if name in ("api:erase_user", "api:delete_agent", "detach"):
+        return client.post(url, {"name": "policies"})
     if name == "api:call_tool" or name.startswith("api:sync"):
         return client.post(url, {"name": "tick_buffer"}, "application/json")
     if name in ("api:begin_turn", "api:choose_prompt"):
@@ -249,6 +271,7 @@ def status_shows_access(who, name, need):
 def test_each_route_admits_only_those_with_its_role_and_leaks_nothing_to_others(world, root, who):
     people, ids, fields = world
     secret = token_of(who, people)
+    files = shutil.copytree(root, root.with_name("saved"))
     wrong = []
     for name, pattern in ROUTES.items():
         for method, need in zip(("get", "post"), EXPECTED[name], strict=True):
@@ -260,7 +283,8 @@ def test_each_route_admits_only_those_with_its_role_and_leaks_nothing_to_others(
                     client.force_login(people[who].user)
                 response = send(client, method, name, filled(pattern, ids), fields)
                 transaction.set_rollback(True)
-            make_agent(root, text=TEXT)  # the rollback does not restore the file
+            if method == "post" and not is_refusal(response):  # the rollback does not restore the files
+                shutil.copytree(files, root, dirs_exist_ok=True)
 
             outcome = f"{method} {name}: {response.status_code}"
             if response.status_code >= 500:
@@ -271,6 +295,37 @@ def test_each_route_admits_only_those_with_its_role_and_leaks_nothing_to_others(
             if status_shows_access(who, name, need) and is_refusal(response) == allowed:
                 wrong.append(f"{outcome}, should be {'admitted' if allowed else 'refused'}")
     assert wrong == []
+
+
+def test_no_route_takes_a_token_that_is_bound_to_one_user_to_another(world, root):
+    _, ids, fields = world
+    secret = access_tokens.create(open_agent(user="bo"))
+    ann = open_agent(user=ANN)
+    held = exporting.export(ann)
+    client = Client(headers={"Authorization": f"Bearer {secret}", "If-Match": "*"})
+    admitted = set()
+    for name, pattern in ROUTES.items():
+        url = filled(pattern, ids)
+        tries = {"as bo": url, "her page": filled(pattern, ids | {"address": ann.address})}
+        if name.startswith("api:"):
+            tries |= {"her name": f"{url}?user={ANN}", "her file": f"{url}?memory={ann.memory.name}"}
+        for how, address in tries.items():
+            for method, need in zip(("get", "post"), EXPECTED[name], strict=True):
+                if need is not None and (how != "her page" or address != url):
+                    response = send(client, method, name, address, fields)
+                    assert response.status_code < 500, (name, how)
+                    assert ANNS not in response.text, (name, how)
+                    assert ANN not in response.text or need == PUBLIC, (name, how)
+                    if not is_refusal(response) and need not in (PUBLIC, PERSON):
+                        admitted.add((name, how))
+    for command in ("read", "write", "prompt", "turn", "tool", "mcp"):
+        sent = {"command": command, "user": ANN, "call": {"name": "clear_buffer"}}
+        assert client.post("/api/v1/agents/ada/command", sent, "application/json").status_code == 403
+
+    assert exporting.export(open_agent(user=ANN)) | {"audit": []} == held | {"audit": []}
+    assert (root / "ada/working-memory.md").read_text() == TEXT
+    assert {name for name, how in admitted if how in ("her name", "her page")} == {"api:run_command"}  # as bo
+    assert {("api:call_tool", "as bo"), ("api:get_memory", "as bo")} <= admitted
 
 
 class Buttons(HTMLParser):

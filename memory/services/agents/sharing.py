@@ -113,6 +113,7 @@ def getting(shared: OpenAgent) -> QuerySet[AgentRecord]:
 
 def could_get(shared: OpenAgent) -> QuerySet[AgentRecord]:
     """The agents that the actor could attach it to."""
+    fleet.catch_up(shared.actor)
     documented = [name for name, kind in all_runtimes().items() if kind.documented]
     records = fleet.visible(shared.actor, Role.REVIEWER).filter(
         runtime__in=documented, machine="", gone=False, archived=False

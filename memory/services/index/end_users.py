@@ -25,8 +25,10 @@ def is_stand_in(memory: MemoryRecord) -> bool:
 def remove(record: AgentRecord, users: QuerySet[EndUser]) -> None:
     """With all their rows."""
     locked = AgentRecord.objects.select_for_update().get(pk=record.pk)
-    texts.delete_memories(MemoryRecord.objects.filter(end_user__in=users))
-    locked.user_count -= users.delete()[1].get(EndUser._meta.label, 0)
+    ids = list(users.values_list("pk", flat=True))
+    texts.delete_memories(MemoryRecord.objects.filter(end_user__in=ids))
+    EndUser.objects.filter(pk__in=ids).delete()
+    locked.user_count -= len(ids)
     totals.sum_up_users(locked)
     locked.save(update_fields=["user_count", "users_risk", "has_secret"])
     heads = locked.memories.filter(head__isnull=False).order_by("-head").values("head")[:1]

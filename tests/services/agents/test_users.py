@@ -1,5 +1,7 @@
 """Each end user has a memory, buffers and activity of their own."""
 
+import os
+
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -12,7 +14,7 @@ from memory.core.findings.kinds import FindingKind
 from memory.models import Activity, Caller, EndUser, Policy, Version
 from memory.services.agents import agent_settings, fleet, users
 from memory.services.oversight import search
-from memory.services.review import inbox, open_findings, routine_users
+from memory.services.review import inbox, open_findings, routine_users, signoff
 from memory.services.sessions import activity, explain
 from memory.services.writes import writing
 from tests.callers import live, local
@@ -136,6 +138,7 @@ def test_an_outside_edit_of_a_users_memory_is_noticed_by_a_list():
 
 
 def test_the_inbox_has_routine_users_as_one_entry_below_a_risky_one(web):
+    signoff.sign_off(open_agent(), 1)
     for number in range(5):
         live(user=f"u{number}").append(f"- Order {number}")
     live(user="ann").append(CARD)
@@ -151,12 +154,13 @@ def test_the_inbox_has_routine_users_as_one_entry_below_a_risky_one(web):
     assert not open_agent(user="u1").awaits_review
     assert open_agent(user="u0").awaits_review
 
-    press(web, page, "Sign off", revert_all="")
+    press(web, page, "Revert all")
     assert open_agent(user="ann").snapshot.text == TEMPLATE
     assert not open_agent().record.risky
 
 
 def test_routine_proposals_of_users_are_grouped_too():
+    signoff.sign_off(open_agent(), 1)
     agent_settings.set_policy(open_agent(), Policy.REVIEW)
     for name, line in (("ann", CARD), ("bo", "- a"), ("cy", "- b")):
         assert live(user=name).append(line)["status"] == "pending"
@@ -216,7 +220,10 @@ def test_the_agents_page_lists_its_users_once_there_are_any(web):
     assert "version 1" in web.get(f"{address}history/").text.lower()
 
 
-def test_a_turn_and_the_page_run_as_many_statements_with_many_users_as_with_few(web):
+def test_a_turn_and_the_page_run_as_many_statements_with_many_users_as_with_few(web, ada):
+    for path in ada.parent.iterdir():
+        os.utime(path, (1e9, 1e9))  # a fresh file is indexed again once it has rested
+
     def statements():
         web.get("/agents/ada/")
         with CaptureQueriesContext(connection) as captured:
