@@ -24,7 +24,7 @@ _Words = Annotated[str, AfterValidator(printable)]
 
 
 class InboxItem(Schema):
-    kind: Literal["proposal", "changes"]
+    kind: Literal["proposal", "changes", "users"] = Field(description="`users` stands for all routine ones.")
     agent: str
     memories: list[str]
     proposal_id: int | None

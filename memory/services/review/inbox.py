@@ -298,7 +298,7 @@ def describe(entry: Entry) -> dict[str, object]:
     memories = [proposal.memory] if proposal else [change.memory for change in entry.changes]
     latest = proposal or entry.latest
     return {
-        "kind": "proposal" if proposal else "changes",
+        "kind": "proposal" if proposal else "users" if entry.users else "changes",
         "agent": entry.record.agent_id,
         "memories": [memory.name for memory in memories],
         "proposal_id": proposal.pk if proposal else None,
