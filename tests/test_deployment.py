@@ -30,6 +30,7 @@ def test_the_documented_settings_are_clean_and_turn_the_start_up_link_off(serve,
     assert httpx2.get(f"{server.url}/healthz").json() == {
         "status": "ok",
         "database": "ok",
+        "disk": "ok",
         "watcher": "running",
     }
     proxied = {"Host": "memory.example.com", "X-Forwarded-Proto": "https"}

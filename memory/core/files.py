@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import stat
 import sys
 import time
@@ -22,6 +23,7 @@ SETTLE_SECONDS = 0.5
 LOCK_SECONDS = 30
 
 _COARSEST_CLOCK_NS = 2_000_000_000  # FAT keeps times to two seconds
+_LEAST_FREE_BYTES = 4 * limits.FILE_BYTES  # what saving the largest memory and its version can take
 _READ_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 _UNSUPPORTED = (errno.ENOTSUP, errno.EINVAL, errno.ENOTTY)
 _WRITE_FIXES = {
@@ -172,6 +174,20 @@ def _acquired(path: Path, place: queues.Place, *, keep: bool) -> BaseFileLock:
                 return lock
         lock.release()
         place.wait_on()
+
+
+def free_bytes(path: Path) -> int | None:
+    """On the disk that has `path`, or would have it. None if the system does not say."""
+    for place in (path, *path.parents):
+        with suppress(OSError):
+            usage = shutil.disk_usage(place)
+            return usage.free if usage.total else None
+    return None
+
+
+def is_disk_full(path: Path) -> bool:
+    free = free_bytes(path)
+    return free is not None and free < _LEAST_FREE_BYTES
 
 
 def keeps_changing(path: Path) -> Unavailable:

@@ -1,48 +1,96 @@
 """Getting the database ready, and saying plainly when it is not."""
 
+import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import TypeVar
 
 from django.core.management import call_command
-from django.db import DatabaseError, OperationalError, close_old_connections, connection, transaction
-from django.db.migrations.executor import MigrationExecutor
+from django.core.management.commands.migrate import Command as DjangoMigrate
+from django.db import (
+    DEFAULT_DB_ALIAS,
+    DatabaseError,
+    OperationalError,
+    close_old_connections,
+    connection,
+    connections,
+    transaction,
+)
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
 
 from memory.core import files
 from memory.core.environment import environment
 from memory.core.errors import Unavailable
+from memory.services import kept_copies
 
-_MIGRATION_LOCK = 0x574D
+_MIGRATION_LOCK = 0x574D32  # not that of release 0.1.0, which a pooled connection may hold for ever
+_DAMAGE_STATES = ("XX001", "XX002")  # PostgreSQL's codes for corrupted data and indexes
 _LONGEST_PAUSE_SECONDS = 0.1
 _T = TypeVar("_T")
 
 
+class Unusable(Unavailable):
+    """The database cannot be opened, is damaged, or is from a newer release. Waiting does not mend that."""
+
+
 def prepare() -> None:
     """Create or migrate the database, if it needs it. Several processes may start at once."""
-    try:
-        with files.locked(environment().data_dir / "migration"), _alone_on_postgresql():
-            executor = MigrationExecutor(connection)
-            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-                call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
-    except DatabaseError as error:
-        raise Unavailable(
-            f"The database {describe()} cannot be opened: {_first_line(error)}. "
-            "Check WUNDERLAND_DATA_DIR and DATABASE_URL."
-        ) from error
+    with _opening():
+        if _is_behind():
+            with migrating():
+                migrate()
+
+
+@contextmanager
+def migrating() -> Iterator[None]:
+    """Keep other processes from migrating meanwhile, and copy a SQLite database that is to be upgraded."""
+    with _opening(), files.locked(environment().data_dir / "migration"), _alone_on_postgresql():
+        if _is_behind() and connection.vendor == "sqlite" and (applied := _applied()):
+            kept_copies.before_upgrade(max(applied).partition("_")[0])
+        yield
+
+
+def migrate() -> None:
+    """With no lock and no copy: those are the caller's to see to."""
+    call_command(DjangoMigrate(), verbosity=0, interactive=False, skip_checks=True)
+
+
+def is_from_newer_release() -> bool:
+    known = {name for app, name in MigrationLoader(None).disk_migrations if app == "memory"}
+    return not _applied() <= known
+
+
+def notice_pooler(connection: BaseDatabaseWrapper, **_: object) -> None:
+    """Behind PgBouncer each transaction may get another connection, which lacks the cursors of the last.
+
+    A pooler shows itself by greeting its client with a process id that is not the server's.
+    """
+    if connection.vendor == "postgresql":
+        (serving,) = connection.connection.execute("SELECT pg_backend_pid()").fetchone()
+        if serving != connection.connection.info.backend_pid:
+            connection.settings_dict["DISABLE_SERVER_SIDE_CURSORS"] = True
+
+
+def is_damage(error: DatabaseError) -> bool:
+    """Whether the stored data is at fault, and not the connection or the query."""
+    sqlite_code = getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF
+    sqlstate = getattr(error.__cause__, "sqlstate", "")
+    return sqlite_code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or sqlstate in _DAMAGE_STATES
+
+
+def damaged(cause: object) -> Unusable:
+    return Unusable(
+        f"The database {describe()} is damaged: {_first_line(cause)}. The memory files are not affected. "
+        "Stop the server, and run `wunderland-memory restore-backup FILE --force`."
+    )
 
 
 def describe() -> str:
     return f"{connection.settings_dict['NAME']} ({connection.display_name})"
-
-
-def is_reachable() -> bool:
-    try:
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT 1")
-    except DatabaseError:
-        return False
-    return True
 
 
 def unavailable(error: OperationalError) -> Unavailable:
@@ -91,17 +139,56 @@ def giving_way() -> Iterator[None]:
 
 
 @contextmanager
+def _opening() -> Iterator[None]:
+    try:
+        yield
+    except DatabaseError as error:
+        if is_damage(error):
+            raise damaged(error) from error
+        if isinstance(error, OperationalError) and "locked" in str(error):
+            raise unavailable(error) from error
+        if connection.vendor == "sqlite" and files.is_disk_full(Path(connection.settings_dict["NAME"])):
+            raise Unavailable(f"The disk of the database {describe()} is full. Free some space.") from error
+        raise Unusable(
+            f"The database {describe()} cannot be opened: {_first_line(error)}. "
+            "Check WUNDERLAND_DATA_DIR and DATABASE_URL."
+        ) from error
+
+
+def _applied() -> set[str]:
+    return {name for app, name in MigrationRecorder(connection).applied_migrations() if app == "memory"}
+
+
+def _is_behind() -> bool:
+    """Raises if it is ahead, since this release would misread it, and spoil it by writing."""
+    loader = MigrationLoader(connection)
+    if any(app == "memory" for app, _ in loader.applied_migrations.keys() - loader.disk_migrations.keys()):
+        raise Unusable(
+            f"The database {describe()} is from a newer release of Wunderland Memory, so it is not used. "
+            "Install that release again, or restore a backup from before the upgrade."
+        )
+    return bool(loader.disk_migrations.keys() - loader.applied_migrations.keys())
+
+
+@contextmanager
 def _alone_on_postgresql() -> Iterator[None]:
-    """Other machines have data folders of their own, so a file lock does not keep them out."""
-    shared = connection.vendor == "postgresql"
-    with connection.cursor() as cursor:
-        if shared:
-            cursor.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
-        try:
-            yield
-        finally:
-            if shared:
-                cursor.execute("SELECT pg_advisory_unlock(%s)", [_MIGRATION_LOCK])
+    """Other machines have data folders of their own, so a file lock does not keep them out.
+
+    The lock is a transaction's, on a connection of its own, since behind PgBouncer nothing outlasts one.
+    Those who wait poll, so that they do not use up the pool.
+    """
+    if connection.vendor != "postgresql":
+        yield
+        return
+    with closing(connections.create_connection(DEFAULT_DB_ALIAS)) as holder:
+        holder.set_autocommit(False)
+        with holder.cursor() as cursor:
+            while not cursor.execute("SELECT pg_try_advisory_xact_lock(%s)", [_MIGRATION_LOCK]).fetchone()[0]:
+                holder.rollback()
+                time.sleep(0.2)
+            cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+        yield
+        holder.rollback()
 
 
 def _pragma(setting: str) -> None:
@@ -109,5 +196,5 @@ def _pragma(setting: str) -> None:
         cursor.execute(f"PRAGMA {setting}")
 
 
-def _first_line(error: Exception) -> str:
+def _first_line(error: object) -> str:
     return str(error).partition("\n")[0].rstrip(".")

@@ -1,10 +1,9 @@
+import re
 import zipfile
 
 import pytest
 
-from tests.support import SAVED, make_agent, run, run_failing, run_json
-
-pytestmark = pytest.mark.sqlite
+from tests.support import POSTGRES, SAVED, make_agent, new_database, run, run_failing, run_json
 
 
 @pytest.fixture
@@ -27,10 +26,13 @@ def test_a_backup_of_a_running_server_gives_equal_files_and_history_on_an_empty_
     history = run_json("history", "ada")
     monkeypatch.setenv("WUNDERLAND_DATA_DIR", str(tmp_path / "new/data"))
     monkeypatch.setenv("WUNDERLAND_AGENTS_DIR", str(tmp_path / "new/agents"))
+    if POSTGRES:
+        monkeypatch.setenv("DATABASE_URL", f"{POSTGRES}/{new_database()}")
     run("restore-backup", archive)
     assert memories(root).keys() == {"ada", "bob"}
     assert memories(tmp_path / "new/agents") == memories(root)
     assert run_json("history", "ada") == history
+    run("write", "ada", stdin="- rows get new keys\n")
     assert archive.stat().st_mode & 0o777 == 0o600
     with zipfile.ZipFile(archive) as opened:
         for name in opened.namelist():
@@ -47,9 +49,10 @@ def test_nothing_is_overwritten_silently(root, data, archive):
     run("restore-backup", archive, "--force")
     assert [version["content"] for version in run_json("history", "ada")] == ["- one\n- two\n", "- one\n"]
     assert b"later" in next((root / "ada").glob("*.before-restore-*")).read_bytes()
-    assert len(list(data.glob("*.before-restore-*"))) == 1
+    assert len(re.findall(r"^Kept .*before.restore", run("doctor", check=False).stdout, re.MULTILINE)) == 1
 
 
+@pytest.mark.sqlite
 def test_a_damaged_archive_is_refused_whole(archive, tmp_path, monkeypatch):
     run("backup", archive)
     with zipfile.ZipFile(archive, "a") as opened:
@@ -59,3 +62,16 @@ def test_a_damaged_archive_is_refused_whole(archive, tmp_path, monkeypatch):
     archive.write_bytes(archive.read_bytes()[:500])
     assert "damaged" in run_failing("restore-backup", archive, "--force").stderr
     assert not (tmp_path / "new").exists()
+
+
+@pytest.mark.postgres
+def test_an_archive_of_either_database_restores_into_the_other(root, archive, tmp_path, monkeypatch):
+    history = run_json("history", "ada")
+    run("backup", archive)
+    monkeypatch.delenv("DATABASE_URL")
+    monkeypatch.setenv("WUNDERLAND_DATA_DIR", str(tmp_path / "on-sqlite"))
+    run("restore-backup", archive)
+    run("backup", tmp_path / "of-sqlite.zip")
+    monkeypatch.setenv("DATABASE_URL", f"{POSTGRES}/{new_database()}")
+    run("restore-backup", tmp_path / "of-sqlite.zip")
+    assert run_json("history", "ada") == history

@@ -5,7 +5,10 @@ from contextlib import closing
 
 import pytest
 
-from tests.support import bullets, make_agent, run, run_json
+from memory.services.oversight import purging
+from tests.releases import frozen
+from tests.releases.installation import rows_in_sqlite
+from tests.support import bullets, make_agent, owner, run, run_json
 
 
 @pytest.mark.sqlite
@@ -24,3 +27,21 @@ def test_a_database_at_the_first_migration_opens_whole_and_its_index_is_rebuilt(
 
     assert run("tool", "ada", stdin=call).stdout == read
     assert run_json("history", "ada") == history
+
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize("command", ["login-link", "migrate"])
+def test_an_upgrade_first_copies_the_database_and_a_purge_deletes_the_copy(
+    transactional_db, tmp_path, command
+):
+    frozen.lay_out_folders(tmp_path)
+    before = rows_in_sqlite(tmp_path / "data/memory.sqlite3")
+    run(command)
+    (copy,) = (tmp_path / "data").glob("*before-upgrade*")
+    assert copy.name == "memory.sqlite3.before-upgrade-0002"
+    assert copy.stat().st_mode & 0o777 == 0o600
+    assert rows_in_sqlite(copy) == before
+    assert rows_in_sqlite(tmp_path / "data/memory.sqlite3") != before
+
+    assert purging.purge(owner(), "any text at all").problems == []
+    assert not copy.exists()

@@ -6,11 +6,12 @@ from django.core.management.base import CommandParser
 from memory.core.messages import plural
 from memory.management.base import WunderlandCommand
 from memory.management.progress import track
-from memory.services.operations import backup
+from memory.services.operations import restoring
 
 
 class Command(WunderlandCommand):
     help = "Bring back an archive made by `backup`."
+    needs_database = False  # it may be the reason for the restore
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path, metavar="FILE", help="the archive")
@@ -19,7 +20,11 @@ class Command(WunderlandCommand):
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
-        report = backup.restore(options["file"], force=options["force"], track=track)
+        report = restoring.restore(options["file"], self.warn, force=options["force"], track=track)
         self.say(
             "\n".join([*report.notes, f"Restored the database and {plural(report.memories, 'memory file')}."])
         )
+
+    def warn(self, sentence: str) -> None:
+        """It has names that users chose, which must not reach the terminal as control codes."""
+        self.say("".join(each if each.isprintable() else " " for each in sentence))

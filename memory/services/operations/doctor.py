@@ -1,8 +1,14 @@
 """A check of the whole installation."""
 
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from django.db import connection
+
+from memory.core import files
+from memory.core.environment import environment
 from memory.core.errors import Unavailable
 from memory.core.messages import plural
 from memory.core.prompt.counter import counter_for
@@ -10,8 +16,9 @@ from memory.core.runtimes.base import Reach
 from memory.core.store import discovery
 from memory.core.store.catalog import Catalog
 from memory.core.store.snapshot import Snapshot
-from memory.services import database
+from memory.services import database, kept_copies
 from memory.services.agents import fleet
+from memory.services.operations import health
 from memory.services.progress import Track, untracked
 
 
@@ -43,8 +50,9 @@ def diagnose(track: Track = untracked) -> Diagnosis:
         )
 
     found.facts.append(("Database", database.describe()))
+    _check_disks(found)
     try:
-        database.prepare()
+        _check_database(found)
     except Unavailable as error:
         found.problems.append(str(error))
 
@@ -65,6 +73,35 @@ def diagnose(track: Track = untracked) -> Diagnosis:
             0, "Token counts are estimates. Run `wunderland-memory fetch-vocab` for exact ones."
         )
     return found
+
+
+def _check_disks(found: Diagnosis) -> None:
+    full = health.full_disks()
+    found.problems += [f"The disk of {folder} is full. Free some space." for folder in full]
+    data_dir = environment().data_dir
+    if data_dir not in full:
+        try:  # a quota, a lack of inodes or a read-only disk shows only in writing
+            with files.writing_to(data_dir), tempfile.TemporaryFile(dir=data_dir, buffering=0) as probe:
+                probe.write(bytes(4096))
+        except Unavailable as error:
+            found.problems.append(str(error))
+    if connection.vendor == "sqlite":
+        path = Path(connection.settings_dict["NAME"])
+        stamp, free = files.stamp(path), files.free_bytes(path)
+        if stamp and free is not None and free < 2 * stamp.size and not full:
+            found.warnings.append(
+                f"The disk of {path.parent} has less room than twice the database, which an upgrade or a "
+                "purge needs. Free some space."
+            )
+
+
+def _check_database(found: Diagnosis) -> None:
+    database.prepare()
+    with database.reporting_faults():
+        if damage := health.damage(thorough=True):
+            raise database.damaged(damage)
+        for copy in (*kept_copies.of_upgrades(), *kept_copies.of_restores()):
+            found.facts.append(("Kept", f"{copy}. Delete it once all is well."))
 
 
 def _what_is_lost(snapshot: Snapshot) -> Iterator[str]:

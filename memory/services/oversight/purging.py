@@ -19,7 +19,7 @@ from memory.core.messages import plural
 from memory.core.text import accept, folded, pattern_for, split_lines
 from memory.core.writes.changes import Edit
 from memory.models import Action, ProposalStatus, Purge, Version
-from memory.services import access, audit, purged_text
+from memory.services import access, audit, kept_copies, purged_text
 from memory.services.access import Actor, OpenAgent
 from memory.services.agents import fleet, opening
 from memory.services.index import assessment, scanning, user_scanning
@@ -122,6 +122,7 @@ def purge(actor: Actor, phrase: str) -> Purge:
         )
     _assess_again(actor, touched)
     problems += [*purge_proof.in_files(phrase), *purge_proof.in_database(phrase, digests.successors)]
+    problems += kept_copies.forget()
     if len(problems) > _MOST_PROBLEMS:
         problems[_MOST_PROBLEMS:] = [f"It is in {plural(len(problems) - _MOST_PROBLEMS, 'more place')}."]
     done.problems = [scrub(problem) for problem in problems]  # an agent's name may have the text

@@ -9,9 +9,8 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from memory.core.errors import WunderlandError
 from memory.models import Purpose, User
-from memory.services import database
 from memory.services.accounts import people, signin
-from memory.services.index import watcher
+from memory.services.operations.health import state_of_parts
 from memory.web import kept, once
 from memory.web.forms.people import LoginForm
 from memory.web.http import Request, back, cleaned
@@ -64,11 +63,10 @@ def join(request: Request) -> HttpResponse:
 @never_cache
 @require_safe
 def health(request: Request) -> HttpResponse:
-    parts = {"database": "ok" if database.is_reachable() else "failing", "watcher": watcher.state()}
-    healthy = parts == {"database": "ok", "watcher": "running"}
-    return JsonResponse(
-        {"status": "ok" if healthy else "failing", **parts}, status=200 if parts["database"] == "ok" else 503
-    )
+    parts = state_of_parts()
+    can_store = parts["database"] == parts["disk"] == "ok"
+    healthy = can_store and parts["watcher"] == "running"
+    return JsonResponse({"status": "ok" if healthy else "failing", **parts}, status=200 if can_store else 503)
 
 
 def _sign_in(request: Request, user: User) -> None:

@@ -1,0 +1,83 @@
+"""The copies of the database that an upgrade and a restore keep. They have text that is purged later."""
+
+import shutil
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from django.db import connection
+from django.utils import timezone
+
+from memory.core import files
+from memory.core.environment import environment
+from memory.core.errors import Unavailable
+
+_UPGRADE = ".before-upgrade-"
+_RESTORE = ".before-restore-"
+_RESTORE_SCHEMA = "memory_before_restore_"
+
+
+def before_upgrade(migration: str) -> None:
+    """The name is of the last migration, so an upgrade that fails again and again fills no disk."""
+    copy_sqlite(environment().data_dir / f"memory.sqlite3{_UPGRADE}{migration}")
+
+
+def restore_suffix() -> str:
+    return f"{_RESTORE}{timezone.now():%Y%m%d-%H%M%S-%f}"
+
+
+def restore_schema() -> str:
+    return f"{_RESTORE_SCHEMA}{timezone.now():%Y%m%d_%H%M%S_%f}"
+
+
+def copy_sqlite(path: Path) -> None:
+    """It is whole, or not there. What a kill leaves is named like it, and so is dealt with like it."""
+    connection.ensure_connection()
+    with (
+        files.writing_to(path),
+        tempfile.TemporaryDirectory(prefix=f"{path.name}.", dir=path.parent) as scratch,
+    ):
+        partial = Path(scratch, "partial")
+        try:
+            with closing(sqlite3.connect(partial)) as copy:
+                connection.connection.backup(copy)
+                copy.execute("PRAGMA journal_mode=DELETE")  # so that it is one file, without a WAL
+        except sqlite3.Error as error:
+            raise Unavailable(
+                f"The database could not be copied to {path}, so it is left as it is: {error}. "
+                "Run `wunderland-memory doctor`, and see that the disk has room for a copy."
+            ) from error
+        files.move_into_place(partial, path)
+
+
+def of_upgrades() -> list[Path]:
+    return sorted(environment().data_dir.glob(f"*{_UPGRADE}*"))
+
+
+def of_restores() -> list[str]:
+    kept = [str(path) for path in sorted(environment().data_dir.glob(f"*{_RESTORE}*"))]
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT nspname FROM pg_namespace WHERE starts_with(nspname, %s)", [_RESTORE_SCHEMA]
+            )
+            kept += [f"the schema {name}" for (name,) in cursor.fetchall()]
+    return kept
+
+
+def forget() -> list[str]:
+    """For a purge or an erasure: delete the upgrades' copies, and say what is left for a person to delete.
+
+    What a restore replaced is not deleted unasked, since it has changes that are nowhere else.
+    """
+    problems = []
+    for path in of_upgrades():
+        try:
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink(missing_ok=True)
+        except OSError as error:
+            problems.append(f"It may be in {path}, which could not be deleted: {error.strerror}. Delete it.")
+    return problems + [f"It may be in {kept}, which a restore kept. Delete that." for kept in of_restores()]

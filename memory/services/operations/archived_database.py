@@ -1,0 +1,147 @@
+"""The database in a backup archive. It is SQLite whatever the server uses, so either restores into either.
+
+Rows are copied by the models' own fields, so nothing here knows a table's shape.
+"""
+
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from django.apps import apps
+from django.contrib.contenttypes.models import ContentType
+from django.core.management.color import no_style
+from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.models import Model
+from django.db.utils import ConnectionHandler
+
+from memory.core import files
+from memory.core.environment import environment
+from memory.services import database, kept_copies
+from memory.services.progress import Track
+
+_BATCH_ROWS = 200
+
+
+@contextmanager
+def in_place_of_ours(path: Path) -> Iterator[BaseDatabaseWrapper]:
+    """Within the block, this thread's models and migrations work on that file. Gives our own connection."""
+    ours = connections[DEFAULT_DB_ALIAS]
+    with closing(_connection_to(path)) as archived:
+        connections[DEFAULT_DB_ALIAS] = archived
+        ContentType.objects.clear_cache()
+        try:
+            yield ours
+        finally:
+            connections[DEFAULT_DB_ALIAS] = ours
+            ContentType.objects.clear_cache()
+
+
+def save_to(path: Path, track: Track) -> None:
+    """Our database as of one moment, while others may be writing to it."""
+    if connection.vendor == "sqlite":
+        kept_copies.copy_sqlite(path)
+        return
+    with in_place_of_ours(path):
+        database.migrate()
+    with closing(_connection_to(path)) as target, transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        target.set_autocommit(False)
+        _copy_rows(target, track)
+        target.commit()
+
+
+def load_from(path: Path, track: Track, *, keep: bool, usable: bool) -> list[str]:
+    """Replace our database, all at once, by one of this release. Gives where the old one is kept.
+
+    One that is not `usable` is moved aside without being read.
+    """
+    if connection.vendor == "sqlite":
+        return _load_into_sqlite(path, keep=keep) if usable else _replace_sqlite_files(path)
+    with transaction.atomic():
+        kept = [_move_tables_aside()] if keep else []
+        database.migrate()
+        with in_place_of_ours(path) as ours:
+            _copy_rows(ours, track)
+    return kept
+
+
+def _connection_to(path: Path) -> BaseDatabaseWrapper:
+    scratch = {"init_command": "PRAGMA synchronous=OFF"}  # the file is synced once, when it is whole
+    settings = {"ENGINE": "django.db.backends.sqlite3", "NAME": path, "OPTIONS": scratch}
+    return ConnectionHandler({DEFAULT_DB_ALIAS: settings}).create_connection(DEFAULT_DB_ALIAS)
+
+
+def _load_into_sqlite(path: Path, *, keep: bool) -> list[str]:
+    """Through SQLite's own locks, so that a program which still has the database open cannot spoil it."""
+    kept = environment().data_dir / f"memory.sqlite3{kept_copies.restore_suffix()}"
+    if keep:
+        kept_copies.copy_sqlite(kept)
+    connection.ensure_connection()
+    with closing(sqlite3.connect(path)) as archived, connection.wrap_database_errors:
+        archived.backup(connection.connection)
+    connection.close()
+    return [str(kept)] if keep else []
+
+
+def _replace_sqlite_files(path: Path) -> list[str]:
+    """The old log must go too, or SQLite would replay it into the new file."""
+    connection.close()
+    ours = Path(connection.settings_dict["NAME"]).resolve()
+    kept = environment().data_dir / f"memory.sqlite3{kept_copies.restore_suffix()}"
+    with files.writing_to(ours):
+        shutil.copyfile(path, files.staging_path(ours))
+        for ending in ("-wal", "-shm", "-journal", ""):
+            with suppress(FileNotFoundError):
+                shutil.move(f"{ours}{ending}", f"{kept}{ending}")
+        files.move_into_place(files.staging_path(ours), ours)
+    return [str(kept)] if kept.exists() else []
+
+
+def _move_tables_aside() -> str:
+    """Into a schema of their own. That reads no row, so it works on damaged tables and on newer ones."""
+    schema = kept_copies.restore_schema()
+    ours = {*connection.introspection.django_table_names(), "django_migrations"}
+    with connection.cursor() as cursor:
+        cursor.execute(f"CREATE SCHEMA {schema}")
+        for table in connection.introspection.table_names(cursor):
+            if table in ours or table.startswith("memory_"):
+                cursor.execute(f"ALTER TABLE {connection.ops.quote_name(table)} SET SCHEMA {schema}")
+    return f"the old tables in the schema {schema}"
+
+
+def _copy_rows(target: BaseDatabaseWrapper, track: Track) -> None:
+    """The target is in a transaction, at whose end it checks its foreign keys. So any order will do."""
+    models = apps.get_models(include_auto_created=True)
+    quoted = target.ops.quote_name
+    with target.cursor() as cursor:
+        if target.vendor == "postgresql":  # it empties no table whose checks are still to come
+            target.check_constraints()
+        for statement in target.ops.sql_flush(no_style(), [model._meta.db_table for model in models]):
+            cursor.execute(statement)
+        for model in track(models, "Copying tables"):
+            fields = model._meta.concrete_fields
+            columns = ", ".join(quoted(str(field.column)) for field in fields)
+            places = ", ".join(["%s"] * len(fields))
+            for rows in _batches(model):
+                cursor.executemany(
+                    f"INSERT INTO {quoted(model._meta.db_table)} ({columns}) VALUES ({places})",
+                    [
+                        [field.get_db_prep_save(row[field.attname], target) for field in fields]
+                        for row in rows
+                    ],
+                )
+        for statement in target.ops.sequence_reset_sql(no_style(), models):
+            cursor.execute(statement)
+
+
+def _batches(model: type[Model]) -> Iterator[list[dict[str, Any]]]:
+    """By key and not by a cursor, which PgBouncer would lose."""
+    rows = model._default_manager.order_by("pk").values()
+    batch = list(rows[:_BATCH_ROWS])
+    while batch:
+        yield batch
+        batch = list(rows.filter(pk__gt=batch[-1][model._meta.pk.attname])[:_BATCH_ROWS])

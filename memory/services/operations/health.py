@@ -1,0 +1,96 @@
+"""Whether the database is sound and the disks have room: at length for `doctor`, and cheaply for monitors."""
+
+import math
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from django.db import DatabaseError, connection
+
+from memory.core import files
+from memory.core.environment import environment
+from memory.models import AgentRecord
+from memory.services import database
+from memory.services.index import watcher
+
+_WAIT_SECONDS = 0.25
+_LEAST_REST_SECONDS = 2
+_REST_FACTOR = 100  # so that checking takes a hundredth of the time, however large the database is
+
+
+def damage(*, thorough: bool = False) -> str:
+    """The first thing found wrong in reading all of the database, or nothing. Other faults are raised.
+
+    A `thorough` check also compares SQLite's indexes with their tables, and reads PostgreSQL's long values.
+    """
+    try:
+        with connection.cursor() as cursor:
+            if connection.vendor == "sqlite":
+                cursor.execute(f"PRAGMA {'integrity_check' if thorough else 'quick_check'}(1)")
+                found = cursor.fetchone()[0].splitlines()[-1]
+                return "" if found == "ok" else str(found)
+            reading = "sum(length(t::text))" if thorough else "count(t.*)"
+            for table in connection.introspection.django_table_names(only_existing=True):
+                cursor.execute(f"SELECT {reading} FROM {connection.ops.quote_name(table)} t")
+    except DatabaseError as error:
+        if not database.is_damage(error):
+            raise
+        return str(error)
+    return ""
+
+
+def full_disks() -> list[Path]:
+    """The folders that we write to, and whose disks have no room. PostgreSQL's cannot be seen from here."""
+    settings = environment()
+    folders = [settings.data_dir, *settings.roots, settings.machines_dir]
+    if connection.vendor == "sqlite":
+        folders.append(Path(connection.settings_dict["NAME"]).parent)
+    return [folder for folder in dict.fromkeys(folders) if files.stamp(folder) and files.is_disk_full(folder)]
+
+
+def state_of_parts() -> dict[str, str]:
+    """Anyone may ask, so it names no path."""
+    return {"database": _database(), "disk": "full" if full_disks() else "ok", "watcher": watcher.state()}
+
+
+def _database() -> str:
+    try:
+        AgentRecord.objects.exists()
+    except DatabaseError as error:
+        return "damaged" if database.is_damage(error) else "failing"
+    return "damaged" if _patrol.has_found_damage() else "ok"
+
+
+class _Patrol:
+    """Checks in a thread, one at a time and with long rests, however often it is asked."""
+
+    def __init__(self) -> None:
+        self._starting = threading.Lock()
+        self._due = 0.0
+        self._damaged = False
+
+    def has_found_damage(self) -> bool:
+        """The asker who starts a check waits a moment, in which that of a small database ends."""
+        with self._starting:
+            if time.monotonic() < self._due:
+                return self._damaged
+            self._due = math.inf
+        check = threading.Thread(target=self._check, name="database check", daemon=True)
+        check.start()
+        check.join(_WAIT_SECONDS)
+        return self._damaged
+
+    def _check(self) -> None:
+        """The thread's connection is new, so no cached page hides a bad one."""
+        began = time.monotonic()
+        try:
+            with suppress(DatabaseError):  # busy or away, which says nothing of damage
+                self._damaged = bool(damage())
+        finally:
+            now = time.monotonic()
+            self._due = now + max(_LEAST_REST_SECONDS, _REST_FACTOR * (now - began))
+            connection.close()
+
+
+_patrol = _Patrol()

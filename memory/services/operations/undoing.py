@@ -1,0 +1,99 @@
+"""Which of people's decisions a restore would undo: the archived database's against the present one's."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.contrib.auth.hashers import is_password_usable
+
+from memory.core.messages import plural
+from memory.models import AgentRecord, AuditEntry, Grant, Purge, Token, User
+from memory.services.index import first_sight
+
+_ERASE = "erase"
+_MOST_NAMED = 10
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What is in force in one database."""
+
+    tokens: dict[str, str]  # by hash
+    people: dict[str, str]  # each active one's password hash, by name
+    rights: set[str]
+    policies: dict[tuple[str, str], str]  # by root and folder
+    default_policy: str
+    purges: set[datetime]
+    erasures: set[datetime]
+
+    @classmethod
+    def read(cls) -> "Standing":
+        tokens = Token.objects.select_related("agent", "user", "machine")
+        grants = Grant.objects.select_related("user", "group", "agent", "label")
+        members = User.objects.exclude(groups=None).values_list("username", "groups__name")
+        labelled = AgentRecord.objects.exclude(labels=None).values_list("agent_id", "labels__name")
+        policies = AgentRecord.objects.values_list("root", "folder", "policy")
+        return cls(
+            tokens={
+                each.token_hash: f"{each} of {each.agent or each.machine or each.user}"
+                for each in tokens
+                if each.state == "active"
+            },
+            people=dict(User.objects.filter(is_active=True).values_list("username", "password")),
+            rights={
+                *map(str, grants),
+                *(f"{person} is in group {group}" for person, group in members),
+                *(f"{agent} has label {label}" for agent, label in labelled),
+            },
+            policies={(root, folder): policy for root, folder, policy in policies},
+            default_policy=first_sight.default_policy(),
+            purges=set(Purge.objects.values_list("created_at", flat=True)),
+            erasures=set(AuditEntry.objects.filter(action=_ERASE).values_list("created_at", flat=True)),
+        )
+
+
+def undone(now: Standing, archived: Standing) -> list[str]:
+    """A sentence for each kind, and none for a kind of which nothing is undone."""
+    return [*_access(now, archived), *_policies(now, archived), *_removals(now, archived)]
+
+
+def _access(now: Standing, archived: Standing) -> Iterator[str]:
+    if revoked := [name for key, name in archived.tokens.items() if key not in now.tokens]:
+        yield f"{plural(len(revoked), 'revoked token')} would work again: {_named(revoked)}."
+    if newer := [name for key, name in now.tokens.items() if key not in archived.tokens]:
+        yield f"{plural(len(newer), 'newer token')} would stop working: {_named(newer)}."
+    if left := archived.people.keys() - now.people.keys():
+        yield f"{plural(len(left), 'deactivated account')} would be active again: {_named(left)}."
+    if changed := [
+        name
+        for name, password in archived.people.items()
+        if is_password_usable(password) and password and now.people.get(name, password) != password
+    ]:
+        yield f"{plural(len(changed), 'old password')} would work again, for: {_named(changed)}."
+    if taken := archived.rights - now.rights:
+        yield f"Access that was taken away would return: {_named(taken)}."
+
+
+def _policies(now: Standing, archived: Standing) -> Iterator[str]:
+    """An agent that the archive lacks is seen anew, and gets the archive's default."""
+    changes = [
+        f"{folder} from {policy} to {restored}"
+        for (root, folder), policy in now.policies.items()
+        if (restored := archived.policies.get((root, folder), archived.default_policy)) != policy
+    ]
+    if changes:
+        yield f"The policy of {plural(len(changes), 'agent')} would change: {_named(changes)}."
+    if now.default_policy != archived.default_policy:
+        yield f"The default policy would change from {now.default_policy} to {archived.default_policy}."
+
+
+def _removals(now: Standing, archived: Standing) -> Iterator[str]:
+    if purges := len(now.purges - archived.purges):
+        yield f"{plural(purges, 'purge')} would be undone: the text may return, and is no longer refused."
+    if erasures := len(now.erasures - archived.erasures):
+        yield f"{plural(erasures, 'erasure')} would be undone: what was erased may return."
+
+
+def _named(names: Collection[str]) -> str:
+    more = f", and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(sorted(names)[:_MOST_NAMED]) + more

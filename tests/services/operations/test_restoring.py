@@ -1,0 +1,81 @@
+import os
+
+import pytest
+from django.db import connection
+
+from memory.core.errors import AlreadyExists, InvalidInput
+from memory.models import AgentRecord, AuditEntry, Grant, Policy, Token, User
+from memory.services import kept_copies
+from memory.services.accounts import access_tokens
+from memory.services.agents import agent_settings
+from memory.services.operations import backup, restoring
+from memory.services.oversight import purging
+from tests.support import make_agent, open_agent, owner, teammate
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture(autouse=True)
+def no_schema_left(transactional_db):
+    """It would make a later test's purge incomplete."""
+    yield
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            for kept in kept_copies.of_restores():
+                cursor.execute(f"DROP SCHEMA {kept.split()[-1]} CASCADE")
+
+
+def test_what_an_older_backup_undoes_is_said_before_anything_changes(root, tmp_path):
+    path = make_agent(root, text="- the key is tulip-88\n")
+    leaked = access_tokens.create(open_agent(), name="leaked")
+    access_tokens.create(open_agent(), name="sound")
+    teammate("leaver", agent=open_agent().record)
+    purging.purge(owner(), "purged before the backup")
+    backup.back_up(tmp_path / "backup.zip")
+
+    access_tokens.revoke(owner(), leaked)
+    User.objects.filter(username="leaver").update(is_active=False)
+    Grant.objects.all().delete()
+    purging.purge(owner(), "tulip-88")
+    for _ in range(2):
+        AuditEntry.objects.create(person="owner", action="erase", detail="Erased a user")
+    make_agent(root, "newer")
+    for name in ("ada", "newer"):
+        agent_settings.set_policy(open_agent(name), Policy.FROZEN)
+
+    said = []
+    with pytest.raises(AlreadyExists):
+        restoring.restore(tmp_path / "backup.zip", said.append)
+    assert said[1:] == [
+        "- 1 revoked token would work again: leaked of ada.",
+        "- 1 deactivated account would be active again: leaver.",
+        "- Access that was taken away would return: leaver is reviewer of ada.",
+        "- The policy of 2 agents would change: ada from frozen to open, newer from frozen to open.",
+        "- 1 purge would be undone: the text may return, and is no longer refused.",
+        "- 2 erasures would be undone: what was erased may return.",
+    ]
+
+    def hear(sentence):
+        assert open_agent().record.policy == Policy.FROZEN
+        said.remove(sentence)
+
+    restoring.restore(tmp_path / "backup.zip", hear, force=True)
+    assert said == []
+    assert set(AgentRecord.objects.values_list("policy", flat=True)) == {Policy.OPEN}
+    assert Token.objects.get(name="leaked").state == "active"
+    assert "tulip-88" in path.read_text()
+
+    left = purging.purge(owner(), "tulip-88").problems
+    assert ["which a restore kept" in problem for problem in left] == [True]
+
+
+@pytest.mark.sqlite
+def test_a_fifo_is_refused_and_not_waited_on(root, tmp_path):
+    path = make_agent(root)
+    backup.back_up(tmp_path / "backup.zip")
+    path.unlink()
+    os.mkfifo(path)
+    for archive in (tmp_path / "backup.zip", path):
+        with pytest.raises(InvalidInput, match="not a regular file"):
+            restoring.restore(archive, print, force=True)
+    assert path.is_fifo()
