@@ -19,6 +19,7 @@ from memory.core.config.agent_config import CONFIG_NAME
 from memory.core.environment import environment
 from memory.core.runtimes.base import MARKDOWN_SUFFIXES
 from memory.core.runtimes.standard import MEMORY_NAME
+from memory.core.store import shared
 from memory.core.store.catalog import Catalog
 from memory.core.store.listing import listing_of
 from memory.services.index import scanning, user_scanning
@@ -33,7 +34,6 @@ _SCANNED_ON_DEMAND = 200
 _MOST_NAMES = 500  # beyond this many changed folders, a full scan is cheaper
 _MOST_POLLED = 50
 _SECONDS_KEPT_FOR_A_FOLDER = 0.003  # a new watch costs a full scan, so it comes about as often as those do
-_SHARED = ".shared"
 
 _Batch = set[tuple[watchfiles.Change, str]]
 
@@ -97,7 +97,8 @@ class Watcher(threading.Thread):
         """Those that need a watch of their own. None is deeper, where an agent may keep any number."""
         if self._is_recursive():
             return []
-        return list(filter(_is_real_folder, (root / name for name in (*listing_of(root).names, _SHARED))))
+        names = [*listing_of(root).names, shared.FOLDER]
+        return list(filter(_is_real_folder, (root / name for name in names)))
 
     def _names_in(self, paths: list[Path], roots: list[Path]) -> set[str]:
         return {name for path in paths for root in roots if (name := _agent_folder(path, root))}
@@ -218,8 +219,8 @@ def _folders(catalog: Catalog) -> int:
 def _agent_folder(path: Path, root: Path) -> str | None:
     if path.parent == root:
         return path.name
-    if path.parent == root / _SHARED:
-        return _SHARED if path.suffix == ".md" else None
+    if path.parent == root / shared.FOLDER:
+        return path.stem if path.suffix == ".md" else None
     if path.parent.parent == root and path.name in (MEMORY_NAME, CONFIG_NAME):
         return path.parent.name
     return None

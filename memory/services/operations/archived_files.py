@@ -9,12 +9,13 @@ from typing import Any
 from memory.core import limits
 from memory.core.environment import environment
 from memory.core.errors import InvalidInput
+from memory.core.names import is_safe_name
 from memory.core.runtimes.base import is_plain_name
 from memory.core.runtimes.their_config import real
-from memory.core.store import added, links
+from memory.core.store import added, links, shared, user_folders
 from memory.core.store.added import Added
 from memory.core.store.catalog import Catalog, mirror_location
-from memory.core.store.location import Location
+from memory.core.store.location import Location, shared_location
 from memory.core.store.mirrors import Profile
 
 
@@ -40,6 +41,8 @@ def places(catalog: Catalog) -> dict[str, object]:
 
 
 def name_in_archive(catalog: Catalog, location: Location) -> str:
+    if location.is_shared:
+        return f"shared/{location.name}.md"
     if location.machine:
         return f"machines/{location.machine}/{location.name}/{location.memory}"
     if location.runtime.documented and location.root in catalog.listings:
@@ -47,9 +50,13 @@ def name_in_archive(catalog: Catalog, location: Location) -> str:
     return f"added/{location.name}/{location.memory}"
 
 
+def name_file_of(name: str) -> str:
+    """Beside a user's memory, as on disk, is a file that says whose it is."""
+    return str(PurePosixPath(name).with_name(user_folders.NAME_FILE))
+
+
 def unpack(archive: zipfile.ZipFile, manifest: Any, entries: list[zipfile.ZipInfo]) -> Unpacked:
     """Raises `ValueError` or `LookupError` for a file that `backup` would not have archived."""
-    catalog = Catalog()
     roots = _matching_roots(manifest["roots"])
     moves = roots | ({manifest["home"]: real("~")} if "home" in manifest else {})
     agents = {}
@@ -65,22 +72,49 @@ def unpack(archive: zipfile.ZipFile, manifest: Any, entries: list[zipfile.ZipInf
             raise ValueError(key)
         synced[machine, name] = mirror_location(machine, name, Profile.load(profile))
         roots[str(Path(manifest["machines"], machine))] = synced[machine, name].root
+    roots[str(Path(manifest["roots"][0], shared.FOLDER))] = shared.folder_of(environment())
+    here = _Places([roots[root] for root in manifest["roots"]], agents, synced)
     memories = {}
     for each in entries:
-        match PurePosixPath(each.filename).parts:
-            case "roots", number, name, memory if not name.startswith("."):
-                location = catalog.at(roots[manifest["roots"][int(number)]], name).of(memory)
-            case "machines", machine, name, *parts:
-                location = synced[machine, name].of("/".join(parts))
-            case "added", name, *parts:
-                agent = agents[name]
-                location = Location(name, *agent.place, agent.bound_runtime, "/".join(parts), environment())
-            case _:
-                raise ValueError(each.filename)
-        if not location.runtime.may_have(location.memory) or each.file_size > limits.FILE_BYTES:
+        if each.file_size > limits.FILE_BYTES:
             raise ValueError(each.filename)
-        memories[links.memory_target(location)] = location, archive.read(each)
+        if each.filename != name_file_of(each.filename):
+            location = here.of(each.filename, archive)
+            memories[links.memory_target(location)] = location, archive.read(each)
     return Unpacked(roots, list(agents.values()), list(synced.values()), memories)
+
+
+class _Places:
+    """Where the archive's agents are on this machine."""
+
+    def __init__(
+        self, roots: list[Path], agents: dict[str, Added], synced: dict[tuple[str, str], Location]
+    ) -> None:
+        self._catalog = Catalog()
+        self._roots = roots
+        self._added = agents
+        self._synced = synced
+
+    def of(self, entry: str, archive: zipfile.ZipFile) -> Location:
+        match PurePosixPath(entry).parts:
+            case "shared", file if is_safe_name(name := file.removesuffix(".md")):
+                return shared_location(environment(), name)
+            case "roots", number, name, *parts if not name.startswith("."):
+                agent = self._catalog.at(self._roots[int(number)], name)
+            case "machines", machine, name, *parts:
+                agent = self._synced[machine, name]
+            case "added", name, *parts:
+                runtime = self._added[name].bound_runtime
+                agent = Location(name, *self._added[name].place, runtime, runtime.main, environment())
+            case _:
+                raise ValueError(entry)
+        memory = "/".join(parts)
+        if agent.runtime.may_have(memory):
+            return agent.of(memory)
+        user = archive.read(name_file_of(entry)).decode()
+        if not agent.may_have_users or user_folders.memory_name(user) != memory:
+            raise ValueError(entry)
+        return agent.of_user(user)
 
 
 def _matching_roots(archived: list[str]) -> dict[str, Path]:

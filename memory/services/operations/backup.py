@@ -17,11 +17,11 @@ from memory.core.store.location import Location
 from memory.core.store.snapshot import Snapshot
 from memory.models import Intent, MemoryRecord, SignInLink
 from memory.services import database
-from memory.services.index import scanning
+from memory.services.index import scanning, user_scanning
 from memory.services.operations import archived_database, archived_files, health
 from memory.services.progress import Track, untracked
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "manifest.json"
 DATABASE = "database.sqlite3"
 
@@ -39,6 +39,7 @@ def back_up(path: Path, track: Track = untracked) -> BackupReport:
     if damage := health.damage():  # or a timer would replace the good archives, one by one
         raise database.damaged(damage)
     scanning.scan(track=track)
+    user_scanning.scan()
     catalog = Catalog()
     if catalog.problem:
         raise Unreadable(catalog.problem)
@@ -61,7 +62,7 @@ def back_up(path: Path, track: Track = untracked) -> BackupReport:
 def _archive_memories(archive: zipfile.ZipFile, catalog: Catalog, track: Track) -> BackupReport:
     count = 0
     notes = []
-    locations = [location for agent in catalog.all() for location in agent.of_each_memory()]
+    locations = [each for agent in catalog.all() for each in (*agent.of_each_memory(), *agent.of_each_user())]
     for location in track(locations, "Archiving memories"):
         snapshot = Snapshot.take(location)
         head = _archived_head(location)
@@ -73,7 +74,10 @@ def _archive_memories(archive: zipfile.ZipFile, catalog: Catalog, track: Track) 
         if data is None or not (snapshot.error or snapshot.text == head):
             data = None if head is None else snapshot.decoded.encode(head)
         if data is not None:
-            archive.writestr(archived_files.name_in_archive(catalog, location), data)
+            name = archived_files.name_in_archive(catalog, location)
+            archive.writestr(name, data)
+            if location.user:
+                archive.writestr(archived_files.name_file_of(name), location.user)
             count += 1
     return BackupReport(count, notes)
 

@@ -17,12 +17,12 @@ from django.db import DatabaseError, connection
 from memory.core import files
 from memory.core.environment import environment
 from memory.core.errors import AlreadyExists, InvalidInput, Unavailable
-from memory.core.store import added, mirrors, saving
+from memory.core.store import added, mirrors, saving, user_folders
 from memory.core.store.added import Added
 from memory.core.store.location import Location
 from memory.models import User, Version
 from memory.services import database, kept_copies
-from memory.services.index import scanning
+from memory.services.index import scanning, user_scanning
 from memory.services.operations import archived_database, archived_files, health, undoing
 from memory.services.operations.backup import DATABASE, FORMAT, MANIFEST, BackupReport
 from memory.services.operations.undoing import Standing
@@ -71,6 +71,7 @@ def restore(
         kept += _load(copy, present, track)
         _restore_files(archive.unpacked, track)
     scanning.scan(track=track)
+    user_scanning.scan()
     return BackupReport(len(memories), [f"Kept {each}." for each in kept])
 
 
@@ -165,7 +166,10 @@ def _what_is_undone(present: _Present, archive: _Archive) -> list[str]:
 
 
 def _set_aside(memories: dict[Path, Location]) -> list[str]:
-    """Another runtime's folder may be a git checkout, so a copy of its file goes into the data folder."""
+    """Another runtime's folder may be a git checkout, so a copy of its file goes into the data folder.
+
+    A user's stays in their folder, so that erasing them takes it too.
+    """
     suffix = kept_copies.restore_suffix()
     kept = []
     for path, location in memories.items():
@@ -195,6 +199,8 @@ def _restore_files(unpacked: archived_files.Unpacked, track: Track) -> None:
             mirrors.write(agent.folder, agent.profile)
     for target, (location, data) in track(list(unpacked.memories.items()), "Restoring memories"):
         with saving.locked(location):
+            if location.user:
+                user_folders.note_user(location.folder, location.user)
             if _differs(target, data) or not target.exists():
                 files.replace(target, data)
 

@@ -7,10 +7,9 @@ from datetime import datetime
 from django.contrib.auth.hashers import is_password_usable
 
 from memory.core.messages import plural
-from memory.models import AgentRecord, AuditEntry, Grant, Purge, Token, User
+from memory.models import Action, AgentRecord, AuditEntry, Grant, Purge, Token, User
 from memory.services.index import first_sight
 
-_ERASE = "erase"
 _MOST_NAMED = 10
 
 
@@ -23,7 +22,7 @@ class Standing:
     rights: set[str]
     policies: dict[tuple[str, str], str]  # by root and folder
     default_policy: str
-    purges: set[datetime]
+    purges: set[datetime]  # of a text. An erasure has a row there too
     erasures: set[datetime]
 
     @classmethod
@@ -47,8 +46,8 @@ class Standing:
             },
             policies={(root, folder): policy for root, folder, policy in policies},
             default_policy=first_sight.default_policy(),
-            purges=set(Purge.objects.values_list("created_at", flat=True)),
-            erasures=set(AuditEntry.objects.filter(action=_ERASE).values_list("created_at", flat=True)),
+            purges=set(Purge.objects.filter(length__gt=0).values_list("created_at", flat=True)),
+            erasures=set(AuditEntry.objects.filter(action=Action.ERASE).values_list("created_at", flat=True)),
         )
 
 

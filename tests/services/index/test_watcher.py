@@ -96,4 +96,5 @@ def test_only_folders_with_memories_and_configs_are_watched(root, serve, data, t
     eventually(lambda: watches_just("ada", "bob", ".shared"))
     time.sleep(1.5)  # wait out the scan that runs when the watch starts
     path.write_text("- heard of\n")
-    eventually(lambda: "- heard of\n" in recorded(data))
+    (root / ".shared/prices.md").write_text("- shared\n")
+    eventually(lambda: {"- heard of\n", "- shared\n"} <= set(recorded(data)))

@@ -3,13 +3,15 @@ import os
 import pytest
 from django.db import connection
 
+from memory import Agent
 from memory.core.errors import AlreadyExists, InvalidInput
-from memory.models import AgentRecord, AuditEntry, Grant, Policy, Token, User
+from memory.models import AgentRecord, AuditEntry, Grant, Policy, Token, User, Version
 from memory.services import kept_copies
 from memory.services.accounts import access_tokens
 from memory.services.agents import agent_settings
 from memory.services.operations import backup, restoring
 from memory.services.oversight import purging
+from tests import doors
 from tests.support import make_agent, open_agent, owner, teammate
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -79,3 +81,24 @@ def test_a_fifo_is_refused_and_not_waited_on(root, tmp_path):
         with pytest.raises(InvalidInput, match="not a regular file"):
             restoring.restore(archive, print, force=True)
     assert path.is_fifo()
+
+
+@pytest.mark.sqlite
+def test_users_and_shared_memories_come_back_in_another_root(root, tmp_path, monkeypatch):
+    make_agent(root)
+    (root / ".shared").mkdir()
+    (root / ".shared/prices.md").write_text("- Tea costs 3\n")
+    doors.output(Agent.open("ada", user="Zoë/../x").call_tool, "edit_working_memory", append="- Likes tea")
+    backup.back_up(tmp_path / "backup.zip")
+    versions = Version.objects.count()
+
+    monkeypatch.setenv("WUNDERLAND_AGENTS_DIR", str(tmp_path / "new"))
+    restoring.restore(tmp_path / "backup.zip", print, force=True)
+
+    def held_in(folder):
+        return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+    assert len(held_in(root)) == 4
+    assert held_in(tmp_path / "new") == held_in(root)
+    assert Version.objects.count() == versions == 3
+    assert AgentRecord.objects.count() == 2
