@@ -97,6 +97,7 @@ agent_patterns = [
     path("history/compare/", history.compare, name="compare"),
     path("history/<int:number>/", history.version, name="version"),
     path("history/<int:number>/restore/", history.restore, name="restore"),
+    path("renamed/", history.renamed, name="renamed"),
     path("blame/", history.blame, name="blame"),
     path("removed/", history.removed, name="removed"),
     path("removed/<int:line_id>/put-back/", history.put_back, name="put-back"),

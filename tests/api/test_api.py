@@ -112,15 +112,12 @@ def test_a_read_only_token_changes_nothing(path):
     assert path.read_text() == "- base\n"
 
 
-@pytest.mark.parametrize(
-    "anew", [lambda root: lifecycle.create("ada", owner()), lambda root: make_agent(root, text="- new\n")]
-)
-def test_creating_an_agent_anew_revokes_the_old_ones_tokens(path, root, anew):
+def test_creating_an_agent_anew_revokes_the_old_ones_tokens(path):
     client = program()
     shutil.rmtree(path.parent)
     scanning.scan()
     assert code(client.get(f"{ADA}/memory")) == (404, "not_found")
-    anew(root)
+    lifecycle.create("ada", owner())
     assert code(client.get(f"{ADA}/memory")) == (401, "unauthorized")
 
 

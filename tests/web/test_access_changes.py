@@ -60,32 +60,19 @@ def test_an_invitation_gives_only_the_scope_that_was_chosen_and_says_which(web, 
     ]
 
 
-@pytest.mark.parametrize("made", ["here", "by another program"])
-def test_no_role_passes_to_a_namesake(web, root, made):
+def test_no_role_passes_to_a_namesake(web, root):
     make_agent(root)
     direct = teammate("direct", agent=open_agent().record)
     agent_settings.set_owner_and_labels(open_agent(), direct.user, ["support"])
     labelled = teammate("labelled", label=Label.objects.get())
     shutil.rmtree(root / "ada")
     assert open_agent("ada", direct).record.gone
-    if made == "here":
-        lifecycle.create("ada", owner())
-    else:
-        make_agent(root, text="- another agent\n")
+    lifecycle.create("ada", owner())
     for person in (direct, labelled):
         with pytest.raises(NotFound):
             open_agent("ada", person)
     assert open_agent().record.owner is None
     assert "a new agent has the name" in audited(web, about="direct")[0]
-
-
-def test_an_agent_that_comes_back_as_it_was_keeps_its_roles(db, root):
-    make_agent(root)
-    mate = teammate(agent=open_agent().record)
-    shutil.rmtree(root / "ada")
-    assert open_agent().record.gone
-    make_agent(root)
-    assert open_agent("ada", mate).role == Role.REVIEWER
 
 
 def test_deactivating_lists_the_agent_tokens_that_they_made_and_offers_to_revoke_them(web, root):

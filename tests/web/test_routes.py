@@ -53,6 +53,7 @@ EXPECTED = {
     **SCRIPTING,
     "machine-revoke": (None, ADMIN),  # or its owner, and here that is the owner of all
     "conflict": (VIEWER, EDITOR),
+    "renamed": (None, ADMIN),
     "api:sync_state": (MACHINE, None),
     **{f"api:sync_{name}": (None, MACHINE) for name in ("link", "exchange", "arrived")},
     **dict.fromkeys(["logout", "correct"], (None, PERSON)),

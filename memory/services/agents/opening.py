@@ -4,13 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from memory.core import files
-from memory.core.errors import Ambiguous, Forbidden, InvalidInput, NotFound, Unauthorized
+from memory.core.errors import Ambiguous, Forbidden, InvalidInput, NotFound
 from memory.core.messages import quoted
 from memory.core.store.catalog import Catalog
 from memory.core.store.location import Location
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import printable
-from memory.models import Action, AgentRecord, MemoryRecord, Token
+from memory.models import Action, AgentRecord, MemoryRecord
 from memory.services import access, audit
 from memory.services.access import Actor, OpenAgent
 from memory.services.index import end_users, observing, scanning
@@ -137,18 +137,15 @@ def authorised(memory: MemoryRecord, snapshot: Snapshot, actor: Actor) -> OpenAg
     if role is None:
         audit.record(actor.name, Action.REFUSAL, "Has no role on this agent", record)
         raise _unknown(snapshot.location.id if record.machine or record.is_shared else record.folder)
-    # Observing revokes an agent's tokens if it finds a new agent in the old one's folder.
-    if actor.token and Token.objects.filter(pk=actor.token.pk, revoked_at__isnull=False).exists():
-        raise Unauthorized("This token is revoked: its agent was made anew.")
     return OpenAgent(memory, snapshot, actor, role)
 
 
 def _open_main(agent_id: str, actor: Actor) -> OpenAgent:
     catalog = Catalog()
     if actor.token and actor.token.agent:
-        # An agent's token may name only that agent, so that no error can reveal another.
+        # An agent's token may name only that agent, so that no error can reveal another. Its old id will do.
         record = actor.token.agent
-        if agent_id not in _ids(catalog, record):
+        if agent_id not in (*_ids(catalog, record), Path(record.renamed_from or record.folder).name):
             raise _unknown(agent_id)
         return _open_record(catalog, record, actor)
     try:

@@ -1,4 +1,7 @@
-"""A new agent in the folder of a deleted one gets its row, but no access that the old one had."""
+"""An agent that is created in the place of an absent one gets its row, but no access that the old one had.
+
+Only creating does this. A folder that comes back by itself is the same agent, whatever it now holds.
+"""
 
 from django.db import transaction
 from django.utils import timezone

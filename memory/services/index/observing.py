@@ -8,11 +8,20 @@ from contextlib import AbstractContextManager, suppress
 from django.db import IntegrityError
 
 from memory.core import files, queues
+from memory.core.errors import NotFound
 from memory.core.findings.changes import Rulings
 from memory.core.store.location import Location
 from memory.core.store.snapshot import Snapshot
 from memory.models import AgentRecord, Flag, Intent, MemoryRecord
-from memory.services.index import assessment, end_users, first_sight, lines, namesakes, summary, versions
+from memory.services.index import (
+    assessment,
+    end_users,
+    first_sight,
+    lines,
+    renames,
+    summary,
+    versions,
+)
 from memory.services.index.updating import Overtaken, Update
 
 _ATTEMPTS = 20
@@ -132,11 +141,6 @@ def _catch_up(memory: MemoryRecord | None, snapshot: Snapshot, counting: str) ->
 def _plan(update: Update, snapshot: Snapshot, counting: str, intent: Intent | None) -> bool:
     """Work out one step towards the snapshot. True if it is the last."""
     memory = update.memory
-    is_back = (
-        memory.agent.gone and not snapshot.gone and not memory.end_user_id and snapshot.runtime.documented
-    )
-    if is_back and not intent and not _has_had(memory, snapshot):
-        update.then(lambda: namesakes.end_access(memory.agent, versions.UNKNOWN_AUTHOR))
     summary.summarise(memory, snapshot, counting)
     update.then(lambda: summary.describe_agent(memory.agent, snapshot))
     if not versions.catch_up(update, snapshot, intent):
@@ -153,14 +157,12 @@ def _add(snapshot: Snapshot, counting: str) -> MemoryRecord | None:
         snapshot if each.memory == location.memory else Snapshot.take(each)
         for each in location.of_each_memory()
     ]
-    if not snapshot.is_current():
+    if snapshot.gone and snapshot.runtime.documented:  # its row has just followed its folder
+        raise NotFound(f"The folder of {location.id} is gone. It may have been renamed.")
+    if not snapshot.is_current() or renames.follow(snapshots[:1]):
         return None
     try:
         first_sight.add([snapshots], counting)
     except IntegrityError:  # another process has just added it, perhaps from other files than ours
         return None
     return _known(location)
-
-
-def _has_had(memory: MemoryRecord, snapshot: Snapshot) -> bool:
-    return not snapshot.error and memory.versions.filter(text_id=snapshot.version).exists()

@@ -3,7 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 
@@ -11,14 +11,14 @@ from django.db import OperationalError
 from django.db.models import Case, Q, QuerySet, Value, When
 
 from memory.core import queues
-from memory.core.errors import Busy
+from memory.core.errors import Busy, NotFound
 from memory.core.store import shared
 from memory.core.store.catalog import Catalog
 from memory.core.store.location import Location
 from memory.core.store.snapshot import Snapshot
 from memory.models import AgentRecord, MemoryRecord
 from memory.models.agents import shared_in
-from memory.services.index import first_sight, observing, summary
+from memory.services.index import first_sight, observing, renames, summary
 from memory.services.progress import Track, untracked
 
 _BATCH_AGENTS = 250
@@ -119,6 +119,11 @@ class _Batch:
             return
         self.waiting = []
         self.size = 0
+        followed = renames.follow([snapshots[0] for snapshots in agents])
+        for location in followed:
+            with logging_failure(location):
+                observing.observe(location)
+        agents = [snapshots for snapshots in agents if snapshots[0].location not in followed]
         try:
             first_sight.add(agents, self.counting)
         except OperationalError:
@@ -132,12 +137,11 @@ class _Batch:
 def _note_the_missing(catalog: Catalog, places: Iterable[tuple[str, str]]) -> None:
     for root, folder in places:
         for record in AgentRecord.objects.filter(root=root, folder=folder):
-            if record.latest_id is None and not record.gone and not Path(root, folder).exists():
-                AgentRecord.objects.filter(pk=record.pk, latest=None, memories__intent=None).delete()
-            elif (location := catalog.locate(Path(root), folder)) is None:  # a synced agent's folder is gone
+            if (location := catalog.locate(Path(root), folder)) is None:  # a synced agent's folder is gone
                 AgentRecord.objects.filter(pk=record.pk, gone=False).update(gone=True)
             elif not record.gone or catalog.named(folder):
-                observing.observe(location)
+                with suppress(NotFound):  # it has been followed meanwhile
+                    observing.observe(location)
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from memory.models import AgentRecord, Attention, MemoryRecord
 from memory.services.index import file_format
 
 NEARLY_FULL_PERCENT = 90
-_EDITION = 7  # raise it when the index gains a field or a finding, and every agent is read again
+_EDITION = 8  # raise it when the index gains a field or a finding, and every agent is read again
 
 
 def counting_settings(environment: Environment) -> str:
@@ -87,12 +87,23 @@ def summarise(memory: MemoryRecord, snapshot: Snapshot, counting: str) -> None:
         memory.attention = Attention.FINE
 
 
+def lasting_stamp(snapshot: Snapshot) -> str:
+    """Tells a main memory's file from all others, and outlasts a rename of its folder. It may be empty."""
+    location = snapshot.location
+    is_in_a_root = location.runtime.documented and location.root in location.environment.roots
+    if not (snapshot.contents and is_in_a_root and location.is_main) or links.leads_to(location):
+        return ""
+    stamp = snapshot.contents.stamp
+    return version_of(repr(stamp)) if stamp.inode else ""
+
+
 def describe_agent(record: AgentRecord, snapshot: Snapshot) -> None:
     location = snapshot.location
     if location.user:
         return
     main = location.runtime.main
     record.gone = snapshot.gone
+    record.last_stamp = lasting_stamp(snapshot) or record.last_stamp
     record.agent_id = location.id
     record.name = shorten(snapshot.name, 200)
     record.description = shorten(snapshot.config.description or location.description, 300)

@@ -35,7 +35,7 @@ _MOST_NAMES = 500  # beyond this many changed folders, a full scan is cheaper
 _MOST_POLLED = 50
 _SECONDS_KEPT_FOR_A_FOLDER = 0.003  # a new watch costs a full scan, so it comes about as often as those do
 
-_Batch = set[tuple[watchfiles.Change, str]]
+_Events = set[tuple[watchfiles.Change, str]]
 
 logger = logging.getLogger(__name__)
 
@@ -103,7 +103,7 @@ class Watcher(threading.Thread):
     def _names_in(self, paths: list[Path], roots: list[Path]) -> set[str]:
         return {name for path in paths for root in roots if (name := _agent_folder(path, root))}
 
-    def _arrivals(self, batch: _Batch, roots: list[Path]) -> set[str]:
+    def _arrivals(self, batch: _Events, roots: list[Path]) -> set[str]:
         """Folders that have just come into a root, and so have no watch."""
         if self._is_recursive():
             return set()
@@ -180,7 +180,7 @@ class AddedWatcher(Watcher):
     def _folders_in(self, root: Path) -> list[Path]:
         return []
 
-    def _arrivals(self, batch: _Batch, roots: list[Path]) -> set[str]:
+    def _arrivals(self, batch: _Events, roots: list[Path]) -> set[str]:
         return set()
 
     def _names_in(self, paths: list[Path], roots: list[Path]) -> set[str]:

@@ -3,9 +3,11 @@
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import timedelta
 from pathlib import Path
 
 from django.db import connection
+from django.utils import timezone
 
 from memory.core import files
 from memory.core.environment import environment
@@ -16,8 +18,10 @@ from memory.core.runtimes.base import Reach
 from memory.core.store import discovery
 from memory.core.store.catalog import Catalog
 from memory.core.store.snapshot import Snapshot
-from memory.services import database, kept_copies
-from memory.services.agents import fleet
+from memory.models import Source
+from memory.services import access, database, kept_copies
+from memory.services.access import Actor
+from memory.services.agents import fleet, renaming
 from memory.services.operations import health
 from memory.services.progress import Track, untracked
 
@@ -102,6 +106,18 @@ def _check_database(found: Diagnosis) -> None:
             raise database.damaged(damage)
         for copy in (*kept_copies.of_upgrades(), *kept_copies.of_restores()):
             found.facts.append(("Kept", f"{copy}. Delete it once all is well."))
+        found.warnings += _renamed_perhaps()
+
+
+def _renamed_perhaps() -> Iterator[str]:
+    owner = Actor.person(access.owner(), Source.COMMAND)
+    lately = fleet.in_use().filter(gone=True, latest__created_at__gt=timezone.now() - timedelta(days=7))
+    for record in lately.order_by("-latest")[:20]:
+        if successor := renaming.likely_successor(record, owner):
+            yield (
+                f"{record}: its folder is gone, and {successor} has much the same lines. If it was renamed, "
+                f"say so in the history of {record}, and its policy and tokens follow."
+            )
 
 
 def _what_is_lost(snapshot: Snapshot) -> Iterator[str]:

@@ -25,14 +25,14 @@ from memory.services import database, kept_copies
 from memory.services.index import scanning, user_scanning
 from memory.services.operations import archived_database, archived_files, health, undoing
 from memory.services.operations.backup import DATABASE, FORMAT, MANIFEST, BackupReport
-from memory.services.operations.undoing import Standing
+from memory.services.operations.undoing import InForce
 from memory.services.progress import Track, untracked
 
 
 @dataclass(frozen=True)
 class _Archive:
     unpacked: archived_files.Unpacked
-    standing: Standing
+    in_force: InForce
     made: str  # "of" and its time, or nothing: the first release did not note it
 
 
@@ -42,7 +42,7 @@ class _Present:
 
     usable: bool
     obstacle: str  # empty if it has nothing to lose
-    standing: Standing | None  # None if that cannot be read
+    in_force: InForce | None  # None if that cannot be read
 
 
 def restore(
@@ -107,7 +107,7 @@ def _unpack(path: Path, copy: Path) -> _Archive:
         raise InvalidInput(f"{path} is damaged, or was not made by `backup`. Use another copy.") from error
 
 
-def _bring_up_to_date(path: Path, copy: Path, roots: dict[str, Path]) -> Standing:
+def _bring_up_to_date(path: Path, copy: Path, roots: dict[str, Path]) -> InForce:
     with archived_database.in_place_of_ours(copy):
         if damage := health.damage():
             raise ValueError(damage)
@@ -117,7 +117,7 @@ def _bring_up_to_date(path: Path, copy: Path, roots: dict[str, Path]) -> Standin
             moves = [(str(here), there) for there, here in roots.items()]
             cursor.executemany("UPDATE memory_agentrecord SET root = %s WHERE root = %s", moves)
         database.migrate()
-        return Standing.read()
+        return InForce.read()
 
 
 def _too_new(path: Path) -> InvalidInput:
@@ -145,22 +145,22 @@ def _look_at_database() -> _Present:
             raise  # there is no server to restore into
         return _Present(False, "the database, which this release cannot open", None)
     try:
-        standing = Standing.read()
-        used = Version.objects.exists() or User.objects.count() > 1 or standing.tokens or standing.purges
+        in_force = InForce.read()
+        used = Version.objects.exists() or User.objects.count() > 1 or in_force.tokens or in_force.purges
     except DatabaseError:
         return _Present(False, "the database, which is damaged", None)
     if health.damage(thorough=True):
-        return _Present(False, "the database, which is damaged", standing)
-    return _Present(True, "the database, which has history" if used else "", standing)
+        return _Present(False, "the database, which is damaged", in_force)
+    return _Present(True, "the database, which has history" if used else "", in_force)
 
 
 def _what_is_undone(present: _Present, archive: _Archive) -> list[str]:
-    if present.standing is None:
+    if present.in_force is None:
         return [
             f"The database cannot say what has happened since the backup{archive.made}. Every revocation, "
             "change of policy, purge and erasure since then would be undone. Do them again afterwards."
         ]
-    undone = undoing.undone(present.standing, archive.standing) if present.obstacle else []
+    undone = undoing.undone(present.in_force, archive.in_force) if present.obstacle else []
     heading = f"Going back to the backup{archive.made} undoes decisions. Make them again afterwards."
     return [heading, *(f"- {sentence}" for sentence in undone)] if undone else []
 

@@ -14,7 +14,7 @@ _MOST_NAMED = 10
 
 
 @dataclass(frozen=True)
-class Standing:
+class InForce:
     """What is in force in one database."""
 
     tokens: dict[str, str]  # by hash
@@ -26,7 +26,7 @@ class Standing:
     erasures: set[datetime]
 
     @classmethod
-    def read(cls) -> "Standing":
+    def read(cls) -> "InForce":
         tokens = Token.objects.select_related("agent", "user", "machine")
         grants = Grant.objects.select_related("user", "group", "agent", "label")
         members = User.objects.exclude(groups=None).values_list("username", "groups__name")
@@ -51,12 +51,12 @@ class Standing:
         )
 
 
-def undone(now: Standing, archived: Standing) -> list[str]:
+def undone(now: InForce, archived: InForce) -> list[str]:
     """A sentence for each kind, and none for a kind of which nothing is undone."""
     return [*_access(now, archived), *_policies(now, archived), *_removals(now, archived)]
 
 
-def _access(now: Standing, archived: Standing) -> Iterator[str]:
+def _access(now: InForce, archived: InForce) -> Iterator[str]:
     if revoked := [name for key, name in archived.tokens.items() if key not in now.tokens]:
         yield f"{plural(len(revoked), 'revoked token')} would work again: {_named(revoked)}."
     if newer := [name for key, name in now.tokens.items() if key not in archived.tokens]:
@@ -73,7 +73,7 @@ def _access(now: Standing, archived: Standing) -> Iterator[str]:
         yield f"Access that was taken away would return: {_named(taken)}."
 
 
-def _policies(now: Standing, archived: Standing) -> Iterator[str]:
+def _policies(now: InForce, archived: InForce) -> Iterator[str]:
     """An agent that the archive lacks is seen anew, and gets the archive's default."""
     changes = [
         f"{folder} from {policy} to {restored}"
@@ -86,7 +86,7 @@ def _policies(now: Standing, archived: Standing) -> Iterator[str]:
         yield f"The default policy would change from {now.default_policy} to {archived.default_policy}."
 
 
-def _removals(now: Standing, archived: Standing) -> Iterator[str]:
+def _removals(now: InForce, archived: InForce) -> Iterator[str]:
     if purges := len(now.purges - archived.purges):
         yield f"{plural(purges, 'purge')} would be undone: the text may return, and is no longer refused."
     if erasures := len(now.erasures - archived.erasures):

@@ -53,7 +53,7 @@ NAMES: Columns = {
     Group: ("name",),
     models.Activity: ("session",),
     models.AgentRecord: (
-        *("root", "folder", "agent_id", "name", "description", "search_text"),
+        *("root", "folder", "renamed_from", "agent_id", "name", "description", "search_text"),
         *("machine", "path", "memory_names", "shared_names", "problem"),
     ),
     models.AuditEntry: ("person", "agent", "detail", "about", "through"),
@@ -85,7 +85,10 @@ NO_TEXT: Columns = {
     Permission: ("name", "codename"),
     Session: ("session_key", "session_data"),
     models.Activity: ("dropped", "chosen"),
-    models.AgentRecord: ("runtime",),
+    models.AgentRecord: (
+        "runtime",
+        "last_stamp",
+    ),
     models.Caller: ("key",),
     models.Link: ("arrived",),
     models.LoginAttempt: ("name",),

@@ -1,0 +1,66 @@
+"""Following an agent whose folder was renamed or moved, so that its history, policy and access go with it.
+
+A folder is followed only if it has the very file that an absent agent had. An equal text proves nothing,
+since many agents start from one template: `agents.renaming` offers those to a person. A name that has a row
+is always that row's agent, whatever folder is moved there.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+
+from django.db import IntegrityError, transaction
+from django.db.models import F, Q
+from django.utils import timezone
+
+from memory.core.store.listing import listing_of
+from memory.core.store.location import Location
+from memory.core.store.snapshot import Snapshot
+from memory.models import Action, AgentRecord
+from memory.services import audit
+from memory.services.index import summary
+
+# A folder that is moved aside, and soon made again under its old name, was being replaced and not renamed.
+_MOVED_ASIDE_FOR = timedelta(hours=1)
+
+
+def follow(unknown: Sequence[Snapshot]) -> list[Location]:
+    """Given the main memories of folders that have no row, move rows to them. Gives those that got one."""
+    stamps = {stamp: each.location for each in unknown if (stamp := summary.lasting_stamp(each))}
+    places = {str(location.folder): location for location in stamps.values()}
+    followed = []
+    for record in AgentRecord.objects.filter(Q(last_stamp__in=stamps) | Q(renamed_from__in=places)):
+        location = None
+        if _is_absent(record):
+            location = stamps.get(record.last_stamp) or places[record.renamed_from]
+        elif record.renamed_at and timezone.now() - record.renamed_at < _MOVED_ASIDE_FOR:
+            location = places.get(record.renamed_from)
+        if location:
+            with suppress(IntegrityError):  # another process has given the folder a row meanwhile
+                move(record, location, audit.UNKNOWN, may_return=str(location.folder) != record.renamed_from)
+            followed.append(location)
+    return followed
+
+
+@transaction.atomic
+def move(record: AgentRecord, location: Location, person: str, *, may_return: bool = False) -> None:
+    """The caller observes the agent afterwards. If it `may_return`, a folder in its old place is it again."""
+    old_folder = Path(record.root, record.folder)
+    moved = AgentRecord.objects.filter(pk=record.pk, root=record.root, folder=record.folder).update(
+        root=str(location.root),
+        folder=location.name,
+        agent_id=location.id,
+        renamed_from=str(old_folder) if may_return else "",
+        renamed_at=timezone.now() if may_return else None,
+    )
+    if moved:
+        record.memories.update(revision=F("revision") + 1)  # so that what was read at the old place is void
+        record.refresh_from_db()
+        audit.record(person, Action.AGENT, f"Followed its folder, which was {old_folder}", record)
+
+
+def _is_absent(record: AgentRecord) -> bool:
+    """By the listing, since on some systems a folder also answers to its old name in another case."""
+    listing = listing_of(Path(record.root))
+    return listing.readable and record.folder not in listing.names
