@@ -22,6 +22,8 @@ def undismissed(memory: MemoryRecord, findings: Iterable[Finding]) -> list[Findi
     findings = list(findings)
     if any(each.kind is FindingKind.OVER_BUDGET for each in findings) and memory.agent.recalled_at:
         findings = [each for each in findings if each.kind is not FindingKind.OVER_BUDGET]
+    if memory.reaches_several_users:  # the template is then for the users' memories
+        findings = [each for each in findings if each.kind is not FindingKind.MISSING_SECTION]
     if not findings or memory.pk is None:
         return findings
     dismissed = set(memory.dismissals.values_list("key", flat=True))

@@ -1,7 +1,7 @@
 """The rows of an agent's users. Nothing is stored for one who has only been looked up."""
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from memory.core.store.location import Location
 from memory.core.text import folded
@@ -45,4 +45,6 @@ def add(record: AgentRecord, location: Location) -> MemoryRecord:
     user = locked.end_users.create(name=name, search_text=folded(name))
     locked.user_count += 1
     locked.save(update_fields=["user_count"])
+    if locked.user_count == 1:  # the findings of the agent's own memory depend on whether it has users
+        locked.own_memories.update(files_digest="", revision=F("revision") + 1)
     return locked.memories.create(name=location.memory, end_user=user)

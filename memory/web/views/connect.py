@@ -41,6 +41,8 @@ def page(request: Request, address: str) -> HttpResponse:
         is_post = request.method == "POST"
         secret = access_tokens.create(agent, **cleaned(TokenForm(request.POST))) if is_post else ""
     choice = _with_defaults(request, choice)
+    if agent.memory.end_user_id:
+        choice["machine"] = "another"  # those set-ups use a token, which is what binds the user
     target = Target(
         agent.id,
         request.build_absolute_uri("/").rstrip("/"),
@@ -58,7 +60,7 @@ def page(request: Request, address: str) -> HttpResponse:
         "choice": choice,
         "snippets": snippets,
         "needs_token": any(PLACEHOLDER in snippet.code for snippet in snippets),
-        "unreachable": not target.here and _on_loopback(request),
+        "unreachable": not target.here and not agent.memory.end_user_id and _on_loopback(request),
         "token_query": urlencode(choice),
         "tokens": access_tokens.of_agent(agent) if agent.may_administer else None,
     }

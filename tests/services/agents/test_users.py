@@ -14,7 +14,7 @@ from memory.core.findings.kinds import FindingKind
 from memory.models import Activity, Caller, EndUser, Policy, Version
 from memory.services.agents import agent_settings, fleet, users
 from memory.services.oversight import search
-from memory.services.review import inbox, open_findings, routine_users, signoff
+from memory.services.review import inbox, open_findings, routine_users
 from memory.services.sessions import activity, explain
 from memory.services.writes import writing
 from tests.callers import live, local
@@ -138,10 +138,10 @@ def test_an_outside_edit_of_a_users_memory_is_noticed_by_a_list():
 
 
 def test_the_inbox_has_routine_users_as_one_entry_below_a_risky_one(web):
-    signoff.sign_off(open_agent(), 1)
     for number in range(5):
         live(user=f"u{number}").append(f"- Order {number}")
     live(user="ann").append(CARD)
+    fleet.catch_up(owner())
     risky, routine = inbox.Inbox(owner())[0:50]
     assert risky.user_memory.end_user.name == "ann"
     assert routine.users.changed == 5
@@ -160,10 +160,10 @@ def test_the_inbox_has_routine_users_as_one_entry_below_a_risky_one(web):
 
 
 def test_routine_proposals_of_users_are_grouped_too():
-    signoff.sign_off(open_agent(), 1)
     agent_settings.set_policy(open_agent(), Policy.REVIEW)
     for name, line in (("ann", CARD), ("bo", "- a"), ("cy", "- b")):
         assert live(user=name).append(line)["status"] == "pending"
+    fleet.catch_up(owner())
     risky, routine = inbox.Inbox(owner())[0:50]
     assert risky.proposal.memory.end_user.name == "ann"
     assert routine.users == routine_users.RoutineUsers(changed=0, proposals=2, newest=0)
