@@ -43,6 +43,7 @@ _PURPOSES: dict[str, str | Purpose] = {
     "add": "Add the chosen agents",
     "agent": "Save the memory",
     "approve": "Approve a proposal",
+    "attach": "Attach a shared memory to the selected agents",
     "budget": "Save the budget",
     "buffer-automatic": "Set automatic consolidation",
     "buffer-consolidate": "Add a buffer item to the memory",
@@ -57,6 +58,8 @@ _PURPOSES: dict[str, str | Purpose] = {
     "correct apply": "Replace a text in the chosen memories",
     "create": "Create an agent",
     "default-policy": "Set the policy of new agents",
+    "delete": Purpose("Delete the agent with this id", final_button="Delete it for good"),
+    "detach": "Detach a shared memory",
     "dismiss": "Dismiss a finding",
     "grant": "Give a role",
     "inbox-sign-off": "Sign off the selected changes",
@@ -74,8 +77,10 @@ _PURPOSES: dict[str, str | Purpose] = {
     "purge preview": "Show where a text is, before purging it",
     "reject": "Reject a proposal",
     "remedy": "Change the agent’s config",
+    "renamed": "Give this agent’s history, policy, tokens and roles to the agent with this id",
     "revert": "Revert a version",
     "share": "Save the memory’s share",
+    "shared-create": "Create a shared memory",
     "sign-off": "Sign off the changes",
     "sign-off revert": "Revert the ticked changes, and sign off the rest",
     "sign-off revert_all": "Revert every change",
@@ -88,6 +93,8 @@ _PURPOSES: dict[str, str | Purpose] = {
     "thread-resolve": "Resolve or reopen a thread",
     "thread-start": "Comment on a line",
     "tokens": "Create a token",
+    "user-erase": Purpose("Erase all that is held about a user", final_button="Erase it for good"),
+    "users-sign-off": "Sign off the routine changes of its users",
 }
 
 
