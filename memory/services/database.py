@@ -56,7 +56,13 @@ def migrating() -> Iterator[None]:
 
 def migrate() -> None:
     """With no lock and no copy: those are the caller's to see to."""
-    call_command(DjangoMigrate(), verbosity=0, interactive=False, skip_checks=True)
+    if _is_behind():
+        call_command(DjangoMigrate(), verbosity=0, interactive=False, skip_checks=True)
+
+
+def is_empty() -> bool:
+    with _opening():
+        return not connection.introspection.table_names()
 
 
 def is_from_newer_release() -> bool:

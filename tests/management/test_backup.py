@@ -18,6 +18,7 @@ def memories(root):
     return {path.parent.name: path.read_bytes() for path in root.glob("*/working-memory.md")}
 
 
+@pytest.mark.sqlite
 def test_a_backup_of_a_running_server_gives_equal_files_and_history_on_an_empty_machine(
     root, archive, serve, tmp_path, monkeypatch
 ):
@@ -26,19 +27,17 @@ def test_a_backup_of_a_running_server_gives_equal_files_and_history_on_an_empty_
     history = run_json("history", "ada")
     monkeypatch.setenv("WUNDERLAND_DATA_DIR", str(tmp_path / "new/data"))
     monkeypatch.setenv("WUNDERLAND_AGENTS_DIR", str(tmp_path / "new/agents"))
-    if POSTGRES:
-        monkeypatch.setenv("DATABASE_URL", f"{POSTGRES}/{new_database()}")
     run("restore-backup", archive)
     assert memories(root).keys() == {"ada", "bob"}
     assert memories(tmp_path / "new/agents") == memories(root)
     assert run_json("history", "ada") == history
-    run("write", "ada", stdin="- rows get new keys\n")
     assert archive.stat().st_mode & 0o777 == 0o600
     with zipfile.ZipFile(archive) as opened:
         for name in opened.namelist():
             assert b"hunter2" not in opened.read(name), name
 
 
+@pytest.mark.sqlite
 def test_nothing_is_overwritten_silently(root, data, archive):
     run("backup", archive)
     assert "already exists" in run_failing("backup", archive).stderr
@@ -65,13 +64,13 @@ def test_a_damaged_archive_is_refused_whole(archive, tmp_path, monkeypatch):
 
 
 @pytest.mark.postgres
-def test_an_archive_of_either_database_restores_into_the_other(root, archive, tmp_path, monkeypatch):
+def test_an_archive_of_postgresql_restores_into_sqlite_and_into_an_empty_postgresql(
+    archive, migrated, monkeypatch
+):
     history = run_json("history", "ada")
     run("backup", archive)
-    monkeypatch.delenv("DATABASE_URL")
-    monkeypatch.setenv("WUNDERLAND_DATA_DIR", str(tmp_path / "on-sqlite"))
-    run("restore-backup", archive)
-    run("backup", tmp_path / "of-sqlite.zip")
-    monkeypatch.setenv("DATABASE_URL", f"{POSTGRES}/{new_database()}")
-    run("restore-backup", tmp_path / "of-sqlite.zip")
-    assert run_json("history", "ada") == history
+    for url in ("", f"{POSTGRES}/{new_database(migrated[1])}"):
+        monkeypatch.setenv("DATABASE_URL", url)
+        run("restore-backup", archive)
+        assert run_json("history", "ada") == history
+    run("write", "ada", stdin="- new rows get new keys\n")

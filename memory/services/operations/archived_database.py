@@ -15,6 +15,8 @@ from django.contrib.contenttypes.models import ContentType
 from django.core.management.color import no_style
 from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
 from django.db.utils import ConnectionHandler
 
@@ -45,13 +47,23 @@ def save_to(path: Path, track: Track) -> None:
     if connection.vendor == "sqlite":
         kept_copies.copy_sqlite(path)
         return
-    with in_place_of_ours(path):
-        database.migrate()
+    create_tables(path)
     with closing(_connection_to(path)) as target, transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
         target.set_autocommit(False)
         _copy_rows(target, track)
         target.commit()
+
+
+def create_tables(path: Path) -> None:
+    """As the migrations would, in a small part of their time."""
+    with in_place_of_ours(path):
+        with connection.schema_editor() as editor:
+            for model in apps.get_models():
+                editor.create_model(model)
+        recorder = MigrationRecorder(connection)
+        for app, name in MigrationLoader(None).disk_migrations:
+            recorder.record_applied(app, name)
 
 
 def load_from(path: Path, track: Track, *, keep: bool, usable: bool) -> list[str]:

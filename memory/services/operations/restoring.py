@@ -139,6 +139,8 @@ def _differs(target: Path, data: bytes) -> bool:
 
 def _look_at_database() -> _Present:
     try:
+        if database.is_empty():
+            return _Present(True, "", None)
         database.prepare()
     except database.Unusable:
         if connection.vendor == "postgresql" and not (connection.connection and connection.is_usable()):
@@ -157,8 +159,8 @@ def _look_at_database() -> _Present:
 def _what_is_undone(present: _Present, archive: _Archive) -> list[str]:
     if present.in_force is None:
         return [
-            f"The database cannot say what has happened since the backup{archive.made}. Every revocation, "
-            "change of policy, purge and erasure since then would be undone. Do them again afterwards."
+            f"The database cannot say what has happened since the backup{archive.made}. Any revocation, "
+            "change of policy, purge or erasure since then would be undone. Do those again afterwards."
         ]
     undone = undoing.undone(present.in_force, archive.in_force) if present.obstacle else []
     heading = f"Going back to the backup{archive.made} undoes decisions. Make them again afterwards."

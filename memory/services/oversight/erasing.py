@@ -26,7 +26,7 @@ from memory.models import (
     Purge,
     Role,
 )
-from memory.services import access, audit
+from memory.services import access, audit, kept_copies
 from memory.services.access import OpenAgent
 from memory.services.agents import adding, sharing
 from memory.services.index import end_users
@@ -57,10 +57,11 @@ def erase_user(agent: OpenAgent) -> Purge:
     if done.pk is None:
         done.compacted = purging.finish()  # an earlier try may have left that to do
         return done
+    problems = kept_copies.forget()
     purging.sweep()
     if rows.exists() or files.stamp(location.memory_path):
-        problem = "The agent has served this user again since. Stop that, and erase them again."
-        Purge.objects.filter(pk=done.pk).update(problems=[problem])
+        problems.append("The agent has served this user again since. Stop that, and erase them again.")
+    Purge.objects.filter(pk=done.pk).update(problems=problems)
     return Purge.objects.get(pk=done.pk)
 
 
@@ -84,6 +85,7 @@ def delete_agent(agent: OpenAgent) -> Purge:
         audit.record(agent.actor.name, Action.ERASE, "Deleted for good", record)
         adding.forget(record)
         done.save()
+    Purge.objects.filter(pk=done.pk).update(problems=kept_copies.forget())
     purging.sweep()
     return Purge.objects.get(pk=done.pk)
 

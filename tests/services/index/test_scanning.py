@@ -30,7 +30,7 @@ def rows():
     found = {}
     for record in AgentRecord.objects.all():
         memory = record.main
-        head = memory.head and model_to_dict(memory.head, exclude=["id", "memory"])
+        head = memory.head and model_to_dict(memory.head, exclude=["id", "memory", "stored_text"])
         moments = {name: bool(getattr(memory, name)) for name in ("cut_since", "waiting_since")}
         fields = model_to_dict(memory, exclude=["id", "agent", "head", "baseline", "settled"]) | moments
         totals = model_to_dict(record, exclude=["id", "main", "latest", "waiting_since"])

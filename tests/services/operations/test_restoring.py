@@ -9,7 +9,7 @@ from memory.models import AgentRecord, AuditEntry, Grant, Policy, Token, User, V
 from memory.services import kept_copies
 from memory.services.accounts import access_tokens
 from memory.services.agents import agent_settings
-from memory.services.operations import backup, restoring
+from memory.services.operations import archived_database, backup, restoring
 from memory.services.oversight import purging
 from tests import doors
 from tests.support import make_agent, open_agent, owner, teammate
@@ -102,3 +102,23 @@ def test_users_and_shared_memories_come_back_in_another_root(root, tmp_path, mon
     assert held_in(tmp_path / "new") == held_in(root)
     assert Version.objects.count() == versions == 3
     assert AgentRecord.objects.count() == 2
+
+
+@pytest.mark.sqlite
+def test_the_tables_made_for_a_copy_of_postgresql_are_those_that_the_migrations_make(tmp_path):
+    def shape():
+        look = connection.introspection
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT type, name FROM sqlite_master WHERE type NOT IN ('table', 'index')")
+            found = set(cursor.fetchall())
+            for table in look.table_names():
+                for column in look.get_table_description(cursor, table):
+                    found.add((table, column.name, column.type_code, column.null_ok))
+                for each in look.get_constraints(cursor, table).values():
+                    found.add((table, *each["columns"], each["unique"], each["index"], each["foreign_key"]))
+        return found
+
+    archived_database.create_tables(tmp_path / "copy")
+    with archived_database.in_place_of_ours(tmp_path / "copy"):
+        made = shape()
+    assert made == shape()

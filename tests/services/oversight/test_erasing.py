@@ -154,3 +154,17 @@ def test_a_shared_memory_is_deleted_only_once_no_agent_gets_it(root):
     sharing.detach(open_agent(), "policies")
     erasing.delete_agent(shared)
     assert [path.name for path in (root / ".shared").iterdir()] == ["other.md"]
+
+
+@pytest.mark.parametrize("whole_agent", [False, True])
+def test_an_upgrades_copy_of_the_database_goes_too_and_a_restores_is_named(root, tmp_path, whole_agent):
+    make_agent(root)
+    live(user=ANN).append(SAME)
+    of_upgrade = tmp_path / "data/memory.sqlite3.before-upgrade-0002"
+    of_restore = tmp_path / "data/memory.sqlite3.before-restore-20260101"
+    of_upgrade.touch()
+    of_restore.touch()
+    done = erasing.delete_agent(open_agent()) if whole_agent else erasing.erase_user(open_agent(user=ANN))
+    assert not of_upgrade.exists()
+    assert of_restore.exists()
+    assert erasing.remains(done) == [f"It may be in {of_restore}, which a restore kept. Delete that."]
