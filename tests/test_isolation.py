@@ -1,13 +1,14 @@
-"""One real server, on which one agent is stuck and the others must not notice."""
+"""Real servers, on which one agent is stuck or the database is damaged."""
 
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from itertools import islice
 
 import httpx2
+import pytest
 
 from memory.core import files, queues
-from tests.doors import mcp_http, new_token, output
-from tests.support import make_agent
+from tests.doors import command, mcp_http, new_token, output
+from tests.support import bullets, make_agent, run, select
 
 WRITES = 24
 
@@ -56,3 +57,32 @@ def test_only_a_few_writes_wait_on_a_held_lock_and_nothing_else_does(root, serve
         stuck_lines = {each.result()[0] for each in waiting}
     assert set(stuck.read_text().splitlines()) == {"- base", *stuck_lines}
     assert free.read_text().count("- free") == WRITES
+
+
+@pytest.mark.sqlite
+def test_mcp_and_the_commands_give_the_memory_from_a_damaged_database(root, data, serve):
+    path = make_agent(root, text=bullets(60))
+    token = new_token()
+    database = data / "memory.sqlite3"
+    sound = database.read_bytes()
+    [(page,)] = select(data, "SELECT rootpage FROM sqlite_master WHERE name = 'memory_memoryrecord'")
+    [(size,)] = select(data, "PRAGMA page_size")
+    database.write_bytes(sound[: (page - 1) * size] + b"\xff" * size + sound[page * size :])
+    server = serve()
+    with mcp_http(f"{server.url}/mcp", token) as mcp:
+        assert output(mcp, "read_working_memory")["content"] == bullets(60)
+        assert mcp(append("- not now"))["error"]["code"] == "unavailable"
+    server.process.kill()
+    server.process.communicate()
+
+    for leftover in data.glob("memory.sqlite3-*"):
+        leftover.unlink()
+    database.write_bytes(b"no database at all" * 100)
+    shown = run("turn", "ada", "--session", "hook", stdin="")
+    assert bullets(5) in shown.stdout
+    assert "from its files alone" in shown.stderr
+
+    database.write_bytes(sound)
+    update = {"name": "update_working_memory", "input": {"content": f"{bullets(5)}- learned\n"}}
+    assert command(update, "hook")["success"]
+    assert set(path.read_text().splitlines()) == {*bullets(60).splitlines(), "- learned"}

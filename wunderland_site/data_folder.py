@@ -5,6 +5,7 @@ from pathlib import Path
 
 from memory.core import files
 from memory.core.environment import environment
+from memory.core.store import unrecorded
 
 
 def prepare() -> None:
@@ -12,6 +13,7 @@ def prepare() -> None:
     folder = environment().data_dir
     with files.writing_to(folder):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    unrecorded.prepare()
     if not secret_key():
         with files.locked(_key_path()):
             if not secret_key():

@@ -23,6 +23,7 @@ from memory.services.agents import fleet, history, opening
 from memory.services.index import texts
 from memory.services.review import open_findings, proposals
 from memory.services.sessions import buffers, calling
+from memory.services.sessions.serving import Target
 
 router = Router(tags=["Agents"])
 
@@ -47,11 +48,13 @@ def call_tool(
     request: ApiRequest, id: str, session: str = "", memory: str = "", user: str | None = None
 ) -> HttpResponse:
     """Run one tool call. A refused call is a 200 with `success: false`, to show to the model."""
-    agent = opening.open_agent(id, request.auth, memory, user)
+    target = Target(request.auth, id, memory, user)
     call = table.load_call(request.body)
     try:
-        return JsonResponse({"success": True, "output": calling.call_tool(agent, session, call)})
+        return JsonResponse({"success": True, "output": target.call_tool(session, call)})
     except WunderlandError as error:
+        if not target.was_opened:
+            raise
         return error_response(error, None if isinstance(error, Forbidden | Busy) else 200)
 
 
@@ -60,8 +63,7 @@ def get_prompt(
     request: ApiRequest, id: str, session: str = "", budget: int | None = None, user: str | None = None
 ) -> Result:
     """The prompt for this turn. The caller counts as having seen it."""
-    agent = opening.open_agent(id, request.auth, user=user)
-    return asdict(calling.serve_prompt(agent, session, budget))
+    return asdict(Target(request.auth, id, user=user).prompt(session, budget))
 
 
 @router.post("/agents/{id}/prompt", response=answers(schemas.Prompt))
@@ -69,8 +71,9 @@ def choose_prompt(
     request: ApiRequest, id: str, body: schemas.Turn, session: str = "", user: str | None = None
 ) -> Result:
     """The prompt with the facts that matter for a message. Unlike a turn, it ticks nothing."""
-    agent = opening.open_agent(id, request.auth, user=user)
-    return asdict(calling.serve_prompt(agent, session, body.budget, message=turn_message(body.message)))
+    return asdict(
+        Target(request.auth, id, user=user).prompt(session, body.budget, turn_message(body.message))
+    )
 
 
 @router.post("/agents/{id}/turn", response=answers(schemas.Prompt))
@@ -78,8 +81,7 @@ def begin_turn(
     request: ApiRequest, id: str, body: schemas.Turn, session: str = "", user: str | None = None
 ) -> Result:
     """Tick the buffer, and return the prompt for the user's message. A read-only token ticks nothing."""
-    agent = opening.open_agent(id, request.auth, user=user)
-    return asdict(calling.begin_turn(agent, session, turn_message(body.message), body.budget))
+    return asdict(Target(request.auth, id, user=user).turn(session, body.budget, turn_message(body.message)))
 
 
 @router.get("/agents/{id}/memory", response={**answers(schemas.Memory), 304: None})
@@ -87,8 +89,7 @@ def get_memory(
     request: ApiRequest, id: str, session: str = "", memory: str = "", user: str | None = None
 ) -> HttpResponse:
     """The whole memory. Its version is also the ETag."""
-    agent = opening.open_agent(id, request.auth, memory, user)
-    read = calling.read_memory(agent, session)
+    read = Target(request.auth, id, memory, user).read_memory(session)
     unchanged = read["version"] in _versions(request.headers.get("If-None-Match", ""))
     return _tagged(HttpResponseNotModified() if unchanged else JsonResponse(read), read)
 

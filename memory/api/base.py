@@ -1,6 +1,6 @@
 """The API's object, its authentication, and the one shape of its errors."""
 
-from django.db import OperationalError
+from django.db import Error
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
@@ -47,12 +47,14 @@ def _translate(request: HttpRequest, error: object) -> HttpResponse:
     match error:
         case WunderlandError():
             return error_response(error)
-        case OperationalError():
+        case Error() if not database.is_fault(error):
+            raise error
+        case Error():
             return error_response(database.unavailable(error))
         case ValidationError(errors=[first, *_]):
             return error_response(InvalidInput(f"{first['loc'][-1]}: {first['msg']}."))
     return error_response(InvalidInput("The request's body is not valid JSON."))
 
 
-for _kind in (WunderlandError, OperationalError, ValidationError, HttpError):
+for _kind in (WunderlandError, Error, ValidationError, HttpError):
     api.add_exception_handler(_kind, _translate)

@@ -15,8 +15,8 @@ from memory.core.errors import Forbidden, WunderlandError, failure
 from memory.mcp.connection import Connection
 from memory.services import database
 from memory.services.accounts import access_tokens
-from memory.services.agents import opening
-from memory.services.sessions import calling, lifetime
+from memory.services.sessions import lifetime
+from memory.services.sessions.serving import Target
 
 if TYPE_CHECKING:
     from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -83,17 +83,16 @@ def _identify(scope: Any) -> Connection:
     actor = access_tokens.authenticate(headers.get("authorization", ""))
     query = QueryDict(scope["query_string"])
     session = lifetime.checked_session(query.get("session", ""))
-    open_agent = partial(
-        opening.open_own, actor, query.get("agent", ""), query.get("memory", ""), query.get("user")
-    )
+    agent_id = "" if actor.agent_id else query.get("agent", "")
+    target = Target(actor, agent_id, query.get("memory", ""), query.get("user"))
 
     def call_tool(call: object) -> dict[str, Any]:
-        return database.in_worker(lambda: calling.call_tool(open_agent(), session, call))
+        return database.in_worker(lambda: target.call_tool(session, call))
 
     return Connection(
         call_tool=call_tool,
         read_memory=lambda: call_tool({"name": "read_working_memory"})["content"],
-        prompt=lambda: database.in_worker(lambda: calling.serve_prompt(open_agent(), session).text),
+        prompt=lambda: database.in_worker(lambda: target.prompt(session).text),
         read_only=actor.read_only,
     )
 

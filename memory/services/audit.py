@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from django.contrib.auth.models import Group
-from django.db import OperationalError
 from django.utils import timezone
 
+from memory.core.errors import Unavailable
 from memory.core.text import folded, printable
 from memory.models import Action, AgentRecord, AuditEntry, Grant, Label, MemoryRecord, User
 from memory.services import database
@@ -65,11 +65,11 @@ def count_refusal(person: str, detail: str, subject: Subject = None) -> None:
         detail=made.detail,
     )
     try:
-        with database.bookkeeping():
+        with database.reporting_faults(), database.briefly(), database.bookkeeping():
             latest = recent.values_list("pk", flat=True).last()
             if not (latest and AuditEntry.objects.filter(pk=latest).count_again()):
                 made.save()
-    except OperationalError as error:  # the caller should hear why it is refused, and not of the database
+    except Unavailable as error:  # the caller should hear why it is refused, and not of the database
         logger.warning("A refusal could not be audited: %s", error)
 
 

@@ -1,9 +1,11 @@
 """Getting the database ready, and saying plainly when it is not."""
 
 import sqlite3
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,6 +14,9 @@ from django.core.management.commands.migrate import Command as DjangoMigrate
 from django.db import (
     DEFAULT_DB_ALIAS,
     DatabaseError,
+    Error,
+    InterfaceError,
+    InternalError,
     OperationalError,
     close_old_connections,
     connection,
@@ -30,7 +35,12 @@ from memory.services import kept_copies
 _MIGRATION_LOCK = 0x574D32  # not that of release 0.1.0, which a pooled connection may hold for ever
 _DAMAGE_STATES = ("XX001", "XX002")  # PostgreSQL's codes for corrupted data and indexes
 _LONGEST_PAUSE_SECONDS = 0.1
+_BRIEF_WAIT_SECONDS = 2
+_REPEATED_WAIT_SECONDS = 0.05
 _T = TypeVar("_T")
+
+_is_brief = ContextVar("is_brief", default=False)
+_was_busy = threading.Event()  # set while the last bookkeeping has failed
 
 
 class Unusable(Unavailable):
@@ -81,7 +91,7 @@ def notice_pooler(connection: BaseDatabaseWrapper, **_: object) -> None:
             connection.settings_dict["DISABLE_SERVER_SIDE_CURSORS"] = True
 
 
-def is_damage(error: DatabaseError) -> bool:
+def is_damage(error: Exception) -> bool:
     """Whether the stored data is at fault, and not the connection or the query."""
     sqlite_code = getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF
     sqlstate = getattr(error.__cause__, "sqlstate", "")
@@ -99,7 +109,9 @@ def describe() -> str:
     return f"{connection.settings_dict['NAME']} ({connection.display_name})"
 
 
-def unavailable(error: OperationalError) -> Unavailable:
+def unavailable(error: Exception) -> Unavailable:
+    if is_damage(error):
+        return damaged(error)
     cause = _first_line(error)
     if "locked" in cause:
         return Unavailable("The database is busy: another program is writing to it. Try again in a moment.")
@@ -110,7 +122,9 @@ def unavailable(error: OperationalError) -> Unavailable:
 def reporting_faults() -> Iterator[None]:
     try:
         yield
-    except OperationalError as error:
+    except Error as error:
+        if not is_fault(error):
+            raise
         raise unavailable(error) from error
 
 
@@ -129,10 +143,56 @@ def bookkeeping() -> Iterator[None]:
         _pragma("synchronous=NORMAL")
     try:
         with transaction.atomic():
+            if connection.vendor == "postgresql" and _is_brief.get():
+                with connection.cursor() as cursor:
+                    cursor.execute(f"SET LOCAL lock_timeout = {_BRIEF_WAIT_SECONDS * 1000}")
             yield
+        _was_busy.clear()
+    except OperationalError:
+        _was_busy.set()
+        raise
     finally:
         if relax:
             _pragma("synchronous=FULL")
+
+
+@contextmanager
+def briefly() -> Iterator[None]:
+    """Wait only a moment for the database's locks, and hardly at all while that has been in vain.
+
+    For work that can do without.
+    """
+    if _is_brief.get():
+        yield
+        return
+    token = _is_brief.set(True)
+    seconds = _REPEATED_WAIT_SECONDS if _was_busy.is_set() else _BRIEF_WAIT_SECONDS
+    try:
+        with _waiting_at_most(seconds):
+            yield
+    finally:
+        _is_brief.reset(token)
+
+
+@contextmanager
+def _waiting_at_most(seconds: float) -> Iterator[None]:
+    if connection.vendor != "sqlite":
+        yield  # `bookkeeping` sets the limit, since behind PgBouncer only a transaction can have one
+        return
+    usual = connection.settings_dict["OPTIONS"].get("timeout", 5)
+    _pragma(f"busy_timeout={min(seconds, usual) * 1000:.0f}")
+    try:
+        yield
+    finally:
+        with suppress(Error):  # the connection may be lost, and a new one has the usual limit
+            _pragma(f"busy_timeout={usual * 1000:.0f}")
+
+
+def is_fault(error: Exception) -> bool:
+    """Whether the database is busy, full, damaged or away. Its other errors are mistakes of ours."""
+    return (
+        isinstance(error, OperationalError | InternalError | InterfaceError) or type(error) is DatabaseError
+    )
 
 
 @contextmanager

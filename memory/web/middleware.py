@@ -4,7 +4,6 @@ from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.views import redirect_to_login
-from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.utils.cache import add_never_cache_headers
@@ -72,7 +71,7 @@ class ApplicationErrors(MiddlewareMixin):
     """The one place where this door translates the application's errors."""
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
-        if isinstance(exception, OperationalError):
+        if database.is_fault(exception):
             exception = database.unavailable(exception)
         if not isinstance(exception, WunderlandError):
             return None

@@ -17,7 +17,7 @@ from memory.core.slips import mending
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import accept, printable
 from memory.core.tools import delivery
-from memory.core.tools.seen import Base
+from memory.core.tools.seen import Base, removing_nothing
 from memory.core.tools.workspace import Measures, Result, Workspace
 from memory.core.writes.changes import Edit
 from memory.core.writes.result import Written
@@ -33,20 +33,33 @@ _ABOUT_READ_ONLY = "`read_only` has the other memories that you get. Your writes
 def read(space: Workspace, query: str = "", *, by_program: bool = False) -> Result:
     """A program gets the whole answer. A model gets what its client passes on."""
     snapshot = space.read()
-    query = printable(query[: limits.MESSAGE_CHARACTERS]) if query.strip() else ""
-    found = snapshot.found(query) if query else None
+    found, others = searched(snapshot, query)
     content = found.text if found else snapshot.text
-    others = _read_only(snapshot, query)
     given = "".join([content, *(each["content"] for each in others)])
     may_be_cut = not by_program and delivery.answer_may_be_cut(given)
     if found:
         space.seen = space.seen.after_search(snapshot.text, snapshot.version, found, may_be_cut=may_be_cut)
     else:
         space.seen = space.seen.after_read(content, snapshot.version, may_be_cut=may_be_cut)
-    measures, findings = space.assess(snapshot)
-    news = space.news()
+    return as_read(snapshot, found, others, *space.assess(snapshot), space.news())
+
+
+def searched(snapshot: Snapshot, query: str) -> tuple[Cut | None, list[Result]]:
+    """What a query finds in the memory, if there is one, and the memories that go with it."""
+    query = printable(query[: limits.MESSAGE_CHARACTERS]) if query.strip() else ""
+    return snapshot.found(query) if query else None, _read_only(snapshot, query)
+
+
+def as_read(
+    snapshot: Snapshot,
+    found: Cut | None,
+    others: list[Result],
+    measures: Measures,
+    findings: list[Finding],
+    news: list[Result],
+) -> Result:
     return {
-        "content": content,
+        "content": found.text if found else snapshot.text,
         "version": snapshot.version,
         **_measures(measures),
         "findings": _listed(findings),
@@ -79,6 +92,8 @@ def update(
             base = Base(known, own.copy if own else None)
         elif own is None:
             base = Base(delivery.proven_by(mended.text, known))
+    if merging and space.seen.is_in_doubt:
+        base = own = removing_nothing(base, mended.text, space.current().text)
 
     own_text = own.text if own else None
     change = Update(mended.text, base.text if base else None, space.rejected(), own_text, required_version)

@@ -35,6 +35,7 @@ class Copy:
     may_be_cut: bool = False  # it was longer than some clients pass on
     from_hook: bool = False
     made_from: str | None = None  # for a text that the caller sent, its base
+    unknown: bool = False  # it was given something, but there is no record of what
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,16 @@ class Seen:
     def after_read(self, text: str, version: str, *, may_be_cut: bool) -> "Seen":
         read = Copy(text, time.time(), may_be_cut)
         return replace(self, copies=(read,))._told(version, has_it=not may_be_cut)
+
+    def after_unrecorded(self, at: float) -> "Seen":
+        """It was shown the memory at that time, which counts unless something was recorded later."""
+        if at <= max((copy.at for copy in self.copies), default=0):
+            return self
+        return self._with([*self.copies, Copy("", at, unknown=True)])
+
+    @property
+    def is_in_doubt(self) -> bool:
+        return any(copy.unknown for copy in self.copies)
 
     def after_conflict(self, text: str, version: str, *, may_be_cut: bool) -> "Seen":
         """The earlier copies stay, since the caller may send its update again without looking."""
@@ -165,6 +176,12 @@ def _distance(copy: str, sent: str) -> tuple[int, int]:
     had, has = _wordings(copy), _wordings(sent)
     added = (has - had).total()
     return added + (had - has).total(), added
+
+
+def removing_nothing(base: Base | None, sent: str, current: str) -> Base:
+    """A base from which `sent` takes no line away. For a caller that may have seen any part of the memory."""
+    known = base.text if base and not (base.copy and base.copy.unknown) else current
+    return Base(_only_lines_of(known, sent), base.copy if base else None)
 
 
 def _only_lines_of(text: str, *others: str) -> str:

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Case, F, Q, QuerySet, When
 from django.utils import timezone
 
-from memory.core.errors import Forbidden, InvalidInput, NotFound, RateLimited, Unauthorized
+from memory.core.errors import Forbidden, InvalidInput, NotFound, RateLimited, Unauthorized, Unavailable
 from memory.models import Action, AgentRecord, EndUser, Machine, Role, Token
 from memory.services import access, audit, database
 from memory.services.access import Actor, OpenAgent
@@ -236,9 +236,12 @@ def _count_use(token: Token) -> None:
     now = timezone.now()
     minute, second = divmod(int(now.timestamp()), 60)
     allowed = Token.objects.filter(pk=token.pk).exclude(minute=minute, requests__gte=settings.RATE_LIMIT)
-    with database.bookkeeping():
-        requests = Case(When(minute=minute, then=F("requests") + 1), default=1)
-        counted = allowed.update(requests=requests, minute=minute, last_used_at=now)
+    requests = Case(When(minute=minute, then=F("requests") + 1), default=1)
+    try:
+        with database.reporting_faults(), database.briefly(), database.bookkeeping():
+            counted = allowed.update(requests=requests, minute=minute, last_used_at=now)
+    except Unavailable:  # the token is valid, and its agent should still get its memory
+        return
     if not counted:
         _audit_refusal(token, "is over its rate limit")
         wait = 60 - second

@@ -47,6 +47,37 @@ def open_own(actor: Actor, otherwise: str, memory: str = "", user: str | None = 
     return open_agent(otherwise, actor, memory, user)
 
 
+def locate(agent_id: str, actor: Actor, memory: str = "", user: str | None = None) -> Location | None:
+    """What `open_agent` would open, found with as little of the database as will do. None if it would refuse.
+
+    With an agent's token, an empty id means that agent. It is for reading only.
+    """
+    catalog = Catalog()
+    token = actor.token
+    if token and token.end_user:
+        if user not in (None, token.end_user.name):
+            return None
+        user = token.end_user.name
+    try:
+        if token and token.agent:
+            is_own = agent_id in ("", *_own_ids(catalog, token.agent)) and not token.agent.gone
+            location = catalog.locate(Path(token.agent.root), token.agent.folder) if is_own else None
+        else:
+            location = catalog.find(agent_id)
+            records = AgentRecord.objects.filter(root=str(location.root), folder=location.name)
+            if not (access.role_of(actor, None) or access.role_of(actor, records.first())):
+                return None
+    except (NotFound, Ambiguous):
+        return None
+    if location is None or not location.listed:
+        return None
+    if user is not None:
+        location = location.of_user(user)
+    if memory in ("", location.runtime.main):
+        return location
+    return location.of(memory) if memory in location.runtime.memories() else None
+
+
 def at_user(agent: OpenAgent, user: str | None) -> OpenAgent:
     """The same agent, at a user's memory. Every door comes through here, so a bound token stays bound."""
     token = agent.actor.token
@@ -143,9 +174,9 @@ def authorised(memory: MemoryRecord, snapshot: Snapshot, actor: Actor) -> OpenAg
 def _open_main(agent_id: str, actor: Actor) -> OpenAgent:
     catalog = Catalog()
     if actor.token and actor.token.agent:
-        # An agent's token may name only that agent, so that no error can reveal another. Its old id will do.
+        # An agent's token may name only that agent, so that no error can reveal another.
         record = actor.token.agent
-        if agent_id not in (*_ids(catalog, record), Path(record.renamed_from or record.folder).name):
+        if agent_id not in _own_ids(catalog, record):
             raise _unknown(agent_id)
         return _open_record(catalog, record, actor)
     try:
@@ -180,6 +211,11 @@ def _find(catalog: Catalog, agent_id: str) -> tuple[MemoryRecord, Snapshot]:
 def _ids(catalog: Catalog, record: AgentRecord) -> list[str]:
     qualified = f"{record.folder}@{catalog.label_of(Path(record.root), record.folder)}"
     return [qualified] if record.machine or record.is_shared else [record.folder, qualified]
+
+
+def _own_ids(catalog: Catalog, record: AgentRecord) -> list[str]:
+    """For the agent's own token, its old id will do too."""
+    return [*_ids(catalog, record), Path(record.renamed_from or record.folder).name]
 
 
 def _unknown(agent_id: str) -> NotFound:

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from memory.core.buffer.model import BufferResult, Item
 from memory.core.messages import plural, shorten
+from memory.core.store import unrecorded
 from memory.core.text import printable, split_lines
 from memory.core.writes.result import Written
 from memory.models import Activity, Caller, Happening, Version
@@ -114,6 +115,7 @@ def sessions(agent: OpenAgent) -> list[SessionSummary]:
 
 
 def drop_old() -> None:
+    unrecorded.drop_old()
     cutoff = timezone.now() - KEPT_FOR
     for old in (
         Activity.objects.filter(created_at__lt=cutoff),

@@ -1,15 +1,17 @@
 """Live buffers: one for each agent and session, kept in the database."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from fractions import Fraction
 from typing import Any
 
-from django.db import transaction
+from django.db import Error, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from memory.core.buffer.model import Buffer, BufferResult, BufferType, Item, Priority
+from memory.core.store.snapshot import Snapshot
 from memory.models import AgentRecord, LiveBuffer, Role
 from memory.services import purged_text
 from memory.services.access import OpenAgent
@@ -32,6 +34,24 @@ def load(agent: OpenAgent, session: str) -> SessionBuffer:
         return SessionBuffer(session, buffer, BufferResult())
     last = BufferResult(evicted=(*_items(row.evicted), *shed), expired=tuple(_items(row.expired)))
     return SessionBuffer(session, buffer, last)
+
+
+def if_readable(snapshot: Snapshot, session: str) -> Buffer:
+    """For a prompt that is served without the database's help. It is empty if that cannot even be read."""
+    location = snapshot.location
+    rows = LiveBuffer.objects.filter(
+        agent__root=str(location.root),
+        agent__folder=location.name,
+        end_user__name=location.user,
+        session=session,
+        used_at__gt=lifetime.idle_since(),
+    )
+    stored = None
+    with suppress(Error):
+        stored = rows.values_list("items", flat=True).first()
+    buffer = Buffer(snapshot.config.tuning, _items(stored or []))
+    buffer.evict()
+    return buffer
 
 
 def sessions(agent: OpenAgent) -> list[str]:

@@ -1,18 +1,20 @@
 """Tool calls and prompts through any door that has the database. Each is logged, with what it showed."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from django.db import IntegrityError, OperationalError
+from django.db import Error, IntegrityError
 from django.utils import timezone
 
-from memory.core.errors import WunderlandError
+from memory.core.buffer.model import Item
+from memory.core.errors import Unavailable, WunderlandError
 from memory.core.messages import plural, shorten
-from memory.core.prompt.assembly import AgentPrompt
+from memory.core.prompt.assembly import AgentPrompt, Prompt
 from memory.core.prompt.cut import Cut, label_of, runs_of
+from memory.core.store import unrecorded
 from memory.core.store.snapshot import Snapshot
 from memory.core.tools import delivery, memory_tools, table, ticking
 from memory.core.tools.definition import Effect
@@ -39,6 +41,13 @@ class Recipient(Enum):
     PROGRAM = auto()  # passes on all of it
     COMMAND = auto()  # may be a hook, whose client cuts long output
     HOOK = auto()  # is one, so the prompt is made to fit
+
+    def served(
+        self, snapshot: Snapshot, items: Sequence[Item], budget: int | None, message: str
+    ) -> tuple[AgentPrompt, Prompt]:
+        if self is Recipient.HOOK:
+            return served_to_hook(snapshot, items, budget, message)
+        return snapshot.served(items, budget, message)
 
 
 @dataclass
@@ -119,10 +128,7 @@ def serve_prompt(
     with _logged(agent, session, "prompt") as call:
         snapshot = agent.snapshot
         items = call.space.buffer().strongest_first
-        if recipient is Recipient.HOOK:
-            prompt, parts = served_to_hook(snapshot, items, budget, message)
-        else:
-            prompt, parts = snapshot.served(items, budget, message)
+        prompt, parts = recipient.served(snapshot, items, budget, message)
         hook_output = None if recipient is Recipient.PROGRAM else prompt.text
         for each in snapshot.carried:
             name = each.location.memory
@@ -177,6 +183,8 @@ def _logged(agent: OpenAgent, session: str, name: str) -> Iterator[_Call]:
     call = _Call(LiveWorkspace(agent, caller), name)
     try:
         with database.reporting_faults():
+            if marked_at := unrecorded.marked_at(agent.snapshot.location, caller.session):
+                call.space.seen = call.space.seen.after_unrecorded(marked_at)
             yield call
     except WunderlandError as error:
         call.entry = Activity(kind=Happening.ERROR, text=f"{call.name}: {_for_the_log(error, call.sent)}")
@@ -192,7 +200,7 @@ def _for_the_log(error: WunderlandError, sent: object) -> str:
     try:
         if purged_text.is_in([str(error), sent]):
             return f"{error.code}. The message is left out, since the call had purged text."
-    except OperationalError:
+    except Error:
         return error.code
     return shorten(str(error), 300)
 
@@ -228,7 +236,7 @@ def _save(call: _Call, changed: list[str]) -> None:
     agent = call.space.agent
     caller = call.space.caller
     try:
-        with database.bookkeeping():
+        with database.reporting_faults(), database.briefly(), database.bookkeeping():
             if caller.pk is None:
                 unique = ["memory", "session", "key"]
                 Caller.objects.bulk_create(
@@ -241,8 +249,7 @@ def _save(call: _Call, changed: list[str]) -> None:
             activity.log(agent, caller.session, [call.entry] if call.entry else [])
     except IntegrityError:
         logger.info("A call by %s was not logged, since its user or agent was erased meanwhile.", agent.id)
-    except OperationalError as error:
-        if call.space.shown and call.entry and call.entry.kind != Happening.ERROR:
-            # Without a record of what the caller was shown, its next update could destroy the rest.
-            raise database.unavailable(error) from error
+    except Unavailable as error:
+        if "seen" in changed:
+            unrecorded.mark(agent.snapshot.location, caller.session)
         logger.warning("A call by %s could not be logged: %s", agent.id, error)

@@ -1,9 +1,11 @@
 """The work behind the agent's commands. It is the same here and, through the API, for another machine."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 from memory.core.runtimes.base import Reach
+from memory.core.store.snapshot import Snapshot
 from memory.core.text import turn_message
 from memory.core.tools.table import Group
 from memory.core.tools.workspace import Result
@@ -11,8 +13,9 @@ from memory.models import Caller
 from memory.services import access
 from memory.services.access import Actor, OpenAgent
 from memory.services.agents import opening
-from memory.services.sessions import buffers, calling, lifetime
+from memory.services.sessions import buffers, calling, lifetime, serving
 from memory.services.sessions.calling import Recipient
+from memory.services.sessions.serving import Target
 from memory.services.writes import writing
 
 Name = Literal["read", "write", "prompt", "turn", "tool", "mcp"]
@@ -38,7 +41,29 @@ class Invocation:
 
 
 def run(agent_id: str, actor: Actor, given: Invocation) -> Result:
-    return run_on(opening.open_agent(agent_id, actor), given)
+    return or_from_files(lambda: run_on(opening.open_agent(agent_id, actor), given), agent_id, actor, given)
+
+
+def or_from_files(usual: Callable[[], Result], agent_id: str, actor: Actor, given: Invocation) -> Result:
+    """Run `usual`. A command that only reads is answered from the files if the database fails it."""
+    query = serving.query_if_a_read(given.call, given.tools) if given.command == "tool" else ""
+    if given.command == "write" or query is None:
+        return usual()
+
+    def from_files(snapshot: Snapshot) -> Result:
+        match given.command:
+            case "read":
+                return {"text": snapshot.text, "warnings": _warnings(snapshot)}
+            case "tool":
+                return serving.read(snapshot, given.session or "", query)
+            case "mcp":
+                return {"read_only": actor.read_only}
+        session = given.session if given.command == "prompt" else given.session or ""
+        recipient = Recipient.HOOK if given.from_hook else Recipient.COMMAND
+        prompt = serving.prompt(snapshot, session, given.budget, turn_message(given.message or ""), recipient)
+        return {"prompt": asdict(prompt), **_remarks(snapshot)}
+
+    return Target(actor, agent_id, given.memory, given.user).or_from_files(usual, from_files)
 
 
 def run_on(agent: OpenAgent, given: Invocation) -> Result:
@@ -50,7 +75,7 @@ def run_on(agent: OpenAgent, given: Invocation) -> Result:
 
 def _read(agent: OpenAgent, given: Invocation) -> Result:
     agent = opening.at_memory(agent, given.memory)
-    return {"text": agent.snapshot.text, "warnings": _warnings(agent)}
+    return {"text": agent.snapshot.text, "warnings": _warnings(agent.snapshot)}
 
 
 def _write(agent: OpenAgent, given: Invocation) -> Result:
@@ -70,7 +95,7 @@ def _prompt(agent: OpenAgent, given: Invocation) -> Result:
         prompt = calling.serve_prompt(
             _acting(agent, given), given.session, given.budget, recipient=recipient, message=query
         )
-    return {"prompt": asdict(prompt), **_remarks(agent)}
+    return {"prompt": asdict(prompt), **_remarks(agent.snapshot)}
 
 
 def _turn(agent: OpenAgent, given: Invocation) -> Result:
@@ -81,7 +106,7 @@ def _turn(agent: OpenAgent, given: Invocation) -> Result:
         prompt = calling.serve_prompt(acting, session, given.budget, recipient=recipient)
     else:
         prompt = calling.begin_turn(acting, session, given.message, given.budget, recipient=recipient)
-    return {"prompt": asdict(prompt), **_remarks(agent)}
+    return {"prompt": asdict(prompt), **_remarks(agent.snapshot)}
 
 
 def _tool(agent: OpenAgent, given: Invocation) -> Result:
@@ -103,14 +128,13 @@ def _acting(agent: OpenAgent, given: Invocation) -> OpenAgent:
     return access.as_itself(agent, door or access.COMMAND)
 
 
-def _warnings(agent: OpenAgent) -> list[str]:
-    return [*agent.snapshot.problems, *agent.snapshot.warnings]
+def _warnings(snapshot: Snapshot) -> list[str]:
+    return [*snapshot.problems, *snapshot.warnings]
 
 
-def _remarks(agent: OpenAgent) -> Result:
-    snapshot = agent.snapshot
+def _remarks(snapshot: Snapshot) -> Result:
     never = snapshot.delivery.reach is Reach.NEVER
     return {
-        "warnings": _warnings(agent),
+        "warnings": _warnings(snapshot),
         "undelivered": f"{snapshot.runtime.label}: {snapshot.delivery.reason}" if never else "",
     }

@@ -25,7 +25,6 @@ class LiveWorkspace:
     def __init__(self, agent: OpenAgent, caller: Caller) -> None:
         self.agent = agent
         self.caller = caller
-        self.shown = False  # whether the memory has been given out through this workspace
         self.written: list[Written] = []  # these two are for the activity log
         self.items: list[Item] = []  # those that were stored or rehearsed
 
@@ -41,7 +40,6 @@ class LiveWorkspace:
         return self.agent.snapshot
 
     def read(self) -> Snapshot:
-        self.shown = True
         self.caller.has_read = True
         return self.agent.snapshot
 
