@@ -136,7 +136,9 @@ def api(document):
             found[f"{method.upper()} {re.sub('{[^}]*}', '{id}', path)}"] = {
                 "parameters": parameters,
                 "statuses": sorted(responses),
-                "keys": sorted(set(_declared_keys(_json_schema(responses["200"], document), document))),
+                "keys": sorted(
+                    set(_declared_keys(_json_schema(responses[min(responses)], document), document))
+                ),
             }
     return found
 
