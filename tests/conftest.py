@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from importlib.metadata import distribution
@@ -10,6 +11,8 @@ from memory.core.prompt import vocabulary
 from memory.core.prompt.counter import counter_for
 from memory.services import access
 from tests.support import POSTGRES, Server, new_database, run
+
+gc.set_threshold(50_000)  # as the command does
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

@@ -21,6 +21,7 @@ from memory.models import Grant, Role, Source, User
 from memory.services import access
 from memory.services.access import Actor
 from memory.services.agents import opening
+from tests import forking
 
 DATA = Path(__file__).parent / "data"
 SAVED = DATA / "saved-files"
@@ -75,13 +76,14 @@ def bullets(count, word="fact"):
 
 def run(*arguments, stdin=b"", check=True, prefix=(), **options):
     """Run the real command in a process of its own."""
-    done = subprocess.run(
-        [*prefix, *COMMAND, *map(str, arguments)],
-        input=stdin.encode() if isinstance(stdin, str) else stdin,
-        capture_output=True,
-        timeout=120,
-        **options,
-    )
+    words = list(map(str, arguments))
+    stdin = stdin.encode() if isinstance(stdin, str) else stdin
+    if forking.AVAILABLE and not (prefix or options or "WUNDERLAND_TEST_COMMAND" in os.environ):
+        done = forking.run(words, stdin, timeout=120)
+    else:
+        done = subprocess.run(
+            [*prefix, *COMMAND, *words], input=stdin, capture_output=True, timeout=120, **options
+        )
     done.stdout = done.stdout.decode()
     done.stderr = done.stderr.decode()
     assert "Traceback" not in done.stderr, done.stderr
