@@ -10,7 +10,7 @@ CLAUDE_CODE := @anthropic-ai/claude-code@2.1.358
 CODEX := @openai/codex@0.177.3
 HERMES := hermes-agent==0.19.0
 
-.PHONY: run demo login-link test lint bench soak fuzz clients
+.PHONY: run demo login-link test lint bench soak crashes fuzz clients
 
 run: .venv/installed
 	@$(BIN)/wunderland-memory serve $(ARGS)
@@ -21,7 +21,7 @@ demo: .venv/installed
 login-link: .venv/installed
 	@$(BIN)/wunderland-memory login-link
 
-test lint soak fuzz clients: export WUNDERLAND_OFFLINE := 1
+test lint soak crashes fuzz clients: export WUNDERLAND_OFFLINE := 1
 ifeq ($(filter recall,$(ARGS)),) # that one downloads the embedding model
 bench: export WUNDERLAND_OFFLINE := 1
 endif
@@ -43,6 +43,9 @@ bench: .venv/installed-dev .venv/installed-node
 
 soak: .venv/installed-dev
 	$(BIN)/python -m benchmarks.soak $(ARGS)
+
+crashes: .venv/installed-dev
+	$(BIN)/python -m benchmarks.crashes $(ARGS)
 
 fuzz: .venv/installed-dev
 	$(BIN)/python -m pytest --numprocesses auto --hypothesis-profile fuzz tests/fuzzing $(ARGS)

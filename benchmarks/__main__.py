@@ -4,7 +4,7 @@ from importlib import import_module
 from benchmarks.measuring import HEADER
 
 BESIDE_A_BASELINE = ("stdio", "agent", "idle_page", "fleet", "users")
-MODULES = (*BESIDE_A_BASELINE, "syncing", "sizes", "storage", "merging", "findings", "recall")
+MODULES = (*BESIDE_A_BASELINE, "syncing", "sizes", "growth", "storage", "merging", "findings", "recall")
 
 names = sys.argv[1:] or list(MODULES)
 locomo = names.pop() if names[-2:-1] == ["recall"] and names[-1] not in MODULES else None

@@ -1,9 +1,12 @@
-"""Five minutes of everything at once, against a real server. Exits 1 on any fault.
+"""Everything at once, against a real server: first calm, and then beside agents that make trouble.
+
+It exits 1 on any fault, or if the trouble slows the other agents' 99th percentile more than three times.
 
 Every writer adds lines of its own and later removes them, so each acknowledged write can be looked for:
 at the end, a file must have exactly the lines that were added and not removed.
 """
 
+import argparse
 import json
 import random
 import statistics
@@ -12,15 +15,21 @@ import threading
 import time
 import traceback
 from collections import Counter, deque
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import cycle
 
-from benchmarks.installation import installation
+from benchmarks.installation import Installation, installation
+from benchmarks.measuring import duration, verdict
 from benchmarks.memories import memory
-from memory.core import files
+from benchmarks.syncing import add_machine, running
+from memory.core import files, limits
+from memory.core.errors import RETRY_SECONDS
 
-AGENTS, BUSY_AGENTS, CLIENTS, PAGES = 10_000, 20, 50, 20
+BUSY_AGENTS = 20
+STUCK_WRITERS = 24
+MACHINE_AGENTS = ("first", "second")
 MOST_GROWTH_MB = 10
+MOST_SLOWED = 3
 
 
 class Soak:
@@ -29,6 +38,7 @@ class Soak:
         self.stopping = threading.Event()
         self.done, self.faults, self.counting = Counter(), [], threading.Lock()
         self.ledgers = []
+        self.waits = []  # how long each request of an agent client took
 
     def repeat(self, kind, step, pause):
         def loop():
@@ -42,6 +52,12 @@ class Soak:
 
         return threading.Thread(target=loop)
 
+    @contextmanager
+    def timed(self):
+        start = time.perf_counter()
+        yield
+        self.waits.append(time.perf_counter() - start)
+
     def ledger(self, agent, writer):
         self.ledgers.append(Ledger(agent, writer))
         return self.ledgers[-1]
@@ -50,12 +66,14 @@ class Soak:
         program, ledger = self.server.program(token), self.ledger(agent, f"client-{number}")
 
         def call(name, **arguments):
-            answer = program.tool(agent, name, ledger.writer, **arguments)
+            with self.timed():
+                answer = program.tool(agent, name, ledger.writer, **arguments)
             assert answer["success"], answer
             return answer["output"]
 
         def turn():
-            program.get(f"/api/v1/agents/{agent}/prompt?session={ledger.writer}")
+            with self.timed():
+                program.get(f"/api/v1/agents/{agent}/prompt?session={ledger.writer}")
             call("store_item", content=f"thought {ledger.count}")
             with ledger.next_change() as change:
                 call("update_working_memory", content=change(call("read_working_memory")["content"]))
@@ -93,10 +111,58 @@ class Soak:
 
         return self.repeat("outside edits", edit, 10)
 
+    def stuck_writer(self, number, token):
+        """Its agent's lock is held. It tries again when the server says so."""
+        program, ledger = self.server.program(token), self.ledger("stuck", f"stuck-{number}")
+
+        def write():
+            line = f"{ledger.prefix}number {ledger.count}"
+            call = json.dumps({"name": "edit_working_memory", "input": {"append": line}})
+            answer = json.loads(
+                program.request("POST", "/api/v1/agents/stuck/tools", call, expected=(200, 503))
+            )
+            if answer["success"]:
+                ledger.standing.append(line)
+                ledger.count += 1
+                self.stopping.wait()  # the lock is free, so the run is over
+            else:
+                assert answer["error"]["code"] == "unavailable", answer
+
+        return self.repeat("writes to the stuck agent", write, RETRY_SECONDS)
+
+    def large_writer(self, token, lines):
+        """It replaces every line of a memory of 1 MiB."""
+        program, letters = self.server.program(token), cycle("abcdefghijklmnopqrstuvwxyz")
+        program.connection.timeout = 600
+        width = limits.FILE_BYTES // lines
+
+        def write():
+            letter = next(letters)
+            text = "".join(
+                f"{letter}{number:x} ".ljust(width - 2, letter)[: width - 1] + "\n" for number in range(lines)
+            )
+            answer = program.tool("large", "update_working_memory", content=text)
+            assert answer["success"], answer
+            assert (self.place.root / "large" / "working-memory.md").read_text() == text
+
+        return self.repeat("writes of 1 MiB", write, 2)
+
+    def machine_editor(self, laptop, agent, name_on_server):
+        path, ledger = laptop.root / agent / "working-memory.md", self.ledger(name_on_server, "machine")
+
+        def edit():
+            with ledger.next_change() as change, files.locked(path):
+                files.replace(path, change(path.read_text()).encode())
+
+        return self.repeat("edits on machines", edit, 5)
+
+    def sizes_during(self, seconds):
+        return [time.sleep(seconds / 100) or self.server.megabytes() for _ in range(100)]
+
     def lost(self):
-        wrong = []
+        wrong, browser = [], self.server.browser()
         for ledger in self.ledgers:
-            lines = (self.place.root / ledger.agent / "working-memory.md").read_text().split("\n")
+            lines = browser.get(f"/agents/{ledger.agent}/download/").split("\n")
             found = Counter(line for line in lines if line.startswith(ledger.prefix))
             wrong += [*(found - Counter(ledger.standing)), *(Counter(ledger.standing) - found)]
         return wrong
@@ -119,44 +185,103 @@ class Ledger:
         self.standing.append(new)
 
 
-def main(duration=300):
-    busy = [f"agent-{number}" for number in range(BUSY_AGENTS)]
+def laptops(place, server, count):
+    browser = server.browser()
+    browser.get("/account/")
+    for number in range(count):
+        laptop = Installation(place.folder / f"machine-{number}")
+        for agent in MACHINE_AGENTS:
+            laptop.add(agent, memory(f"{number} {agent}"))
+        token = add_machine(browser, laptop.folder.name)
+        laptop.variables |= {"WUNDERLAND_URL": f"http://{server.link.netloc}", "WUNDERLAND_TOKEN": token}
+        laptop.run("sync", "--once")
+        yield laptop
+
+
+def main(seconds, agents, clients, pages, machines, lines):
+    busy = [f"agent-{number}" for number in range(min(BUSY_AGENTS, agents))]
     with installation() as place:
-        for number in range(AGENTS):
+        for number in range(agents):
             place.add(f"agent-{number}", memory(number))
+        stuck_path = place.add("stuck", memory("stuck"))
+        place.add("large", "")
         place.run("agents")
-        tokens = {agent: place.run("token", "create", "--agent", agent) for agent in busy}
-        with place.serving() as server:
+        tokens = {
+            agent: place.run("token", "create", "--agent", agent) for agent in (*busy, "stuck", "large")
+        }
+        with place.serving() as server, ExitStack() as syncing:
             soak = Soak(place, server)
-            threads = [
+            others = list(laptops(place, server, machines))
+            for agent in busy:  # so that no start-up counts as calm
+                server.program(tokens[agent]).get(f"/api/v1/agents/{agent}/prompt")
+            usual = [
                 *(
                     soak.agent_client(n, agent, tokens[agent])
-                    for n, agent in zip(range(CLIENTS), cycle(busy))
+                    for n, agent in zip(range(clients), cycle(busy))
                 ),
-                *(soak.open_page(n, agent) for n, agent in zip(range(PAGES), cycle(busy))),
+                *(soak.open_page(n, agent) for n, agent in zip(range(pages), cycle(busy))),
                 *map(soak.outside_editor, busy),
             ]
-            for thread in threads:
-                thread.start()
-            sizes = [time.sleep(duration / 100) or server.megabytes() for _ in range(100)]
-            soak.stopping.set()
-            for thread in threads:
-                thread.join()
-            logged = [
-                line for line in server.log.read_text().split("\n") if line.startswith(("ERROR", "WARN"))
+            trouble = [
+                *(soak.stuck_writer(number, tokens["stuck"]) for number in range(STUCK_WRITERS)),
+                soak.large_writer(tokens["large"], lines),
+                *(
+                    soak.machine_editor(laptop, agent, f"{agent}@{laptop.folder.name}")
+                    for laptop in others
+                    for agent in MACHINE_AGENTS
+                ),
             ]
-            report(soak.done, [*soak.faults, *logged], soak.lost(), sizes)
+            print(f"Calm, for {seconds} s.", flush=True)
+            for thread in usual:
+                thread.start()
+            sizes = soak.sizes_during(seconds)
+            calm = soak.waits[:]
+            print(f"With trouble, for {seconds} s.", flush=True)
+            with files.locked(stuck_path):
+                for laptop in others:
+                    syncing.enter_context(running(laptop))
+                for thread in trouble:
+                    thread.start()
+                peak = max(soak.sizes_during(seconds))
+                soak.stopping.set()
+            for thread in (*usual, *trouble):
+                thread.join()
+            syncing.close()
+            for laptop in others:
+                laptop.run("sync", "--once")
+            logged = [
+                line
+                for line in server.log.read_text().split("\n")
+                if line.startswith(("ERROR", "WARN")) and "Unavailable: /api/v1/agents/stuck/" not in line
+            ]
+            waits = calm[len(calm) // 10 :], soak.waits[len(calm) :]  # without the warming up
+            report(soak.done, [*soak.faults, *logged], soak.lost(), sizes, peak, waits)
 
 
-def report(done, faults, lost, sizes):
+def report(done, faults, lost, sizes, peak, waits):
     fifths = [statistics.median(sizes[start : start + 20]) for start in range(0, 100, 20)]
     print(", ".join(f"{count:,} {kind}" for kind, count in sorted(done.items())))
     print(f"Errors: {len(faults)}. Lines lost or come back: {len(lost)}.")
-    print(f"RAM in each fifth of the run: {', '.join(f'{size:.0f}' for size in fifths)} MB.")
+    print(f"RAM in each fifth of the calm: {', '.join(f'{size:.0f}' for size in fifths)} MB.")
+    print(f"RAM with trouble: at most {peak:.0f} MB.")
+    calm, troubled = (statistics.quantiles(each, n=100, method="inclusive") for each in waits)
+    print(f"An agent's request, median: {duration(calm[49])} calm, {duration(troubled[49])} with trouble.")
+    ratio = troubled[98] / calm[98]
+    print(
+        f"Its 99th percentile: {duration(calm[98])} calm, {duration(troubled[98])} with trouble. "
+        f"That is {ratio:.1f}×. The target is {MOST_SLOWED}×, {verdict(ratio <= MOST_SLOWED)}."
+    )
     for problem in (*faults[:5], *lost[:5]):
         print(problem)
-    sys.exit(bool(faults or lost or fifths[-1] - fifths[2] > MOST_GROWTH_MB))
+    sys.exit(bool(faults or lost or ratio > MOST_SLOWED or fifths[-1] - fifths[2] > MOST_GROWTH_MB))
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("seconds", type=int, nargs="?", default=300, help="of each half")
+    parser.add_argument("--agents", type=int, default=10_000)
+    parser.add_argument("--clients", type=int, default=50)
+    parser.add_argument("--pages", type=int, default=20)
+    parser.add_argument("--machines", type=int, default=3)
+    parser.add_argument("--lines", type=int, default=130_000, help="of the memory of 1 MiB")
+    main(**vars(parser.parse_args()))

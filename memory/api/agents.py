@@ -23,7 +23,7 @@ from memory.services.agents import fleet, history, opening
 from memory.services.index import texts
 from memory.services.review import open_findings, proposals
 from memory.services.sessions import buffers, calling
-from memory.services.sessions.serving import Target
+from memory.services.sessions.serving import NamedMemory
 
 router = Router(tags=["Agents"])
 
@@ -48,7 +48,7 @@ def call_tool(
     request: ApiRequest, id: str, session: str = "", memory: str = "", user: str | None = None
 ) -> HttpResponse:
     """Run one tool call. A refused call is a 200 with `success: false`, to show to the model."""
-    target = Target(request.auth, id, memory, user)
+    target = NamedMemory(request.auth, id, memory, user)
     call = table.load_call(request.body)
     try:
         return JsonResponse({"success": True, "output": target.call_tool(session, call)})
@@ -63,7 +63,7 @@ def get_prompt(
     request: ApiRequest, id: str, session: str = "", budget: int | None = None, user: str | None = None
 ) -> Result:
     """The prompt for this turn. The caller counts as having seen it."""
-    return asdict(Target(request.auth, id, user=user).prompt(session, budget))
+    return asdict(NamedMemory(request.auth, id, user=user).prompt(session, budget))
 
 
 @router.post("/agents/{id}/prompt", response=answers(schemas.Prompt))
@@ -72,7 +72,7 @@ def choose_prompt(
 ) -> Result:
     """The prompt with the facts that matter for a message. Unlike a turn, it ticks nothing."""
     return asdict(
-        Target(request.auth, id, user=user).prompt(session, body.budget, turn_message(body.message))
+        NamedMemory(request.auth, id, user=user).prompt(session, body.budget, turn_message(body.message))
     )
 
 
@@ -81,7 +81,9 @@ def begin_turn(
     request: ApiRequest, id: str, body: schemas.Turn, session: str = "", user: str | None = None
 ) -> Result:
     """Tick the buffer, and return the prompt for the user's message. A read-only token ticks nothing."""
-    return asdict(Target(request.auth, id, user=user).turn(session, body.budget, turn_message(body.message)))
+    return asdict(
+        NamedMemory(request.auth, id, user=user).turn(session, body.budget, turn_message(body.message))
+    )
 
 
 @router.get("/agents/{id}/memory", response={**answers(schemas.Memory), 304: None})
@@ -89,7 +91,7 @@ def get_memory(
     request: ApiRequest, id: str, session: str = "", memory: str = "", user: str | None = None
 ) -> HttpResponse:
     """The whole memory. Its version is also the ETag."""
-    read = Target(request.auth, id, memory, user).read_memory(session)
+    read = NamedMemory(request.auth, id, memory, user).read_memory(session)
     unchanged = read["version"] in _versions(request.headers.get("If-None-Match", ""))
     return _tagged(HttpResponseNotModified() if unchanged else JsonResponse(read), read)
 

@@ -16,7 +16,7 @@ from memory.mcp.connection import Connection
 from memory.services import database
 from memory.services.accounts import access_tokens
 from memory.services.sessions import lifetime
-from memory.services.sessions.serving import Target
+from memory.services.sessions.serving import NamedMemory
 
 if TYPE_CHECKING:
     from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -84,7 +84,7 @@ def _identify(scope: Any) -> Connection:
     query = QueryDict(scope["query_string"])
     session = lifetime.checked_session(query.get("session", ""))
     agent_id = "" if actor.agent_id else query.get("agent", "")
-    target = Target(actor, agent_id, query.get("memory", ""), query.get("user"))
+    target = NamedMemory(actor, agent_id, query.get("memory", ""), query.get("user"))
 
     def call_tool(call: object) -> dict[str, Any]:
         return database.in_worker(lambda: target.call_tool(session, call))

@@ -13,7 +13,7 @@ from memory.core.store.snapshot import Snapshot
 from memory.models import AgentRecord, Flag, MemoryRecord, Policy, Version
 from memory.services import webhook
 from memory.services.index import baseline, totals
-from memory.services.index.updating import Update
+from memory.services.index.updating import RowUpdate
 
 MOST_STORED = 200
 
@@ -35,7 +35,7 @@ def stored(findings: Iterable[Finding]) -> list[dict[str, object]]:
     return [finding.dump() for finding in sorted(findings, key=lambda each: not each.risky)[:MOST_STORED]]
 
 
-def announce(update: Update, snapshot: Snapshot, version: Version, flagged: list[Finding]) -> None:
+def announce(update: RowUpdate, snapshot: Snapshot, version: Version, flagged: list[Finding]) -> None:
     """Tell the webhook of a version's flags, and of the risky findings that it brings."""
     memory = update.memory
     standing = {finding.key for finding in memory.findings}

@@ -8,7 +8,7 @@ from memory.core.findings.kinds import Finding, FindingKind
 from memory.models import Flag, MemoryRecord, Policy, Source, Version
 from memory.services import purged_text
 from memory.services.index import assessment, baseline, lines
-from memory.services.index.updating import Update
+from memory.services.index.updating import RowUpdate
 
 PURGED_TEXT_IS_BACK = "Purged text is back. Purge it again."
 
@@ -16,7 +16,7 @@ PURGED_TEXT_IS_BACK = "Purged text is back. Purge it again."
 _OUTLASTING = (FindingKind.PIN_CHANGED, FindingKind.PERSONS_LINE_REMOVED)
 
 
-def renew(update: Update, before: str, version: Version, *, by_reviewer: bool) -> list[Finding]:
+def renew(update: RowUpdate, before: str, version: Version, *, by_reviewer: bool) -> list[Finding]:
     """Bring the flags up to date with a new version, and return the new ones."""
     memory = update.memory
     after = version.text.content
@@ -98,7 +98,7 @@ def _undone(memory: MemoryRecord, flags: list[Flag], text: str) -> set[FindingKi
     }
 
 
-def _refresh(update: Update, flag: Flag, finding: Finding) -> None:
+def _refresh(update: RowUpdate, flag: Flag, finding: Finding) -> None:
     if finding != flag.finding:  # its line has moved
         flag.stored_finding = finding.dump()
         update.then(lambda: Flag.objects.filter(pk=flag.pk).update(stored_finding=flag.stored_finding))

@@ -17,7 +17,7 @@ from memory.core.merge.matching import match
 from memory.models import Line, MemoryRecord, Version
 from memory.services import database
 from memory.services.index import baseline, updating
-from memory.services.index.updating import Update
+from memory.services.index.updating import RowUpdate
 
 _BATCH = 900  # under SQLite's limit on the values in one query
 _ROWS_AT_ONCE = 500
@@ -101,7 +101,7 @@ class _Change:
         return label if len(label) <= _LONGEST_LABEL else "…"
 
 
-def track(update: Update, before: str, version: Version) -> None:
+def track(update: RowUpdate, before: str, version: Version) -> None:
     """Bring the memory's lines up to date with a new version. If there are many, `finish` does that."""
     memory = update.memory
     change = _Change.between(before, version.text.content)
@@ -119,7 +119,7 @@ def finish(memory: MemoryRecord) -> MemoryRecord:
             with database.giving_way(), database.bookkeeping():
                 updating.lock(memory)
                 _save(memory.pk, rows[start : start + _ROWS_AT_ONCE], head)
-    update = Update(memory)
+    update = RowUpdate(memory)
     update.memory.blame_pending = False
     return update.commit(durable=False)
 

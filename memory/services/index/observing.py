@@ -22,7 +22,7 @@ from memory.services.index import (
     summary,
     versions,
 )
-from memory.services.index.updating import Overtaken, Update
+from memory.services.index.updating import Overtaken, RowUpdate
 
 _ATTEMPTS = 20
 
@@ -62,7 +62,7 @@ def record_save(
     snapshot = Snapshot.take(location, expected=expected)
     with _alone(location), suppress(Overtaken):
         # The file and the intent are fsynced. The version row is not, since it can be rebuilt from them.
-        update = Update(memory, rulings)
+        update = RowUpdate(memory, rulings)
         is_last = _plan(update, snapshot, counting, intent)
         memory = update.commit(durable=False)
         if is_last and not memory.blame_pending:
@@ -131,14 +131,14 @@ def _catch_up(memory: MemoryRecord | None, snapshot: Snapshot, counting: str) ->
                 return None
             if not intent and _is_up_to_date(memory, snapshot, counting):
                 break  # someone else has got there first
-            update = Update(memory)
+            update = RowUpdate(memory)
             is_last = _plan(update, snapshot, counting, intent)
             memory = update.commit(durable=update.memory.head is not memory.head)
         return memory
     return None
 
 
-def _plan(update: Update, snapshot: Snapshot, counting: str, intent: Intent | None) -> bool:
+def _plan(update: RowUpdate, snapshot: Snapshot, counting: str, intent: Intent | None) -> bool:
     """Work out one step towards the snapshot. True if it is the last."""
     memory = update.memory
     summary.summarise(memory, snapshot, counting)

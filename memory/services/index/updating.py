@@ -21,7 +21,7 @@ class Overtaken(Exception):
     """Someone else has changed the memory's rows since they were read, so nothing was written."""
 
 
-class Update:
+class RowUpdate:
     """Change `memory` and `flags` freely, and give every other write to `then`."""
 
     def __init__(self, memory: MemoryRecord, rulings: Rulings | None = None) -> None:

@@ -26,7 +26,7 @@ from memory.models import (
 )
 from memory.services import audit, decisions, receipts
 from memory.services.index import assessment, baseline, flags, lines, texts
-from memory.services.index.updating import Overtaken, Update
+from memory.services.index.updating import Overtaken, RowUpdate
 
 UNKNOWN_AUTHOR = "unknown"
 
@@ -56,7 +56,7 @@ def is_recorded(memory: MemoryRecord, snapshot: Snapshot) -> bool:
     return bool(snapshot.error) or on_record == (snapshot.version if snapshot.has_file else None)
 
 
-def catch_up(update: Update, snapshot: Snapshot, intent: Intent | None) -> bool:
+def catch_up(update: RowUpdate, snapshot: Snapshot, intent: Intent | None) -> bool:
     """Add the next version: the save that landed, or else whatever has happened to the file.
 
     True if the history has then caught up. An update holds one version, since the next builds on its rows.
@@ -104,7 +104,7 @@ def _audit_entry(version: Version) -> AuditEntry:
     return entry
 
 
-def _complete(update: Update, snapshot: Snapshot, intent: Intent) -> bool:
+def _complete(update: RowUpdate, snapshot: Snapshot, intent: Intent) -> bool:
     """False if the save has a second part, for which the intent stays."""
     memory = update.memory
     is_whole = True
@@ -170,7 +170,7 @@ def _next_version(memory: MemoryRecord, snapshot: Snapshot, content: str) -> Ver
     )
 
 
-def _append(update: Update, snapshot: Snapshot, version: Version, *, by_reviewer: bool = False) -> None:
+def _append(update: RowUpdate, snapshot: Snapshot, version: Version, *, by_reviewer: bool = False) -> None:
     memory = update.memory
     previous = memory.head
     memory.head = version

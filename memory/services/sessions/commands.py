@@ -15,7 +15,7 @@ from memory.services.access import Actor, OpenAgent
 from memory.services.agents import opening
 from memory.services.sessions import buffers, calling, lifetime, serving
 from memory.services.sessions.calling import Recipient
-from memory.services.sessions.serving import Target
+from memory.services.sessions.serving import NamedMemory
 from memory.services.writes import writing
 
 Name = Literal["read", "write", "prompt", "turn", "tool", "mcp"]
@@ -63,7 +63,7 @@ def or_from_files(usual: Callable[[], Result], agent_id: str, actor: Actor, give
         prompt = serving.prompt(snapshot, session, given.budget, turn_message(given.message or ""), recipient)
         return {"prompt": asdict(prompt), **_remarks(snapshot)}
 
-    return Target(actor, agent_id, given.memory, given.user).or_from_files(usual, from_files)
+    return NamedMemory(actor, agent_id, given.memory, given.user).or_from_files(usual, from_files)
 
 
 def run_on(agent: OpenAgent, given: Invocation) -> Result:

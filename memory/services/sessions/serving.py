@@ -35,7 +35,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass
-class Target:
+class NamedMemory:
     """The memory that a request names, before it is opened."""
 
     actor: Actor
