@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Purpose:
+class FormPurpose:
     title: str
     final_button: str = ""  # for what cannot be undone: the words on its button
 
@@ -39,7 +39,7 @@ LABELS = {
 }
 
 # By the route's name. Where a form does one of several things, also by the field that asks for each.
-_PURPOSES: dict[str, str | Purpose] = {
+_PURPOSES: dict[str, str | FormPurpose] = {
     "add": "Add the chosen agents",
     "agent": "Save the memory",
     "approve": "Approve a proposal",
@@ -58,7 +58,7 @@ _PURPOSES: dict[str, str | Purpose] = {
     "correct apply": "Replace a text in the chosen memories",
     "create": "Create an agent",
     "default-policy": "Set the policy of new agents",
-    "delete": Purpose("Delete the agent with this id", final_button="Delete it for good"),
+    "delete": FormPurpose("Delete the agent with this id", final_button="Delete it for good"),
     "detach": "Detach a shared memory",
     "dismiss": "Dismiss a finding",
     "grant": "Give a role",
@@ -72,7 +72,9 @@ _PURPOSES: dict[str, str | Purpose] = {
     "policies": "Set the policy of the selected agents",
     "proposal-revise": "Revise your proposal",
     "proposal-withdraw": "Withdraw your proposal",
-    "purge": Purpose("Purge this text from every memory and all history", final_button="Purge it for good"),
+    "purge": FormPurpose(
+        "Purge this text from every memory and all history", final_button="Purge it for good"
+    ),
     "purge finish": "Finish a purge",
     "purge preview": "Show where a text is, before purging it",
     "reject": "Reject a proposal",
@@ -93,13 +95,13 @@ _PURPOSES: dict[str, str | Purpose] = {
     "thread-resolve": "Resolve or reopen a thread",
     "thread-start": "Comment on a line",
     "tokens": "Create a token",
-    "user-erase": Purpose("Erase all that is held about a user", final_button="Erase it for good"),
+    "user-erase": FormPurpose("Erase all that is held about a user", final_button="Erase it for good"),
     "users-sign-off": "Sign off the routine changes of its users",
 }
 
 
-def purpose(route: str, fields: Sequence[str]) -> Purpose | None:
+def purpose(route: str, fields: Sequence[str]) -> FormPurpose | None:
     """A button's field comes after the others, so the last one that has an entry decides."""
     keys = [*(f"{route} {name}" for name in reversed(fields)), route]
     found = next((_PURPOSES[key] for key in keys if key in _PURPOSES), None)
-    return Purpose(found) if isinstance(found, str) else found
+    return FormPurpose(found) if isinstance(found, str) else found

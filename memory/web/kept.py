@@ -10,7 +10,7 @@ from django.http import HttpRequest
 from django.urls import Resolver404, ResolverMatch, resolve, reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from memory.web.form_words import LABELS, Purpose, purpose
+from memory.web.form_words import LABELS, FormPurpose, purpose
 
 CSRF_FIELD = "csrfmiddlewaretoken"
 ID_FIELD = "form_id"
@@ -45,10 +45,10 @@ class KeptForm:
     uploads: list[str]  # a page cannot fill in a file again
 
     @property
-    def purpose(self) -> Purpose:
+    def purpose(self) -> FormPurpose:
         route = self._route
         found = route and purpose(route.url_name or "", [field.name for field in self.fields])
-        return found or Purpose("What you sent")
+        return found or FormPurpose("What you sent")
 
     @property
     def address(self) -> str:

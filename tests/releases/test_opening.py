@@ -168,7 +168,7 @@ def test_a_flag_stands_and_a_dismissed_finding_stays_dismissed(opened):
 
 
 def test_an_agent_keeps_its_owner_and_labels(opened):
-    page = opened.signed_in().get("/agents/example-notes/review/").text
+    page = opened.signed_in().get("/agents/example-notes/settings/").text
     assert "selected>example-editor<" in page
     assert 'value="example-label"' in page
 

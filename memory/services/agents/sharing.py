@@ -44,7 +44,7 @@ class Subscriber:
 
 
 @dataclass(frozen=True)
-class Audience:
+class Readership:
     subscribers: list[Subscriber]  # the first few: those that the draft pushes over, then the fullest
     count: int  # of all, also those that the actor cannot see
     pushed_over: int
@@ -121,7 +121,7 @@ def could_get(shared: OpenAgent) -> QuerySet[AgentRecord]:
     return records.exclude(pk__in=getting(shared)).order_by("search_text", "pk")
 
 
-def audience(shared: OpenAgent, draft: str) -> Audience:
+def audience(shared: OpenAgent, draft: str) -> Readership:
     everyone = getting(shared)
     visible = everyone.filter(access.within_reach(shared.actor))
     reviewed = set(
@@ -136,7 +136,7 @@ def audience(shared: OpenAgent, draft: str) -> Audience:
             by_runtime = snapshot.view is not View.STANDARD
             subscribers.append(Subscriber(record, now, then, by_runtime, record.pk in reviewed))
     subscribers.sort(key=lambda each: (not each.is_pushed_over, -each.excess, each.record.search_text))
-    return Audience(
+    return Readership(
         subscribers[:_MOST_LISTED],
         everyone.count(),
         sum(each.is_pushed_over for each in subscribers),

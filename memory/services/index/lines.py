@@ -47,7 +47,7 @@ class _Writer(NamedTuple):
     by_person: bool
 
 
-class _Row(NamedTuple):
+class _StoredLine(NamedTuple):
     key: str
     writer: _Writer
     number: int = 0  # these three are filled in for a line that the version removes
@@ -56,14 +56,14 @@ class _Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Change:
+class _LineChange:
     old: Outline
     gone: dict[str, int]  # each key, and its index in `old`
     arrived: set[str]
     moved: dict[str, str]  # for some of those, the key that they had
 
     @classmethod
-    def between(cls, before: str, after: str) -> "_Change":
+    def between(cls, before: str, after: str) -> "_LineChange":
         old, new = outline(before), outline(after)
         matching = match(old, new)
         had, has = set(old.fact_keys.values()), set(new.fact_keys.values())
@@ -78,21 +78,21 @@ class _Change:
         old_keys = {new.fact_keys[j]: old.fact_keys[i] for i, j in matching.pairs.items() if i not in lost}
         return cls(old, gone, arrived, {key: old_keys[key] for key in arrived if key in old_keys})
 
-    def rows(self, memory: MemoryRecord, version: Version) -> list[_Row]:
+    def rows(self, memory: MemoryRecord, version: Version) -> list[_StoredLine]:
         old = self.old
         label_under = cache(self._label_under)
         known = _writers(memory, [*self.gone, *self.moved.values()], or_first_version=True)
         returned = _writers(memory, self.arrived.difference(self.moved))
-        rows = [_Row(key, known[old_key]) for key, old_key in self.moved.items()]
+        rows = [_StoredLine(key, known[old_key]) for key, old_key in self.moved.items()]
         for key in self.arrived.difference(self.moved):
             first_id, by_person = returned.get(key, (None, False))
-            rows.append(_Row(key, _Writer(first_id, by_person or version.by_person)))
+            rows.append(_StoredLine(key, _Writer(first_id, by_person or version.by_person)))
         for key, index in self.gone.items():
             if index in old.levels:  # a heading is not listed, since it comes back with its lines
-                rows.append(_Row(key, known[key]))
+                rows.append(_StoredLine(key, known[key]))
             else:
                 section = label_under(old.parents[index])
-                rows.append(_Row(key, known[key], index + 1, old.lines[index], section))
+                rows.append(_StoredLine(key, known[key], index + 1, old.lines[index], section))
         return sorted(rows, key=lambda row: row.key)  # so that a batch touches few pages of the index
 
     def _label_under(self, parent: int) -> str:
@@ -104,7 +104,7 @@ class _Change:
 def track(update: RowUpdate, before: str, version: Version) -> None:
     """Bring the memory's lines up to date with a new version. If there are many, `finish` does that."""
     memory = update.memory
-    change = _Change.between(before, version.text.content)
+    change = _LineChange.between(before, version.text.content)
     if len(change.gone) + len(change.arrived) > _ROWS_AT_ONCE:
         memory.blame_pending = True
     else:
@@ -114,7 +114,7 @@ def track(update: RowUpdate, before: str, version: Version) -> None:
 def finish(memory: MemoryRecord) -> MemoryRecord:
     """Write the lines of the latest version in many short transactions. After a crash, it starts again."""
     if head := memory.head:
-        rows = _Change.between(baseline.text_before(head), head.text.content).rows(memory, head)
+        rows = _LineChange.between(baseline.text_before(head), head.text.content).rows(memory, head)
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             with database.giving_way(), database.bookkeeping():
                 updating.lock(memory)
@@ -171,7 +171,7 @@ def removed(memory: MemoryRecord) -> QuerySet[Line]:
 
 def mark_put_back(line: Line, key: str) -> None:
     """A removed line is in the memory again, as `key`. That is another if a parent has been renamed since."""
-    _save(line.memory_id, [_Row(key, _Writer(line.written_in_id, by_person=True))], line.written_in)
+    _save(line.memory_id, [_StoredLine(key, _Writer(line.written_in_id, by_person=True))], line.written_in)
     if key != line.key:
         line.delete()
 
@@ -207,7 +207,7 @@ def _writers(
     return writers
 
 
-def _save(memory_id: int, rows: list[_Row], version: Version) -> None:
+def _save(memory_id: int, rows: list[_StoredLine], version: Version) -> None:
     """Insert or replace. `bulk_create` would hold the write lock several times as long, to build its SQL."""
     columns = list(map(connection.ops.quote_name, _COLUMNS))
     replaced = ", ".join(f"{column} = excluded.{column}" for column in columns[2:])

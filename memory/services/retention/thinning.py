@@ -18,7 +18,7 @@ from memory.services.retention import batches
 
 
 @dataclass
-class Plan:
+class Thinning:
     memory: MemoryRecord
     staying_lines: QuerySet[Line]
     going: list[Any] = field(default_factory=list)  # rows with a version's pk, number and stored_text
@@ -33,9 +33,9 @@ def memories_with_versions_before(cutoff: datetime) -> list[int]:
 
 def plan(
     memory: MemoryRecord, cutoff: datetime, proposals: QuerySet[Proposal], lines: QuerySet[Line]
-) -> Plan:
+) -> Thinning:
     """`proposals` and `lines` are pruned too, so they need no version."""
-    result = Plan(memory, memory.lines.exclude(pk__in=lines.filter(memory=memory).values("pk")))
+    result = Thinning(memory, memory.lines.exclude(pk__in=lines.filter(memory=memory).values("pk")))
     kept = memory.versions.filter(stored_text__isnull=False).order_by("number")
     rows: list[Any] = list(kept.values_list("pk", "number", "stored_text", "created_at", named=True))
     surplus = [
@@ -60,7 +60,7 @@ def plan(
     return result
 
 
-def carry_out(plan: Plan, *, dry_run: bool) -> int:
+def carry_out(plan: Thinning, *, dry_run: bool) -> int:
     """Returns how many versions went. Their texts are left to `unused_texts`."""
     count = 0
     for versions in batches.of(plan.going):
@@ -117,7 +117,7 @@ def _oldest_on_a_machine(memory: MemoryRecord) -> int | None:
     return min(numbers, default=None)
 
 
-def _with_excerpts(plan: Plan, versions: Sequence[Any]) -> tuple[list[int], list[tuple[int, int, str]]]:
+def _with_excerpts(plan: Thinning, versions: Sequence[Any]) -> tuple[list[int], list[tuple[int, int, str]]]:
     """The versions that can go, and what the lines that they were the last to have need, to be put back."""
     removed = plan.staying_lines.filter(removed_in__number__in=[version.number + 1 for version in versions])
     last_in: dict[int, dict[str, tuple[int, int]]] = defaultdict(dict)

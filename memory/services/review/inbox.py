@@ -168,7 +168,7 @@ class Tally:
     oldest: datetime | None
 
 
-class _Source(IntEnum):
+class _Origin(IntEnum):
     PROPOSAL = auto()
     AGENT = auto()
     USER = auto()
@@ -179,7 +179,7 @@ class _Rank(NamedTuple):
     """Sorts the riskiest first, then proposals, then the oldest."""
 
     negative_risk: int
-    source: _Source
+    source: _Origin
     since: datetime
     pk: int
 
@@ -198,9 +198,9 @@ class Inbox:
         users = MemoryRecord.objects.filter(end_user__isnull=False)
         self._proposals = Proposal.objects.filter(status=ProposalStatus.PENDING, memory__agent__in=records)
         if users_of:
-            self._sources: dict[_Source, tuple[QuerySet[Any], str]] = {
-                _Source.PROPOSAL: (self._proposals.filter(memory__end_user__isnull=False), "created_at"),
-                _Source.USER: (
+            self._sources: dict[_Origin, tuple[QuerySet[Any], str]] = {
+                _Origin.PROPOSAL: (self._proposals.filter(memory__end_user__isnull=False), "created_at"),
+                _Origin.USER: (
                     users.filter(agent__in=with_users, waiting_since__isnull=False),
                     "waiting_since",
                 ),
@@ -208,10 +208,10 @@ class Inbox:
         else:
             is_alone = Q(risk__gte=RISKY) | Q(memory__end_user=None)
             self._sources = {
-                _Source.PROPOSAL: (self._proposals.filter(is_alone), "created_at"),
-                _Source.AGENT: (records.filter(waiting_since__isnull=False), "waiting_since"),
-                _Source.USER: (users.filter(agent__in=with_users, risk__gte=RISKY), "waiting_since"),
-                _Source.USERS: (routine_users.waiting_in(with_users), "routine_since"),
+                _Origin.PROPOSAL: (self._proposals.filter(is_alone), "created_at"),
+                _Origin.AGENT: (records.filter(waiting_since__isnull=False), "waiting_since"),
+                _Origin.USER: (users.filter(agent__in=with_users, risk__gte=RISKY), "waiting_since"),
+                _Origin.USERS: (routine_users.waiting_in(with_users), "routine_since"),
             }
         # A decision ends a proposal's threads, until someone writes in one again.
         is_live = Q(proposal__decided_at=None) | Q(updated_at__gt=F("proposal__decided_at"))
@@ -228,31 +228,31 @@ class Inbox:
         """The entries are in several tables. The top of each is fetched, and those are merged."""
         ranks = []
         for source, (rows, since_field) in self._sources.items():
-            ranked = rows.annotate(weight=Value(0) if source is _Source.USERS else F("risk"))
+            ranked = rows.annotate(weight=Value(0) if source is _Origin.USERS else F("risk"))
             top = ranked.order_by("-weight", since_field, "pk").values_list("weight", since_field, "pk")
             ranks += [_Rank(-risk, source, since, pk) for risk, since, pk in top[: wanted.stop]]
         return self._entries(sorted(ranks)[wanted])
 
     def _entries(self, ranks: list[_Rank]) -> list[Entry]:
         """Texts are loaded only for the entries of one page. One that has just been decided is left out."""
-        ids = {source: [rank.pk for rank in ranks if rank.source is source] for source in _Source}
+        ids = {source: [rank.pk for rank in ranks if rank.source is source] for source in _Origin}
         held = Proposal.objects.select_related(
             "memory__agent", "memory__end_user", "memory__head__stored_text", "base_text", "content_text"
-        ).in_bulk(ids[_Source.PROPOSAL])
+        ).in_bulk(ids[_Origin.PROPOSAL])
         texts.open_proposals(held.values())
-        changes, others = _waiting_memories(ids[_Source.AGENT])
-        users = {each.pk: each for each in _with_texts(MemoryRecord.objects.filter(pk__in=ids[_Source.USER]))}
-        groups = AgentRecord.objects.in_bulk(ids[_Source.USERS])
+        changes, others = _waiting_memories(ids[_Origin.AGENT])
+        users = {each.pk: each for each in _with_texts(MemoryRecord.objects.filter(pk__in=ids[_Origin.USER]))}
+        groups = AgentRecord.objects.in_bulk(ids[_Origin.USERS])
         entries = []
         for negative_risk, source, since, pk in ranks:
             entry = partial(Entry, proposal=None, risk=-negative_risk, since=since, may_review=False)
-            if source is _Source.PROPOSAL and pk in held:
+            if source is _Origin.PROPOSAL and pk in held:
                 entries.append(entry(held[pk].memory.agent, proposal=held[pk]))
-            elif source is _Source.AGENT and pk in changes:
+            elif source is _Origin.AGENT and pk in changes:
                 entries.append(entry(changes[pk][0].memory.agent, changes=changes[pk], others=others[pk]))
-            elif source is _Source.USER and pk in users:
+            elif source is _Origin.USER and pk in users:
                 entries.append(entry(users[pk].agent, changes=[FileChange(users[pk])]))
-            elif source is _Source.USERS and pk in groups:
+            elif source is _Origin.USERS and pk in groups:
                 entries.append(entry(groups[pk], users=routine_users.of(groups[pk])))
         return self._with_rights(entries)
 

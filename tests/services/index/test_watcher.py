@@ -61,7 +61,7 @@ def test_an_agent_that_outgrew_its_share_while_no_server_ran_heads_the_list_unti
     first = run_json("agents")[0]
     assert first["id"] == "agent-31"
     assert first["truncated"] is True
-    paths[31].write_text("- short\n")
+    paths[31].write_text("- 31\n")  # as it was signed off, so that nothing waits either
     assert run_json("agents")[0]["id"] == "agent-00"
 
 
