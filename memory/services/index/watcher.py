@@ -220,7 +220,7 @@ def _agent_folder(path: Path, root: Path) -> str | None:
     if path.parent == root:
         return path.name
     if path.parent == root / shared.FOLDER:
-        return path.stem if path.suffix == ".md" else None
+        return shared.FOLDER if path.suffix == ".md" else None
     if path.parent.parent == root and path.name in (MEMORY_NAME, CONFIG_NAME):
         return path.parent.name
     return None
