@@ -4,6 +4,8 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from django.db.migrations.autodetector import MigrationAutodetector
+from django.db.migrations.loader import MigrationLoader
 
 from memory.services.oversight import purging
 from tests.releases import frozen
@@ -45,3 +47,11 @@ def test_an_upgrade_first_copies_the_database_and_a_purge_deletes_the_copy(
 
     assert purging.purge(owner(), "any text at all").problems == []
     assert not copy.exists()
+
+
+def test_an_upgraded_database_ends_with_the_same_tables_as_a_new_one():
+    one_by_one = MigrationLoader(None, replace_migrations=False)
+    leaves = [node for node in one_by_one.graph.leaf_nodes() if "squashed" not in node[1]]
+    upgraded = one_by_one.project_state(leaves)
+    at_once = MigrationLoader(None)
+    assert MigrationAutodetector(upgraded, at_once.project_state()).changes(at_once.graph) == {}
