@@ -57,9 +57,8 @@ def measure():
     """In a process whose settings are the scratch installation's."""
     os.environ["DJANGO_SETTINGS_MODULE"] = "wunderland_site.settings"
     django.setup()
-    print(
-        "| Write | CPU | For a quarter | Growth | Target | Longest transaction, CPU |\n|---|---|---|---|---|---|"
-    )
+    print("| Write | CPU | For a quarter | Growth | Target | Longest transaction |")
+    print("|---|---|---|---|---|---|")
     write("warm-up", "- a\n", {"content": "- b\n"})
     for number, (title, (size, case)) in enumerate(CASES.items()):
         quarter, _ = write(f"quarter-{number}", *case(size // 4))
