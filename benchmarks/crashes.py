@@ -174,7 +174,8 @@ class Doors:
                 "structuredContent"
             ]
 
-        return by_update(call)
+        ways = cycle([by_update(call), *[by_edit(call)] * 4])  # an update costs a read as well
+        return lambda old, new: next(ways)(old, new)
 
     def library(self):
         process = self.processes["library"] = Process(self.place, sys.executable, "-c", LIBRARY, self.agent)
@@ -182,7 +183,7 @@ class Doors:
 
     def command(self):
         def call(name, **arguments):
-            time.sleep(10)  # each starts Python anew, which costs as much as fifty other writes
+            time.sleep(20)  # each starts Python anew, which costs as much as fifty other writes
             sent = json.dumps({"name": name, "input": arguments})
             command = [PROGRAM, "tool", self.agent, "--session", "command"]
             return json.loads(
@@ -206,6 +207,7 @@ class Doors:
         process = self.processes["sync"] = Process(laptop, PROGRAM, "sync")
 
         def write(old, new):
+            time.sleep(2)  # an exchange costs as much as several other writes
             with files.locked(copy):
                 files.replace(copy, copy.read_text().replace(old, new).encode())
             deadline = time.monotonic() + MOST_SILENT_SECONDS

@@ -25,8 +25,7 @@ from memory.services.agents import adding, opening
 from memory.services.machines import conflicts, registry
 from memory.services.review.outcomes import Prospect
 from memory.services.writes import holding
-from memory.web.drawing import diff_pages
-from memory.web.http import number_in
+from memory.templatetags import diff_pages
 
 register = template.Library()
 
@@ -100,7 +99,8 @@ def on_line(findings: Iterable[Finding] | None, number: int | None) -> list[Find
 @register.simple_tag(takes_context=True)
 def diff_page(context: template.Context, diff: Diff) -> diff_pages.DiffPage:
     request = context.get("request")
-    return diff_pages.page_of(diff, number_in(request, "part") if request else 1)
+    asked = request.GET.get("part", "") if request else ""
+    return diff_pages.page_of(diff, int(asked) if asked.isdecimal() and len(asked) < 9 else 1)
 
 
 @register.simple_tag
