@@ -66,9 +66,11 @@ class _Number(NamedTuple):
     cue: str = ""  # a word that its line must have, where the number alone could be anything
 
 
+_IBAN = r"[A-Z]{2}\d\d(?: ?[A-Z\d]{4}){2,7}(?: ?[A-Z\d]{1,3})?"
 _NUMBERS = (
     _Number("a card number", r"\d{14,19}|\d{4}(?:[ -]\d{3,6}){2,4}", _is_card),
-    _Number("a bank account (IBAN)", r"[A-Z]{2}\d\d(?: ?[A-Z\d]{4}){2,7}(?: ?[A-Z\d]{1,3})?", _is_iban),
+    _Number("a bank account (IBAN)", _IBAN, _is_iban),
+    _Number("a bank account (IBAN)", _IBAN.replace("A-Z", "a-z"), _is_iban, r"\biban\b"),
     _Number("a US bank's routing number", r"\d{9}", _is_routing_number, r"routing|\baba\b"),
     _Number("a US social security number", r"(?!000|666|9)\d{3}-(?!00)\d\d-(?!0000)\d{4}"),
     _Number("a US social security number", r"\d{3} ?\d\d ?\d{4}", cue=r"\bssn\b|social security"),
@@ -90,6 +92,12 @@ _ALONE = r"(?<![\w-])(?<!\d\.)(?:{})(?!\w|[.-]\d)"
 _PATTERNS = [(number, re.compile(_ALONE.format(number.pattern), re.ASCII)) for number in _NUMBERS]
 _MANY_DIGITS = re.compile(r"\d(?:[ .-]?\d){5}", re.ASCII)  # most lines have none, and skip the rest
 
+# What a web page, a word processor or markdown puts in and around a number. Its length stays the same.
+_SEPARATORS = str.maketrans(
+    dict.fromkeys("\u00a0\u2007\u2009\u202f", " ") | dict.fromkeys("\u2010\u2011\u2012\u2013", "-")
+)
+_EMPHASIS = re.compile(r"(?<!\w)_{1,3}|_{1,3}(?!\w)")
+
 _CONTACTS = {
     "an e-mail address": re.compile(
         r"(?<![\w.+/-])(?!git@)[\w.+-]{1,64}@(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,24}\b"
@@ -104,13 +112,15 @@ _CONTACTS = {
 
 def number_in(line: str) -> tuple[str, str] | None:
     """What kind of card, account or identity number a line has, and the number."""
-    if not _MANY_DIGITS.search(line):
+    plain = line if line.isascii() else line.translate(_SEPARATORS)
+    if not _MANY_DIGITS.search(plain):
         return None
+    plain = _EMPHASIS.sub(lambda marks: "*" * len(marks[0]), plain)
     for number, pattern in _PATTERNS:
-        for match in pattern.finditer(line):
-            valid = next(filter(number.is_valid, _readings(match[0], pattern)), None)
-            if valid and re.search(number.cue, line, re.IGNORECASE):
-                return number.name, valid
+        if re.search(number.cue, plain, re.IGNORECASE):
+            for start, reading in _readings(plain, pattern):
+                if number.is_valid(reading):
+                    return number.name, line[start : start + len(reading)]
     return None
 
 
@@ -128,9 +138,12 @@ def contacts_added(before: str, after: str) -> list[Finding]:
     ]
 
 
-def _readings(found: str, pattern: re.Pattern[str]) -> Iterator[str]:
-    """The last group may be something else, such as a card's security code or a currency."""
-    yield found
-    shorter = found.rpartition(" ")[0]
-    if pattern.fullmatch(shorter):
-        yield shorter
+def _readings(line: str, pattern: re.Pattern[str]) -> Iterator[tuple[int, str]]:
+    """Each with its start. A group before or after may be something else: a year, a code or a currency."""
+    start = 0
+    while match := pattern.search(line, start):
+        yield match.start(), match[0]
+        shorter = match[0].rpartition(" ")[0]
+        if pattern.fullmatch(shorter):
+            yield match.start(), shorter
+        start = match.start() + 1

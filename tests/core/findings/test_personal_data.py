@@ -11,6 +11,10 @@ from memory.core.findings import personal_data
         ("card 4242424242424242.", "card"),
         ("Visa 4111-1111-1111-1111, expires soon", "card"),
         ("5555 5555 5555 4444 123", "card"),
+        ("since 2024 4111 1111 1111 1111", "card"),
+        ("4111\u00a01111\u00a01111\u00a01111", "card"),
+        ("_4111111111111111_", "card"),
+        ("iban de89 3704 0044 0532 0130 00", "IBAN"),
         ("Amex: 3782 822463 10005", "card"),
         ("IBAN DE89 3704 0044 0532 0130 00", "IBAN"),
         ("GB82WEST12345698765432", "IBAN"),
@@ -38,6 +42,7 @@ def test_a_number_is_known_by_its_form_and_its_check(line, kind):
         "4242 4242 4242 4241",
         "DE89 3704 0044 0532 0130 01",
         "12345678A",
+        "order_4111111111111111",
         "529.982.247-26",
         "order 011000015",
         "at 1703548800000 or 20261226093000",
@@ -64,3 +69,8 @@ def test_other_numbers_are_left_alone(line):
 def test_contact_details_count_only_when_they_are_new(line, count):
     assert len(personal_data.contacts_added("", f"- {line}\n")) == count
     assert personal_data.contacts_added(f"- {line}\n", f"- Reworded: {line}\n") == []
+
+
+def test_the_number_is_given_as_the_line_has_it_so_that_a_purge_finds_it():
+    card = "4111\u20111111\u20111111\u20111111"
+    assert personal_data.number_in(f"- In 2024, __{card}__")[1] == card
