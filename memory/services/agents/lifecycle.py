@@ -11,7 +11,7 @@ from memory.core.writes.changes import Replace
 from memory.models import Action, AgentRecord, Role
 from memory.services import access, audit, purged_text
 from memory.services.access import Actor, OpenAgent
-from memory.services.agents import opening
+from memory.services.agents import opening, sharing
 from memory.services.index import namesakes, observing
 from memory.services.writes import writing
 from memory.services.writes.request import Clearance, WriteRequest
@@ -66,5 +66,7 @@ def duplicate(original: OpenAgent, agent_id: str, name: str = "") -> OpenAgent:
 def set_archived(agent: OpenAgent, archived: bool) -> None:
     """Take an agent off the list, or put it back. Its files are not touched."""
     agent.require(Role.ADMIN)
+    if archived and agent.record.is_shared:
+        sharing.require_detached(agent, "would go on getting this memory, with nobody to review its changes")
     AgentRecord.objects.filter(pk=agent.record.pk).update(archived=archived)
     audit.record(agent.actor.name, Action.AGENT, "Archived" if archived else "Unarchived", agent.record)

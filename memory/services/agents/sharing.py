@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 
 from memory.core import files
 from memory.core.errors import AlreadyExists, Conflict, InvalidInput, NotFound, WunderlandError
+from memory.core.messages import plural
 from memory.core.prompt.parts import SharePart, excess, shared_label
 from memory.core.runtimes.known import all_runtimes
 from memory.core.runtimes.views import View
@@ -79,6 +80,8 @@ def attach(shared: OpenAgent, record_ids: Collection[int]) -> int:
     """To all of these agents or, if one cannot take it, to none. To have it open, the actor may read it."""
     name = _name_of(shared)
     opening.require_folder(shared)
+    if shared.record.archived:
+        raise Conflict(f"{shared.id} is archived, so nobody reviews its changes. Unarchive it first.")
     records = fleet.visible(shared.actor).filter(pk__in=record_ids).order_by("pk")
     agents = [opening.open_record(record, shared.actor) for record in records]
     if not agents:
@@ -101,6 +104,12 @@ def detach(agent: OpenAgent, name: str) -> None:
     if name not in agent.snapshot.config.shared:
         raise NotFound(f"{agent.id} does not get that shared memory. Reload the page.")
     agent_settings.set_attached(agent, name, False)
+
+
+def require_detached(shared: OpenAgent, otherwise: str) -> None:
+    """`otherwise` says what would happen to the agents that get it."""
+    if count := getting(shared).count():
+        raise Conflict(f"{plural(count, 'agent')} {otherwise}. Detach it from them first, on its page.")
 
 
 def getting(shared: OpenAgent) -> QuerySet[AgentRecord]:

@@ -13,8 +13,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from memory.core import files
-from memory.core.errors import Conflict, InvalidInput
-from memory.core.messages import plural
+from memory.core.errors import InvalidInput
 from memory.core.store import discovery, user_folders
 from memory.models import (
     Action,
@@ -54,10 +53,15 @@ def erase_user(agent: OpenAgent) -> Purge:
     else:
         user_folders.empty(location.folder, location.user)
         _forget_user(agent, done)
+    if agent.record.gone:
+        done.problems = [
+            f"The folder of {agent.id} is gone, and may still have their file. Erase them again once it is "
+            "back. If it is gone for good, delete the agent."
+        ]
     if done.pk is None:
         done.compacted = purging.finish()  # an earlier try may have left that to do
         return done
-    problems = kept_copies.forget()
+    problems = [*done.problems, *kept_copies.forget()]
     purging.sweep()
     if rows.exists() or files.stamp(location.memory_path):
         problems.append("The agent has served this user again since. Stop that, and erase them again.")
@@ -72,7 +76,7 @@ def delete_agent(agent: OpenAgent) -> Purge:
         raise InvalidInput("This deletes a whole agent. To remove one user, erase them.")
     record = agent.record
     if record.is_shared:
-        _require_detached(agent)
+        sharing.require_detached(agent, "would lose this memory")
     done = Purge(author=agent.actor.name, erased=Erased.AGENT, length=0, rows=1)
     _delete_files(agent)
     while ids := list(record.end_users.values_list("pk", flat=True)[:_USERS_AT_ONCE]):
@@ -121,14 +125,6 @@ def _forget_corrections(memories: QuerySet[MemoryRecord]) -> None:
     """A correction's words are theirs, unless it was made to another memory too."""
     elsewhere = CorrectionResult.objects.exclude(memory__in=memories).values("correction")
     Correction.objects.filter(results__memory__in=memories).exclude(pk__in=elsewhere).delete()
-
-
-def _require_detached(shared: OpenAgent) -> None:
-    records = list(sharing.getting(shared))
-    if records:
-        raise Conflict(
-            f"{plural(len(records), 'agent')} would lose this memory. Detach it from them first, on its page."
-        )
 
 
 def _delete_files(agent: OpenAgent) -> None:

@@ -10,7 +10,7 @@ from memory.core.errors import Conflict, Forbidden, NotFound, Unauthorized
 from memory.core.text import version_of
 from memory.models import Action, AgentRecord, AuditEntry, Policy
 from memory.services.accounts import access_tokens
-from memory.services.agents import agent_settings, sharing
+from memory.services.agents import agent_settings, lifecycle, sharing
 from memory.services.oversight import corrections, erasing, exporting, purging
 from memory.services.review import comments, proposals
 from memory.services.writes import writing
@@ -168,3 +168,28 @@ def test_an_upgrades_copy_of_the_database_goes_too_and_a_restores_is_named(root,
     assert not of_upgrade.exists()
     assert of_restore.exists()
     assert erasing.remains(done) == [f"It may be in {of_restore}, which a restore kept. Delete that."]
+
+
+def test_an_erasure_is_incomplete_while_the_agents_folder_is_away(root, tmp_path):
+    folder = make_agent(root).parent
+    live(user=ANN).append("- zqaddress")
+    away = folder.rename(tmp_path / "away")
+    for _ in range(2):
+        [problem] = erasing.remains(erasing.erase_user(open_agent(user=ANN)))
+        assert "Erase them again once it is back" in problem
+
+    away.rename(folder)
+    assert erasing.remains(erasing.erase_user(open_agent(user=ANN))) == []
+    assert b"zqa" not in every_byte(root)
+
+
+def test_a_shared_memory_is_never_both_archived_and_attached(root):
+    make_agent(root)
+    shared = sharing.create("policies", owner(), "- a\n")
+    sharing.attach(shared, [open_agent().record.pk])
+    with pytest.raises(Conflict, match="1 agent would go on getting"):
+        lifecycle.set_archived(shared, True)
+    sharing.detach(open_agent(), "policies")
+    lifecycle.set_archived(shared, True)
+    with pytest.raises(Conflict, match="Unarchive it first"):
+        sharing.attach(open_agent("policies@shared"), [open_agent().record.pk])
