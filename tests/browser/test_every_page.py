@@ -86,7 +86,7 @@ def full(visit):
 
 def test_pages_with_no_content_fit_and_are_accessible(visit, check, root):
     page = visit("/")
-    for path in (*SITE, "new/", "account/", "tokens/", "machines/"):
+    for path in (*SITE, "new/", "shared/new/", "account/", "tokens/", "machines/"):
         check(page, f"/{path}")
     make_agent(root, text=None)
     for tab in TABS:
@@ -136,6 +136,15 @@ def test_agent_pages_with_content_fit_and_are_accessible(full, check):
     check(full)
     check(full, "/agents/example-busy-buffer/")
     check(full, "/agents/example-claude-code/")
+    check(full, "/agents/example-shop/")
+    user = full.locator("#users a.name").first.get_attribute("href")
+    for path in (
+        user,
+        f"{user}settings/",
+        "/agents/example-policies@shared/",
+        "/inbox/?users_of=example-shop",
+    ):
+        check(full, path)
     click(full, "Jump to an agent")
     full.get_by_role("dialog").get_by_role("option").first.wait_for()
     check(full)
