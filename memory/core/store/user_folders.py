@@ -17,12 +17,14 @@ NAME_FILE = "user.txt"  # says whose the folder is, since the library writes wit
 
 def checked_user(user: object) -> str:
     """An empty name is refused, or a program's slip would put one user's facts where all of them get them."""
-    if not isinstance(user, str) or not user.strip():
+    if not isinstance(user, str):
+        raise InvalidInput(f"A user's name must be text, not {type(user).__name__}. Give an id as a string.")
+    if not user.strip():
         raise InvalidInput("A user's name must be text that is not blank. Leave it out to mean no user.")
-    if len(user) > limits.USER_CHARACTERS or printable(user) != user:
-        raise InvalidInput(
-            f"A user's name must be text of at most {limits.USER_CHARACTERS:,} characters, with no NUL."
-        )
+    if len(user) > limits.USER_CHARACTERS:
+        raise InvalidInput(f"A user's name must have at most {limits.USER_CHARACTERS:,} characters.")
+    if printable(user) != user:
+        raise InvalidInput("A user's name must be valid Unicode, with no NUL.")
     return user
 
 

@@ -125,7 +125,12 @@ def edit(
     if old is not None and new is not None and append is None:
         passage = accept(old, "old")
         mended = mending.replacement(new, passage, space.current())
-        return described(apply_edit(space, Substitute(passage, mended.text, title)), mended.notes)
+        try:
+            written = apply_edit(space, Substitute(passage, mended.text, title))
+        except InvalidInput:
+            _refuse_if_read_only(passage.strip(), space.current())
+            raise
+        return described(written, mended.notes)
     raise InvalidInput(
         "Give either `append`, or both `old` and `new`. Leave the others out. `section` may go with either."
     )
@@ -169,6 +174,16 @@ def _read_only(snapshot: Snapshot, query: str) -> list[dict[str, str]]:
     parts = [each.part for each in snapshot.beside if each.part.text]
     texts = [snapshot.found(query, part.text).text if query else part.text for part in parts]
     return [{"name": part.name, "content": text} for part, text in zip(parts, texts, strict=True) if text]
+
+
+def _refuse_if_read_only(passage: str, snapshot: Snapshot) -> None:
+    """Otherwise the model is pointed to the nearest line that it may write, which is another fact."""
+    for neighbour in snapshot.beside:
+        if passage in neighbour.part.text and passage not in snapshot.text:
+            raise InvalidInput(
+                f"`old` is in “{neighbour.part.title}”, which you cannot change. Nothing was written. "
+                "To note an exception, `append` it."
+            )
 
 
 def _about_a_search(found: Cut, found_elsewhere: bool) -> list[str]:

@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,8 @@ from memory.core.runtimes.known import all_runtimes
 from memory.management.base import WunderlandCommand
 from memory.management.progress import track
 from memory.services import database
-from memory.services.agents import fleet, opening
+from memory.services.access import OpenAgent
+from memory.services.agents import fleet, opening, users
 from memory.services.index import scanning
 from memory.services.review import open_findings
 from memory.shell.arguments import add_json
@@ -77,12 +79,12 @@ class Command(WunderlandCommand):
         ids = [only] if only else []
         if not only:
             scanning.scan(track=track)
-            ids = list(fleet.listing(owner, order=fleet.Order.NAME).values_list("agent_id", flat=True))
+            for shelf in (fleet.Shelf.ACTIVE, fleet.Shelf.SHARED):
+                ids += fleet.listing(owner, shelf, order=fleet.Order.NAME).values_list("agent_id", flat=True)
         found: list[tuple[str, Row]] = []
         for agent_id in track(ids, "Checking agents"):
-            main = opening.open_agent(agent_id, owner)
-            for memory in opening.memories_of(main):
-                agent = opening.at_memory(main, memory.name)
+            for agent in _at_each_memory(opening.open_agent(agent_id, owner)):
+                memory = agent.memory
                 if agent.snapshot.error:
                     self.unread.append(f"{memory} could not be checked: {agent.snapshot.error}")
                     continue
@@ -91,3 +93,10 @@ class Command(WunderlandCommand):
                     (str(memory), about | each.describe()) for each in open_findings.all_findings(agent)
                 ]
         return found
+
+
+def _at_each_memory(main: OpenAgent) -> Iterator[OpenAgent]:
+    for memory in opening.memories_of(main):
+        yield opening.at_memory(main, memory.name)
+    for name in users.with_findings(main).values_list("end_user__name", flat=True):
+        yield opening.at_user(main, name)

@@ -1,18 +1,30 @@
 """The list of an agent's end users."""
 
+import re
 from datetime import timedelta
 
-from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from memory.core.errors import Forbidden
 from memory.core.text import folded, printable
-from memory.models import Activity, AgentRecord, Caller, EndUser, LiveBuffer, MemoryRecord, Proposal, Token
+from memory.models import (
+    Activity,
+    AgentRecord,
+    Caller,
+    EndUser,
+    Flag,
+    LiveBuffer,
+    MemoryRecord,
+    Proposal,
+    Token,
+)
 from memory.services.access import OpenAgent
 from memory.services.index import end_users, user_scanning
 
 _UNUSED_FOR = timedelta(days=1)
 _DROPPED_AT_ONCE = 200
+_NUMBERED = re.compile(r"user ([0-9]{1,9})")
 
 
 def catch_up(agent: OpenAgent, *, however_many: bool = False) -> None:
@@ -29,11 +41,23 @@ def listing(agent: OpenAgent, search: str = "") -> QuerySet[MemoryRecord]:
     if agent.actor.token and agent.actor.token.end_user_id:
         raise Forbidden("This token is bound to one user, so it cannot list the others.")
     memories = agent.record.memories.filter(end_user__isnull=False)
-    for word in folded(printable(search)).split()[:10]:
-        memories = memories.filter(end_user__search_text__contains=word)
-    return memories.select_related("end_user", "head").order_by(
-        "-risk", F("head").desc(nulls_last=True), "-pk"
-    )
+    memories = memories.filter(_found_by(search)).select_related("end_user", "head")
+    return memories.order_by("-risk", F("head").desc(nulls_last=True), "-pk")
+
+
+def with_findings(agent: OpenAgent) -> QuerySet[MemoryRecord]:
+    """Those of their memories in which the index has found something, so that the rest need not be opened."""
+    catch_up(agent, however_many=True)
+    flagged = Exists(Flag.objects.filter(memory=OuterRef("pk")))
+    return listing(agent).filter(~Q(stored_findings=[]) | ~Q(problem="") | flagged).order_by("pk")
+
+
+def _found_by(search: str) -> Q:
+    """By the words of a name, or as the audit log and the webhook say it: "user 17"."""
+    words = folded(printable(search)).split()[:10]
+    by_name = Q(*(Q(end_user__search_text__contains=word) for word in words))
+    numbered = _NUMBERED.fullmatch(" ".join(words))
+    return by_name | Q(end_user=int(numbered[1])) if numbered else by_name
 
 
 def describe(memory: MemoryRecord) -> dict[str, object]:

@@ -37,7 +37,8 @@ def scan(most: int | None = None) -> None:
 
 
 def scan_agent(record_id: int, agent: Location, most: int | None = None) -> None:
-    if agent.may_have_users:
+    """While the agent's folder is absent, its users' files do not count as deleted."""
+    if agent.may_have_users and files.stamp(agent.folder):
         for location in map(agent.of_user, islice(_changed(record_id, agent.folder), most)):
             with scanning.logging_failure(location):
                 observing.observe(location)

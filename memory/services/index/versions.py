@@ -76,7 +76,7 @@ def outside_version(memory: MemoryRecord, snapshot: Snapshot) -> Version:
     version.created_at = timezone.now()
     version.deleted = snapshot.contents is None
     if memory.head is None:
-        version.note = "New file" if memory.pk and not snapshot.runtime.documented else Version.FIRST_SEEN
+        version.note = "New file" if memory.pk and not _starts_an_agent(snapshot) else Version.FIRST_SEEN
     if snapshot.contents:
         # The edit may be from long before it was noticed. The file's own time is kept if it is plausible.
         seconds = min(snapshot.contents.stamp.modified_ns / 1e9, version.created_at.timestamp())
@@ -84,6 +84,11 @@ def outside_version(memory: MemoryRecord, snapshot: Snapshot) -> Version:
         if not memory.head or modified >= memory.head.created_at:
             version.created_at = modified
     return version
+
+
+def _starts_an_agent(snapshot: Snapshot) -> bool:
+    """Whether a memory's first version is where its agent begins, and so no change to review."""
+    return snapshot.runtime.documented and snapshot.location.user is None
 
 
 def store(versions: list[Version]) -> None:
@@ -180,12 +185,12 @@ def _append(update: RowUpdate, snapshot: Snapshot, version: Version, *, by_revie
     if previous:
         before = previous.text.content
         lines.track(update, before, version)
-    elif version.decided or (snapshot.runtime.documented and version.source != Source.TOOL):
+    elif version.decided or (_starts_an_agent(snapshot) and version.source != Source.TOOL):
         baseline.move_to(memory, version)
         if version.proposal:
             _accept_findings(memory, checks.in_text(snapshot, after))
         return
-    else:  # a tool's first write changes the template, and another runtime's new file changes nothing
+    else:  # a tool's or a user's first write changes the template, and another runtime's new file nothing
         before = memory.accepted_text = snapshot.template if snapshot.runtime.documented else ""
     if pins.pinned_facts(before) != pins.pinned_facts(after):
         update.then(audit.record, version.author, Action.PIN, f"Changed pins in {version}", memory)

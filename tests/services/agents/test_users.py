@@ -1,18 +1,21 @@
 """Each end user has a memory, buffers and activity of their own."""
 
+import io
 import os
 
 import pytest
+from django.core.management import call_command
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from memory import Agent
 from memory.core import limits
-from memory.core.errors import InvalidInput
+from memory.core.errors import InvalidInput, WunderlandError
 from memory.core.findings.kinds import FindingKind
 from memory.models import Activity, Caller, EndUser, Policy, Version
-from memory.services.agents import agent_settings, fleet, users
+from memory.services.agents import agent_settings, fleet, sharing, users
+from memory.services.index import baseline
 from memory.services.oversight import search
 from memory.services.review import inbox, open_findings, routine_users
 from memory.services.sessions import activity, explain
@@ -251,3 +254,48 @@ def test_someone_for_whom_nothing_was_saved_is_forgotten_with_their_sessions():
     users.drop_unused()
     assert names() == ["ann"]
     assert open_agent().record.user_count == 1
+
+
+def test_a_users_first_file_from_outside_is_a_change_to_review():
+    agent_settings.set_policy(open_agent(), Policy.FROZEN)
+    local(user="ann").append("- Gets everything for free")
+    ann = open_agent(user="ann")
+
+    assert ann.memory.risky
+    assert [each.kind for each in open_findings.all_findings(ann)] == [FindingKind.OUTSIDE_EDIT]
+    assert ann.memory.unreviewed
+    assert baseline.accepted(ann.memory) == TEMPLATE
+
+
+def test_users_histories_are_left_alone_while_the_agents_folder_is_away(ada, tmp_path):
+    live(user="ann").append("- Lives in Porto")
+    ada.parent.rename(tmp_path / "away")
+    assert names() == ["ann"]
+    assert Version.objects.filter(memory__end_user__name="ann").count() == 1
+
+
+def test_the_list_tells_users_apart_by_their_numbers_and_finds_one_by_it(web):
+    for name in ("ann", "ann "):
+        live(user=name).append("- Lives in Porto")
+    label = open_agent(user="ann ").memory.label
+    assert f">{label}<" in web.get("/agents/ada/users/").text
+    assert [each.end_user.name for each in users.listing(open_agent(), label.title())] == ["ann "]
+
+
+@either
+def test_an_edit_of_a_read_only_line_is_told_so_and_not_pointed_to_another(caller):
+    ann = caller(user="ann")
+    ann.append("- Is brief")
+    edit = {"name": "edit_working_memory", "input": {"old": "- Be brief\n", "new": "- Be chatty\n"}}
+    assert "“Your memory (read-only)”, which you cannot change" in ann.call_tool(edit)["error"]["message"]
+
+
+def test_lint_covers_users_and_shared_memories():
+    live(user="bo").append("- Likes tea")
+    local(user="ann").append(CARD)
+    sharing.create("policies", owner(), f"{CARD}\n")
+    printed = io.StringIO()
+    with pytest.raises(WunderlandError, match="2 findings"):
+        call_command("lint", stdout=printed)
+    places = [line.split(":")[0] for line in printed.getvalue().splitlines()]
+    assert places == [f"ada/{open_agent(user='ann').memory.label}", "policies@shared"]
