@@ -299,3 +299,16 @@ def test_lint_covers_users_and_shared_memories():
         call_command("lint", stdout=printed)
     places = [line.split(":")[0] for line in printed.getvalue().splitlines()]
     assert places == [f"ada/{open_agent(user='ann').memory.label}", "policies@shared"]
+
+
+def test_the_template_on_a_users_page_says_that_it_is_for_all_users(web):
+    assert "Every new user's memory" not in web.get("/agents/ada/template/").text
+    live(user="ann").append("- Lives in Porto")
+    assert "Every new user's memory" in web.get(f"/agents/{open_agent(user='ann').address}/template/").text
+
+
+def test_a_shared_memory_whose_file_is_deleted_says_so_and_offers_its_history(web):
+    sharing.create("policies", owner(), "- a\n").snapshot.location.memory_path.unlink()
+    page = web.get("/agents/policies@shared/").text
+    assert "The memory file was deleted." in page
+    assert "Restore it from the history" in page
