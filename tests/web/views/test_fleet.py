@@ -96,7 +96,7 @@ def test_adding_and_removing_the_examples_leaves_real_agents_alone(web, root):
     mine = make_agent(root, "example-healthy", "- my own\n")
     web.post("/examples/add/")
     web.post("/examples/add/")
-    assert len(listed(web)) == 6
+    assert len(listed(web)) == 7
     assert set(listed(web)[:2]) == {"example-claude-code", "example-over-budget"}
     assert len(web.get("/agents/example-busy-buffer/").context["picture"].links) == 2
     web.post("/examples/remove/")
