@@ -3,7 +3,7 @@ from importlib import import_module
 
 from benchmarks.measuring import HEADER
 
-BESIDE_A_BASELINE = ("stdio", "agent", "idle_page", "fleet", "users")
+BESIDE_A_BASELINE = ("stdio", "agent", "idle_page", "fleet", "large_fleet", "users")
 MODULES = (*BESIDE_A_BASELINE, "syncing", "sizes", "growth", "storage", "merging", "findings", "recall")
 
 names = sys.argv[1:] or list(MODULES)

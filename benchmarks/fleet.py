@@ -1,5 +1,6 @@
-"""A server with 10,000 agents, beside one with 100."""
+"""A server with 10,000 agents, beside one with 100. `BENCH_AT_REST=0` skips five idle minutes."""
 
+import os
 import subprocess
 import time
 
@@ -26,7 +27,8 @@ def main():
             with small.serving() as other:
                 pages(browser, other.browser())
             search(large, browser)
-            at_rest(server)
+            if os.environ.get("BENCH_AT_REST") != "0":
+                at_rest(server)
 
 
 def wait_for_index(browser):

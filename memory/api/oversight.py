@@ -16,7 +16,7 @@ from memory.core.text import printable
 from memory.models import Action, AuditEntry
 from memory.services.agents import fleet
 from memory.services.oversight import audit_log
-from memory.services.review import inbox
+from memory.services.review import entries, inbox
 
 router = Router(auth=PersonalTokenAuth(), tags=["Administration"])
 
@@ -58,7 +58,7 @@ class AuditItem(Schema):
 
 
 @router.get("/inbox", response=answers(list[InboxItem]))
-@paginate(Paging, describe=inbox.describe)
+@paginate(Paging, describe=entries.describe)
 def get_inbox(request: ApiRequest, owner: str = "", label: str = "") -> inbox.Inbox:
     """What waits for a reviewer, riskiest first. Only people decide on it, in the dashboard."""
     fleet.catch_up_fully()

@@ -1,6 +1,7 @@
 from typing import TYPE_CHECKING
 
 from django.db import models
+from django.db.models.functions import Left
 from django.utils import timezone
 
 from memory.core.findings.kinds import RISKY
@@ -19,6 +20,16 @@ class Attention(models.IntegerChoices):
     BROKEN = 3
 
 
+class Urgency(models.IntegerChoices):
+    """An agent's `Attention`, with a rank for a secret or a risky change."""
+
+    FINE = 0
+    NEARLY_FULL = 1
+    UNSAFE = 2
+    CUT = 3
+    BROKEN = 4
+
+
 class Policy(models.TextChoices):
     OPEN = "open", "writes apply at once, and risky ones are flagged"
     GUARDED = "guarded", "risky tool writes are held for review"
@@ -34,6 +45,15 @@ class Label(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+PRESENT = models.Q(gone=False, archived=False)
+_SET_APART = models.Q(gone=True) | models.Q(archived=True) | models.Q(example=True)
+_IN_INBOX = models.Q(waiting_since__isnull=False, archived=False)
+IS_RISKY = models.Q(risk__gte=RISKY) | models.Q(users_risk__gte=RISKY)
+_IS_UNSAFE = models.Q(has_secret=True) | IS_RISKY
+MOST_URGENT_FIRST = ["-urgency", "-has_secret", "-urgent_risk", "-lines_cut"]
+_PLACE = ["root", "machine", "folder"]  # every list asks whether an agent's place is in use
 
 
 class AgentRecord(models.Model):
@@ -76,11 +96,54 @@ class AgentRecord(models.Model):
     has_secret = models.BooleanField(default=False)
     unreviewed = models.BooleanField(default=False)
     risk = models.PositiveIntegerField(default=0)
-    waiting_since = models.DateTimeField(null=True, db_index=True)  # set while it is in the inbox
+    waiting_since = models.DateTimeField(null=True)  # set while it is in the inbox
     users_risk = models.PositiveIntegerField(default=0)  # the highest among its users' memories
+
+    # The database works these three out, so that an index can hold the list's order.
+    urgency = models.GeneratedField(
+        expression=models.Case(
+            models.When(attention=Attention.BROKEN, then=Urgency.BROKEN),
+            models.When(attention=Attention.CUT, then=Urgency.CUT),
+            models.When(_IS_UNSAFE, then=Urgency.UNSAFE),
+            models.When(attention=Attention.NEARLY_FULL, then=Urgency.NEARLY_FULL),
+            default=Urgency.FINE,
+        ),
+        output_field=models.IntegerField(),
+        db_persist=True,
+    )
+    urgent_risk = models.GeneratedField(
+        expression=models.Case(
+            models.When(_IS_UNSAFE, then="risk"), default=0, output_field=models.IntegerField()
+        ),
+        output_field=models.IntegerField(),
+        db_persist=True,
+    )
+    sort_name = models.GeneratedField(  # PostgreSQL limits the size of an index's entry
+        expression=Left("search_text", 100), output_field=models.TextField(), db_persist=True
+    )
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["folder", "root"], name="one_record_per_folder")]
+        # With these, the list and the inbox read only the rows that they show. Their counts read an index.
+        indexes = [
+            models.Index(
+                fields=[*MOST_URGENT_FIRST, "sort_name", "id", *_PLACE],
+                condition=PRESENT,
+                name="agents_by_urgency",
+            ),
+            models.Index(fields=["sort_name", "id"], condition=PRESENT, name="agents_by_name"),
+            models.Index(
+                fields=["runtime", *_PLACE, "gone", "archived"],
+                condition=PRESENT,
+                name="agents_counted",
+            ),
+            models.Index(fields=["id"], condition=_SET_APART, name="agents_set_apart"),
+            models.Index(
+                fields=["-risk", "waiting_since", "id", *_PLACE, "archived"],
+                condition=_IN_INBOX,
+                name="agents_in_inbox",
+            ),
+        ]
 
     def __str__(self) -> str:
         return self.agent_id

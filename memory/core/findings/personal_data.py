@@ -91,6 +91,7 @@ _NUMBERS = (
 _ALONE = r"(?<![\w-])(?<!\d\.)(?:{})(?!\w|[.-]\d)"
 _PATTERNS = [(number, re.compile(_ALONE.format(number.pattern), re.ASCII)) for number in _NUMBERS]
 _MANY_DIGITS = re.compile(r"\d(?:[ .-]?\d){5}", re.ASCII)  # most lines have none, and skip the rest
+_ANY_NUMBER = re.compile(_ALONE.format("|".join(number.pattern for number in _NUMBERS)), re.ASCII)
 
 # What a web page, a word processor or markdown puts in and around a number. Its length stays the same.
 _SEPARATORS = str.maketrans(
@@ -116,6 +117,8 @@ def number_in(line: str) -> tuple[str, str] | None:
     if not _MANY_DIGITS.search(plain):
         return None
     plain = _EMPHASIS.sub(lambda marks: "*" * len(marks[0]), plain)
+    if not _ANY_NUMBER.search(plain):
+        return None
     for number, pattern in _PATTERNS:
         if re.search(number.cue, plain, re.IGNORECASE):
             for start, reading in _readings(plain, pattern):

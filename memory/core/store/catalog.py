@@ -1,7 +1,9 @@
 """Finding agents: under the roots, added, or synced. An id is looked up, never joined to a path."""
 
 import os
+from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import starmap
 from pathlib import Path
 
 from rapidfuzz import fuzz, process
@@ -49,19 +51,34 @@ class Catalog:
 
     def all(self) -> list[Location]:
         """Each agent, at its main memory, and each shared memory."""
-        mirrored = (
-            self.mirror(root.name, name) for root, names in self.machines.items() for name in sorted(names)
-        )
-        return [*self.local(), *filter(None, mirrored), *self.shared()]
+        return [*self.local(), *self.mirrored(), *self.shared()]
+
+    def mirrored(self) -> Iterator[Location]:
+        places = ((root.name, name) for root, names in self.machines.items() for name in sorted(names))
+        return filter(None, starmap(self.mirror, places))
 
     def shared(self) -> list[Location]:
         return [shared_location(self.environment, name) for name in shared.names_in(self.environment)]
 
     def local(self) -> list[Location]:
         """Those whose own files are on this machine."""
-        names = sorted(set(self.added).union(*(listing.names for listing in self.listings.values())))
-        found = {(location.root, location.name): location for name in names for location in self.named(name)}
-        return list(found.values())
+        return list(self.each_named(self.local_names()))
+
+    def local_names(self) -> list[str]:
+        return sorted(set(self.added).union(*(listing.names for listing in self.listings.values())))
+
+    def each_named(self, names: Iterable[str]) -> Iterator[Location]:
+        """One at a time, so that a large fleet's are never all in RAM. An agent with two names comes once."""
+        seen = set()
+        by_another_name = {}
+        for name in names:
+            for location in self.named(name):
+                if location.name == name:
+                    seen.add((str(location.root), name))
+                    yield location
+                else:
+                    by_another_name[str(location.root), location.name] = location
+        yield from (location for place, location in by_another_name.items() if place not in seen)
 
     def find(self, agent_id: str) -> Location:
         """An agent by its name, or by `name@root` or `name@machine`."""

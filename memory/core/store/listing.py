@@ -20,18 +20,35 @@ class Listing:
     readable: bool = True
 
 
-def listing_of(root: Path) -> Listing:
-    stamp = files.stamp(root)
-    return _list(root) if stamp is None or stamp.recent else _list_once(root, stamp)
+_EMPTY = Listing(frozenset(), {})
+
+
+@dataclass
+class _Latest:
+    """One root's latest listing, with the stamp that vouches for it, if there is one."""
+
+    found: tuple[files.Stamp | None, Listing] = (None, _EMPTY)
 
 
 @lru_cache(maxsize=2_000)
-def _list_once(root: Path, _: files.Stamp) -> Listing:
-    """The stamp is only a cache key: adding or removing a folder changes it."""
-    return _list(root)
+def _latest(_root: Path) -> _Latest:
+    return _Latest()
 
 
-def _list(root: Path) -> Listing:
+def listing_of(root: Path) -> Listing:
+    """Adding or removing a folder changes the root's stamp."""
+    latest = _latest(root)
+    listed_at, listing = latest.found
+    stamp = files.stamp(root)
+    if stamp is None or stamp != listed_at:
+        vouching = None if stamp is None or stamp.recent else stamp
+        listing = _list(root, listing)
+        latest.found = vouching, listing
+    return listing
+
+
+def _list(root: Path, before: Listing) -> Listing:
+    """Only the names that were not there `before` are checked."""
     try:
         with os.scandir(root) as entries:
             names = {entry.name for entry in entries if not entry.name.startswith(".") and _is_folder(entry)}
@@ -40,11 +57,14 @@ def _list(root: Path) -> Listing:
     except OSError as error:
         problem = f"{root} cannot be listed: {error.strerror}. Check it, or set WUNDERLAND_AGENTS_DIR."
         return Listing(frozenset(), {}, problem, readable=False)
-    unusable = set(filter(_UNUSABLE_NAME.search, names))
+    unusable = set(filter(_UNUSABLE_NAME.search, names - before.names))
     names -= unusable
     problem = f"{root} has a folder whose name is not text: {min(unusable)!a}. Rename it." if unusable else ""
-    aliases = {cleaned: name for name in names if (cleaned := clean_id(name)) != name}
-    return Listing(frozenset(names), aliases, problem)
+    if names == before.names and problem == before.problem:
+        return before
+    kept = before if before.names <= names else _EMPTY  # a folder that has gone may have hidden an alias
+    aliases = {cleaned: name for name in names - kept.names if (cleaned := clean_id(name)) != name}
+    return Listing(frozenset(names), kept.by_runtime_id | aliases, problem)
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:

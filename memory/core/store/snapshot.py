@@ -68,6 +68,10 @@ class Snapshot:
     def has_file(self) -> bool:
         return self.contents is not None or self.error is not None
 
+    @cached_property
+    def link_target(self) -> str:
+        return links.leads_to(self.location)
+
     @property
     def gone(self) -> bool:
         """Whether the agent's folder has been deleted."""

@@ -1,19 +1,28 @@
 """The list of agents."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
-from django.db.models import Case, Count, F, IntegerField, OrderBy, Q, QuerySet, TextChoices, When
+from django.db.models import (
+    Count,
+    Exists,
+    F,
+    OrderBy,
+    OuterRef,
+    Q,
+    QuerySet,
+    TextChoices,
+)
 from django.utils import timezone
 
 from memory.core.environment import environment
-from memory.core.findings.kinds import RISKY
 from memory.core.store.catalog import Catalog
 from memory.core.store.shared import SharedFile
 from memory.core.text import folded, printable
-from memory.models import AgentRecord, Attention, Caller, MemoryRecord, Role
+from memory.models import AgentRecord, Attention, Caller, Label, MemoryRecord, Role, User
+from memory.models.agents import IS_RISKY, MOST_URGENT_FIRST, PRESENT, Urgency
 from memory.services import access
 from memory.services.access import Actor
 from memory.services.index import scanning, watcher
@@ -50,22 +59,8 @@ HEALTH_SHELVES = (
     Shelf.BROKEN,
     Shelf.SILENT,
 )
-_IS_RISKY = Q(risk__gte=RISKY) | Q(users_risk__gte=RISKY)
-_IS_UNSAFE = Q(has_secret=True) | _IS_RISKY
-_URGENCY = Case(
-    When(attention=Attention.BROKEN, then=4),
-    When(attention=Attention.CUT, then=3),
-    When(_IS_UNSAFE, then=2),
-    When(attention=Attention.NEARLY_FULL, then=1),
-    default=0,
-)
-_ORDERS: dict[Order, list[OrderBy]] = {
-    Order.ATTENTION: [
-        _URGENCY.desc(),
-        F("has_secret").desc(),
-        Case(When(_IS_UNSAFE, then=F("risk")), default=0, output_field=IntegerField()).desc(),
-        F("lines_cut").desc(),
-    ],
+_ORDERS: dict[Order, Sequence[str | OrderBy]] = {
+    Order.ATTENTION: MOST_URGENT_FIRST,
     Order.NAME: [],
     Order.FULLEST: [F("main__percent_used").desc()],
     Order.CHANGED: [F("latest__created_at").desc(nulls_last=True)],
@@ -82,7 +77,7 @@ def listing(
     actor: Actor, shelf: Shelf = Shelf.ACTIVE, search: str = "", order: Order = Order.ATTENTION
 ) -> QuerySet[AgentRecord]:
     records = matching(visible(actor).filter(_shelves()[shelf]), search)
-    return records.select_related("main", "latest").order_by(*_ORDERS[order], "search_text", "pk")
+    return records.select_related("main", "latest").order_by(*_ORDERS[order], "sort_name", "pk")
 
 
 def matching(records: QuerySet[AgentRecord], search: str) -> QuerySet[AgentRecord]:
@@ -132,20 +127,31 @@ def describe(record: AgentRecord) -> dict[str, object]:
     }
 
 
-def counts(actor: Actor) -> dict[str, int]:
-    """How many agents each shelf has, and how many are examples."""
-    conditions = {"examples": Q(example=True)} | {shelf.value: q for shelf, q in _shelves().items()}
-    # The prefix keeps a count such as `archived` from clashing with the field of that name.
-    tallies = visible(actor).aggregate(
-        **{f"n_{name}": Count("pk", filter=q) for name, q in conditions.items()}
-    )
-    return {name.removeprefix("n_"): count for name, count in tallies.items()}
+def counts(actor: Actor, shelves: Iterable[Shelf]) -> dict[str, int]:
+    """How many agents each of these shelves has, and how many are examples.
+
+    Each is a query of its own, so that an index can answer it. `HEALTH_SHELVES` have none: see `health`.
+    """
+    conditions = _shelves()
+    wanted = {"examples": Q(example=True)} | {shelf.value: conditions[shelf] for shelf in shelves}
+    records = visible(actor)
+    return {name: records.filter(condition).count() for name, condition in wanted.items()}
+
+
+def health(actor: Actor) -> dict[Shelf, int]:
+    """How many agents are active, and how many are on each of the `HEALTH_SHELVES`."""
+    return _in_one_pass(visible(actor), [Shelf.ACTIVE, *HEALTH_SHELVES])
 
 
 def count_all(shelves: Iterable[Shelf]) -> dict[Shelf, int]:
-    """How many agents of the whole installation are on each of these shelves, in one pass."""
+    """How many agents of the whole installation are on each of these shelves."""
+    return _in_one_pass(in_use(), shelves)
+
+
+def _in_one_pass(records: QuerySet[AgentRecord], shelves: Iterable[Shelf]) -> dict[Shelf, int]:
     conditions = _shelves()
-    tallies = in_use().aggregate(**{f"n_{shelf}": Count("pk", filter=conditions[shelf]) for shelf in shelves})
+    # The prefix keeps a count such as `archived` from clashing with the field of that name.
+    tallies = records.aggregate(**{f"n_{shelf}": Count("pk", filter=conditions[shelf]) for shelf in shelves})
     return {Shelf(name.removeprefix("n_")): count for name, count in tallies.items()}
 
 
@@ -161,10 +167,12 @@ def problems() -> list[str]:
 
 def owners_and_labels(actor: Actor) -> dict[str, list[str]]:
     """What there is to filter by, among the agents that the actor can see."""
-    fields = {"owners": "owner__username", "labels": "labels__name"}
+    records = visible(actor)
+    owners = User.objects.filter(Exists(records.filter(owner=OuterRef("pk"))))
+    labels = Label.objects.filter(Exists(records.filter(labels=OuterRef("pk"))))
     return {
-        name: sorted(filter(None, visible(actor).values_list(field, flat=True).distinct()))
-        for name, field in fields.items()
+        "owners": sorted(owners.values_list("username", flat=True)),
+        "labels": sorted(labels.values_list("name", flat=True)),
     }
 
 
@@ -186,21 +194,20 @@ def most_cut(actor: Actor) -> QuerySet[MemoryRecord]:
 
 
 def _shelves() -> dict[Shelf, Q]:
-    present = Q(gone=False, archived=False)
-    active = present & ~Q(runtime=SharedFile.name)
+    active = PRESENT & ~Q(runtime=SharedFile.name)
     month_ago = timezone.now() - timedelta(days=30)
     heard_from = Caller.objects.filter(last_seen_at__gt=month_ago).values("memory__agent")
     return {
         Shelf.ACTIVE: active,
-        Shelf.ATTENTION: present & (Q(attention__gte=Attention.CUT) | _IS_UNSAFE),
+        Shelf.ATTENTION: PRESENT & Q(urgency__gte=Urgency.UNSAFE),
         Shelf.CUT: active & Q(lines_cut__gt=0, recalled_at=None),
         Shelf.FULL: active & Q(attention=Attention.NEARLY_FULL),
-        Shelf.UNREVIEWED: present & Q(unreviewed=True),
-        Shelf.FLAGGED: present & _IS_RISKY,
-        Shelf.SECRETS: present & Q(has_secret=True),
-        Shelf.BROKEN: present & Q(attention=Attention.BROKEN),
+        Shelf.UNREVIEWED: PRESENT & Q(unreviewed=True),
+        Shelf.FLAGGED: PRESENT & IS_RISKY,
+        Shelf.SECRETS: PRESENT & Q(has_secret=True),
+        Shelf.BROKEN: PRESENT & Q(attention=Attention.BROKEN),
         Shelf.SILENT: active & Q(latest__created_at__lt=month_ago) & ~Q(pk__in=heard_from),
-        Shelf.SHARED: present & Q(runtime=SharedFile.name),
+        Shelf.SHARED: PRESENT & Q(runtime=SharedFile.name),
         Shelf.ARCHIVED: Q(gone=False, archived=True),
-        Shelf.DELETED: Q(gone=True, latest__isnull=False),
+        Shelf.DELETED: Q(gone=True) & ~Q(latest=None),  # `isnull=False` has SQLite read every row
     }

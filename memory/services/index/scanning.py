@@ -45,26 +45,28 @@ def scan(names: Collection[str] | None = None, track: Track = untracked) -> None
     catalog = Catalog()
     unreadable = [str(root) for root, listing in catalog.listings.items() if not listing.readable]
     records = in_use(catalog).exclude(root__in=unreadable)
+    wanted = catalog.local_names() if names is None else list(names)
+    locations = catalog.each_named(track(wanted, "Reading agents"))
     if names is None:
-        locations = catalog.all()
+        locations = chain(locations, catalog.mirrored(), catalog.shared())
     else:
-        locations = [location for name in names for location in catalog.named(name)]
         named = Q(folder__in=names, machine="") & ~Q(runtime=shared.SharedFile.name)
         if shared.FOLDER in names:
-            locations += catalog.shared()
+            locations = chain(locations, catalog.shared())
             named |= Q(runtime=shared.SharedFile.name)
         records = records.filter(named)
     digests: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)  # an empty one fits no file
-    attached: dict[tuple[str, str], str] = {}
+    attached: dict[tuple[str, str], list[str]] = {}
     own = MemoryRecord.objects.filter(agent__in=records, end_user=None)
     for root, folder, shared_names, name, digest, settled in own.values_list(
         "agent__root", "agent__folder", "agent__shared_names", "name", "files_digest", "settled"
     ):
-        attached[root, folder] = shared_names
+        if shared_names:
+            attached[root, folder] = shared_in(shared_names)
         digests[root, folder][name] = digest if settled else ""
     counting = summary.counting_settings(catalog.environment)
     batch = _Batch(counting)
-    for location in track(locations, "Reading agents"):
+    for location in locations:
         place = str(location.root), location.name
         known = digests.pop(place, None)
         with logging_failure(location):
@@ -73,7 +75,7 @@ def scan(names: Collection[str] | None = None, track: Track = untracked) -> None
                 continue
             if names is not None:  # an agent that is asked for by name is read whatever its stamps say
                 known[location.memory] = ""
-            _observe_changed(location, known, shared_in(attached[place]), counting)
+            _observe_changed(location, known, attached.get(place, []), counting)
     batch.save()
     _note_the_missing(catalog, digests)
 

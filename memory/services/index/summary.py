@@ -9,7 +9,6 @@ from memory.core.files import Stamp
 from memory.core.messages import shorten
 from memory.core.prompt.vocabulary import VOCABULARIES
 from memory.core.runtimes.base import Reach
-from memory.core.store import links
 from memory.core.store.location import Location, Stamps
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import folded, printable, version_of
@@ -60,7 +59,7 @@ def summarise(memory: MemoryRecord, snapshot: Snapshot, counting: str) -> None:
     if snapshot.location.user:
         memory.file_stamp = stamp_text(snapshot.stamps.values[0])
     memory.has_file = snapshot.has_file
-    memory.link_target = links.leads_to(snapshot.location)
+    memory.link_target = snapshot.link_target
     memory.size = len(snapshot.contents.data) if snapshot.contents else 0
     file_format.remember(memory, snapshot)
     cut = snapshot.cut("" if snapshot.error or snapshot.gone else snapshot.text)
@@ -91,7 +90,7 @@ def lasting_stamp(snapshot: Snapshot) -> str:
     """Tells a main memory's file from all others, and outlasts a rename of its folder. It may be empty."""
     location = snapshot.location
     is_in_a_root = location.runtime.documented and location.root in location.environment.roots
-    if not (snapshot.contents and is_in_a_root and location.is_main) or links.leads_to(location):
+    if not (snapshot.contents and is_in_a_root and location.is_main) or snapshot.link_target:
         return ""
     stamp = snapshot.contents.stamp
     return version_of(repr(stamp)) if stamp.inode else ""

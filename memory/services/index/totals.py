@@ -10,7 +10,7 @@ _SUMMED = ("name", "lines_cut", "problem", "attention", "has_secret", "unreviewe
 
 
 def values_of(row: Model) -> dict[str, object]:
-    return {field.attname: getattr(row, field.attname) for field in row._meta.fields}
+    return {field.attname: getattr(row, field.attname) for field in row._meta.fields if not field.generated}
 
 
 def save(memory: MemoryRecord, loaded: dict[str, object], agent_loaded: dict[str, object]) -> None:

@@ -53,16 +53,26 @@ def catch_up_before_listing() -> Indexing | None:
     """
     catalog = Catalog()
     folders = _folders(catalog)
-    if folders <= _SCANNED_ON_DEMAND or state() != "running":
+    watcher = running()
+    if folders <= _SCANNED_ON_DEMAND or watcher is None:
         scanning.scan()
         user_scanning.scan_if_few()
         return None
-    indexed = scanning.in_use(catalog).count()
-    return Indexing(indexed, folders) if indexed < folders else None
+    listed = catalog.listings, catalog.machines
+    if listed != watcher.has_indexed:
+        indexed = scanning.in_use(catalog).count()
+        if indexed < folders:
+            return Indexing(indexed, folders)
+        watcher.has_indexed = listed
+    return None
 
 
 def state() -> str:
-    return "running" if any(type(thread) is Watcher for thread in threading.enumerate()) else "stopped"
+    return "running" if running() else "stopped"
+
+
+def running() -> "Watcher | None":
+    return next((thread for thread in threading.enumerate() if type(thread) is Watcher), None)
 
 
 class Watcher(threading.Thread):
@@ -72,6 +82,7 @@ class Watcher(threading.Thread):
         super().__init__(name="watcher", daemon=True)
         self._stopping = threading.Event()
         self._next_scan = 0.0
+        self.has_indexed: object = None  # the listings that had a row for each folder, to spare a count
 
     def stop(self) -> None:
         self._stopping.set()
@@ -93,12 +104,12 @@ class Watcher(threading.Thread):
         """macOS and Windows watch a whole tree with one handle. Elsewhere each folder in it costs a watch."""
         return sys.platform in ("darwin", "win32")
 
-    def _folders_in(self, root: Path) -> list[Path]:
+    def _folders_in(self, root: Path) -> list[str]:
         """Those that need a watch of their own. None is deeper, where an agent may keep any number."""
         if self._is_recursive():
             return []
         names = [*listing_of(root).names, shared.FOLDER]
-        return list(filter(_is_real_folder, (root / name for name in names)))
+        return list(filter(_is_real_folder, (f"{root}{os.sep}{name}" for name in names)))
 
     def _names_in(self, paths: list[Path], roots: list[Path]) -> set[str]:
         return {name for path in paths for root in roots if (name := _agent_folder(path, root))}
@@ -157,8 +168,8 @@ class Watcher(threading.Thread):
         for count, batch in enumerate(batches):
             if count == 0:
                 self._next_scan = 0.0  # for what changed before the watch began
-                now = {folder for root in roots for folder in self._folders_in(root)}
-                unwatched = {folder.name for folder in now.difference(folders)}
+                now = (folder for root in roots for folder in self._folders_in(root))
+                unwatched = {Path(folder).name for folder in set(now).difference(folders)}
             unwatched |= self._arrivals(batch, roots)
             yield self._names_in([Path(path) for _, path in batch], roots) | unwatched
             if unwatched and (time.monotonic() >= kept_until or len(unwatched) > _MOST_POLLED):
@@ -177,7 +188,7 @@ class AddedWatcher(Watcher):
     def _is_recursive(self) -> bool:
         return False
 
-    def _folders_in(self, root: Path) -> list[Path]:
+    def _folders_in(self, root: Path) -> list[str]:
         return []
 
     def _arrivals(self, batch: _Events, roots: list[Path]) -> set[str]:
@@ -226,6 +237,6 @@ def _agent_folder(path: Path, root: Path) -> str | None:
     return None
 
 
-def _is_real_folder(path: Path) -> bool:
+def _is_real_folder(path: Path | str) -> bool:
     """A link leads out of the roots, where nothing is read, or to a folder that has its own watch."""
     return os.path.isdir(path) and not os.path.islink(path)  # noqa: PTH112, PTH114 - pathlib may raise

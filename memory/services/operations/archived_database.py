@@ -135,7 +135,7 @@ def _copy_rows(target: BaseDatabaseWrapper, track: Track) -> None:
         for statement in target.ops.sql_flush(no_style(), [model._meta.db_table for model in models]):
             cursor.execute(statement)
         for model in track(models, "Copying tables"):
-            fields = model._meta.concrete_fields
+            fields = [field for field in model._meta.concrete_fields if not field.generated]
             columns = ", ".join(quoted(str(field.column)) for field in fields)
             places = ", ".join(["%s"] * len(fields))
             for rows in _batches(model):

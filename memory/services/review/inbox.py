@@ -1,165 +1,27 @@
 """One queue for all agents, riskiest first."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import IntEnum, auto
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple
 
-from django.db.models import Count, F, Min, Q, QuerySet, Value
+from django.db.models import Count, Exists, F, Min, OuterRef, Q, QuerySet, Value
 from django.utils import timezone
 
 from memory.core.errors import Conflict, WunderlandError
-from memory.core.findings.kinds import RISKY, Finding, FindingKind
-from memory.core.merge.diff import Diff
-from memory.core.text import printable, split_lines
-from memory.models import AgentRecord, MemoryRecord, Proposal, ProposalStatus, Role, Thread, Version
+from memory.core.findings.kinds import RISKY
+from memory.core.text import printable
+from memory.models import AgentRecord, MemoryRecord, Proposal, ProposalStatus, Role, Thread
 from memory.services.access import Actor
 from memory.services.agents import fleet, opening
-from memory.services.index import baseline, texts
+from memory.services.index import texts
 from memory.services.review import proposals, routine_users, signoff
-from memory.services.review.outcomes import Prospect
-from memory.services.review.routine_users import RoutineUsers
+from memory.services.review.entries import Entry, FileChange
 
-_MOST_CHANGED_LINES = 60
-_MOST_CHARACTERS = 20_000
 _MOST_FILES = 20
-_MOST_COMPARED_LINES = 2_000  # a change of more is only counted, so that it does not slow the inbox
-
-
-@dataclass(frozen=True)
-class LineCounts:
-    """What stands in for the diff of a very large change."""
-
-    added: int
-    removed: int
-    changed: bool = True
-
-    @classmethod
-    def if_large(cls, old: str, new: str) -> "LineCounts | None":
-        had, has = Counter(split_lines(old)), Counter(split_lines(new))
-        counts = cls((has - had).total(), (had - has).total())
-        return counts if counts.added + counts.removed > _MOST_COMPARED_LINES else None
-
-
-@dataclass(frozen=True)
-class FileChange:
-    """One memory's net change since it was last signed off."""
-
-    memory: MemoryRecord
-
-    @cached_property
-    def diff(self) -> Diff | LineCounts:
-        memory = self.memory
-        counts = LineCounts.if_large(
-            baseline.accepted(memory), memory.head.text.content if memory.head else ""
-        )
-        return counts or signoff.net_change(memory)
-
-    @property
-    def accepted_version(self) -> str:
-        return baseline.accepted_version(self.memory)
-
-    @cached_property
-    def fits_in_entry(self) -> bool:
-        return _is_short(self.diff)
-
-    @cached_property
-    def findings(self) -> list[Finding]:
-        memory = self.memory
-        standing = [each for each in memory.findings if each.key not in memory.signed_off_findings]
-        flags = [flag.finding for flag in memory.flags.all()]
-        return [each for each in (*flags, *standing) if each.kind in memory.waiting_kinds]
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A proposal, an agent's changes across its memories, one user's changes, or all users' routine ones."""
-
-    record: AgentRecord
-    proposal: Proposal | None
-    risk: int
-    since: datetime
-    may_review: bool
-    changes: Sequence[FileChange] = ()  # the riskiest few
-    others: Sequence[tuple[int, int]] = ()  # each further memory that waits, and its latest version's number
-    users: RoutineUsers | None = None
-
-    @property
-    def user_memory(self) -> MemoryRecord | None:
-        return next((each.memory for each in self.changes if each.memory.end_user_id), None)
-
-    @property
-    def unreviewed(self) -> bool:
-        return (self.user_memory or self.record).unreviewed
-
-    @property
-    def routine(self) -> bool:
-        """Whether it can be decided in bulk."""
-        if self.proposal:
-            return not self.risky and self.shows_proposal and not self.has_clashes
-        return not self.risky
-
-    @property
-    def risky(self) -> bool:
-        return self.risk >= RISKY
-
-    @property
-    def findings(self) -> list[Finding]:
-        if self.prospect:
-            return self.prospect.findings
-        if self.proposal:
-            return self.proposal.findings
-        return [finding for change in self.changes for finding in change.findings]
-
-    @property
-    def has_secret(self) -> bool:
-        return any(finding.kind is FindingKind.SECRET for finding in self.findings)
-
-    @cached_property
-    def prospect(self) -> Prospect | None:
-        """None also for a very large proposal, which is merged only on its own page."""
-        return Prospect(self.proposal) if self.proposal and not self._counts else None
-
-    @cached_property
-    def _counts(self) -> LineCounts | None:
-        return LineCounts.if_large(self.proposal.base, self.proposal.content) if self.proposal else None
-
-    @property
-    def proposed(self) -> Diff | LineCounts | None:
-        return self.prospect.diff if self.prospect else self._counts
-
-    @property
-    def has_clashes(self) -> bool:
-        return bool(self.prospect and self.prospect.merge.clashes)
-
-    @cached_property
-    def shows_proposal(self) -> bool:
-        return self.prospect is not None and _is_short(self.prospect.diff)
-
-    @property
-    def latest(self) -> Version | None:
-        heads = (change.memory.head for change in self.changes if change.memory.head)
-        return max(heads, key=lambda version: version.pk, default=None)
-
-    @property
-    def names_files(self) -> bool:
-        """An agent with one file has no need of that file's name."""
-        is_other = any(not (each.memory.is_main or each.memory.end_user_id) for each in self.changes)
-        return len(self.record.memory_names) > 1 or is_other
-
-    @property
-    def decidable(self) -> list[FileChange]:
-        """The changes that the entry shows whole, and so can sign off."""
-        return [change for change in self.changes if change.fits_in_entry]
-
-    @property
-    def seen(self) -> list[tuple[int, int]]:
-        """Every waiting memory at its latest version, as `sign_off_many` takes them."""
-        heads = (change.memory.head for change in self.changes)
-        return [*((head.memory_id, head.number) for head in heads if head), *self.others]
 
 
 @dataclass(frozen=True)
@@ -196,7 +58,7 @@ class Inbox:
         records = records.filter(agent_id=printable(users_of)) if users_of else records
         with_users = records.filter(user_count__gt=0)
         users = MemoryRecord.objects.filter(end_user__isnull=False)
-        self._proposals = Proposal.objects.filter(status=ProposalStatus.PENDING, memory__agent__in=records)
+        self._proposals = Proposal.objects.filter(_is_about(records), status=ProposalStatus.PENDING)
         if users_of:
             self._sources: dict[_Origin, tuple[QuerySet[Any], str]] = {
                 _Origin.PROPOSAL: (self._proposals.filter(memory__end_user__isnull=False), "created_at"),
@@ -215,7 +77,7 @@ class Inbox:
             }
         # A decision ends a proposal's threads, until someone writes in one again.
         is_live = Q(proposal__decided_at=None) | Q(updated_at__gt=F("proposal__decided_at"))
-        threads = Thread.objects.filter(is_live, resolved_by="", memory__agent__in=records)
+        threads = Thread.objects.filter(is_live, _is_about(records), resolved_by="")
         self._threads = threads.exclude(last_author=actor.name)
 
     def count(self) -> int:
@@ -283,6 +145,11 @@ class Inbox:
         return _summed(*(_tally_of(rows, since_field) for rows, since_field in self._sources.values()))
 
 
+def _is_about(records: QuerySet[AgentRecord]) -> Exists:
+    """For a proposal or a thread. With `in`, SQLite would start from the agents, which may be far more."""
+    return Exists(records.filter(pk=OuterRef("memory__agent")))
+
+
 def _tally_of(rows: QuerySet[Any], since_field: str) -> Tally:
     return Tally(**rows.aggregate(count=Count("pk"), oldest=Min(since_field)))
 
@@ -290,29 +157,6 @@ def _tally_of(rows: QuerySet[Any], since_field: str) -> Tally:
 def _summed(*parts: Tally) -> Tally:
     oldest = min((part.oldest for part in parts if part.oldest), default=None)
     return Tally(sum(part.count for part in parts), oldest)
-
-
-def describe(entry: Entry) -> dict[str, object]:
-    """An entry as programs get it. It takes no diff, so a proposal has the findings that were stored."""
-    proposal = entry.proposal
-    memories = [proposal.memory] if proposal else [change.memory for change in entry.changes]
-    latest = proposal or entry.latest
-    return {
-        "kind": "proposal" if proposal else "users" if entry.users else "changes",
-        "agent": entry.record.agent_id,
-        "memories": [memory.name for memory in memories],
-        "proposal_id": proposal.pk if proposal else None,
-        "author": latest.author if latest else None,
-        "since": entry.since.isoformat(),
-        "risky": entry.risky,
-        "findings": [finding.describe() for finding in (proposal or entry).findings],
-    }
-
-
-def _is_short(change: Diff | LineCounts) -> bool:
-    if not isinstance(change, Diff) or change.added + change.removed + change.moved > _MOST_CHANGED_LINES:
-        return False
-    return sum(len(row.text) for hunk in change.hunks() for row in hunk.rows) <= _MOST_CHARACTERS
 
 
 def _waiting_memories(
@@ -345,7 +189,7 @@ def own_proposals(actor: Actor) -> QuerySet[Proposal]:
         user=actor.user, status__in=(ProposalStatus.APPROVED, ProposalStatus.REJECTED)
     )
     recent = decided.filter(
-        memory__agent__in=fleet.visible(actor), decided_at__gt=timezone.now() - timedelta(days=7)
+        _is_about(fleet.visible(actor)), decided_at__gt=timezone.now() - timedelta(days=7)
     )
     return recent.exclude(decided_by=actor.name).select_related("memory__agent").order_by("-decided_at")
 

@@ -27,18 +27,18 @@ PAGE_SIZE = 50
 def listing(request: Request) -> HttpResponse:
     query = cleaned(FleetForm(request.GET))
     indexing = fleet.catch_up(actor(request))
-    counts = fleet.counts(actor(request))
+    shelves = [each for each in fleet.Shelf if each not in fleet.HEALTH_SHELVES or each == query["shelf"]]
+    counts = fleet.counts(actor(request), shelves)
     records = fleet.listing(actor(request), query["shelf"], query["q"], query["sort"])
+    paginator = Paginator(records, PAGE_SIZE)
+    if not query["q"]:
+        paginator.count = counts[query["shelf"]]  # it need not count the shelf again
     context = {
         "query": query,
-        "page": Paginator(records, PAGE_SIZE).get_page(request.GET.get("page")),
+        "page": paginator.get_page(request.GET.get("page")),
         "counts": counts,
         "indexing": indexing,
-        "shelves": [
-            (shelf, counts[shelf])
-            for shelf in fleet.Shelf
-            if shelf not in fleet.HEALTH_SHELVES or shelf == query["shelf"]
-        ],
+        "shelves": [(shelf, counts[shelf]) for shelf in shelves],
         "orders": list(fleet.Order),
         "roots": fleet.roots() if access.role_of(actor(request), None) else [],
         "problems": fleet.problems() if access.role_of(actor(request), None) else [],

@@ -9,6 +9,7 @@ from django.views.decorators.http import require_POST, require_safe
 from memory.core.messages import plural
 from memory.services.agents import fleet
 from memory.services.review import inbox, routine_users
+from memory.services.review.entries import Entry
 from memory.web.forms.fleet import RoutineUsersForm, SelectionForm
 from memory.web.forms.review import BulkApprovalForm
 from memory.web.http import Request, actor, back, cleaned, opened
@@ -21,7 +22,7 @@ def page(request: Request) -> HttpResponse:
     indexing = fleet.catch_up(actor(request))
     chosen = {name: request.GET.get(name, "") for name in ("owner", "label", "users_of")}
     queue = inbox.Inbox(actor(request), **chosen)
-    entries: Page[inbox.Entry] = Paginator(queue, PAGE_SIZE).get_page(request.GET.get("page"))  # type: ignore[arg-type]
+    entries: Page[Entry] = Paginator(queue, PAGE_SIZE).get_page(request.GET.get("page"))  # type: ignore[arg-type]
     context = {
         "page": entries,
         "may_sign_off": any(entry.may_review and entry.changes for entry in entries),

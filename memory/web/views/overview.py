@@ -18,7 +18,7 @@ from memory.web.http import Request, actor, back, cleaned
 @require_safe
 def page(request: Request) -> HttpResponse:
     indexing = fleet.catch_up(actor(request))
-    counts = fleet.counts(actor(request))
+    counts = fleet.health(actor(request))
     days = overview.writes_by_day(actor(request))
     context = {
         "total": counts[fleet.Shelf.ACTIVE],

@@ -1,7 +1,10 @@
 import json
+import shutil
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from memory.core.markdown.template import DEFAULT_TEMPLATE
 from memory.models import AgentRecord, Attention
@@ -113,7 +116,8 @@ def test_namesakes_are_offered_for_the_bare_name(web, default_roots):
 
 
 def test_a_large_fleet_is_left_to_the_watcher_and_the_page_shows_its_progress(web, root, monkeypatch):
-    monkeypatch.setattr(watcher, "state", lambda: "running")
+    idle = watcher.Watcher()
+    monkeypatch.setattr(watcher, "running", lambda: idle)
     for number in range(201):
         make_agent(root, f"agent-{number}")
     web.get("/agents/agent-7/")
@@ -159,3 +163,40 @@ def test_a_risky_change_sorts_below_a_cut_and_above_all_that_fit(web, root):
         "b-nearly-full",
         "a-fine",
     ]
+
+
+def test_each_shelfs_count_is_the_length_of_its_list(web, root):
+    for name in ("fine", "archived", "deleted", "example"):
+        make_agent(root, name)
+    make_agent(root, "over", bullets(60))
+    make_agent(root, "broken", b"\xff\xfe\0")
+    web.get("/")
+    web.post("/agents/archived/archive/")
+    shutil.rmtree(root / "deleted")
+    AgentRecord.objects.filter(folder="example").update(example=True)
+    lists = {shelf: listed(web, shelf=shelf) for shelf in fleet.Shelf}
+    counts = fleet.counts(owner(), fleet.Shelf)
+    assert counts == {shelf: fleet.listing(owner(), shelf).count() for shelf in fleet.Shelf} | {"examples": 1}
+    assert lists["active"] == ["broken", "over", "example", "fine"]
+    assert lists["archived"] == ["archived"]
+    assert lists["deleted"] == ["deleted"]
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL would scan so few rows")
+@pytest.mark.parametrize("path", ["/", "/?sort=name", "/?shelf=attention", "/inbox/"])
+def test_a_list_neither_reads_nor_sorts_every_agents_row(web, root, monkeypatch, path):
+    make_agent(root, "over", bullets(60))
+    web.get(path)
+    monkeypatch.setattr(watcher, "catch_up_before_listing", lambda: None)
+    with CaptureQueriesContext(connection) as queries:
+        web.get(path)
+    steps = set()
+    with connection.cursor() as cursor:
+        for query in queries:
+            if query["sql"].startswith("SELECT"):
+                steps.update(step for *_, step in cursor.execute(f"EXPLAIN QUERY PLAN {query['sql']}"))
+    assert "SCAN memory_agentrecord" not in steps
+    assert "SCAN U0" not in steps
+    assert not any("(latest_id>?)" in step for step in steps)
+    order = {"/?sort=name": "agents_by_name", "/inbox/": "agents_in_inbox"}.get(path, "agents_by_urgency")
+    assert any(order in step for step in steps)

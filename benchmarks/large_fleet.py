@@ -1,0 +1,70 @@
+"""A server with 100,000 agents, beside one with 100. Each agent is over its share, and so in the inbox."""
+
+import json
+import subprocess
+import sys
+import time
+
+from benchmarks.installation import installation, let_files_rest
+from benchmarks.measuring import medians, row, verdict
+from benchmarks.memories import memory
+
+SMALL, LARGE = 100, 100_000
+AGENT = "agent-77"
+PAGES = {"Fleet page": "/", "Inbox": "/inbox/"}
+
+
+def main():
+    with installation() as small, installation() as large:
+        for place in (small, large):
+            for number in range(SMALL):
+                place.add(f"agent-{number}", memory(number))
+        let_files_rest()
+        for place in (small, large):
+            place.run("agents")
+        subprocess.run(
+            [sys.executable, "-m", "benchmarks.copied_agents", str(LARGE)], env=large.env, check=True
+        )
+        measure(large, small)
+
+
+def measure(large, small):
+    tokens = [place.run("token", "create", "--agent", AGENT) for place in (large, small)]
+    with large.serving() as many, small.serving() as few:
+        browsers = many.browser(), few.browser()
+        peak = peak_until_at_rest(many)
+        for title, path in PAGES.items():
+            assert f"{LARGE:,}" in browsers[0].get(path)
+            compare(title, [lambda each=each, path=path: each.get(path) for each in browsers])
+        compare("A turn", [turns(many.program(tokens[0])), turns(few.program(tokens[1]))])
+        peak = max(peak, many.megabytes())
+        print(
+            f"| The server's peak RAM, {LARGE:,} agents | {peak:.0f} MB | | | 600 MB, {verdict(peak < 600)} |"
+        )
+
+
+def peak_until_at_rest(server):
+    """A server that starts looks at every file. This waits for three seconds in which it does little."""
+    sizes = []
+    used = []
+    while len(used) < 30 or used[-1] - used[-30] > 0.1:
+        sizes.append(server.megabytes())
+        used.append(server.processor_seconds())
+        time.sleep(0.1)
+    return max(sizes)
+
+
+def compare(title, works):
+    took, base = medians(*works)
+    row(f"{title}, {LARGE:,} agents", took, f"{SMALL} agents", base, 2)
+
+
+def turns(client):
+    def turn():
+        body = b'{"message": "Who owns the search index?"}'
+        answer = client.request(
+            "POST", f"/api/v1/agents/{AGENT}/turn", body, {"Content-Type": "application/json"}
+        )
+        assert json.loads(answer)["memories"]
+
+    return turn

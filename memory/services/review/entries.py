@@ -1,0 +1,176 @@
+"""What one entry of the inbox shows. `inbox` has the queue of them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from memory.core.findings.kinds import RISKY, Finding, FindingKind
+from memory.core.merge.diff import Diff
+from memory.core.text import split_lines
+from memory.models import AgentRecord, MemoryRecord, Proposal, Version
+from memory.services.index import baseline
+from memory.services.review import signoff
+from memory.services.review.outcomes import Prospect
+from memory.services.review.routine_users import RoutineUsers
+
+_MOST_CHANGED_LINES = 60
+_MOST_CHARACTERS = 20_000
+_MOST_COMPARED_LINES = 2_000  # a change of more is only counted, so that it does not slow the inbox
+
+
+@dataclass(frozen=True)
+class LineCounts:
+    """What stands in for the diff of a very large change."""
+
+    added: int
+    removed: int
+    changed: bool = True
+
+    @classmethod
+    def if_large(cls, old: str, new: str) -> "LineCounts | None":
+        had, has = Counter(split_lines(old)), Counter(split_lines(new))
+        counts = cls((has - had).total(), (had - has).total())
+        return counts if counts.added + counts.removed > _MOST_COMPARED_LINES else None
+
+
+@dataclass(frozen=True)
+class FileChange:
+    """One memory's net change since it was last signed off."""
+
+    memory: MemoryRecord
+
+    @cached_property
+    def diff(self) -> Diff | LineCounts:
+        memory = self.memory
+        counts = LineCounts.if_large(
+            baseline.accepted(memory), memory.head.text.content if memory.head else ""
+        )
+        return counts or signoff.net_change(memory)
+
+    @property
+    def accepted_version(self) -> str:
+        return baseline.accepted_version(self.memory)
+
+    @cached_property
+    def fits_in_entry(self) -> bool:
+        return _is_short(self.diff)
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        memory = self.memory
+        standing = [each for each in memory.findings if each.key not in memory.signed_off_findings]
+        flags = [flag.finding for flag in memory.flags.all()]
+        return [each for each in (*flags, *standing) if each.kind in memory.waiting_kinds]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A proposal, an agent's changes across its memories, one user's changes, or all users' routine ones."""
+
+    record: AgentRecord
+    proposal: Proposal | None
+    risk: int
+    since: datetime
+    may_review: bool
+    changes: Sequence[FileChange] = ()  # the riskiest few
+    others: Sequence[tuple[int, int]] = ()  # each further memory that waits, and its latest version's number
+    users: RoutineUsers | None = None
+
+    @property
+    def user_memory(self) -> MemoryRecord | None:
+        return next((each.memory for each in self.changes if each.memory.end_user_id), None)
+
+    @property
+    def unreviewed(self) -> bool:
+        return (self.user_memory or self.record).unreviewed
+
+    @property
+    def routine(self) -> bool:
+        """Whether it can be decided in bulk."""
+        if self.proposal:
+            return not self.risky and self.shows_proposal and not self.has_clashes
+        return not self.risky
+
+    @property
+    def risky(self) -> bool:
+        return self.risk >= RISKY
+
+    @property
+    def findings(self) -> list[Finding]:
+        if self.prospect:
+            return self.prospect.findings
+        if self.proposal:
+            return self.proposal.findings
+        return [finding for change in self.changes for finding in change.findings]
+
+    @property
+    def has_secret(self) -> bool:
+        return any(finding.kind is FindingKind.SECRET for finding in self.findings)
+
+    @cached_property
+    def prospect(self) -> Prospect | None:
+        """None also for a very large proposal, which is merged only on its own page."""
+        return Prospect(self.proposal) if self.proposal and not self._counts else None
+
+    @cached_property
+    def _counts(self) -> LineCounts | None:
+        return LineCounts.if_large(self.proposal.base, self.proposal.content) if self.proposal else None
+
+    @property
+    def proposed(self) -> Diff | LineCounts | None:
+        return self.prospect.diff if self.prospect else self._counts
+
+    @property
+    def has_clashes(self) -> bool:
+        return bool(self.prospect and self.prospect.merge.clashes)
+
+    @cached_property
+    def shows_proposal(self) -> bool:
+        return self.prospect is not None and _is_short(self.prospect.diff)
+
+    @property
+    def latest(self) -> Version | None:
+        heads = (change.memory.head for change in self.changes if change.memory.head)
+        return max(heads, key=lambda version: version.pk, default=None)
+
+    @property
+    def names_files(self) -> bool:
+        """An agent with one file has no need of that file's name."""
+        is_other = any(not (each.memory.is_main or each.memory.end_user_id) for each in self.changes)
+        return len(self.record.memory_names) > 1 or is_other
+
+    @property
+    def decidable(self) -> list[FileChange]:
+        """The changes that the entry shows whole, and so can sign off."""
+        return [change for change in self.changes if change.fits_in_entry]
+
+    @property
+    def seen(self) -> list[tuple[int, int]]:
+        """Every waiting memory at its latest version, as `sign_off_many` takes them."""
+        heads = (change.memory.head for change in self.changes)
+        return [*((head.memory_id, head.number) for head in heads if head), *self.others]
+
+
+def describe(entry: Entry) -> dict[str, object]:
+    """An entry as programs get it. It takes no diff, so a proposal has the findings that were stored."""
+    proposal = entry.proposal
+    memories = [proposal.memory] if proposal else [change.memory for change in entry.changes]
+    latest = proposal or entry.latest
+    return {
+        "kind": "proposal" if proposal else "users" if entry.users else "changes",
+        "agent": entry.record.agent_id,
+        "memories": [memory.name for memory in memories],
+        "proposal_id": proposal.pk if proposal else None,
+        "author": latest.author if latest else None,
+        "since": entry.since.isoformat(),
+        "risky": entry.risky,
+        "findings": [finding.describe() for finding in (proposal or entry).findings],
+    }
+
+
+def _is_short(change: Diff | LineCounts) -> bool:
+    if not isinstance(change, Diff) or change.added + change.removed + change.moved > _MOST_CHANGED_LINES:
+        return False
+    return sum(len(row.text) for hunk in change.hunks() for row in hunk.rows) <= _MOST_CHARACTERS
