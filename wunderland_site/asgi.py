@@ -3,7 +3,6 @@
 Django runs as WSGI in a thread pool: under its ASGI handler, each middleware costs a thread hop.
 """
 
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -32,9 +31,6 @@ def _with_static_files(django: WSGIHandler) -> Any:
 
 
 queues.protect_threads()
-# A request gives up the interpreter's lock hundreds of times, for files and the database. Beside a thread
-# that computes, it waits this long each time to get it back, which by default is 5 ms.
-sys.setswitchinterval(0.0001)
 _site = WhileUnchanged(Lanes(WholeBodies(WSGIMiddleware(_with_static_files(WSGIHandler()), workers=16))))
 _endpoints: dict[str, Any] = {"/mcp": Lanes(McpEndpoint()), waiting.PATH: waiting.WaitEndpoint()}
 

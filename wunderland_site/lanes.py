@@ -8,6 +8,7 @@ from typing import Any
 
 from django.http import QueryDict
 
+from memory.core import pacing
 from memory.core.errors import Busy, failure
 
 WIDTH = 6  # more than `queues.MOST_STUCK`, so that an agent can read while its writes wait
@@ -42,7 +43,8 @@ class Lanes:
                 await _refuse(scope, send)
                 return
             try:
-                await self._application(scope, receive, send)
+                with pacing.considerately(_length(scope)):
+                    await self._application(scope, receive, send)
             finally:
                 lane.room.release()
         finally:
@@ -58,6 +60,11 @@ def _lane_of(scope: Any) -> object | None:
     if token is None or scope["method"] != "POST":  # over MCP, a GET is a stream that stays open
         return None
     return token, QueryDict(scope["query_string"]).get("agent")  # which a personal token needs there
+
+
+def _length(scope: Any) -> int:
+    declared = dict(scope["headers"]).get(b"content-length", b"")
+    return int(declared) if declared.isdigit() and len(declared) < 19 else 0
 
 
 async def _entered(lane: _Lane) -> bool:

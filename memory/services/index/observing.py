@@ -3,11 +3,12 @@
 `scanning` and `watcher` bring memories here that nobody has opened.
 """
 
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from django.db import IntegrityError
 
-from memory.core import files, queues
+from memory.core import files, pacing, queues
 from memory.core.errors import NotFound
 from memory.core.findings.changes import Rulings
 from memory.core.store.location import Location
@@ -82,10 +83,16 @@ def reindex(location: Location, *, expected: bool = True) -> tuple[MemoryRecord,
     raise files.keeps_changing(location.memory_path)
 
 
-def _alone(location: Location) -> AbstractContextManager[None]:
+@contextmanager
+def _alone(location: Location) -> Iterator[None]:
     """Otherwise each request that came during a large change would work all of it out again."""
     refusal = f"A large change to {location.id} is still being recorded. Try again in a moment."
-    return queues.turn(f"recording {location.memory_path}", files.LOCK_SECONDS, refusal)
+    stamp = files.stamp(location.memory_path)
+    with (
+        queues.turn(f"recording {location.memory_path}", files.LOCK_SECONDS, refusal),
+        pacing.considerately(stamp.size if stamp else 0),
+    ):
+        yield
 
 
 def _known(location: Location) -> MemoryRecord | None:
