@@ -27,7 +27,7 @@ from benchmarks.measuring import duration
 from benchmarks.syncing import add_machine
 from memory.core import files
 
-MOST_AHEAD = 20  # writes by which one door may lead the slowest, so that the cheap ones do not do them all
+MOST_AHEAD = 20  # rounds by which one door may lead the slowest, so that the cheap ones do not do them all
 MOST_SILENT_SECONDS = 120
 LIBRARY = """
 import json, sys
@@ -253,8 +253,8 @@ class Writer:
 
 
 class Run:
-    def __init__(self, writers, victims):
-        self.writers, self.victims = writers, victims
+    def __init__(self, writers, victims, by_library):
+        self.writers, self.victims, self.by_library = writers, victims, by_library
         self.stopping, self.faults, self.kills = threading.Event(), [], Counter()
 
     def total(self, outcome="acknowledged"):
@@ -264,14 +264,14 @@ class Run:
     def lost(self):
         return [each for writer in self.writers for each in writer.lost]
 
+    def rounds(self, writer):
+        return writer.counts["acknowledged"] / (self.by_library if writer.door == "library" else 1)
+
     def keep_writing(self, writer):
         paced = [each for each in self.writers if each.door in Doors.PACED]
         try:
             while not (self.stopping.is_set() or writer.lost):
-                if (
-                    writer.counts["acknowledged"]
-                    > min(each.counts["acknowledged"] for each in paced) + MOST_AHEAD
-                ):
+                if self.rounds(writer) > min(map(self.rounds, paced)) + MOST_AHEAD:
                     time.sleep(0.02)
                 else:
                     writer.step()
@@ -325,7 +325,7 @@ def processor_seconds():
     return seconds
 
 
-def main(writes, kills, agents):
+def main(writes, kills, agents, by_library):
     names = (*Doors.PACED, *Doors.SLOW)
     with installation() as place:
         log = place.folder / "processes.log"
@@ -343,7 +343,9 @@ def main(writes, kills, agents):
                 everyone.append(Doors(place, server, f"agent-{number}"))
             writers = [Writer(doors, door) for doors in everyone for door in names]
             others = [each for doors in everyone for each in doors.processes.items()]
-            run = Run(writers, cycle(each for other in others for each in (("serve", server), other)))
+            run = Run(
+                writers, cycle(each for other in others for each in (("serve", server), other)), by_library
+            )
             run.until(writes, kills)
         finally:
             for process in (server, *(each for doors in everyone for each in doors.processes.values())):
@@ -374,4 +376,10 @@ if __name__ == "__main__":
     parser.add_argument("--writes", type=int, default=100_000)
     parser.add_argument("--kills", type=int, default=100)
     parser.add_argument("--agents", type=int, default=2, help="each has a writer at every door")
+    parser.add_argument(
+        "--by-library",
+        type=int,
+        default=1,
+        help="the library's writes for each of another door's. They cost far less",
+    )
     main(**vars(parser.parse_args()))

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from memory import Agent, Unavailable
-from memory.core.errors import RateLimited, failure
+from memory.core.errors import RateLimited, failure, from_code
 from memory.core.server_answers import seconds_to_wait
 from memory.shell import remote
 from memory.sync.server import SyncServer
@@ -44,11 +44,17 @@ def server(monkeypatch):
         server.shutdown()
 
 
+def raising(answer):
+    """A tool's refusal is an answer, for the model to read."""
+    if not answer["success"]:
+        raise from_code(answer["error"]["code"], answer["error"]["message"])
+
+
 @pytest.fixture(params=["library", "command", "sync"])
 def read(request, server):
     agent = Agent.connect(server.url, "token")
     return {
-        "library": lambda: agent.call_tool({"name": "read_working_memory"}),
+        "library": lambda: raising(agent.call_tool({"name": "read_working_memory"})),
         "command": lambda: remote.main("read", ["ada"]),
         "sync": SyncServer(server.url, "token").state,
     }[request.param]
@@ -80,7 +86,7 @@ def test_a_rate_limit_says_how_long_it_lasts(server, read):
 def test_what_may_change_something_is_never_sent_twice(server):
     agent = Agent.connect(server.url, "token")
     for change in (
-        lambda: agent.call_tool({"name": "edit_working_memory", "input": {"append": "- x"}}),
+        lambda: raising(agent.call_tool({"name": "edit_working_memory", "input": {"append": "- x"}})),
         lambda: agent.begin_turn("Hi"),
     ):
         server.refusals.append((Unavailable("Busy."), "0"))

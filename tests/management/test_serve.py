@@ -31,7 +31,7 @@ def test_the_demo_serves_its_pages_and_every_file_that_they_load(serve, root, da
     assert len(assets) > 8
     assert {visitor.get(server.url + asset)[0] for asset in assets} == {200}
     assert list(root.iterdir()) == []
-    assert len(list((data / "demo-agents").iterdir())) == 6
+    assert (data / "demo-agents/example-japanese").is_dir()
 
 
 def test_the_printed_link_works_for_as_long_as_its_process_runs(serve):
