@@ -64,7 +64,7 @@ def _list(root: Path, before: Listing) -> Listing:
         return before
     kept = before if before.names <= names else _EMPTY  # a folder that has gone may have hidden an alias
     aliases = {cleaned: name for name in names - kept.names if (cleaned := clean_id(name)) != name}
-    return Listing(frozenset(names), kept.by_runtime_id | aliases, problem)
+    return Listing(frozenset(names), aliases | kept.by_runtime_id, problem)
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:
