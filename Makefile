@@ -5,7 +5,7 @@ PYTHON ?= $(shell for name in python3 python python3.14 python3.13 python3.12 py
 	$$name $(NEW_ENOUGH) 2>/dev/null && echo $$name && break; done)
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
-NODE_PACKAGES := axe-core@4.14.1 @modelcontextprotocol/server-filesystem@2026.8.31
+NODE_PACKAGES := axe-core@4.14.1 @modelcontextprotocol/sdk@1.32.3 @modelcontextprotocol/server-filesystem@2026.8.31
 CLAUDE_CODE := @anthropic-ai/claude-code@2.1.358
 CODEX := @openai/codex@0.177.3
 HERMES := hermes-agent==0.19.0

@@ -1,8 +1,14 @@
-"""MCP over stdio beside its peers, all through the SDK's own client."""
+"""MCP over stdio beside its peers.
 
+Calls go through the TypeScript client, as most real ones do. The Python client's own time would hide ours.
+"""
+
+import json
 import os
+import statistics
+import subprocess
 import sys
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 from anyio.from_thread import start_blocking_portal
@@ -10,59 +16,70 @@ from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
 from benchmarks.installation import PROGRAM, installation, let_files_rest
-from benchmarks.measuring import medians, row, seconds
+from benchmarks.measuring import row, seconds
 from benchmarks.memories import memory, revisions
 
 PEER = Path(sys.prefix, "node_modules/.bin/mcp-server-filesystem")
-
-
-@contextmanager
-def connected(env, command, *arguments):
-    parameters = StdioServerParameters(command=str(command), args=list(map(str, arguments)), env=env)
-    with open(os.devnull, "w") as quiet, start_blocking_portal() as portal:  # noqa: PTH123
-        client = Client(stdio_client(parameters, quiet), mode="legacy")
-        with portal.wrap_async_context_manager(client):
-
-            def call(name, **given):
-                result = portal.call(client.call_tool, name, given)
-                assert not result.is_error, result
-                return result
-
-            yield call
+CLIENT = Path(__file__).with_name("stdio_client.mjs")
+ROUNDS = 500
 
 
 def main():
     if not PEER.exists():
         sys.exit("The peer is a Node.js program. Install npm, and run `make bench` again.")
     with installation() as place:
-        text = memory(0)
-        place.add("ours", text)
-        theirs = str(place.add("theirs", text))
-        place.run("agents")
-        let_files_rest()
-        with (
-            connected(place.env, PROGRAM, "mcp", "ours") as ours,
-            connected(place.env, PEER, place.root) as peer,
-        ):
-            took, base = medians(
-                lambda: ours("read_working_memory"), lambda: peer("read_text_file", path=theirs), rounds=500
-            )
-            row("MCP stdio read", took, "server-filesystem", base, 2.5)
-            mine, its = revisions(text), revisions(text)
-            took, base = medians(
-                lambda: ours("update_working_memory", content=next(mine)),
-                lambda: peer("write_file", path=theirs, content=next(its)),
-                rounds=500,
-            )
-            row("MCP stdio write", took, "server-filesystem", base, 5)
-        let_files_rest()
-        ours = (place.env, "read_working_memory", PROGRAM, "mcp", "ours")
-        minimal = (place.env, "hello", sys.executable, "-m", "benchmarks.minimal_mcp")
-        starts = [(first_result(*ours), first_result(*minimal)) for _ in range(9)]
-        took, base = (sorted(column)[4] for column in zip(*starts, strict=True))
-        row("MCP stdio, start to first result", took, "A minimal server", base, 1.5)
+        calls(place)
+        start(place)
 
 
-def first_result(env, tool, *command):
-    with ExitStack() as running:  # stopping the server is not timed
-        return seconds(lambda: running.enter_context(connected(env, *command))(tool))
+def calls(place):
+    text = memory(0)
+    place.add("ours", text)
+    theirs = str(place.add("theirs", text))
+    place.run("agents")
+    let_files_rest()
+    reads = [[call("read_working_memory"), call("read_text_file", path=theirs)]] * ROUNDS
+    texts = revisions(text)
+    writes = [
+        [call("update_working_memory", content=each), call("write_file", path=theirs, content=each)]
+        for each in (next(texts) for _ in range(ROUNDS))
+    ]
+    times = timed(place, [[PROGRAM, "mcp", "ours"], [str(PEER), str(place.root)]], reads + writes)
+    for work, rounds, target in (("read", times[:ROUNDS], 2.5), ("write", times[ROUNDS:], 5)):
+        took, base = map(statistics.median, zip(*rounds, strict=True))
+        row(f"MCP stdio {work}", took, "server-filesystem", base, target)
+
+
+def call(name, **arguments):
+    return {"name": name, "arguments": arguments}
+
+
+def timed(place, servers, rounds):
+    """The seconds of each call. A round has one for each server."""
+    plan = json.dumps({"servers": servers, "rounds": rounds})
+    command = ["node", CLIENT, sys.prefix]
+    done = subprocess.run(command, input=plan, env=place.env, stdout=subprocess.PIPE, text=True, check=True)
+    return json.loads(done.stdout)
+
+
+def start(place):
+    let_files_rest()
+    ours = (place.env, "read_working_memory", PROGRAM, "mcp", "ours")
+    minimal = (place.env, "hello", sys.executable, "-m", "benchmarks.minimal_mcp")
+    starts = [(first_result(*ours), first_result(*minimal)) for _ in range(9)]
+    took, base = map(statistics.median, zip(*starts, strict=True))
+    row("MCP stdio, start to first result", took, "A minimal server", base, 1.5)
+
+
+def first_result(env, tool, command, *arguments):
+    parameters = StdioServerParameters(command=command, args=list(arguments), env=env)
+
+    def connect_and_call():
+        portal = running.enter_context(start_blocking_portal())
+        client = Client(stdio_client(parameters, quiet), mode="legacy")
+        running.enter_context(portal.wrap_async_context_manager(client))
+        result = portal.call(client.call_tool, tool, {})
+        assert not result.is_error, result
+
+    with open(os.devnull, "w") as quiet, ExitStack() as running:  # noqa: PTH123
+        return seconds(connect_and_call)  # stopping the server is not timed
