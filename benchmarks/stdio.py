@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import sys
 from contextlib import ExitStack
+from itertools import islice
 from pathlib import Path
 
 from anyio.from_thread import start_blocking_portal
@@ -38,16 +39,20 @@ def calls(place):
     theirs = str(place.add("theirs", text))
     place.run("agents")
     let_files_rest()
-    reads = [[call("read_working_memory"), call("read_text_file", path=theirs)]] * ROUNDS
-    texts = revisions(text)
+    read = [call("read_working_memory"), call("read_text_file", path=theirs)]
     writes = [
         [call("update_working_memory", content=each), call("write_file", path=theirs, content=each)]
-        for each in (next(texts) for _ in range(ROUNDS))
+        for each in islice(revisions(text), ROUNDS)
     ]
-    times = timed(place, [[PROGRAM, "mcp", "ours"], [str(PEER), str(place.root)]], reads + writes)
-    for work, rounds, target in (("read", times[:ROUNDS], 2.5), ("write", times[ROUNDS:], 5)):
-        took, base = map(statistics.median, zip(*rounds, strict=True))
-        row(f"MCP stdio {work}", took, "server-filesystem", base, target)
+    rounds = [read] * ROUNDS + [[call("tick_buffer")], read] * ROUNDS + writes
+    times = timed(place, [[PROGRAM, "mcp", "ours"], [str(PEER), str(place.root)]], rounds)
+    for work, own_times, target in (
+        ("MCP stdio read, nothing changed", times[:ROUNDS], 2.5),
+        ("MCP stdio read, after another call", times[ROUNDS + 1 : -ROUNDS : 2], 2.5),
+        ("MCP stdio write", times[-ROUNDS:], 5),
+    ):
+        took, base = map(statistics.median, zip(*own_times, strict=True))
+        row(work, took, "server-filesystem", base, target)
 
 
 def call(name, **arguments):
@@ -55,7 +60,7 @@ def call(name, **arguments):
 
 
 def timed(place, servers, rounds):
-    """The seconds of each call. A round has one for each server."""
+    """The seconds of each call. A round has one for each server, or for the first alone."""
     plan = json.dumps({"servers": servers, "rounds": rounds})
     command = ["node", CLIENT, sys.prefix]
     done = subprocess.run(command, input=plan, env=place.env, stdout=subprocess.PIPE, text=True, check=True)

@@ -1,6 +1,6 @@
 // Times tool calls through the official TypeScript client. `stdio.py` runs it.
 //
-// It reads {servers, rounds} as JSON. A round has one call for each server, so that they take turns.
+// It reads {servers, rounds} as JSON. A round's first call is for the first server, and so on, so they take turns.
 // It prints the seconds that each call took, in the same shape as `rounds`.
 
 import { createRequire } from "node:module";

@@ -1,6 +1,7 @@
 """The agent's commands, which `memory/shell/` defines, as they run on this machine."""
 
 from argparse import Namespace
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -10,9 +11,11 @@ from memory.core.errors import Unavailable
 from memory.management.base import WunderlandCommand
 from memory.models import Source, User
 from memory.services import database
-from memory.services.access import Actor
+from memory.services.access import Actor, OpenAgent
 from memory.services.agents import opening
 from memory.services.sessions import commands
+from memory.services.sessions.commands import Invocation
+from memory.services.sessions.rereading import Rereader
 from memory.shell.commands import AgentCommand
 
 
@@ -24,28 +27,49 @@ class LocalCommand(WunderlandCommand):
         self.definition.prepare(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        first = None
-        is_prepared = _prepared()
+        self.definition.start(Namespace(**options), LocalAgent(options["agent"], self.owner).ask)
 
-        def ask(command: Any, **given: Any) -> dict[str, Any]:
-            invocation = commands.Invocation(command, **given)
-            reader = Actor.person(User(is_superuser=True), Source.COMMAND)  # the owner, with no row
-            return commands.or_from_files(partial(run, invocation), options["agent"], reader, invocation)
 
-        def run(invocation: commands.Invocation) -> dict[str, Any]:
-            nonlocal first
-            if first is None:
-                if not is_prepared:
-                    database.prepare()
-                agent = first = opening.open_agent(options["agent"], self.owner())
-            else:  # by its record, since a namesake may have changed its id while `mcp` runs
-                agent = opening.open_record(first.record, first.actor)
-            return commands.run_on(agent, invocation)
+class LocalAgent:
+    """The agent that a command names. It is opened when the command first asks for something."""
 
-        def ask_in_worker(command: str, **given: Any) -> dict[str, Any]:
-            return database.in_worker(lambda: ask(command, **given))
+    def __init__(self, agent_id: str, owner: Callable[[], Actor]) -> None:
+        self._id = agent_id
+        self._owner = owner
+        self._reader = Actor.person(User(is_superuser=True), Source.COMMAND)  # the owner, with no row
+        self._is_prepared = _prepared()
 
-        self.definition.start(Namespace(**options), ask_in_worker if self.definition.stays_running else ask)
+    def ask(self, command: Any, **given: Any) -> dict[str, Any]:
+        invocation = Invocation(command, **given)
+        return commands.or_from_files(lambda: self._run(invocation), self._id, self._reader, invocation)
+
+    def _run(self, invocation: Invocation) -> dict[str, Any]:
+        return commands.run_on(self._open(), invocation)
+
+    def _open(self) -> OpenAgent:
+        if not self._is_prepared:
+            database.prepare()
+        return opening.open_agent(self._id, self._owner())
+
+
+class ConnectedAgent(LocalAgent):
+    """For a command that stays running, and asks many times."""
+
+    _rereader: Rereader | None = None
+
+    def ask(self, command: Any, **given: Any) -> dict[str, Any]:
+        return database.in_worker(partial(super().ask, command, **given))
+
+    def flush(self) -> None:
+        if self._rereader:
+            self._rereader.flush()
+
+    def _run(self, invocation: Invocation) -> dict[str, Any]:
+        if self._rereader:
+            return self._rereader.run(invocation)
+        agent = self._open()
+        self._rereader = Rereader(agent)
+        return commands.run_on(agent, invocation)
 
 
 def _prepared() -> bool:

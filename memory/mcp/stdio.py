@@ -3,11 +3,12 @@
 import asyncio
 import json
 import os
+import signal
 import stat
 import sys
-from collections.abc import AsyncIterable, AsyncIterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import redirect_stdout
+from collections.abc import AsyncIterable, AsyncIterator, Callable
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import redirect_stdout, suppress
 from typing import Any
 
 import anyio
@@ -18,16 +19,56 @@ from memory.core.tools.table import Group
 from memory.mcp.connection import Connection
 from memory.mcp.server import NOT_UTF8, build
 
+_FLUSH_SECONDS = 0.25
 
-def serve(connection: Connection, tools: Group, *, model_ticks: bool) -> None:
+
+def serve(connection: Connection, tools: Group, flush: Callable[[], None], *, model_ticks: bool) -> None:
+    """`flush` runs in the calls' thread: soon after each call, and before the process ends."""
     with ThreadPoolExecutor(max_workers=1) as thread:  # one, so that a connection's calls run in order
+        flusher = _Flusher(flush, thread)
+
+        def connection_of(_: object) -> Connection:
+            flusher.schedule()
+            return connection
+
         try:
-            asyncio.run(_run(build(lambda _: connection, thread, tools, model_ticks=model_ticks)))
+            asyncio.run(_run(build(connection_of, thread, tools, model_ticks=model_ticks), flusher))
         except* ConnectionError:
             pass  # the client has gone
+        finally:
+            flusher.wait()
 
 
-async def _run(server: Server[Any]) -> None:
+class _Flusher:
+    def __init__(self, flush: Callable[[], None], thread: Executor) -> None:
+        self._flush = flush
+        self._thread = thread
+        self._is_scheduled = False
+
+    def schedule(self) -> None:
+        if not self._is_scheduled:
+            self._is_scheduled = True
+            asyncio.get_running_loop().call_later(_FLUSH_SECONDS, self._start)
+
+    def wait(self) -> None:
+        self._thread.submit(self._flush).result()
+
+    def terminate(self) -> None:
+        """Some clients stop their server with SIGTERM, and do not close its input first."""
+        asyncio.get_running_loop().remove_signal_handler(signal.SIGTERM)
+        try:
+            self.wait()
+        finally:
+            signal.raise_signal(signal.SIGTERM)
+
+    def _start(self) -> None:
+        self._is_scheduled = False
+        asyncio.get_running_loop().run_in_executor(self._thread, self._flush)
+
+
+async def _run(server: Server[Any], flusher: _Flusher) -> None:
+    with suppress(NotImplementedError):  # on Windows
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, flusher.terminate)
     pipes: Any = await _Pipes.open() if _has_pipes() else None
     lines: Any = _decoded(pipes or anyio.wrap_file(sys.stdin.buffer))
     async with stdio_server(lines, pipes) as (incoming, outgoing):

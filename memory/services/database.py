@@ -128,6 +128,15 @@ def reporting_faults() -> Iterator[None]:
         raise unavailable(error) from error
 
 
+def stamp() -> object | None:
+    """Differs from this thread's last one if another connection has committed since. Only SQLite can tell."""
+    if connection.vendor != "sqlite":
+        return None
+    with connection.cursor() as cursor:
+        # Each connection counts for itself.
+        return connection.connection, cursor.execute("PRAGMA data_version").fetchone()
+
+
 def in_worker(work: Callable[[], _T]) -> _T:
     """Run `work` outside a Django request, where nothing else closes stale connections."""
     close_old_connections()

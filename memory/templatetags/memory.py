@@ -17,7 +17,7 @@ from memory.core.findings.kinds import Finding
 from memory.core.findings.secrets import masked
 from memory.core.markdown.pin_marker import is_pinned
 from memory.core.merge.diff import Diff, Row
-from memory.core.messages import plural, short_path
+from memory.core.messages import plural, short_path, shorten
 from memory.core.text import pattern_for
 from memory.models import MemoryRecord
 from memory.services.access import OpenAgent
@@ -118,6 +118,7 @@ register.simple_tag(registry.arrivals, name="arrivals_of")
 register.simple_tag(conflicts.unsettled, name="unsettled_conflicts")
 register.filter("pinned", is_pinned)
 register.filter(short_path)
+register.filter(shorten)  # for long lists, since `truncatechars` looks at every character
 register.filter("removable", adding.is_removable)
 register.filter("linked", adding.is_linked)
 

@@ -1,9 +1,11 @@
 """How alike two lines are, to tell an edit from an unrelated line in the same place."""
 
 import re
+from functools import lru_cache
 
 from rapidfuzz import fuzz
 
+from memory.core.caches import holds_text
 from memory.core.markdown.gist import key_and_value
 
 _SURELY_RELATED = 75  # percent
@@ -70,5 +72,7 @@ def _columns(header: str) -> list[str]:
     return [cell.strip(" \t*_`").casefold() for cell in cells]
 
 
-def _words(text: str) -> set[str]:
-    return set(_WORD.findall(text[:_LONGEST_COMPARED].casefold()))
+@holds_text
+@lru_cache(maxsize=256)  # each line of a gap is compared with each of the other side
+def _words(text: str) -> frozenset[str]:
+    return frozenset(_WORD.findall(text[:_LONGEST_COMPARED].casefold()))

@@ -1,7 +1,14 @@
-from memory.management.agent_commands import LocalCommand
+from argparse import Namespace
+from typing import Any
+
+from memory.management.agent_commands import ConnectedAgent, LocalCommand
 from memory.shell.commands import McpCommand
 
 
 class Command(LocalCommand):
     definition = McpCommand()
     help = definition.help
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        agent = ConnectedAgent(options["agent"], self.owner)
+        McpCommand(flush=agent.flush).start(Namespace(**options), agent.ask)

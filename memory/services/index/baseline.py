@@ -18,6 +18,14 @@ def accepted(memory: MemoryRecord) -> str:
     return memory.baseline.text.content if memory.baseline else ""
 
 
+def accepted_cached(memory: MemoryRecord) -> str:
+    """Like `accepted`, for a write, which needs the same text as the last did. A list loads its own."""
+    version = memory.baseline
+    if memory.accepted_text is None and version and version.stored_text_id:
+        return texts.content(version.stored_text_id, version.text_id)
+    return accepted(memory)
+
+
 def accepted_version(memory: MemoryRecord) -> str:
     """The digest of `accepted`, without loading a text."""
     if memory.accepted_text is None and memory.baseline:

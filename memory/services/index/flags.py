@@ -20,13 +20,13 @@ def renew(update: RowUpdate, before: str, version: Version, *, by_reviewer: bool
     """Bring the flags up to date with a new version, and return the new ones."""
     memory = update.memory
     after = version.text.content
-    accepted = baseline.accepted(memory)
+    accepted = baseline.accepted_cached(memory)
     on_the_whole = changes.in_change(accepted, after, update.rulings)
-    undone = _undone(memory, update.flags, after)
-    if after == accepted:
-        undone |= {*FindingKind} - {*_OUTLASTING}
     # What the net diff shows is worked out anew each time.
     renewed = {FindingKind.REJECTED_BEFORE, *(finding.kind for finding in on_the_whole)}
+    undone = _undone(memory, [flag for flag in update.flags if flag.finding.kind not in renewed], after)
+    if after == accepted:
+        undone |= {*FindingKind} - {*_OUTLASTING}
     current = {finding.key: finding for finding in on_the_whole}
     contacts = _contacts_still_in(after, update.flags)
     standing = []

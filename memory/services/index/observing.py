@@ -5,10 +5,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 
 from django.db import IntegrityError
+from django.db.models import QuerySet
 
 from memory.core import files, pacing, queues
+from memory.core.caches import holds_text
 from memory.core.errors import NotFound
 from memory.core.findings.changes import Rulings
 from memory.core.store.location import Location
@@ -33,11 +36,14 @@ def observe(location: Location, *, new: bool = False) -> tuple[MemoryRecord, Sna
 
     Give `new` for a memory that is only just being created, whose file need not be waited for.
     """
-    memory = _known(location)
+    at_rest = _known(location, at_rest=True)
+    memory = at_rest or _known(location)
     counting = summary.counting_settings(location.environment)
     expected = _had_file(memory) if memory else not new
     snapshot = Snapshot.take(location, expected=expected)
-    if memory and _is_up_to_date(memory, snapshot, counting) and not versions.landed_intent(memory, snapshot):
+    is_up_to_date = memory and _is_up_to_date(memory, snapshot, counting)
+    # A save that began after the row was read, and has landed, has changed the file's stamp.
+    if memory and is_up_to_date and (at_rest or not versions.landed_intent(memory, snapshot)):
         return memory, snapshot
     return reindex(location, expected=expected)
 
@@ -53,6 +59,11 @@ def observe_again(memory: MemoryRecord, location: Location) -> tuple[MemoryRecor
         if _is_up_to_date(memory, snapshot, counting):
             return memory, snapshot
     return observe(location)
+
+
+def describes(memory: MemoryRecord, snapshot: Snapshot) -> bool:
+    """Whether the row, as it was loaded, has caught up with these files."""
+    return _is_up_to_date(memory, snapshot, summary.counting_settings(snapshot.location.environment))
 
 
 def record_save(
@@ -95,11 +106,17 @@ def _alone(location: Location) -> Iterator[None]:
         yield
 
 
-def _known(location: Location) -> MemoryRecord | None:
+def _known(location: Location, *, at_rest: bool = False) -> MemoryRecord | None:
+    """With `at_rest`, only if no save is under way."""
+    return next(iter(_row(str(location.root), location.name, location.memory, at_rest).all()), None)
+
+
+@holds_text  # a memory's name may be a user's
+@lru_cache(maxsize=256)  # building the query costs more than running it. It is never evaluated itself
+def _row(root: str, folder: str, name: str, at_rest: bool) -> QuerySet[MemoryRecord]:
     memories = MemoryRecord.objects.select_related("agent", "head", "baseline")
-    return memories.filter(
-        agent__root=str(location.root), agent__folder=location.name, name=location.memory
-    ).first()
+    found = memories.filter(agent__root=root, agent__folder=folder, name=name)
+    return found.filter(intent=None) if at_rest else found
 
 
 def _had_file(memory: MemoryRecord) -> bool:

@@ -5,12 +5,14 @@ grown long stays whole. A proposal's texts are deltas from the head's. No text i
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
 
 from django.db.models import Case, F, Model, QuerySet, TextField, Value, When
 
 from memory.core import deltas
+from memory.core.caches import holds_text
 from memory.core.deltas import Delta
 from memory.core.text import folded
 from memory.models import MemoryRecord, Proposal, Revision, SyncConflict, Text, Version
@@ -90,8 +92,16 @@ def open_proposals(proposals: Iterable[Proposal]) -> None:
 
 def content_of(versions: QuerySet[Version]) -> str | None:
     """The text of the first of these that is not pruned."""
-    version = versions.filter(stored_text__isnull=False).select_related("stored_text").first()
-    return version.text.content if version else None
+    for key, digest in versions.filter(stored_text__isnull=False).values_list("stored_text", "text_id")[:1]:
+        return content(key, digest)
+    return None
+
+
+@holds_text
+@lru_cache(maxsize=8)  # each write compares with the same old texts, which may be 200 deltas away
+def content(key: int, digest: str) -> str:
+    """A version's text, by its `stored_text_id` and `text_id`. A purge gives the version another digest."""
+    return Text.objects.contents([key])[key]
 
 
 def containing(memories: QuerySet[MemoryRecord], phrase: str) -> Iterator[int]:

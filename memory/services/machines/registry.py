@@ -91,7 +91,10 @@ def revoke(actor: Actor, machine_id: int) -> Machine:
 
 def arrivals(agent: OpenAgent) -> list[Arrival]:
     head = agent.memory.head
-    links = Link.objects.filter(agent=agent.record).select_related("machine__owner").order_by("machine__name")
+    links = Link.objects.filter(agent=agent.record)
+    if not links.exists():  # most have none, and every preview asks
+        return []
+    links = links.select_related("machine__owner").order_by("machine__name")
     mark = head.mark if head else None
     return [
         Arrival(

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 from django.db import Error, transaction
@@ -11,6 +12,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from memory.core.buffer.model import Buffer, BufferResult, BufferType, Item, Priority
+from memory.core.caches import holds_text
 from memory.core.store.snapshot import Snapshot
 from memory.models import AgentRecord, LiveBuffer, Role
 from memory.services import purged_text
@@ -99,7 +101,14 @@ def _live(agent: OpenAgent) -> QuerySet[LiveBuffer]:
 
 
 def _row(agent: OpenAgent, session: str) -> LiveBuffer | None:
-    return _live(agent).filter(session=session).first()
+    rows = _of_session(agent.record.pk, agent.memory.end_user_id, session).all()
+    return next((row for row in rows if row.used_at > lifetime.idle_since()), None)
+
+
+@holds_text
+@lru_cache(maxsize=256)  # building the query costs more than running it. It is never evaluated itself
+def _of_session(agent_pk: int, end_user_pk: int | None, session: str) -> QuerySet[LiveBuffer]:
+    return LiveBuffer.objects.filter(agent=agent_pk, end_user=end_user_pk, session=session)
 
 
 def _new_row(agent: OpenAgent, session: str) -> LiveBuffer:

@@ -27,13 +27,17 @@ class LiveWorkspace:
         self.caller = caller
         self.written: list[Written] = []  # these two are for the activity log
         self.items: list[Item] = []  # those that were stored or rehearsed
+        self._seen: Seen | None = None
 
     @property
     def seen(self) -> Seen:
-        return copies.unpacked(self.agent, self.caller.seen)
+        if self._seen is None:
+            self._seen = copies.unpacked(self.agent, self.caller.seen)
+        return self._seen
 
     @seen.setter
     def seen(self, seen: Seen) -> None:
+        self._seen = seen
         self.caller.seen = copies.packed(self.agent, seen)
 
     def current(self) -> Snapshot:

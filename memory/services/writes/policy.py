@@ -119,7 +119,7 @@ def _findings(agent: OpenAgent, rulings: Rulings, before: str, after: str) -> tu
     memory = agent.memory
     found = checks.brought_by(agent.snapshot, before, after, rulings)
     if memory.unreviewed and all(each.kind is not FindingKind.MASS_DELETION for each in found):
-        accepted = baseline.accepted(memory)
+        accepted = baseline.accepted_cached(memory)
         if net := changes.mass_deletion(accepted, after):  # a few lines at a time add up
             found += [each for each in net if each not in changes.mass_deletion(accepted, before)]
     if agent.actor.uses_tools:
