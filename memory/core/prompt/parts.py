@@ -64,6 +64,12 @@ def excess(parts: Sequence[SharePart], budget: int, counter: TokenCounter) -> in
     return max(0, needed and needed + _heading_cost(counter) - share_of(budget))
 
 
+def sure_beside_a_user(parts: Sequence[SharePart], budget: int, counter: TokenCounter) -> int:
+    """The tokens that the last of the parts still gets when a user's memory of any length is added."""
+    room = max(0, share_of(budget) - _heading_cost(counter))
+    return _most_beside([*(_whole(part, counter).tokens for part in parts[:-1]), room], room)
+
+
 def divided(
     parts: Sequence[SharePart],
     budget: int,

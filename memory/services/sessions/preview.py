@@ -7,6 +7,7 @@ from memory.core.merge import pins
 from memory.core.prompt.assembly import Prompt, SectionCost, section_costs
 from memory.core.prompt.choosing import CONTEXT
 from memory.core.prompt.cut import Cut
+from memory.core.prompt.parts import sure_beside_a_user
 from memory.core.recall import meaning
 from memory.core.runtimes.base import Delivery
 from memory.core.runtimes.views import View
@@ -33,6 +34,7 @@ class PromptPreview:
     costs: list[SectionCost]
     dropped: list[tuple[int, str]]  # the first of the dropped lines, with their numbers
     chosen: list[tuple[int, str, str]]  # the facts chosen for a query: number, line and reason
+    beside_a_user: int | None  # the tokens that an agent's own memory is sure of, if the agent has users
     words_only: str  # why no model took part in choosing them
 
 
@@ -58,7 +60,12 @@ def preview(
     fitting_budget = prompt.fitting_budget if standard else cut.fitting_budget
     if standard and snapshot.config.share:  # the budget then decides only what the buffer gets
         fitting_budget = prompt.active.fitting_budget if prompt.active.dropped and not cut.truncated else 0
+    beside_a_user = None
+    if standard and agent.memory.reaches_several_users and not agent.record.is_shared:
+        share_budget = snapshot.share_budget(view, budget)
+        beside_a_user = sure_beside_a_user(snapshot.parts(text), share_budget, snapshot.counter)
     return PromptPreview(
+        beside_a_user=beside_a_user,
         view=view,
         budget=snapshot.budget_in(view, budget),
         delivery=snapshot.delivery_in(view),
