@@ -147,7 +147,7 @@ def test_requests_past_the_rate_get_429_until_the_next_minute(path, settings, mo
 def test_the_token_command_shows_a_token_once_and_stores_its_hash(root, data):
     make_agent(root)
     token = doors.new_token("--read-only", "--name", "ci")
-    for file in data.iterdir():
+    for file in filter(Path.is_file, data.rglob("*")):
         assert token.encode() not in file.read_bytes(), file.name
     (row,) = select(data, "SELECT * FROM memory_token")
     assert hashlib.sha256(token.encode()).hexdigest() in row
@@ -161,7 +161,7 @@ def test_the_token_command_shows_a_token_once_and_stores_its_hash(root, data):
     assert "revoked" in run("token", "list").stdout
 
 
-def test_schemathesis_finds_no_server_error(root, serve, tmp_path, monkeypatch):
+def test_schemathesis_finds_no_server_error(root, data, serve, tmp_path, monkeypatch):
     monkeypatch.setenv("WUNDERLAND_RATE_LIMIT", "1000000")
     make_agent(root)
     (tmp_path / "schemathesis.toml").write_text('[parameters]\n"path.id" = "ada"\n')
@@ -171,6 +171,7 @@ def test_schemathesis_finds_no_server_error(root, serve, tmp_path, monkeypatch):
             *(Path(sys.executable).with_name("schemathesis"), "run", f"{serve().url}/api/v1/openapi.json"),
             *("--header", f"Authorization: Bearer {doors.new_token()}", "--checks", checks),
             *("--seed", "1", "--max-examples", "25", "--phases", "examples,coverage,fuzzing"),
+            *("--exclude-tag", "Administration"),  # an agent's token gets only refusals there
             "--suppress-health-check=all",
         ],
         cwd=tmp_path,
@@ -178,4 +179,4 @@ def test_schemathesis_finds_no_server_error(root, serve, tmp_path, monkeypatch):
         text=True,
     )
     assert done.returncode == 0, done.stdout
-    assert len(run_json("history", "ada")) > 1  # so its token was accepted, and it reached the write path
+    assert len(select(data, "SELECT id FROM memory_version")) > 1  # so its token reached the write path

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from django.db.models import F
+
 from memory.core import files
 from memory.core.config import agent_config
 from memory.core.store import links
@@ -49,7 +51,7 @@ def create(
     audit.record(actor.name, Action.AGENT, "Created", agent.record)
     # The row may be that of a deleted namesake.
     AgentRecord.objects.filter(pk=agent.record.pk).update(archived=False, example=False)
-    agent.record.memories.update(bom=False, line_ends=[])
+    agent.record.memories.update(bom=False, line_ends=[], revision=F("revision") + 1)
     first_text = Replace(agent.snapshot.text if text is None else text)
     return writing.write(agent, WriteRequest(first_text, "Created", clearance=Clearance.OVERRIDING)).agent
 
