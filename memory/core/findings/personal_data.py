@@ -116,7 +116,8 @@ def number_in(line: str) -> tuple[str, str] | None:
     plain = line if line.isascii() else line.translate(_SEPARATORS)
     if not _MANY_DIGITS.search(plain):
         return None
-    plain = _EMPHASIS.sub(lambda marks: "*" * len(marks[0]), plain)
+    if "_" in plain:
+        plain = _EMPHASIS.sub(lambda marks: "*" * len(marks[0]), plain)
     if not _ANY_NUMBER.search(plain):
         return None
     for number, pattern in _PATTERNS:
