@@ -5,6 +5,7 @@ import uuid
 import django.contrib.auth.models
 import django.contrib.auth.validators
 import django.db.models.deletion
+import django.db.models.functions.text
 import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
@@ -30,6 +31,7 @@ class Migration(migrations.Migration):
         ("memory", "0016_no_whole_copies"),
         ("memory", "0017_users_and_shared_memories"),
         ("memory", "0018_renamed_folders"),
+        ("memory", "0019_fleet_order"),
     ]
 
     initial = True
@@ -336,7 +338,7 @@ class Migration(migrations.Migration):
                 ("has_secret", models.BooleanField(default=False)),
                 ("unreviewed", models.BooleanField(default=False)),
                 ("risk", models.PositiveIntegerField(default=0)),
-                ("waiting_since", models.DateTimeField(db_index=True, null=True)),
+                ("waiting_since", models.DateTimeField(null=True)),
                 ("memory_names", models.JSONField(default=list)),
                 ("path", models.TextField()),
                 ("runtime", models.CharField(max_length=40)),
@@ -348,6 +350,56 @@ class Migration(migrations.Migration):
                 ("last_stamp", models.CharField(blank=True, db_index=True, max_length=32)),
                 ("renamed_at", models.DateTimeField(null=True)),
                 ("renamed_from", models.TextField(blank=True, db_index=True)),
+                (
+                    "sort_name",
+                    models.GeneratedField(
+                        db_persist=True,
+                        expression=django.db.models.functions.text.Left("search_text", 100),
+                        output_field=models.TextField(),
+                    ),
+                ),
+                (
+                    "urgency",
+                    models.GeneratedField(
+                        db_persist=True,
+                        expression=models.Case(
+                            models.When(attention=3, then=4),
+                            models.When(attention=2, then=3),
+                            models.When(
+                                models.Q(
+                                    ("has_secret", True),
+                                    ("risk__gte", 10),
+                                    ("users_risk__gte", 10),
+                                    _connector="OR",
+                                ),
+                                then=2,
+                            ),
+                            models.When(attention=1, then=1),
+                            default=0,
+                        ),
+                        output_field=models.IntegerField(),
+                    ),
+                ),
+                (
+                    "urgent_risk",
+                    models.GeneratedField(
+                        db_persist=True,
+                        expression=models.Case(
+                            models.When(
+                                models.Q(
+                                    ("has_secret", True),
+                                    ("risk__gte", 10),
+                                    ("users_risk__gte", 10),
+                                    _connector="OR",
+                                ),
+                                then="risk",
+                            ),
+                            default=0,
+                            output_field=models.IntegerField(),
+                        ),
+                        output_field=models.IntegerField(),
+                    ),
+                ),
                 (
                     "owner",
                     models.ForeignKey(
@@ -1497,6 +1549,56 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="line",
             constraint=models.UniqueConstraint(fields=("memory", "key"), name="one_row_per_line"),
+        ),
+        migrations.AddIndex(
+            model_name="agentrecord",
+            index=models.Index(
+                condition=models.Q(("archived", False), ("gone", False)),
+                fields=[
+                    "-urgency",
+                    "-has_secret",
+                    "-urgent_risk",
+                    "-lines_cut",
+                    "sort_name",
+                    "id",
+                    "root",
+                    "machine",
+                    "folder",
+                ],
+                name="agents_by_urgency",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="agentrecord",
+            index=models.Index(
+                condition=models.Q(("archived", False), ("gone", False)),
+                fields=["sort_name", "id"],
+                name="agents_by_name",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="agentrecord",
+            index=models.Index(
+                condition=models.Q(("archived", False), ("gone", False)),
+                fields=["runtime", "root", "machine", "folder", "gone", "archived"],
+                name="agents_counted",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="agentrecord",
+            index=models.Index(
+                condition=models.Q(("gone", True), ("archived", True), ("example", True), _connector="OR"),
+                fields=["id"],
+                name="agents_set_apart",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="agentrecord",
+            index=models.Index(
+                condition=models.Q(("archived", False), ("waiting_since__isnull", False)),
+                fields=["-risk", "waiting_since", "id", "root", "machine", "folder", "archived"],
+                name="agents_in_inbox",
+            ),
         ),
         migrations.AddConstraint(
             model_name="agentrecord",
