@@ -19,14 +19,15 @@ EDITS = 20
 class Page:
     """Polls as `static/js/agent.js` does. With no tickets it is the page of release 0.1.0."""
 
-    def __init__(self, browser, *, uses_tickets, pause):
+    def __init__(self, browser, *, uses_tickets, pause, agent="ada"):
+        self.agent = agent
         self.browser, self.uses_tickets, self.pause = browser, uses_tickets, pause
         self.version = self.ticket = ""
 
     def poll(self):
         """Whether it brought a new text."""
         headers = {"HX-Request": "true"} | ({"X-Quiet-Ticket": self.ticket} if self.ticket else {})
-        path = f"/agents/ada/pulse/?version={self.version}&draft_id="
+        path = f"/agents/{self.agent}/pulse/?version={self.version}&draft_id="
         answer = self.browser.request("GET", path, headers=headers, expected=(200, 204))
         if not answer:
             return False

@@ -15,4 +15,5 @@ django.setup()
 from wunderland_site import urls  # noqa: E402
 
 urls.urlpatterns.insert(0, path("empty/", lambda request: HttpResponse()))
-cli.main()
+if __name__ == "__main__":
+    cli.main()

@@ -18,6 +18,7 @@ from collections import Counter, deque
 from contextlib import ExitStack, contextmanager
 from itertools import cycle
 
+from benchmarks.idle_page import PULSE_SECONDS, Page
 from benchmarks.installation import Installation, installation
 from benchmarks.measuring import duration, verdict
 from benchmarks.memories import memory
@@ -89,9 +90,12 @@ class Soak:
         )
         browser.get(page)
 
+        polling = Page(browser, uses_tickets=True, pause=PULSE_SECONDS, agent=agent)
+
         def poll():
-            state = json.loads(browser.get(f"{page}pulse/"))
+            polling.poll()
             if random.random() < 0.05:
+                state = json.loads(browser.get(f"{page}pulse/"))
                 with ledger.next_change() as change:
                     draft = change(state["text"])
                     browser.post(f"{page}preview/", content=draft)
@@ -99,7 +103,7 @@ class Soak:
             elif random.random() < 0.02:
                 browser.get(random.choice(("/", "/inbox/", f"{page}history/", f"{page}activity/")))
 
-        return self.repeat("page polls", poll, 0.5)
+        return self.repeat("page polls", poll, PULSE_SECONDS)
 
     def outside_editor(self, agent):
         """It takes the lock, as the library does. One that does not is promised nothing."""

@@ -1,14 +1,16 @@
 """Real servers, on which one agent is stuck or the database is damaged."""
 
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from functools import partial
 from itertools import islice
 
 import httpx2
+import psutil
 import pytest
 
 from memory.core import files, queues
 from tests.doors import command, mcp_http, new_token, output
-from tests.support import bullets, make_agent, run, select
+from tests.support import bullets, eventually, make_agent, run, select
 
 WRITES = 24
 
@@ -86,3 +88,35 @@ def test_mcp_and_the_commands_give_the_memory_from_a_damaged_database(root, data
     update = {"name": "update_working_memory", "input": {"content": f"{bullets(5)}- learned\n"}}
     assert command(update, "hook")["success"]
     assert set(path.read_text().splitlines()) == {*bullets(60).splitlines(), "- learned"}
+
+
+def test_a_large_change_is_worked_out_in_a_process_that_ends_with_the_server(root, data, serve):
+    path = make_agent(root)
+    token = new_token()
+    server = serve()
+    texts = [f"- {word} {'x' * 2_000}\n" * 120 for word in ("api", "mcp", "outside")]
+    with httpx2.Client(
+        base_url=server.url, headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=60
+    ) as http:
+        assert psutil.Process(server.process.pid).children() == []
+        put = partial(http.put, "/api/v1/agents/ada/memory", json={"content": texts[0]})
+        assert put(headers={"If-Match": "*"}).json()["status"] == "saved"
+        assert put(headers={"If-Match": '"0"'}).status_code == 412
+        assert put(headers={"If-Match": "*", "Authorization": "Bearer wrong"}).status_code == 401
+    with mcp_http(f"{server.url}/mcp?session=new", token) as mcp:
+        assert output(mcp, "update_working_memory", content=texts[1])["status"] == "saved"
+        stale = mcp({"name": "update_working_memory", "input": {"content": texts[0], "base_version": "0"}})
+        assert stale["error"]["content"] == texts[1]
+    path.write_text(texts[2])
+    eventually(
+        lambda: (
+            select(data, "SELECT source FROM memory_version ORDER BY id")[1:]
+            == [("tool",), ("tool",), ("outside",)]
+        )
+    )
+
+    helpers = psutil.Process(server.process.pid).children()
+    assert helpers
+    assert "Traceback" not in server.log.read_text()
+    server.process.kill()
+    server.process.communicate(timeout=20)  # its output stays open for as long as one of them runs

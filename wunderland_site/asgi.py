@@ -3,6 +3,7 @@
 Django runs as WSGI in a thread pool: under its ASGI handler, each middleware costs a thread hop.
 """
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,10 @@ from servestatic import ServeStatic
 
 from memory.api import metrics, waiting
 from memory.api.traffic import Traffic
-from memory.core import queues
+from memory.core import apart, queues
 from memory.mcp.http import McpEndpoint
 from memory.web.quiet import WhileUnchanged
+from wunderland_site import large
 from wunderland_site.chunked import WholeBodies
 from wunderland_site.lanes import Lanes
 
@@ -31,7 +33,9 @@ def _with_static_files(django: WSGIHandler) -> Any:
 
 
 queues.protect_threads()
-_site = WhileUnchanged(Lanes(WholeBodies(WSGIMiddleware(_with_static_files(WSGIHandler()), workers=16))))
+apart.allow(partial(large.prepare, settings.ALLOWED_HOSTS))
+_django: Any = large.LargeBodies(_with_static_files(WSGIHandler()))
+_site = WhileUnchanged(Lanes(WholeBodies(WSGIMiddleware(_django, workers=16))))
 _endpoints: dict[str, Any] = {"/mcp": Lanes(McpEndpoint()), waiting.PATH: waiting.WaitEndpoint()}
 
 

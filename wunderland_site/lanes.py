@@ -8,8 +8,7 @@ from typing import Any
 
 from django.http import QueryDict
 
-from memory.core import pacing
-from memory.core.errors import Busy, failure
+from memory.core.errors import Busy, WunderlandError, failure
 
 WIDTH = 6  # more than `queues.MOST_STUCK`, so that an agent can read while its writes wait
 MOST_WAITING = 500
@@ -43,8 +42,7 @@ class Lanes:
                 await _refuse(scope, send)
                 return
             try:
-                with pacing.considerately(_length(scope)):
-                    await self._application(scope, receive, send)
+                await self._application(scope, receive, send)
             finally:
                 lane.room.release()
         finally:
@@ -53,18 +51,26 @@ class Lanes:
                 del self._lanes[key]
 
 
+def agent_in(path: str) -> str:
+    named = _AGENT.match(path)
+    return named[1] if named else ""
+
+
+def refusal(path: str, error: WunderlandError) -> tuple[list[tuple[str, str]], bytes]:
+    """The headers and the body for an error that comes before Django does."""
+    is_page = path.startswith("/agents/")
+    headers = {"Content-Type": "text/plain; charset=utf-8" if is_page else "application/json"}
+    body = str(error) if is_page else json.dumps(failure(error))
+    return list((headers | error.http_headers()).items()), body.encode()
+
+
 def _lane_of(scope: Any) -> object | None:
-    if named := _AGENT.match(scope["path"]):
-        return named[1]
+    if agent := agent_in(scope["path"]):
+        return agent
     token = dict(scope["headers"]).get(b"authorization")
     if token is None or scope["method"] != "POST":  # over MCP, a GET is a stream that stays open
         return None
     return token, QueryDict(scope["query_string"]).get("agent")  # which a personal token needs there
-
-
-def _length(scope: Any) -> int:
-    declared = dict(scope["headers"]).get(b"content-length", b"")
-    return int(declared) if declared.isdigit() and len(declared) < 19 else 0
 
 
 async def _entered(lane: _Lane) -> bool:
@@ -77,10 +83,7 @@ async def _entered(lane: _Lane) -> bool:
 
 async def _refuse(scope: Any, send: Any) -> None:
     error = Busy("This agent has too many requests under way, so nothing was done. Try again in a moment.")
-    is_page = scope["path"].startswith("/agents/")
-    headers = {"Content-Type": "text/plain; charset=utf-8" if is_page else "application/json"}
-    headers |= error.http_headers()
-    encoded = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
+    headers, body = refusal(scope["path"], error)
+    encoded = [(name.lower().encode(), value.encode()) for name, value in headers]
     await send({"type": "http.response.start", "status": error.status, "headers": encoded})
-    body = str(error) if is_page else json.dumps(failure(error))
-    await send({"type": "http.response.body", "body": body.encode()})
+    await send({"type": "http.response.body", "body": body})

@@ -11,6 +11,7 @@ from django.conf import settings
 from django.http import QueryDict
 from django.http.request import split_domain_port, validate_host
 
+from memory.core import apart
 from memory.core.errors import Forbidden, WunderlandError, failure
 from memory.mcp.connection import Connection
 from memory.services import database
@@ -87,7 +88,11 @@ def _identify(scope: Any) -> Connection:
     target = NamedMemory(actor, agent_id, query.get("memory", ""), query.get("user"))
 
     def call_tool(call: object) -> dict[str, Any]:
-        return database.in_worker(lambda: target.call_tool(session, call))
+        work = partial(database.in_worker, partial(target.call_tool, session, call))
+        size = headers.get("content-length", "")
+        if size.isdecimal() and apart.is_for(int(size)):
+            return apart.run(agent_id or str(actor.token and actor.token.agent), work)
+        return work()
 
     return Connection(
         call_tool=call_tool,

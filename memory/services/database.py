@@ -210,7 +210,7 @@ def giving_way() -> Iterator[None]:
     began = time.monotonic()
     yield
     if connection.vendor == "sqlite":
-        time.sleep(min(time.monotonic() - began, _LONGEST_PAUSE_SECONDS))
+        time.sleep(min(3 * (time.monotonic() - began), _LONGEST_PAUSE_SECONDS))
 
 
 @contextmanager

@@ -19,7 +19,7 @@ def test_two_accounts_and_an_agent_propose_comment_approve_and_reject(root, visi
     for field in mate.locator("[type=password]").all():
         field.fill("tulip-88-garden")
     mate.get_by_role("button", name="Set password").click()
-    owner.goto("/agents/ada/review/")
+    owner.goto("/agents/ada/settings/")
     owner.get_by_role("radio", name="Review:").check()
     owner.get_by_role("button", name="Save", exact=True).click()
 

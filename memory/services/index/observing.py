@@ -10,7 +10,7 @@ from functools import lru_cache
 from django.db import IntegrityError
 from django.db.models import QuerySet
 
-from memory.core import files, pacing, queues
+from memory.core import files, queues
 from memory.core.caches import holds_text
 from memory.core.errors import NotFound
 from memory.core.findings.changes import Rulings
@@ -98,11 +98,7 @@ def reindex(location: Location, *, expected: bool = True) -> tuple[MemoryRecord,
 def _alone(location: Location) -> Iterator[None]:
     """Otherwise each request that came during a large change would work all of it out again."""
     refusal = f"A large change to {location.id} is still being recorded. Try again in a moment."
-    stamp = files.stamp(location.memory_path)
-    with (
-        queues.turn(f"recording {location.memory_path}", files.LOCK_SECONDS, refusal),
-        pacing.considerately(stamp.size if stamp else 0),
-    ):
+    with queues.turn(f"recording {location.memory_path}", files.LOCK_SECONDS, refusal):
         yield
 
 

@@ -4,13 +4,14 @@ import logging
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
 from django.db import OperationalError
 from django.db.models import Case, Q, QuerySet, Value, When
 
-from memory.core import queues
+from memory.core import apart, queues
 from memory.core.errors import Busy, NotFound
 from memory.core.store import shared
 from memory.core.store.catalog import Catalog
@@ -18,6 +19,7 @@ from memory.core.store.location import Location
 from memory.core.store.snapshot import Snapshot
 from memory.models import AgentRecord, MemoryRecord
 from memory.models.agents import shared_in
+from memory.services import database
 from memory.services.index import first_sight, observing, renames, summary
 from memory.services.progress import Track, untracked
 
@@ -94,10 +96,17 @@ def _observe_changed(
     agent: Location, digests: dict[str, str], shared_names: list[str], counting: str
 ) -> None:
     for location in map(agent.of, dict.fromkeys([*agent.runtime.memories(), *digests])):
-        if digests.get(location.memory) != summary.files_digest(
-            location, location.stamps(shared_names), counting
-        ):
-            observing.observe(location)
+        stamps = location.stamps(shared_names)
+        if digests.get(location.memory) == summary.files_digest(location, stamps, counting):
+            continue
+        if (file := stamps.values[0]) and apart.is_for(file.size):
+            apart.run(location.id, partial(database.in_worker, partial(_observe, location)))
+        else:
+            _observe(location)
+
+
+def _observe(location: Location) -> None:
+    observing.observe(location)
 
 
 class _Batch:
