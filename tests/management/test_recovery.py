@@ -44,6 +44,8 @@ def test_one_bad_page_is_reported_and_a_restore_mends_it(data, archive, serve, t
     spoil_a_page(data, "memory_comment")  # which no request reads by chance
     eventually(lambda: httpx2.get(f"{server.url}/healthz").status_code == 503)
     assert httpx2.get(f"{server.url}/healthz").json()["database"] == "damaged"
+    assert "has the database open" in run_failing("restore-backup", archive, "--force").stderr
+    assert not list(data.glob("*.before-restore-*"))
     server.stop()
     assert "is damaged" in run_failing("doctor").stdout
     assert "is damaged" in run_failing("backup", tmp_path / "bad.zip").stderr

@@ -81,6 +81,21 @@ def load_from(path: Path, track: Track, *, keep: bool, usable: bool) -> list[str
     return kept
 
 
+def is_open_elsewhere() -> bool:
+    """Whether another program has our SQLite file open. It would go on using one that was moved aside.
+
+    In WAL mode each connection holds a shared lock for its whole life, even on a damaged file.
+    """
+    connection.close()
+    try:
+        with closing(sqlite3.connect(connection.settings_dict["NAME"], timeout=1)) as probe:
+            probe.execute("PRAGMA locking_mode=EXCLUSIVE")
+            probe.execute("PRAGMA schema_version")
+    except sqlite3.DatabaseError as error:
+        return error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY
+    return False
+
+
 def _connection_to(path: Path) -> BaseDatabaseWrapper:
     scratch = {"init_command": "PRAGMA synchronous=OFF"}  # the file is synced once, when it is whole
     settings = {"ENGINE": "django.db.backends.sqlite3", "NAME": path, "OPTIONS": scratch}

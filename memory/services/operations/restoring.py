@@ -64,8 +64,13 @@ def restore(
             warn(sentence)
         if not force and (obstacles := list(filter(None, [present.obstacle, *map(str, in_the_way)]))):
             raise AlreadyExists(
-                f"Nothing was restored, because it would replace {', '.join(obstacles[:5])}. "
+                f"Nothing was restored, because it would replace {'; '.join(obstacles[:5])}. "
                 "Stop the server and add --force, which keeps a copy of everything it replaces."
+            )
+        if connection.vendor == "sqlite" and not present.usable and archived_database.is_open_elsewhere():
+            raise Unavailable(
+                "Nothing was restored, because another program has the database open, and would go on using "
+                "the old one. Stop the server and any `mcp` command, and try again."
             )
         kept = _set_aside({target: memories[target][0] for target in in_the_way})
         kept += _load(copy, present, track)
@@ -160,7 +165,8 @@ def _what_is_undone(present: _Present, archive: _Archive) -> list[str]:
     if present.in_force is None:
         return [
             f"The database cannot say what has happened since the backup{archive.made}. Any revocation, "
-            "change of policy, purge or erasure since then would be undone. Do those again afterwards."
+            "change of policy, purge or erasure since then would be undone. Do those again afterwards. "
+            "An agent whose folder was renamed since then would be there under both names."
         ]
     undone = undoing.undone(present.in_force, archive.in_force) if present.obstacle else []
     heading = f"Going back to the backup{archive.made} undoes decisions. Make them again afterwards."

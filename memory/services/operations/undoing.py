@@ -3,11 +3,13 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 
 from django.contrib.auth.hashers import is_password_usable
+from django.db.models import F
 
 from memory.core.messages import plural
-from memory.models import Action, AgentRecord, AuditEntry, Grant, Purge, Token, User
+from memory.models import Action, AgentRecord, AuditEntry, Grant, Purge, Token, User, Version
 from memory.services.index import first_sight
 
 _MOST_NAMED = 10
@@ -22,6 +24,7 @@ class InForce:
     rights: set[str]
     policies: dict[tuple[str, str], str]  # by root and folder
     default_policy: str
+    places: dict[tuple[int, datetime | None], Path]  # by row and first version, which no rename changes
     purges: set[datetime]  # of a text. An erasure has a row there too
     erasures: set[datetime]
 
@@ -32,6 +35,9 @@ class InForce:
         members = User.objects.exclude(groups=None).values_list("username", "groups__name")
         labelled = AgentRecord.objects.exclude(labels=None).values_list("agent_id", "labels__name")
         policies = AgentRecord.objects.values_list("root", "folder", "policy")
+        places = AgentRecord.objects.filter(gone=False).values_list("pk", "root", "folder")
+        firsts = Version.objects.filter(number=1, memory__agent__main=F("memory"))
+        began = dict(firsts.values_list("memory__agent", "created_at"))
         return cls(
             tokens={
                 each.token_hash: f"{each} of {each.agent or each.machine or each.user}"
@@ -45,6 +51,7 @@ class InForce:
                 *(f"{agent} has label {label}" for agent, label in labelled),
             },
             policies={(root, folder): policy for root, folder, policy in policies},
+            places={(pk, began.get(pk)): Path(root, folder) for pk, root, folder in places},
             default_policy=first_sight.default_policy(),
             purges=set(Purge.objects.filter(length__gt=0).values_list("created_at", flat=True)),
             erasures=set(AuditEntry.objects.filter(action=Action.ERASE).values_list("created_at", flat=True)),
@@ -53,7 +60,9 @@ class InForce:
 
 def undone(now: InForce, archived: InForce) -> list[str]:
     """A sentence for each kind, and none for a kind of which nothing is undone."""
-    return [*_access(now, archived), *_policies(now, archived), *_removals(now, archived)]
+    return [
+        sentence for kind in (_access, _policies, _removals, _renames) for sentence in kind(now, archived)
+    ]
 
 
 def _access(now: InForce, archived: InForce) -> Iterator[str]:
@@ -91,6 +100,22 @@ def _removals(now: InForce, archived: InForce) -> Iterator[str]:
         yield f"{plural(purges, 'purge')} would be undone: the text may return, and is no longer refused."
     if erasures := len(now.erasures - archived.erasures):
         yield f"{plural(erasures, 'erasure')} would be undone: what was erased may return."
+
+
+def _renames(now: InForce, archived: InForce) -> Iterator[str]:
+    """A restore deletes no folder, so the one with the new name stays."""
+    known = set(archived.places.values())
+    renamed = [
+        f"{old.name} and {new.name}" if old.name != new.name else f"{old} and {new}"
+        for key, new in now.places.items()
+        if new not in known and (old := archived.places.get(key))
+    ]
+    if renamed:
+        yield (
+            f"{plural(len(renamed), 'renamed agent')} would be there twice: {_named(renamed)}. The old name "
+            "would have the history and tokens, and erasing a user in one would miss the other. "
+            "Rename the folder back first, or delete one of the two afterwards."
+        )
 
 
 def _named(names: Collection[str]) -> str:

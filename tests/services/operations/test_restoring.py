@@ -71,6 +71,24 @@ def test_what_an_older_backup_undoes_is_said_before_anything_changes(root, tmp_p
     assert ["which a restore kept" in problem for problem in left] == [True]
 
 
+def test_it_is_said_that_a_renamed_agent_would_be_there_twice(root, tmp_path):
+    make_agent(root)
+    make_agent(root, "bob")
+    backup.back_up(tmp_path / "backup.zip")
+
+    def said_after_renaming(old, new):
+        (root / old).rename(root / new)
+        open_agent(new)
+        said = []
+        with pytest.raises(AlreadyExists):
+            restoring.restore(tmp_path / "backup.zip", said.append)
+        return "".join(said)
+
+    assert "1 renamed agent would be there twice: ada and eve." in said_after_renaming("ada", "eve")
+    assert "1 renamed agent would be there twice: ada and ivy." in said_after_renaming("eve", "ivy")
+    assert said_after_renaming("ivy", "ada") == ""
+
+
 @pytest.mark.sqlite
 def test_a_fifo_is_refused_and_not_waited_on(root, tmp_path):
     path = make_agent(root)
