@@ -224,4 +224,5 @@ def _refuse(actor: Actor, role: Role, record: AgentRecord | None) -> NoReturn:
     audit.record(actor.name, Action.REFUSAL, f"Lacked the {role.label} role", record)
     if actor.read_only:
         raise Forbidden("This token is read-only. Use a read-write token to change anything.")
-    raise Forbidden(f"This needs the {role.label} role. Ask an admin for it.")
+    scope = "" if record else " on all agents"
+    raise Forbidden(f"This needs the {role.label} role{scope}. Ask an admin for it.")

@@ -5,9 +5,10 @@ from typing import TypedDict
 
 from django.db import transaction
 
+from memory.core.environment import environment
 from memory.core.errors import AlreadyExists, Conflict, InvalidInput, NotFound
 from memory.core.messages import quoted
-from memory.core.text import folded
+from memory.core.text import folded, printable
 from memory.models import AgentRecord, Policy, Role, User
 from memory.services import access
 from memory.services.access import Actor, OpenAgent
@@ -36,6 +37,8 @@ def ensure(
     agent = _existing(agent_id, actor, anew)
     created = False
     if agent is None:
+        if not anew:
+            _refuse_old_name(agent_id, actor)
         if wanted:  # checked first, so that a refusal leaves no agent behind
             access.require_admin(actor)
             _person_named(wanted.get("owner"))
@@ -90,6 +93,16 @@ def _existing(agent_id: str, actor: Actor, anew: bool) -> OpenAgent | None:
                 "of that name, which ends the old one's tokens and roles."
             )
     return None
+
+
+def _refuse_old_name(agent_id: str, actor: Actor) -> None:
+    """A script that is run again would start an empty namesake, and hand out tokens for that."""
+    places = [str(root / printable(agent_id)) for root in environment().roots]
+    if renamed := fleet.visible(actor).filter(renamed_from__in=places).first():
+        raise Conflict(
+            f"The folder of {agent_id} was renamed, and the agent is now {renamed.agent_id}. Use that id, "
+            "or add ?anew=true to create another agent under the old one."
+        )
 
 
 def _person_named(name: str | None) -> User | None:

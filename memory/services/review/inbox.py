@@ -52,7 +52,7 @@ class Inbox:
     def __init__(self, actor: Actor, *, owner: str = "", label: str = "", users_of: str = "") -> None:
         """With `users_of`, it has that agent's users one by one, and nothing else."""
         records = fleet.visible(actor).filter(archived=False)
-        records = records.filter(owner__username=printable(owner)) if owner else records
+        records = records.filter(owner__username__iexact=printable(owner)) if owner else records
         records = records.filter(labels__name=printable(label)) if label else records
         self._actor = actor
         records = records.filter(agent_id=printable(users_of)) if users_of else records
