@@ -124,19 +124,23 @@ def test_users_and_shared_memories_come_back_in_another_root(root, tmp_path, mon
 
 @pytest.mark.sqlite
 def test_the_tables_made_for_a_copy_of_postgresql_are_those_that_the_migrations_make(tmp_path):
+    """SQLite itself is asked, since Django's introspection cannot parse every generated column."""
+    questions = [
+        "SELECT type, name FROM sqlite_master WHERE type != 'index'",
+        """SELECT t.name, c.name, c.type, c."notnull", c.pk, c.hidden
+            FROM sqlite_master t, pragma_table_xinfo(t.name) c WHERE t.type = 'table'""",
+        """SELECT t.name, k."from", k."table", k."to"
+            FROM sqlite_master t, pragma_foreign_key_list(t.name) k WHERE t.type = 'table'""",
+        """SELECT t.name, i."unique", i.partial, (SELECT group_concat(name) FROM pragma_index_info(i.name))
+            FROM sqlite_master t, pragma_index_list(t.name) i WHERE t.type = 'table'""",
+    ]
+
     def shape():
-        look = connection.introspection
         with connection.cursor() as cursor:
-            cursor.execute("SELECT type, name FROM sqlite_master WHERE type NOT IN ('table', 'index')")
-            found = set(cursor.fetchall())
-            for table in look.table_names():
-                for column in look.get_table_description(cursor, table):
-                    found.add((table, column.name, column.type_code, column.null_ok))
-                for each in look.get_constraints(cursor, table).values():
-                    found.add((table, *each["columns"], each["unique"], each["index"], each["foreign_key"]))
-        return found
+            return [set(cursor.execute(question).fetchall()) for question in questions]
 
     archived_database.create_tables(tmp_path / "copy")
     with archived_database.in_place_of_ours(tmp_path / "copy"):
         made = shape()
+    assert all(made)
     assert made == shape()
