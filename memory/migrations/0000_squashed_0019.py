@@ -5,7 +5,7 @@ import uuid
 import django.contrib.auth.models
 import django.contrib.auth.validators
 import django.db.models.deletion
-import django.db.models.functions.text
+import django.db.models.functions.comparison
 import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
@@ -354,7 +354,9 @@ class Migration(migrations.Migration):
                     "sort_name",
                     models.GeneratedField(
                         db_persist=True,
-                        expression=django.db.models.functions.text.Left("search_text", 100),
+                        expression=django.db.models.functions.comparison.Cast(
+                            "search_text", models.CharField(max_length=100)
+                        ),
                         output_field=models.TextField(),
                     ),
                 ),

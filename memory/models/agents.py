@@ -1,7 +1,7 @@
 from typing import TYPE_CHECKING
 
 from django.db import models
-from django.db.models.functions import Left
+from django.db.models.functions import Cast
 from django.utils import timezone
 
 from memory.core.findings.kinds import RISKY
@@ -119,7 +119,9 @@ class AgentRecord(models.Model):
         db_persist=True,
     )
     sort_name = models.GeneratedField(  # PostgreSQL limits the size of an index's entry
-        expression=Left("search_text", 100), output_field=models.TextField(), db_persist=True
+        expression=Cast("search_text", models.CharField(max_length=100)),
+        output_field=models.TextField(),
+        db_persist=True,
     )
 
     class Meta:
