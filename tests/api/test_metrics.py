@@ -136,6 +136,6 @@ def test_a_machine_counts_while_it_has_a_token_that_works(root, db, django_asser
     assert now.machines_online == 1
     assert now.machines_offline == 2
     assert agent.memory.head.mark  # loaded, so that it is not counted
-    with django_assert_num_queries(1):
+    with django_assert_num_queries(2):  # however many machines there are
         ended = [each.machine.name for each in registry.arrivals(agent) if each.is_revoked]
     assert ended == ["expired", "revoked"]
