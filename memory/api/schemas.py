@@ -199,7 +199,10 @@ TOOL_CALL = {
     "required": True,
     "content": {
         "application/json": {
-            "example": {"name": "read_working_memory"},
+            "examples": {
+                "read": {"value": {"name": "read_working_memory"}},
+                "append": {"value": {"name": "edit_working_memory", "input": {"append": "- Likes tea"}}},
+            },
             "schema": {
                 "oneOf": [
                     {
