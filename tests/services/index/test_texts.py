@@ -27,9 +27,10 @@ LINES = st.lists(st.sampled_from(["", "a", "b", "- a line that is long", "- anot
 
 def database_bytes():
     with connection.cursor() as cursor:
-        if POSTGRES:
-            cursor.execute("VACUUM FULL")  # otherwise the size depends on when autovacuum ran
-            cursor.execute("SELECT pg_database_size(current_database())")
+        if POSTGRES:  # its files also hold dead rows, for as long as any transaction on the server is open
+            tables = connection.introspection.table_names()
+            rows = " UNION ALL ".join(f"SELECT pg_column_size(t.*) AS size FROM {name} t" for name in tables)
+            cursor.execute(f"SELECT sum(size) FROM ({rows}) every_row")
         else:
             cursor.execute(
                 "SELECT (page_count - freelist_count) * page_size "
