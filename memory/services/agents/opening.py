@@ -10,7 +10,7 @@ from memory.core.store.catalog import Catalog
 from memory.core.store.location import Location
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import printable
-from memory.models import Action, AgentRecord, MemoryRecord
+from memory.models import Action, AgentRecord, MemoryRecord, Token
 from memory.services import access, audit
 from memory.services.access import Actor, OpenAgent
 from memory.services.index import end_users, observing, scanning
@@ -54,11 +54,8 @@ def locate(agent_id: str, actor: Actor, memory: str = "", user: str | None = Non
     """
     catalog = Catalog()
     token = actor.token
-    if token and token.end_user:
-        if user not in (None, token.end_user.name):
-            return None
-        user = token.end_user.name
     try:
+        user = _user_for(token, user)
         if token and token.agent:
             is_own = agent_id in ("", *_own_ids(catalog, token.agent)) and not token.agent.gone
             location = catalog.locate(Path(token.agent.root), token.agent.folder) if is_own else None
@@ -67,7 +64,7 @@ def locate(agent_id: str, actor: Actor, memory: str = "", user: str | None = Non
             records = AgentRecord.objects.filter(root=str(location.root), folder=location.name)
             if not (access.role_of(actor, None) or access.role_of(actor, records.first())):
                 return None
-    except (NotFound, Ambiguous):
+    except (NotFound, Ambiguous, Forbidden):
         return None
     if location is None or not location.listed:
         return None
@@ -81,13 +78,11 @@ def locate(agent_id: str, actor: Actor, memory: str = "", user: str | None = Non
 def at_user(agent: OpenAgent, user: str | None) -> OpenAgent:
     """The same agent, at a user's memory. Every door comes through here, so a bound token stays bound."""
     token = agent.actor.token
-    if token and token.end_user:
-        if user not in (None, token.end_user.name):
-            audit.count_refusal(agent.actor.name, f"Token {token.pk} is for another user", agent.record)
-            raise Forbidden(
-                "This token is bound to another user. Leave the user out, or use that user's token."
-            )
-        user = token.end_user.name
+    try:
+        user = _user_for(token, user)
+    except Forbidden:
+        audit.count_refusal(agent.actor.name, f"Token {token and token.pk} is for another user", agent.record)
+        raise
     if user is None:
         return agent
     location = agent.snapshot.location.of_user(user)
@@ -169,6 +164,15 @@ def authorised(memory: MemoryRecord, snapshot: Snapshot, actor: Actor) -> OpenAg
         audit.record(actor.name, Action.REFUSAL, "Has no role on this agent", record)
         raise _unknown(snapshot.location.id if record.machine or record.is_shared else record.folder)
     return OpenAgent(memory, snapshot, actor, role)
+
+
+def _user_for(token: Token | None, named: str | None) -> str | None:
+    """A bound token means its user, and may name no other."""
+    if token is None or token.end_user is None:
+        return named
+    if named not in (None, token.end_user.name):
+        raise Forbidden("This token is bound to another user. Leave the user out, or use that user's token.")
+    return token.end_user.name
 
 
 def _open_main(agent_id: str, actor: Actor) -> OpenAgent:
