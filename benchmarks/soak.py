@@ -163,13 +163,15 @@ class Soak:
     def sizes_during(self, seconds):
         return [time.sleep(seconds / 100) or self.server.megabytes() for _ in range(100)]
 
-    def lost(self):
-        wrong, browser = [], self.server.browser()
+    def wrong_lines(self):
+        """Those that are lost, and those that are in a file although they were removed."""
+        lost, surplus, browser = [], [], self.server.browser()
         for ledger in self.ledgers:
             lines = browser.get(f"/agents/{ledger.agent}/download/").split("\n")
             found = Counter(line for line in lines if line.startswith(ledger.prefix))
-            wrong += [*(found - Counter(ledger.standing)), *(Counter(ledger.standing) - found)]
-        return wrong
+            lost += (line for line in Counter(ledger.standing) - found if line not in ledger.uncertain)
+            surplus += (line for line in found - Counter(ledger.standing) if line not in ledger.uncertain)
+        return lost, surplus
 
 
 class Ledger:
@@ -178,6 +180,7 @@ class Ledger:
     def __init__(self, agent, writer):
         self.agent, self.writer, self.prefix = agent, writer, f"- Written by {writer} as "
         self.standing, self.count = deque(maxlen=5), 0
+        self.uncertain = set()  # of changes that ended in an error, and may have been made or not
 
     @contextmanager
     def next_change(self):
@@ -185,7 +188,11 @@ class Ledger:
         self.count += 1
         new = f"{self.prefix}number {self.count}"
         old = self.standing[0] if len(self.standing) == self.standing.maxlen else None
-        yield lambda text: "".join(f"{line}\n" for line in (*text.splitlines(), new) if line != old)
+        try:
+            yield lambda text: "".join(f"{line}\n" for line in (*text.splitlines(), new) if line != old)
+        except Exception:
+            self.uncertain |= {new, old}
+            raise
         self.standing.append(new)
 
 
@@ -259,13 +266,13 @@ def main(seconds, agents, clients, pages, machines, lines):
                 if line.startswith(("ERROR", "WARN")) and "Unavailable: /api/v1/agents/stuck/" not in line
             ]
             waits = calm[len(calm) // 10 :], soak.waits[len(calm) :]  # without the warming up
-            report(soak.done, [*soak.faults, *logged], soak.lost(), sizes, peak, waits)
+            report(soak.done, [*soak.faults, *logged], *soak.wrong_lines(), sizes, peak, waits)
 
 
-def report(done, faults, lost, sizes, peak, waits):
+def report(done, faults, lost, surplus, sizes, peak, waits):
     fifths = [statistics.median(sizes[start : start + 20]) for start in range(0, 100, 20)]
     print(", ".join(f"{count:,} {kind}" for kind, count in sorted(done.items())))
-    print(f"Errors: {len(faults)}. Lines lost or come back: {len(lost)}.")
+    print(f"Errors: {len(faults)}. Lines lost: {len(lost)}. Removed lines that are there: {len(surplus)}.")
     print(f"RAM in each fifth of the calm: {', '.join(f'{size:.0f}' for size in fifths)} MB.")
     print(f"RAM with trouble: at most {peak:.0f} MB.")
     calm, troubled = (statistics.quantiles(each, n=100, method="inclusive") for each in waits)
@@ -275,9 +282,11 @@ def report(done, faults, lost, sizes, peak, waits):
         f"Its 99th percentile: {duration(calm[98])} calm, {duration(troubled[98])} with trouble. "
         f"That is {ratio:.1f}×. The target is {MOST_SLOWED}×, {verdict(ratio <= MOST_SLOWED)}."
     )
-    for problem in (*faults[:5], *lost[:5]):
+    for problem in (*faults[:5], *lost[:5], *surplus[:5]):
         print(problem)
-    sys.exit(bool(faults or lost or ratio > MOST_SLOWED or fifths[-1] - fifths[2] > MOST_GROWTH_MB))
+    sys.exit(
+        bool(faults or lost or surplus or ratio > MOST_SLOWED or fifths[-1] - fifths[2] > MOST_GROWTH_MB)
+    )
 
 
 if __name__ == "__main__":

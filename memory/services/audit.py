@@ -10,7 +10,7 @@ from django.utils import timezone
 from memory.core.errors import Unavailable
 from memory.core.text import folded, printable
 from memory.models import Action, AgentRecord, AuditEntry, Grant, Label, MemoryRecord, User
-from memory.services import database
+from memory.services import database, transactions
 
 UNKNOWN = "unknown"
 SUMMED_OVER = timedelta(hours=1)
@@ -65,7 +65,7 @@ def count_refusal(person: str, detail: str, subject: Subject = None) -> None:
         detail=made.detail,
     )
     try:
-        with database.reporting_faults(), database.briefly(), database.bookkeeping():
+        with database.reporting_faults(), transactions.briefly(), transactions.bookkeeping():
             latest = recent.values_list("pk", flat=True).last()
             if not (latest and AuditEntry.objects.filter(pk=latest).count_again()):
                 made.save()

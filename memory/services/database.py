@@ -1,11 +1,9 @@
 """Getting the database ready, and saying plainly when it is not."""
 
 import sqlite3
-import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
-from contextvars import ContextVar
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,7 +19,6 @@ from django.db import (
     close_old_connections,
     connection,
     connections,
-    transaction,
 )
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.loader import MigrationLoader
@@ -34,13 +31,7 @@ from memory.services import kept_copies
 
 _MIGRATION_LOCK = 0x574D32  # not that of release 0.1.0, which a pooled connection may hold for ever
 _DAMAGE_STATES = ("XX001", "XX002")  # PostgreSQL's codes for corrupted data and indexes
-_LONGEST_PAUSE_SECONDS = 0.1
-_BRIEF_WAIT_SECONDS = 2
-_REPEATED_WAIT_SECONDS = 0.05
 _T = TypeVar("_T")
-
-_is_brief = ContextVar("is_brief", default=False)
-_was_busy = threading.Event()  # set while the last bookkeeping has failed
 
 
 class Unusable(Unavailable):
@@ -144,73 +135,11 @@ def in_worker(work: Callable[[], _T]) -> _T:
         return work()
 
 
-@contextmanager
-def bookkeeping() -> Iterator[None]:
-    """A transaction without fsync, which a power cut may undo. For logs, counters and the like."""
-    relax = connection.vendor == "sqlite" and not connection.in_atomic_block
-    if relax:
-        _pragma("synchronous=NORMAL")
-    try:
-        with transaction.atomic():
-            if connection.vendor == "postgresql" and _is_brief.get():
-                with connection.cursor() as cursor:
-                    cursor.execute(f"SET LOCAL lock_timeout = {_BRIEF_WAIT_SECONDS * 1000}")
-            yield
-        _was_busy.clear()
-    except OperationalError:
-        _was_busy.set()
-        raise
-    finally:
-        if relax:
-            _pragma("synchronous=FULL")
-
-
-@contextmanager
-def briefly() -> Iterator[None]:
-    """Wait only a moment for the database's locks, and hardly at all while that has been in vain.
-
-    For work that can do without.
-    """
-    if _is_brief.get():
-        yield
-        return
-    token = _is_brief.set(True)
-    seconds = _REPEATED_WAIT_SECONDS if _was_busy.is_set() else _BRIEF_WAIT_SECONDS
-    try:
-        with _waiting_at_most(seconds):
-            yield
-    finally:
-        _is_brief.reset(token)
-
-
-@contextmanager
-def _waiting_at_most(seconds: float) -> Iterator[None]:
-    if connection.vendor != "sqlite":
-        yield  # `bookkeeping` sets the limit, since behind PgBouncer only a transaction can have one
-        return
-    usual = connection.settings_dict["OPTIONS"].get("timeout", 5)
-    _pragma(f"busy_timeout={min(seconds, usual) * 1000:.0f}")
-    try:
-        yield
-    finally:
-        with suppress(Error):  # the connection may be lost, and a new one has the usual limit
-            _pragma(f"busy_timeout={usual * 1000:.0f}")
-
-
 def is_fault(error: Exception) -> bool:
     """Whether the database is busy, full, damaged or away. Its other errors are mistakes of ours."""
     return (
         isinstance(error, OperationalError | InternalError | InterfaceError) or type(error) is DatabaseError
     )
-
-
-@contextmanager
-def giving_way() -> Iterator[None]:
-    """Around one of many transactions in a row. SQLite's writers poll, and would never find its lock free."""
-    began = time.monotonic()
-    yield
-    if connection.vendor == "sqlite":
-        time.sleep(min(3 * (time.monotonic() - began), _LONGEST_PAUSE_SECONDS))
 
 
 @contextmanager
@@ -264,11 +193,6 @@ def _alone_on_postgresql() -> Iterator[None]:
             cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
         yield
         holder.rollback()
-
-
-def _pragma(setting: str) -> None:
-    with connection.cursor() as cursor:
-        cursor.execute(f"PRAGMA {setting}")
 
 
 def _first_line(error: object) -> str:

@@ -6,6 +6,7 @@ from datetime import datetime
 from itertools import islice
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from memory.core import limits
@@ -16,6 +17,7 @@ from memory.core.markdown.meaning import meaning, meanings
 from memory.core.text import version_of
 from memory.models import Action, Intent, MemoryRecord, Proposal, ProposalStatus, Rejection
 from memory.services import audit
+from memory.services.queries import built_once
 
 
 @dataclass(frozen=True)
@@ -110,11 +112,16 @@ def close(
 
 
 def rulings(memory: MemoryRecord) -> Rulings:
-    rows = list(memory.rejections.values_list("text", "reason", "removal"))
+    rows = list(_ruled_lines(memory.pk))
     return Rulings(
         unwanted={meaning(text): reason for text, reason, removal in rows if not removal},
         wanted={meaning(text): reason for text, reason, removal in rows if removal},
     )
+
+
+@built_once
+def _ruled_lines(memory_pk: int) -> QuerySet[Rejection, tuple[str, str, bool]]:
+    return Rejection.objects.filter(memory=memory_pk).values_list("text", "reason", "removal")
 
 
 def to_remember(memory: MemoryRecord, decision: Decision) -> Callable[[], None]:

@@ -8,11 +8,13 @@ from operator import itemgetter
 
 import regex
 from django.conf import settings
+from django.db.models import QuerySet
 
 from memory.core import caches
 from memory.core.errors import InvalidInput
 from memory.core.text import PURGED, folded
 from memory.models import Purge
+from memory.services.queries import built_once
 
 MARK = PURGED
 
@@ -86,11 +88,16 @@ def refuse_purged(text: str, known: str = "") -> None:
 def _purges() -> dict[int, set[str]]:
     """The fingerprints, by the length of their texts."""
     found = defaultdict(set)
-    for length, fingerprint in Purge.objects.exclude(fingerprint="").values_list("length", "fingerprint"):
+    for length, fingerprint in _fingerprints():
         found[length].add(fingerprint)
     if found:
         clear_caches_after_a_purge()
     return found
+
+
+@built_once
+def _fingerprints() -> QuerySet[Purge, tuple[int, str]]:
+    return Purge.objects.exclude(fingerprint="").values_list("length", "fingerprint")
 
 
 def _spans(lowered: str, purges: dict[int, set[str]]) -> Iterator[range]:

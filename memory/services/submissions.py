@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from memory.core.errors import Conflict
 from memory.models import Submission
-from memory.services import database
+from memory.services import transactions
 
 KEPT_FOR = timedelta(days=30)
 WAIT_SECONDS = 30.0
@@ -37,13 +37,13 @@ def claim(key: str) -> Submission | None:
 
 
 def finish(key: str, leads_to: str) -> None:
-    with database.bookkeeping():
+    with transactions.bookkeeping():
         Submission.objects.filter(pk=key).update(leads_to=leads_to)
 
 
 def release(key: str) -> None:
     """Nothing was done, so the form may be sent again."""
-    with database.bookkeeping():
+    with transactions.bookkeeping():
         Submission.objects.filter(pk=key).delete()
 
 
@@ -55,7 +55,7 @@ def drop_old() -> None:
 
 def _insert(key: str) -> bool:
     try:
-        with database.bookkeeping():
+        with transactions.bookkeeping():
             Submission.objects.create(key=key)
     except IntegrityError:
         return False

@@ -9,6 +9,7 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
+from memory.core.errors import RateLimited
 from memory.models import Token
 from memory.services.accounts import access_tokens
 from memory.services.agents import lifecycle
@@ -142,6 +143,19 @@ def test_requests_past_the_rate_get_429_until_the_next_minute(path, settings, mo
     assert refused["Retry-After"] == "15"
     now += timedelta(seconds=15)
     assert client.get(f"{ADA}/buffer").status_code == 200
+
+
+def test_a_rate_that_is_counted_in_portions_is_still_kept(path, settings, monkeypatch):
+    settings.RATE_LIMIT = 300
+    authorization = f"Bearer {access_tokens.create(open_agent())}"
+    now = timezone.now()
+    monkeypatch.setattr(timezone, "now", lambda: now)
+    access_tokens.authenticate(authorization)
+    assert Token.objects.get().requests == 3
+    for _ in range(299):
+        access_tokens.authenticate(authorization)
+    with pytest.raises(RateLimited):
+        access_tokens.authenticate(authorization)
 
 
 def test_the_token_command_shows_a_token_once_and_stores_its_hash(root, data):

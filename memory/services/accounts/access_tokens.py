@@ -3,21 +3,23 @@
 import secrets
 from datetime import datetime, timedelta
 
-from django.conf import settings
 from django.db import transaction
-from django.db.models import Case, F, Q, QuerySet, When
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from memory.core.errors import Forbidden, InvalidInput, NotFound, RateLimited, Unauthorized, Unavailable
+from memory.core.errors import Forbidden, InvalidInput, NotFound, RateLimited, Unauthorized
 from memory.models import Action, AgentRecord, EndUser, Machine, Role, Token
-from memory.services import access, audit, database
+from memory.services import access, audit
 from memory.services.access import Actor, OpenAgent
+from memory.services.accounts import token_rates
 from memory.services.accounts.signin import hash_token
 from memory.services.agents import opening
+from memory.services.queries import built_once
 
 MOST_DAYS = 3650
 
 _PREFIX = "wm_"
+_FINDS_AN_AGENT = ("root", "folder", "agent_id", "runtime", "machine", "gone", "renamed_from")
 
 
 def create(agent: OpenAgent, *, name: str = "", read_only: bool = False, days: int | None = None) -> str:
@@ -210,11 +212,7 @@ def _active(authorization: str) -> Token:
         raise Unauthorized(
             "Send the header `Authorization: Bearer TOKEN`. An agent's Connect page makes tokens."
         )
-    token = (
-        Token.objects.select_related("agent", "user", "end_user")
-        .filter(token_hash=hash_token(secret.strip()))
-        .first()
-    )
+    token = next(iter(_with_hash(hash_token(secret.strip()))), None)
     if token is None or token.state != "active":
         if token:
             _audit_refusal(token, f"is {token.state}")
@@ -224,27 +222,23 @@ def _active(authorization: str) -> Token:
             "under Machines, on your account's page" if token and token.machine_id else "on the Connect page"
         )
         raise Unauthorized(f"This token is {token.state if token else 'unknown'}. Make a new one {where}.")
-    _count_use(token)
+    try:
+        token_rates.count_use(token)
+    except RateLimited:
+        _audit_refusal(token, "is over its rate limit")
+        raise
     return token
+
+
+@built_once
+def _with_hash(token_hash: str) -> QuerySet[Token]:
+    """Of the agent, it has only what finds and names it. Opening it reads the rest."""
+    own = (field.name for field in Token._meta.fields)
+    of_agent = (f"agent__{name}" for name in _FINDS_AN_AGENT)
+    return (
+        Token.objects.select_related("agent", "end_user").only(*own, *of_agent).filter(token_hash=token_hash)
+    )
 
 
 def _audit_refusal(token: Token, why: str) -> None:
     audit.count_refusal(Actor.holding(token).name, f"Token {token.pk} {why}", token.agent)
-
-
-def _count_use(token: Token) -> None:
-    now = timezone.now()
-    minute, second = divmod(int(now.timestamp()), 60)
-    allowed = Token.objects.filter(pk=token.pk).exclude(minute=minute, requests__gte=settings.RATE_LIMIT)
-    requests = Case(When(minute=minute, then=F("requests") + 1), default=1)
-    try:
-        with database.reporting_faults(), database.briefly(), database.bookkeeping():
-            counted = allowed.update(requests=requests, minute=minute, last_used_at=now)
-    except Unavailable:  # the token is valid, and its agent should still get its memory
-        return
-    if not counted:
-        _audit_refusal(token, "is over its rate limit")
-        wait = 60 - second
-        raise RateLimited(
-            f"A token is limited to {settings.RATE_LIMIT:,} requests a minute. Wait {wait} s.", wait
-        )

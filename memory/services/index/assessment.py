@@ -5,15 +5,17 @@ from contextlib import contextmanager
 from datetime import datetime
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from memory.core.findings import checks
 from memory.core.findings.kinds import Finding, FindingKind, risk_of
 from memory.core.store.snapshot import Snapshot
-from memory.models import AgentRecord, Flag, MemoryRecord, Policy, Version
+from memory.models import AgentRecord, Dismissal, Flag, MemoryRecord, Policy, Version
 from memory.services import webhook
 from memory.services.index import baseline, totals
 from memory.services.index.updating import RowUpdate
+from memory.services.queries import built_once
 
 MOST_STORED = 200
 
@@ -26,8 +28,13 @@ def undismissed(memory: MemoryRecord, findings: Iterable[Finding]) -> list[Findi
         findings = [each for each in findings if each.kind is not FindingKind.MISSING_SECTION]
     if not findings or memory.pk is None:
         return findings
-    dismissed = set(memory.dismissals.values_list("key", flat=True))
+    dismissed = set(_dismissed(memory.pk))
     return [finding for finding in findings if finding.key not in dismissed]
+
+
+@built_once
+def _dismissed(memory_pk: int) -> QuerySet[Dismissal, str]:
+    return Dismissal.objects.filter(memory=memory_pk).values_list("key", flat=True)
 
 
 def stored(findings: Iterable[Finding]) -> list[dict[str, object]]:

@@ -15,7 +15,7 @@ from memory.core.markdown.lines import has_words, is_fact
 from memory.core.markdown.outline import ROOT, Outline, outline
 from memory.core.merge.matching import match
 from memory.models import Line, MemoryRecord, Version
-from memory.services import database
+from memory.services import transactions
 from memory.services.index import baseline, updating
 from memory.services.index.updating import RowUpdate
 
@@ -116,7 +116,7 @@ def finish(memory: MemoryRecord) -> MemoryRecord:
     if head := memory.head:
         rows = _LineChange.between(baseline.text_before(head), head.text.content).rows(memory, head)
         for start in range(0, len(rows), _ROWS_AT_ONCE):
-            with database.giving_way(), database.bookkeeping():
+            with transactions.giving_way(), transactions.bookkeeping():
                 updating.lock(memory)
                 _save(memory.pk, rows[start : start + _ROWS_AT_ONCE], head)
     update = RowUpdate(memory)

@@ -5,13 +5,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
 
 from django.db import IntegrityError
 from django.db.models import QuerySet
 
 from memory.core import files, queues
-from memory.core.caches import holds_text
 from memory.core.errors import NotFound
 from memory.core.findings.changes import Rulings
 from memory.core.store.location import Location
@@ -27,6 +25,7 @@ from memory.services.index import (
     versions,
 )
 from memory.services.index.updating import Overtaken, RowUpdate
+from memory.services.queries import built_once
 
 _ATTEMPTS = 20
 
@@ -50,10 +49,7 @@ def observe(location: Location, *, new: bool = False) -> tuple[MemoryRecord, Sna
 
 def observe_again(memory: MemoryRecord, location: Location) -> tuple[MemoryRecord, Snapshot]:
     """Like `observe`, and cheaper if nothing has happened since that gave `memory`."""
-    unchanged = MemoryRecord.objects.filter(
-        pk=memory.pk, revision=memory.revision, agent__policy=memory.agent.policy, intent=None
-    )
-    if unchanged.exists():
+    if (memory.revision, memory.agent.policy) in _revision_at_rest(memory.pk):
         counting = summary.counting_settings(location.environment)
         snapshot = Snapshot.take(location, expected=_had_file(memory))
         if _is_up_to_date(memory, snapshot, counting):
@@ -104,15 +100,19 @@ def _alone(location: Location) -> Iterator[None]:
 
 def _known(location: Location, *, at_rest: bool = False) -> MemoryRecord | None:
     """With `at_rest`, only if no save is under way."""
-    return next(iter(_row(str(location.root), location.name, location.memory, at_rest).all()), None)
+    return next(iter(_row(str(location.root), location.name, location.memory, at_rest)), None)
 
 
-@holds_text  # a memory's name may be a user's
-@lru_cache(maxsize=256)  # building the query costs more than running it. It is never evaluated itself
+@built_once
 def _row(root: str, folder: str, name: str, at_rest: bool) -> QuerySet[MemoryRecord]:
     memories = MemoryRecord.objects.select_related("agent", "head", "baseline")
     found = memories.filter(agent__root=root, agent__folder=folder, name=name)
     return found.filter(intent=None) if at_rest else found
+
+
+@built_once
+def _revision_at_rest(memory_pk: int) -> QuerySet[MemoryRecord, tuple[int, str]]:
+    return MemoryRecord.objects.filter(pk=memory_pk, intent=None).values_list("revision", "agent__policy")
 
 
 def _had_file(memory: MemoryRecord) -> bool:

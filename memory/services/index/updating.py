@@ -9,12 +9,13 @@ from copy import copy
 from functools import cached_property, partial
 from typing import Any
 
-from django.db import transaction
+from django.db.models import QuerySet
 
 from memory.core.findings.changes import Rulings
 from memory.models import AgentRecord, Flag, MemoryRecord
-from memory.services import database, decisions
+from memory.services import decisions, transactions
 from memory.services.index import totals
+from memory.services.queries import built_once
 
 
 class Overtaken(Exception):
@@ -38,7 +39,7 @@ class RowUpdate:
     @cached_property
     def flags(self) -> list[Flag]:
         """As they will be after the commit, the oldest first."""
-        return list(Flag.objects.filter(memory=self.memory).order_by("pk"))
+        return list(_flags(self.memory.pk))
 
     def then(self, write: Callable[..., object], *arguments: Any) -> None:
         """Run `write` in the transaction. By then, `memory.agent` is the agent's row, fresh and locked."""
@@ -46,7 +47,7 @@ class RowUpdate:
 
     def commit(self, *, durable: bool) -> MemoryRecord:
         memory = self.memory
-        with transaction.atomic() if durable else database.bookkeeping():
+        with transactions.writing() if durable else transactions.bookkeeping():
             memory.agent = lock(memory)
             agent_loaded = totals.values_of(memory.agent)
             for step in self._steps:
@@ -58,7 +59,22 @@ class RowUpdate:
 def lock(memory: MemoryRecord) -> AgentRecord:
     """Lock the agent's row. Raises `Overtaken` unless the memory's is still as it was loaded."""
     # No join here: after waiting for the lock, PostgreSQL would give joined rows as they were before.
-    agent = AgentRecord.objects.select_for_update().filter(pk=memory.agent_id).first()
-    if agent is None or not MemoryRecord.objects.filter(pk=memory.pk, revision=memory.revision).exists():
+    agent = next(iter(_for_update(memory.agent_id)), None)
+    if agent is None or memory.revision not in _revision(memory.pk):
         raise Overtaken
     return agent
+
+
+@built_once
+def _for_update(agent_pk: int) -> QuerySet[AgentRecord]:
+    return AgentRecord.objects.select_for_update().filter(pk=agent_pk)
+
+
+@built_once
+def _revision(memory_pk: int) -> QuerySet[MemoryRecord, int]:
+    return MemoryRecord.objects.filter(pk=memory_pk).values_list("revision", flat=True)
+
+
+@built_once
+def _flags(memory_pk: int) -> QuerySet[Flag]:
+    return Flag.objects.filter(memory=memory_pk).order_by("pk")

@@ -18,7 +18,7 @@ from memory.core.store import mirrors
 from memory.core.store.catalog import Catalog, mirror_location
 from memory.core.store.mirrors import Profile
 from memory.models import Action, AgentRecord, Link, Machine, MemoryRecord, Role, Source
-from memory.services import audit, database
+from memory.services import audit, transactions
 from memory.services.access import Actor, OpenAgent
 from memory.services.agents import fleet, opening
 from memory.services.index import observing, scanning
@@ -35,7 +35,7 @@ class Syncing:
 
 
 def note_seen(machine: Machine) -> None:
-    with database.bookkeeping():
+    with transactions.bookkeeping():
         Machine.objects.filter(pk=machine.pk).update(last_seen_at=timezone.now())
 
 
@@ -133,7 +133,7 @@ def note_arrived(syncing: Syncing, local_id: str, marks: Mapping[str, str]) -> N
     main = agent.snapshot.runtime.main
     named = {name or main: mark for name, mark in marks.items() if mark.isprintable()}
     known = agent.record.own_memories.values_list("name", flat=True)
-    with database.bookkeeping():
+    with transactions.bookkeeping():
         Link.objects.filter(pk=found.pk).update(
             arrived={name: named[name] for name in known if name in named}
         )

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from django.db.models import QuerySet
 
 from memory.models import AgentRecord, MemoryRecord, Purge
-from memory.services import database
+from memory.services import transactions
 
 SIZE = 200
 
@@ -20,7 +20,7 @@ def of(items: Sequence[_T]) -> Iterator[Sequence[_T]]:
 
 @contextmanager
 def step() -> Iterator[None]:
-    with database.giving_way(), database.bookkeeping():
+    with transactions.giving_way(), transactions.bookkeeping():
         yield
 
 

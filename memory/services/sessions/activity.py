@@ -16,6 +16,7 @@ from memory.core.text import printable, split_lines
 from memory.core.writes.result import Written
 from memory.models import Activity, Caller, Happening, Version
 from memory.services.access import OpenAgent
+from memory.services.queries import built_once
 
 ENTRIES_PER_SESSION = 200
 TRIMMED_AT_ONCE = 20
@@ -43,10 +44,15 @@ def log(agent: OpenAgent, session: str, entries: Sequence[Activity]) -> None:
         entry.session = session
         entry.text = printable(entry.text)
     Activity.objects.bulk_create(entries)
-    own = Activity.objects.filter(agent.scope, session=session)
-    surplus = list(own.order_by("-pk").values_list("pk", flat=True)[ENTRIES_PER_SESSION:])
+    surplus = list(_surplus(agent.record.pk, agent.memory.end_user_id, session))
     if len(surplus) >= TRIMMED_AT_ONCE:
-        own.filter(pk__lte=surplus[0]).delete()
+        Activity.objects.filter(agent.scope, session=session, pk__lte=surplus[0]).delete()
+
+
+@built_once
+def _surplus(agent_pk: int, end_user_pk: int | None, session: str) -> QuerySet[Activity, int]:
+    own = Activity.objects.filter(agent=agent_pk, end_user=end_user_pk, session=session)
+    return own.order_by("-pk").values_list("pk", flat=True)[ENTRIES_PER_SESSION:]
 
 
 def with_what_was_stored(outcome: str, writes: Sequence[Written], items: Sequence[Item]) -> str:

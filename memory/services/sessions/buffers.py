@@ -3,20 +3,20 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from datetime import datetime
 from fractions import Fraction
-from functools import lru_cache
 from typing import Any
 
-from django.db import Error, transaction
+from django.db import Error, connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from memory.core.buffer.model import Buffer, BufferResult, BufferType, Item, Priority
-from memory.core.caches import holds_text
 from memory.core.store.snapshot import Snapshot
 from memory.models import AgentRecord, LiveBuffer, Role
-from memory.services import purged_text
+from memory.services import purged_text, transactions
 from memory.services.access import OpenAgent
+from memory.services.queries import built_once
 from memory.services.sessions import activity, lifetime
 
 
@@ -63,7 +63,14 @@ def sessions(agent: OpenAgent) -> list[str]:
 
 def revision(agent: OpenAgent) -> str:
     """A string that changes whenever one of the agent's buffers does."""
-    return str(_live(agent).order_by("-used_at").values_list("used_at", flat=True).first() or "")
+    used_at = next(iter(_last_use(agent.record.pk, agent.memory.end_user_id)), None)
+    return str(used_at) if used_at and used_at > lifetime.idle_since() else ""
+
+
+@built_once
+def _last_use(agent_pk: int, end_user_pk: int | None) -> QuerySet[LiveBuffer, datetime]:
+    own = LiveBuffer.objects.filter(agent=agent_pk, end_user=end_user_pk)
+    return own.order_by("-used_at").values_list("used_at", flat=True)[:1]
 
 
 def change(
@@ -72,8 +79,9 @@ def change(
     """Apply one change. The agent's row is locked meanwhile, against other threads and processes."""
     agent.require(Role.EDITOR)
     session = lifetime.checked_session(session)
-    with transaction.atomic():
-        AgentRecord.objects.select_for_update().only("pk").get(pk=agent.record.pk)
+    with transactions.writing():
+        if connection.features.has_select_for_update:  # SQLite has locked all of the database
+            AgentRecord.objects.select_for_update().only("pk").get(pk=agent.record.pk)
         row = _row(agent, session) or _new_row(agent, session)
         buffer = _buffer(agent, row)
         shed = buffer.evict()
@@ -101,12 +109,11 @@ def _live(agent: OpenAgent) -> QuerySet[LiveBuffer]:
 
 
 def _row(agent: OpenAgent, session: str) -> LiveBuffer | None:
-    rows = _of_session(agent.record.pk, agent.memory.end_user_id, session).all()
+    rows = _of_session(agent.record.pk, agent.memory.end_user_id, session)
     return next((row for row in rows if row.used_at > lifetime.idle_since()), None)
 
 
-@holds_text
-@lru_cache(maxsize=256)  # building the query costs more than running it. It is never evaluated itself
+@built_once
 def _of_session(agent_pk: int, end_user_pk: int | None, session: str) -> QuerySet[LiveBuffer]:
     return LiveBuffer.objects.filter(agent=agent_pk, end_user=end_user_pk, session=session)
 

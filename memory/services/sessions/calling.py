@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from django.db import Error, IntegrityError
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from memory.core.buffer.model import Item
@@ -22,9 +23,10 @@ from memory.core.tools.hook_output import served_to_hook
 from memory.core.tools.seen import Seen
 from memory.core.tools.workspace import Result
 from memory.models import Activity, Caller, Happening, Role
-from memory.services import access, database, purged_text
+from memory.services import access, database, purged_text, transactions
 from memory.services.access import OpenAgent
 from memory.services.agents import opening
+from memory.services.queries import built_once
 from memory.services.sessions import activity, lifetime, recalling
 from memory.services.sessions.workspace import LiveWorkspace
 from memory.services.writes import copies
@@ -211,10 +213,15 @@ def _caller(agent: OpenAgent, session: str) -> Caller:
     key = actor.caller_key
     if actor.token and actor.door:  # each stdio connection is a caller of its own, also through a server
         key = f"{actor.door}-{actor.token.pk}"
-    if known := agent.memory.callers.filter(session=session, key=key).first():
+    if known := next(iter(_own_row(agent.memory.pk, session, key)), None):
         return known
     lifetime.admit(agent, session)
     return Caller(memory=agent.memory, session=session, key=key, label=actor.caller_label)
+
+
+@built_once
+def _own_row(memory_pk: int, session: str, key: str) -> QuerySet[Caller]:
+    return Caller.objects.filter(memory=memory_pk, session=session, key=key)
 
 
 def _with_the_clients_other_copies(space: LiveWorkspace) -> Seen:
@@ -236,7 +243,7 @@ def _save(call: _Call, changed: list[str]) -> None:
     agent = call.space.agent
     caller = call.space.caller
     try:
-        with database.reporting_faults(), database.briefly(), database.bookkeeping():
+        with database.reporting_faults(), transactions.briefly(), transactions.bookkeeping():
             if caller.pk is None:
                 unique = ["memory", "session", "key"]
                 Caller.objects.bulk_create(

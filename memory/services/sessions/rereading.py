@@ -18,7 +18,7 @@ from memory.core.store.catalog import Catalog
 from memory.core.store.snapshot import Snapshot
 from memory.core.tools.workspace import Result
 from memory.models import Activity, Caller, Happening
-from memory.services import database
+from memory.services import database, transactions
 from memory.services.access import OpenAgent
 from memory.services.agents import opening
 from memory.services.index import observing
@@ -81,7 +81,7 @@ class Rereader:
         if not (entries and self._kept):
             return
         try:
-            with database.reporting_faults(), database.briefly(), database.bookkeeping():
+            with database.reporting_faults(), transactions.briefly(), transactions.bookkeeping():
                 _log(self._kept, entries)
         except (IntegrityError, Unavailable) as error:  # the first means that it was erased meanwhile
             logger.warning("Reads by %s could not be logged: %s", self._record, error)

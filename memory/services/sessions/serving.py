@@ -17,7 +17,7 @@ from memory.core.store import unrecorded
 from memory.core.store.snapshot import Snapshot
 from memory.core.tools import memory_tools, table
 from memory.core.tools.workspace import Measures, Result
-from memory.services import database
+from memory.services import database, transactions
 from memory.services.access import Actor, OpenAgent
 from memory.services.agents import opening
 from memory.services.sessions import buffers, calling, lifetime
@@ -80,7 +80,7 @@ class NamedMemory:
 
     def or_from_files(self, usual: Callable[[], _T], from_files: Callable[[Snapshot], _T]) -> _T:
         try:
-            with database.reporting_faults(), database.briefly(), queues.impatient():
+            with database.reporting_faults(), transactions.briefly(), queues.impatient():
                 return usual()
         except Unavailable as error:
             with database.reporting_faults():

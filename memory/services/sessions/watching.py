@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 from django.db.models import QuerySet, Subquery
@@ -11,6 +10,7 @@ from memory.core import files
 from memory.core.text import version_of
 from memory.models import LiveBuffer, MemoryRecord, Proposal, ProposalStatus
 from memory.services.access import OpenAgent
+from memory.services.queries import built_once
 
 
 @dataclass(frozen=True)
@@ -45,10 +45,10 @@ def is_unchanged(watch: Watch) -> bool:
 
 
 def _digest(stamps: Iterable[files.Stamp | None], rows: QuerySet[Any]) -> str:
-    return version_of(ascii([list(stamps), sorted(map(ascii, rows.all()))]))
+    return version_of(ascii([list(stamps), sorted(map(ascii, rows))]))
 
 
-@lru_cache(maxsize=256)  # building the query costs more than running it. It is never evaluated itself
+@built_once
 def _rows(agent_pk: int, end_user_pk: int | None, memory_pk: int, caller: str) -> QuerySet[Any]:
     """What the page shows that is not in the files: buffers, machines, and the person's own proposal."""
     buffers = LiveBuffer.objects.filter(agent=agent_pk, end_user=end_user_pk)

@@ -1,12 +1,10 @@
 """A writer's pending proposal: how their next write builds on it, and becomes its next revision."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 from django.db import transaction
 from django.db.models import QuerySet
 
-from memory.core.caches import holds_text
 from memory.core.findings.kinds import Finding, risk_of
 from memory.core.markdown.layout import SEPARATOR
 from memory.core.merge.diff import diff
@@ -17,6 +15,7 @@ from memory.models import Action, Proposal, ProposalStatus
 from memory.services import audit, decisions, webhook
 from memory.services.access import OpenAgent
 from memory.services.index import assessment, texts
+from memory.services.queries import built_once
 from memory.services.writes.request import WriteRequest
 
 
@@ -29,12 +28,11 @@ class Held:
 
 
 def pending(agent: OpenAgent, session: str = "") -> Proposal | None:
-    key = max(_pending_keys(agent.memory.pk, agent.actor.caller_key, session).all(), default=None)
+    key = max(_pending_keys(agent.memory.pk, agent.actor.caller_key, session), default=None)
     return agent.memory.proposals.filter(pk=key, status=ProposalStatus.PENDING).first() if key else None
 
 
-@holds_text
-@lru_cache(maxsize=256)  # each preview asks, and mostly there is none. It is never evaluated itself
+@built_once
 def _pending_keys(memory_pk: int, caller: str, session: str) -> QuerySet[Proposal, int]:
     own = Proposal.objects.filter(memory=memory_pk, caller=caller, session=session)
     return own.filter(status=ProposalStatus.PENDING).values_list("pk", flat=True)

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from memory.core.errors import Conflict, Frozen, InvalidInput
 from memory.core.findings import changes, checks, personal_data
@@ -18,6 +18,7 @@ from memory.models import Action, MemoryRecord, Policy, Proposal
 from memory.services import audit
 from memory.services.access import OpenAgent
 from memory.services.index import assessment, baseline, lines
+from memory.services.queries import built_once
 from memory.services.writes import holding
 from memory.services.writes.holding import Held
 from memory.services.writes.request import Clearance, WriteRequest
@@ -42,11 +43,16 @@ def in_force(agent: OpenAgent) -> Policy:
     """The strictest policy among the agents that share this file through links."""
     location = agent.snapshot.location
     file = Path(agent.memory.link_target or printable(str(location.memory_path)))
-    sharing = Q(link_target=str(file))
-    if file != location.memory_path:
-        sharing |= Q(agent__root=str(file.parent.parent), agent__folder=file.parent.name, name=file.name)
-    others = MemoryRecord.objects.filter(sharing, agent__gone=False).values_list("agent__policy", flat=True)
+    others = _policies_of(file, is_elsewhere=file != location.memory_path)
     return max(map(Policy, [agent.record.policy, *others]), key=list(Policy).index)
+
+
+@built_once
+def _policies_of(file: Path, *, is_elsewhere: bool) -> QuerySet[MemoryRecord, str]:
+    sharing = Q(link_target=str(file))
+    if is_elsewhere:
+        sharing |= Q(agent__root=str(file.parent.parent), agent__folder=file.parent.name, name=file.name)
+    return MemoryRecord.objects.filter(sharing, agent__gone=False).values_list("agent__policy", flat=True)
 
 
 def judge(agent: OpenAgent, request: WriteRequest, rulings: Rulings) -> Verdict:

@@ -23,7 +23,7 @@ from memory.core.text import Decoded, accept, version_of
 from memory.core.writes.changes import Replace
 from memory.core.writes.result import Written
 from memory.models import Action, Intent, Role
-from memory.services import audit, database, decisions, purged_text, receipts
+from memory.services import audit, database, decisions, purged_text, receipts, transactions
 from memory.services.access import OpenAgent
 from memory.services.decisions import Decision
 from memory.services.index import file_format, observing, texts
@@ -163,7 +163,8 @@ def _publish(file: saving.LockedFile, old: Snapshot, intent: Intent) -> None:
     if file.has_staged_copy:
         intents.delete()  # left by a process that died before its rename
     with file.staged(old, intent.content):
-        intent.save()
+        with transactions.writing():
+            intent.save()
         try:
             file.publish(old)
         finally:

@@ -1,0 +1,117 @@
+"""Frequent transactions: how they wait for the database, and which of them go without an fsync."""
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextvars import ContextVar
+from functools import cache
+
+from django.db import Error, OperationalError, connection, transaction
+
+_LONGEST_PAUSE_SECONDS = 0.1
+_BRIEF_WAIT_SECONDS = 2
+_REPEATED_WAIT_SECONDS = 0.05
+
+_patience = ContextVar[float | None]("patience", default=None)  # in seconds, where it is not the usual
+_was_busy = threading.Event()  # set while the last bookkeeping has failed
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    """A transaction of the kind that agents make all the time.
+
+    SQLite's writers poll for its lock, so among many threads an unlucky one would give up while the others
+    pass it. These queue instead.
+    """
+    if connection.vendor != "sqlite" or connection.in_atomic_block:
+        with transaction.atomic():
+            yield
+        return
+    seconds, began = _sqlite_patience(), time.monotonic()
+    writer = _sqlite_writer(os.getpid())
+    if not writer.acquire(timeout=seconds):
+        raise OperationalError("database is locked")
+    try:
+        waited = time.monotonic() - began
+        is_late = waited > seconds / 2
+        with _waiting_at_most(seconds - waited) if is_late else nullcontext(), transaction.atomic():
+            yield
+    finally:
+        writer.release()
+
+
+@contextmanager
+def bookkeeping() -> Iterator[None]:
+    """Like `writing`, but without fsync, so a power cut may undo it. For logs, counters and the like."""
+    relax = connection.vendor == "sqlite" and not connection.in_atomic_block
+    if relax:
+        _pragma("synchronous=NORMAL")
+    try:
+        with writing():
+            if connection.vendor == "postgresql" and _patience.get() is not None:
+                with connection.cursor() as cursor:
+                    cursor.execute(f"SET LOCAL lock_timeout = {_BRIEF_WAIT_SECONDS * 1000}")
+            yield
+        _was_busy.clear()
+    except OperationalError:
+        _was_busy.set()
+        raise
+    finally:
+        if relax:
+            _pragma("synchronous=FULL")
+
+
+def briefly() -> AbstractContextManager[None]:
+    """Wait only a moment for the database's locks, and hardly at all while that has been in vain.
+
+    For work that can do without.
+    """
+    if _patience.get() is not None:
+        return nullcontext()
+    return _waiting_at_most(_REPEATED_WAIT_SECONDS if _was_busy.is_set() else _BRIEF_WAIT_SECONDS)
+
+
+@contextmanager
+def giving_way() -> Iterator[None]:
+    """Around one of many transactions in a row. SQLite's writers poll, and would never find its lock free."""
+    began = time.monotonic()
+    yield
+    if connection.vendor == "sqlite":
+        time.sleep(min(3 * (time.monotonic() - began), _LONGEST_PAUSE_SECONDS))
+
+
+@cache
+def _sqlite_writer(process: int) -> threading.Lock:
+    """Each process has its own, since one that is forked lacks the thread that held its parent's."""
+    return threading.Lock()
+
+
+@contextmanager
+def _waiting_at_most(seconds: float) -> Iterator[None]:
+    """On PostgreSQL `bookkeeping` sets the limit, since behind PgBouncer only a transaction can have one."""
+    token = _patience.set(max(seconds, 0))
+    try:
+        _apply_patience()
+        yield
+    finally:
+        _patience.reset(token)
+        with suppress(Error):  # the connection may be lost, and a new one has the usual limit
+            _apply_patience()
+
+
+def _apply_patience() -> None:
+    if connection.vendor == "sqlite":
+        _pragma(f"busy_timeout={_sqlite_patience() * 1000:.0f}")
+
+
+def _sqlite_patience() -> float:
+    usual: float = connection.settings_dict["OPTIONS"].get("timeout", 5)
+    wanted = _patience.get()
+    return usual if wanted is None else min(wanted, usual)
+
+
+def _pragma(setting: str) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(f"PRAGMA {setting}")
