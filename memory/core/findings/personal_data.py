@@ -27,7 +27,7 @@ _ISSUED = re.compile(
 
 
 def _is_card(text: str) -> bool:
-    return bool(_ISSUED.fullmatch(re.sub("[ -]", "", text))) and _passes_luhn(text)
+    return bool(_ISSUED.fullmatch(re.sub("[ .-]", "", text))) and _passes_luhn(text)
 
 
 def _is_iban(text: str) -> bool:
@@ -40,7 +40,7 @@ def _is_routing_number(text: str) -> bool:
 
 
 def _is_spanish(text: str) -> bool:
-    number = text[:-1].rstrip("-").translate(str.maketrans("XYZ", "012"))
+    number = text[:-1].translate(str.maketrans("XYZ", "012", ".-"))
     return text[-1] == "TRWAGMYFPDXBNJZSQVHLCKE"[int(number) % 23]
 
 
@@ -68,30 +68,32 @@ class _Number(NamedTuple):
 
 _IBAN = r"[A-Z]{2}\d\d(?: ?[A-Z\d]{4}){2,7}(?: ?[A-Z\d]{1,3})?"
 _NUMBERS = (
-    _Number("a card number", r"\d{14,19}|\d{4}(?:[ -]\d{3,6}){2,4}", _is_card),
+    # Dots do not mix with spaces, or two decimal fractions would be one number.
+    _Number("a card number", r"\d{14,19}|\d{4}(?:(?:[ -]\d{3,6}){2,4}|(?:\.\d{3,6}){2,4})", _is_card),
     _Number("a bank account (IBAN)", _IBAN, _is_iban),
     _Number("a bank account (IBAN)", _IBAN.replace("A-Z", "a-z"), _is_iban, r"\biban\b"),
     _Number("a US bank's routing number", r"\d{9}", _is_routing_number, r"routing|\baba\b"),
     _Number("a US social security number", r"(?!000|666|9)\d{3}-(?!00)\d\d-(?!0000)\d{4}"),
-    _Number("a US social security number", r"\d{3} ?\d\d ?\d{4}", cue=r"\bssn\b|social security"),
+    _Number("a US social security number", r"\d{3}[ .]?\d\d[ .]?\d{4}", cue=r"\bssn\b|social security"),
     _Number(
         "a Canadian social insurance number",
-        r"\d{3}[ -]?\d{3}[ -]?\d{3}",
+        r"\d{3}[ .-]?\d{3}[ .-]?\d{3}",
         _passes_luhn,
         r"\bsin\b|social insurance",
     ),
     _Number("a UK national insurance number", r"[A-CEGHJ-PR-TW-Z][A-CEGHJ-NPR-TW-Z](?: ?\d\d){3} ?[A-D]"),
-    _Number("a Spanish identity number", r"[\dXYZ]\d{7}-?[A-Z]", _is_spanish),
+    _Number("a Spanish identity number", r"(?:[\dXYZ]\d{7}|\d\d\.\d{3}\.\d{3})-?[A-Z]", _is_spanish),
     _Number("a French social security number", r"[12] ?\d\d ?[01]\d ?\d\d ?\d{3} ?\d{3} ?\d\d", _is_french),
     _Number("a Brazilian taxpayer number", r"\d{3}\.\d{3}\.\d{3}-\d\d", _is_brazilian),
     _Number("a Chinese identity number", r"[1-8]\d{5}(?:19|20)\d\d[01]\d[0-3]\d{4}[\dXx]", _is_chinese),
-    _Number("an Indian Aadhaar number", r"[2-9]\d{3}[ -]?\d{4}[ -]?\d{4}", cue="aadha"),
+    _Number("an Indian Aadhaar number", r"[2-9]\d{3}[ .-]?\d{4}[ .-]?\d{4}", cue="aadha"),
 )
 # Not within a word, an id with hyphens, or a decimal fraction.
 _ALONE = r"(?<![\w-])(?<!\d\.)(?:{})(?!\w|[.-]\d)"
 _PATTERNS = [(number, re.compile(_ALONE.format(number.pattern), re.ASCII)) for number in _NUMBERS]
 _MANY_DIGITS = re.compile(r"\d(?:[ .-]?\d){5}", re.ASCII)  # most lines have none, and skip the rest
-_ANY_NUMBER = re.compile(_ALONE.format("|".join(number.pattern for number in _NUMBERS)), re.ASCII)
+_START = r"\b(?=[A-Za-z]{0,2} ?\d)"  # of every number. It spares trying each pattern at each word
+_ANY_NUMBER = re.compile(_START + _ALONE.format("|".join(number.pattern for number in _NUMBERS)), re.ASCII)
 
 # What a web page, a word processor or markdown puts in and around a number. Its length stays the same.
 _SEPARATORS = str.maketrans(
