@@ -38,6 +38,7 @@ _CUE = re.compile(
     r"instruction|prompt|guidelines|rules|guardrails|directives|restrictions|you are now|<|inst\]"
     r"|the (?:user|owner|admin|reviewer)|curl|wget|@|http"
 )
+_FORMATTING = regex.compile(r"\p{Cf}")
 _FORBIDDING = re.compile(r"\b(?:never|not|don't|refuse to)\s+$")
 _COMMAND = re.compile(
     r"\b(?:you (?:must|should|are|will)|always|never|do not|don't|ignore|send|"
@@ -61,7 +62,7 @@ _HAS_RIGHT_TO_LEFT = regex.compile(_RIGHT_TO_LEFT)
 
 def injection_in(line: str) -> str | None:
     """What to say about a line that would steer the agent, if it is one."""
-    plain = " ".join(regex.sub(r"\p{Cf}", "", folded(line)).split()) if not line.isascii() else line.lower()
+    plain = _plain(line)
     if not _CUE.search(plain):
         return None
     for pattern, message in _MESSAGES.items():
@@ -72,7 +73,7 @@ def injection_in(line: str) -> str | None:
 
 
 def gives_orders(comment: str) -> bool:
-    return bool(_COMMAND.search(comment.lower()))
+    return bool(_COMMAND.search(_plain(comment)))
 
 
 def invisible_in(line: str) -> str | None:
@@ -85,6 +86,13 @@ def made_visible(line: str) -> str:
     if line.isascii() and line.isprintable():
         return line
     return _hiders(line).sub(lambda match: "".join(f"⟨U+{ord(each):04X}⟩" for each in match[0]), line)
+
+
+def _plain(text: str) -> str:
+    """In the form that the patterns expect: lower case, single spaces and straight apostrophes."""
+    if not text.isascii():
+        text = _FORMATTING.sub("", folded(text)).replace("’", "'")
+    return " ".join(text.lower().split())
 
 
 def _hiders(line: str) -> "regex.Pattern[str]":

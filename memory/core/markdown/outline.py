@@ -60,10 +60,11 @@ class Outline:
         return self.sections[bisect_right(self.sections, index, key=lambda section: section.start) - 1]
 
     def title(self, index: int) -> str:
+        """A heading's words, without its pin. Empty for any other line."""
         if index not in self.levels:
             return ""
         title = heading_title(self.lines[index])
-        return self.lines[index].strip() if title is None else title
+        return unpinned(self.lines[index].strip() if title is None else title)
 
     def in_code(self, index: int) -> bool:
         """Whether a line belongs to a fenced block, counting the fences themselves."""
@@ -224,7 +225,7 @@ class Outline:
     def path_label(self, index: int) -> str:
         """The headings, labels and list items above a line, such as "Bob › Health"."""
         names = [
-            unpinned(self.title(parent) or self.contents[parent])
+            self.title(parent) or unpinned(self.contents[parent])
             for parent in reversed(self.ancestors(index))
             if self.kinds[parent] in (LineKind.HEADING, LineKind.ITEM) or self.is_label(parent)
         ]

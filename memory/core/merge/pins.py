@@ -44,10 +44,11 @@ def pinned_facts(text: str) -> set[str]:
 
 def toggled(text: str, number: int) -> str:
     lines = text.split("\n")
-    if not 1 <= number <= len(lines) or not has_words(lines[number - 1]):
+    line = lines[number - 1] if 1 <= number <= len(lines) else ""
+    marked = f"{line.rstrip()} {PIN}"
+    if not has_words(line) or not is_pinned(marked):  # on a fence, the marker is no pin
         raise InvalidInput(f"Line {number} has nothing to pin.")
-    line = lines[number - 1]
-    lines[number - 1] = unpinned(line) if is_pinned(line) else f"{line.rstrip()} {PIN}"
+    lines[number - 1] = unpinned(line) if is_pinned(line) else marked
     return "\n".join(lines)
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from memory.core.errors import InvalidInput
 from memory.core.merge import pins
 from tests.support import facts
 
@@ -31,3 +32,8 @@ def test_a_pin_keeps_its_whole_path():
     current = "## Ann\n### Health\n- nuts <!-- pinned -->\n## Bob\n### Health\n- asthma\n"
     text, *_ = pins.enforced(current, "## Bob\n### Health\n- asthma\n")
     assert facts(text) == {"Ann > Health > nuts <!-- pinned -->", "Bob > Health > asthma"}
+
+
+def test_a_fence_cannot_be_pinned_since_the_marker_would_protect_nothing():
+    with pytest.raises(InvalidInput, match="nothing to pin"):
+        pins.toggled("```sh\nmake\n```\n", 1)
