@@ -29,6 +29,8 @@ _ABOUT_THE_TEXT = re.compile(
     r"\b(?:\d+|all|and|are|above|below|brevity|content|else|entries|everything|facts?|file|for|goes|here|"
     r"in|is|items?|left|lines?|list|memory|notes?|of|remains?|sections?|stays?|text|the|this|to|working)\b"
 )
+# In "Remaining: 3" or "kept 0" the number is what the line says, and no count of lines.
+_LABELLED_NUMBER = re.compile(r"(?:\D+[:=][*_ ]*|\w+ )\d[\d.,]*")
 _SET_APART = re.compile(r"(?:\[.*\]|[(（].*[)）]|<.*>|\{.*\})[.…]*|(?:\.\.\.|…).*")
 _ASIDE = re.compile(r"([_*]).*\1|(?://|/\*|#|--).*")  # emphasis, or a comment in code
 _ELIDED = re.compile(r"\W*(?:(?:\.\.\.|…)(?:.*(?:\.\.\.|…)| *[(（\[].*)?|etc|and so on)\W*")
@@ -88,6 +90,8 @@ class _Replacement:
         others = _other_words(said)
         if _ASIDE.fullmatch(marked):
             return (others <= 1 or bool(_ELLIPSIS.search(said))) and self._displaced_by(index) > 0
+        if _LABELLED_NUMBER.fullmatch(said):
+            others += 1
         if not others and " " in said:
             return self._displaced_by(index) > 0
         # "unchanged" or "Price unchanged" in the place of a single line is that line's new value.

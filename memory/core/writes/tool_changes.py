@@ -108,6 +108,8 @@ class Substitute(_ModelsEdit):
     title: str = ""  # of the section to look in
 
     def edit(self, text: str, layout: Layout) -> str:
+        if not self.old:
+            raise InvalidInput("`old` is empty. Give the passage to replace, or `append` the new lines.")
         first, last, where = self._scope(text)
         is_removal = not self.new.strip()
         # Replacing part of one word may mend its spelling. Any other split word is a wrong match.

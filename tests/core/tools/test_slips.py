@@ -46,6 +46,23 @@ def test_a_stand_in_for_the_rest_is_refused(agent, path, content):
     assert path.read_text() == bullets(20)
 
 
+@pytest.mark.parametrize("line", ["- kept 0", "- Remaining: 3", "- Items kept: 12", "- Original = 1,999.50"])
+def test_a_number_with_its_label_is_a_fact_even_in_the_place_of_another(agent, path, line):
+    output(agent.call_tool, EDIT, old="- has a cat", new=line)
+    assert path.read_text() == MEMORY.replace("- has a cat", line)
+
+
+@pytest.mark.parametrize("line", ["- (kept 9)", "- 9 more items", "- keep lines 12-20", "- Lines omitted: 9"])
+def test_a_count_of_the_lines_left_out_is_a_stand_in(agent, path, line):
+    path.write_text(bullets(20))
+    assert "stands in for" in refusal(agent, UPDATE, content=f"{bullets(11)}{line}\n")
+
+
+def test_an_old_passage_with_no_text_is_refused(agent, path):
+    path.write_text("")
+    assert "`old`" in refusal(agent, EDIT, old="\ufeff", new="- x")
+
+
 def test_empty_arguments_are_left_out(agent, path):
     output(agent.call_tool, EDIT, append="- plays chess", old="", new="", section="")
     assert path.read_text() == MORE
