@@ -5,11 +5,12 @@ from enum import StrEnum
 from functools import cached_property
 
 from memory.core.findings.kinds import Finding
+from memory.core.markdown import expiry
 from memory.core.messages import plural
-from memory.core.prompt.cut import Cut
+from memory.core.prompt.cut import Cut, label_of
 from memory.core.store import saving
 from memory.core.store.snapshot import Snapshot
-from memory.core.text import version_of
+from memory.core.text import split_lines, version_of
 from memory.core.writes.changes import Revised
 
 _MOST_RISKS = 10
@@ -77,4 +78,19 @@ class Written:
                 f"The text is whole, but over its {cut.bound}: {plural(len(cut.dropped_lines), 'line')} "
                 f"will not reach the agent ({cut.dropped_label})."
             )
+        if unheard := self._added_under_expired_lines():
+            notes.append(
+                f"What stands under an expired line will not reach the agent ({label_of(unheard)}). "
+                "Move it to another section."
+            )
         return notes
+
+    def _added_under_expired_lines(self) -> list[int]:
+        """Their numbers. A line that has expired itself is a finding."""
+        if not self.cut.ignored_lines:
+            return []
+        under = expiry.left_out(self.text).difference(expiry.expired(self.text))
+        lines = split_lines(self.text)
+        had = {"", *split_lines(self.old.decoded.text)}
+        added = {index + 1 for index in under if lines[index] not in had}
+        return sorted(added.intersection(self.cut.ignored_lines))
