@@ -15,7 +15,6 @@ from memory.core.errors import InvalidInput, LimitExceeded, Undecodable
 BOM = "\ufeff"
 PURGED = "[purged]"  # stands where a purge took a text out
 
-
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 

@@ -20,9 +20,9 @@ AUTO_CONSOLIDATE_KEY = ("workingMemoryBuffer", "autoConsolidateTicks")
 BUDGET_KEY = ("memory", "retrievalBudgetTokens")
 SHARE_KEY = ("workingMemoryTokens",)
 SHARED_KEY = ("workingMemoryShared",)
-
 MEMORY_ENABLED_KEY = ("memory", "enabled")
 INFINITE_CONTEXT_KEY = ("memory", "infiniteContext", "enabled")
+
 _IDENTITY = {"displayName", "agentName", "name", "bio", "description", "systemPrompt"}
 _KINDS = {str: "text", list: "a list", int: "a number", float: "a number"}
 
@@ -108,9 +108,8 @@ def remove_key(path: Path, key: str) -> None:
 
 def _in_the_way(data: dict[str, Any], keys: Sequence[str]) -> str:
     """Describes the parent of `keys` that is not an object. It is not quoted, since it may be a secret."""
-    reader = _Reader(data)
     for depth in range(1, len(keys)):
-        parent = reader.get(*keys[:depth])
+        parent = jsontext.value_at(data, *keys[:depth])
         if parent is not None and not isinstance(parent, dict):
             kind = str(parent).lower() if isinstance(parent, bool) else _KINDS[type(parent)]
             return f"{'.'.join(keys[:depth])} is {kind}"
@@ -153,10 +152,7 @@ class _Reader:
         self.valid: list[Setting] = []
 
     def get(self, *keys: str) -> Any:
-        value: Any = self.data
-        for key in keys:
-            value = value.get(key) if isinstance(value, dict) else None
-        return value
+        return jsontext.value_at(self.data, *keys)
 
     def text(self, *keys: str) -> str | None:
         value = self.get(*keys)

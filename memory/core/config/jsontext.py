@@ -56,6 +56,13 @@ def parse(strict: str, name: str) -> Any:
         raise Unreadable(f"{name} has a number that is too long to read. Shorten it.") from None
 
 
+def value_at(data: object, *keys: str) -> Any:
+    """None if a key is missing, or a value on the way is no object."""
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data
+
+
 def with_value(source: str, keys: Sequence[str], value: object) -> str:
     """Set one value in a valid JSON object, and leave every other character as it is."""
     strict = strict_form(source)

@@ -1,6 +1,5 @@
 """Running the checks over a text."""
 
-import re
 from collections.abc import Container, Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from memory.core.findings.kinds import Finding, FindingKind
 from memory.core.markdown.blocks import LineKind
 from memory.core.markdown.gist import gist, single_value, statement
 from memory.core.markdown.layout import Layout
-from memory.core.markdown.lines import is_fact
+from memory.core.markdown.lines import COMMENT, is_fact
 from memory.core.markdown.meaning import contradicts
 from memory.core.markdown.outline import Outline, outline
 from memory.core.markdown.pin_marker import PIN, is_pinned
@@ -26,8 +25,6 @@ from memory.core.runtimes.base import Reach
 from memory.core.runtimes.views import View
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import PURGED, split_lines
-
-COMMENT = re.compile(r"<!--(.*?)(?:-->|\Z)", re.DOTALL)
 
 _LONGEST_CACHED_LINE = 1_000
 _MOST_PINS_COMPARED = 20  # under one parent

@@ -6,7 +6,7 @@ from functools import partial
 
 from memory.core.findings import checks
 from memory.core.findings.kinds import FindingKind
-from memory.core.markdown.lines import is_fact
+from memory.core.markdown.lines import COMMENT, is_fact
 from memory.core.markdown.outline import Section, outline
 from memory.core.markdown.pin_marker import is_pinned
 from memory.core.markdown.template import DEFAULT_TEMPLATE
@@ -105,7 +105,7 @@ def _offers(
     repeats = {each.line for each in checks.in_text(snapshot, text) if each.kind is FindingKind.DUPLICATE}
     yield "Drop duplicates", [line for n, line in enumerate(lines, 1) if n not in repeats or is_pinned(line)]
 
-    hints = {comment[0] for comment in checks.COMMENT.finditer(DEFAULT_TEMPLATE + snapshot.template)}
+    hints = {comment[0] for comment in COMMENT.finditer(DEFAULT_TEMPLATE + snapshot.template)}
     yield "Drop the template's hint comments", [line for line in lines if line.strip() not in hints]
 
     below = [

@@ -7,7 +7,7 @@ from typing import Any
 
 from memory.core.text import version_of
 
-RISKY = 10
+RISKY = 10  # the least risk of a kind that counts as risky
 
 
 class FindingKind(StrEnum):
@@ -60,7 +60,7 @@ _RISK = {
 class Finding:
     kind: FindingKind
     line: int | None  # one-based; None if it is about no single line
-    message: str  # never quotes the memory, so it is safe in a list or a log
+    message: str  # never quotes a line of the memory, so it is safe in a list or a log
     key: str  # a digest of the offending text, so it stays the same when that text moves
     other_line: int | None = None
 

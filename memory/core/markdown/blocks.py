@@ -31,6 +31,9 @@ class LineKind(IntEnum):
     CLOSER = auto()
 
 
+FRAME_KINDS = (LineKind.UNDERLINE, LineKind.CLOSER)  # lines that come and go with their parent
+
+
 class Blocks:
     """Lines that the parser has nothing to say about are left as TEXT. `Outline` finds the items in those."""
 

@@ -3,12 +3,11 @@
 from collections.abc import Collection
 from itertools import groupby
 
-from memory.core.markdown.blocks import LineKind
+from memory.core.markdown.blocks import FRAME_KINDS
 from memory.core.markdown.layout import ENTRIES, SEPARATOR, Layout
 from memory.core.markdown.outline import Outline, outline
 from memory.core.text import join_lines
 
-_FRAME = (LineKind.UNDERLINE, LineKind.CLOSER)
 _MOST_LINES = 50
 
 
@@ -30,7 +29,7 @@ def excerpts(text: str, keys: Collection[str], layout: Layout) -> dict[str, str]
             )
         else:
             ends = (shape.children[each][end] for each in path if each in shape.children for end in (0, -1))
-            kept = {*path, *(child for child in ends if shape.kinds[child] in _FRAME)}
+            kept = {*path, *(child for child in ends if shape.kinds[child] in FRAME_KINDS)}
             found[key] = join_lines(shape.lines[each] for each in sorted(kept))
         if key not in Outline(found[key]).fact_keys.values():
             return None

@@ -1,6 +1,10 @@
 """What a single line is."""
 
+import re
+
 from memory.core.markdown.outline import heading_title
+
+COMMENT = re.compile(r"<!--(.*?)(?:-->|\Z)", re.DOTALL)  # one that is never closed runs to the end
 
 
 def has_words(line: str) -> bool:

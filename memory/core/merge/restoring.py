@@ -4,15 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from memory.core.errors import InvalidInput
-from memory.core.markdown.blocks import LineKind
+from memory.core.markdown.blocks import FRAME_KINDS
 from memory.core.markdown.layout import MARKDOWN, Layout
 from memory.core.markdown.lines import has_words
 from memory.core.markdown.outline import ROOT, Outline, outline
 from memory.core.merge.tree import AddedIds, Node, Plan, Tree
 from memory.core.merge.weaving import Weaver
 from memory.core.text import join_lines
-
-_FRAME = (LineKind.UNDERLINE, LineKind.CLOSER)  # lines that come and go with their parent
 
 
 def restored(
@@ -48,7 +46,7 @@ def restored(
         while (line := before.parents[line]) != ROOT and line not in sources:
             sources[line] = before
     for line in sources.keys() - after.indexes.keys():
-        sources |= {child: before for child in before.children(line) if before.kind(child) in _FRAME}
+        sources |= {child: before for child in before.children(line) if before.kind(child) in FRAME_KINDS}
 
     plan: Plan = defaultdict(dict)
     for line, source in sources.items():

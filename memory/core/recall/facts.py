@@ -1,13 +1,12 @@
 """A memory as the pieces that can be delivered on their own."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from memory.core.markdown.blocks import LineKind
+from memory.core.markdown.lines import COMMENT
 from memory.core.markdown.outline import ROOT, Outline
 
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _LONGEST_PATH = 500  # characters. Each fact repeats its path
 _INSIDE_A_BLOCK = (LineKind.VERBATIM, LineKind.CLOSER, LineKind.UNDERLINE)
 _TAKEN_BY_A_LABEL = (LineKind.ITEM, LineKind.TABLE, LineKind.OPENER)
@@ -76,4 +75,4 @@ def _wraps(shape: Outline, group: list[int], index: int) -> bool:
 
 def _text(shape: Outline, lines: Iterable[int]) -> str:
     said = " ".join(shape.title(index) or shape.contents[index] for index in lines)
-    return _COMMENT.sub("", said).strip()
+    return COMMENT.sub("", said).strip()

@@ -193,6 +193,22 @@ class Runtime:
         )
 
 
+@dataclass(frozen=True)
+class SingleFile(Runtime):
+    """The base of those whose `path` is their only memory, and which have no config."""
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent
+
+    @property
+    def main(self) -> str:
+        return self.path.name
+
+    def inputs(self, memory: str) -> list[Path]:
+        return []
+
+
 def markdown_in(folder: Path) -> Iterator[Path]:
     """At any depth. Hidden files and folders are left out, and so are our lock and staging files."""
     for parent, folders, names in os.walk(folder):

@@ -13,19 +13,28 @@ from urllib.parse import unquote
 import pyromark
 
 from memory.core.config.agent_config import Config
+from memory.core.config.jsontext import value_at
 from memory.core.messages import quoted, short_path
 from memory.core.prompt.counter import TokenCounter
 from memory.core.prompt.cut import Cut, Gauge
 from memory.core.runtimes.base import Candidate, Delivery, Fault, Reach, Runtime
 from memory.core.runtimes.measuring import lost_between, measured
-from memory.core.runtimes.their_config import folder_from, picked, real, value_at
+from memory.core.runtimes.their_config import folder_from, picked, real
 from memory.core.text import Decoded, split_lines, utf16_length, utf16_slice, with_lf
 
 LINES = 200
 UNITS = 25_000
+
 _FRONT_MATTER = re.compile(r"---\s*\n.*?---\s*", re.DOTALL)
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+_HOME_IN_SLUG = re.compile(r"^(\w-)?-(home|Users)-[^-]+-")
 _FILE_LINK = re.compile(r"(?![a-z][a-z0-9+.-]*:|/|~)([^#?]+\.md)(?:[#?].*)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Settings:
+    enabled: bool
+    moved_to: Path | None  # the folder that the memory has been moved to
 
 
 @dataclass(frozen=True)
@@ -76,7 +85,7 @@ class ClaudeCode(Runtime):
     def discover(cls) -> Iterator[Runtime]:
         settings = _home() / "settings.json"
         folders = sorted(_home().glob("projects/*/memory"))
-        if moved := picked(settings, json.loads, _settings).value[1]:
+        if moved := picked(settings, json.loads, _settings).value.moved_to:
             folders.append(moved)
         return (cls(real(folder), settings) for folder in folders if any(folder.glob("[!.]*.md")))
 
@@ -100,12 +109,8 @@ class ClaudeCode(Runtime):
 
     def candidate(self) -> Candidate:
         project = self.project
-        # With the project gone, the slug cannot tell a hyphen from a slash. The home folder is left out.
-        name = (
-            project.name
-            if project
-            else re.sub(r"^(\w-)?-(home|Users)-[^-]+-", "", self._project_slug).strip("-")
-        )
+        # With the project gone, the slug cannot tell a hyphen from a slash.
+        name = project.name if project else _HOME_IN_SLUG.sub("", self._project_slug).strip("-")
         return Candidate(
             self, f"claude-{name}", f"{self.title}: {name}", short_path(project) if project else ""
         )
@@ -146,7 +151,7 @@ class ClaudeCode(Runtime):
             f"Each session starts with the first {LINES} lines, within {UNITS:,} characters, and without "
             "front matter or comment blocks. Of a cut it tells the model, but not you."
         )
-        if not settings.value[0]:
+        if not settings.value.enabled:
             reach = Reach.NEVER
             reason = (
                 f"The model gets none of it: autoMemoryEnabled is false in {short_path(self.config_path)}."
@@ -159,11 +164,10 @@ def _home() -> Path:
     return folder_from("CLAUDE_CONFIG_DIR", "~/.claude")
 
 
-def _settings(data: object) -> tuple[bool, Path | None]:
-    """Whether the memory is on, and the folder that it has been moved to."""
+def _settings(data: object) -> _Settings:
     moved = value_at(data, "autoMemoryDirectory")
     usable = isinstance(moved, str) and moved.isprintable() and Path(moved).parts[:1] != ()
-    return value_at(data, "autoMemoryEnabled") is not False, real(moved) if usable else None
+    return _Settings(value_at(data, "autoMemoryEnabled") is not False, real(moved) if usable else None)
 
 
 def _slug(path: str) -> str:

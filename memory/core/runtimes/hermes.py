@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from memory.core.config.agent_config import Config
+from memory.core.config.jsontext import value_at
 from memory.core.errors import LimitExceeded
 from memory.core.markdown.layout import ENTRIES, SEPARATOR
 from memory.core.messages import short_path
@@ -14,7 +15,7 @@ from memory.core.prompt.counter import TokenCounter
 from memory.core.prompt.cut import Cut, Gauge
 from memory.core.runtimes.base import Candidate, Delivery, Fault, Reach, Runtime
 from memory.core.runtimes.measuring import measured
-from memory.core.runtimes.their_config import folder_from, picked, positive, real, value_at
+from memory.core.runtimes.their_config import folder_from, picked, positive, real
 from memory.core.text import Decoded
 
 # For each file: the keys of its switch and its limit, and the default limit.

@@ -14,10 +14,11 @@ PLAIN_FILE = "markdown"  # the runtime of a file that no other recognises
 
 @cache
 def all_runtimes() -> dict[str, type[Runtime]]:
+    """By name. A class that has none is only a base for others."""
     found = {}
     for entry in pkgutil.iter_modules(runtimes.__path__):
         for member in vars(import_module(f"{runtimes.__name__}.{entry.name}")).values():
-            if isinstance(member, type) and issubclass(member, Runtime) and member is not Runtime:
+            if isinstance(member, type) and issubclass(member, Runtime) and hasattr(member, "name"):
                 found[member.name] = member
     return dict(sorted(found.items()))
 

@@ -6,12 +6,12 @@ from pathlib import Path
 from memory.core.config.agent_config import Config
 from memory.core.errors import InvalidInput
 from memory.core.messages import short_path
-from memory.core.runtimes.base import Candidate, Delivery, Reach, Runtime
+from memory.core.runtimes.base import Candidate, Delivery, Reach, Runtime, SingleFile
 from memory.core.runtimes.known import PLAIN_FILE
 
 
 @dataclass(frozen=True)
-class MarkdownFile(Runtime):
+class MarkdownFile(SingleFile):
     name = PLAIN_FILE
     title = "Markdown"
 
@@ -26,17 +26,6 @@ class MarkdownFile(Runtime):
     def candidate(self) -> Candidate:
         name = f"{self.folder.name}/{self.main}"
         return Candidate(self, name.lower(), name, short_path(self.folder))
-
-    @property
-    def folder(self) -> Path:
-        return self.path.parent
-
-    @property
-    def main(self) -> str:
-        return self.path.name
-
-    def inputs(self, memory: str) -> list[Path]:
-        return []
 
     def delivery(self, memory: str, config: Config) -> Delivery:
         return Delivery(Reach.IN_PROMPT, "We know of no limit on this file, so all of it is counted.")

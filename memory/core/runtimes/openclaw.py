@@ -6,13 +6,14 @@ from pathlib import Path
 
 from memory.core import files
 from memory.core.config.agent_config import Config
+from memory.core.config.jsontext import value_at
 from memory.core.errors import Unreadable
 from memory.core.messages import short_path
 from memory.core.prompt.counter import TokenCounter
 from memory.core.prompt.cut import Cut, Gauge
 from memory.core.runtimes.base import Candidate, Delivery, Reach, Runtime
 from memory.core.runtimes.measuring import lost_between, measured
-from memory.core.runtimes.their_config import Picked, folder_from, picked, positive, real, value_at
+from memory.core.runtimes.their_config import Picked, folder_from, picked, positive, real
 from memory.core.text import BOM, Decoded, utf16_length, utf16_slice, with_lf
 
 _CONFIG_NAME = "openclaw.json"
@@ -205,12 +206,11 @@ def _agents(data: object) -> dict[str, _Limits]:
 
 def _limits(entry: object, inherited: _Limits) -> _Limits:
     workspace = value_at(entry, "workspace")
+    is_path = isinstance(workspace, str) and workspace and workspace.isprintable()
     injection = value_at(entry, "contextInjection")
     return _Limits(
         each=positive(value_at(entry, "bootstrapMaxChars")) or inherited.each,
         total=positive(value_at(entry, "bootstrapTotalMaxChars")) or inherited.total,
         injected=inherited.injected if injection is None else injection != "never",
-        workspace=real(workspace)
-        if workspace and isinstance(workspace, str) and workspace.isprintable()
-        else None,
+        workspace=real(workspace) if is_path else None,
     )

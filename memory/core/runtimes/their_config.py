@@ -30,12 +30,6 @@ def picked(path: Path, parse: Callable[[str], object], pick: Callable[[object], 
     return _read_once(path, parse, pick, stamp)
 
 
-def value_at(data: object, *keys: str) -> Any:
-    for key in keys:
-        data = data.get(key) if isinstance(data, dict) else None
-    return data
-
-
 def positive(value: object) -> int | None:
     if isinstance(value, int | float) and not isinstance(value, bool) and 1 <= value < 10**9:
         return int(value)

@@ -23,22 +23,21 @@ def without_prompt(
 ) -> str:
     """`argument` is the name under which the text was sent. Each mend adds to `notes`."""
     current = split_lines(snapshot.text)
-    rest = _without_top(text, argument, current, snapshot)
-    if rest != text:
+    no_top = _without_top(text, argument, current, snapshot)
+    if no_top != text:
         notes.append(f"The top of your prompt, with “{HEADING}”, is not memory and was not stored.")
-    text = _without_context(rest, argument, current, items, is_echo=rest != text)
-    if text != rest:
+    no_context = _without_context(no_top, argument, current, items, is_echo=no_top != text)
+    if no_context != no_top:
         notes.append(f"“{ACTIVE_HEADING}” is your buffer, not your memory, and was not stored.")
-    rest = _without_other_parts(text, argument, current, snapshot)
-    if rest != text:
+    own_part = _without_other_parts(no_context, argument, current, snapshot)
+    if own_part != no_context:
         notes.append(
             "The prompt's labels and its read-only memories are not yours to write, and were not stored."
         )
-    text = rest
-    rest = _without_warning(text, current)
-    if rest != text:
+    no_warning = _without_warning(own_part, current)
+    if no_warning != own_part:
         notes.append("The truncation warning is not part of the memory, and was not stored.")
-    return rest
+    return no_warning
 
 
 def _without_top(text: str, argument: str, current: list[str], snapshot: Snapshot) -> str:

@@ -24,8 +24,8 @@ _CALL_TAG = (
 _CALL_END = re.compile(rf"</({_CALL_TAG})>")
 _MORE_MARKUP = re.compile(rf"\s*</?{_CALL_TAG}[ >=]")
 # Quoted text is matched first, so that an escape inside it is left alone.
-# No line ends in ^ or an open bracket.
 _QUOTED = r"`[^`]*`|\"[^\"]*\"|(?<!\w)'[^']*'"
+# No line ends in ^ or an open bracket, so after those an escape is part of a regex or of code.
 _ESCAPED_BREAK = re.compile(
     rf"{_QUOTED}|((?<![\\^(\[{{])(?:(?:\\r)?\\n)++(?=(?:[ \t]|\\t)*+{_BLOCK_START}|$))"
 )
@@ -154,9 +154,8 @@ def _from_numbered(text: str, argument: str, current: str) -> str | None:
     inner = [each[2] for each in numbered]
     written = [line for line in inner if line.strip()]
     # "1. Buy milk" and "2024 - moved house" are meant. A listing starts at the top, with markdown in it.
-    is_listing = int(numbered[0][1]) == 1 and 2 * sum(
-        bool(_STARTS_BLOCK.match(line)) for line in written
-    ) > len(written)
+    markdown = [line for line in written if _STARTS_BLOCK.match(line)]
+    is_listing = int(numbered[0][1]) == 1 and 2 * len(markdown) > len(written)
     if all(_NUMBERED_BY_HAND.match(each[0]) for each in numbered if each[2].strip()):
         # "1. # of users" is a list too, so only lines of the memory show that it is a listing.
         is_listing = is_listing and not set(split_lines(current)).isdisjoint(written)

@@ -1,6 +1,7 @@
 """Other runtimes' files are personal, so they are offered, and taken in only when someone asks."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, count, islice
 from pathlib import Path
@@ -41,13 +42,12 @@ def discover() -> list[Found]:
     catalog = Catalog()
     ids = {Path(entry.path): entry.id for entry in catalog.added.values()}
     found: dict[Path, Found] = {}
-    for kind in all_runtimes().values():
-        for runtime in kind.discover():
-            if runtime.path not in found and _is_text(runtime.path):
-                candidate = runtime.candidate()
-                offered = {each.candidate.id.casefold() for each in found.values()}
-                agent_id = ids.get(runtime.path) or _free_id(candidate.id, catalog, offered)
-                found[runtime.path] = Found(replace(candidate, id=agent_id), runtime.path in ids)
+    for runtime in _on_this_machine():
+        if runtime.path not in found and _is_text(runtime.path):
+            candidate = runtime.candidate()
+            offered = {each.candidate.id.casefold() for each in found.values()}
+            agent_id = ids.get(runtime.path) or _free_id(candidate.id, catalog, offered)
+            found[runtime.path] = Found(replace(candidate, id=agent_id), runtime.path in ids)
     return list(found.values())
 
 
@@ -143,15 +143,17 @@ def _runtime_of_file(file: Path, name: str | None) -> Runtime:
     return runtime_named(PLAIN_FILE).holding(file)
 
 
+def _on_this_machine() -> Iterator[Runtime]:
+    return (runtime for kind in all_runtimes().values() for runtime in kind.discover())
+
+
 def _discovered_at(path: Path) -> Runtime | None:
-    found = (runtime for kind in all_runtimes().values() for runtime in kind.discover())
-    return next((runtime for runtime in found if runtime.path == path), None)
+    return next((runtime for runtime in _on_this_machine() if runtime.path == path), None)
 
 
 def _discovered_for(project: Path) -> Runtime | None:
     """The memory that a runtime keeps elsewhere for a project."""
-    found = (runtime for kind in all_runtimes().values() for runtime in kind.discover())
-    return next((runtime for runtime in found if runtime.project == project), None)
+    return next((runtime for runtime in _on_this_machine() if runtime.project == project), None)
 
 
 def _check_same(existing: Added, runtime: Runtime, agent_id: str | None) -> None:

@@ -56,7 +56,7 @@ class Profile:
                 budget=max(1, min(_whole(given["budget"]), limits.BUDGET_TOKENS)),
                 model=_text(given["model"], 200),
                 reports=reports,
-                share=max(0, min(_whole(given.get("share", 0)), limits.BUDGET_TOKENS)),
+                share=min(_whole(given.get("share", 0)), limits.BUDGET_TOKENS),
             )
             if not (is_plain_name(profile.main) and profile.main.lower().endswith(MARKDOWN_SUFFIXES)):
                 raise InvalidInput(f"{quoted(profile.main)} cannot be a memory's name. Rename the file.")

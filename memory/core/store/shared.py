@@ -8,28 +8,17 @@ from memory.core.config.agent_config import Config
 from memory.core.environment import Environment
 from memory.core.errors import InvalidInput
 from memory.core.names import is_safe_name
-from memory.core.runtimes.base import Delivery, Reach, Runtime
+from memory.core.runtimes.base import Delivery, Reach, SingleFile
 
 FOLDER = ".shared"
 
 
 @dataclass(frozen=True)
-class SharedFile(Runtime):
+class SharedFile(SingleFile):
     """Gives a shared memory a history, a policy and roles as an agent has them. It builds no prompt."""
 
     name = "shared"
     title = "Shared memory"
-
-    @property
-    def folder(self) -> Path:
-        return self.path.parent
-
-    @property
-    def main(self) -> str:
-        return self.path.name
-
-    def inputs(self, memory: str) -> list[Path]:
-        return []
 
     def delivery(self, memory: str, config: Config) -> Delivery:
         return Delivery(Reach.IN_PROMPT, "")

@@ -44,7 +44,7 @@ class Base:
 
     text: str
     copy: Copy | None = None
-    sent_together: bool = False  # with the update in `copy`, of which it so knows nothing
+    sent_together: bool = False  # with the update in `copy`, so it knows nothing of that one
 
 
 @dataclass(frozen=True)
@@ -162,6 +162,7 @@ class Seen:
         return replace(self, copies=tuple(kept[-_MOST_COPIES:]))
 
     def _told(self, version: str, *, has_it: bool) -> "Seen":
+        """An answer named this version. `has_it` says whether the caller has its whole text too."""
         others = [each for each in self.unread_versions if each != version]
         versions = others if has_it else [*others, version]
         return replace(self, unread_versions=tuple(versions[-_MOST_VERSIONS:]))
