@@ -10,7 +10,7 @@ from memory.core import files
 from memory.core.text import version_of
 from memory.models import LiveBuffer, MemoryRecord, Proposal, ProposalStatus
 from memory.services.access import OpenAgent
-from memory.services.queries import built_once
+from memory.services.queries import built_once_per_thread
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def _digest(stamps: Iterable[files.Stamp | None], rows: QuerySet[Any]) -> str:
     return version_of(ascii([list(stamps), sorted(map(ascii, rows))]))
 
 
-@built_once
+@built_once_per_thread
 def _rows(agent_pk: int, end_user_pk: int | None, memory_pk: int, caller: str) -> QuerySet[Any]:
     """What the page shows that is not in the files: buffers, machines, and the person's own proposal."""
     buffers = LiveBuffer.objects.filter(agent=agent_pk, end_user=end_user_pk)
