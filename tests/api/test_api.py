@@ -146,13 +146,13 @@ def test_requests_past_the_rate_get_429_until_the_next_minute(path, settings, mo
 
 
 def test_a_rate_that_is_counted_in_portions_is_still_kept(path, settings, monkeypatch):
-    settings.RATE_LIMIT = 300
+    settings.RATE_LIMIT = 302  # not a whole number of portions
     authorization = f"Bearer {access_tokens.create(open_agent())}"
     now = timezone.now()
     monkeypatch.setattr(timezone, "now", lambda: now)
     access_tokens.authenticate(authorization)
     assert Token.objects.get().requests == 3
-    for _ in range(299):
+    for _ in range(301):
         access_tokens.authenticate(authorization)
     with pytest.raises(RateLimited):
         access_tokens.authenticate(authorization)

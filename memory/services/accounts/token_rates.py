@@ -6,6 +6,7 @@ takes a hundredth of the minute's limit at a time. What it has not used when the
 
 import threading
 from collections import Counter
+from datetime import datetime
 
 from django.conf import settings
 from django.db.models import Case, F, When
@@ -17,34 +18,53 @@ from memory.services import database, transactions
 
 _PORTIONS = 100
 
+_Key = tuple[int, str]  # the minute, and the token's hash
+
 _guard = threading.Lock()
-_unused: Counter[tuple[int, str]] = Counter()  # by the minute and the token's hash
+_unused: Counter[_Key] = Counter()
 
 
 def count_use(token: Token) -> None:
     now = timezone.now()
     minute, second = divmod(int(now.timestamp()), 60)
     key = minute, token.token_hash
-    with _guard:
-        if _unused[key]:
-            _unused[key] -= 1
-            return
+    if _take_unused(key):
+        return
     portion = max(1, settings.RATE_LIMIT // _PORTIONS)
-    allowed = Token.objects.filter(pk=token.pk).exclude(
-        minute=minute, requests__gt=settings.RATE_LIMIT - portion
-    )
-    requests = Case(When(minute=minute, then=F("requests") + portion), default=portion)
     try:
         with database.reporting_faults(), transactions.briefly(), transactions.bookkeeping():
-            is_granted = allowed.update(requests=requests, minute=minute, last_used_at=now)
+            # Less than a portion may be left.
+            reserved = _reserve(token, portion, minute, now) or _reserve(token, 1, minute, now)
     except Unavailable:  # the token is valid, and its agent should still get its memory
         return
-    if not is_granted:
+    if reserved:
+        _keep_unused(key, reserved - 1)
+    elif not _take_unused(key):  # another thread may just have reserved the last portion
         wait = 60 - second
         raise RateLimited(
             f"A token is limited to {settings.RATE_LIMIT:,} requests a minute. Wait {wait} s.", wait
         )
+
+
+def _reserve(token: Token, count: int, minute: int, now: datetime) -> int:
+    """Gives `count`, or 0 if the minute has fewer left."""
+    with_room = Token.objects.filter(pk=token.pk).exclude(
+        minute=minute, requests__gt=settings.RATE_LIMIT - count
+    )
+    requests = Case(When(minute=minute, then=F("requests") + count), default=count)
+    return count if with_room.update(requests=requests, minute=minute, last_used_at=now) else 0
+
+
+def _take_unused(key: _Key) -> bool:
     with _guard:
-        if next(iter(_unused), key)[0] != minute:
+        if not _unused[key]:
+            return False
+        _unused[key] -= 1
+        return True
+
+
+def _keep_unused(key: _Key, count: int) -> None:
+    with _guard:
+        if next(iter(_unused), key)[0] != key[0]:  # all that it has is of one minute
             _unused.clear()
-        _unused[key] += portion - 1
+        _unused[key] += count
