@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from memory.core.errors import Forbidden, InvalidInput, NotFound, RateLimited, Unauthorized
 from memory.models import Action, AgentRecord, EndUser, Machine, Role, Token
-from memory.services import access, audit
+from memory.services import access, audit, lookups
 from memory.services.access import Actor, OpenAgent
 from memory.services.accounts import token_rates
 from memory.services.accounts.signin import hash_token
@@ -139,10 +139,7 @@ def manageable(actor: Actor) -> QuerySet[Token]:
 def revoke(actor: Actor, reference: str, agent: OpenAgent | None = None) -> Token:
     """Revoke a token by its id, or by the token itself."""
     candidates = all_of_agent(agent) if agent else manageable(actor)
-    if reference.isdecimal() and len(reference) < 19:
-        token = candidates.filter(pk=int(reference)).first()
-    else:
-        token = candidates.filter(token_hash=hash_token(reference)).first()
+    token = candidates.filter(Q(pk=lookups.row_id(reference)) | Q(token_hash=hash_token(reference))).first()
     if token is None:
         raise NotFound("There is no such token. `token list` shows their ids.")
     _end(actor, token)

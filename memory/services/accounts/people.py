@@ -14,7 +14,7 @@ from memory.core.errors import AlreadyExists, Conflict, Forbidden, InvalidInput,
 from memory.core.messages import quoted
 from memory.core.text import folded
 from memory.models import Action, AgentRecord, Identity, LoginAttempt, Purpose, Role, SignInLink, User
-from memory.services import access, audit
+from memory.services import access, audit, lookups
 from memory.services.access import Actor
 from memory.services.accounts import grants, signin
 
@@ -48,7 +48,7 @@ def invite(
         raise InvalidInput(
             f"{quoted(username)} cannot be a name. Use letters, digits and @ . + - _"
         ) from None
-    if _named(user.username):
+    if lookups.person_named(user.username):
         raise AlreadyExists(f"{quoted(username)} has an account already. Issue a reset link instead.")
     with transaction.atomic():
         user.save()
@@ -114,7 +114,7 @@ def vouched_for(username: str) -> User | None:
 
 def check_password(username: str, password: str, address: str) -> User:
     """The name may be in any case."""
-    known = _named(username)
+    known = lookups.person_named(username)
     who = known.username if known else audit.UNKNOWN  # people type passwords into this field
     if not _count_try(username, address):
         audit.count_refusal(who, f"A throttled login from {address}")
@@ -127,14 +127,6 @@ def check_password(username: str, password: str, address: str) -> User:
         raise InvalidInput("The name or the password is wrong.")
     _forget_tries(username)
     return user
-
-
-def _named(username: str) -> User | None:
-    """Compared here, because SQLite ignores case only in ASCII."""
-    alike = [
-        name for name in User.objects.values_list("username", flat=True) if folded(name) == folded(username)
-    ]
-    return User.objects.get(username=username if username in alike else alike[0]) if alike else None
 
 
 def _count_try(username: str, address: str) -> bool:

@@ -20,10 +20,9 @@ from django.utils import timezone
 from memory.core.environment import environment
 from memory.core.store.catalog import Catalog
 from memory.core.store.shared import SharedFile
-from memory.core.text import folded, printable
 from memory.models import AgentRecord, Attention, Caller, Label, MemoryRecord, Role, User
 from memory.models.agents import IS_RISKY, MOST_URGENT_FIRST, PRESENT, Urgency
-from memory.services import access
+from memory.services import access, lookups
 from memory.services.access import Actor
 from memory.services.index import scanning, watcher
 
@@ -82,7 +81,7 @@ def listing(
 
 def matching(records: QuerySet[AgentRecord], search: str) -> QuerySet[AgentRecord]:
     """Those with every word in their name, id or description."""
-    for word in folded(printable(search)).split()[:10]:
+    for word in lookups.search_words(search):
         records = records.filter(search_text__contains=word)
     return records
 

@@ -17,6 +17,7 @@ from memory.core.messages import quoted
 from memory.core.text import printable
 from memory.core.writes.changes import Edit
 from memory.models import Activity, Source, Version
+from memory.services import lookups
 from memory.services.access import OpenAgent
 from memory.services.index import lines, texts
 from memory.services.writes import writing
@@ -82,8 +83,7 @@ def find(agent: OpenAgent, reference: str) -> Version:
     if number := re.fullmatch("v([0-9]{1,9})", reference):
         return numbered(agent, int(number[1]))
     found = versions(agent).filter(text_id=printable(reference), deleted=False).first()
-    if found is None and reference.isdecimal() and len(reference) < 19:
-        found = versions(agent).filter(pk=int(reference)).first()
+    found = found or versions(agent).filter(pk=lookups.row_id(reference)).first()
     if found is None:
         raise NotFound(
             f"{agent.memory} has no version {quoted(reference)}. Give an id from its history, "

@@ -8,9 +8,9 @@ from django.db import transaction
 from memory.core.environment import environment
 from memory.core.errors import AlreadyExists, Conflict, InvalidInput, NotFound
 from memory.core.messages import quoted
-from memory.core.text import folded, printable
+from memory.core.text import printable
 from memory.models import AgentRecord, Policy, Role, User
-from memory.services import access
+from memory.services import access, lookups
 from memory.services.access import Actor, OpenAgent
 from memory.services.agents import agent_settings, fleet, lifecycle, opening
 
@@ -108,7 +108,6 @@ def _refuse_old_name(agent_id: str, actor: Actor) -> None:
 def _person_named(name: str | None) -> User | None:
     if name is None:
         return None
-    alike = [user for user in User.objects.filter(is_active=True) if folded(user.username) == folded(name)]
-    if not alike:
-        raise InvalidInput(f"No active person is called {quoted(name)}. Use a name from the People page.")
-    return max(alike, key=lambda user: user.username == name)
+    if person := lookups.person_named(name, only_active=True):
+        return person
+    raise InvalidInput(f"No active person is called {quoted(name)}. Use a name from the People page.")

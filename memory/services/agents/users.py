@@ -7,7 +7,6 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from memory.core.errors import Forbidden
-from memory.core.text import folded, printable
 from memory.models import (
     Activity,
     AgentRecord,
@@ -19,6 +18,7 @@ from memory.models import (
     Proposal,
     Token,
 )
+from memory.services import lookups
 from memory.services.access import OpenAgent
 from memory.services.index import end_users, user_scanning
 
@@ -54,7 +54,7 @@ def with_findings(agent: OpenAgent) -> QuerySet[MemoryRecord]:
 
 def _found_by(search: str) -> Q:
     """By the words of a name, or as the audit log and the webhook say it: "user 17"."""
-    words = folded(printable(search)).split()[:10]
+    words = lookups.search_words(search)
     by_name = Q(*(Q(end_user__search_text__contains=word) for word in words))
     numbered = _NUMBERED.fullmatch(" ".join(words))
     return by_name | Q(end_user=int(numbered[1])) if numbered else by_name

@@ -19,7 +19,7 @@ from memory.core.text import accept, printable, version_of
 from memory.core.writes.changes import Change, Revised
 from memory.core.writes.result import WriteStatus
 from memory.models import Link, MemoryRecord, SyncConflict
-from memory.services import purged_text, webhook
+from memory.services import lookups, purged_text, webhook
 from memory.services.access import OpenAgent
 from memory.services.agents import opening
 from memory.services.decisions import Decision
@@ -117,8 +117,7 @@ def _apply(syncing: Syncing, link: Link, agent: OpenAgent, offer: Offer) -> list
 def _base(agent: OpenAgent, offer: Offer, text: str) -> str | None:
     """What the machine's text was made from. None if that is not known, and then it removes nothing."""
     versions = agent.memory.versions.filter(stored_text__isnull=False).select_related("stored_text")
-    pk = offer.mark.partition("-")[0]
-    marked = versions.filter(pk=int(pk)).first() if pk.isdecimal() and len(pk) < 19 else None
+    marked = versions.filter(pk=lookups.version_id(offer.mark)).first()
     if marked and marked.mark == offer.mark:
         if offer.base_text is not None:
             return purged_text.scrubbed(accept(offer.base_text), known=agent.snapshot.text)

@@ -12,11 +12,10 @@ from django.db.models import Q, QuerySet
 
 from memory.core.text import folded
 from memory.models import AuditEntry
-from memory.services import access, audit
+from memory.services import access, audit, lookups
 from memory.services.access import Actor
 
 _COLUMNS = ("created_at", "person", "action", "agent", "detail", "times")
-_MOST_WORDS = 10
 
 
 def entries(
@@ -40,7 +39,7 @@ def entries(
             found = found.filter(**{f"{column}__in": _spellings(column, name)})
     if about:
         found = found.filter(_about_any(_with_their_groups_and_labels(about)))
-    for word in q.split()[:_MOST_WORDS]:
+    for word in q.split()[: lookups.MOST_WORDS]:
         found = found.filter(Q(detail__icontains=word) | Q(person__icontains=word) | Q(agent__icontains=word))
     if after is not None:  # by id, since an outside edit is dated before it was noticed
         return found.filter(pk__gt=after).order_by("pk")

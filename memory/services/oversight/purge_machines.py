@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import asdict, dataclass
 
 from memory.models import Link, Purge, Version
+from memory.services import lookups
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,5 @@ def _behind(copies: list[Awaited]) -> list[Awaited]:
     return [
         copy
         for copy in copies
-        if _version_id((arrived.get(copy.link) or {}).get(copy.memory, "")) <= copy.last_with_text
+        if lookups.version_id((arrived.get(copy.link) or {}).get(copy.memory, "")) <= copy.last_with_text
     ]
-
-
-def _version_id(mark: str) -> int:
-    number = mark.partition("-")[0]
-    return int(number) if number.isdecimal() and len(number) < 19 else 0

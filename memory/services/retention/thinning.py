@@ -14,6 +14,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from memory.core.markdown.excerpts import excerpts
 from memory.models import CorrectionResult, Line, Link, MemoryRecord, Proposal, Text, Token, Version
+from memory.services import lookups
 from memory.services.retention import batches
 
 
@@ -111,8 +112,7 @@ def _oldest_on_a_machine(memory: MemoryRecord) -> int | None:
     numbers = []
     for arrived in live_links().filter(agent=memory.agent_id).values_list("arrived", flat=True):
         mark = (arrived or {}).get(memory.name, "")
-        key = mark.partition("-")[0]
-        version = memory.versions.filter(pk=int(key)).first() if key.isdecimal() and len(key) < 19 else None
+        version = memory.versions.filter(pk=lookups.version_id(mark)).first()
         numbers.append(version.number if version and version.mark == mark else 0)
     return min(numbers, default=None)
 
