@@ -5,19 +5,23 @@ from memory.models.agents import AgentRecord, EndUser
 from memory.models.memories import MemoryRecord
 
 
+class Tokens(models.QuerySet["Token"]):
+    def active(self) -> "Tokens":
+        """Those whose `state` is "active"."""
+        return self.filter(revoked_at=None).exclude(expires_at__lte=timezone.now())
+
+
 class Token(models.Model):
     """Lets a program act as one agent or as a person, or sync one machine. Only its hash is kept."""
 
     agent = models.ForeignKey(AgentRecord, models.CASCADE, null=True, related_name="access_tokens")
     user = models.ForeignKey("User", models.CASCADE, null=True, related_name="access_tokens")
     machine = models.ForeignKey("Machine", models.CASCADE, null=True, related_name="tokens")  # `user` owns it
-    end_user = models.ForeignKey(
-        EndUser, models.CASCADE, null=True, related_name="tokens"
-    )  # it reaches no other
+    # The user whom it is bound to, if any. It then reaches no other.
+    end_user = models.ForeignKey(EndUser, models.CASCADE, null=True, related_name="tokens")
     made_by = models.ForeignKey("User", models.SET_NULL, null=True, related_name="made_tokens")
-    parent = models.ForeignKey(
-        "self", models.SET_NULL, null=True, related_name="children"
-    )  # it made this one
+    # The token that made it, if any.
+    parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="children")
     name = models.CharField(max_length=100, blank=True)
     token_hash = models.CharField(max_length=64, unique=True)
     ending = models.CharField(max_length=4)  # its last characters, by which people recognise it
@@ -26,9 +30,11 @@ class Token(models.Model):
     expires_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
     last_used_at = models.DateTimeField(null=True)
-    # The rate limit is counted here, so that it holds across processes.
+    # The requests that are reserved for that minute. See `services.accounts.token_rates`.
     minute = models.BigIntegerField(default=0)
     requests = models.PositiveIntegerField(default=0)
+
+    objects = Tokens.as_manager()
 
     def __str__(self) -> str:
         return self.name or f"token …{self.ending}"

@@ -149,8 +149,7 @@ def revoke(actor: Actor, reference: str, agent: OpenAgent | None = None) -> Toke
 def left_by_the_deactivated(actor: Actor) -> QuerySet[Token]:
     """Agents' tokens that still work, though whoever made them, and so has seen them, is deactivated."""
     access.require_admin(actor)
-    unexpired = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
-    return manageable(actor).filter(unexpired, made_by__is_active=False, revoked_at=None)
+    return manageable(actor).filter(pk__in=Token.objects.active(), made_by__is_active=False)
 
 
 def revoke_left_by(actor: Actor, user_id: int) -> int:
@@ -203,13 +202,19 @@ def authenticate_machine(authorization: str) -> tuple[Actor, Machine]:
     return Actor.holding(token), token.machine
 
 
-def _active(authorization: str) -> Token:
+def bearer_secret(authorization: str) -> str:
+    """Empty if the header is missing, or of another scheme."""
     scheme, _, secret = authorization.strip().partition(" ")
-    if scheme.lower() != "bearer" or not secret:
+    return secret.strip() if scheme.lower() == "bearer" else ""
+
+
+def _active(authorization: str) -> Token:
+    secret = bearer_secret(authorization)
+    if not secret:
         raise Unauthorized(
             "Send the header `Authorization: Bearer TOKEN`. An agent's Connect page makes tokens."
         )
-    token = next(iter(_with_hash(hash_token(secret.strip()))), None)
+    token = next(iter(_with_hash(hash_token(secret))), None)
     if token is None or token.state != "active":
         if token:
             _audit_refusal(token, f"is {token.state}")

@@ -73,8 +73,7 @@ def count_online_and_offline() -> tuple[int, int]:
 
 
 def _has_token(machine_field: str) -> Exists:
-    unexpired = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
-    return Exists(Token.objects.filter(unexpired, machine=OuterRef(machine_field), revoked_at=None))
+    return Exists(Token.objects.active().filter(machine=OuterRef(machine_field)))
 
 
 def revoke(actor: Actor, machine_id: int) -> Machine:

@@ -30,7 +30,7 @@ class InForce:
 
     @classmethod
     def read(cls) -> "InForce":
-        tokens = Token.objects.select_related("agent", "user", "machine")
+        tokens = Token.objects.active().select_related("agent", "user", "machine")
         grants = Grant.objects.select_related("user", "group", "agent", "label")
         members = User.objects.exclude(groups=None).values_list("username", "groups__name")
         labelled = AgentRecord.objects.exclude(labels=None).values_list("agent_id", "labels__name")
@@ -40,9 +40,7 @@ class InForce:
         began = dict(firsts.values_list("memory__agent", "created_at"))
         return cls(
             tokens={
-                each.token_hash: f"{each} of {each.agent or each.machine or each.user}"
-                for each in tokens
-                if each.state == "active"
+                each.token_hash: f"{each} of {each.agent or each.machine or each.user}" for each in tokens
             },
             people=dict(User.objects.filter(is_active=True).values_list("username", "password")),
             rights={

@@ -47,10 +47,10 @@ def check_settings() -> None:
 
 def authorise(authorization: str) -> None:
     """The token in the settings needs no database, so a monitor still gets an answer when that fails."""
-    scheme, _, secret = authorization.strip().partition(" ")
-    if scheme.lower() != "bearer" or not secret:
+    secret = access_tokens.bearer_secret(authorization)
+    if not secret:
         raise Unauthorized("Send the header `Authorization: Bearer TOKEN`, with WUNDERLAND_METRICS_TOKEN.")
-    if not (settings.METRICS_TOKEN and constant_time_compare(secret.strip(), settings.METRICS_TOKEN)):
+    if not (settings.METRICS_TOKEN and constant_time_compare(secret, settings.METRICS_TOKEN)):
         access.require_everywhere(access_tokens.authenticate(authorization), Role.VIEWER)
 
 
