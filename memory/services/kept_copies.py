@@ -1,4 +1,4 @@
-"""The copies of the database that an upgrade and a restore keep. They have text that is purged later."""
+"""The copies of the database that an upgrade and a restore keep. They still have what a later purge takes out."""
 
 import shutil
 import sqlite3
@@ -32,7 +32,7 @@ def restore_schema() -> str:
 
 
 def copy_sqlite(path: Path) -> None:
-    """It is whole, or not there. What a kill leaves is named like it, and so is dealt with like it."""
+    """The copy is whole, or not there. Its scratch folder starts with its name, so `forget` finds that too."""
     connection.ensure_connection()
     with (
         files.writing_to(path),

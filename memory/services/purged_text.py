@@ -16,8 +16,6 @@ from memory.core.text import PURGED, folded
 from memory.models import Purge
 from memory.services.queries import built_once
 
-MARK = PURGED
-
 _cleared_for: set[int] = set()  # the purges after which this process has emptied its caches
 
 
@@ -117,8 +115,8 @@ def _scrubbed_line(line: str, purges: dict[int, set[str]]) -> str:
     ends = list(accumulate(len(folded(character)) for character in characters))
     hidden = (not purged.isdisjoint(range(start, end)) for start, end in pairwise([0, *ends]))
     runs = groupby(zip(hidden, characters, strict=True), key=itemgetter(0))
-    result = "".join(MARK if is_hidden else "".join(each for _, each in run) for is_hidden, run in runs)
-    return MARK if any(_spans(folded(result), purges)) else result
+    result = "".join(PURGED if is_hidden else "".join(each for _, each in run) for is_hidden, run in runs)
+    return PURGED if any(_spans(folded(result), purges)) else result
 
 
 def _key() -> bytes:

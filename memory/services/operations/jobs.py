@@ -68,7 +68,7 @@ def _look_after_users() -> None:
     user_scanning.scan()
     users.drop_unused()
     if Purge.objects.filter(compacted=False).exclude(erased="").exists():
-        purging.finish()  # an agent's admin can erase, and has no Purge page to finish that on
+        purging.compact_files()  # an agent's admin can erase, and has no Purge page to finish that on
 
 
 @lru_cache(maxsize=1)  # so that it runs once a day

@@ -15,6 +15,7 @@ from django.db.models import QuerySet
 from memory.core import files
 from memory.core.errors import InvalidInput
 from memory.core.store import discovery, user_folders
+from memory.core.text import PURGED
 from memory.models import (
     Action,
     Correction,
@@ -25,12 +26,11 @@ from memory.models import (
     Purge,
     Role,
 )
-from memory.services import access, audit, kept_copies
+from memory.services import access, audit
 from memory.services.access import OpenAgent
 from memory.services.agents import adding, sharing
 from memory.services.index import end_users
 from memory.services.oversight import purging
-from memory.services.purged_text import MARK
 
 _USERS_AT_ONCE = 200  # so that other agents' writes get in between
 
@@ -59,14 +59,11 @@ def erase_user(agent: OpenAgent) -> Purge:
             "back. If it is gone for good, delete the agent."
         ]
     if done.pk is None:
-        done.compacted = purging.finish()  # an earlier try may have left that to do
+        done.compacted = purging.compact_files()  # an earlier try may have left that to do
         return done
-    problems = [*done.problems, *kept_copies.forget()]
-    purging.sweep()
     if rows.exists() or files.stamp(location.memory_path):
-        problems.append("The agent has served this user again since. Stop that, and erase them again.")
-    Purge.objects.filter(pk=done.pk).update(problems=problems)
-    return Purge.objects.get(pk=done.pk)
+        done.problems.append("The agent has served this user again since. Stop that, and erase them again.")
+    return purging.conclude(done, done.problems)
 
 
 def delete_agent(agent: OpenAgent) -> Purge:
@@ -89,9 +86,7 @@ def delete_agent(agent: OpenAgent) -> Purge:
         audit.record(agent.actor.name, Action.ERASE, "Deleted for good", record)
         adding.forget(record)
         done.save()
-    Purge.objects.filter(pk=done.pk).update(problems=kept_copies.forget())
-    purging.sweep()
-    return Purge.objects.get(pk=done.pk)
+    return purging.conclude(done, [])
 
 
 def files_to_delete(agent: OpenAgent) -> Path | None:
@@ -101,6 +96,15 @@ def files_to_delete(agent: OpenAgent) -> Path | None:
         return location.memory_path
     is_ours = location.machine or location.root in location.environment.roots
     return location.folder if is_ours else None
+
+
+def remains(done: Purge) -> list[str]:
+    """What keeps an erasure from being complete."""
+    in_log = (
+        "Another program has the database open, so its files still have what was deleted. "
+        "The server tries again every few minutes, and so does erasing again."
+    )
+    return [*done.problems, *([] if done.compacted else [in_log])]
 
 
 @transaction.atomic
@@ -114,7 +118,7 @@ def _forget_user(agent: OpenAgent, done: Purge) -> None:
     _forget_corrections(memories)
     Notification.objects.filter(payload__memory=memory.label).delete()
     for purge in Purge.objects.exclude(problems=[]):  # they may have the name of the user's folder
-        purge.problems = [each.replace(Path(memory.name).parent.name, MARK) for each in purge.problems]
+        purge.problems = [each.replace(Path(memory.name).parent.name, PURGED) for each in purge.problems]
         purge.save(update_fields=["problems"])
     audit.record(agent.actor.name, Action.ERASE, "Erased", memory)
     end_users.remove(record, record.end_users.filter(memory=memory))
@@ -140,12 +144,3 @@ def _delete_files(agent: OpenAgent) -> None:
             shutil.rmtree(path)
         else:
             path.unlink()
-
-
-def remains(done: Purge) -> list[str]:
-    """What keeps an erasure from being complete."""
-    in_log = (
-        "Another program has the database open, so its files still have what was deleted. "
-        "The server tries again every few minutes, and so does erasing again."
-    )
-    return [*done.problems, *([] if done.compacted else [in_log])]

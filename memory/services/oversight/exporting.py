@@ -12,7 +12,7 @@ from memory.models import Action, Activity, AuditEntry, EndUser, Proposal, Role,
 from memory.services import audit
 from memory.services.access import OpenAgent
 from memory.services.agents import history
-from memory.services.index import end_users, texts
+from memory.services.index import end_users
 from memory.services.review import open_findings, proposals
 from memory.services.sessions import buffers
 
@@ -30,15 +30,13 @@ def export(agent: OpenAgent) -> dict[str, Any]:
     user = known_user(agent)
     memory = agent.memory
     snapshot = agent.snapshot
-    versions = list(history.versions(agent).filter(stored_text__isnull=False).select_related("stored_text"))
-    texts.open_versions(versions)
     entries = AuditEntry.objects.filter(record_id=agent.record.pk, detail__startswith=f"{memory.label}: ")
     held = {
         "agent": agent.id,
         "user": user.name,
         "first_seen_at": user.created_at.isoformat(),
         "memory": snapshot.contents.data.decode(errors="replace") if snapshot.contents else None,
-        "history": list(map(history.describe, versions)),
+        "history": history.describe_all(history.versions(agent).select_related("stored_text")),
         "proposals": list(map(_proposal, proposals.of_agent(agent))),
         "comments": list(map(_thread, memory.threads.prefetch_related("comments").order_by("pk"))),
         "findings": [] if snapshot.error else [each.describe() for each in open_findings.all_findings(agent)],

@@ -85,10 +85,7 @@ NO_TEXT: Columns = {
     Permission: ("name", "codename"),
     Session: ("session_key", "session_data"),
     models.Activity: ("dropped", "chosen"),
-    models.AgentRecord: (
-        "runtime",
-        "last_stamp",
-    ),
+    models.AgentRecord: ("runtime", "last_stamp"),
     models.Caller: ("key",),
     models.Link: ("arrived",),
     models.LoginAttempt: ("name",),

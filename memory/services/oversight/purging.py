@@ -1,14 +1,14 @@
 """Taking a leaked secret or a personal fact out of the files and out of everything stored."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 from django.core.cache import cache
 from django.db import OperationalError, connection, transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from memory.core import caches
 from memory.core.errors import InvalidInput, NotFound, WunderlandError
@@ -16,7 +16,7 @@ from memory.core.findings.kinds import Finding, FindingKind
 from memory.core.findings.secrets import secret_in
 from memory.core.markdown.layout import Layout
 from memory.core.messages import plural
-from memory.core.text import accept, folded, pattern_for, split_lines
+from memory.core.text import PURGED, accept, folded, pattern_for, split_lines
 from memory.core.writes.changes import Edit
 from memory.models import Action, ProposalStatus, Purge, Version
 from memory.services import access, audit, kept_copies, purged_text
@@ -26,12 +26,11 @@ from memory.services.index import assessment, scanning, user_scanning
 from memory.services.oversight import purge_machines, purge_proof, purge_rows, purge_texts, search
 from memory.services.oversight.purge_digests import Scrub
 from memory.services.oversight.purge_rows import SHORTEST
-from memory.services.purged_text import MARK
 from memory.services.writes import writing
 from memory.services.writes.request import Clearance, WriteRequest
 
 _MASK = "••••"
-_AGENTS_SHOWN = 20
+_FILES_SHOWN = 20
 _MOST_PROBLEMS = 50
 _UNPROVEN = "The purge is under way, or was cut short. If this stays, purge again."
 
@@ -83,7 +82,7 @@ def preview(actor: Actor, phrase: str) -> PurgePreview:
     phrase, scrub = _checked(phrase)
     current = search.versions_with(actor, phrase)
     rows = purge_rows.count(scrub)
-    hits = [(version, search.lines_with(version, phrase)) for version in current[:_AGENTS_SHOWN]]
+    hits = [(version, search.lines_with(version, phrase)) for version in current[:_FILES_SHOWN]]
     return PurgePreview(phrase, current.count(), rows, hits)
 
 
@@ -122,30 +121,31 @@ def purge(actor: Actor, phrase: str) -> Purge:
         )
     _assess_again(actor, touched)
     problems += [*purge_proof.in_files(phrase), *purge_proof.in_database(phrase, digests.successors)]
-    problems += kept_copies.forget()
     if len(problems) > _MOST_PROBLEMS:
         problems[_MOST_PROBLEMS:] = [f"It is in {plural(len(problems) - _MOST_PROBLEMS, 'more place')}."]
-    done.problems = [scrub(problem) for problem in problems]  # an agent's name may have the text
+    return conclude(done, problems)
+
+
+def conclude(done: Purge, problems: Iterable[str]) -> Purge:
+    """End a purge or an erasure: store its problems, and clear RAM, the database's files and their copies."""
+    # A name or a path may have purged text.
+    stored = [purged_text.scrubbed(problem) for problem in (*problems, *kept_copies.forget())]
     # What an earlier purge of this text left has just been searched again.
-    Purge.objects.filter(fingerprint=done.fingerprint).update(problems=done.problems)
-    sweep()
-    return Purge.objects.get(pk=done.pk)
-
-
-def sweep() -> None:
-    """What follows any purge or erasure, so that nothing of it stays in RAM or in the database's files."""
+    same = Q(fingerprint=done.fingerprint) if done.fingerprint else Q(pk=done.pk)
+    Purge.objects.filter(same).update(problems=stored)
     caches.forget()
     re.purge()  # it has the pattern of the text
     cache.clear()
-    finish()
+    compact_files()
+    return Purge.objects.get(pk=done.pk)
 
 
 def compact(actor: Actor) -> bool:
     access.require_admin(actor)
-    return finish()
+    return compact_files()
 
 
-def finish() -> bool:
+def compact_files() -> bool:
     """Rewrite SQLite's files, whose free pages and log still have the text. False if a reader prevents it."""
     waiting = list(Purge.objects.filter(compacted=False).values_list("pk", flat=True))
     if waiting and connection.vendor == "sqlite":
@@ -170,7 +170,7 @@ def allow_again(actor: Actor, purge_id: int) -> None:
 
 def _checked(phrase: str) -> tuple[str, Scrub]:
     phrase = accept(phrase, "The text").strip()
-    if not SHORTEST <= len(phrase) <= 4000 or "\n" in phrase or phrase.lower() in MARK:
+    if not SHORTEST <= len(phrase) <= 4000 or "\n" in phrase or phrase.lower() in PURGED:
         raise InvalidInput(
             f"Give one line of {SHORTEST} to 4,000 characters. Purge a longer text line by line."
         )
@@ -182,7 +182,7 @@ def _checked(phrase: str) -> tuple[str, Scrub]:
 
 
 def _without(phrase: str, pattern: re.Pattern[str], text: str) -> str:
-    text = pattern.sub(MARK, text)
+    text = pattern.sub(PURGED, text)
     in_another_spelling = not text.isascii() and folded(phrase) in folded(text)
     return purged_text.without(phrase, text) if in_another_spelling else text
 
