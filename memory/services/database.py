@@ -56,7 +56,7 @@ def migrating() -> Iterator[None]:
 
 
 def migrate() -> None:
-    """With no lock and no copy: those are the caller's to see to."""
+    """Unlike `prepare`, it takes no lock and keeps no copy."""
     if _is_behind():
         call_command(DjangoMigrate(), verbosity=0, interactive=False, skip_checks=True)
 
@@ -67,8 +67,7 @@ def is_empty() -> bool:
 
 
 def is_from_newer_release() -> bool:
-    known = {name for app, name in MigrationLoader(None).disk_migrations if app == "memory"}
-    return not _applied() <= known
+    return _is_ahead(MigrationLoader(connection))
 
 
 def notice_pooler(connection: BaseDatabaseWrapper, **_: object) -> None:
@@ -163,10 +162,14 @@ def _applied() -> set[str]:
     return {name for app, name in MigrationRecorder(connection).applied_migrations() if app == "memory"}
 
 
+def _is_ahead(loader: MigrationLoader) -> bool:
+    return any(app == "memory" for app, _ in loader.applied_migrations.keys() - loader.disk_migrations.keys())
+
+
 def _is_behind() -> bool:
     """Raises if it is ahead, since this release would misread it, and spoil it by writing."""
     loader = MigrationLoader(connection)
-    if any(app == "memory" for app, _ in loader.applied_migrations.keys() - loader.disk_migrations.keys()):
+    if _is_ahead(loader):
         raise Unusable(
             f"The database {describe()} is from a newer release of Wunderland Memory, so it is not used. "
             "Install that release again, or restore a backup from before the upgrade."

@@ -78,8 +78,4 @@ def remove(agent: OpenAgent) -> None:
     with transaction.atomic():
         audit.record(agent.actor.name, Action.AGENT, "Removed from the added agents", agent.record)
         if Catalog().locate(location.root, location.name) is None:
-            forget(agent.record)
-
-
-def forget(record: AgentRecord) -> None:
-    record.delete()
+            agent.record.delete()

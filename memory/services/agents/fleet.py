@@ -5,16 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
-from django.db.models import (
-    Count,
-    Exists,
-    F,
-    OrderBy,
-    OuterRef,
-    Q,
-    QuerySet,
-    TextChoices,
-)
+from django.db.models import Count, Exists, F, OrderBy, OuterRef, Q, QuerySet, TextChoices
 from django.utils import timezone
 
 from memory.core.environment import environment
@@ -129,7 +120,7 @@ def describe(record: AgentRecord) -> dict[str, object]:
 def counts(actor: Actor, shelves: Iterable[Shelf]) -> dict[str, int]:
     """How many agents each of these shelves has, and how many are examples.
 
-    Each is a query of its own, so that an index can answer it. `HEALTH_SHELVES` have none: see `health`.
+    Each is a query of its own, so that an index can answer it. `health` counts the shelves with no index.
     """
     conditions = _shelves()
     wanted = {"examples": Q(example=True)} | {shelf.value: conditions[shelf] for shelf in shelves}

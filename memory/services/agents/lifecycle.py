@@ -2,21 +2,15 @@
 
 from collections.abc import Sequence
 
-from django.db.models import F
-
 from memory.core import files
 from memory.core.config import agent_config
 from memory.core.store import links
 from memory.core.store.catalog import Catalog, make_folder
 from memory.core.text import accept
-from memory.core.writes.changes import Replace
 from memory.models import Action, AgentRecord, Role
 from memory.services import access, audit, purged_text
 from memory.services.access import Actor, OpenAgent
-from memory.services.agents import opening, sharing
-from memory.services.index import namesakes, observing
-from memory.services.writes import writing
-from memory.services.writes.request import Clearance, WriteRequest
+from memory.services.agents import sharing, starting
 
 
 def create(
@@ -46,14 +40,7 @@ def create(
     make_folder(location)
     for key, value in settings.items():
         agent_config.set_value(links.config_target(location), key, value)
-    agent = opening.authorised(*observing.observe(location, new=True), actor)
-    namesakes.end_access(agent.record, actor.name)
-    audit.record(actor.name, Action.AGENT, "Created", agent.record)
-    # The row may be that of a deleted namesake.
-    AgentRecord.objects.filter(pk=agent.record.pk).update(archived=False, example=False)
-    agent.record.memories.update(bom=False, line_ends=[], revision=F("revision") + 1)
-    first_text = Replace(agent.snapshot.text if text is None else text)
-    return writing.write(agent, WriteRequest(first_text, "Created", clearance=Clearance.OVERRIDING)).agent
+    return starting.start(location, actor, text)
 
 
 def duplicate(original: OpenAgent, agent_id: str, name: str = "") -> OpenAgent:

@@ -10,7 +10,7 @@ from memory.core.store.catalog import Catalog
 from memory.core.text import split_lines
 from memory.models import AgentRecord, Grant, Role, Version
 from memory.services.access import Actor, OpenAgent
-from memory.services.agents import adding, fleet, opening
+from memory.services.agents import fleet, opening
 from memory.services.index import baseline, observing, renames
 
 _NEWEST_COMPARED = 50
@@ -69,7 +69,7 @@ def _make_way(record: AgentRecord) -> str:
         or record.memories.filter(threads__isnull=False).exists()
     )
     if not has_more:
-        adding.forget(record)
+        record.delete()
         return ""
     name = f"{record.folder[:200]}~{record.pk}"
     AgentRecord.objects.filter(pk=record.pk).update(folder=name, last_stamp="", renamed_from="")

@@ -16,14 +16,10 @@ from memory.core.store.catalog import Catalog
 from memory.core.store.shared import SharedFile
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import accept
-from memory.core.writes.changes import Replace
-from memory.models import Action, AgentRecord, Role
-from memory.services import access, audit, purged_text
+from memory.models import AgentRecord, Role
+from memory.services import access, purged_text
 from memory.services.access import Actor, OpenAgent
-from memory.services.agents import agent_settings, fleet, opening
-from memory.services.index import namesakes, observing
-from memory.services.writes import writing
-from memory.services.writes.request import Clearance, WriteRequest
+from memory.services.agents import agent_settings, fleet, opening, starting
 
 _MOST_WEIGHED = 300
 _MOST_LISTED = 50
@@ -64,11 +60,7 @@ def create(name: str, actor: Actor, text: str = "") -> OpenAgent:
     with files.locked(location.folder / "creating"):
         if files.stamp(location.memory_path):
             raise AlreadyExists(f"The shared memory “{name}” already exists. Choose another name.")
-        shared = opening.authorised(*observing.observe(location, new=True), actor)
-        namesakes.end_access(shared.record, actor.name)
-        AgentRecord.objects.filter(pk=shared.record.pk).update(archived=False, example=False)
-        audit.record(actor.name, Action.AGENT, "Created", shared.record)
-        writing.write(shared, WriteRequest(Replace(text), "Created", clearance=Clearance.OVERRIDING))
+        shared = starting.start(location, actor, text)
     return opening.open_record(shared.record, actor)
 
 
@@ -113,7 +105,10 @@ def require_detached(shared: OpenAgent, otherwise: str) -> None:
 
 
 def getting(shared: OpenAgent) -> QuerySet[AgentRecord]:
-    name = _name_of(shared)
+    return getting_named(_name_of(shared))
+
+
+def getting_named(name: str) -> QuerySet[AgentRecord]:
     # SQLite's `contains` ignores case.
     candidates = fleet.in_use().filter(shared_names__contains=f"/{name}/", gone=False)
     others = [pk for pk, names in candidates.values_list("pk", "shared_names") if f"/{name}/" not in names]

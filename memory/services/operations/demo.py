@@ -20,7 +20,7 @@ from memory.core.store.catalog import Catalog, make_folder
 from memory.core.text import split_lines
 from memory.core.tools import table
 from memory.core.tools.workspace import Result
-from memory.models import AgentRecord, Role
+from memory.models import AgentRecord, Policy, Role
 from memory.services import access
 from memory.services.access import Actor, OpenAgent, as_itself
 from memory.services.agents import adding, agent_settings, fleet, opening, sharing
@@ -61,21 +61,13 @@ def remove(actor: Actor) -> int:
     """Delete the examples' folders and their history."""
     access.require_admin(actor)
     records = list(fleet.in_use().filter(example=True))
+    agents = [record for record in records if not record.is_shared]
+    for record in agents:
+        _remove_agent(record)
     for record in records:
         if record.is_shared:
             _remove_shared(record)
-            continue
-        folder = Path(record.path).parent
-        if not record.kind.documented and (folder / _MARKER).exists():
-            discovery.unregister(record.folder)
-        if (folder / _MARKER).exists():
-            with files.writing_to(folder):
-                shutil.rmtree(folder)
-        if folder.exists():
-            AgentRecord.objects.filter(pk=record.pk).update(example=False)
-        else:
-            adding.forget(record)
-    return sum(not record.is_shared for record in records)
+    return len(agents)
 
 
 def play(agent: OpenAgent, step: int) -> Played:
@@ -119,11 +111,10 @@ def _create(example: Example, actor: Actor) -> OpenAgent:
         files.replace(location.folder / CONFIG_NAME, json.dumps(example.config, indent=2).encode() + b"\n")
     memory, _ = observing.observe(location, new=True)
     agent = opening.open_record(memory.agent, replace(actor, name="example"))
-    AgentRecord.objects.filter(pk=agent.record.pk).update(policy="open")  # whatever the default is
+    AgentRecord.objects.filter(pk=agent.record.pk).update(policy=Policy.OPEN)  # whatever the default is
     for text in example.versions:
         agent = writing.save(agent, text).agent
-    AgentRecord.objects.filter(pk=agent.record.pk).update(example=True, policy=example.policy)
-    agent.record.labels.add(agent_settings.label("examples"))
+    _mark_as_example(agent.record, example.policy)
     for line in example.tool_edits:
         call = {"name": "edit_working_memory", "input": {"append": line}}
         calling.call_tool(as_itself(agent, access.SCRIPT), "", call)
@@ -140,8 +131,7 @@ def _add_other_runtime(actor: Actor) -> None:
     runtime = runtime_named(example_runtime.RUNTIME)(folder, folder / "no-config")
     candidate = Candidate(runtime, example_runtime.ID, example_runtime.NAME, example_runtime.DESCRIPTION)
     agent = adding.add(actor, candidate, with_root=root)
-    AgentRecord.objects.filter(pk=agent.record.pk).update(example=True, policy="open")
-    agent.record.labels.add(agent_settings.label("examples"))
+    _mark_as_example(agent.record, Policy.OPEN)
     _write(folder, example_runtime.LATER)
     scanning.scan([agent.record.folder])
 
@@ -153,8 +143,7 @@ def _add_agent_with_users(actor: Actor) -> None:
         shared = sharing.create(
             example_users.SHARED_NAME, replace(actor, name="example"), example_users.SHARED_TEXT
         )
-        AgentRecord.objects.filter(pk=shared.record.pk).update(example=True)
-        shared.record.labels.add(agent_settings.label("examples"))
+        _mark_as_example(shared.record, shared.record.policy)
     agent = opening.reopened(_create(example_users.AGENT, actor))
     for user, lines in example_users.USERS.items():
         for section, line in lines:
@@ -162,16 +151,34 @@ def _add_agent_with_users(actor: Actor) -> None:
             calling.call_tool(as_itself(opening.at_user(agent, user), access.SCRIPT), "", call)
 
 
+def _mark_as_example(record: AgentRecord, policy: str) -> None:
+    AgentRecord.objects.filter(pk=record.pk).update(example=True, policy=policy)
+    record.labels.add(agent_settings.label("examples"))
+
+
+def _remove_agent(record: AgentRecord) -> None:
+    folder = Path(record.path).parent
+    if (folder / _MARKER).exists():
+        if not record.kind.documented:
+            discovery.unregister(record.folder)
+        with files.writing_to(folder):
+            shutil.rmtree(folder)
+    if folder.exists():
+        AgentRecord.objects.filter(pk=record.pk).update(example=False)
+    else:
+        record.delete()
+
+
 def _remove_shared(record: AgentRecord) -> None:
-    """It stays if one of your own agents gets it."""
-    if fleet.in_use().filter(shared_names__contains=f"/{record.folder}/", example=False).exists():
+    """It stays if one of the agents that are left gets it."""
+    if sharing.getting_named(record.folder).exists():
         AgentRecord.objects.filter(pk=record.pk).update(example=False)
         return
     with files.writing_to(Path(record.path)):
         Path(record.path).unlink(missing_ok=True)
     with suppress(OSError):
         Path(record.root).rmdir()
-    adding.forget(record)
+    record.delete()
 
 
 def _write(folder: Path, texts: dict[str, str]) -> None:

@@ -84,7 +84,7 @@ def delete_agent(agent: OpenAgent) -> Purge:
         _forget_corrections(record.memories.all())
         Notification.objects.filter(payload__agent=record.agent_id).delete()
         audit.record(agent.actor.name, Action.ERASE, "Deleted for good", record)
-        adding.forget(record)
+        record.delete()
         done.save()
     return purging.conclude(done, [])
 
