@@ -1,6 +1,6 @@
 """What files cannot hold: the index, history, live buffers, connections, reviews and people."""
 
-from memory.models.agents import AgentRecord, Attention, EndUser, Label, LiveBuffer, Policy
+from memory.models.agents import AgentRecord, Attention, EndUser, Label, LiveBuffer, Policy, Urgency
 from memory.models.connections import Activity, Caller, Happening, Token
 from memory.models.history import Intent, Line, Receipt, Source, Version
 from memory.models.machines import Link, Machine, SyncConflict
@@ -76,6 +76,7 @@ __all__ = [
     "Text",
     "Thread",
     "Token",
+    "Urgency",
     "User",
     "Version",
     "WebhookPause",

@@ -1,4 +1,4 @@
-"""The copies of the database that an upgrade and a restore keep. They still have what a later purge takes out."""
+"""The copies of the database that an upgrade and a restore keep. A later purge does not change them."""
 
 import shutil
 import sqlite3
@@ -32,7 +32,7 @@ def restore_schema() -> str:
 
 
 def copy_sqlite(path: Path) -> None:
-    """The copy is whole, or not there. Its scratch folder starts with its name, so `forget` finds that too."""
+    """The copy is whole, or not there. A scratch folder that a kill leaves is found by the same name."""
     connection.ensure_connection()
     with (
         files.writing_to(path),

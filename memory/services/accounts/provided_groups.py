@@ -1,4 +1,4 @@
-"""The groups that single sign-on gives a person. Those that an admin gave are left alone."""
+"""The groups that single sign-on gives a person. One that only an admin gave is left alone."""
 
 from collections.abc import Iterable
 from datetime import timedelta

@@ -1,5 +1,6 @@
 """Putting people in groups, and ending a person's access."""
 
+from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.models import Group
 from django.contrib.sessions.models import Session
 from django.db import transaction
@@ -60,7 +61,7 @@ def set_active(actor: Actor, user_id: int, active: bool) -> User:
             logins = [
                 each.pk
                 for each in Session.objects.all()
-                if each.get_decoded().get("_auth_user_id") == str(user.pk)
+                if each.get_decoded().get(SESSION_KEY) == str(user.pk)
             ]
             Session.objects.filter(pk__in=logins).delete()
         detail = f"{'Reactivated' if active else 'Deactivated'} {user}"

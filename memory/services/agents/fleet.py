@@ -11,8 +11,8 @@ from django.utils import timezone
 from memory.core.environment import environment
 from memory.core.store.catalog import Catalog
 from memory.core.store.shared import SharedFile
-from memory.models import AgentRecord, Attention, Caller, Label, MemoryRecord, Role, User
-from memory.models.agents import IS_RISKY, MOST_URGENT_FIRST, PRESENT, Urgency
+from memory.models import AgentRecord, Attention, Caller, Label, MemoryRecord, Role, Urgency, User
+from memory.models.agents import IS_RISKY, MOST_URGENT_FIRST, PRESENT
 from memory.services import access, lookups
 from memory.services.access import Actor
 from memory.services.index import scanning, watcher

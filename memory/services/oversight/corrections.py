@@ -23,7 +23,7 @@ from memory.services.oversight import search
 from memory.services.review import proposals
 from memory.services.writes import writing
 
-MOST_AGENTS = 200
+MOST_MEMORIES = 200
 
 _TAKEN_BACK = (CorrectionState.UNDONE, CorrectionState.WITHDRAWN, CorrectionState.UNDO_PENDING)
 
@@ -38,7 +38,7 @@ def plan(actor: Actor, phrase: str, replacement: str) -> list[Planned]:
     """What a correction would change. With no replacement, it removes each line that has the phrase."""
     if not phrase.strip():
         raise InvalidInput("Type the text to correct.")
-    versions = search.versions_with(actor, phrase)[:MOST_AGENTS]
+    versions = search.versions_with(actor, phrase)[:MOST_MEMORIES]
     planned = (
         Planned(each, diff(each.text.content, _corrected(each, phrase, replacement))) for each in versions
     )
