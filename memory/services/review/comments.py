@@ -34,18 +34,22 @@ def threads(agent: OpenAgent, proposal: Proposal | None = None, before: int = 0)
     lines = [] if agent.snapshot.error else split_lines(agent.snapshot.text)
     later = Q(thread__in=Comment.objects.filter(pk=before).values("thread"), pk__gte=before)
     wanted = Comment.objects.exclude(later)
-    latest = wanted.annotate(of=Window(Count("pk"), partition_by="thread")).order_by("-pk")[:COMMENTS_SHOWN]
-    found = list(
+    counted = wanted.annotate(in_thread=Window(Count("pk"), partition_by="thread"))
+    latest = counted.order_by("-pk")[:COMMENTS_SHOWN]
+    # Of too many, those last written in are shown, so that a new comment is always on its page.
+    recent = (
         agent.memory.threads.filter(proposal=proposal)
         .prefetch_related(Prefetch("comments", latest, to_attr="latest"))
-        .order_by("resolved_by", "pk")[:THREADS_SHOWN]
+        .alias(is_open=Q(resolved_by=""))
+        .order_by("-is_open", "-updated_at", "-pk")[:THREADS_SHOWN]
     )
+    found = sorted(recent, key=lambda thread: (bool(thread.resolved_by), thread.pk))
     numbers = {gist(line): number for number, line in reversed(list(enumerate(lines, 1)))} if found else {}
     placed = []
     for thread in found:
         shown = vars(thread)["latest"][::-1]
         number = numbers.get(gist(thread.line)) if thread.line else None
-        placed.append(Placed(thread, number, shown, shown[0].of - len(shown) if shown else 0))
+        placed.append(Placed(thread, number, shown, shown[0].in_thread - len(shown) if shown else 0))
     return placed
 
 
@@ -54,6 +58,7 @@ def start(agent: OpenAgent, text: str, *, line: str = "", proposal: Proposal | N
     line = accept(line, "The line")
     if proposal is None and (not gist(line) or gist(line) not in map(gist, split_lines(agent.snapshot.text))):
         raise InvalidInput("That line is not in the saved memory. Save it first, or choose another.")
+    purged_text.refuse_purged(line, known="" if agent.snapshot.error else agent.snapshot.text)
     with transaction.atomic():
         thread = agent.memory.threads.create(proposal=proposal, line=line)
         return reply(agent, thread.pk, text)
@@ -67,11 +72,12 @@ def reply(agent: OpenAgent, thread_id: int, text: str) -> Thread:
         raise InvalidInput(f"A comment must have from 1 to {COMMENT_CHARACTERS:,} characters.")
     purged_text.refuse_purged(text)
     thread = _find(agent, thread_id)
-    thread.comments.create(author=agent.actor.name, text=text)
     thread.last_author = agent.actor.name
     thread.updated_at = timezone.now()
     thread.resolved_by = ""
-    thread.save()
+    with transaction.atomic():
+        thread.comments.create(author=agent.actor.name, text=text)
+        thread.save(update_fields=["last_author", "updated_at", "resolved_by"])  # a purge may change the rest
     return thread
 
 

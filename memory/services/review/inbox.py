@@ -8,13 +8,13 @@ from enum import IntEnum, auto
 from functools import partial
 from typing import Any, NamedTuple
 
-from django.db.models import Count, Exists, F, Min, OuterRef, Q, QuerySet, Value
+from django.db.models import Count, Exists, F, Min, OuterRef, Prefetch, Q, QuerySet, Value
 from django.utils import timezone
 
 from memory.core.errors import Conflict, WunderlandError
 from memory.core.findings.kinds import RISKY
 from memory.core.text import printable
-from memory.models import AgentRecord, MemoryRecord, Proposal, ProposalStatus, Role, Thread
+from memory.models import AgentRecord, Comment, MemoryRecord, Proposal, ProposalStatus, Role, Thread
 from memory.services.access import Actor
 from memory.services.agents import fleet, opening
 from memory.services.index import texts
@@ -132,10 +132,11 @@ class Inbox:
         return self._proposals.count()
 
     def replies(self) -> QuerySet[Thread]:
-        """Open threads whose latest comment is somebody else's."""
-        return (
-            self._threads.select_related("memory__agent").prefetch_related("comments").order_by("-updated_at")
-        )
+        """Open threads whose latest comment is somebody else's. Of their `comments`, they have only that."""
+        later = Comment.objects.filter(thread=OuterRef("thread"), pk__gt=OuterRef("pk"))
+        latest = Prefetch("comments", Comment.objects.exclude(Exists(later)))
+        threads = self._threads.select_related("memory__agent", "memory__end_user")
+        return threads.prefetch_related(latest).order_by("-updated_at")
 
     def tally(self) -> Tally:
         """With the replies."""
@@ -191,7 +192,8 @@ def own_proposals(actor: Actor) -> QuerySet[Proposal]:
     recent = decided.filter(
         _is_about(fleet.visible(actor)), decided_at__gt=timezone.now() - timedelta(days=7)
     )
-    return recent.exclude(decided_by=actor.name).select_related("memory__agent").order_by("-decided_at")
+    by_others = recent.exclude(decided_by=actor.name)
+    return by_others.select_related("memory__agent", "memory__end_user").order_by("-decided_at")
 
 
 def sign_off_many(actor: Actor, seen: Iterable[tuple[int, int]]) -> int:
