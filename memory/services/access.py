@@ -193,6 +193,15 @@ def grants_of(user: User) -> QuerySet[Grant]:
     return Grant.objects.filter(Q(user=user) | Q(group__in=user.groups.all()))
 
 
+def reviewers_of(record: AgentRecord) -> QuerySet[User]:
+    """The active people whose `role_of` the agent is reviewer or higher."""
+    in_scope = Q(agent=record) | Q(label__agents=record) | Q(agent=None, label=None)
+    grants = Grant.objects.filter(in_scope, role__gte=Role.REVIEWER)
+    in_groups = User.objects.filter(groups__in=grants.values("group"))
+    has_role = Q(is_superuser=True) | Q(pk__in=grants.values("user")) | Q(pk__in=in_groups)
+    return User.objects.filter(has_role, is_active=True)
+
+
 def describe_roles(user: User) -> str:
     """Such as "viewer of all agents and editor of ada". Empty if they have none."""
     return " and ".join(grant.reach for grant in _held_by(Actor.person(user, Source.BROWSER)))

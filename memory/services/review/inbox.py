@@ -202,7 +202,10 @@ def sign_off_many(actor: Actor, seen: Iterable[tuple[int, int]]) -> int:
     Returns the number of agents and users.
     """
     numbers = dict(seen)
-    memories = list(fleet.visible_memories(actor).filter(pk__in=numbers))
+    memories = fleet.visible_memories(actor).filter(pk__in=numbers)
+    # Checked first, so that a refusal leaves all of them waiting.
+    if refused := memories.exclude(agent__in=fleet.visible(actor, Role.REVIEWER)).first():
+        opening.open_memory(refused, actor).require(Role.REVIEWER)
     for memory in memories:
         signoff.sign_off(opening.open_memory(memory, actor), numbers[memory.pk])
     return len({(memory.agent_id, memory.end_user_id) for memory in memories})

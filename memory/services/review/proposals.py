@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from memory.core.errors import Forbidden, InvalidInput, NotFound
 from memory.core.merge import pins
@@ -17,7 +17,7 @@ from memory.core.store import saving
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import accept, split_lines, version_of
 from memory.core.writes.changes import Change, Revised
-from memory.models import Action, Caller, Proposal, ProposalStatus, Revision, Role, Source, User
+from memory.models import Action, Caller, Proposal, ProposalStatus, Revision, Role
 from memory.services import access, audit, decisions
 from memory.services.access import Actor, OpenAgent
 from memory.services.decisions import Decision
@@ -61,11 +61,8 @@ def needs_another(actor: Actor, proposal: Proposal) -> bool:
     """Nobody approves their own proposal, unless nobody else could. An open invitation does not count."""
     if not is_author(actor, proposal):
         return False
-    others = User.objects.filter(is_active=True).exclude(username=actor.name)
-    people = (
-        Actor.person(each, Source.BROWSER) for each in others if each.last_login or access.is_owner(each)
-    )
-    return any((access.role_of(each, proposal.memory.agent) or 0) >= Role.REVIEWER for each in people)
+    others = access.reviewers_of(proposal.memory.agent).exclude(username=actor.name)
+    return others.filter(Q(last_login__isnull=False) | Q(is_superuser=True)).exists()
 
 
 def approve(

@@ -24,5 +24,6 @@ def of_agent(agent: OpenAgent) -> QuerySet[Rejection]:
 
 def forget(agent: OpenAgent, rejection_id: int) -> None:
     agent.require(Role.REVIEWER)
-    agent.memory.rejections.filter(pk=rejection_id).delete()
-    audit.record(agent.actor.name, Action.DECIDE, "Allowed a rejected line again", agent.memory)
+    deleted, _ = agent.memory.rejections.filter(pk=rejection_id).delete()
+    if deleted:
+        audit.record(agent.actor.name, Action.DECIDE, "Allowed a rejected line again", agent.memory)

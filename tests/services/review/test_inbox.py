@@ -1,11 +1,14 @@
 import pytest
 
+from memory.core.errors import Forbidden
+from memory.models import Role
+from memory.services.accounts import grants
 from memory.services.agents import agent_settings
 from memory.services.index import scanning
 from memory.services.review.inbox import sign_off_many
 from memory.services.writes import writing
 from tests.reviewing import RISKY, queue
-from tests.support import make_agent, open_agent, owner
+from tests.support import make_agent, open_agent, owner, teammate
 
 pytestmark = pytest.mark.django_db
 
@@ -25,3 +28,14 @@ def test_a_first_import_is_the_baseline_and_a_sign_off_covers_only_what_was_seen
     assert len(queue(owner="owner")) == 1
     assert len(queue(label="support")) == 1
     assert len(queue(label="sales")) == 0
+
+
+def test_nothing_is_signed_off_if_one_of_many_is_refused(root):
+    for name in ("ada", "bob"):
+        make_agent(root, name)
+        writing.save(open_agent(name), "- base\n- new\n")
+    mate = teammate(role=Role.VIEWER)
+    grants.give(owner(), mate.user, Role.REVIEWER, agent=open_agent().record)
+    with pytest.raises(Forbidden):
+        sign_off_many(mate, [pair for entry in queue() for pair in entry.seen])
+    assert len(queue()) == 2
