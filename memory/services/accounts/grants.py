@@ -23,13 +23,16 @@ def give(
     if agent and label:
         raise InvalidInput("Give a role on an agent or on a label, not on both at once.")
     with transaction.atomic():
-        grant, _ = Grant.objects.update_or_create(
-            user=holder if isinstance(holder, User) else None,
-            group=holder if isinstance(holder, Group) else None,
-            agent=agent,
-            label=agent_settings.label(label) if label else None,
-            defaults={"role": role},
-        )
+        place = {
+            "user": holder if isinstance(holder, User) else None,
+            "group": holder if isinstance(holder, Group) else None,
+            "agent": agent,
+            "label": agent_settings.label(label) if label else None,
+        }
+        # No constraint keeps two requests from each adding a row, so all that there are get the role.
+        held = Grant.objects.filter(**place)
+        held.update(role=role)
+        grant = held.first() or Grant.objects.create(role=role, **place)
         audit.record_role(actor.name, "Gave a role", grant)
     return grant
 

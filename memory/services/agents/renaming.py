@@ -11,7 +11,7 @@ from memory.core.text import split_lines
 from memory.models import AgentRecord, Grant, Role, Version
 from memory.services.access import Actor, OpenAgent
 from memory.services.agents import fleet, opening
-from memory.services.index import baseline, observing, renames
+from memory.services.index import baseline, end_users, observing, renames
 
 _NEWEST_COMPARED = 50
 
@@ -52,13 +52,32 @@ def continue_as(agent: OpenAgent, agent_id: str) -> OpenAgent:
         )
     location = successor.snapshot.location
     with transaction.atomic():
-        successor.record.access_tokens.update(agent=agent.record)
-        Grant.objects.filter(agent=successor.record).update(agent=agent.record)
+        _move_tokens(successor, agent.record)
+        _move_roles(successor.record, agent.record)
         shelved = _make_way(successor.record)
         renames.move(agent.record, location, agent.actor.name, may_return=True)
     if shelved and (place := Catalog().locate(Path(successor.record.root), shelved)):
         observing.observe(place)
     return opening.open_record(agent.record, agent.actor)
+
+
+def _move_tokens(successor: OpenAgent, record: AgentRecord) -> None:
+    """One that is bound to a user gets that user's row in `record`, or it would go with the successor's."""
+    tokens = successor.record.access_tokens
+    for user in successor.record.end_users.filter(tokens__isnull=False).distinct():
+        memory = end_users.add(record, successor.snapshot.location.of_user(user.name))
+        tokens.filter(end_user=user).update(end_user=memory.end_user)
+    tokens.update(agent=record)
+
+
+def _move_roles(successor: AgentRecord, record: AgentRecord) -> None:
+    """Whoever has a role on both keeps the higher."""
+    for grant in Grant.objects.filter(agent=successor):
+        held = Grant.objects.filter(agent=record, user=grant.user_id, group=grant.group_id)
+        held.filter(role__lt=grant.role).delete()
+        if held.exists():
+            grant.delete()
+    Grant.objects.filter(agent=successor).update(agent=record)
 
 
 def _make_way(record: AgentRecord) -> str:

@@ -7,9 +7,9 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from memory.models import AgentRecord, AuditEntry, Label, Policy, Role
-from memory.services.accounts import access_tokens
-from memory.services.agents import agent_settings, fleet
+from memory.models import AgentRecord, AuditEntry, Grant, Label, Policy, Role
+from memory.services.accounts import access_tokens, grants
+from memory.services.agents import agent_settings, fleet, renaming
 from memory.services.index import scanning
 from memory.services.operations import doctor
 from memory.services.writes import writing
@@ -144,3 +144,23 @@ def test_only_an_admin_of_both_can_say_that_one_became_the_other(ada, root):
     shutil.rmtree(ada.folder)
     assert signed_in(admin).post("/agents/ada/renamed/", {"agent_id": "bob"}).status_code == 403
     assert open_agent("bob").record.pk != ada.pk
+
+
+@pytest.mark.parametrize(("given", "kept"), [(Role.VIEWER, Role.REVIEWER), (Role.ADMIN, Role.ADMIN)])
+def test_someone_with_a_role_under_both_names_keeps_the_higher(ada, root, given, kept):
+    shutil.rmtree(ada.folder)
+    make_agent(root, "eve", TEXT + "- third\n")
+    grants.give(owner(), ada.mate.user, given, agent=open_agent("eve").record)
+    renaming.continue_as(open_agent(), "eve")
+    assert list(Grant.objects.values_list("agent", "role")) == [(ada.pk, kept)]
+
+
+def test_a_token_that_is_bound_to_a_user_under_the_new_name_keeps_working(ada, root):
+    shutil.rmtree(ada.folder)
+    make_agent(root, "eve", TEXT + "- third\n")
+    authorization = f"Bearer {access_tokens.create(open_agent('eve', user='kim'))}"
+    renaming.continue_as(open_agent(), "eve")
+    user = open_agent("eve", access_tokens.authenticate(authorization)).memory.end_user
+    assert user.name == "kim"
+    assert user.agent.pk == ada.pk
+    assert user.tokens.count() == 1
