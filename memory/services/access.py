@@ -142,6 +142,11 @@ def owner() -> User:
     return existing or User.objects.get_or_create(username="owner", defaults=defaults)[0]
 
 
+def lock_accounts() -> None:
+    """Until the transaction ends, others who call this wait. The owner's row stands for all."""
+    User.objects.select_for_update().get(pk=owner().pk)
+
+
 def is_owner(user: User) -> bool:
     return user.is_superuser
 

@@ -76,8 +76,7 @@ def _require_active(user: User) -> None:
 
 
 def _new_account(claims: Claims) -> User:
-    # Locked, so that two newcomers cannot take one name, nor one newcomer get two accounts.
-    User.objects.select_for_update().get(pk=access.owner().pk)
+    access.lock_accounts()  # so that two newcomers cannot take one name, nor one newcomer get two accounts
     if identity := _find(claims):
         return identity.user
     user = User.objects.create(username=_free_name(claims.name), password=make_password(None))

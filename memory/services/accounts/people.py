@@ -48,9 +48,10 @@ def invite(
         raise InvalidInput(
             f"{quoted(username)} cannot be a name. Use letters, digits and @ . + - _"
         ) from None
-    if lookups.person_named(user.username):
-        raise AlreadyExists(f"{quoted(username)} has an account already. Issue a reset link instead.")
     with transaction.atomic():
+        access.lock_accounts()
+        if lookups.person_named(user.username):
+            raise AlreadyExists(f"{quoted(username)} has an account already. Issue a reset link instead.")
         user.save()
         audit.record(actor.name, Action.ACCESS, f"Invited {user}", about=[user])
         if role:
@@ -133,6 +134,7 @@ def _count_try(username: str, address: str) -> bool:
     """False if there have been too many. A try is counted before it is checked, so none can slip through."""
     attempts = LoginAttempt.objects
     with transaction.atomic():
+        access.lock_accounts()
         attempts.filter(created_at__lt=timezone.now() - timedelta(minutes=THROTTLE_MINUTES)).delete()
         if (
             attempts.filter(name=_hashed(username)).count() >= _TRIES_PER_NAME
