@@ -8,13 +8,7 @@ from memory.core.errors import AlreadyExists, InvalidInput, RateLimited, Wunderl
 from memory.services.accounts import people
 from tests.support import owner
 
-pytestmark = pytest.mark.django_db(transaction=True)
-
-
-@pytest.fixture(autouse=True)
-def on_postgresql():
-    if connection.vendor != "postgresql":
-        pytest.skip("SQLite has one writer at a time")
+pytestmark = [pytest.mark.postgres, pytest.mark.django_db(transaction=True)]
 
 
 def errors_of(work, threads):
