@@ -12,7 +12,7 @@ from memory.core.errors import InvalidInput, WunderlandError
 from memory.models import Link, Machine, MemoryRecord, Policy, Proposal, Role, Token
 from memory.services.accounts import access_tokens
 from memory.services.agents import agent_settings, lifecycle
-from memory.services.index import scanning, texts
+from memory.services.index import scanning
 from memory.services.machines import links, registry
 from memory.services.oversight import monitoring
 from memory.services.writes import writing
@@ -117,7 +117,7 @@ def test_the_count_of_writes_does_not_fall_when_history_is_deleted(root, db):
     make_agent(root)
     writing.save(open_agent(), "- new\n")
     writes = monitoring.read().writes
-    texts.delete_memories(MemoryRecord.objects.all())
+    MemoryRecord.objects.all().delete()
     assert monitoring.read().writes == writes >= 2
 
 

@@ -6,7 +6,7 @@ from django.db.models import F, QuerySet
 from memory.core.store.location import Location
 from memory.core.text import folded
 from memory.models import AgentRecord, EndUser, MemoryRecord
-from memory.services.index import texts, totals
+from memory.services.index import totals
 
 _NO_ROW = 0  # a primary key that the database never gives, so that whatever is asked about it finds nothing
 
@@ -26,7 +26,7 @@ def remove(record: AgentRecord, users: QuerySet[EndUser]) -> None:
     """With all their rows."""
     locked = AgentRecord.objects.select_for_update().get(pk=record.pk)
     ids = list(users.values_list("pk", flat=True))
-    texts.delete_memories(MemoryRecord.objects.filter(end_user__in=ids))
+    MemoryRecord.objects.filter(end_user__in=ids).delete()
     EndUser.objects.filter(pk__in=ids).delete()
     locked.user_count -= len(ids)
     totals.sum_up_users(locked)

@@ -18,6 +18,7 @@ from memory.models import Line, MemoryRecord, Version
 from memory.services import transactions
 from memory.services.index import baseline, updating
 from memory.services.index.updating import RowUpdate
+from memory.services.queries import built_once
 
 _BATCH = 900  # under SQLite's limit on the values in one query
 _ROWS_AT_ONCE = 500
@@ -202,9 +203,14 @@ def _writers(
         for key, version_id, by_person in batch.values_list("key", "written_in", "by_person"):
             writers[key] = _Writer(version_id, by_person)
     absent = [key for key in keys if key not in writers]
-    if absent and or_first_version and (first := memory.versions.filter(number=1).first()):
+    if absent and or_first_version and (first := next(iter(_first_version(memory.pk)), None)):
         writers |= dict.fromkeys(absent, _Writer(first.pk, first.by_person))
     return writers
+
+
+@built_once
+def _first_version(memory_pk: int) -> QuerySet[Version]:
+    return Version.objects.filter(memory=memory_pk, number=1)
 
 
 def _save(memory_id: int, rows: list[_StoredLine], version: Version) -> None:

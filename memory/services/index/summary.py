@@ -16,7 +16,7 @@ from memory.models import AgentRecord, Attention, MemoryRecord
 from memory.services.index import file_format
 
 NEARLY_FULL_PERCENT = 90
-_EDITION = 8  # raise it when the index gains a field or a finding, and every agent is read again
+_EDITION = 9  # raise it when the index gains a field or a finding, and every agent is read again
 
 
 def counting_settings(environment: Environment) -> str:

@@ -116,8 +116,3 @@ def containing(memories: QuerySet[MemoryRecord], phrase: str) -> Iterator[int]:
     ):
         family = {pk: (base, Delta(lines, runs)) for _, pk, base, lines, runs in own}
         yield from deltas.containing(family, phrase)
-
-
-def delete_memories(memories: QuerySet[MemoryRecord]) -> None:
-    """Delete these rows, with their versions and every stored text. No other memory has a part in those."""
-    memories.delete()

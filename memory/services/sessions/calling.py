@@ -213,30 +213,30 @@ def _caller(agent: OpenAgent, session: str) -> Caller:
     key = actor.caller_key
     if actor.token and actor.door:  # each stdio connection is a caller of its own, also through a server
         key = f"{actor.door}-{actor.token.pk}"
-    if known := next(iter(_own_row(agent.memory.pk, session, key)), None):
+    if known := next(iter(_row(agent.memory.pk, session, key)), None):
         return known
     lifetime.admit(agent, session)
     return Caller(memory=agent.memory, session=session, key=key, label=actor.caller_label)
 
 
 @built_once
-def _own_row(memory_pk: int, session: str, key: str) -> QuerySet[Caller]:
+def _row(memory_pk: int, session: str, key: str) -> QuerySet[Caller]:
     return Caller.objects.filter(memory=memory_pk, session=session, key=key)
 
 
 def _with_the_clients_other_copies(space: LiveWorkspace) -> Seen:
     """A client's hooks run our commands, also after /clear. And its context outlives a connection."""
-    in_session = space.agent.memory.callers.filter(session=space.caller.session)
-    actor = space.agent.actor
-    hooks_key = actor.caller_key if actor.token else access.COMMAND
-    hooks = in_session.filter(key=hooks_key).values_list("seen", flat=True).first() or {}
+    agent, session = space.agent, space.caller.session
+    hooks_key = agent.actor.caller_key if agent.actor.token else access.COMMAND
+    hooks = next((caller.seen for caller in _row(agent.memory.pk, session, hooks_key)), {})
     earlier = []
     if not space.seen.copies:
+        in_session = agent.memory.callers.filter(session=session)
         connections = (
             in_session.filter(key__startswith=Caller.STDIO).exclude(seen={}).order_by("-last_seen_at", "-pk")
         )
-        earlier = [copies.unpacked(space.agent, caller.seen) for caller in connections[:_EARLIER_CONNECTIONS]]
-    return space.seen.joined(copies.unpacked(space.agent, hooks), earlier)
+        earlier = [copies.unpacked(agent, caller.seen) for caller in connections[:_EARLIER_CONNECTIONS]]
+    return space.seen.joined(copies.unpacked(agent, hooks), earlier)
 
 
 def _save(call: _Call, changed: list[str]) -> None:

@@ -183,9 +183,8 @@ def _in_memory(agent: OpenAgent, matches: _Matcher) -> Iterator[Trace]:
         elif number in dropped:
             yield Trace(Fate.BELOW_CUT, line, number=number, version=since.get(line))
         elif latest and any(first <= number <= last for first, last in latest.dropped):
-            yield Trace(
-                Fate.BELOW_CUT, line, number=number, entry=latest
-            )  # the caller asked for a smaller budget
+            # The caller asked for a smaller budget.
+            yield Trace(Fate.BELOW_CUT, line, number=number, entry=latest)
         else:
             yield Trace(Fate.DELIVERED, line, number=number, served_at=latest.created_at if latest else None)
 

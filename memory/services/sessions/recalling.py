@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from memory.core.markdown import expiry
@@ -106,5 +106,5 @@ def _numbers(runs: Iterable[tuple[int, int]]) -> set[int]:
 
 def _index_again(memories: QuerySet[MemoryRecord]) -> None:
     if folders := list(memories.values_list("agent__folder", flat=True)):
-        memories.update(files_digest="")
+        memories.update(files_digest="", revision=F("revision") + 1)
         scanning.scan(folders)

@@ -170,7 +170,7 @@ def test_deleting_a_memory_takes_all_its_texts_and_leaves_its_twin_whole(root, d
     agent_settings.set_policy(open_agent(), Policy.REVIEW)
     for line in ("- Only Ada proposes", "- Only Ada revises"):
         output(live().call_tool, "edit_working_memory", append=line)
-    texts.delete_memories(MemoryRecord.objects.filter(agent__folder="ada"))
+    MemoryRecord.objects.filter(agent__folder="ada").delete()
     connection.check_constraints()
     assert Text.objects.count() == 2
     assert contents("bob") == [bullets(9), bullets(10)]
