@@ -7,9 +7,11 @@ request needs hundreds of times. The processes start when they are needed, and e
 import multiprocessing
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import suppress
+from functools import partial
+from queue import Empty, LifoQueue
 from typing import Any, TypeVar
 
 from memory.core import files, queues
@@ -23,63 +25,78 @@ _REST_SECONDS = 60
 _T = TypeVar("_T")
 
 
-class _Pool:
+class _Worker:
+    """One process, with an executor of its own: that fails all its work when one of its processes dies."""
+
+    prepare: Callable[[], None] | None = None
+
     def __init__(self) -> None:
-        self.prepare: Callable[[], None] | None = None
         self._executor: ProcessPoolExecutor | None = None
-        self._running = 0
-        self._resting = threading.Timer(0, self._end)
+        self._resting = threading.Timer(0, self.end)
         self._guard = threading.Lock()
 
-    @contextmanager
-    def in_use(self) -> Iterator[ProcessPoolExecutor]:
-        with self._guard:
-            self._resting.cancel()
-            self._running += 1
-            spawning = multiprocessing.get_context("spawn")  # a fork would copy the other threads' locks
-            executor = self._executor or ProcessPoolExecutor(_PROCESSES, spawning, _begin, (self.prepare,))
-            self._executor = executor
+    def do(self, work: Callable[[], _T]) -> _T:
+        self._resting.cancel()
         try:
-            yield executor
-        except BrokenExecutor as error:
             with self._guard:
-                self._executor = None if self._executor is executor else self._executor
+                spawning = multiprocessing.get_context("spawn")  # a fork would copy the other threads' locks
+                self._executor = self._executor or ProcessPoolExecutor(
+                    1, spawning, _begin, (_Worker.prepare,)
+                )
+                return self._executor.submit(work).result()
+        except BrokenExecutor as error:
+            self.end()
             raise Unavailable(
                 "The process for large changes ended, perhaps for lack of RAM. "
                 "Read the memory to see whether the change was saved."
             ) from error
         finally:
-            with self._guard:
-                self._running -= 1
-                self._resting.cancel()
-                self._resting = threading.Timer(_REST_SECONDS, self._end)
-                self._resting.daemon = True
-                self._resting.start()
+            self._resting = threading.Timer(_REST_SECONDS, self.end)
+            self._resting.daemon = True
+            self._resting.start()
 
-    def _end(self) -> None:
+    def end(self) -> None:
         with self._guard:
-            if self._executor and not self._running:
-                self._executor.shutdown(wait=False)
+            if self._executor:
+                self._executor.shutdown()
                 self._executor = None
 
 
-_pool = _Pool()
+_idle: LifoQueue[_Worker] = LifoQueue()  # the last to be used is the likeliest to have a process
 
 
 def allow(prepare: Callable[[], None]) -> None:
     """For a process that serves many agents. Each new process first runs `prepare`."""
-    _pool.prepare = prepare
+    if _Worker.prepare is None:
+        for _ in range(_PROCESSES):
+            _idle.put(_Worker())
+    _Worker.prepare = prepare
 
 
 def is_for(size: int) -> bool:
-    return size >= LARGE_BYTES and _pool.prepare is not None
+    return size >= LARGE_BYTES and _Worker.prepare is not None
+
+
+def end_idle() -> None:
+    """For a server that is stopping. A process that is still at work ends with it."""
+    ended = []
+    with suppress(Empty):
+        while True:
+            ended.append(_idle.get_nowait())
+    for worker in ended:
+        worker.end()
+        _idle.put(worker)  # a thread that still comes for one must not wait for ever
 
 
 def run(agent: str, work: Callable[[], _T]) -> _T:
     """`work` and its result are pickled. An agent gets one process at a time, and leaves the other free."""
     refusal = "A large change to this agent is under way, so nothing was done. Try again in a moment."
-    with queues.turn(f"apart {agent}", files.LOCK_SECONDS, refusal), _pool.in_use() as executor:
-        result, error = executor.submit(_outcome, work).result()
+    with queues.turn(f"apart {agent}", files.LOCK_SECONDS, refusal):
+        worker = _idle.get()
+        try:
+            result, error = worker.do(partial(_outcome, work))
+        finally:
+            _idle.put(worker)
     if error:
         raise from_code(error["code"], error["message"], error)
     found: _T = result
