@@ -15,31 +15,26 @@ _BRIEF_WAIT_SECONDS = 2
 _REPEATED_WAIT_SECONDS = 0.05
 
 _patience = ContextVar[float | None]("patience", default=None)  # in seconds, where it is not the usual
-_was_busy = threading.Event()  # set while the last bookkeeping has failed
+_was_busy = threading.Event()  # set while the last `writing` has failed
 
 
 @contextmanager
 def writing() -> Iterator[None]:
-    """A transaction of the kind that agents make all the time.
-
-    SQLite's writers poll for its lock, so among many threads an unlucky one would give up while the others
-    pass it. These queue instead.
-    """
-    if connection.vendor != "sqlite" or connection.in_atomic_block:
-        with transaction.atomic():
-            yield
-        return
-    seconds, began = _sqlite_patience(), time.monotonic()
-    writer = _sqlite_writer(os.getpid())
-    if not writer.acquire(timeout=seconds):
-        raise OperationalError("database is locked")
+    """A transaction of the kind that agents make all the time."""
     try:
-        waited = time.monotonic() - began
-        is_late = waited > seconds / 2
-        with _waiting_at_most(seconds - waited) if is_late else nullcontext(), transaction.atomic():
+        with _in_turn(), transaction.atomic():
+            if connection.vendor == "postgresql" and _patience.get() is not None:
+                with connection.cursor() as cursor:
+                    cursor.execute(f"SET LOCAL lock_timeout = {_BRIEF_WAIT_SECONDS * 1000}")
             yield
-    finally:
-        writer.release()
+        _was_busy.clear()
+    except OperationalError:
+        _was_busy.set()
+        if _patience.get() is not None:  # the rest of this `briefly` does not wait as long again
+            _patience.set(_REPEATED_WAIT_SECONDS)
+            with suppress(Error):
+                _apply_patience()
+        raise
 
 
 @contextmanager
@@ -50,14 +45,7 @@ def bookkeeping() -> Iterator[None]:
         _pragma("synchronous=NORMAL")
     try:
         with writing():
-            if connection.vendor == "postgresql" and _patience.get() is not None:
-                with connection.cursor() as cursor:
-                    cursor.execute(f"SET LOCAL lock_timeout = {_BRIEF_WAIT_SECONDS * 1000}")
             yield
-        _was_busy.clear()
-    except OperationalError:
-        _was_busy.set()
-        raise
     finally:
         if relax:
             _pragma("synchronous=FULL")
@@ -82,6 +70,24 @@ def giving_way() -> Iterator[None]:
         time.sleep(min(3 * (time.monotonic() - began), _LONGEST_PAUSE_SECONDS))
 
 
+@contextmanager
+def _in_turn() -> Iterator[None]:
+    """SQLite's writers poll for its lock, so one of many threads could give up while others pass it."""
+    if connection.vendor != "sqlite" or connection.in_atomic_block:
+        yield
+        return
+    seconds, began = _sqlite_patience(), time.monotonic()
+    writer = _sqlite_writer(os.getpid())
+    if not writer.acquire(timeout=seconds):
+        raise OperationalError("database is locked")
+    try:
+        waited = time.monotonic() - began
+        with _waiting_at_most(seconds - waited) if waited > _REPEATED_WAIT_SECONDS else nullcontext():
+            yield
+    finally:
+        writer.release()
+
+
 @cache
 def _sqlite_writer(process: int) -> threading.Lock:
     """Each process has its own, since one that is forked lacks the thread that held its parent's."""
@@ -90,7 +96,7 @@ def _sqlite_writer(process: int) -> threading.Lock:
 
 @contextmanager
 def _waiting_at_most(seconds: float) -> Iterator[None]:
-    """On PostgreSQL `bookkeeping` sets the limit, since behind PgBouncer only a transaction can have one."""
+    """On PostgreSQL `writing` sets the limit, since behind PgBouncer only a transaction can have one."""
     token = _patience.set(max(seconds, 0))
     try:
         _apply_patience()

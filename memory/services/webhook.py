@@ -54,7 +54,8 @@ def check_settings() -> None:
 def deliver_due() -> None:
     """Post the oldest notification that is due, unless it is too soon after the last post."""
     if not settings.WEBHOOK_URL:
-        Notification.objects.all().delete()
+        if Notification.objects.exists():  # on SQLite, even a delete of nothing takes the write lock
+            Notification.objects.all().delete()
         return
     due = Notification.objects.filter(due_at__lte=timezone.now()).order_by("pk")
     if not due.exists() or not _take_turn():

@@ -8,15 +8,14 @@ from datetime import date
 from functools import lru_cache
 
 from django.conf import settings
-from django.db import close_old_connections
 
 from memory.core.environment import environment
-from memory.core.errors import WunderlandError
+from memory.core.errors import Unavailable, WunderlandError
 from memory.core.markdown import expiry
 from memory.core.prompt import vocabulary
 from memory.core.recall import model_files
 from memory.models import Purge
-from memory.services import purged_text, submissions, webhook
+from memory.services import database, purged_text, submissions, webhook
 from memory.services.accounts import provided_groups
 from memory.services.agents import users
 from memory.services.index import user_scanning
@@ -46,8 +45,9 @@ def _repeat(name: str, job: Callable[[], None], seconds: float) -> None:
     def run() -> None:
         while True:
             try:
-                close_old_connections()
-                job()
+                database.in_worker(job)
+            except Unavailable as error:
+                logger.warning("The %s job must wait for its next round. %s", name, error)
             except Exception:  # the next round tries again
                 logger.exception("The %s job failed.", name)
             time.sleep(seconds)

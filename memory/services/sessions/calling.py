@@ -228,7 +228,7 @@ def _with_the_clients_other_copies(space: LiveWorkspace) -> Seen:
     """A client's hooks run our commands, also after /clear. And its context outlives a connection."""
     agent, session = space.agent, space.caller.session
     hooks_key = agent.actor.caller_key if agent.actor.token else access.COMMAND
-    hooks = next((caller.seen for caller in _row(agent.memory.pk, session, hooks_key)), {})
+    hooks = next(iter(_row(agent.memory.pk, session, hooks_key)), None)
     earlier = []
     if not space.seen.copies:
         in_session = agent.memory.callers.filter(session=session)
@@ -236,7 +236,7 @@ def _with_the_clients_other_copies(space: LiveWorkspace) -> Seen:
             in_session.filter(key__startswith=Caller.STDIO).exclude(seen={}).order_by("-last_seen_at", "-pk")
         )
         earlier = [copies.unpacked(agent, caller.seen) for caller in connections[:_EARLIER_CONNECTIONS]]
-    return space.seen.joined(copies.unpacked(agent, hooks), earlier)
+    return space.seen.joined(copies.unpacked(agent, hooks.seen if hooks else {}), earlier)
 
 
 def _save(call: _Call, changed: list[str]) -> None:

@@ -78,6 +78,23 @@ def api(path):
     return Api(access_tokens.create(open_agent()))
 
 
+@pytest.mark.sqlite
+def test_a_turn_waits_for_a_busy_database_only_once(api):
+    api.post("turn", {"message": ""})
+    waits = []
+
+    def noting_waits(execute, sql, *arguments):
+        if sql.startswith("BEGIN"):
+            waits.extend(connection.connection.execute("PRAGMA busy_timeout").fetchone())
+        return execute(sql, *arguments)
+
+    with busy(), connection.execute_wrapper(noting_waits):
+        assert bullets(1) in api.post("turn", {"message": ""}).json()["text"]
+    first, *later = waits
+    assert first == 2000
+    assert set(later) == {50}
+
+
 @pytest.mark.parametrize("fault", FAULTS)
 def test_every_read_is_answered_and_the_next_update_removes_nothing(api, path, fault):
     api.post("tools", READ)
