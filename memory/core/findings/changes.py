@@ -115,4 +115,4 @@ def _meanings_in(text: str) -> set[str]:
 
 
 def _because(reason: str) -> str:
-    return f": {reason}" if reason else "."
+    return f". Their reason: {reason}" if reason else "."

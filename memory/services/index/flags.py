@@ -1,7 +1,6 @@
 """Flags: what is risky about the changes that wait for a reviewer. A flag goes when its change is undone."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
 
 from memory.core.findings import changes, personal_data
 from memory.core.findings.kinds import Finding, FindingKind
@@ -66,15 +65,24 @@ def _of_one_version(memory: MemoryRecord, before: str, version: Version, by_revi
         found += changes.changed_pins(before, after)
     elif not by_reviewer:
         found += changes.lost_pins(before, after)
-    if version.source == Source.TOOL:
-        found += lines.removals_of_persons_lines(memory, before, after)
-        found += personal_data.contacts_added(before, after) if memory.reaches_several_users else []
+    found += _persons_lines_lost(memory, version, before, after)
+    if version.source == Source.TOOL and memory.reaches_several_users:
+        found += personal_data.contacts_added(before, after)
     if version.has_happened and memory.agent.policy in (Policy.REVIEW, Policy.FROZEN):
         message = f"The file was edited from outside, which the {memory.agent.policy} policy cannot hold."
         found.append(Finding.about(FindingKind.OUTSIDE_EDIT, None, str(version), message))
     if version.source == Source.OUTSIDE and (number := purged_text.purged_line(after, known=before)):
         found.append(Finding.about(FindingKind.SECRET, number, str(version), PURGED_TEXT_IS_BACK))
     return found
+
+
+def _persons_lines_lost(memory: MemoryRecord, version: Version, before: str, after: str) -> list[Finding]:
+    """If the version may be the agent's work: on a machine, or under another runtime, it writes the file."""
+    if version.source == Source.TOOL:
+        return lines.removals_of_persons_lines(memory, before, after)
+    if version.source == Source.SYNC or (version.has_happened and not memory.agent.kind.documented):
+        return lines.removals_of_persons_lines(memory, before, after, only_written_here=True)
+    return []
 
 
 def _contacts_still_in(text: str, flags: list[Flag]) -> dict[str, Finding]:
@@ -85,17 +93,18 @@ def _contacts_still_in(text: str, flags: list[Flag]) -> dict[str, Finding]:
 
 def _undone(memory: MemoryRecord, flags: list[Flag], text: str) -> set[FindingKind]:
     """The kinds of loss of which nothing is left, counting from before the first flag of each."""
+    first = {flag.finding.kind: flag for flag in reversed(flags)}
+    return {kind for kind, flag in first.items() if _is_undone(memory, flag, text)}
+
+
+def _is_undone(memory: MemoryRecord, flag: Flag, text: str) -> bool:
     losses: dict[FindingKind, Callable[[str, str], list[Finding]]] = {
         FindingKind.MASS_DELETION: changes.mass_deletion,
         FindingKind.PIN_CHANGED: changes.changed_pins,
-        FindingKind.PERSONS_LINE_REMOVED: partial(lines.removals_of_persons_lines, memory),
+        FindingKind.PERSONS_LINE_REMOVED: lambda *texts: _persons_lines_lost(memory, flag.version, *texts),
     }
-    first = {flag.finding.kind: flag for flag in reversed(flags)}
-    return {
-        kind
-        for kind in first.keys() & losses.keys()
-        if not losses[kind](baseline.text_before(first[kind].version), text)
-    }
+    loss = losses.get(flag.finding.kind)
+    return loss is not None and not loss(baseline.text_before(flag.version), text)
 
 
 def _refresh(update: RowUpdate, flag: Flag, finding: Finding) -> None:

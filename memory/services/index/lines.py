@@ -140,10 +140,13 @@ def blame(memory: MemoryRecord, text: str, numbers: Iterable[int]) -> list[Blame
     return [Blamed(index + 1, shape.lines[index], writers.get(index)) for index in indexes]
 
 
-def removals_of_persons_lines(memory: MemoryRecord, before: str, after: str) -> list[Finding]:
-    """The finding for a tool write that takes away what a person wrote or put back, if this one does.
+def removals_of_persons_lines(
+    memory: MemoryRecord, before: str, after: str, *, only_written_here: bool = False
+) -> list[Finding]:
+    """The finding for a write that takes away what a person wrote or put back, if this one does.
 
     A line under another parent is another fact, so a move counts, and so does a change to a heading.
+    `only_written_here` leaves out the lines that came from outside, which may be the agent's own.
     """
     old, new = outline(before), outline(after)
     matching = match(old, new)
@@ -158,9 +161,11 @@ def removals_of_persons_lines(memory: MemoryRecord, before: str, after: str) -> 
     if not lost:
         return []
     gone = {old.fact_keys[index] for index in lost}.difference(new.fact_keys.values())
-    keys = sorted(
-        key for key, line in _writers(memory, gone, or_first_version=True).items() if line.by_person
-    )
+    writers = _writers(memory, gone, or_first_version=True)
+    keys = sorted(key for key, writer in writers.items() if writer.by_person)
+    if only_written_here:
+        versions = memory.versions.in_bulk({writers[key].version_id for key in keys})
+        keys = [key for key in keys if not versions[writers[key].version_id].has_happened]
     return [changes.persons_lines_removed(keys)] if keys else []
 
 

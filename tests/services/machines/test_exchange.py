@@ -76,6 +76,19 @@ def test_a_change_is_flagged_and_never_held_and_names_the_machines_owner(laptop)
     assert kinds() == ["outside_edit"]
 
 
+def test_a_machine_that_removes_a_persons_waiting_line_is_flagged_until_it_is_back(laptop):
+    laptop.offer("- Port: 80\n- its own\n")
+    writing.save(synced(), "- Port: 80\n- its own\n- Always get a review\n")
+    laptop.offer("- Port: 80\n- its own\n")
+    laptop.offer("- Port: 80\n- Always get a review\n")
+    assert kinds() == []
+    laptop.offer("- Always get a review\n- new\n")
+    laptop.offer("- new\n")
+    assert kinds() == ["persons_line_removed"]
+    laptop.offer("- Always get a review\n")
+    assert kinds() == []
+
+
 def test_a_conflict_keeps_both_texts_until_its_owner_chooses(laptop, ann):
     writing.save(synced(), "- Port: 443\n")
     assert laptop.offer("- Port: 8080\n")["content"] == "- Port: 443\n- Port: 8080\n"

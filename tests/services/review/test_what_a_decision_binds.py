@@ -124,6 +124,6 @@ def test_a_rejected_removal_is_named_when_it_is_proposed_again_and_forgotten_onc
     under("review", root, "- base\n- Likes tea\n")
     decide(proposals.reject, live().update("- base\n"), "She does")
     again = live("other").update("- base\n")
-    assert "chose to keep: She does" in " ".join(again["notes"])
+    assert "chose to keep. Their reason: She does" in " ".join(again["notes"])
     decide(proposals.approve, again)
     assert not open_agent().memory.rejections.exists()
