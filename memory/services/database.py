@@ -1,5 +1,6 @@
 """Getting the database ready, and saying plainly when it is not."""
 
+import pkgutil
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
@@ -7,8 +8,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
+from django.apps import apps
 from django.core.management import call_command
-from django.core.management.commands.migrate import Command as DjangoMigrate
 from django.db import (
     DEFAULT_DB_ALIAS,
     DatabaseError,
@@ -21,7 +22,6 @@ from django.db import (
     connections,
 )
 from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
 from memory.core import files
@@ -58,6 +58,8 @@ def migrating() -> Iterator[None]:
 def migrate() -> None:
     """Unlike `prepare`, it takes no lock and keeps no copy."""
     if _is_behind():
+        from django.core.management.commands.migrate import Command as DjangoMigrate  # slow to import
+
         call_command(DjangoMigrate(), verbosity=0, interactive=False, skip_checks=True)
 
 
@@ -67,7 +69,7 @@ def is_empty() -> bool:
 
 
 def is_from_newer_release() -> bool:
-    return _is_ahead(MigrationLoader(connection))
+    return not _applied() <= {name for app, name in _shipped() if app == "memory"}
 
 
 def notice_pooler(connection: BaseDatabaseWrapper, **_: object) -> None:
@@ -162,19 +164,23 @@ def _applied() -> set[str]:
     return {name for app, name in MigrationRecorder(connection).applied_migrations() if app == "memory"}
 
 
-def _is_ahead(loader: MigrationLoader) -> bool:
-    return any(app == "memory" for app, _ in loader.applied_migrations.keys() - loader.disk_migrations.keys())
+def _shipped() -> set[tuple[str, str]]:
+    """Each migration's app and name. Every command asks, so they are listed and not loaded."""
+    return {
+        (app.label, module.name)
+        for app in apps.get_app_configs()
+        for module in pkgutil.iter_modules([str(Path(app.path, "migrations"))])
+    }
 
 
 def _is_behind() -> bool:
     """Raises if it is ahead, since this release would misread it, and spoil it by writing."""
-    loader = MigrationLoader(connection)
-    if _is_ahead(loader):
+    if is_from_newer_release():
         raise Unusable(
             f"The database {describe()} is from a newer release of Wunderland Memory, so it is not used. "
             "Install that release again, or restore a backup from before the upgrade."
         )
-    return bool(loader.disk_migrations.keys() - loader.applied_migrations.keys())
+    return not _shipped() <= MigrationRecorder(connection).applied_migrations().keys()
 
 
 @contextmanager
