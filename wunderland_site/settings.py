@@ -1,7 +1,6 @@
 import hashlib
 from importlib.metadata import distribution
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 import environ
@@ -9,7 +8,7 @@ from csp.constants import NONE, SELF
 
 from memory.core import limits
 from memory.core.environment import environment
-from wunderland_site import data_folder
+from wunderland_site import data_folder, variables
 
 env = environ.Env()
 
@@ -24,7 +23,7 @@ DEBUG = False
 SECRET_KEY = env.str("WUNDERLAND_SECRET_KEY", "") or data_folder.secret_key()
 EXTRA_HOSTS = env.list("WUNDERLAND_ALLOWED_HOSTS", default=[])
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *EXTRA_HOSTS]
-PUBLIC_URL = env.str("WUNDERLAND_PUBLIC_URL", "").rstrip("/")
+PUBLIC_URL = variables.address("WUNDERLAND_PUBLIC_URL")
 TRUSTED_PROXIES = [each.strip() for each in env.list("WUNDERLAND_TRUSTED_PROXIES", default=[])]
 PROXY_USER_HEADER = env.str("WUNDERLAND_PROXY_USER_HEADER", "")
 PROXY_GROUPS_HEADER = env.str("WUNDERLAND_PROXY_GROUPS_HEADER", "")
@@ -33,9 +32,9 @@ OIDC_CLIENT_ID = env.str("WUNDERLAND_OIDC_CLIENT_ID", "")
 OIDC_CLIENT_SECRET = env.str("WUNDERLAND_OIDC_CLIENT_SECRET", "")
 OIDC_SCOPES = env.str("WUNDERLAND_OIDC_SCOPES", "openid profile email")
 OIDC_GROUPS_CLAIM = env.str("WUNDERLAND_OIDC_GROUPS_CLAIM", "groups")
-OIDC_LOGIN_HOURS = env.float("WUNDERLAND_OIDC_LOGIN_HOURS", 8.0)
+OIDC_LOGIN_HOURS = variables.number("WUNDERLAND_OIDC_LOGIN_HOURS", 8.0)
 GROUP_MAP = env.str("WUNDERLAND_GROUP_MAP", "")
-GROUP_DAYS = env.float("WUNDERLAND_GROUP_DAYS", 7.0)
+GROUP_DAYS = variables.number("WUNDERLAND_GROUP_DAYS", 7.0)
 if PUBLIC_URL.startswith("https://"):
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname)
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
@@ -45,7 +44,7 @@ if PUBLIC_URL.startswith("https://"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_REDIRECT_EXEMPT = ["^healthz$"]
 ROOT_URLCONF = "wunderland_site.urls"
-RATE_LIMIT = env.int("WUNDERLAND_RATE_LIMIT", 6000)
+RATE_LIMIT = variables.whole_number("WUNDERLAND_RATE_LIMIT", 6000)
 WEBHOOK_URL = env.str("WUNDERLAND_WEBHOOK_URL", "")
 WEBHOOK_SECRET = env.str("WUNDERLAND_WEBHOOK_SECRET", "")
 KEEP_VERSIONS_DAYS = env.str("WUNDERLAND_KEEP_VERSIONS_DAYS", "")  # `services.retention` checks these four
@@ -53,7 +52,7 @@ KEEP_REMOVED_LINES_DAYS = env.str("WUNDERLAND_KEEP_REMOVED_LINES_DAYS", "")
 KEEP_PROPOSALS_DAYS = env.str("WUNDERLAND_KEEP_PROPOSALS_DAYS", "")
 KEEP_AUDIT_DAYS = env.str("WUNDERLAND_KEEP_AUDIT_DAYS", "")
 METRICS_TOKEN = env.str("WUNDERLAND_METRICS_TOKEN", "").strip()
-SCAN_SECONDS = env.float("WUNDERLAND_SCAN_SECONDS", None)
+SCAN_SECONDS = variables.number("WUNDERLAND_SCAN_SECONDS", None)
 
 INSTALLED_APPS = [
     "memory",
@@ -65,7 +64,6 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django_ace",
     "django_htmx",
-    "template_partials",
 ]
 
 MIDDLEWARE = [
@@ -89,12 +87,18 @@ MIDDLEWARE = [
     "memory.web.middleware.ApplicationErrors",
 ]
 
+_CACHED_LOADER = (
+    "django.template.loaders.cached.Loader",
+    ["django.template.loaders.filesystem.Loader", "django.template.loaders.app_directories.Loader"],
+)
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "DIRS": [_ASSETS / "templates", _NINJA / "templates"],
-        "APP_DIRS": True,
         "OPTIONS": {
+            # As an installed app, template_partials would import Django's admin at each start.
+            "loaders": [("template_partials.loader.Loader", [_CACHED_LOADER])],
+            "libraries": {"partials": "template_partials.templatetags.partials"},
             "builtins": ["memory.templatetags.forms"],
             "context_processors": [
                 "django.template.context_processors.request",
@@ -109,11 +113,7 @@ TEMPLATES = [
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [_ASSETS / "static", _NINJA / "static"]
 
-DATABASES: dict[str, dict[str, Any]] = {
-    "default": env.db("DATABASE_URL")
-    if env.str("DATABASE_URL", "")
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": _DATA_DIR / "memory.sqlite3"}
-}
+DATABASES = {"default": variables.database(_DATA_DIR / "memory.sqlite3")}
 DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     DATABASES["default"]["OPTIONS"] = {
@@ -121,7 +121,7 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA fullfsync=ON",
         # A deferred transaction fails at once, without waiting, if another writer got there first.
         "transaction_mode": "IMMEDIATE",
-        "timeout": env.float("WUNDERLAND_DATABASE_TIMEOUT", 15.0),
+        "timeout": variables.number("WUNDERLAND_DATABASE_TIMEOUT", 15.0),
     }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 

@@ -1,0 +1,74 @@
+"""Reading the variables that `settings` needs. A bad one is refused with its fix, and not a traceback."""
+
+import math
+import os
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import environ
+
+from memory.core.errors import InvalidInput
+from memory.core.messages import quoted
+
+_SQLITE = "django.db.backends.sqlite3"
+_POSTGRESQL = "django.db.backends.postgresql"
+_Default = TypeVar("_Default", float, None)
+
+
+def number(name: str, default: _Default) -> float | _Default:
+    """django-environ would drop a unit, and take “5m” for 5."""
+    given = os.environ.get(name, "").strip()
+    if not given:
+        return default
+    try:
+        value = float(given)
+    except ValueError:
+        value = math.nan
+    if not 0 <= value < math.inf:
+        raise InvalidInput(f"{name} is {quoted(given)}. Set it to a number of 0 or more, with no unit.")
+    return value
+
+
+def whole_number(name: str, default: int) -> int:
+    value = number(name, None)
+    if value is None:
+        return default
+    if not value.is_integer():
+        raise InvalidInput(f"{name} is {value}. Set it to a whole number.")
+    return int(value)
+
+
+def address(name: str) -> str:
+    given = os.environ.get(name, "").strip().rstrip("/")
+    try:
+        urlsplit(given)
+    except ValueError:
+        raise InvalidInput(
+            f"{name} is {quoted(given)}. Set it to one like https://memory.example.org."
+        ) from None
+    return given
+
+
+def database(default_file: Path) -> dict[str, Any]:
+    """No message repeats DATABASE_URL, since it holds a password."""
+    url = os.environ.get("DATABASE_URL", "").strip()
+    if not url:
+        return {"ENGINE": _SQLITE, "NAME": default_file}
+    unusable = InvalidInput(
+        "DATABASE_URL is not the address of a PostgreSQL or SQLite database. "
+        "Set it to one like postgres://user:password@host:5432/name, or unset it."
+    )
+    engine = environ.Env.DB_SCHEMES.get(url.partition("://")[0].lower())
+    if engine not in (_SQLITE, _POSTGRESQL):
+        raise unusable
+    if engine == _POSTGRESQL and find_spec("psycopg") is None:
+        raise InvalidInput(
+            "DATABASE_URL names PostgreSQL, but the postgres extra is not installed. "
+            'Install Wunderland Memory again with it, as in `pip install ".[postgres]"`.'
+        )
+    try:
+        return dict(environ.Env.db_url_config(url))
+    except ValueError:
+        raise unusable from None
