@@ -8,6 +8,7 @@ from typing import Any
 
 from django.http import QueryDict
 
+from memory import asgi_messages
 from memory.core.errors import Busy, WunderlandError, failure
 
 WIDTH = 6  # more than `queues.MOST_STUCK`, so that an agent can read while its writes wait
@@ -56,19 +57,19 @@ def agent_in(path: str) -> str:
     return named[1] if named else ""
 
 
-def refusal(path: str, error: WunderlandError) -> tuple[list[tuple[str, str]], bytes]:
+def refusal(path: str, error: WunderlandError) -> tuple[dict[str, str], bytes]:
     """The headers and the body for an error that comes before Django does."""
     is_page = path.startswith("/agents/")
     headers = {"Content-Type": "text/plain; charset=utf-8" if is_page else "application/json"}
     body = str(error) if is_page else json.dumps(failure(error))
-    return list((headers | error.http_headers()).items()), body.encode()
+    return headers | error.http_headers(), body.encode()
 
 
 def _lane_of(scope: Any) -> object | None:
     if agent := agent_in(scope["path"]):
         return agent
-    token = dict(scope["headers"]).get(b"authorization")
-    if token is None or scope["method"] != "POST":  # over MCP, a GET is a stream that stays open
+    token = asgi_messages.header(scope, "Authorization")
+    if not token or scope["method"] != "POST":  # over MCP, a GET is a stream that stays open
         return None
     return token, QueryDict(scope["query_string"]).get("agent")  # which a personal token needs there
 
@@ -84,6 +85,4 @@ async def _entered(lane: _Lane) -> bool:
 async def _refuse(scope: Any, send: Any) -> None:
     error = Busy("This agent has too many requests under way, so nothing was done. Try again in a moment.")
     headers, body = refusal(scope["path"], error)
-    encoded = [(name.lower().encode(), value.encode()) for name, value in headers]
-    await send({"type": "http.response.start", "status": error.status, "headers": encoded})
-    await send({"type": "http.response.body", "body": body})
+    await asgi_messages.answer(send, error.status, body, headers)

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import closing
 from functools import cache, partial
+from http import HTTPStatus
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
@@ -30,7 +31,7 @@ def prepare(allowed_hosts: list[str]) -> None:
 
 
 class LargeBodies:
-    """WSGI middleware."""
+    """WSGI middleware that hands such a request over, and passes on every other."""
 
     def __init__(self, application: WSGIApplication) -> None:
         self._application = application
@@ -48,8 +49,9 @@ class LargeBodies:
                 agent, partial(_answer, plain, environ["wsgi.input"].read(size))
             )
         except WunderlandError as error:
-            headers, body = lanes.refusal(path, error)
-            status = f"{error.status} Service Unavailable"
+            named_headers, body = lanes.refusal(path, error)
+            headers = list(named_headers.items())
+            status = f"{error.status} {HTTPStatus(error.status).phrase}"
         start_response(status, headers)
         return [body]
 

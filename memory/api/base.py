@@ -16,15 +16,19 @@ class ApiRequest(HttpRequest):
     auth: Actor
 
 
-class TokenAuth(HttpBearer):
-    def __call__(self, request: HttpRequest) -> Actor:
+class HeaderAuth(HttpBearer):
+    """`authenticate` gets the whole header, so that the services refuse a missing one in our words too."""
+
+    def __call__(self, request: HttpRequest) -> object:
         return self.authenticate(request, request.headers.get("Authorization", ""))
 
+
+class TokenAuth(HeaderAuth):
     def authenticate(self, request: HttpRequest, token: str) -> Actor:
         return access_tokens.authenticate(token)
 
 
-class PersonalTokenAuth(TokenAuth):
+class PersonalTokenAuth(HeaderAuth):
     def authenticate(self, request: HttpRequest, token: str) -> Actor:
         return access_tokens.authenticate_person(token)
 

@@ -1,14 +1,13 @@
 """`/metrics`. It is ASGI with threads of its own, so that it answers while all of Django's are busy."""
 
 import asyncio
-import json
 import logging
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import Any
 
 from django.db import DatabaseError, close_old_connections
 
+from memory import asgi_messages
 from memory.api.traffic import Traffic
 from memory.core.errors import HttpRefusal, Unavailable, WunderlandError, failure
 from memory.services.oversight import monitoring
@@ -26,21 +25,20 @@ class MetricsEndpoint:
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         if scope["method"] not in ("GET", "HEAD"):
-            await _refuse(send, HttpRefusal("Use GET here.", 405), 405, {"Allow": "GET, HEAD"})
+            refusal = failure(HttpRefusal("Use GET here.", 405))
+            await asgi_messages.answer_json(send, 405, refusal, {"Allow": "GET, HEAD"})
             return
-        authorization = dict(scope["headers"]).get(b"authorization", b"").decode("latin-1")
+        authorization = asgi_messages.header(scope, "Authorization")
         try:
-            readings = await asyncio.get_running_loop().run_in_executor(
-                self._threads, partial(_read, authorization)
-            )
+            readings = await asyncio.get_running_loop().run_in_executor(self._threads, _read, authorization)
         except WunderlandError as error:
-            await _refuse(send, error, error.status, error.http_headers())
+            await asgi_messages.refuse(send, error)
             return
 
         from memory.api import exposition  # so that a server which nobody scrapes never loads the library
 
         text = exposition.Scrape(self._traffic, readings).text()
-        await _answer(send, 200, text, {"Content-Type": exposition.CONTENT_TYPE})
+        await asgi_messages.answer(send, 200, text, {"Content-Type": exposition.CONTENT_TYPE})
 
 
 def _read(authorization: str) -> Readings | None:
@@ -56,16 +54,3 @@ def _read(authorization: str) -> Readings | None:
     except DatabaseError as error:
         logger.warning("The metrics lack the database's figures: %s", error)
         return None
-
-
-async def _refuse(send: Any, error: WunderlandError, status: int, headers: dict[str, str]) -> None:
-    await _answer(
-        send, status, json.dumps(failure(error)).encode(), headers | {"Content-Type": "application/json"}
-    )
-
-
-async def _answer(send: Any, status: int, body: bytes, headers: dict[str, str]) -> None:
-    headers = headers | {"Cache-Control": "no-store"}
-    encoded = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
-    await send({"type": "http.response.start", "status": status, "headers": encoded})
-    await send({"type": "http.response.body", "body": body})

@@ -6,8 +6,8 @@ from uuid import UUID
 
 from django.http import HttpRequest
 from ninja import Router, Schema
-from ninja.security import HttpBearer
 
+from memory.api.base import HeaderAuth
 from memory.core import queues
 from memory.core.store.mirrors import Profile
 from memory.services.accounts import access_tokens
@@ -19,10 +19,7 @@ class MachineRequest(HttpRequest):
     auth: Syncing
 
 
-class MachineAuth(HttpBearer):
-    def __call__(self, request: HttpRequest) -> Syncing:
-        return self.authenticate(request, request.headers.get("Authorization", ""))
-
+class MachineAuth(HeaderAuth):
     def authenticate(self, request: HttpRequest, token: str) -> Syncing:
         return Syncing(*access_tokens.authenticate_machine(token))
 

@@ -1,7 +1,6 @@
 """Where an idle `sync` waits for news. It is ASGI, so that a waiting machine holds no thread."""
 
 import asyncio
-import json
 import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +10,8 @@ from typing import Any, TypeVar
 
 from django.http import QueryDict
 
-from memory.core.errors import WunderlandError, failure
+from memory import asgi_messages
+from memory.core.errors import WunderlandError
 from memory.models import Machine
 from memory.services import database
 from memory.services.accounts import access_tokens
@@ -34,19 +34,14 @@ class WaitEndpoint:
         self._checking: asyncio.Task[None] | None = None
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        authorization = dict(scope["headers"]).get(b"authorization", b"").decode("latin-1")
-        body: dict[str, object]
         try:
-            machine = await self._in_thread(partial(_identify, authorization))
-            is_in_step = QueryDict(scope["query_string"]).get("revision") == str(machine.revision)
-            body = {"revision": await self._next_revision(machine) if is_in_step else machine.revision}
-            status = 200
+            machine = await self._in_thread(partial(_identify, asgi_messages.header(scope, "Authorization")))
         except WunderlandError as error:
-            body = failure(error)
-            status = error.status
-        headers = [(b"content-type", b"application/json"), (b"cache-control", b"no-store")]
-        await send({"type": "http.response.start", "status": status, "headers": headers})
-        await send({"type": "http.response.body", "body": json.dumps(body).encode()})
+            await asgi_messages.refuse(send, error)
+            return
+        is_in_step = QueryDict(scope["query_string"]).get("revision") == str(machine.revision)
+        revision = await self._next_revision(machine) if is_in_step else machine.revision
+        await asgi_messages.answer_json(send, 200, {"revision": revision})
 
     async def _next_revision(self, machine: Machine) -> int:
         news: asyncio.Future[int] = asyncio.get_running_loop().create_future()

@@ -1,7 +1,6 @@
 """MCP over Streamable HTTP. It keeps no state of its own: a caller is a token, `?user=` and `?session=`."""
 
 import asyncio
-import json
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -11,8 +10,9 @@ from django.conf import settings
 from django.http import QueryDict
 from django.http.request import split_domain_port, validate_host
 
+from memory import asgi_messages
 from memory.core import apart
-from memory.core.errors import Forbidden, WunderlandError, failure
+from memory.core.errors import Forbidden, WunderlandError
 from memory.mcp.connection import Connection
 from memory.services import database
 from memory.services.accounts import access_tokens
@@ -39,7 +39,7 @@ class McpEndpoint:
                 self._threads, identify
             )
         except WunderlandError as error:
-            await _refuse(error, send)
+            await asgi_messages.refuse(send, error)
             return
         self._running = self._running or asyncio.create_task(self._run())
         await self._ready.wait()
@@ -107,10 +107,3 @@ def _host_of(origin: str) -> str:
         return urlsplit(origin).netloc
     except ValueError:
         return ""
-
-
-async def _refuse(error: WunderlandError, send: Any) -> None:
-    headers = [(b"content-type", b"application/json")]
-    headers += [(name.lower().encode(), value.encode()) for name, value in error.http_headers().items()]
-    await send({"type": "http.response.start", "status": error.status, "headers": headers})
-    await send({"type": "http.response.body", "body": json.dumps(failure(error)).encode()})
