@@ -49,7 +49,7 @@ def profile_of(location: Location) -> Profile:
     )
 
 
-class Sentry:
+class ChangeDetector:
     """Says whether some paths may have changed, for the price of one `stat` each."""
 
     def __init__(self, paths: Sequence[os.PathLike[str]]) -> None:
@@ -58,7 +58,7 @@ class Sentry:
         self._too_fresh = any(stamp and stamp.recent for stamp in self._stamps)
 
     @classmethod
-    def over_agent(cls, location: Location) -> "Sentry":
+    def over_agent(cls, location: Location) -> "ChangeDetector":
         runtime = location.runtime
         memories = [each.memory_path for each in location.of_each_memory()]
         inputs = [
@@ -72,7 +72,7 @@ class Sentry:
         return cls([*memories, *inputs, *folders])
 
     @classmethod
-    def over_the_list(cls) -> "Sentry":
+    def over_the_list(cls) -> "ChangeDetector":
         settings = environment()
         return cls([*settings.roots, settings.data_dir / added.FILE_NAME])
 

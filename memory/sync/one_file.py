@@ -18,7 +18,7 @@ from memory.core.text import accept, split_lines, version_of
 from memory.sync.ledger import Ledger, Standing
 from memory.sync.server import SyncServer
 
-_ROUNDS = 5
+_MOST_EXCHANGES = 5
 
 
 class FileSync:
@@ -30,7 +30,7 @@ class FileSync:
         self.notes: list[str] = []
 
     def run(self, server_mark: str) -> None:
-        for _ in range(_ROUNDS):
+        for _ in range(_MOST_EXCHANGES):
             standing = self._ledger.standings.get(self._name, Standing())
             snapshot = Snapshot.take(self._location, expected=standing.digest is not None)
             if standing.answer is not None:

@@ -12,19 +12,19 @@ from memory.core import files
 from memory.core.errors import Forbidden, NotFound, RateLimited, Unauthorized, Unavailable, WunderlandError
 from memory.core.store.location import Location
 from memory.core.text import version_of
-from memory.sync import ledger, local_agents
-from memory.sync.ledger import Ledger
-from memory.sync.local_agents import Sentry
+from memory.sync import local_agents
+from memory.sync.ledger import Ledger, folder_for
+from memory.sync.local_agents import ChangeDetector
 from memory.sync.one_file import FileSync, name_on_server
 from memory.sync.server import Disconnected, SyncServer
 
 _LOOK_SECONDS = 2
 _RETRY_SECONDS = 3
-_RECHECK_SECONDS = 600  # after a failure of one agent, and for changes that no sentry sees
+_RECHECK_SECONDS = 600  # after a failure of one agent, and for changes that no detector sees
 _ENDS_A_ROUND = (Disconnected, Unauthorized, RateLimited)
 
 
-class Audience(Protocol):
+class Reporter(Protocol):
     def say(self, message: str) -> None: ...
 
     def introduce(self, state: Any, agents: list[Location]) -> None:
@@ -32,14 +32,14 @@ class Audience(Protocol):
 
 
 class Syncer:
-    def __init__(self, server: SyncServer, names: Sequence[str], joining: str, audience: Audience) -> None:
+    def __init__(self, server: SyncServer, names: Sequence[str], joining: str, reporter: Reporter) -> None:
         self._server = server
         self._names = names
         self._joining = joining
-        self._audience = audience
+        self._reporter = reporter
         self.agents = local_agents.chosen(names)
-        self._list = Sentry.over_the_list()
-        self._sentries: dict[str, Sentry] = {}
+        self._list_detector = ChangeDetector.over_the_list()
+        self._detectors: dict[str, ChangeDetector] = {}
         self._known: dict[str, object] = {}  # each agent's state on the server, when it was last in step
         self._problems: dict[str, str] = {}
         self._retry_at: dict[str, float] = {}  # for an agent that was busy, on the server or here
@@ -48,18 +48,18 @@ class Syncer:
     def once(self) -> list[str]:
         """Returns what could not be synced."""
         state = self._server.state()
-        folder = ledger.folder_for(str(state["key"]))
+        folder = folder_for(str(state["key"]))
         with files.writing_to(folder):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not self.agents and state["agents"] and self._revision < 0:
-            self._audience.say(
+            self._reporter.say(
                 f"The server has these from this machine: {', '.join(state['agents'])}. "
                 "To get one back, `create` or `add` it here under that id, and sync again."
             )
         new = [each for each in self.agents if self._joining or each.id not in state["agents"]]
         new = [each for each in new if self._has_changed(each)]  # one that was refused waits for a change
         if new:
-            self._audience.introduce(state, new)
+            self._reporter.introduce(state, new)
         with files.locked(folder / "ledgers"):  # a hook may run `sync --once` beside a running one
             state = self._linked(new)
             for location in self.agents:
@@ -79,19 +79,19 @@ class Syncer:
             news.clear()
             if time.monotonic() > recheck_at:
                 recheck_at = time.monotonic() + _RECHECK_SECONDS
-                self._sentries.clear()
+                self._detectors.clear()
                 self._problems.clear()
             try:
                 if self._relisted() or due or trouble or any(map(self._has_changed, self.agents)):
                     self.once()
                     if trouble:
-                        self._audience.say("Syncing again.")
+                        self._reporter.say("Syncing again.")
                     trouble = ""
             except (Unauthorized, Forbidden):
                 raise
             except WunderlandError as error:
                 if not trouble:
-                    self._audience.say(f"{error} Trying again until it works.")
+                    self._reporter.say(f"{error} Trying again until it works.")
                 trouble = str(error)
 
     def _listen(self, news: threading.Event) -> None:
@@ -109,9 +109,9 @@ class Syncer:
             heard = revision
 
     def _relisted(self) -> bool:
-        if self._sentries and not self._list.changed:
+        if self._detectors and not self._list_detector.changed:
             return False
-        self._list = Sentry.over_the_list()
+        self._list_detector = ChangeDetector.over_the_list()
         before = self.agents
         try:
             self.agents = local_agents.chosen(self._names)
@@ -123,7 +123,7 @@ class Syncer:
         for location in new:
             self._guarded(location, partial(self._link, location))
             if location.id not in self._problems:
-                del self._sentries[location.id]
+                del self._detectors[location.id]
         state = self._server.state()  # again, since it may have changed while we waited for the lock
         if self._joining and self._problems:
             raise WunderlandError(*self._problems.values())
@@ -136,14 +136,14 @@ class Syncer:
     def _has_changed(self, location: Location) -> bool:
         if time.monotonic() > self._retry_at.get(location.id, math.inf):
             return True
-        return location.id not in self._sentries or self._sentries[location.id].changed
+        return location.id not in self._detectors or self._detectors[location.id].changed
 
     def _is_due(self, location: Location, there: Any) -> bool:
         return self._has_changed(location) or self._known.get(location.id) != there["marks"]
 
     def _guarded(self, location: Location, work: Callable[[], None]) -> None:
         """One agent's trouble does not stop the others."""
-        sentry = Sentry.over_agent(location)  # first, so that a change meanwhile is not missed
+        detector = ChangeDetector.over_agent(location)  # first, so that a change meanwhile is not missed
         self._retry_at.pop(location.id, None)
         try:
             work()
@@ -152,29 +152,30 @@ class Syncer:
             raise
         except WunderlandError as error:
             if self._problems.get(location.id) != str(error):
-                self._audience.say(f"{location.id}: Not synced. {error}")
+                self._reporter.say(f"{location.id}: Not synced. {error}")
             self._problems[location.id] = str(error)
             if isinstance(error, Unavailable):
                 self._retry_at[location.id] = time.monotonic() + _RETRY_SECONDS
-        self._sentries[location.id] = sentry
+        self._detectors[location.id] = detector
 
     def _sync(self, machine_key: str, location: Location, there: Any) -> None:
         if not location.folder.is_dir():
-            self._report(location, there, {})
+            self._tell_arrived(location, there, {})
             return
-        book = Ledger.load(machine_key, location, there["key"])
+        ledger = Ledger.load(machine_key, location, there["key"])
         profile = local_agents.profile_of(location).dump()
-        if there["gone"] or book.profile != version_of(json.dumps(profile)):
+        digest = version_of(json.dumps(profile))
+        if there["gone"] or ledger.profile != digest:
             self._server.link(location.id, profile, "")
-            book.profile = version_of(json.dumps(profile))
-            book.save()
+            ledger.profile = digest
+            ledger.save()
         marks = dict.fromkeys(there["marks"], "") if there["gone"] else there["marks"]
-        memories = _memories(location, [*marks, *book.standings])
+        memories = _memories(location, [*marks, *ledger.standings])
         if not any(files.stamp(each.memory_path) for each in memories):
-            book.standings.clear()  # with every file gone it was wiped, and gets them back
+            ledger.standings.clear()  # with every file gone it was wiped, and gets them back
         failures: dict[str, WunderlandError] = {}
         for memory in memories:
-            file = FileSync(self._server, book, memory)
+            file = FileSync(self._server, ledger, memory)
             try:
                 file.run(marks.get(name_on_server(memory), ""))
             except _ENDS_A_ROUND:
@@ -182,18 +183,18 @@ class Syncer:
             except WunderlandError as error:
                 failures[name_on_server(memory)] = error
             if file.notes:
-                self._audience.say(f"{location.id} {memory.memory}: {' '.join(dict.fromkeys(file.notes))}")
+                self._reporter.say(f"{location.id} {memory.memory}: {' '.join(dict.fromkeys(file.notes))}")
         arrived = {
             name: each.mark
-            for name, each in book.standings.items()
+            for name, each in ledger.standings.items()
             if each.mark and not each.unfinished and name not in failures
         }
-        self._report(location, there, arrived)
+        self._tell_arrived(location, there, arrived)
         if failures:
             raise next(iter(failures.values()))
         self._known[location.id] = arrived
 
-    def _report(self, location: Location, there: Any, arrived: dict[str, str]) -> None:
+    def _tell_arrived(self, location: Location, there: Any, arrived: dict[str, str]) -> None:
         if arrived != there["arrived"]:
             self._server.arrived(location.id, arrived)
 
