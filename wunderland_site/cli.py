@@ -7,7 +7,9 @@ import sys
 from importlib import import_module
 
 from memory.core.errors import WunderlandError
+from memory.shell import terminal
 
+# Our Django commands, in the order of the help. `sync` is not one, since it runs without Django.
 COMMANDS = (
     "serve",
     "agents",
@@ -48,7 +50,7 @@ def main() -> None:
     try:
         _run(sys.argv[1:])
     except WunderlandError as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(terminal.plain(f"Error: {error}"))
     except KeyboardInterrupt:
         sys.exit(130)
     except BrokenPipeError:  # the reader, such as `head`, has closed the pipe
@@ -60,6 +62,14 @@ def main() -> None:
 def _run(arguments: list[str]) -> None:
     has_server = all(os.environ.get(name, "").strip() for name in ("WUNDERLAND_URL", "WUNDERLAND_TOKEN"))
     match arguments:
+        case ["--version"]:
+            from importlib.metadata import version
+
+            sys.stdout.write(version("wunderland-memory") + "\n")
+        case [] | ["help" | "-h" | "--help"]:
+            sys.stdout.write(_help())
+        case ["help", "sync"]:
+            _run(["sync", "--help"])
         case ["sync", *rest]:
             import_module("memory.sync.command").main(rest)
         case [name, *rest] if has_server and name in _AGENT_COMMANDS:
@@ -69,23 +79,13 @@ def _run(arguments: list[str]) -> None:
 
 
 def _run_with_django(arguments: list[str]) -> None:
-    from importlib.metadata import version
-
-    import django
     from django.core.management import execute_from_command_line
 
     from wunderland_site import data_folder
 
-    if arguments == ["--version"]:
-        sys.stdout.write(version("wunderland-memory") + "\n")
-        return
-    checks_files = arguments[:1] == ["lint"] and "--file" in arguments  # so the home folder may be read-only
-    if not checks_files:
+    lints_files = arguments[0] == "lint" and any(each.partition("=")[0] == "--file" for each in arguments)
+    if not lints_files:  # which must work where the home folder is read-only
         data_folder.prepare()
-    if arguments in ([], ["help"], ["-h"], ["--help"]):
-        django.setup()
-        sys.stdout.write(_help())
-        return
     name_at = 1 if arguments[0] == "help" else 0
     if arguments[name_at] in COMMANDS:
         arguments[name_at] = _module_name(arguments[name_at])
@@ -93,11 +93,21 @@ def _run_with_django(arguments: list[str]) -> None:
 
 
 def _help() -> str:
-    lines = ["usage: wunderland-memory COMMAND [--help]", ""]
-    for name in COMMANDS:
-        command = import_module(f"memory.management.commands.{_module_name(name)}").Command
-        lines.append(f"  {name:<16}{command.help}")
-    return "\n".join([*lines, "", "Django's own commands work too: `wunderland-memory help --commands`.", ""])
+    import django
+
+    from memory.sync.command import HELP as SYNC_HELP
+
+    django.setup()
+    summaries = {
+        name: import_module(f"memory.management.commands.{_module_name(name)}").Command.help
+        for name in COMMANDS
+    }
+    summaries["sync"] = SYNC_HELP
+    listed = "".join(f"  {name:<16}{summary}\n" for name, summary in summaries.items())
+    return (
+        f"usage: wunderland-memory COMMAND [--help]\n\n{listed}\n"
+        "Django's own commands work too: `wunderland-memory help --commands`.\n"
+    )
 
 
 def _module_name(command: str) -> str:

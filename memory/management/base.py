@@ -1,7 +1,6 @@
 """What all our commands share."""
 
 import json
-import re
 import sys
 from typing import Any
 
@@ -11,8 +10,7 @@ from memory.core.errors import WunderlandError
 from memory.models import Source
 from memory.services import access, database
 from memory.services.access import Actor
-
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
+from memory.shell import terminal
 
 
 class WunderlandCommand(BaseCommand):
@@ -39,29 +37,26 @@ class WunderlandCommand(BaseCommand):
         with database.reporting_faults():
             return super().execute(*args, **options)
 
-    def say(self, message: str) -> None:
-        self.stderr.write(message, style_func=str)
+    def say(self, *lines: str) -> None:
+        for line in lines:
+            self.stderr.write(terminal.plain(line), style_func=str)
 
     def write_json(self, value: object) -> None:
         self.stdout.write(json.dumps(value, indent=2, ensure_ascii=False))
 
     def write_line(self, line: str) -> None:
-        self.stdout.write(_CONTROL.sub(" ", line))
+        self.stdout.write(terminal.plain(line))
 
     def write_table(self, rows: list[list[str]]) -> None:
-        """Cells hold users' text, which must not reach the terminal as control codes."""
-        rows = [[_CONTROL.sub(" ", cell) for cell in row] for row in rows]
+        rows = [[terminal.plain(cell) for cell in row] for row in rows]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         for row in rows:
             self.stdout.write("  ".join(map(str.ljust, row, widths)).rstrip())
 
     def confirm(self, question: str) -> None:
         """Asks only on a terminal. A script has decided already."""
-        if sys.stdin.isatty():
-            self.stderr.write(f"{_CONTROL.sub(' ', question)} [y/N] ", style_func=str, ending="")
-            self.stderr.flush()
-            if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-                raise WunderlandError("Nothing was done.")
+        if sys.stdin.isatty() and not terminal.agrees(question):
+            raise WunderlandError("Nothing was done.")
 
     def owner(self) -> Actor:
         return Actor.person(access.owner(), Source.COMMAND)

@@ -16,7 +16,7 @@ from memory.core import limits
 from memory.core.errors import WunderlandError
 from memory.core.messages import plural
 from memory.core.text import BOM, check_size, decode, turn_message
-from memory.shell import hooks
+from memory.shell import hooks, terminal
 from memory.shell.arguments import add_agent, add_budget, add_json, add_memory, add_session, add_user
 
 
@@ -76,7 +76,7 @@ class WriteCommand(AgentCommand):
         saved = ask(
             "write", memory=options.memory, text=text, base_version=options.base_version, note=options.note
         )
-        _say(saved["report"])
+        terminal.say(saved["report"])
 
 
 class PromptCommand(AgentCommand):
@@ -207,9 +207,9 @@ def _print_prompt(found: dict[str, Any], as_json: bool) -> None:
         return
     sys.stdout.write(prompt["text"])
     if dropped := sum(len(memory["dropped_lines"]) for memory in prompt["memories"]):
-        _say(f"The prompt leaves out {plural(dropped, 'line')} (counter: {prompt['counter']}).")
+        terminal.say(f"The prompt leaves out {plural(dropped, 'line')} (counter: {prompt['counter']}).")
     if found["undelivered"]:
-        _say(found["undelivered"])
+        terminal.say(found["undelivered"])
 
 
 def _print_json(value: object) -> None:
@@ -218,8 +218,4 @@ def _print_json(value: object) -> None:
 
 def _warn(warnings: list[str]) -> None:
     for warning in warnings:
-        _say(f"Warning: {warning}")
-
-
-def _say(message: str) -> None:
-    sys.stderr.write(message + "\n")
+        terminal.say(f"Warning: {warning}")

@@ -10,6 +10,7 @@ from memory.core import files
 from memory.core.errors import InvalidInput, WunderlandError
 from memory.core.messages import plural
 from memory.core.store.location import Location
+from memory.shell import terminal
 from memory.sync.rounds import Syncer
 from memory.sync.server import SyncServer
 
@@ -37,53 +38,46 @@ def main(arguments: list[str]) -> None:
             "Set WUNDERLAND_URL and WUNDERLAND_TOKEN. Machines, under your account, gives the command."
         )
     with closing(SyncServer(url, token)) as server:
-        _run(
-            Syncer(server, options.agents, options.joining, _Terminal(server.url, options.joining)),
-            url,
-            options.once,
-        )
+        reporter = _TerminalReporter(server.url, options.joining)
+        _run(Syncer(server, options.agents, options.joining, reporter), server.url, options.once)
 
 
 def _run(syncer: Syncer, url: str, once: bool) -> None:
     if not syncer.agents:
-        _say("There is no agent on this machine yet. `wunderland-memory discover` finds other runtimes'.")
+        terminal.say(
+            "There is no agent on this machine yet. `wunderland-memory discover` finds other runtimes'."
+        )
     if not once:
-        _say(f"Syncing with {url} until stopped (Ctrl-C).")
+        terminal.say(f"Syncing with {url} until stopped (Ctrl-C).")
         syncer.forever()
     elif problems := syncer.once():
         raise WunderlandError(f"{plural(len(problems), 'agent')} could not be synced.")
 
 
-class _Terminal:
+class _TerminalReporter:
     def __init__(self, url: str, joining: str) -> None:
         self._url = url
         self._joining = joining
         self._may_ask = sys.stdin.isatty() and sys.stderr.isatty()
 
     def say(self, message: str) -> None:
-        _say(message)
+        terminal.say(message)
 
     def introduce(self, state: Any, agents: list[Location]) -> None:
-        _say(
+        terminal.say(
             f"This sends these files to {self._url}, under the name {state['owner']}, and takes changes back:"
         )
         for agent in agents:
             names = [each.memory for each in agent.of_each_memory() if files.stamp(each.memory_path)]
             more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
             there = self._joining or f"{agent.id}@{state['machine']}"
-            _say(f"  {there}: {', '.join(names[:_MOST_NAMED]) or 'no file yet'}{more}, in {agent.folder}")
-        _say(
+            terminal.say(
+                f"  {there}: {', '.join(names[:_MOST_NAMED]) or 'no file yet'}{more}, in {agent.folder}"
+            )
+        terminal.say(
             "With them go each agent's name, model and limits. Nothing else of a config leaves this machine."
         )
         if self._may_ask:
             self._may_ask = False  # only when it starts: later, nobody may be watching
-            sys.stderr.write("Go ahead? [y/N] ")
-            sys.stderr.flush()
-            if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            if not terminal.agrees("Go ahead?"):
                 sys.exit("Nothing was sent.")
-
-
-def _say(message: str) -> None:
-    """Some of it is the server's text, which must not reach the terminal as control codes."""
-    sys.stderr.write("".join(each if each.isprintable() else " " for each in message) + "\n")
-    sys.stderr.flush()

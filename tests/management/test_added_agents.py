@@ -82,7 +82,7 @@ def test_lint_checks_files_with_no_database(tmp_path):
     done = run_failing("lint", "--file", "CLAUDE.md", "clean.md", "missing.md", cwd=tmp_path)
     assert [line.split(": ")[:2] for line in done.stdout.splitlines()] == [["CLAUDE.md:2", "secret"]]
     assert "missing.md could not be checked" in done.stderr
-    assert run("lint", "--file", "clean.md", cwd=tmp_path).stdout == ""
+    assert run("lint", "--file=clean.md", cwd=tmp_path).stdout == ""
     done = run_failing("lint", "--file", "clean.md", "--runtime", "claude-code", "--json", cwd=tmp_path)
     assert [(each["path"], each["line"]) for each in json.loads(done.stdout)] == [("clean.md", 201)]
     assert not (tmp_path / "data").exists()

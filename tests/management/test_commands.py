@@ -20,9 +20,17 @@ def test_a_first_command_sets_up_a_private_data_folder(home, monkeypatch):
     assert (folder / "secret-key").stat().st_mode & 0o777 == 0o600
 
 
-def test_help_lists_our_commands():
+def test_help_lists_our_commands_and_makes_no_data_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("WUNDERLAND_DATA_DIR", str(tmp_path / "unused"))
     listed = [line.split()[0] for line in run("--help").stdout.splitlines() if line.startswith("  ")]
-    assert listed == list(COMMANDS)
+    assert listed == [*COMMANDS, "sync"]
+    assert "--once" in run("help", "sync").stdout
+    assert not (tmp_path / "unused").exists()
+
+
+def test_an_empty_list_of_archived_agents_does_not_say_that_there_are_no_agents(root, data):
+    make_agent(root)
+    assert run("agents", "--archived").stderr == "No agent is archived.\n"
 
 
 def test_a_write_over_the_share_is_stored_whole_and_the_last_line_cut_is_named(root, data):
@@ -135,6 +143,12 @@ def test_escape_codes_in_an_agents_name_do_not_reach_the_terminal(root, data):
     listing = run("agents").stdout
     assert "[2Jb" in listing
     assert "\x1b" not in listing
+
+
+def test_escape_codes_in_a_files_name_do_not_reach_the_terminal_in_an_error(tmp_path):
+    refused = run_failing("lint", "--file", tmp_path / "a\x1b[2Jb.md").stderr
+    assert "[2Jb" in refused
+    assert "\x1b" not in refused
 
 
 def test_a_version_can_be_restored_by_its_number(root, data):

@@ -28,6 +28,8 @@ class Command(WunderlandCommand):
             self.write_json([fleet.describe(record) for record in records])
         elif records:
             self.write_table([["AGENT", "NAME", "TOKENS", "STATE"], *map(_as_row, records)])
+        elif options["archived"]:
+            self.say("No agent is archived.")
         else:
             roots = " or ".join(str(root.path) for root in fleet.roots())
             self.say(f"No agents in {roots}. Make one with `wunderland-memory create my-agent`.")

@@ -18,4 +18,4 @@ class Command(WunderlandCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         report = backup.back_up(options["file"], track)
         done = f"Archived the database and {plural(report.memories, 'memory file')} in {options['file']}."
-        self.say("\n".join([*report.notes, done]))
+        self.say(*report.notes, done)

@@ -20,11 +20,5 @@ class Command(WunderlandCommand):
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
-        report = restoring.restore(options["file"], self.warn, force=options["force"], track=track)
-        self.say(
-            "\n".join([*report.notes, f"Restored the database and {plural(report.memories, 'memory file')}."])
-        )
-
-    def warn(self, sentence: str) -> None:
-        """It has names that users chose, which must not reach the terminal as control codes."""
-        self.say("".join(each if each.isprintable() else " " for each in sentence))
+        report = restoring.restore(options["file"], self.say, force=options["force"], track=track)
+        self.say(*report.notes, f"Restored the database and {plural(report.memories, 'memory file')}.")

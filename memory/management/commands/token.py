@@ -32,26 +32,35 @@ class Command(WunderlandCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         if options["action"] == "revoke":
             self.say(f"Revoked {access_tokens.revoke(self.owner(), options['token'])}.")
-            return
-        if options.get("machine") is not None:
-            if options["user"] is not None:
-                raise InvalidInput("A machine's token cannot be bound to a user. Use --agent with --user.")
-            if options["read_only"]:
-                raise InvalidInput("A machine's token cannot be read-only, since `sync` goes both ways.")
-            self.stdout.write(
-                registry.add(
-                    self.owner(), options["machine"], token_name=options["name"], days=options["days"]
-                )
-            )
-            return
-        agent = None if options["agent"] is None else opening.open_agent(options["agent"], self.owner())
-        if agent and options["action"] == "create":
-            choices = {name: options[name] for name in ("name", "read_only", "days")}
-            self.stdout.write(access_tokens.create(opening.at_user(agent, options["user"]), **choices))
-            return
-        tokens = access_tokens.all_of_agent(agent) if agent else access_tokens.manageable(self.owner())
+        elif options["action"] == "list":
+            self._list(options["agent"], options["json"])
+        elif options["machine"] is None:
+            self.stdout.write(self._create_for_agent(options))
+        else:
+            self.stdout.write(self._create_for_machine(options))
+
+    def _create_for_agent(self, options: dict[str, Any]) -> str:
+        agent = opening.at_user(opening.open_agent(options["agent"], self.owner()), options["user"])
+        return access_tokens.create(
+            agent, name=options["name"], read_only=options["read_only"], days=options["days"]
+        )
+
+    def _create_for_machine(self, options: dict[str, Any]) -> str:
+        if options["user"] is not None:
+            raise InvalidInput("A machine's token cannot be bound to a user. Use --agent with --user.")
+        if options["read_only"]:
+            raise InvalidInput("A machine's token cannot be read-only, since `sync` goes both ways.")
+        return registry.add(
+            self.owner(), options["machine"], token_name=options["name"], days=options["days"]
+        )
+
+    def _list(self, agent_id: str | None, as_json: bool) -> None:
+        if agent_id is None:
+            tokens = access_tokens.manageable(self.owner())
+        else:
+            tokens = access_tokens.all_of_agent(opening.open_agent(agent_id, self.owner()))
         listed = list(map(access_tokens.describe, tokens))
-        if options["json"]:
+        if as_json:
             self.write_json(listed)
         elif listed:
             cells = [["-" if value is None else str(value) for value in row.values()] for row in listed]
