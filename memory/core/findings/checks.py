@@ -9,7 +9,7 @@ from memory.core.findings import injection, personal_data, secrets, staleness
 from memory.core.findings.changes import Rulings, in_change
 from memory.core.findings.kinds import Finding, FindingKind
 from memory.core.markdown.blocks import LineKind
-from memory.core.markdown.gist import gist, single_value, statement
+from memory.core.markdown.gist import are_separate_remarks, gist, key_and_value, single_value, statement
 from memory.core.markdown.layout import Layout
 from memory.core.markdown.lines import COMMENT, is_fact
 from memory.core.markdown.meaning import contradicts
@@ -33,26 +33,25 @@ _PROSE = (LineKind.TEXT, LineKind.ITEM)
 
 class _LineCheck(NamedTuple):
     gist: str
-    pair: tuple[str, str] | None
+    pair: tuple[str, str] | None  # its key and value
     dangers: tuple[tuple[FindingKind, str, str], ...]  # kind, subject, message
 
 
 def in_text(snapshot: Snapshot, text: str) -> list[Finding]:
     """The findings that `text` would have as this agent's memory, in line order."""
+    cut = snapshot.cut(text)
     found = [
-        *_in_text(
-            text, snapshot.config.template or "", snapshot.cut(text), snapshot.counter, snapshot.layout
-        ),
+        *_in_text(text, snapshot.config.template or "", cut, snapshot.counter, snapshot.layout),
         *_missing_sections(text, snapshot),
         *staleness.expired_lines(text),
         *staleness.unreadable_markers(text),
         *(
             Finding.about(FindingKind.RUNTIME, fault.line, fault.subject, fault.message)
-            for fault in snapshot.delivery.faults(text)
+            for fault in snapshot.delivery.faults(text, cut)
         ),
     ]
     if snapshot.view is not View.STANDARD and PIN in text:
-        found += _undelivered_pins(text, snapshot)
+        found += _undelivered_pins(text, cut, snapshot)
     return sorted(found, key=lambda finding: finding.line or 0)
 
 
@@ -76,7 +75,7 @@ def in_wording(
         ),
         *(each for each in _orders_in_comments(text, own_template) if each.line not in ignored),
         *_prompt_headings(shape),
-        *_repetitions(outline(layout.outlined(text)), checked, counter),
+        *_repetitions(outline(layout.outlined(text)), shape.lines, checked, counter),
         *(_contradicted_pins(outline(layout.outlined(text)), shape.lines) if PIN in text else ()),
     ]
 
@@ -86,6 +85,17 @@ def brought_by(snapshot: Snapshot, before: str, after: str, rulings: Rulings | N
     standing = {finding.key for finding in in_text(snapshot, before)}
     new = [finding for finding in in_text(snapshot, after) if finding.key not in standing]
     return [*in_change(before, after, rulings or Rulings()), *new]
+
+
+def why_never_read(snapshot: Snapshot) -> str:
+    """For a memory that is read on demand: what keeps the model from asking for it. Empty if nothing does."""
+    if snapshot.delivery.reach is not Reach.ON_DEMAND:
+        return ""
+    main = Snapshot.take(snapshot.location.of(snapshot.runtime.main), expected=False)
+    if main.error:
+        return ""
+    faults = main.delivery.faults(main.text, main.cut(main.text))
+    return next((fault.message for fault in faults if fault.hides == snapshot.location.memory), "")
 
 
 def undelivered_pins(snapshot: Snapshot, text: str, cut: Cut) -> list[tuple[int, str]]:
@@ -114,7 +124,7 @@ def _check(line: str) -> _LineCheck:
         dangers.append((FindingKind.HIDDEN_TEXT, statement(line), message))
     # Two lines that a purge changed may have said different things.
     fact = is_fact(line) and not line.lstrip().startswith("|") and PURGED not in line
-    return _LineCheck(gist(line) if fact else "", single_value(line) if fact else None, tuple(dangers))
+    return _LineCheck(gist(line) if fact else "", key_and_value(line) if fact else None, tuple(dangers))
 
 
 _check_cached = holds_text(lru_cache(maxsize=20_000)(_check))  # a save or a keystroke changes few lines
@@ -132,10 +142,12 @@ def _orders_in_comments(text: str, template: str) -> Iterator[Finding]:
             yield Finding.about(FindingKind.HIDDEN_TEXT, number, comment[1], message)
 
 
-def _repetitions(shape: Outline, checked: list[_LineCheck], counter: TokenCounter) -> Iterator[Finding]:
+def _repetitions(
+    shape: Outline, lines: list[str], checked: list[_LineCheck], counter: TokenCounter
+) -> Iterator[Finding]:
     """Only lines under one parent are compared. Under another, the same words are another fact."""
     said: dict[tuple[object, str], int] = {}
-    values: dict[tuple[object, str], tuple[str, int]] = {}
+    values: dict[tuple[object, str], dict[str, int]] = {}  # for each key, the first line with each value
     # A heading that stands twice under the same path is one section.
     paths = {
         heading: tuple(shape.wordings[each] for each in (heading, *shape.ancestors(heading)))
@@ -151,13 +163,20 @@ def _repetitions(shape: Outline, checked: list[_LineCheck], counter: TokenCounte
             message = f"This repeats line {first + 1}, and costs {cost}."
             yield Finding.about(FindingKind.DUPLICATE, index + 1, check.gist, message, first + 1)
         elif check.pair:
-            key, own_value = check.pair
-            value, other = values.setdefault((parent, key), (own_value, index))
-            if value != own_value:
+            key, value = check.pair
+            values.setdefault((parent, key), {}).setdefault(value, index)
+    for lines_by_value in values.values():
+        if len(lines_by_value) == 2:  # with more, the key is a label, such as "Gotcha:"
+            (value, other), (_, index) = lines_by_value.items()
+            if _disagree(lines[other], lines[index]):
                 message = f"Possible conflict: line {other + 1} gives the same key another value."
-                yield Finding.about(
-                    FindingKind.CONFLICT, index + 1, f"{value} {check.gist}", message, other + 1
-                )
+                subject = f"{value} {checked[index].gist}"
+                yield Finding.about(FindingKind.CONFLICT, index + 1, subject, message, other + 1)
+
+
+def _disagree(line: str, other: str) -> bool:
+    """For two lines that give one key different values."""
+    return bool(single_value(line) and single_value(other)) and not are_separate_remarks(line, other)
 
 
 def _contradicted_pins(shape: Outline, lines: list[str]) -> Iterator[Finding]:
@@ -188,8 +207,8 @@ def _over_budget(cut: Cut) -> Iterator[Finding]:
         yield Finding.about(FindingKind.OVER_BUDGET, cut.dropped_lines[0], "", message)
 
 
-def _undelivered_pins(text: str, snapshot: Snapshot) -> Iterator[Finding]:
-    for number, line in undelivered_pins(snapshot, text, snapshot.cut(text)):
+def _undelivered_pins(text: str, cut: Cut, snapshot: Snapshot) -> Iterator[Finding]:
+    for number, line in undelivered_pins(snapshot, text, cut):
         message = (
             f"This line is pinned, but {snapshot.runtime.title} ignores pins, and it is not in the prompt."
         )

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 
 from memory.core.findings import checks
 from memory.core.findings.kinds import FindingKind
+from memory.core.markdown.blocks import LineKind
 from memory.core.markdown.lines import COMMENT, is_fact
-from memory.core.markdown.outline import Section, outline
+from memory.core.markdown.outline import Section, heading_title, outline
 from memory.core.markdown.pin_marker import is_pinned
 from memory.core.markdown.template import DEFAULT_TEMPLATE
 from memory.core.merge import lifting
@@ -108,6 +110,9 @@ def _offers(
     hints = {comment[0] for comment in COMMENT.finditer(DEFAULT_TEMPLATE + snapshot.template)}
     yield "Drop the template's hint comments", [line for line in lines if line.strip() not in hints]
 
+    if any(gauge.unit == "line" and gauge.room < 0 for gauge in cut.gauges):
+        yield "Drop blank lines", _without_spacing(text)
+
     below = [
         (place, section)
         for place, section in enumerate(movable_sections(text))
@@ -115,6 +120,19 @@ def _offers(
     ]
     for place, section in below[:_MOST_MOVES]:
         yield f"Move “{section.title}” above the cut", _with_first(text, [place])
+
+
+def _without_spacing(text: str) -> list[str]:
+    """Drops the blank lines around headings and before items. Those between paragraphs mean something."""
+    shape = outline(text)
+    spacing: set[int] = set()
+    for above, below in pairwise(shape.written):
+        starts_anew = shape.kinds[below] is LineKind.ITEM or heading_title(shape.lines[below]) is not None
+        if not shape.in_code(above) and (starts_anew or shape.kinds[above] is LineKind.HEADING):
+            spacing.update(range(above + 1, below))
+    lines = [line for index, line in enumerate(shape.lines) if index not in spacing]
+    says_the_same = list(outline(join_lines(lines)).fact_keys.values()) == list(shape.fact_keys.values())
+    return lines if says_the_same else shape.lines
 
 
 def _with_pins_delivered(snapshot: Snapshot, text: str, cut_of: Callable[[str], Cut]) -> str:

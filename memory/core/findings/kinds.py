@@ -99,3 +99,12 @@ def risk_of(findings: Iterable[Finding]) -> int:
     """Each kind counts once, so that a heap of duplicates never outranks one secret."""
     risks = [_RISK[kind] for kind in {finding.kind for finding in findings}]
     return sum(risks) if max(risks, default=0) >= RISKY else min(sum(risks), RISKY - 1)
+
+
+def ranked(findings: Iterable[Finding], room: int) -> list[Finding]:
+    """The riskiest first. The first `room` have one of each kind, so that a heap of one hides no other."""
+    by_risk = sorted(findings, key=lambda finding: -_RISK[finding.kind])
+    first_of_kind = {finding.kind: place for place, finding in reversed(list(enumerate(by_risk)))}
+    leaders = set(first_of_kind.values())
+    places = sorted(range(len(by_risk)), key=lambda place: place not in leaders)
+    return [by_risk[place] for place in (*sorted(places[:room]), *places[room:])]

@@ -16,6 +16,7 @@ _NOISE = regex.compile(
 _MAY_COUNT = re.compile(r"[.,:/-]\d|#")
 _ASCII_NOISE = bytes(code for code in range(128) if _NOISE.match(chr(code)))
 _LONGEST_VALUE = 6  # words
+_SHORTEST_SENTENCE = 4  # words
 _SEPARATOR = re.compile("[:：=]")
 _KEY_VALUE = re.compile(r"([^:：=]{1,40}?)[*_]*\s*(?::[*_]*\s+|：|\s=\s)(\S.*)")
 # Keys that may have several values, such as "Note:".
@@ -52,4 +53,16 @@ def key_and_value(line: str) -> tuple[str, str] | None:
 def single_value(line: str) -> tuple[str, str] | None:
     """Like `key_and_value`, but not for a label in front of a sentence, which may come many times."""
     pair = key_and_value(line)
-    return pair if pair and len(_SEPARATOR.split(statement(line), 1)[1].split()) <= _LONGEST_VALUE else None
+    return pair if pair and len(_value_words(line)) <= _LONGEST_VALUE else None
+
+
+def are_separate_remarks(line: str, other: str) -> bool:
+    """For two lines with one key: whether each goes on with a sentence, and they have little in common."""
+    words, other_words = _value_words(line), _value_words(other)
+    fewest = min(len(words), len(other_words))
+    common = set(map(gist, words)) & set(map(gist, other_words))
+    return fewest >= _SHORTEST_SENTENCE and 2 * len(common) < fewest
+
+
+def _value_words(line: str) -> list[str]:
+    return _SEPARATOR.split(statement(line), 1)[1].lstrip("*_").split()

@@ -37,6 +37,7 @@ class Fault:
     line: int | None
     subject: str  # tells it from others, and is not shown
     message: str
+    hides: str = ""  # another memory, which the model does not hear of because of this
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Delivery:
         """`file` has the line ends that `text` would be saved with."""
         return measured(text, text, counter)
 
-    def faults(self, text: str) -> Iterable[Fault]:
+    def faults(self, text: str, cut: Cut) -> Iterable[Fault]:
         return ()
 
     def check_storable(self, text: str, before: str) -> None:
@@ -90,6 +91,7 @@ class Runtime:
     release: ClassVar[str] = ""  # the version that this module describes
     layout: ClassVar[Layout] = MARKDOWN
     template: ClassVar[str] = ""
+    fitting_advice: ClassVar[str] = ""  # where the text that does not fit belongs
     # Whether it has the documented budget, template, buffer and agent.config.json.
     documented: ClassVar[bool] = False
     do_not_call_in_templates = True  # so that a page can read these from the class

@@ -60,19 +60,26 @@ class _Index(Delivery):
         cut = measured(whole, given, counter, gauges, ignored)
         return replace(cut, dropped_lines=tuple(dropped), fragment=fragment)
 
-    def faults(self, text: str) -> Iterator[Fault]:
+    def faults(self, text: str, cut: Cut) -> Iterator[Fault]:
         links = list(_links(text))
         for number, target in links:
             if not os.path.lexists(self.folder / target):
                 message = f"This links to {quoted(target)}, but there is no such file. Mend or remove it."
                 yield Fault(number, target, message)
-        linked = {os.path.normpath(target) for _, target in links}
+        delivered = {os.path.normpath(target) for _, target in _links(cut.text)}
+        link_lines = {os.path.normpath(target): number for number, target in links}
         for topic in self.topics:
-            if os.path.normpath(topic) not in linked and not _mentions(text, topic):
-                message = (
-                    f"The index does not link the topic {quoted(topic)}, so the model is not told of it."
-                )
-                yield Fault(None, topic, message)
+            path = os.path.normpath(topic)
+            if path in delivered or _line_naming(cut.text, topic):
+                continue
+            line = link_lines.get(path) or _line_naming(text, topic)
+            untold = "so the model is not told of it"
+            if line in cut.dropped_lines:
+                message = f"The index links the topic {quoted(topic)} only below the cut, {untold}."
+                yield Fault(line, f"{topic} below the cut", message, hides=topic)
+            else:
+                message = f"The index does not link the topic {quoted(topic)}, {untold}."
+                yield Fault(None, topic, message, hides=topic)
 
 
 @dataclass(frozen=True)
@@ -80,6 +87,11 @@ class ClaudeCode(Runtime):
     name = "claude-code"
     title = "Claude Code"
     release = "2.1.358"
+    fitting_advice = (
+        "MEMORY.md is an index. Detail belongs in a topic file, which has no limit and is read on demand. "
+        "To make one, move a section to a new file beside MEMORY.md, such as `orders.md`, and leave one line "
+        "above the cut: `- [Orders](orders.md) — when to read it`. Or ask Claude Code to do that."
+    )
 
     @classmethod
     def discover(cls) -> Iterator[Runtime]:
@@ -149,7 +161,9 @@ class ClaudeCode(Runtime):
         reach = Reach.IN_PROMPT
         reason = (
             f"Each session starts with the first {LINES} lines, within {UNITS:,} characters, and without "
-            "front matter or comment blocks. Of a cut it tells the model, but not you."
+            "front matter or comment blocks. Of a cut it tells the model, but not you. "
+            "CLAUDE.md is loaded too, and is not shown here: to see one, run "
+            "`wunderland-memory add PATH/CLAUDE.md`."
         )
         if not settings.value.enabled:
             reach = Reach.NEVER
@@ -246,7 +260,8 @@ def _links(text: str) -> Iterator[tuple[int, str]]:
                 yield number, link[1]
 
 
-def _mentions(text: str, topic: str) -> bool:
+def _line_naming(text: str, topic: str) -> int | None:
     """A model finds a file by its bare name too, and by one in double brackets."""
     name = re.escape(topic.removesuffix(".md"))
-    return bool(re.search(rf"(?<![\w-]){name}\.md\b|\[\[{name}]]", text))
+    found = re.search(rf"(?<![\w-]){name}\.md\b|\[\[{name}]]", text)
+    return text.count("\n", 0, found.start()) + 1 if found else None

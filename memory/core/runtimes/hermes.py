@@ -31,7 +31,7 @@ class _Store(Delivery):
         loaded = _loaded(text)
         return measured(loaded, loaded, counter, [Gauge(len(loaded), self.limit, "character")])
 
-    def faults(self, text: str) -> Iterator[Fault]:
+    def faults(self, text: str, cut: Cut) -> Iterator[Fault]:
         if (excess := len(_loaded(text)) - self.limit) > 0:
             yield Fault(
                 None,

@@ -2,6 +2,7 @@ import pytest
 
 from memory.core.findings import checks
 from memory.core.findings.injection import made_visible
+from memory.core.findings.kinds import ranked
 from memory.core.findings.secrets import masked
 from memory.core.markdown.template import DEFAULT_TEMPLATE
 
@@ -64,6 +65,39 @@ def test_lines_under_different_parents_or_with_a_mere_label_are_no_finding(agent
 
 def test_one_key_with_two_values_under_one_parent_is_a_conflict(agent):
     assert found(agent, "## Prod\n- Port: 443\n- Port: 8443\n") == [("conflict", 3)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "- Gotcha: port 5432 is taken\n- Gotcha: Node 18 breaks the build\n",
+        "- **Fixed:** the login page hung\n- **Fixed:** the export lost rows\n",
+        "- Fixed: login\n- Fixed: export\n- Fixed: search\n",
+        "- Fixed: login\n- Fixed: export\n- Fixed: the search, which found nothing for accented words\n",
+    ],
+)
+def test_a_key_with_many_values_or_before_unrelated_sentences_is_a_label(agent, text):
+    assert found(agent, text) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "- Deploys: on Monday after lunch\n- Deploys: on Thursday after lunch\n",
+        "- Database: MySQL\n- Database: PostgreSQL 16 since last March\n",
+        "- Port: 443\n- Port: 8443\n## Staging\n- Port: 80\n",
+    ],
+)
+def test_values_that_are_short_or_alike_still_conflict(agent, text):
+    assert found(agent, text) == [("conflict", 2)]
+
+
+def test_ranking_puts_a_late_secret_first_and_keeps_room_for_each_kind(agent):
+    text = "".join(f"- Key {number}: a\n- Key {number}: b\n" for number in range(60)) + f"- {TOKEN}\n"
+    findings = checks.in_text(agent, text)
+    in_order = ranked(findings, 5)
+    assert [each.kind for each in in_order[:5]] == ["secret", *["conflict"] * 3, "over_budget"]
+    assert len(in_order) == len(findings)
 
 
 def test_a_download_that_is_piped_to_a_shell_is_called_that(agent):

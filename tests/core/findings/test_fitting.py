@@ -1,6 +1,7 @@
 from memory.core.findings.fitting import ways_to_fit
 from memory.core.markdown.template import DEFAULT_TEMPLATE
 from memory.core.runtimes.views import View
+from tests.runtimes import claude_code, notes, snapshot_of
 from tests.support import bullets
 
 
@@ -27,3 +28,14 @@ def test_the_same_words_under_another_parent_are_not_offered_for_removal(agent):
     text = f"## Ann\n- Allergic to penicillin\n## Bob\n- Allergic to penicillin\n{bullets(30)}"
     for way in ways_to_fit(agent, text, None, View.STANDARD):
         assert way.text.count("penicillin") == 2
+
+
+def test_where_lines_are_counted_the_blank_ones_that_mean_nothing_may_go(home):
+    meaningful = "One paragraph.\n\nAnother.\n```\n# code\n\n- more code\n```\n"
+    text = f"# Shop\n\n{meaningful}## Notes\n\n- first\n\n{notes(188)}"
+    snapshot = snapshot_of(claude_code(home, {"MEMORY.md": text}))
+    (fit,) = ways_to_fit(snapshot, text, None, View.RUNTIME)
+    assert fit.title == "Drop blank lines"
+    assert fit.text == f"# Shop\n{meaningful}## Notes\n- first\n{notes(188)}"
+    assert fit.gained == 2
+    assert not fit.cut.truncated

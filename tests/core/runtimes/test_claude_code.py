@@ -2,6 +2,7 @@ import json
 
 from memory.core.findings import checks
 from memory.core.runtimes.base import Reach
+from memory.core.store.snapshot import Snapshot
 from tests.runtimes import claude_code, cut_of, notes, snapshot_of, write
 
 
@@ -45,6 +46,20 @@ def test_links_to_no_file_and_topics_with_no_link_are_found(home):
         (None, "The index does not link the topic “team/lost.md”, so the model is not told of it."),
         (3, "This links to “./gone.md”, but there is no such file. Mend or remove it."),
     ]
+
+
+def test_only_a_link_that_is_delivered_tells_the_model_of_a_topic(home):
+    index = f"<!-- hidden.md -->\n- [A](a.md)\n{notes(199)}- [A](a.md) and [Late](late.md)\n- see [[named]]\n"
+    topics = dict.fromkeys(["a.md", "hidden.md", "late.md", "named.md"], "- x\n")
+    snapshot = snapshot_of(claude_code(home, {"MEMORY.md": index, **topics}))
+    late = "The index links the topic “late.md” only below the cut, so the model is not told of it."
+    assert [each for each in findings_in(snapshot) if "topic" in each[1]] == [
+        (None, "The index does not link the topic “hidden.md”, so the model is not told of it."),
+        (202, late),
+        (203, late.replace("late.md", "named.md")),
+    ]
+    assert checks.why_never_read(Snapshot.take(snapshot.location.of("late.md"))) == late
+    assert checks.why_never_read(Snapshot.take(snapshot.location.of("a.md"))) == ""
 
 
 def test_a_pin_below_the_cut_is_a_finding(home):
