@@ -44,15 +44,15 @@ def log(agent: OpenAgent, session: str, entries: Sequence[Activity]) -> None:
         entry.session = session
         entry.text = printable(entry.text)
     Activity.objects.bulk_create(entries)
-    surplus = list(_surplus(agent.record.pk, agent.memory.end_user_id, session))
+    surplus = list(_surplus(agent.record.pk, agent.memory.end_user_id, session, ENTRIES_PER_SESSION))
     if len(surplus) >= TRIMMED_AT_ONCE:
         Activity.objects.filter(agent.scope, session=session, pk__lte=surplus[0]).delete()
 
 
 @built_once
-def _surplus(agent_pk: int, end_user_pk: int | None, session: str) -> QuerySet[Activity, int]:
+def _surplus(agent_pk: int, end_user_pk: int | None, session: str, kept: int) -> QuerySet[Activity, int]:
     own = Activity.objects.filter(agent=agent_pk, end_user=end_user_pk, session=session)
-    return own.order_by("-pk").values_list("pk", flat=True)[ENTRIES_PER_SESSION:]
+    return own.order_by("-pk").values_list("pk", flat=True)[kept:]
 
 
 def with_what_was_stored(outcome: str, writes: Sequence[Written], items: Sequence[Item]) -> str:

@@ -256,7 +256,7 @@ def test_nothing_is_kept_beyond_the_database_connection(root, connect):
 
 @pytest.mark.sqlite
 def test_a_read_that_could_not_be_recorded_is_not_repeated(root, connect, monkeypatch):
-    monkeypatch.setattr("memory.services.database._BRIEF_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr("memory.services.transactions._BRIEF_WAIT_SECONDS", 0.01)
     rested(make_agent(root))
     client = connect()
     with closing(sqlite3.connect(connection.settings_dict["NAME"])) as other:
