@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -21,6 +22,8 @@ PATH = "/api/v1/sync/wait"
 _LONGEST_WAIT_SECONDS = 45  # proxies often give up after 60
 _CHECK_SECONDS = 1  # other processes write too, so the database is asked: once for all who wait
 _T = TypeVar("_T")
+
+stopping = threading.Event()  # set by a server that stops, so that all who wait are answered
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +52,7 @@ class WaitEndpoint:
         if self._checking is None or self._checking.done():
             self._checking = asyncio.create_task(self._check_while_any_waits())
         try:
-            with suppress(TimeoutError, asyncio.CancelledError):  # the second comes when the server stops
+            with suppress(TimeoutError, asyncio.CancelledError):  # the second if a stop cannot wait
                 return await asyncio.wait_for(news, _LONGEST_WAIT_SECONDS)
             return machine.revision
         finally:
@@ -67,8 +70,9 @@ class WaitEndpoint:
                 continue
             for news, machine in self._waiting.items():
                 # One that began to wait during the query may know a later revision than that gave.
-                if revisions.get(machine.pk, 0) > machine.revision and not news.done():
-                    news.set_result(revisions[machine.pk])
+                revision = max(revisions.get(machine.pk, 0), machine.revision)
+                if (revision > machine.revision or stopping.is_set()) and not news.done():
+                    news.set_result(revision)
 
     async def _in_thread(self, work: Callable[[], _T]) -> _T:
         return await asyncio.get_running_loop().run_in_executor(self._threads, database.in_worker, work)

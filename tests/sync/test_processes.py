@@ -4,12 +4,16 @@ import json
 import random
 import shutil
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
+import httpx2
 import pytest
 
 from memory.core import files
+from tests.doors import new_token
 from tests.runtimes import claude_code, hermes, notes, openclaw, write
-from tests.support import eventually, run, run_json
+from tests.support import eventually, make_agent, run, run_json
 
 SECRET = "tulip-88-garden"
 
@@ -67,6 +71,23 @@ def test_a_running_sync_carries_changes_both_ways_until_it_is_revoked(laptop, br
     assert "token is revoked" in (laptop.home / "sync.log").read_text()
     edit(browser, lambda text: f"{text}- later\n")
     assert "Not syncing" in browser.text("/agents/ada@laptop/review/")
+
+
+def test_a_server_stops_cleanly_while_a_machine_waits_and_after_a_large_write(laptop, root, server, browser):
+    make_agent(root, "large")
+    headers = {"Authorization": f"Bearer {new_token(agent='large')}", "If-Match": "*"}
+    text = "a line of a large memory\n" * 10_000
+    browser.put("/api/v1/agents/large/memory", json={"content": text}, headers=headers).raise_for_status()
+    waiting = partial(httpx2.get, f"{server.url}/api/v1/sync/wait", trust_env=False, timeout=30)
+    headers = {"Authorization": f"Bearer {laptop.token}"}
+    with ThreadPoolExecutor(1) as thread:
+        answer = thread.submit(waiting, params={"revision": 0}, headers=headers)
+        eventually(lambda: "Not yet" not in browser.text("/machines/"))
+        server.process.terminate()
+        assert answer.result().json() == {"revision": 0}
+    server.process.communicate(timeout=20)
+    assert "ERROR" not in server.log.read_text()
+    assert "leaked" not in server.log.read_text()
 
 
 def test_a_purge_reaches_a_machine_that_was_away_and_is_not_stored_again(laptop, data, browser):

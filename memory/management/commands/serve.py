@@ -10,6 +10,8 @@ import uvicorn
 from django.conf import settings
 from django.core.management.base import CommandParser
 
+from memory.api import waiting
+from memory.core import apart
 from memory.core.environment import environment
 from memory.core.errors import InvalidInput, Unavailable
 from memory.management.base import WunderlandCommand
@@ -21,6 +23,14 @@ from memory.services.oversight import monitoring
 from memory.services.retention.pruning import Retention
 
 _EVERY_ADDRESS = ("0.0.0.0", "::")
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """After SIGTERM nothing runs later than this, since uvicorn then raises the signal again."""
+        waiting.stopping.set()
+        await super().shutdown(sockets)
+        apart.end_idle()
 
 
 class Command(WunderlandCommand):
@@ -77,7 +87,7 @@ class Command(WunderlandCommand):
         else:
             self._announce(exposure.sign_in_link(url, signin.startup_token()), options["no_browser"])
         try:
-            uvicorn.Server(config).run(sockets=[listener])
+            _Server(config).run(sockets=[listener])
         except KeyboardInterrupt:
             self.say("Stopped.")
         finally:
