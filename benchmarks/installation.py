@@ -27,6 +27,7 @@ class Installation:
         self.variables = {
             "DATABASE_URL": "",
             "HOME": str(folder),
+            "PYTHONDONTWRITEBYTECODE": "",  # an installed package is not compiled at each start
             "TIKTOKEN_CACHE_DIR": str(environment().vocabulary_dir),
             "WUNDERLAND_AGENTS_DIR": str(self.root),
             "WUNDERLAND_DATA_DIR": str(folder / "data"),

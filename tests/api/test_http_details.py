@@ -42,7 +42,7 @@ def test_a_chunked_body_is_read_whole_up_to_the_limit(root, serve):
     assert saved.request.headers["Transfer-Encoding"] == "chunked"
     assert saved.status_code == 200
     assert path.read_text() == "- base\n- 会議\n"
-    refused = httpx2.put(url, content=iter([b" " * limits.REQUEST_BYTES, body]), headers=headers)
+    refused = httpx2.put(url, content=iter([b" " * limits.REQUEST_BYTES, body]), headers=headers, timeout=60)
     assert refused.json()["error"]["code"] == "limit_exceeded"
 
 

@@ -44,7 +44,7 @@ def obstacle() -> str:
     if settings.model == OFF:
         return "WUNDERLAND_MODEL is off."
     if not has_extra():
-        return "The semantic extra is not installed."
+        return 'The semantic extra is not installed. `pip install ".[semantic]"` in the checkout adds it.'
     if folder().parent != settings.data_dir / "models":
         return f"The folder in WUNDERLAND_MODEL needs {TOKENIZER} and an ONNX model."
     if settings.offline:
