@@ -64,7 +64,7 @@ def take_turn(agent, conversation, message):
             conversation.append(
                 {"role": "tool", "tool_call_id": call["id"], "content": run_tool(agent, call["function"])}
             )
-        prompt = agent.build_prompt()  # the tools may have changed it
+        prompt = agent.build_prompt(query=message)  # the tools may have changed it
     return "(The model kept calling tools.)"
 
 

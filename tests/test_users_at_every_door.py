@@ -13,7 +13,7 @@ from memory.core.errors import Forbidden
 from tests import doors
 from tests.doors import output
 from tests.scripted_openai import Call, scripted_openai
-from tests.support import COMMAND, make_agent, run, run_json
+from tests.support import COMMAND, bullets, make_agent, run, run_json
 
 ANN = "ann+1@example.com/é &x"
 FRAMEWORKS = """
@@ -31,6 +31,25 @@ ours = pydantic_ai.Agent("openai-responses:gpt-5", toolsets=[toolset])
 for user in ("first", "second"):
     ours.run_sync("Hi", deps=user)
 """
+CONVERSATIONS = {
+    "openai-agents": """
+from memory.adapters.openai_agents import with_memory
+import agents
+
+agent = with_memory(agents.Agent(name="a"), connected, session=lambda run: run.context)
+for chat in ("one", "two", "one"):
+    agents.Runner.run_sync(agent, "Where is the kettle?", context=chat)
+""",
+    "pydantic-ai": """
+from memory.adapters.pydantic_ai import memory_toolset
+import pydantic_ai
+
+toolset = memory_toolset(connected, session=lambda run: run.deps)
+agent = pydantic_ai.Agent("openai-responses:gpt-5", toolsets=[toolset])
+for chat in ("one", "two", "one"):
+    agent.run_sync("Where is the kettle?", deps=chat)
+""",
+}
 
 
 def append(door, line):
@@ -82,6 +101,20 @@ def test_each_door_writes_the_named_users_memory_and_a_bound_token_no_other(root
         [True, True],
         [False, False],
     ]
+
+
+@pytest.mark.parametrize("framework", CONVERSATIONS)
+def test_a_run_has_its_conversations_buffer_and_its_messages_lines_in_every_request(root, serve, framework):
+    make_agent(root, text=f"{bullets(100)}- The kettle is in the attic\n")
+    connect = f"import memory\nconnected = memory.Agent.connect({serve().url!r}, {doors.new_token()!r})"
+    with scripted_openai([Call("store_item", '{"content": "brewing"}'), *["Noted."] * 3]) as (
+        model,
+        requests,
+    ):
+        program = connect + CONVERSATIONS[framework]
+        subprocess.run([sys.executable, "-c", program], env=os.environ | model, check=True)
+    assert ["attic" in each["instructions"] for each in requests] == [True] * 4
+    assert ["brewing" in each["instructions"] for each in requests] == [False, True, False, True]
 
 
 def test_the_command_lists_exports_and_erases_and_asks_only_on_a_terminal(root, data):

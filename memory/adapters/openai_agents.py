@@ -29,17 +29,18 @@ def with_memory(
     tools: Group = "all",
     *,
     user: str | Callable[[agents.RunContextWrapper[_Context]], str] | None = None,
+    session: str | Callable[[agents.RunContextWrapper[_Context]], str] | None = None,
 ) -> agents.Agent[_Context]:
     """A copy of the agent that has the memory after its instructions, the tools, and a tick in each run.
 
-    `user` is an end user's name, or a function that gives it for each run.
+    `user` names an end user, and `session` a conversation. Either may be a function of the run.
     """
-    remembering = Remembering(memory, tools, user)
+    remembering = Remembering(memory, tools, user, session)
     begun: WeakSet[agents.RunContextWrapper[_Context]] = WeakSet()
 
     async def instructions(run: agents.RunContextWrapper[_Context], _: object) -> str:
         own = await agent.get_system_prompt(run)
-        ours = await remembering.instructions(run, None if run in begun else _last_message(run.turn_input))
+        ours = await remembering.instructions(run, _last_message(run.turn_input), is_first=run not in begun)
         begun.add(run)
         return f"{own}\n\n{ours}" if own else ours
 

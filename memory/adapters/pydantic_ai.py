@@ -24,12 +24,13 @@ def memory_toolset(
     tools: Group = "all",
     *,
     user: str | Callable[[pydantic_ai.RunContext[Any]], str] | None = None,
+    session: str | Callable[[pydantic_ai.RunContext[Any]], str] | None = None,
 ) -> pydantic_ai.AbstractToolset[Any]:
     """For an agent's `toolsets`: the memory after its instructions, the tools, and a tick in each run.
 
-    `user` is an end user's name, or a function that gives it for each run.
+    `user` names an end user, and `session` a conversation. Either may be a function of the run.
     """
-    return _MemoryToolset(Remembering(memory, tools, user))
+    return _MemoryToolset(Remembering(memory, tools, user, session))
 
 
 class _MemoryToolset(pydantic_ai.FunctionToolset[Any]):
@@ -45,7 +46,7 @@ class _MemoryToolset(pydantic_ai.FunctionToolset[Any]):
     async def _instructions_for(self, ctx: pydantic_ai.RunContext[Any]) -> str:
         parts = [ctx.prompt] if isinstance(ctx.prompt, str) else ctx.prompt or []
         message = "\n".join(part for part in parts if isinstance(part, str))
-        text = await self._remembering.instructions(ctx, None if self._begun else message)
+        text = await self._remembering.instructions(ctx, message, is_first=not self._begun)
         self._begun = True
         return text
 

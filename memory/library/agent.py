@@ -1,6 +1,7 @@
 from collections.abc import Mapping
 from typing import Any, Protocol, Self
 
+from memory.core.names import checked_session
 from memory.core.prompt.assembly import AgentPrompt
 from memory.core.store.catalog import Catalog, make_folder
 from memory.core.store.user_folders import checked_user
@@ -19,6 +20,8 @@ class _Backend(Protocol):
     def turn(self, message: str, budget: int | None) -> AgentPrompt: ...
 
     def for_user(self, user: str) -> Self: ...
+
+    def for_session(self, session: str) -> Self: ...
 
     def close(self) -> None: ...
 
@@ -64,6 +67,10 @@ class Agent:
     def for_user(self, user: str) -> Self:
         """The same agent and session, bound to an end user. It shares this one's connection."""
         return self._with(self.id, self._backend.for_user(checked_user(user)))
+
+    def for_session(self, session: str) -> Self:
+        """The same agent and user in another conversation, with its own buffer. It shares the connection."""
+        return self._with(self.id, self._backend.for_session(checked_session(session)))
 
     def call_tool(self, call: Mapping[str, Any]) -> Result:
         """Run `{"name": …, "input": {…}}`. A refused call is an answer, worded for the model to correct."""

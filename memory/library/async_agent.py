@@ -69,6 +69,9 @@ class AsyncAgent:
     def for_user(self, user: str) -> Self:
         return type(self)(self._agent.for_user(user))
 
+    def for_session(self, session: str) -> Self:
+        return type(self)(self._agent.for_session(session))
+
     async def call_tool(self, call: Mapping[str, Any]) -> Result:
         return await asyncio.to_thread(self._agent.call_tool, call)
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import date
 from functools import partial
 from pathlib import Path
-from typing import Self
 
 from memory.core import files
 from memory.core.buffer.model import Buffer, BufferResult, Item
@@ -16,6 +15,7 @@ from memory.core.findings import checks
 from memory.core.findings.kinds import Finding
 from memory.core.markdown import expiry
 from memory.core.merge import pins
+from memory.core.names import DEFAULT_SESSION
 from memory.core.prompt.assembly import AgentPrompt
 from memory.core.prompt.cut import Cut
 from memory.core.store import saving
@@ -30,7 +30,9 @@ from memory.core.writes.changes import Change
 from memory.core.writes.result import Written
 
 _REMEMBERED_VERSIONS = 32
-_REMEMBERED_USERS = 1_000
+_REMEMBERED_SESSIONS = 1_000
+
+_finding_a_relative = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,14 +47,16 @@ class _Built:
 
 
 class LocalWorkspace:
-    def __init__(self, location: Location | None = None) -> None:
+    def __init__(self, location: Location | None = None, session: str = DEFAULT_SESSION) -> None:
         self.seen = Seen()
         self._location = location  # None for a buffer on its own
         self._buffer = Buffer()
         self._texts: dict[str, str] = {}
         self._built: _Built | None = None
         self._shown: tuple[_Built, Seen] | None = None
-        self._users: dict[str, Self] = {}
+        self._session = session
+        user = location.user if location else None
+        self._relatives: dict[tuple[str | None, str], LocalWorkspace] = {(user, session): self}
         self._lock = threading.RLock()
 
     def call(self, call: object) -> Result:
@@ -78,14 +82,11 @@ class LocalWorkspace:
                 self._shown = built, self.seen
             return built.prompt
 
-    def for_user(self, user: str) -> Self:
-        """The latest users' workspaces are kept, since their buffers are nowhere else."""
-        with self._lock:
-            space = self._users.pop(user, None) or type(self)(self._locate().of_user(user))
-            self._users[user] = space
-            if len(self._users) > _REMEMBERED_USERS:
-                del self._users[next(iter(self._users))]
-            return space
+    def for_user(self, user: str) -> "LocalWorkspace":
+        return self._relative(self._locate().of_user(user), self._session)
+
+    def for_session(self, session: str) -> "LocalWorkspace":
+        return self._relative(self._locate(), session)
 
     def close(self) -> None:
         """It holds nothing open."""
@@ -121,6 +122,17 @@ class LocalWorkspace:
 
     def change_buffer(self, act: Callable[[Buffer], BufferResult]) -> tuple[BufferResult, Buffer]:
         return act(self.buffer()), self._buffer
+
+    def _relative(self, location: Location, session: str) -> "LocalWorkspace":
+        """The latest workspaces are kept, since their buffers are nowhere else."""
+        key = location.user, session
+        with _finding_a_relative:
+            space = self._relatives.pop(key, None) or LocalWorkspace(location, session)
+            space._relatives = self._relatives
+            self._relatives[key] = space
+            if len(self._relatives) > _REMEMBERED_SESSIONS:
+                del self._relatives[next(iter(self._relatives))]
+            return space
 
     def _attempt(self, change: Change, file: saving.LockedFile) -> Written:
         old = self.current()

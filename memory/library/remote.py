@@ -54,6 +54,11 @@ class ApiClient:
         bound._user = {"user": user}
         return bound
 
+    def for_session(self, session: str) -> Self:
+        bound = copy(self)
+        bound._session = session
+        return bound
+
     def close(self) -> None:
         self._connection.close()
 

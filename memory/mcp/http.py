@@ -13,10 +13,10 @@ from django.http.request import split_domain_port, validate_host
 from memory import asgi_messages
 from memory.core import apart
 from memory.core.errors import Forbidden, WunderlandError
+from memory.core.names import checked_session
 from memory.mcp.connection import Connection
 from memory.services import database
 from memory.services.accounts import access_tokens
-from memory.services.sessions import lifetime
 from memory.services.sessions.serving import NamedMemory
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ def _identify(scope: Any) -> Connection:
         raise Forbidden("This Host or Origin is not allowed. Add it to WUNDERLAND_ALLOWED_HOSTS.")
     actor = access_tokens.authenticate(headers.get("authorization", ""))
     query = QueryDict(scope["query_string"])
-    session = lifetime.checked_session(query.get("session", ""))
+    session = checked_session(query.get("session", ""))
     agent_id = "" if actor.agent_id else query.get("agent", "")
     target = NamedMemory(actor, agent_id, query.get("memory", ""), query.get("user"))
 

@@ -12,6 +12,7 @@ from memory.core.buffer.model import Buffer, BufferResult
 from memory.core.config.agent_config import CONFIG_NAME
 from memory.core.errors import AlreadyExists, NotFound
 from memory.core.markdown.gist import statement
+from memory.core.names import DEFAULT_SESSION
 from memory.core.recall.ranking import MATCHES
 from memory.core.runtimes.base import Candidate
 from memory.core.runtimes.known import runtime_named
@@ -28,7 +29,7 @@ from memory.services.index import observing, scanning
 from memory.services.operations import example_runtime, example_users
 from memory.services.operations.example_agents import EXAMPLES, Example
 from memory.services.operations.example_script import RECALL, SCRIPT, SCRIPT_TAG, STORED, Turn
-from memory.services.sessions import buffers, calling, lifetime
+from memory.services.sessions import buffers, calling
 from memory.services.writes import writing
 
 _MARKER = ".example"  # a folder without it is never removed, whatever the database says
@@ -196,4 +197,4 @@ def _fill_buffer(agent: OpenAgent, example: Example) -> None:
         return BufferResult()
 
     if example.items:
-        buffers.change(agent, lifetime.DEFAULT_SESSION, fill)
+        buffers.change(agent, DEFAULT_SESSION, fill)

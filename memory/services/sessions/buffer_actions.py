@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from memory.core.buffer.model import Buffer
+from memory.core.names import checked_session
 from memory.core.tools import ticking
 from memory.core.writes.result import Written
 from memory.models import Caller
 from memory.services import access
 from memory.services.access import OpenAgent
-from memory.services.sessions import lifetime
 from memory.services.sessions.workspace import LiveWorkspace
 
 
@@ -30,4 +30,4 @@ def consolidate(agent: OpenAgent, session: str, item_id: str) -> Written:
 
 
 def _caller(session: str) -> Caller:
-    return Caller(session=lifetime.checked_session(session))
+    return Caller(session=checked_session(session))

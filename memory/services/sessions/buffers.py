@@ -12,6 +12,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from memory.core.buffer.model import Buffer, BufferResult, BufferType, Item, Priority
+from memory.core.names import checked_session
 from memory.core.store.snapshot import Snapshot
 from memory.models import AgentRecord, LiveBuffer, Role
 from memory.services import purged_text, transactions
@@ -28,7 +29,7 @@ class SessionBuffer:
 
 
 def load(agent: OpenAgent, session: str) -> SessionBuffer:
-    session = lifetime.checked_session(session)
+    session = checked_session(session)
     row = _row(agent, session)
     buffer = _buffer(agent, row)
     shed = buffer.evict()  # the config may have lowered the capacity since the last change
@@ -78,7 +79,7 @@ def change(
 ) -> tuple[BufferResult, Buffer]:
     """Apply one change. The agent's row is locked meanwhile, against other threads and processes."""
     agent.require(Role.EDITOR)
-    session = lifetime.checked_session(session)
+    session = checked_session(session)
     with transactions.writing():
         if connection.features.has_select_for_update:  # SQLite has locked all of the database
             AgentRecord.objects.select_for_update().only("pk").get(pk=agent.record.pk)

@@ -13,6 +13,7 @@ from django.utils import timezone
 from memory.core.buffer.model import Item
 from memory.core.errors import Unavailable, WunderlandError
 from memory.core.messages import plural, shorten
+from memory.core.names import checked_session
 from memory.core.prompt.assembly import AgentPrompt, Prompt
 from memory.core.prompt.cut import Cut, label_of, runs_of
 from memory.core.store import unrecorded
@@ -135,7 +136,7 @@ def serve_prompt(
         for each in snapshot.carried:
             name = each.location.memory
             if each is snapshot:
-                _note_shown(call, each, parts.memories[name], hook_output)
+                _note_shown(call, each, parts.memories[name], hook_output, _cut_beside(parts))
             else:
                 with _logged(opening.at_memory(agent, name), session, "prompt") as other:
                     _note_shown(other, each, parts.memories[name], hook_output)
@@ -149,7 +150,17 @@ def _at_main(agent: OpenAgent) -> OpenAgent:
     return opening.at_memory(agent, agent.snapshot.runtime.main)
 
 
-def _note_shown(call: _Call, snapshot: Snapshot, cut: Cut, hook_output: str | None) -> None:
+def _cut_beside(prompt: Prompt) -> str:
+    """What the log says of the read-only memories that did not arrive whole."""
+    beside = prompt.division.rows[:-1] if prompt.division else []
+    return "".join(
+        f"; {part.shared or 'its own memory'} without {cut.dropped_label}"
+        for part, cut in beside
+        if cut.truncated
+    )
+
+
+def _note_shown(call: _Call, snapshot: Snapshot, cut: Cut, hook_output: str | None, remark: str = "") -> None:
     space = call.space
     space.read()
     if hook_output is None:
@@ -168,7 +179,7 @@ def _note_shown(call: _Call, snapshot: Snapshot, cut: Cut, hook_output: str | No
         text = f"{plural(cut.tokens, 'token')} of {snapshot.location.memory}{left_out}"
     call.entry = Activity(
         kind=Happening.PROMPT,
-        text=text,
+        text=text + remark,
         version=snapshot.version,
         dropped=runs_of(sorted({*cut.dropped_lines, *cut.ignored_lines})),
         chosen=cut.choice.ranges if cut.choice else None,
@@ -180,7 +191,7 @@ def _logged(agent: OpenAgent, session: str, name: str) -> Iterator[_Call]:
     opening.require_folder(agent)
     with database.reporting_faults():
         agent = opening.enrolled(agent)
-        caller = _caller(agent, lifetime.checked_session(session))
+        caller = _caller(agent, checked_session(session))
     before = {field: getattr(caller, field) for field in _CALLER_FIELDS}
     call = _Call(LiveWorkspace(agent, caller), name)
     try:

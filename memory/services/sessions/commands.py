@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
+from memory.core.names import checked_session
 from memory.core.runtimes.base import Reach
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import turn_message
@@ -13,7 +14,7 @@ from memory.models import Caller
 from memory.services import access
 from memory.services.access import Actor, OpenAgent
 from memory.services.agents import opening
-from memory.services.sessions import buffers, calling, lifetime, serving
+from memory.services.sessions import buffers, calling, serving
 from memory.services.sessions.calling import Recipient
 from memory.services.sessions.serving import NamedMemory
 from memory.services.writes import writing
@@ -116,7 +117,7 @@ def _tool(agent: OpenAgent, given: Invocation) -> Result:
 def _mcp(agent: OpenAgent, given: Invocation) -> Result:
     """What a connection must know before it starts."""
     opening.require_agent(agent)
-    lifetime.checked_session(given.session or "")
+    checked_session(given.session or "")
     return {"read_only": not agent.may_edit}
 
 

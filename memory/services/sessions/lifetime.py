@@ -1,25 +1,15 @@
-"""A session's name, how long it lives, and how many an agent may have."""
+"""How long a session lives, and how many an agent may have."""
 
 from datetime import datetime, timedelta
 
 from django.utils import timezone
 
 from memory.core import limits
-from memory.core.errors import InvalidInput, LimitExceeded
+from memory.core.errors import LimitExceeded
 from memory.models import Caller, LiveBuffer
 from memory.services.access import OpenAgent
 
-DEFAULT_SESSION = "default"
 IDLE_LIFETIME = timedelta(hours=24)
-
-
-def checked_session(session: str) -> str:
-    session = session.strip() or DEFAULT_SESSION
-    if len(session) > limits.SESSION_CHARACTERS or not session.isprintable():
-        raise InvalidInput(
-            f"A session's name must be printable text of at most {limits.SESSION_CHARACTERS} characters."
-        )
-    return session
 
 
 def idle_since() -> datetime:

@@ -13,6 +13,7 @@ from django.db import IntegrityError
 from django.utils import timezone
 
 from memory.core.errors import Unavailable
+from memory.core.names import checked_session
 from memory.core.store import unrecorded
 from memory.core.store.catalog import Catalog
 from memory.core.store.snapshot import Snapshot
@@ -22,7 +23,7 @@ from memory.services import database, transactions
 from memory.services.access import OpenAgent
 from memory.services.agents import opening
 from memory.services.index import observing
-from memory.services.sessions import activity, commands, lifetime, serving
+from memory.services.sessions import activity, commands, serving
 from memory.services.sessions.commands import Invocation
 
 logger = logging.getLogger(__name__)
@@ -92,7 +93,7 @@ class Rereader:
         agent = opening.open_record(self._record, self._actor)
         opening.require_folder(agent)
         agent = opening.at_user(agent, given.user)
-        session = lifetime.checked_session(given.session or "")
+        session = checked_session(given.session or "")
         marked_at = unrecorded.marked_at(agent.snapshot.location, session)
         answer = commands.run_on(agent, replace(given, user=None))  # it is at that user already
         if stamp and agent.memory.settled and not answer["proposals"]:  # a decision is told only once

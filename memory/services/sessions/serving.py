@@ -12,6 +12,7 @@ from typing import TypeVar
 from memory.core import queues
 from memory.core.errors import Busy, Unavailable, WunderlandError
 from memory.core.findings import checks
+from memory.core.names import checked_session
 from memory.core.prompt.assembly import AgentPrompt
 from memory.core.store import unrecorded
 from memory.core.store.snapshot import Snapshot
@@ -20,7 +21,7 @@ from memory.core.tools.workspace import Measures, Result
 from memory.services import database, transactions
 from memory.services.access import Actor, OpenAgent
 from memory.services.agents import opening
-from memory.services.sessions import buffers, calling, lifetime
+from memory.services.sessions import buffers, calling
 from memory.services.sessions.calling import Recipient
 
 READ_TOOL = "read_working_memory"
@@ -103,7 +104,7 @@ def query_if_a_read(sent: object, group: table.Group = "all") -> str | None:
 
 
 def read(snapshot: Snapshot, session: str, query: str = "") -> Result:
-    session = lifetime.checked_session(session)
+    session = checked_session(session)
     found, others = memory_tools.searched(snapshot, query)
     measures = Measures.of(snapshot.cut(snapshot.text))
     findings = checks.in_text(snapshot, snapshot.text)
@@ -123,7 +124,7 @@ def prompt(
     location = snapshot.location
     if not (location.user or location.is_main):
         snapshot = Snapshot.take(location.of(location.runtime.main))
-    name = lifetime.checked_session(session or "")
+    name = checked_session(session or "")
     served, _ = recipient.served(
         snapshot, buffers.if_readable(snapshot, name).strongest_first, budget, message
     )
