@@ -29,6 +29,18 @@ def limit_request_size(get_response: Handler) -> Handler:
     return middleware
 
 
+def never_store_pages(get_response: Handler) -> Handler:
+    """Otherwise Back would show what has since been erased or purged, or show it after signing out."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        if response.get("Content-Type", "").startswith("text/html"):
+            add_never_cache_headers(response)
+        return response
+
+    return middleware
+
+
 def messages_as_toasts(get_response: Handler) -> Handler:
     """A fragment has no place for Django's messages, so they travel in a header."""
 
@@ -62,9 +74,7 @@ def _sign_in_first(request: HttpRequest) -> HttpResponse:
     form = kept.of(request)
     if form is None or not form.fields:
         return redirect_to_login(kept.page_of(request))
-    response = render(request, "login.html", {"kept": form}, status=401)
-    add_never_cache_headers(response)
-    return response
+    return render(request, "login.html", {"kept": form}, status=401)
 
 
 class ApplicationErrors(MiddlewareMixin):
