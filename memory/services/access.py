@@ -239,4 +239,6 @@ def _refuse(actor: Actor, role: Role, record: AgentRecord | None) -> NoReturn:
     if actor.read_only:
         raise Forbidden("This token is read-only. Use a read-write token to change anything.")
     scope = "" if record else " on all agents"
+    if actor.agent_id is not None:
+        raise Forbidden(f"This needs the {role.label} role{scope}, which no agent has. Use a personal token.")
     raise Forbidden(f"This needs the {role.label} role{scope}. Ask an admin for it.")

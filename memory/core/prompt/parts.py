@@ -70,6 +70,11 @@ def sure_beside_a_user(parts: Sequence[SharePart], budget: int, counter: TokenCo
     return _most_beside([*(_whole(part, counter).tokens for part in parts[:-1]), room], room)
 
 
+def is_cut_beside_a_user(parts: Sequence[SharePart], budget: int, counter: TokenCounter) -> bool:
+    """Whether a user's memory can be long enough to cut the last of the parts."""
+    return _whole(parts[-1], counter).tokens > sure_beside_a_user(parts, budget, counter)
+
+
 def divided(
     parts: Sequence[SharePart],
     budget: int,

@@ -25,6 +25,13 @@ def beside(location: Location, config: Config) -> list[Neighbour]:
     return found
 
 
+def as_users_get_it(location: Location, text: str) -> SharePart:
+    """The agent's own memory. The default template is only hints for a memory that it may write."""
+    return SharePart(
+        location.memory, OWN_LABEL + READ_ONLY, "" if text == location.runtime.template else text
+    )
+
+
 def _shared(location: Location) -> Neighbour:
     name = location.name
     problem = ""
@@ -47,9 +54,7 @@ def _own(location: Location) -> Neighbour:
     except Unreadable as error:
         text = ""
         problem = f"The prompt lacks the agent's own memory. {error}"
-    if text == location.runtime.template:  # only headings and hints, which are for a memory that it may write
-        text = ""
-    return Neighbour(SharePart(location.memory, OWN_LABEL + READ_ONLY, text), problem)
+    return Neighbour(as_users_get_it(location, text), problem)
 
 
 def _text(location: Location) -> str | None:

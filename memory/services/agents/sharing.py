@@ -9,9 +9,10 @@ from django.db.models import QuerySet
 from memory.core import files
 from memory.core.errors import AlreadyExists, Conflict, InvalidInput, NotFound, WunderlandError
 from memory.core.messages import plural
-from memory.core.prompt.parts import SharePart, excess, shared_label
+from memory.core.prompt.parts import SharePart, excess, is_cut_beside_a_user, shared_label
 from memory.core.runtimes.known import all_runtimes
 from memory.core.runtimes.views import View
+from memory.core.store import neighbours
 from memory.core.store.catalog import Catalog
 from memory.core.store.shared import SharedFile
 from memory.core.store.snapshot import Snapshot
@@ -32,6 +33,7 @@ class Subscriber:
     record: AgentRecord
     excess_now: int
     excess: int  # with the draft
+    cut_for_some_users: bool  # those whose own memories are long
     through_its_runtime: bool  # whose own prompt has no shared memory
     may_detach: bool
 
@@ -138,7 +140,8 @@ def audience(shared: OpenAgent, draft: str) -> Readership:
             snapshot = Snapshot.take(location, expected=False)
             now, then = _excesses(snapshot, _name_of(shared), draft)
             by_runtime = snapshot.view is not View.STANDARD
-            subscribers.append(Subscriber(record, now, then, by_runtime, record.pk in reviewed))
+            for_users = bool(record.user_count) and _is_cut_for_some_users(snapshot, _name_of(shared), draft)
+            subscribers.append(Subscriber(record, now, then, for_users, by_runtime, record.pk in reviewed))
     subscribers.sort(key=lambda each: (not each.is_pushed_over, -each.excess, each.record.search_text))
     return Readership(
         subscribers[:_MOST_LISTED],
@@ -154,6 +157,13 @@ def _excesses(snapshot: Snapshot, name: str, draft: str) -> tuple[int, int]:
     then = [*(part for part in now if part.shared != name), drafted]
     budget = snapshot.share_budget(View.STANDARD)
     return excess(now, budget, snapshot.counter), excess(then, budget, snapshot.counter)
+
+
+def _is_cut_for_some_users(snapshot: Snapshot, name: str, draft: str) -> bool:
+    own = neighbours.as_users_get_it(snapshot.location, "" if snapshot.error else snapshot.text)
+    others = [part for part in (*(each.part for each in snapshot.beside), own) if part.shared != name]
+    parts = [*(part for part in others if part.text), SharePart("", shared_label(name), draft)]
+    return is_cut_beside_a_user(parts, snapshot.share_budget(View.STANDARD), snapshot.counter)
 
 
 def _name_of(shared: OpenAgent) -> str:

@@ -20,7 +20,9 @@ from memory.services.sessions import buffers
 def known_user(agent: OpenAgent) -> EndUser:
     user = agent.memory.end_user
     if user is None or end_users.is_stand_in(agent.memory):
-        raise NotFound(f"{agent.id} holds nothing about that user. Check the name, in which case matters.")
+        raise NotFound(
+            f"{agent.id} holds nothing about that user. Check the name, in which case and spaces matter."
+        )
     return user
 
 

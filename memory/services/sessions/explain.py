@@ -45,6 +45,7 @@ _Matcher = Callable[[str], bool]
 
 class Fate(TextChoices):
     DELIVERED = "delivered", "Delivered"
+    SHARED = "shared", "In the shared memory"
     NOT_INJECTED = "not_injected", "Not injected"
     CHOSEN = "chosen", "Chosen"
     NOT_CHOSEN = "not_chosen", "Not chosen"
@@ -185,6 +186,8 @@ def _in_memory(agent: OpenAgent, matches: _Matcher) -> Iterator[Trace]:
         elif latest and any(first <= number <= last for first, last in latest.dropped):
             # The caller asked for a smaller budget.
             yield Trace(Fate.BELOW_CUT, line, number=number, entry=latest)
+        elif agent.record.is_shared:  # whether it is delivered differs from one prompt to the next
+            yield Trace(Fate.SHARED, line, number=number)
         else:
             yield Trace(Fate.DELIVERED, line, number=number, served_at=latest.created_at if latest else None)
 

@@ -11,6 +11,7 @@ from memory.core.prompt.parts import sure_beside_a_user
 from memory.core.recall import meaning
 from memory.core.runtimes.base import Delivery
 from memory.core.runtimes.views import View
+from memory.core.store import neighbours
 from memory.core.text import accept, split_lines, turn_message
 from memory.services.access import OpenAgent
 from memory.services.sessions import buffers
@@ -34,7 +35,7 @@ class PromptPreview:
     costs: list[SectionCost]
     dropped: list[tuple[int, str]]  # the first of the dropped lines, with their numbers
     chosen: list[tuple[int, str, str]]  # the facts chosen for a query: number, line and reason
-    beside_a_user: int | None  # the tokens that an agent's own memory is sure of, if the agent has users
+    beside_a_user: int | None  # the tokens that an agent's own memory is sure of, if users get it
     words_only: str  # why no model took part in choosing them
 
 
@@ -61,7 +62,7 @@ def preview(
     if standard and snapshot.config.share:  # the budget then decides only what the buffer gets
         fitting_budget = prompt.active.fitting_budget if prompt.active.dropped and not cut.truncated else 0
     beside_a_user = None
-    if standard and agent.memory.reaches_several_users and not agent.record.is_shared:
+    if standard and _reaches_users(agent, text):
         share_budget = snapshot.share_budget(view, budget)
         beside_a_user = sure_beside_a_user(snapshot.parts(text), share_budget, snapshot.counter)
     return PromptPreview(
@@ -81,3 +82,8 @@ def preview(
         chosen=[(number, lines[number - 1], why) for number, why in reasons if why != CONTEXT],
         words_only=meaning.why_not_used() if cut.choice and not cut.choice.uses_meaning else "",
     )
+
+
+def _reaches_users(agent: OpenAgent, text: str) -> bool:
+    is_agents_own = agent.memory.reaches_several_users and not agent.record.is_shared
+    return is_agents_own and bool(neighbours.as_users_get_it(agent.snapshot.location, text).text)

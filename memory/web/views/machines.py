@@ -20,7 +20,9 @@ from memory.web.http import Request, actor, confirm, opened
 def page(request: Request) -> HttpResponse:
     context: dict[str, object] = {"machines": registry.manageable(actor(request))}
     if request.method != "POST":
-        return render(request, "people/machines.html", context)
+        return render(
+            request, "people/machines.html#machines" if request.htmx else "people/machines.html", context
+        )
     name = request.POST.get("name", "").strip()
     try:
         token = registry.add(actor(request), name)

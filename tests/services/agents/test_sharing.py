@@ -7,7 +7,7 @@ import pytest
 from memory import Agent
 from memory.core.errors import AlreadyExists, Conflict, Forbidden, InvalidInput, NotFound
 from memory.core.store.mirrors import Profile
-from memory.models import Policy, Role
+from memory.models import Activity, Policy, Role
 from memory.services.access import as_itself
 from memory.services.accounts import access_tokens
 from memory.services.agents import agent_settings, fleet, sharing
@@ -160,3 +160,20 @@ def test_search_and_why_cover_it_and_its_history_takes_a_role_on_it(shared):
     assert (delivered.fate, delivered.part.shared) == (explain.Fate.DELIVERED, "policies")
     assert [each.fate for each in explain.explain(open_agent(), "refunds").answers] == [explain.Fate.REMOVED]
     assert explain.explain(open_agent("ada", viewer), "refunds").answers == []
+
+
+def test_nothing_says_that_it_arrives_whole_while_a_users_memory_cuts_it(shared, web):
+    ann = live(user="ann")
+    ann.append("- Lives in Porto")
+    assert "Cut for users" not in web.get(f"/agents/{ID}/").text
+
+    writing.save(shared, bullets(14, "rule"))
+    assert "Cut for users with long memories" in web.get(f"/agents/{ID}/").text
+    assert "rule number 13" in ann.build_prompt().text
+    ann.append(bullets(40))
+    assert "rule number 13" not in ann.build_prompt().text
+    assert "; policies without lines" in Activity.objects.latest("pk").text
+    assert [each.fate for each in explain.explain(open_agent(ID), "number 13").answers] == [
+        explain.Fate.SHARED
+    ]
+    assert "logged with" in web.get(f"/agents/{ID}/activity/").text

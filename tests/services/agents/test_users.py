@@ -322,3 +322,22 @@ def test_the_agents_own_page_says_when_a_long_users_memory_would_cut_it(web, ada
     assert ">Fits<" in page
     assert "it has 98 tokens, and <strong>is cut</strong>" in page
     assert [each.truncated for each in live(user="ann").build_prompt().memories] == [True, True]
+
+
+def test_the_library_has_one_buffer_for_each_user_and_session_however_it_is_reached():
+    agent = Agent.open("ada")
+    agent.for_user("ann").for_session("chat").buffer.store_item("brewing")
+    agent.buffer.store_item("sweeping")
+    assert "brewing" in agent.for_session("chat").for_user("ann").build_prompt().text
+    assert "brewing" not in agent.for_user("ann").build_prompt().text
+    assert "sweeping" in agent.for_session("chat").for_session("default").build_prompt().text
+    with pytest.raises(InvalidInput, match="printable text"):
+        agent.for_session(81)
+
+
+def test_the_agents_page_says_that_users_get_its_memory_only_if_they_do(ada, web):
+    live(user="ann").append("- Lives in Porto")
+    assert "Every user gets" in web.get("/agents/ada/").text
+    assert "each user's page" in web.get("/agents/ada/activity/").text
+    ada.write_text(open_agent().snapshot.runtime.template)
+    assert "Every user gets" not in web.get("/agents/ada/").text
