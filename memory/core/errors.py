@@ -145,6 +145,7 @@ _BY_CODE = {
         InvalidInput,
         LimitExceeded,
         NotFound,
+        AlreadyExists,
         Conflict,
         Unauthorized,
         Forbidden,

@@ -252,3 +252,18 @@ def test_the_audit_log_is_filtered_and_can_be_followed():
         followed += [each["id"] for each in page]
         send("patch", "agents/ada", policy="frozen")  # a new entry, the first time
     assert followed[1:] == list(AuditEntry.objects.order_by("pk").values_list("pk", flat=True))
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_script_exports_and_erases_a_user_and_an_agents_token_is_told_what_to_use(root):
+    make_agent(root)
+    agent = holding(access_tokens.create(open_agent()))
+    agent("post", "agents/ada/tools?user=a%2Bb", name="edit_working_memory", input={"append": "- In Porto"})
+    refused = agent("get", "agents/ada/users/export", user="a+b")
+    assert refused.status_code == 403
+    assert "Use a personal token" in refused.text
+
+    send = script()
+    assert "In Porto" in send("get", "agents/ada/users/export", user="a+b").json()["memory"]
+    answers = [send("post", "agents/ada/users/erase?user=a%2Bb").json() for _ in range(2)]
+    assert answers == [{"found": found, "complete": True, "remains": []} for found in (True, False)]

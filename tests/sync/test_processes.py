@@ -82,7 +82,7 @@ def test_a_server_stops_cleanly_while_a_machine_waits_and_after_a_large_write(la
     headers = {"Authorization": f"Bearer {laptop.token}"}
     with ThreadPoolExecutor(1) as thread:
         answer = thread.submit(waiting, params={"revision": 0}, headers=headers)
-        eventually(lambda: "Not yet" not in browser.text("/machines/"))
+        eventually(lambda: "just now" in browser.get("/machines/", headers={"HX-Request": "true"}).text)
         server.process.terminate()
         assert answer.result().json() == {"revision": 0}
     server.process.communicate(timeout=20)
