@@ -1,3 +1,5 @@
+"""The filters and tags of our pages."""
+
 import re
 from collections.abc import Iterable
 from datetime import datetime

@@ -8,7 +8,7 @@ from django.utils.cache import add_never_cache_headers
 from memory.core.errors import HttpRefusal, InvalidInput, failure
 from memory.web import kept
 
-_TITLES = {400: "That did not work", 403: "Not allowed", 404: "Not found", 413: "Too large", 503: "Try again"}
+_TITLES = {403: "Not allowed", 404: "Not found", 413: "Too large", 503: "Try again"}
 
 
 class NeedsConfirming(InvalidInput):

@@ -3,10 +3,9 @@
 from typing import Any
 
 from django import forms
-from django.contrib import messages
+from django.contrib import auth, messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
-from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.middleware import HtmxDetails
 
 from memory.core.errors import InvalidInput
@@ -14,6 +13,7 @@ from memory.core.writes.result import WriteStatus, Written
 from memory.models import Source, User
 from memory.services.access import Actor, OpenAgent
 from memory.services.agents import opening
+from memory.web.addresses import is_on_this_site
 
 
 class Request(HttpRequest):
@@ -25,6 +25,10 @@ class Request(HttpRequest):
 
 def actor(request: Request) -> Actor:
     return Actor.person(request.user, Source.BROWSER)
+
+
+def sign_in(request: Request, user: User) -> None:
+    auth.login(request, user, backend="django.contrib.auth.backends.ModelBackend")
 
 
 def opened(request: Request, address: str) -> OpenAgent:
@@ -64,10 +68,6 @@ def next_page(request: Request, default: str) -> str:
     """The page that the form names in `next`, if it is on this site."""
     wanted = request.POST.get("next", "")
     return wanted if is_on_this_site(wanted) else default
-
-
-def is_on_this_site(address: str) -> bool:
-    return address.startswith("/") and url_has_allowed_host_and_scheme(address, None)
 
 
 def number_in(request: HttpRequest, name: str) -> int:

@@ -8,8 +8,8 @@ from django.core import signing
 from django.core.exceptions import SuspiciousOperation
 from django.http import HttpRequest
 from django.urls import Resolver404, ResolverMatch, resolve, reverse
-from django.utils.http import url_has_allowed_host_and_scheme
 
+from memory.web.addresses import is_on_this_site
 from memory.web.form_words import LABELS, FormPurpose, purpose
 
 CSRF_FIELD = "csrfmiddlewaretoken"
@@ -104,8 +104,7 @@ def is_from_a_page(request: HttpRequest) -> bool:
 def page_of(request: HttpRequest) -> str:
     """The page on which a form was filled in. The address that it posts to may have no page."""
     page = request.POST.get(PAGE_FIELD, "")
-    is_ours = page.startswith("/") and page.isprintable() and url_has_allowed_host_and_scheme(page, None)
-    return page if is_ours else reverse("fleet")
+    return page if is_on_this_site(page) else reverse("fleet")
 
 
 def _is_same_origin(request: HttpRequest) -> bool:

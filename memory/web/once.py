@@ -1,6 +1,6 @@
 """Every form does its work once, however it is clicked or reloaded. A new form needs nothing for that.
 
-`{% csrf_token %}` gives each form a random id, and `site.js` gives one to each htmx request. The same id with
+`{% csrf_token %}` gives each form a random id, and `once.js` gives one to each htmx request. The same id with
 the same fields is the same submission. A post with no id, such as a program's, is always carried out.
 """
 

@@ -3,6 +3,7 @@ from django.urls import include, path, register_converter
 from django.urls.converters import StringConverter
 
 from memory.web.views import (
+    account,
     adding,
     audit,
     buffer,
@@ -11,6 +12,7 @@ from memory.web.views import (
     connect,
     editor,
     fleet,
+    health,
     history,
     inbox,
     machines,
@@ -122,8 +124,8 @@ urlpatterns = [
     path("people/<int:user_id>/tokens/revoke/", people.revoke_left_tokens, name="people-tokens-revoke"),
     path("roles/", people.grant, name="grant"),
     path("roles/<int:grant_id>/withdraw/", people.withdraw, name="withdraw"),
-    path("tokens/", people.personal_tokens, name="tokens"),
-    path("tokens/<int:token_id>/revoke/", people.revoke_token, name="tokens-revoke"),
+    path("tokens/", account.tokens, name="tokens"),
+    path("tokens/<int:token_id>/revoke/", account.revoke_token, name="tokens-revoke"),
     path("machines/", machines.page, name="machines"),
     path("machines/<int:machine_id>/revoke/", machines.revoke, name="machine-revoke"),
     path("overview/", overview.page, name="overview"),
@@ -135,11 +137,11 @@ urlpatterns = [
     path("purge/", purge.page, name="purge"),
     path("purge/<int:purge_id>/allow/", purge.allow_again, name="purge-allow"),
     path("audit/", audit.page, name="audit"),
-    path("account/", people.account, name="account"),
+    path("account/", account.page, name="account"),
     path("join/", signin.join, name="join"),
     path("login/", signin.login, name="login"),
     path("login/oidc/", provider.start, name="oidc-start"),
     path("login/oidc/callback/", provider.callback, name="oidc-callback"),
     path("logout/", LogoutView.as_view(), name="logout"),
-    path("healthz", signin.health, name="health"),
+    path("healthz", health.check, name="health"),
 ]

@@ -6,11 +6,7 @@
 //   draftId    set by the first attempt to save. The server accepts one attempt for each id
 //   attempts   the text of each attempt, by its id
 
-// `crypto.randomUUID` is missing on a page that is served over plain HTTP.
-function newId() {
-  const bytes = crypto.getRandomValues(new Uint8Array(16));
-  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
-}
+import { newId } from "./ids.js";
 
 // Returns the base with an attempt to save `text` noted in it, and that attempt's id.
 export function withAttempt(base, text) {

@@ -1,11 +1,8 @@
 // A form does its work once. The server knows a repeat by the form's id; see memory/web/once.py.
 
-const unanswered = new Map(); // for each address, the id of a request that may or may not have arrived
+import { newId } from "./ids.js";
 
-function newId() {
-  // crypto.randomUUID is missing on plain HTTP.
-  return [...crypto.getRandomValues(new Uint32Array(4))].join("-");
-}
+const unanswered = new Map(); // for each address, the id of a request that may or may not have arrived
 
 // Previews change nothing, and the editor's saves have receipts of their own.
 function isIdempotent(element) {

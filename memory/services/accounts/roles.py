@@ -38,6 +38,14 @@ def set_groups(actor: Actor, user_id: int, names: list[str]) -> None:
         audit.record(actor.name, Action.ACCESS, detail, about=[user], through=chosen)
 
 
+def edit_groups(actor: Actor, user_id: int, shown: list[str], wanted: list[str]) -> None:
+    """Keeps what another admin has added or removed since the person's groups were `shown`."""
+    now = [group.name for group in people.find(actor, user_id).groups.all()]
+    added = [name for name in wanted if name not in shown]
+    removed = set(shown) - set(wanted)
+    set_groups(actor, user_id, [name for name in now if name not in removed] + added)
+
+
 def groups_named(names: list[str]) -> list[Group]:
     """A name stands for the group that has it in any case. Another name makes a new group."""
     exact = {group.name: group for group in Group.objects.order_by("-pk")}

@@ -5,17 +5,12 @@ from collections.abc import Mapping
 
 from django import forms
 
-from memory.core import limits
 from memory.core.buffer.model import BufferType, Priority
 from memory.core.merge.clashes import Side
 from memory.core.runtimes.views import View
 from memory.services.receipts import Attempt
 from memory.services.writes.drafts import Draft
-from memory.web.forms.fields import TextField, choice, split_commas
-
-
-def _budget(*, required: bool) -> forms.IntegerField:
-    return forms.IntegerField(min_value=1, max_value=limits.BUDGET_TOKENS, required=required)
+from memory.web.forms.fields import TextField, budget_field, choice, split_commas
 
 
 def chosen_sides(sent: Mapping[str, object]) -> dict[str, Side]:
@@ -60,7 +55,7 @@ class PulseForm(forms.Form):
 
 class PreviewForm(forms.Form):
     content = TextField(required=False)
-    budget = _budget(required=False)
+    budget = budget_field(required=False)
     view = choice(View, empty_value=None)
     session = forms.CharField(required=False)
     query = forms.CharField(required=False)
@@ -78,18 +73,6 @@ class FitsForm(PreviewForm):
             if re.fullmatch(r"place-(0|[1-9][0-9]{0,5})", name) and re.fullmatch(r"[0-9]{1,9}", str(value))
         ]
         return [place for _, place in sorted(numbered)]
-
-
-class ShareForm(forms.Form):
-    tokens = _budget(required=True)
-
-
-class SettingForm(forms.Form):
-    replacing = forms.CharField(required=False)  # what the person has agreed to replace
-
-
-class BudgetForm(SettingForm):
-    new_budget = _budget(required=True)
 
 
 class TemplateForm(forms.Form):
@@ -114,10 +97,6 @@ class ItemForm(forms.Form):
 
     def clean_tags(self) -> list[str]:
         return split_commas(self.cleaned_data["tags"])
-
-
-class AutoConsolidateForm(SettingForm):
-    ticks = forms.IntegerField(min_value=0, max_value=1_000)
 
 
 class CompareForm(forms.Form):

@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 
+from memory.core import limits
 from memory.core.buffer.model import BufferType, Priority
 from memory.core.runtimes.views import View
 
@@ -28,6 +29,10 @@ class ListField(forms.Field):
 def choice(values: type[BufferType | Priority | View], **options: Any) -> forms.TypedChoiceField:
     choices = [(value.value, value.capitalize()) for value in values]
     return forms.TypedChoiceField(choices=choices, coerce=values, required=False, **options)
+
+
+def budget_field(*, required: bool) -> forms.IntegerField:
+    return forms.IntegerField(min_value=1, max_value=limits.BUDGET_TOKENS, required=required)
 
 
 def split_commas(text: str) -> list[str]:

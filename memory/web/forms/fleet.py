@@ -6,9 +6,9 @@ from django import forms
 from django.db.models import TextChoices
 
 from memory.core.text import check_size, decode
-from memory.models import Policy
 from memory.services.agents.fleet import Order, Shelf
 from memory.web.forms.fields import ListField, TextField
+from memory.web.forms.settings import PolicyForm
 
 
 class FleetForm(forms.Form):
@@ -74,8 +74,8 @@ class _AgentsForm(forms.Form):
         return [int(value) for value in self.cleaned_data["agents"] if re.fullmatch("[0-9]{1,15}", value)]
 
 
-class BulkPolicyForm(_AgentsForm):
-    policy = forms.TypedChoiceField(choices=Policy.choices, coerce=Policy)
+class BulkPolicyForm(_AgentsForm, PolicyForm):
+    pass
 
 
 class AttachForm(_AgentsForm):
@@ -84,18 +84,3 @@ class AttachForm(_AgentsForm):
 
 class RoutineUsersForm(forms.Form):
     newest = forms.IntegerField(min_value=0, max_value=10**15)
-
-
-class CorrectionForm(forms.Form):
-    phrase = forms.CharField(max_length=500)
-    replacement = forms.CharField(required=False, max_length=2000)
-
-
-class AuditForm(forms.Form):
-    q = forms.CharField(required=False, label="Search")
-    person = forms.CharField(required=False)
-    about = forms.CharField(required=False)
-    agent = forms.CharField(required=False)
-    action = forms.CharField(required=False)
-    since = forms.DateField(required=False)
-    until = forms.DateField(required=False)

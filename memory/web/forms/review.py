@@ -5,8 +5,7 @@ import re
 from django import forms
 from django.http import QueryDict
 
-from memory.models import Policy, User
-from memory.web.forms.fields import ListField, TextField, split_commas
+from memory.web.forms.fields import ListField, TextField
 
 
 class DecisionForm(forms.Form):
@@ -46,12 +45,3 @@ class BulkApprovalForm(forms.Form):
 class PinForm(forms.Form):
     number = forms.IntegerField()
     version = forms.CharField()
-
-
-class AgentSettingsForm(forms.Form):
-    policy = forms.TypedChoiceField(choices=Policy.choices, coerce=Policy)
-    owner = forms.ModelChoiceField(User.objects.filter(is_active=True), required=False)
-    labels = forms.CharField(required=False)
-
-    def clean_labels(self) -> list[str]:
-        return split_commas(self.cleaned_data["labels"])

@@ -7,7 +7,7 @@ from django.views.decorators.http import require_safe
 
 from memory.models import Action
 from memory.services.oversight import audit_log
-from memory.web.forms.fleet import AuditForm
+from memory.web.forms.oversight import AuditForm
 from memory.web.http import Request, actor, cleaned
 
 PAGE_SIZE = 100

@@ -14,8 +14,7 @@ from memory.services.access import OpenAgent
 from memory.services.agents import agent_settings, sharing
 from memory.services.oversight import erasing
 from memory.web import spelling
-from memory.web.forms.agent import AutoConsolidateForm, BudgetForm, SettingForm, ShareForm
-from memory.web.forms.review import AgentSettingsForm
+from memory.web.forms.settings import AutoConsolidateForm, BudgetForm, SettingForm, ShareForm, StewardshipForm
 from memory.web.http import Request, back, cleaned, next_page, opened
 
 
@@ -27,7 +26,7 @@ def page(request: Request, address: str) -> HttpResponse:
         "agent": agent,
         "tab": "settings",
         "policies": list(Policy),
-        "owners": AgentSettingsForm()["owner"].field.choices,  # type: ignore[attr-defined]
+        "owners": StewardshipForm()["owner"].field.choices,  # type: ignore[attr-defined]
         "may_configure": agent.may_review and not snapshot.sealed,
         "budget": snapshot.budget_in(snapshot.view),
         "attached": _attached(agent),
@@ -40,7 +39,7 @@ def page(request: Request, address: str) -> HttpResponse:
 @require_POST
 def save_stewardship(request: Request, address: str) -> HttpResponse:
     agent = opened(request, address)
-    sent = cleaned(AgentSettingsForm(request.POST))
+    sent = cleaned(StewardshipForm(request.POST))
     agent.require(Role.ADMIN)
     spelling.check(request, "label", sent["labels"], agent_settings.labels_in_use(agent.actor))
     agent_settings.set_stewardship(agent, sent["policy"], sent["owner"], sent["labels"])

@@ -12,6 +12,7 @@ from memory.services.index import first_sight
 from memory.services.oversight import overview
 from memory.services.review import inbox
 from memory.web.forms.fleet import BulkPolicyForm
+from memory.web.forms.settings import PolicyForm
 from memory.web.http import Request, actor, back, cleaned
 
 
@@ -44,6 +45,6 @@ def set_policy(request: Request) -> HttpResponse:
 
 @require_POST
 def set_default_policy(request: Request) -> HttpResponse:
-    agent_settings.set_default_policy(actor(request), cleaned(BulkPolicyForm(request.POST))["policy"])
+    agent_settings.set_default_policy(actor(request), cleaned(PolicyForm(request.POST))["policy"])
     messages.success(request, "Saved the policy for new agents.")
     return redirect("overview")

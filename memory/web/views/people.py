@@ -1,15 +1,13 @@
-"""The people who can sign in, and one's own account."""
+"""The people who can sign in, with their groups and roles."""
 
 from typing import Any
 
-from django.contrib import auth, messages
-from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
+from django.contrib import messages
 from django.http import HttpResponse
 from django.http.request import split_domain_port
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
-from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
 
 from memory.core.errors import WunderlandError
@@ -19,11 +17,10 @@ from memory.services import access
 from memory.services.accounts import access_tokens, grants, people, roles, signin
 from memory.services.agents import agent_settings, fleet, opening
 from memory.services.operations import exposure
-from memory.web import once, spelling
+from memory.web import spelling
 from memory.web.forms.fields import split_commas
-from memory.web.forms.people import GrantForm, GroupsForm, InviteForm, TokenForm
+from memory.web.forms.people import GrantForm, GroupsForm, InviteForm
 from memory.web.http import Request, actor, cleaned
-from memory.web.views import provider
 
 _AGENTS_OFFERED = 200
 
@@ -48,15 +45,10 @@ def set_groups(request: Request, user_id: int) -> HttpResponse:
     known = [group.name for group in roles.groups(actor(request))]
     names = cleaned(GroupsForm(request.POST))["groups"]
     spelling.check(request, "group", names, known)
-    if "shown" in request.POST:  # keep what another admin has added or removed since the page was loaded
-        shown = split_commas(request.POST["shown"])
-        now = [group.name for group in people.find(actor(request), user_id).groups.all()]
-        names = [
-            name
-            for name in dict.fromkeys([*names, *now])
-            if name not in shown or (name in names and name in now)
-        ]
-    roles.set_groups(actor(request), user_id, names)
+    if "shown" in request.POST:
+        roles.edit_groups(actor(request), user_id, split_commas(request.POST["shown"]), names)
+    else:
+        roles.set_groups(actor(request), user_id, names)
     return _done(request, "Saved the groups.")
 
 
@@ -99,50 +91,10 @@ def withdraw(request: Request, grant_id: int) -> HttpResponse:
 
 
 @never_cache
-@require_http_methods(["GET", "HEAD", "POST"])
-def personal_tokens(request: Request) -> HttpResponse:
-    creating = request.method == "POST"
-    secret = (
-        access_tokens.create_personal(actor(request), **cleaned(TokenForm(request.POST))) if creating else ""
-    )
-    return render(
-        request,
-        "people/tokens.html",
-        {"secret": secret, "tokens": access_tokens.manageable(actor(request)).reverse()[:500]},
-    )
-
-
-@require_POST
-def revoke_token(request: Request, token_id: int) -> HttpResponse:
-    messages.success(request, f"Revoked {access_tokens.revoke(actor(request), str(token_id))}.")
-    return redirect("tokens")
-
-
-@never_cache
 @require_POST
 def reset(request: Request, user_id: int) -> HttpResponse:
     token = people.reset_link(actor(request), user_id)
     return _with_link(request, token, people.find(actor(request), user_id))
-
-
-@sensitive_post_parameters()
-@require_http_methods(["GET", "HEAD", "POST"])
-def account(request: Request) -> HttpResponse:
-    if request.method == "POST":
-        people.refuse_password_for(request.user)
-    kind = PasswordChangeForm if request.user.has_usable_password() else SetPasswordForm
-    form = kind(request.user, request.POST or None)
-    if not form.is_valid():
-        context = {
-            "form": form,
-            "grants": access.grants_of(request.user),
-            "uses_provider": people.uses_provider(request.user),
-            "linking_address": provider.linking_address(request),
-        }
-        return once.nothing_done(render(request, "people/account.html", context))
-    auth.update_session_auth_hash(request, form.save())
-    messages.success(request, "Your password is set. Your other logins have ended.")
-    return redirect("account")
 
 
 def _scope(request: Request, sent: dict[str, Any]) -> tuple[AgentRecord | None, str]:

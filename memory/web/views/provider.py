@@ -14,7 +14,8 @@ from django.views.decorators.http import require_GET
 
 from memory.core.errors import Forbidden, WunderlandError
 from memory.services.accounts import identities
-from memory.web.http import Request, is_on_this_site
+from memory.web.addresses import is_on_this_site
+from memory.web.http import Request, sign_in
 
 
 @login_not_required
@@ -50,7 +51,7 @@ def callback(request: Request) -> HttpResponse:
     try:
         claims, errand = oidc.finish(request)
         if "link" not in errand:
-            auth.login(request, identities.sign_in(claims), "django.contrib.auth.backends.ModelBackend")
+            sign_in(request, identities.sign_in(claims))
         elif errand["link"] == request.user.pk:
             identities.link(request.user, claims)
             auth.update_session_auth_hash(request, request.user)

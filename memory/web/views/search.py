@@ -11,7 +11,8 @@ from memory.models import Role
 from memory.services.agents import fleet
 from memory.services.oversight import corrections, search
 from memory.web import once
-from memory.web.forms.fleet import CorrectionForm, SelectionForm
+from memory.web.forms.fleet import SelectionForm
+from memory.web.forms.oversight import CorrectionForm
 from memory.web.http import Request, actor, cleaned
 
 PAGE_SIZE = 50

@@ -1,19 +1,20 @@
-from django.contrib import auth, messages
+"""Signing in with a password or a link, and setting a password by a link."""
+
+from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import SetPasswordForm
-from django.http import HttpResponse, JsonResponse
+from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_http_methods
 
 from memory.core.errors import WunderlandError
-from memory.models import Purpose, User
+from memory.models import Purpose
 from memory.services.accounts import people, signin
-from memory.services.operations.health import state_of_parts
 from memory.web import kept, once
 from memory.web.forms.people import LoginForm
-from memory.web.http import Request, back, cleaned
+from memory.web.http import Request, back, cleaned, sign_in
 
 
 @login_not_required
@@ -25,9 +26,9 @@ def login(request: Request) -> HttpResponse:
     try:
         if request.method == "POST":
             given = cleaned(LoginForm(request.POST))
-            _sign_in(request, people.check_password(**given, address=request.META["REMOTE_ADDR"]))
+            sign_in(request, people.check_password(**given, address=request.META["REMOTE_ADDR"]))
         elif token := request.GET.get("token"):
-            _sign_in(request, signin.redeem(token))
+            sign_in(request, signin.redeem(token))
     except WunderlandError as error:
         if not request.user.is_authenticated:
             status = 429 if error.status == 429 else 403
@@ -54,20 +55,6 @@ def join(request: Request) -> HttpResponse:
     form = SetPasswordForm(signin.link_for(token, Purpose.PASSWORD).user, request.POST or None)
     if not form.is_valid():
         return once.nothing_done(render(request, "people/join.html", {"form": form}))
-    _sign_in(request, people.set_password_by_link(token, form.cleaned_data["new_password1"]))
+    sign_in(request, people.set_password_by_link(token, form.cleaned_data["new_password1"]))
     messages.success(request, "Your password is set, and you are signed in.")
     return redirect("fleet")
-
-
-@login_not_required
-@never_cache
-@require_safe
-def health(request: Request) -> HttpResponse:
-    parts = state_of_parts()
-    can_store = parts["database"] == parts["disk"] == "ok"
-    healthy = can_store and parts["watcher"] == "running"
-    return JsonResponse({"status": "ok" if healthy else "failing", **parts}, status=200 if can_store else 503)
-
-
-def _sign_in(request: Request, user: User) -> None:
-    auth.login(request, user, backend="django.contrib.auth.backends.ModelBackend")
