@@ -11,7 +11,7 @@ from django.utils import timezone
 from memory.models import Notification
 from memory.services import webhook
 from memory.services.writes import writing
-from tests.support import eventually, make_agent, open_agent, run
+from tests.support import bullets, eventually, make_agent, open_agent, run
 
 SECRET_LINE = "- Password: tulip-88-garden\n"
 
@@ -115,3 +115,14 @@ def test_the_server_announces_a_write_that_was_held_before_it_started(root, serv
     monkeypatch.setenv("WUNDERLAND_WEBHOOK_SECRET", "shared")
     serve()
     assert json.loads(eventually(lambda: receiver.got)[0][1])["event"] == "held"
+
+
+def test_a_flagged_loss_is_announced_again_only_if_a_write_loses_much_by_itself(db, root):
+    path = make_agent(root, text=bullets(40))
+    open_agent()
+    announced = []
+    for left in (28, 27, 26, 10):
+        path.write_text(bullets(left))
+        assert open_agent().memory.flags.get().finding.message == f"This removes {40 - left} of 40 lines."
+        announced.append(Notification.objects.count())
+    assert announced == [1, 1, 1, 2]

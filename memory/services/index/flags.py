@@ -16,7 +16,7 @@ _OUTLASTING = (FindingKind.PIN_CHANGED, FindingKind.PERSONS_LINE_REMOVED)
 
 
 def renew(update: RowUpdate, before: str, version: Version, *, by_reviewer: bool) -> list[Finding]:
-    """Bring the flags up to date with a new version, and return the new ones."""
+    """Bring the flags up to date with a new version, and return those that are news."""
     memory = update.memory
     after = version.text.content
     accepted = baseline.accepted_cached(memory)
@@ -43,8 +43,12 @@ def renew(update: RowUpdate, before: str, version: Version, *, by_reviewer: bool
     new = assessment.undismissed(memory, new)
     added = _unsaved(version, new)
     update.then(Flag.objects.bulk_create, added)
+    # A loss that was flagged already, and has only grown by a line, is no news.
+    had = {flag.finding.kind for flag in update.flags} & {finding.kind for finding in current.values()}
+    if had:
+        had -= {finding.kind for finding in changes.in_change(before, after, update.rulings)}
     update.flags = [*standing, *added]
-    return new
+    return [finding for finding in new if finding.kind not in had]
 
 
 def add(version: Version, findings: Iterable[Finding]) -> None:
