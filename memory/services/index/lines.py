@@ -21,6 +21,7 @@ from memory.services.index.updating import RowUpdate
 from memory.services.queries import built_once
 
 _BATCH = 900  # under SQLite's limit on the values in one query
+_FEW = 20
 _ROWS_AT_ONCE = 500
 _COLUMNS = (
     "memory_id",
@@ -204,13 +205,21 @@ def _writers(
     keys = list(keys)
     writers: dict[str, _Writer] = {}
     for start in range(0, len(keys), _BATCH):
-        batch = memory.lines.filter(key__in=keys[start : start + _BATCH])
-        for key, version_id, by_person in batch.values_list("key", "written_in", "by_person"):
+        batch = tuple(keys[start : start + _BATCH])
+        query = _few_rows if len(batch) <= _FEW else _rows
+        for key, version_id, by_person in query(memory.pk, batch):
             writers[key] = _Writer(version_id, by_person)
     absent = [key for key in keys if key not in writers]
     if absent and or_first_version and (first := next(iter(_first_version(memory.pk)), None)):
         writers |= dict.fromkeys(absent, _Writer(first.pk, first.by_person))
     return writers
+
+
+def _rows(memory_pk: int, keys: tuple[str, ...]) -> QuerySet[Line, tuple[str, int, bool]]:
+    return Line.objects.filter(memory=memory_pk, key__in=keys).values_list("key", "written_in", "by_person")
+
+
+_few_rows = built_once(_rows)  # a write asks three times about the lines that it removes
 
 
 @built_once

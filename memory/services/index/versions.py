@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.utils import timezone
 from django.utils.timesince import timesince
 
@@ -19,6 +19,7 @@ from memory.models import (
     Action,
     AuditEntry,
     Intent,
+    Link,
     Machine,
     MemoryRecord,
     Source,
@@ -27,6 +28,7 @@ from memory.models import (
 from memory.services import audit, decisions, receipts
 from memory.services.index import assessment, baseline, flags, lines, texts
 from memory.services.index.updating import Overtaken, RowUpdate
+from memory.services.queries import built_once
 
 UNKNOWN_AUTHOR = "unknown"
 
@@ -208,7 +210,13 @@ def _insert(memory: MemoryRecord, version: Version) -> None:
     memory.head = memory.agent.latest = version  # it has a primary key now
     if memory.baseline is version:
         memory.baseline = version
-    Machine.objects.filter(links__agent=memory.agent).update(revision=F("revision") + 1)
+    if machines := list(_syncing(memory.agent_id)):
+        Machine.objects.filter(pk__in=machines).update(revision=F("revision") + 1)
+
+
+@built_once
+def _syncing(agent_pk: int) -> QuerySet[Link, int]:
+    return Link.objects.filter(agent=agent_pk).values_list("machine", flat=True)
 
 
 def _accept_findings(memory: MemoryRecord, findings: list[Finding]) -> None:
