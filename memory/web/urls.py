@@ -43,6 +43,7 @@ agent_patterns = [
     path("", editor.page, name="agent"),
     path("pulse/", editor.pulse, name="pulse"),
     path("changes/", editor.changes, name="changes"),
+    path("memories/", editor.memories, name="memories"),
     path("rendered/", editor.rendered, name="rendered"),
     path("download/", editor.download, name="download"),
     path("convert/", editor.convert, name="convert"),

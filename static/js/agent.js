@@ -1,22 +1,28 @@
 // The agent's page: the editor, the prompt and the buffer, kept in step with the server.
 
+import { bindBudget } from "./budget.js";
+import { bindBuffer } from "./buffer.js";
+import { byId } from "./dom.js";
 import { Editor } from "./editor.js";
+import { bindMemories } from "./memories.js";
 import { bindPreview } from "./preview.js";
 import { failureText, reportBackground } from "./site.js";
 import { bindToolbar } from "./toolbar.js";
 
 const PULSE_MS = 750; // which leaves a quarter of a second to fetch and show a change
 
-const byId = (id) => document.getElementById(id);
 const workspace = byId("workspace");
 const editor = byId("editor") && new Editor(byId("editor"));
+const followMemories = bindMemories(workspace);
 let files = workspace.dataset.files;
 let quiet = null; // the question that last brought no news, and its ticket; see memory/web/quiet.py
 
 if (editor) {
   bindToolbar(editor);
   bindPreview(editor);
+  bindBudget();
 }
+if (byId("buffer")) bindBuffer(workspace);
 
 const line = location.hash.match(/^#line-(\d+)$/)?.[1];
 if (line) editor?.sheet.showLine(Number(line));
@@ -44,6 +50,7 @@ async function pulse() {
   } else if (!("text" in state)) {
     quiet = { question, ticket: state.ticket };
   }
+  await followMemories(state.latest);
   return "";
 }
 
@@ -51,42 +58,5 @@ async function keepInStep() {
   if (!document.hidden) reportBackground(await pulse().catch(() => failureText(0)));
   setTimeout(keepInStep, PULSE_MS);
 }
-
-document.body.addEventListener("budget-saved", () => {
-  byId("budget").value = "";
-  byId("question").replaceChildren();
-  htmx.trigger(document.body, "prompt-stale");
-});
-
-byId("question")?.addEventListener("click", (event) => {
-  if (!("cancel" in event.target.dataset)) return;
-  event.preventDefault();
-  byId("question").replaceChildren();
-  byId("budget").focus();
-});
-
-byId("prompt")?.addEventListener("htmx:afterSettle", () => {
-  if (byId("budget")) byId("budget").placeholder = byId("totals").dataset.budget;
-});
-
-byId("store")?.addEventListener("htmx:afterRequest", ({ detail }) => {
-  if (detail.successful) byId("store").elements.item_content.value = "";
-});
-
-workspace.addEventListener("click", (event) => {
-  const session = event.target.closest("[data-session]")?.dataset.session;
-  if (session) {
-    event.preventDefault();
-    byId("session").value = session;
-    htmx.trigger(document.body, "buffer-stale");
-  }
-});
-
-// The address names the session and the filter, so that a reload or a link shows the same.
-byId("buffer-scope")?.addEventListener("htmx:afterRequest", () => {
-  const chosen = [...new FormData(byId("buffer-scope"))].filter(([, value]) => value);
-  const query = chosen.length ? `?${new URLSearchParams(chosen)}` : "";
-  if (query !== location.search) history.replaceState(null, "", location.pathname + query + location.hash);
-});
 
 setTimeout(keepInStep, PULSE_MS);

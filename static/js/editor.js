@@ -1,11 +1,10 @@
 // The draft: what is typed, what it is based on, and what happens when the file changes under it.
 
 import { afterAccepted, withAttempt } from "./base.js";
+import { byId } from "./dom.js";
 import { Sheet } from "./sheet.js";
 import { toast } from "./toasts.js";
 import { UndoHistory } from "./undo.js";
-
-const byId = (id) => document.getElementById(id);
 
 export class Editor {
   #base;
@@ -114,6 +113,7 @@ export class Editor {
     let state = "";
     if (this.dirty) state = this.#kept ? "Unsaved changes" : "Unsaved changes, which a reload would lose";
     if (behind) state += "; the file has changed too";
+    if (this.#sending) state = "Saving…";
     if (byId("draft-state").textContent !== state) byId("draft-state").textContent = state;
     byId("discard").hidden = !this.dirty;
     this.#showChanges(behind && this.#latest.version !== this.#base.version);
@@ -173,6 +173,7 @@ export class Editor {
     this.#base = base;
     this.#sending = { draftId: base.draftId, attemptId };
     this.#keepDraft(); // a reload loses the answer too
+    this.#showState();
     fields.set("draft_id", base.draftId);
     fields.set("attempt_id", attemptId);
     if (base.sent) fields.set("base_text", base.text);
@@ -197,6 +198,7 @@ export class Editor {
       byId("result").scrollIntoView({ block: "nearest" });
       byId("resolver-title")?.focus();
     }
+    this.#showState();
   }
 
   #arrivedUnanswered(attemptId) {

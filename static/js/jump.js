@@ -1,6 +1,7 @@
 // The jump to any agent, which "/" opens. The focus stays in its box, and the arrow keys move the choice.
 
-const byId = (id) => document.getElementById(id);
+import { byId } from "./dom.js";
+
 const dialog = byId("jump");
 const box = byId("jump-query");
 const offers = () => [...byId("jump-offers").children];

@@ -1,10 +1,9 @@
 // Keeps what the page says about the cut true of the draft and the budget as they are now.
 
+import { byId } from "./dom.js";
 import { toast } from "./toasts.js";
 
 const TYPING_PAUSE_MS = 150;
-
-const byId = (id) => document.getElementById(id);
 
 export function bindPreview({ form, sheet }) {
   let counting = byId("meter").dataset.counting; // the view, the share and the counter
@@ -21,7 +20,7 @@ export function bindPreview({ form, sheet }) {
 
   function previewArrived() {
     const meter = byId("meter").dataset;
-    sheet.drawCut(meter.cut ? JSON.parse(meter.cut) : { ranges: [], fragment: "", count: 0 });
+    sheet.drawMarks(meter.marks ? JSON.parse(meter.marks) : {});
     if (meter.counting === counting) return;
     counting = meter.counting;
     byId("fits").replaceChildren();
@@ -39,6 +38,7 @@ export function bindPreview({ form, sheet }) {
     if (target.dataset.fit === undefined) return;
     sheet.edit(target.dataset.fit);
     sheet.ace.focus();
+    form.scrollIntoView({ block: "nearest" });
     toast("It is in your draft. Save to keep it.");
   });
 

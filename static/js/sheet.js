@@ -113,6 +113,7 @@ export class Sheet {
   showLine(number) {
     this.ace.resize(true);
     this.ace.gotoLine(number, 0, false);
+    this.ace.scrollToLine(number - 1, true, false); // in the middle, even if it was in sight at an edge
     this.ace.focus();
   }
 
@@ -146,7 +147,7 @@ export class Sheet {
   // `ranges` are runs of one-based lines. `fragment` is what does arrive of the first of them, and
   // `lastFragment` of the last. `ignored` are runs that are left out at any length.
   // With `reasons`, the lines were chosen for a message: those are lit, and no rule is drawn.
-  drawCut({ ranges, fragment, count, lastFragment = "", ignored = [], findings = [], reasons = null, ages = null }) {
+  drawMarks({ ranges = [], fragment, lastFragment, count, ignored = [], findings = [], reasons, ages }) {
     const { session } = this.ace;
     session.setAnnotations([
       ...findings.map(({ line, text, risky }) => ({ row: line - 1, text, type: risky ? "error" : "warning" })),

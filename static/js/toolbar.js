@@ -1,8 +1,7 @@
-// The buttons above the editor.
+// The buttons around the editor.
 
+import { byId } from "./dom.js";
 import { toast } from "./toasts.js";
-
-const byId = (id) => document.getElementById(id);
 
 export function bindToolbar(editor) {
   const { sheet } = editor;
@@ -30,6 +29,12 @@ export function bindToolbar(editor) {
   byId("comment").addEventListener("click", ({ target }) => {
     target.search = `?line=${sheet.cursorLine}`;
     target.hash = "new-thread";
+  });
+  editor.form.addEventListener("click", (event) => {
+    if (event.target.id !== "show-cut") return; // each preview replaces it
+    event.preventDefault();
+    show(false);
+    sheet.showLine(Number(event.target.dataset.line));
   });
   byId("discard").addEventListener("click", () => {
     editor.discard();

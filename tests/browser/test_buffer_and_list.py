@@ -49,6 +49,28 @@ def test_changing_the_buffer_updates_the_prompt_and_leaves_the_draft_alone(root,
     expect_draft(page, "- base\n- draft\n")
 
 
+def test_the_page_takes_the_first_live_session_and_then_stays_with_it(root, visit):
+    make_agent(root)
+    page = visit("/agents/ada/")
+    other = visit("/agents/ada/?session=first")
+    store(other, "train at nine", "high", "")
+    expect(page.get_by_label("Session")).to_have_value("first")
+    expect(page.locator("#prompt")).to_contain_text("- train at nine")
+
+    other.get_by_label("Session").fill("second")
+    store(other, "bus at ten", "high", "")
+    expect(page.locator("#to-session")).to_have_text("second")
+    expect(page.get_by_label("Session")).to_have_value("first")
+    page.reload()
+    expect(page.locator("#prompt")).to_contain_text("- bus at ten")
+
+
+def test_a_sentence_in_an_empty_list_is_not_split_at_its_link(root, visit):
+    make_agent(root)
+    page = visit("/agents/ada/activity/")
+    assert page.locator("p.empty a").evaluate("link => getComputedStyle(link).display") == "inline"
+
+
 def test_a_newcomer_adds_the_examples_searches_and_sees_a_new_folder_arrive(root, visit):
     page = visit("/", viewport={"width": 390, "height": 800})
     page.get_by_role("button", name="Add example agents").click()

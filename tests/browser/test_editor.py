@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.actions import answer_dialogs, expect_draft, retype, save, type_at_end
@@ -156,3 +157,29 @@ def test_undo_takes_back_my_typing_and_not_their_edit(root, visit):
     expect_draft(page, "- theirs\n- base\n- mine\n")
     page.keyboard.press("ControlOrMeta+z")
     expect_draft(page, "- theirs\n- base\n")
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_a_draft_moves_nothing_and_the_link_to_the_findings_stays_in_sight(root, visit, width):
+    make_agent(root, text="".join(f"## Section {number}\n- Tea\n- Tea\n" for number in range(20)))
+    page = visit("/agents/ada/", viewport={"width": width, "height": 1200})
+    page.locator("#save").scroll_into_view_if_needed()
+    expect(page.locator("#to-findings")).to_be_in_viewport(ratio=1)
+    height = page.locator("#editor .sheet").bounding_box()["height"]
+    type_at_end(page, "x")
+    expect(page.get_by_role("button", name="Discard draft")).to_be_visible()
+    assert page.locator("#editor .sheet").bounding_box()["height"] == height
+
+
+def test_a_save_that_waits_for_its_answer_says_so(root, visit):
+    make_agent(root)
+    page = visit("/agents/ada/")
+    held = []
+    page.route(page.url, lambda route: held.append(route), times=1)
+    type_at_end(page, "- slow\n")
+    page.keyboard.press("ControlOrMeta+s")
+    expect(page.locator("#draft-state")).to_have_text("Saving…")
+    while not held:
+        page.evaluate("0")  # lets Playwright call the handler
+    held[0].continue_()
+    expect(page.locator("#draft-state")).to_be_empty()

@@ -55,3 +55,33 @@ def test_a_pin_below_the_cut_is_moved_to_where_it_is_delivered(home, visit):
     expect(page.locator("#memory-section")).to_contain_text("Keep me")
     save(page)
     eventually(lambda: (folder / "MEMORY.md").read_text().startswith("- Keep me"))
+
+
+def test_the_links_to_the_files_follow_outside_edits_and_say_which_changed(home, visit):
+    folder = claude_code(home, {"MEMORY.md": INDEX})
+    run("add", folder)
+    page = visit("/agents/claude-shop/")
+    links = page.get_by_role("navigation", name="Memories").get_by_role("link")
+    write(folder, {"deploys.md": "- Never on a Friday\n"})
+    expect(page.locator("#toasts")).to_have_text("deploys.md changed.")
+    expect(links).to_contain_text(["MEMORY.md", "deploys.md"])
+
+    links.last.click()
+    expect(page.locator("#meter")).to_contain_text("Read on demand")
+    write(folder, {"MEMORY.md": notes(201)})
+    expect(links.first).to_contain_text("cut")
+
+
+def test_the_badge_leads_to_the_cut_and_the_ways_to_fit_show_from_their_top(home, visit):
+    text = "".join(f"## Part {number}\n\n{notes(38)}\n" for number in range(6))
+    run("add", claude_code(home, {"MEMORY.md": text}))
+    page = visit("/agents/claude-shop/")
+    expect(page.locator("#to-findings")).to_be_in_viewport(ratio=1)
+    page.get_by_role("button", name="Rendered").click()
+    page.get_by_role("link", name="lines cut").click()
+    expect(page.locator(".cut-rule.labelled")).to_be_in_viewport()
+
+    page.get_by_role("button", name="Ways to fit").click()
+    expect(page.get_by_role("heading", name="Ways to fit")).to_be_in_viewport()
+    page.get_by_role("button", name="Accept").first.click()
+    expect(page.locator("#editor .sheet")).to_be_in_viewport(ratio=0.9)

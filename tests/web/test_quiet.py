@@ -8,11 +8,12 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from memory.models import Link, Machine, Policy
-from memory.services.agents import agent_settings
+from memory.services.agents import agent_settings, opening
 from memory.services.sessions import buffers
 from memory.services.writes import writing
 from memory.web import quiet
-from tests.support import make_agent, open_agent, owner
+from tests.runtimes import claude_code
+from tests.support import make_agent, open_agent, owner, run
 
 PULSE = "/agents/ada/pulse/"
 
@@ -67,6 +68,23 @@ def test_each_change_that_the_page_shows_ends_the_ticket(web, path, change):
     assert quiet.still_holds(held)
     change(path)
     assert not quiet.still_holds(held)
+
+
+def test_a_change_to_another_of_the_agents_memories_ends_the_ticket(web, home):
+    folder = claude_code(home, {"MEMORY.md": "- Index\n", "a.md": "- A\n", "b.md": "- B\n"})
+    run("add", at_rest(folder / "a.md").parent)
+    page = web.get("/agents/claude-shop/?memory=a.md").url
+    held = web.get(f"{page}pulse/").json()["ticket"]
+    assert quiet.still_holds(held)
+    writing.save(opening.open_agent("claude-shop", owner(), "b.md"), "- New\n")
+    assert not quiet.still_holds(held)
+
+
+def test_a_users_write_leaves_the_ticket_of_the_agents_own_page(web, path):
+    writing.save(opening.open_agent("ada", owner(), user="ann"), "- First\n")
+    held = ticket(web)
+    writing.save(opening.open_agent("ada", owner(), user="ann"), "- Second\n")
+    assert quiet.still_holds(held)
 
 
 def test_no_ticket_is_given_for_a_fresh_file_or_while_a_save_is_unanswered(web, path):

@@ -60,7 +60,7 @@ EXPECTED = {
     **dict.fromkeys(
         ["pulse", "changes", "download", "buffer", "activity", "review", "proposal"], (VIEWER, None)
     ),
-    **dict.fromkeys(["history", "compare", "version", "blame", "removed"], (VIEWER, None)),
+    **dict.fromkeys(["memories", "history", "compare", "version", "blame", "removed"], (VIEWER, None)),
     **{
         f"api:get_{name}": (VIEWER, None) for name in ("prompt", "buffer", "history", "findings", "proposals")
     },

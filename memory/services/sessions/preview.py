@@ -12,7 +12,7 @@ from memory.core.recall import meaning
 from memory.core.runtimes.base import Delivery
 from memory.core.runtimes.views import View
 from memory.core.store import neighbours
-from memory.core.text import accept, split_lines, turn_message
+from memory.core.text import split_lines, turn_message
 from memory.services.access import OpenAgent
 from memory.services.sessions import buffers
 
@@ -42,14 +42,14 @@ class PromptPreview:
 def preview(
     agent: OpenAgent,
     session: str,
+    text: str,
     *,
-    draft: str | None = None,
     budget: int | None = None,
     view: View | None = None,
     query: str = "",
 ) -> PromptPreview:
+    """`text` is the memory's own, or a draft that has been through `accept`."""
     snapshot = agent.snapshot
-    text = snapshot.text if draft is None else accept(draft)
     view = view or snapshot.view
     prompt = snapshot.prompt(
         text, buffers.load(agent, session).buffer.strongest_first, budget, turn_message(query)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import QuerySet, Subquery
+from django.db.models import Case, QuerySet, Subquery, When
 
 from memory.core import files
 from memory.core.text import version_of
@@ -50,11 +50,14 @@ def _digest(stamps: Iterable[files.Stamp | None], rows: QuerySet[Any]) -> str:
 
 @built_once_per_thread
 def _rows(agent_pk: int, end_user_pk: int | None, memory_pk: int, caller: str) -> QuerySet[Any]:
-    """What the page shows that is not in the files: buffers, machines, and the person's own proposal."""
+    """What the page shows beside its files: the other memories, machines, buffers and one's own proposal."""
     buffers = LiveBuffer.objects.filter(agent=agent_pk, end_user=end_user_pk)
     own = Proposal.objects.filter(memory=memory_pk, caller=caller, status=ProposalStatus.PENDING)
-    return MemoryRecord.objects.filter(pk=memory_pk).values_list(
+    return MemoryRecord.objects.filter(
+        pk=memory_pk
+    ).values_list(
         "files_digest",
+        Case(When(agent__user_count=0, then="agent__latest")),  # a user's write is no news to other pages
         "agent__links__arrived",
         "agent__links__machine__last_seen_at",
         Subquery(buffers.order_by("-used_at").values("used_at")[:1]),

@@ -22,11 +22,14 @@ from memory.web.forms.agent import ItemForm, ScopeForm
 from memory.web.http import Request, cleaned, confirm, opened, parameters
 
 
-def context(request: Request, agent: OpenAgent) -> dict[str, Any]:
+def context(request: Request, agent: OpenAgent, *, or_latest: bool = False) -> dict[str, Any]:
+    """With `or_latest`, a request that names no session gets the one that was used last."""
     scope = _scope(request)
     snapshot = agent.snapshot
-    live = buffers.load(agent, scope["session"])
     sessions = buffers.sessions(agent)
+    if or_latest and sessions and not scope["session"]:
+        scope["session"] = sessions[0]
+    live = buffers.load(agent, scope["session"])
     return {
         "scope": scope,
         "scope_query": _query(scope),

@@ -8,10 +8,12 @@ from django.shortcuts import redirect, render
 from django.utils.http import content_disposition_header
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
+from django_htmx.http import trigger_client_event
 
 from memory.core.errors import WunderlandError
 from memory.core.markdown import rendering
 from memory.core.merge.clashes import MergeConflict
+from memory.core.messages import plural
 from memory.core.store.encodings import readings
 from memory.core.text import accept, version_of
 from memory.core.writes.result import WriteStatus
@@ -24,7 +26,7 @@ from memory.services.writes import drafts, holding
 from memory.web import quiet
 from memory.web.drawing import resolver
 from memory.web.forms.agent import PulseForm, SaveForm
-from memory.web.http import Request, cleaned, confirm, opened
+from memory.web.http import Request, cleaned, confirm, number_in, opened
 from memory.web.views import buffer, preview, users
 
 _MOST_OFFERED = 200
@@ -42,9 +44,10 @@ def page(request: Request, address: str) -> HttpResponse:
     if request.method == "POST":
         return _save(request, address)
     agent = opened(request, address)
-    if "user" in request.GET:  # as the API names one
+    # The API names a user or a memory in the query, and the pages in the address.
+    if "user" in request.GET:
         return redirect("agent", opening.at_user(agent, request.GET["user"]).address)
-    if name := request.GET.get("memory"):  # as the API names one
+    if name := request.GET.get("memory"):
         return redirect("agent", opening.at_memory(agent, name).address)
     return _render(request, agent)
 
@@ -62,6 +65,7 @@ def pulse(request: Request, address: str) -> HttpResponse:
     state = {
         "version": version,
         "files": _fingerprint(agent),
+        "latest": _latest_version(agent),
         "buffer": buffers.revision(agent),
         "ticket": quiet.ticket(watch),
     }
@@ -77,6 +81,21 @@ def changes(request: Request, address: str) -> HttpResponse:
     agent = opened(request, address)
     context = {"agent": agent, "changes": history.changes_since(agent, request.GET.get("since", ""))}
     return render(request, "agent/editor.html#changes", context)
+
+
+@require_safe
+def memories(request: Request, address: str) -> HttpResponse:
+    """The links to the agent's memories, with a message about the others that have changed meanwhile."""
+    agent = opened(request, address)
+    found = opening.memories_of(agent)
+    since = number_in(request, "since")
+    changed = [each.name for each in found if each != agent.memory and (each.head_id or 0) > since]
+    response = render(request, "agent/memories.html#links", {"agent": agent, "memories": found})
+    if not changed:
+        return response
+    others = f" and {plural(len(changed) - 1, 'other file')}" if len(changed) > 1 else ""
+    toast = {"text": f"{changed[0]}{others} changed.", "level": "info"}
+    return trigger_client_event(response, "toasts", {"toasts": [toast]})
 
 
 @require_POST
@@ -110,6 +129,11 @@ def _fingerprint(agent: OpenAgent) -> str:
     arrivals = [(each.arrived, each.machine.last_seen_at) for each in registry.arrivals(agent)]
     proposal = holding.pending(agent)
     return version_of(f"{agent.memory.files_digest} {arrivals} {proposal and proposal.version}")
+
+
+def _latest_version(agent: OpenAgent) -> str:
+    """The id of the newest version of any of its memories. It is empty if there can be only one memory."""
+    return "" if agent.snapshot.runtime.documented else str(agent.record.latest_id or 0)
 
 
 def _save(request: Request, address: str) -> HttpResponse:
@@ -146,12 +170,14 @@ def _render(
     request: Request, agent: OpenAgent, more: dict[str, Any] | None = None, status: int = 200
 ) -> HttpResponse:
     snapshot = agent.snapshot
+    buffer_context = buffer.context(request, agent, or_latest=True)
     context = {
         "agent": agent,
         "tab": "memory",
         "files": _fingerprint(agent),
-        **preview.context(request, agent),
-        **buffer.context(request, agent),
+        "latest": _latest_version(agent),
+        **preview.context(request, agent, buffer_context["live"].session),
+        **buffer_context,
         **users.context(request, agent),
     }
     if agent.record.is_shared:

@@ -1,6 +1,5 @@
 """The prompt beside the editor."""
 
-import json
 from typing import Any
 
 from django.http import HttpResponse
@@ -10,7 +9,7 @@ from django.views.decorators.http import require_POST
 
 from memory.core.errors import InvalidInput, Unreadable
 from memory.core.findings.fitting import arranged, movable_sections, ways_to_fit
-from memory.core.prompt.cut import runs_of
+from memory.core.findings.kinds import ranked
 from memory.core.runtimes.views import View
 from memory.core.store import discovery
 from memory.core.text import accept
@@ -18,59 +17,49 @@ from memory.services.access import OpenAgent
 from memory.services.agents import opening, sharing
 from memory.services.review import open_findings
 from memory.services.sessions import preview, recalling
-from memory.web.drawing import ages
+from memory.web.drawing import editor_marks
 from memory.web.forms.agent import FitsForm, PreviewForm
 from memory.web.http import Request, cleaned, opened, parameters
 
 _MOST_SECTIONS = 40
+_MOST_FINDINGS = 50  # as many as parts/findings.html lists
 
 
-def context(request: Request, agent: OpenAgent) -> dict[str, Any]:
+def context(request: Request, agent: OpenAgent, session: str = "") -> dict[str, Any]:
+    """`session` is for a request that names none."""
     form = PreviewForm(parameters(request))
     form.is_valid()  # an invalid budget gets an error on the page, and the agent's own is used
     asked = form.cleaned_data
+    snapshot = agent.snapshot
     view = _view(agent, asked.get("view"))
-    shared = {
+    controls = {
         "preview_form": form,
         "view": view,
-        "own_budget": agent.snapshot.budget_in(view),
+        "own_budget": snapshot.budget_in(view),
         "views": _views(agent),
         "twin": opening.twin(agent),
-        "other_markdown": SimpleLazyObject(lambda: discovery.other_markdown(agent.snapshot.location)),
+        "other_markdown": SimpleLazyObject(lambda: discovery.other_markdown(snapshot.location)),
     }
     try:
+        text = snapshot.text if asked["content"] is None else accept(asked["content"])
         shown = preview.preview(
             agent,
-            asked.get("session", ""),
-            draft=asked["content"],
+            asked.get("session") or session,
+            text,
             budget=asked.get("budget"),
             view=view,
             query=asked.get("query", ""),
         )
     except (InvalidInput, Unreadable) as error:
-        return shared | {"preview_error": error}
-    cut: dict[str, object] = {
-        "ranges": shown.cut.dropped_ranges,
-        "fragment": shown.cut.fragment,
-        "lastFragment": shown.cut.last_fragment,
-        "ignored": runs_of(shown.cut.ignored_lines),
-        "count": len(shown.cut.dropped_lines),
-        "reasons": shown.cut.choice.reasons if shown.cut.choice else None,
+        return controls | {"preview_error": error}
+    findings = ranked(open_findings.in_text(agent, text), _MOST_FINDINGS)
+    ages = recalling.line_ages(agent, text) if asked.get("ages") else None
+    return controls | {
+        "preview": shown,
+        "findings": findings,
+        "marks": editor_marks.as_json(shown.cut, findings[:_MOST_FINDINGS], ages),
+        "audience": sharing.audience(agent, text) if agent.record.is_shared else None,
     }
-    if asked.get("ages"):
-        text = agent.snapshot.text if asked["content"] is None else accept(asked["content"])
-        cut["ages"] = {age.number: ages.label(age) for age in recalling.line_ages(agent, text)}
-    findings = open_findings.in_text(agent, None if asked["content"] is None else accept(asked["content"]))[
-        :50
-    ]
-    cut["findings"] = [
-        {"line": each.line, "risky": each.risky, "text": each.message} for each in findings if each.line
-    ]
-    if agent.record.is_shared:
-        shared["audience"] = sharing.audience(
-            agent, agent.snapshot.text if asked["content"] is None else accept(asked["content"])
-        )
-    return shared | {"findings": findings, "preview": shown, "cut_json": json.dumps(cut)}
 
 
 @require_POST

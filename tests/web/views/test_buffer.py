@@ -26,3 +26,15 @@ def test_a_tick_that_cannot_consolidate_still_passes_and_says_why(web, root):
     assert response.status_code == 200
     assert "One tick passed. Item" in response.text
     assert "could not be consolidated. working-memory.md is not valid UTF-8" in response.text
+
+
+def test_the_page_opens_on_the_session_that_was_used_last_unless_one_is_named(web, root):
+    make_agent(root)
+    for session in ("earlier", "later"):
+        web.post(f"/agents/ada/buffer/store/?session={session}", {"item_content": f"said {session}"})
+    page = web.get("/agents/ada/").text
+    assert "## Active Context\n- said later" in page
+    assert 'name="session" value="later"' in page
+    assert "buffer/tick/?session=later" in page
+    assert "said later" not in web.get("/agents/ada/?session=default").text
+    assert "Active Context\n- said earlier" in web.get("/agents/ada/?session=earlier").text

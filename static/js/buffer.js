@@ -1,0 +1,39 @@
+// Which session's buffer the page shows, and the form that stores an item.
+
+import { byId } from "./dom.js";
+
+export function bindBuffer(workspace) {
+  const [scope, session] = [byId("buffer-scope"), byId("session")];
+  let chosen = Boolean(new URLSearchParams(location.search).get("session")); // by the person, not by the page
+
+  function show(name) {
+    session.value = name;
+    htmx.trigger(document.body, "buffer-stale");
+  }
+
+  session.addEventListener("input", () => (chosen = true));
+  workspace.addEventListener("click", (event) => {
+    const name = event.target.closest("[data-session]")?.dataset.session;
+    if (!name) return;
+    event.preventDefault();
+    chosen = true;
+    show(name);
+  });
+
+  // A page that opened with no live session takes the first. It then stays, since its buttons act on that one.
+  byId("buffer").addEventListener("htmx:afterSettle", () => {
+    const { latestSession } = byId("buffer-state").dataset;
+    if (latestSession && !chosen && !session.value) show(latestSession);
+  });
+
+  // The address names what the person chose, so that a reload or a link shows the same.
+  scope.addEventListener("htmx:afterRequest", () => {
+    const fields = [...new FormData(scope)].filter(([name, value]) => value && (chosen || name !== "session"));
+    const query = fields.length ? `?${new URLSearchParams(fields)}` : "";
+    if (query !== location.search) history.replaceState(null, "", location.pathname + query + location.hash);
+  });
+
+  byId("store")?.addEventListener("htmx:afterRequest", ({ detail }) => {
+    if (detail.successful) byId("store").elements.item_content.value = "";
+  });
+}

@@ -1,0 +1,3 @@
+// Finding the elements of a page.
+
+export const byId = (id) => document.getElementById(id);
