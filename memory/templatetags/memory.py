@@ -86,11 +86,13 @@ def shown_spans(row: Row) -> list[tuple[str, bool]]:
 
 @register.filter
 def marking(text: str, phrase: str) -> SafeString:
-    pieces = re.split(f"({pattern_for(phrase).pattern})", text, flags=re.IGNORECASE)
-    pairs = zip_longest(
-        pieces[::2], (format_html("<mark>{}</mark>", each) for each in pieces[1::2]), fillvalue=""
-    )
-    return format_html_join("", "{}{}", pairs)
+    return _every_second_in("mark", re.split(f"({pattern_for(phrase).pattern})", text, flags=re.IGNORECASE))
+
+
+@register.filter
+def with_code(message: str) -> SafeString:
+    """One of our own messages, with what it has between backticks set as code."""
+    return _every_second_in("code", re.split("`([^`]+)`", message))
 
 
 @register.filter
@@ -137,3 +139,8 @@ register.filter("linked", adding.is_linked)
 def provider_name() -> str:
     """The host of the OpenID Connect provider. Empty if there is none."""
     return urlsplit(settings.OIDC_ISSUER).hostname or ""
+
+
+def _every_second_in(tag: str, pieces: list[str]) -> SafeString:
+    tagged = (format_html("<{0}>{1}</{0}>", tag, each) for each in pieces[1::2])
+    return format_html_join("", "{}{}", zip_longest(pieces[::2], tagged, fillvalue=""))

@@ -13,6 +13,7 @@ _SECTIONS = {
     "": "fleet",
     "agents": "fleet",
     "new": "fleet",
+    "shared": "fleet",
     "overview": "fleet",
     "people": "admin",
     "roles": "admin",

@@ -112,7 +112,7 @@ def _ask(
     """Offer the same request again, this time naming what it replaces."""
     origin = next_page(request, reverse(default_page, args=[agent.address]))
     fields = sent | {"replacing": error.found, "next": origin}
-    context = {"agent": agent, "error": error, "fields": fields, "back": origin}
+    context = {"agent": agent, "tab": "settings", "error": error, "fields": fields, "back": origin}
     if request.htmx:
         return render(request, "agent/replace_setting.html#question", context)
     return render(request, "agent/replace_setting.html", context, status=error.status)

@@ -48,7 +48,8 @@ def correct(request: Request) -> HttpResponse:
     sent = cleaned(CorrectionForm(request.POST))
     if "apply" not in request.POST:
         planned = corrections.plan(actor(request), **sent)
-        return once.nothing_done(render(request, "oversight/plan.html", {"planned": planned, **sent}))
+        context = {"planned": planned, "most": corrections.MOST_MEMORIES, **sent}
+        return once.nothing_done(render(request, "oversight/plan.html", context))
     made = corrections.apply(actor(request), **sent, seen=cleaned(SelectionForm(request.POST))["seen"])
     return redirect("correction", made.pk)
 

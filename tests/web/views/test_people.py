@@ -85,3 +85,8 @@ def test_logins_are_throttled(db):
     assert log_in().status_code == 429
     LoginAttempt.objects.update(created_at=timezone.now() - timedelta(minutes=16))
     assert log_in().status_code == 302
+
+
+def test_the_rules_for_a_password_are_said_before_one_is_typed(web):
+    assert "At least 8 characters" in web.get("/account/").text
+    assert "at least 8 characters" in choose(web, "/account/", "tulip-8").text

@@ -53,3 +53,12 @@ def test_past_corrections_say_what_each_did_and_when(web, root):
     assert "Undone" in rows[0]
     assert "Removed the lines with “&lt;host0&gt;”" in rows[5]
     assert "in 1 memory file, <time" in rows[5]
+
+
+def test_a_corrections_preview_says_what_it_does_and_cancels_to_the_search(web, root):
+    make_agent(root, text="- R&D is in Leeds\n")
+    open_agent()
+    replacing = web.post("/corrections/", {"phrase": "R&D", "replacement": "Research"}).text
+    assert "It replaces “R&amp;D” with “Research”" in replacing
+    assert 'href="/search/?q=R%26D">Cancel' in replacing
+    assert "It removes each line that has “Leeds”" in web.post("/corrections/", {"phrase": "Leeds"}).text

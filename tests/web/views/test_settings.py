@@ -4,7 +4,7 @@ import re
 from memory.models import Role
 from tests.pages import press
 from tests.runtimes import add
-from tests.support import make_agent, teammate
+from tests.support import make_agent, signed_in, teammate
 
 SETTINGS = "/agents/ada/settings/"
 
@@ -32,6 +32,33 @@ def test_each_page_says_which_place_and_tab_it_is_under(web, root):
     assert current(web.get("/agents/ada/blame/")) == ["Agents", "History", "Blame"]
     assert current(web.get("/agents/ada/activity/")) == ["Agents", "History", "Activity"]
     assert current(web.get("/agents/ada/template/")) == ["Agents", "Settings"]
+    assert current(web.get("/shared/new/")) == ["Agents"]
+
+
+def test_the_pages_of_an_account_lead_to_each_other(web):
+    for path, tab in (("/account/", "Account"), ("/tokens/", "API tokens"), ("/machines/", "Machines")):
+        page = web.get(path)
+        assert links(page, "Your account") == ["Account", "API tokens", "Machines"]
+        assert current(page) == ["owner", tab]
+
+
+def test_someone_who_cannot_change_a_setting_is_told_who_can(web, root):
+    make_agent(root)
+    viewers = signed_in(teammate("vi", Role.VIEWER)).get(SETTINGS).text
+    assert "A reviewer or an admin of this agent can change them" in viewers
+    assert "To attach one" not in viewers
+    assert "Only an admin of this agent" in signed_in(teammate()).get(SETTINGS).text
+    assert "admin of this agent" not in web.get(SETTINGS).text
+
+
+def test_consolidation_names_the_agents_own_threshold(web, root):
+    make_agent(root, config={"workingMemoryBuffer": {"consolidationThreshold": 0.9}})
+    assert "at 0.90 or more" in web.get(SETTINGS).text
+
+
+def test_the_overview_saves_the_policy_of_new_agents_and_shows_it_chosen(web, root):
+    page = press(web, web.get("/overview/"), "Save", policy="guarded")
+    assert 'value="guarded" checked> <span><strong>Guarded:</strong> risky' in page.text
 
 
 def test_a_viewer_has_no_admin_place(client, root, db):
@@ -42,6 +69,7 @@ def test_a_viewer_has_no_admin_place(client, root, db):
 def test_a_budget_saved_in_settings_leads_back_there_also_after_a_question(web, root):
     config = make_agent(root, config={"memory": False}).with_name("agent.config.json")
     question = press(web, web.get(SETTINGS), "Save budget", new_budget=9000)
+    assert current(question) == ["Agents", "Settings"]
     saved = press(web, question, "Replace it")
     assert saved.redirect_chain == [(f"{SETTINGS}#budget", 302)]
     assert json.loads(config.read_text()) == {"memory": {"retrievalBudgetTokens": 9000}}
