@@ -1,4 +1,4 @@
-// Ace over the real textarea, and the cut drawn across it.
+// Ace over the real textarea, and the marks drawn across it: the cut, the findings and the lines' ages.
 
 import { hunks } from "./lines.js";
 

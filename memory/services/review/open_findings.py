@@ -4,13 +4,14 @@ from dataclasses import replace
 
 from memory.core.errors import NotFound
 from memory.core.findings import checks
-from memory.core.findings.kinds import Finding, FindingKind
+from memory.core.findings.kinds import Finding, FindingKind, ranked
 from memory.core.markdown.outline import outline
 from memory.models import Action, Flag, Role
 from memory.services import audit
 from memory.services.access import OpenAgent
 from memory.services.index import advice, assessment, lines
 
+MOST_LISTED = 50  # by parts/findings.html, which counts the rest
 _MOST_CREDITED = 50  # each costs a query
 
 
@@ -22,6 +23,11 @@ def in_text(agent: OpenAgent, text: str | None = None) -> list[Finding]:
         [*checks.in_text(agent.snapshot, text), *advice.about(agent.memory, text, agent.snapshot.text)],
     )
     return with_writers(agent, text, found)
+
+
+def by_risk(agent: OpenAgent, text: str | None = None) -> list[Finding]:
+    """The same for a page, which lists only the first of them."""
+    return ranked(in_text(agent, text), MOST_LISTED)
 
 
 def with_writers(agent: OpenAgent, text: str, found: list[Finding]) -> list[Finding]:

@@ -28,7 +28,7 @@ class Arc:
 @dataclass(frozen=True)
 class Picture:
     slots: list[Slot]
-    links: list[Arc]
+    arcs: list[Arc]
     tags: list[str]
     matching: int
 
@@ -39,7 +39,7 @@ class Picture:
     @property
     def interfering(self) -> set[str]:
         """The letters of the items that are in a pair."""
-        return {letter for link in self.links for letter in link.letters}
+        return {letter for arc in self.arcs for letter in arc.letters}
 
 
 def picture(buffer: Buffer, buffer_type: BufferType | None, tag: str) -> Picture:
@@ -58,13 +58,13 @@ def picture(buffer: Buffer, buffer_type: BufferType | None, tag: str) -> Picture
     ]
     matching = sum(slot.matches for slot in slots)
     slots += [Slot(ascii_uppercase[row], row >= base) for row in range(len(slots), buffer.capacity)]
-    links = [
-        _link(pair, buffer.items.index(pair.first), buffer.items.index(pair.second)) for pair in buffer.pairs
+    arcs = [
+        _arc(pair, buffer.items.index(pair.first), buffer.items.index(pair.second)) for pair in buffer.pairs
     ]
-    return Picture(slots, links, sorted({tag for item in buffer.items for tag in item.tags}), matching)
+    return Picture(slots, arcs, sorted({tag for item in buffer.items for tag in item.tags}), matching)
 
 
-def _link(pair: Pair, upper: int, lower: int) -> Arc:
+def _arc(pair: Pair, upper: int, lower: int) -> Arc:
     top, bottom = (row * _ROW + _ROW // 2 for row in (upper, lower))
     bulge = max(-25, 35 - 10 * (lower - upper))  # a longer arc swings wider, so that arcs stay apart
     path = f"M100 {top} C{bulge} {top} {bulge} {bottom} 100 {bottom}"

@@ -31,6 +31,7 @@ def context(request: Request, agent: OpenAgent, *, or_latest: bool = False) -> d
         scope["session"] = sessions[0]
     live = buffers.load(agent, scope["session"])
     return {
+        "has_buffer": snapshot.runtime.documented or bool(sessions),
         "scope": scope,
         "scope_query": _query(scope),
         "live": live,

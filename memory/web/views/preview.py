@@ -9,7 +9,6 @@ from django.views.decorators.http import require_POST
 
 from memory.core.errors import InvalidInput, Unreadable
 from memory.core.findings.fitting import arranged, movable_sections, ways_to_fit
-from memory.core.findings.kinds import ranked
 from memory.core.runtimes.views import View
 from memory.core.store import discovery
 from memory.core.text import accept
@@ -22,7 +21,6 @@ from memory.web.forms.agent import FitsForm, PreviewForm
 from memory.web.http import Request, cleaned, opened, parameters
 
 _MOST_SECTIONS = 40
-_MOST_FINDINGS = 50  # as many as parts/findings.html lists
 
 
 def context(request: Request, agent: OpenAgent, session: str = "") -> dict[str, Any]:
@@ -52,12 +50,12 @@ def context(request: Request, agent: OpenAgent, session: str = "") -> dict[str, 
         )
     except (InvalidInput, Unreadable) as error:
         return controls | {"preview_error": error}
-    findings = ranked(open_findings.in_text(agent, text), _MOST_FINDINGS)
+    findings = open_findings.by_risk(agent, text)
     ages = recalling.line_ages(agent, text) if asked.get("ages") else None
     return controls | {
         "preview": shown,
         "findings": findings,
-        "marks": editor_marks.as_json(shown.cut, findings[:_MOST_FINDINGS], ages),
+        "marks": editor_marks.as_json(shown.cut, findings[: open_findings.MOST_LISTED], ages),
         "audience": sharing.audience(agent, text) if agent.record.is_shared else None,
     }
 

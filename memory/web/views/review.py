@@ -33,7 +33,7 @@ def page(request: Request, address: str) -> HttpResponse:
         "diff": signoff.net_change(memory),
         "versions": baseline.undecided(memory).reverse()[:8],
         "accepted_version": baseline.accepted_version(memory),
-        "findings": open_findings.in_text(agent)[:50] if readable and agent.snapshot.has_file else [],
+        "findings": open_findings.by_risk(agent) if readable and agent.snapshot.has_file else [],
         "secret_waits": FindingKind.SECRET in memory.waiting_kinds,
         "flags": open_findings.flags(agent),
         "proposals": proposals.of_agent(agent)[:20],

@@ -116,3 +116,9 @@ def test_a_conversion_from_an_encoding_that_was_not_offered_changes_nothing(web,
 def test_the_right_reading_is_offered_however_unlikely_it_looks(web, root):
     make_agent(root, text=("- Łódź\n" * 20).encode("cp1250"))
     assert "Convert from Central European (Windows-1250)" in web.get("/agents/ada/").text
+
+
+def test_a_draft_for_an_agent_that_cannot_be_opened_comes_back_with_its_note(web, root):
+    page = web.post("/agents/nobody/", {"content": "- mine\n", "note": "my reason"}).text
+    assert "- mine" in page
+    assert 'name="note" value="my reason"' in page

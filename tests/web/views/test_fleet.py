@@ -101,7 +101,7 @@ def test_adding_and_removing_the_examples_leaves_real_agents_alone(web, root):
     web.post("/examples/add/")
     assert len(listed(web)) == 7
     assert set(listed(web)[:2]) == {"example-claude-code", "example-over-budget"}
-    assert len(web.get("/agents/example-busy-buffer/").context["picture"].links) == 2
+    assert len(web.get("/agents/example-busy-buffer/").context["picture"].arcs) == 2
     web.post("/examples/remove/")
     assert listed(web) == ["example-healthy"]
     assert listed(web, shelf="deleted") == []
