@@ -121,7 +121,8 @@ class OpenAgent:
     @property
     def awaits_review(self) -> bool:
         pending = self.memory.proposals.filter(status=ProposalStatus.PENDING)
-        return bool(self.memory.waiting_since) or pending.exists()
+        changed = self.memory if self.memory.end_user_id else self.record  # in any of the agent's files
+        return bool(self.memory.waiting_since or changed.waiting_since) or pending.exists()
 
     def require(self, role: Role) -> None:
         if self.role < role:

@@ -1,5 +1,6 @@
 """Recording a reviewer's decision: closing the proposal, and remembering the lines that were turned down."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,7 +16,16 @@ from memory.core.findings.changes import Rulings
 from memory.core.markdown.lines import is_fact
 from memory.core.markdown.meaning import meaning, meanings
 from memory.core.text import version_of
-from memory.models import Action, Intent, MemoryRecord, Proposal, ProposalStatus, Rejection
+from memory.models import (
+    Action,
+    AgentRecord,
+    AuditEntry,
+    Intent,
+    MemoryRecord,
+    Proposal,
+    ProposalStatus,
+    Rejection,
+)
 from memory.services import audit
 from memory.services.queries import built_once
 
@@ -111,6 +121,19 @@ def close(
     return bool(pending.update(status=status, decided_by=by, decided_at=decided_at, reason=reply, told=told))
 
 
+def last_decider(subject: AgentRecord | MemoryRecord, pattern: str, since: datetime | None = None) -> str:
+    """Who made the latest decision whose words in the audit log start with `pattern`. Empty if nobody did."""
+    like = audit.entry("", Action.DECIDE, "", subject)
+    made = AuditEntry.objects.filter(
+        agent=like.agent,
+        record_id=like.record_id,
+        action=like.action,
+        detail__regex=f"^{re.escape(like.detail)}({pattern})",
+    )
+    recent = made.filter(created_at__gte=since) if since else made
+    return recent.order_by("pk").values_list("person", flat=True).last() or ""
+
+
 def rulings(memory: MemoryRecord) -> Rulings:
     rows = list(_ruled_lines(memory.pk))
     return Rulings(
@@ -125,7 +148,10 @@ def _ruled_lines(memory_pk: int) -> QuerySet[Rejection, tuple[str, str, bool]]:
 
 
 def to_remember(memory: MemoryRecord, decision: Decision) -> Callable[[], None]:
-    """The writes by which the latest decision about a line replaces any earlier one."""
+    """The writes by which the latest decision about a line replaces any earlier one.
+
+    One that only repeats the earlier, and gives no reason, leaves that and its reason in place.
+    """
     ruled = {
         meaning(line): (line, removal)
         for lines, removal in ((decision.rejected_lines, False), (decision.kept_lines, True))
@@ -133,8 +159,14 @@ def to_remember(memory: MemoryRecord, decision: Decision) -> Callable[[], None]:
         if is_fact(line) and meaning(line)
     }
     overruled = {*ruled, *(said for line in decision.accepted_lines for said in meanings(line))}
-    earlier = memory.rejections.values_list("pk", "text") if overruled else ()
-    outdated = [pk for pk, text in earlier if meaning(text) in overruled]
+    earlier = memory.rejections.values_list("pk", "text", "removal") if overruled else ()
+    outdated = []
+    for pk, text, removal in earlier:
+        said = meaning(text)
+        if not decision.reason and said in ruled and ruled[said][1] == removal:
+            del ruled[said]
+        elif said in overruled:
+            outdated.append(pk)
     rejections = [
         Rejection(
             memory_id=memory.pk,

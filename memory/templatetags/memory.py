@@ -1,7 +1,7 @@
 """The filters and tags of our pages."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from fractions import Fraction
 from itertools import zip_longest
@@ -82,6 +82,16 @@ def shown(text: str) -> str:
 @register.filter
 def shown_spans(row: Row) -> list[tuple[str, bool]]:
     return row.spans if shown(row.text) == row.text else [(shown(row.text), False)]
+
+
+@register.filter
+def shown_rows(rows: Iterable[Row]) -> str:
+    return "\n".join(shown(row.text) for row in rows)
+
+
+@register.filter
+def at(mapping: Mapping[object, object] | None, key: object) -> object:
+    return mapping.get(key) if mapping else None
 
 
 @register.filter

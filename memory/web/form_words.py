@@ -86,6 +86,7 @@ _PURPOSES: dict[str, str | FormPurpose] = {
     "sign-off": "Sign off the changes",
     "sign-off revert": "Revert the ticked changes, and sign off the rest",
     "sign-off revert_all": "Revert every change",
+    "sign-off revert_others": "Revert every change but your own",
     "stewardship": "Save the policy, owner and labels",
     "template": "Save the template",
     "template default": "Use the default template",

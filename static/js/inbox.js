@@ -1,4 +1,4 @@
-// The inbox by keyboard. A decision reloads the page, which restores the focus and the other entries' checkboxes.
+// The inbox by keyboard. A decision, or showing what is new, reloads the page. The focus and the ticks are restored.
 
 import { toast } from "./toasts.js";
 
@@ -38,11 +38,17 @@ bulk?.addEventListener("submit", (event) => {
   toast("Nothing was signed off: this entry has lines ticked to revert. Decide it first, or unselect it.", "warning");
 });
 
-addEventListener("submit", ({ target, defaultPrevented }) => {
-  if (defaultPrevented || !target.closest(".entry, #bulk")) return;
+function keep(control) {
   const ticked = boxes.filter((box) => box.checked).map(nameOf);
-  sessionStorage.setItem(KEPT, JSON.stringify({ place: entries.indexOf(target.closest(".entry")), ticked }));
+  sessionStorage.setItem(KEPT, JSON.stringify({ place: entries.indexOf(control.closest(".entry")), ticked }));
+}
+
+addEventListener("submit", ({ target, submitter, defaultPrevented }) => {
+  const control = submitter ?? target;
+  if (!defaultPrevented && control.closest(".entry, #bulk")) keep(control);
 });
+
+document.getElementById("news").addEventListener("click", ({ target }) => keep(target));
 
 addEventListener("change", showCount);
 

@@ -148,3 +148,30 @@ def test_signing_off_a_secret_in_bulk_asks_first(root, visit):
     assert ["has a secret" in dialog.message for dialog in dialogs] == [True]
     page.reload()
     expect(page.locator(".entry")).to_have_count(1)
+
+
+def test_an_open_inbox_offers_what_is_new_and_keeps_the_ticks_on_others_changes(root, visit, server):
+    path = make_agent(root)
+    other = make_agent(root, "bob")
+    page = visit("/agents/ada/")
+    type_at_end(page, "- mine\n")
+    page.get_by_role("button", name="Save", exact=True).click()
+    expect(page.locator("#toasts")).to_contain_text("Saved")
+    output(Agent.connect(server.url, doors.new_token()).call_tool, "edit_working_memory", append="- theirs")
+    page.clock.install()
+    page.goto("/inbox/")
+    page.get_by_role("button", name="Revert all but mine").click()
+    place = page.locator(".entry").bounding_box()
+
+    other.write_text("- base\n- later\n")
+    page.request.get("/agents/bob/")
+    page.clock.fast_forward(11_000)
+    news = page.get_by_role("link", name="1 new")
+    expect(news).to_be_visible()
+    expect(page.get_by_label("Reason for reverting")).to_be_focused()
+    assert page.locator(".entry").bounding_box() == place
+    news.click()
+    expect(page.locator(".entry")).to_have_count(2)
+    page.get_by_role("button", name="Revert these").click()
+    expect(page.locator("#toasts")).to_contain_text("Reverted 1 change to ada")
+    assert path.read_text() == "- base\n- mine\n"

@@ -53,6 +53,8 @@ EXPECTED = {
     **SCRIPTING,
     "machine-revoke": (None, ADMIN),  # or its owner, and here that is the owner of all
     "conflict": (VIEWER, EDITOR),
+    "conflict-of-finding": (VIEWER, None),
+    "inbox-news": (PERSON, None),
     "renamed": (None, ADMIN),
     "api:sync_state": (MACHINE, None),
     **{f"api:sync_{name}": (None, MACHINE) for name in ("link", "exchange", "arrived")},

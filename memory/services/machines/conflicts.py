@@ -2,31 +2,44 @@
 
 from collections.abc import Mapping
 
-from memory.core.errors import InvalidInput, NotFound
+from memory.core.errors import Conflict, InvalidInput, NotFound
 from memory.core.findings.kinds import Finding, FindingKind
 from memory.core.markdown.layout import Layout
 from memory.core.merge.clashes import Merge, MergeConflict, Side
 from memory.core.merge.three_way import merge
 from memory.core.text import split_lines, version_of
 from memory.models import Action, Role, SyncConflict
-from memory.services import audit
+from memory.services import audit, decisions
 from memory.services.access import OpenAgent
 from memory.services.index import assessment
 from memory.services.writes import writing
+
+_MOST_LISTED = 10  # each costs a merge
+
+
+class AlreadyResolved(Conflict):
+    """Someone else chose first."""
 
 
 def find(agent: OpenAgent, conflict_id: int) -> SyncConflict:
     if conflict := agent.memory.conflicts.select_related("machine").filter(pk=conflict_id).first():
         return conflict
-    raise NotFound("That conflict has been resolved already.")
+    if person := decisions.last_decider(agent.memory, f"Resolved conflict {conflict_id}$"):
+        raise AlreadyResolved(f"That conflict was already resolved by {person}.")
+    raise NotFound("This memory has no such conflict.")
+
+
+def id_of_flagged(agent: OpenAgent, finding_key: str) -> int | None:
+    """The conflict that a finding is about, unless that has been resolved."""
+    ids = agent.memory.conflicts.values_list("pk", flat=True)
+    return next((pk for pk in ids if _finding_key(pk) == finding_key), None)
 
 
 def unsettled(agent: OpenAgent) -> list[SyncConflict]:
-    """Those of which the file still has both sides. An edit or a revert can settle one too."""
+    """Of the latest few, those whose two sides are still in the file. An edit or a revert can settle one."""
     in_file = set() if agent.snapshot.error else set(split_lines(agent.snapshot.text))
-    return [
-        each for each in agent.memory.conflicts.all() if _has_both_sides(in_file, each, agent.snapshot.layout)
-    ]
+    latest = agent.memory.conflicts.order_by("-pk")[:_MOST_LISTED]
+    return [each for each in latest if _has_both_sides(in_file, each, agent.snapshot.layout)]
 
 
 def is_unsettled(conflict: SyncConflict) -> bool:
@@ -60,12 +73,15 @@ def resolve(agent: OpenAgent, conflict: SyncConflict, sides: Mapping[str, Side])
         raise InvalidInput(
             "Those lines have been edited since. Choose Both to leave them, and mend them in the editor."
         ) from None
-    key = Finding.about(FindingKind.SYNC_CONFLICT, None, str(conflict.pk), "").key
     with assessment.reassessing(saved.agent.memory, saved.agent.snapshot) as memory:
-        memory.flags.filter(stored_finding__key=key).delete()
+        memory.flags.filter(stored_finding__key=_finding_key(conflict.pk)).delete()
         audit.record(agent.actor.name, Action.DECIDE, f"Resolved {conflict}", memory)
         conflict.delete()
     return saved
+
+
+def _finding_key(conflict_id: int) -> str:
+    return Finding.about(FindingKind.SYNC_CONFLICT, None, str(conflict_id), "").key
 
 
 def _has_both_sides(in_file: set[str], conflict: SyncConflict, layout: Layout) -> bool:

@@ -29,6 +29,11 @@ class Arrival:
     arrived: bool
     is_revoked: bool  # or expired: it has no token that works
 
+    @property
+    def is_offline(self) -> bool:
+        seen = self.machine.last_seen_at
+        return seen is None or seen <= timezone.now() - _OFFLINE_AFTER
+
 
 def add(actor: Actor, name: str, *, token_name: str = "", days: int | None = None) -> str:
     """A token for a new machine of the actor's, or another for one that they have."""

@@ -10,12 +10,16 @@ from memory.core.findings.kinds import RISKY, Finding, FindingKind
 from memory.core.merge.diff import Diff
 from memory.core.text import split_lines
 from memory.models import AgentRecord, MemoryRecord, Proposal, Version
+from memory.services.access import Actor
 from memory.services.index import baseline
-from memory.services.review import signoff
+from memory.services.review import signoff, writers
+from memory.services.review.losses import Loss
 from memory.services.review.outcomes import Prospect
 from memory.services.review.routine_users import RoutineUsers
+from memory.services.review.writers import Credits, Writers
 
 _MOST_CHANGED_LINES = 60
+_MOST_LOSSES = 3
 _MOST_CHARACTERS = 20_000
 _MOST_COMPARED_LINES = 2_000  # a change of more is only counted, so that it does not slow the inbox
 
@@ -40,6 +44,9 @@ class FileChange:
     """One memory's net change since it was last signed off."""
 
     memory: MemoryRecord
+    viewer: Actor
+    writers: Writers
+    losses: Sequence[Loss]
 
     @cached_property
     def diff(self) -> Diff | LineCounts:
@@ -56,6 +63,26 @@ class FileChange:
     @cached_property
     def fits_in_entry(self) -> bool:
         return _is_short(self.diff)
+
+    @cached_property
+    def credits(self) -> Credits | None:
+        """None for a change that the entry does not show."""
+        if isinstance(self.diff, Diff) and self.fits_in_entry:
+            return self.writers.credits(self.diff, self.viewer)
+        return None
+
+    @property
+    def hidden_losses(self) -> list[Loss]:
+        """Those that the diff does not show: a line that came and went is no net change."""
+        if not isinstance(self.diff, Diff) or not self.diff.changed:
+            return list(self.losses[:_MOST_LOSSES])
+        shown = {row.text for row in self.diff.rows if row.old_number}
+        return [loss for loss in self.losses if not shown.issuperset(loss.lines)][:_MOST_LOSSES]
+
+    @property
+    def waiting(self) -> list[Version]:
+        """The versions that stand for its writers, and those that are flagged."""
+        return [*self.writers.waiting, *(flag.version for flag in self.memory.flags.all())]
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -131,9 +158,25 @@ class Entry:
         return self.prospect is not None and _is_short(self.prospect.diff)
 
     @property
+    def waiting(self) -> list[Version]:
+        """Empty if only findings wait."""
+        return [version for change in self.changes for version in change.waiting]
+
+    @property
     def latest(self) -> Version | None:
+        """A reviewer's own revert or approval may be newer than the latest version that waits."""
         heads = (change.memory.head for change in self.changes if change.memory.head)
-        return max(heads, key=lambda version: version.pk, default=None)
+        return max(self.waiting or heads, key=lambda version: version.pk, default=None)
+
+    @cached_property
+    def names_writers(self) -> bool:
+        return writers.differ(self.waiting)
+
+    @cached_property
+    def spares_own(self) -> bool:
+        """Whether it has changes of the viewer's beside those of others."""
+        credits = [change.credits for change in self.changes if change.credits]
+        return any(each.own for each in credits) and any(each.others for each in credits)
 
     @property
     def names_files(self) -> bool:

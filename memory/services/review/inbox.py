@@ -8,17 +8,27 @@ from enum import IntEnum, auto
 from functools import partial
 from typing import Any, NamedTuple
 
-from django.db.models import Count, Exists, F, Min, OuterRef, Prefetch, Q, QuerySet, Value
+from django.db.models import Count, Exists, F, Max, Min, OuterRef, Prefetch, Q, QuerySet, Value
 from django.utils import timezone
 
 from memory.core.errors import Conflict, WunderlandError
 from memory.core.findings.kinds import RISKY
 from memory.core.text import printable
-from memory.models import AgentRecord, Comment, MemoryRecord, Proposal, ProposalStatus, Role, Thread
+from memory.models import (
+    AgentRecord,
+    Comment,
+    Flag,
+    MemoryRecord,
+    Proposal,
+    ProposalStatus,
+    Role,
+    Thread,
+    Version,
+)
 from memory.services.access import Actor
 from memory.services.agents import fleet, opening
 from memory.services.index import texts
-from memory.services.review import proposals, routine_users, signoff
+from memory.services.review import losses, proposals, routine_users, signoff, writers
 from memory.services.review.entries import Entry, FileChange
 
 _MOST_FILES = 20
@@ -28,6 +38,19 @@ _MOST_FILES = 20
 class Tally:
     count: int
     oldest: datetime | None
+
+
+class Moment(NamedTuple):
+    """The ids of the latest rows at some time, by which what came later is known."""
+
+    version: int
+    proposal: int
+    comment: int
+
+    @classmethod
+    def now(cls) -> "Moment":
+        tables: list[QuerySet[Any]] = [Version.objects.all(), Proposal.objects.all(), Comment.objects.all()]
+        return cls(*(rows.aggregate(latest=Max("pk", default=0))["latest"] for rows in tables))
 
 
 class _Origin(IntEnum):
@@ -83,6 +106,20 @@ class Inbox:
     def count(self) -> int:
         return sum(rows.count() for rows, _ in self._sources.values())
 
+    def count_since(self, moment: Moment) -> int:
+        """The entries and replies that have come, or have changed, since then. It loads no text."""
+        written = Q(head__gt=moment.version, head__decided=False, waiting_since__isnull=False)
+        memories = MemoryRecord.objects.filter(written, agent=OuterRef("pk"))
+        is_new = {
+            _Origin.PROPOSAL: Q(pk__gt=moment.proposal),
+            _Origin.AGENT: Q(Exists(memories.filter(end_user=None))),
+            _Origin.USER: written,
+            _Origin.USERS: Q(Exists(memories.filter(end_user__isnull=False, risk__lt=RISKY))),
+        }
+        entries = sum(rows.filter(is_new[source]).count() for source, (rows, _) in self._sources.items())
+        commented = Comment.objects.filter(thread=OuterRef("pk"), pk__gt=moment.comment)
+        return entries + self._threads.filter(Exists(commented)).count()
+
     def __len__(self) -> int:
         return self.count()
 
@@ -102,8 +139,9 @@ class Inbox:
             "memory__agent", "memory__end_user", "memory__head__stored_text", "base_text", "content_text"
         ).in_bulk(ids[_Origin.PROPOSAL])
         texts.open_proposals(held.values())
-        changes, others = _waiting_memories(ids[_Origin.AGENT])
-        users = {each.pk: each for each in _with_texts(MemoryRecord.objects.filter(pk__in=ids[_Origin.USER]))}
+        changes, others = _waiting_memories(self._actor, ids[_Origin.AGENT])
+        of_users = _changes(self._actor, MemoryRecord.objects.filter(pk__in=ids[_Origin.USER]))
+        users = {change.memory.pk: change for change in of_users}
         groups = AgentRecord.objects.in_bulk(ids[_Origin.USERS])
         entries = []
         for negative_risk, source, since, pk in ranks:
@@ -113,7 +151,7 @@ class Inbox:
             elif source is _Origin.AGENT and pk in changes:
                 entries.append(entry(changes[pk][0].memory.agent, changes=changes[pk], others=others[pk]))
             elif source is _Origin.USER and pk in users:
-                entries.append(entry(users[pk].agent, changes=[FileChange(users[pk])]))
+                entries.append(entry(users[pk].memory.agent, changes=[users[pk]]))
             elif source is _Origin.USERS and pk in groups:
                 entries.append(entry(groups[pk], users=routine_users.of(groups[pk])))
         return self._with_rights(entries)
@@ -161,7 +199,7 @@ def _summed(*parts: Tally) -> Tally:
 
 
 def _waiting_memories(
-    agent_ids: list[int],
+    viewer: Actor, agent_ids: list[int]
 ) -> tuple[dict[int, list[FileChange]], dict[int, list[tuple[int, int]]]]:
     """For each agent, its `Entry.changes` and its `Entry.others`."""
     waiting = MemoryRecord.objects.filter(
@@ -172,16 +210,21 @@ def _waiting_memories(
         by_agent[agent_id].append((pk, number))
     shown = [pk for memories in by_agent.values() for pk, _ in memories[:_MOST_FILES]]
     changes: dict[int, list[FileChange]] = defaultdict(list)
-    for memory in _with_texts(waiting.filter(pk__in=shown)):
-        changes[memory.agent_id].append(FileChange(memory))
+    for change in _changes(viewer, waiting.filter(pk__in=shown)):
+        changes[change.memory.agent_id].append(change)
     return changes, {agent_id: memories[_MOST_FILES:] for agent_id, memories in by_agent.items()}
 
 
-def _with_texts(memories: QuerySet[MemoryRecord]) -> list[MemoryRecord]:
+def _changes(viewer: Actor, memories: QuerySet[MemoryRecord]) -> list[FileChange]:
+    """Loads all that they show together."""
     related = memories.select_related("agent", "end_user", "head__stored_text", "baseline__stored_text")
-    found = list(related.prefetch_related("flags"))
+    found = list(related.prefetch_related(Prefetch("flags", Flag.objects.select_related("version"))))
     texts.open_versions(memory.baseline for memory in found if memory.baseline)
-    return found
+    written = writers.of_each(found)
+    lost = defaultdict(list)
+    for loss in losses.flagged_by(flag for memory in found for flag in memory.flags.all()).values():
+        lost[loss.version.memory_id].append(loss)
+    return [FileChange(memory, viewer, written[memory.pk], lost[memory.pk]) for memory in found]
 
 
 def own_proposals(actor: Actor) -> QuerySet[Proposal]:
@@ -196,19 +239,25 @@ def own_proposals(actor: Actor) -> QuerySet[Proposal]:
     return by_others.select_related("memory__agent", "memory__end_user").order_by("-decided_at")
 
 
-def sign_off_many(actor: Actor, seen: Iterable[tuple[int, int]]) -> int:
+def sign_off_many(actor: Actor, seen: Iterable[tuple[int, int]]) -> tuple[int, list[str]]:
     """Sign off each memory at the version that the reviewer saw, given as (memory id, version number).
 
-    Returns the number of agents and users.
+    Returns the number of agents and users, and what waited no longer.
     """
     numbers = dict(seen)
     memories = fleet.visible_memories(actor).filter(pk__in=numbers)
     # Checked first, so that a refusal leaves all of them waiting.
     if refused := memories.exclude(agent__in=fleet.visible(actor, Role.REVIEWER)).first():
         opening.open_memory(refused, actor).require(Role.REVIEWER)
+    signed_off = set()
+    too_late = []
     for memory in memories:
-        signoff.sign_off(opening.open_memory(memory, actor), numbers[memory.pk])
-    return len({(memory.agent_id, memory.end_user_id) for memory in memories})
+        decided = signoff.sign_off(opening.open_memory(memory, actor), numbers[memory.pk])
+        if decided.too_late:
+            too_late.append(f"{memory.title}: {decided.too_late}.")
+        else:
+            signed_off.add((memory.agent_id, memory.end_user_id))
+    return len(signed_off), too_late
 
 
 def approve_many(actor: Actor, seen: Mapping[int, str]) -> tuple[int, list[str]]:

@@ -99,7 +99,7 @@ def approve(
     asked = Prospect(proposal)
     result = replace(change, keep_pins=False).apply(snapshot, snapshot.text).text
     if result == snapshot.text != asked.text and snapshot.has_file:
-        reject(agent, proposal_id, seen_version, reason or "None of it was applied.")
+        _reject(agent, proposal_id, seen_version, reason, reply=reason or "None of it was applied.")
         return None
 
     applied = diff(snapshot.text, result, snapshot.layout)
@@ -123,6 +123,11 @@ def reject(agent: OpenAgent, proposal_id: int, seen_version: str, reason: str) -
     agent.require(Role.REVIEWER)
     if not (reason := rejections.checked_reason(reason)):
         raise InvalidInput("Give a reason. Whoever proposed the change is told it.")
+    _reject(agent, proposal_id, seen_version, reason, reply=reason)
+
+
+def _reject(agent: OpenAgent, proposal_id: int, seen_version: str, reason: str, *, reply: str) -> None:
+    """`reason` is remembered with the lines, and `reply` is what the author is told."""
     reviewer = agent.actor.name
     with _no_write_under_way(agent):
         proposal = _pending(agent, proposal_id, seen_version)
@@ -133,7 +138,7 @@ def reject(agent: OpenAgent, proposal_id: int, seen_version: str, reason: str) -
         )
         callers = _callers_without(agent, proposal)
         with transaction.atomic():
-            decisions.close(proposal, ProposalStatus.REJECTED, by=reviewer, reply=reason)
+            decisions.close(proposal, ProposalStatus.REJECTED, by=reviewer, reply=reply)
             audit.record(reviewer, Action.DECIDE, f"Rejected {proposal}", agent.memory)
             remember()
             Caller.objects.bulk_update(callers, ["seen"])

@@ -5,6 +5,7 @@ import re
 from django import forms
 from django.http import QueryDict
 
+from memory.services.review.inbox import Moment
 from memory.web.forms.fields import ListField, TextField
 
 
@@ -40,6 +41,14 @@ class BulkApprovalForm(forms.Form):
         if not all(found):
             raise forms.ValidationError("The selection is damaged. Reload the page.")
         return {int(each[1]): each[2] for each in found if each}
+
+
+class NewsForm(forms.Form):
+    after = forms.RegexField(r"^[0-9]{1,18}(-[0-9]{1,18}){2}\Z")
+    shown = forms.IntegerField(required=False)
+
+    def clean_after(self) -> Moment:
+        return Moment(*map(int, self.cleaned_data["after"].split("-")))
 
 
 class PinForm(forms.Form):

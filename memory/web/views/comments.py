@@ -1,3 +1,5 @@
+"""Threads on a proposal or a line."""
+
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
@@ -5,6 +7,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from memory.models import Thread
+from memory.services import lookups
 from memory.services.access import OpenAgent
 from memory.services.review import comments, proposals
 from memory.web.http import Request, opened
@@ -14,7 +17,7 @@ from memory.web.http import Request, opened
 def start(request: Request, address: str) -> HttpResponse:
     agent = opened(request, address)
     about = request.POST.get("proposal", "")
-    proposal = proposals.find(agent, int(about)) if about.isdecimal() and len(about) < 19 else None
+    proposal = proposals.find(agent, lookups.row_id(about)) if about else None
     thread = comments.start(
         agent, request.POST.get("text", ""), line=request.POST.get("line", ""), proposal=proposal
     )

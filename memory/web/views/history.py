@@ -88,7 +88,7 @@ def put_back(request: Request, address: str, line_id: int) -> HttpResponse:
 def _comparison(request: Request, agent: OpenAgent, old_number: int, new_number: int) -> HttpResponse:
     new = history.numbered(agent, new_number)
     old = history.numbered(agent, old_number) if old_number else None
-    context: dict[str, Any] = {"old": old, "new": new, "diff": history.compare(agent, old, new)}
+    context: dict[str, object] = {"old": old, "new": new, "diff": history.compare(agent, old, new)}
     if new_number - old_number > 1 and old == history.before(agent, new_number):
         context["pruned_between"] = new_number - old_number - 1
     return _render(request, agent, "compare", context)
@@ -98,7 +98,7 @@ def _page(request: Request, items: Any, size: int) -> Page[Any]:
     return Paginator(items, size).get_page(request.GET.get("page"))
 
 
-def _render(request: Request, agent: OpenAgent, name: str, context: dict[str, Any]) -> HttpResponse:
+def _render(request: Request, agent: OpenAgent, name: str, context: dict[str, object]) -> HttpResponse:
     subtab = name if name in ("blame", "removed") else "history"
     frame = {"agent": agent, "tab": "history", "subtab": subtab}
     return render(request, f"history/{name}.html", frame | context)

@@ -11,7 +11,7 @@ from memory.services.agents import fleet
 from memory.services.review import inbox, routine_users
 from memory.services.review.entries import Entry
 from memory.web.forms.fleet import RoutineUsersForm, SelectionForm
-from memory.web.forms.review import BulkApprovalForm
+from memory.web.forms.review import BulkApprovalForm, NewsForm
 from memory.web.http import Request, actor, back, cleaned, opened
 
 PAGE_SIZE = 50
@@ -20,7 +20,8 @@ PAGE_SIZE = 50
 @require_safe
 def page(request: Request) -> HttpResponse:
     indexing = fleet.catch_up(actor(request))
-    chosen = {name: request.GET.get(name, "") for name in ("owner", "label", "users_of")}
+    loaded_at = inbox.Moment.now()
+    chosen = _filters(request)
     queue = inbox.Inbox(actor(request), **chosen)
     entries: Page[Entry] = Paginator(queue, PAGE_SIZE).get_page(request.GET.get("page"))  # type: ignore[arg-type]
     context = {
@@ -31,9 +32,20 @@ def page(request: Request) -> HttpResponse:
         "decided": inbox.own_proposals(actor(request))[:5],
         "chosen": chosen,
         "indexing": indexing,
+        "loaded_at": loaded_at,
         **fleet.owners_and_labels(actor(request)),
     }
     return render(request, "review/inbox.html", context)
+
+
+@require_safe
+def news(request: Request) -> HttpResponse:
+    """How much has come since an open inbox was loaded. The answer is empty if the page says so already."""
+    asked = cleaned(NewsForm(request.GET))
+    count = inbox.Inbox(actor(request), **_filters(request)).count_since(asked["after"])
+    if count == (asked["shown"] or 0):
+        return HttpResponse(status=204)
+    return render(request, "review/inbox.html#news", {"count": count})
 
 
 @require_POST
@@ -41,16 +53,12 @@ def sign_off(request: Request) -> HttpResponse:
     proposals = cleaned(BulkApprovalForm(request.POST))["proposal"]
     if "seen" in request.POST or not proposals:
         seen = cleaned(SelectionForm(request.POST))["seen"]
-        signed_off = inbox.sign_off_many(actor(request), seen)
-        messages.success(
-            request, f"Signed off {plural(signed_off, 'user' if request.POST.get('users_of') else 'agent')}."
-        )
+        signed_off, too_late = inbox.sign_off_many(actor(request), seen)
+        noun = "user" if request.POST.get("users_of") else "agent"
+        _report(request, f"Signed off {plural(signed_off, noun)}.", too_late)
     if proposals:
         approved, refusals = inbox.approve_many(actor(request), proposals)
-        level = messages.WARNING if refusals else messages.SUCCESS
-        messages.add_message(
-            request, level, " ".join([f"Approved {plural(approved, 'proposal')}.", *refusals[:5]])
-        )
+        _report(request, f"Approved {plural(approved, 'proposal')}.", refusals)
     return back(request, "inbox")
 
 
@@ -61,3 +69,12 @@ def sign_off_users(request: Request, address: str) -> HttpResponse:
     )
     messages.success(request, f"Signed off the routine changes of {plural(count, 'user')}.")
     return back(request, "inbox")
+
+
+def _filters(request: Request) -> dict[str, str]:
+    return {name: request.GET.get(name, "") for name in ("owner", "label", "users_of")}
+
+
+def _report(request: Request, done: str, not_done: list[str]) -> None:
+    level = messages.WARNING if not_done else messages.SUCCESS
+    messages.add_message(request, level, " ".join([done, *not_done[:5]]))

@@ -1,4 +1,4 @@
-"""A person's machines, and the conflicts that a sync leaves."""
+"""A person's machines."""
 
 import shlex
 
@@ -8,11 +8,9 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST
 
-from memory.core.errors import InvalidInput, WunderlandError
-from memory.services.machines import conflicts, registry
-from memory.web.drawing import resolver
-from memory.web.forms.agent import chosen_sides
-from memory.web.http import Request, actor, confirm, opened
+from memory.core.errors import WunderlandError
+from memory.services.machines import registry
+from memory.web.http import Request, actor
 
 
 @never_cache
@@ -45,24 +43,3 @@ def revoke(request: Request, machine_id: int) -> HttpResponse:
     machine = registry.revoke(actor(request), machine_id)
     messages.success(request, f"{machine} can no longer sync. Its agents stay here as they are.")
     return redirect("machines")
-
-
-@require_http_methods(["GET", "HEAD", "POST"])
-def conflict(request: Request, address: str, conflict_id: int) -> HttpResponse:
-    agent = opened(request, address)
-    found = conflicts.find(agent, conflict_id)
-    sides = chosen_sides(request.POST)
-    context = {
-        "agent": agent,
-        "tab": "memory",
-        "conflict": found,
-        "parts": resolver.parts(conflicts.merge_of(agent, found), sides),
-    }
-    if request.method != "POST":
-        return render(request, "agent/conflict.html", context)
-    try:
-        saved = conflicts.resolve(agent, found, sides)
-    except InvalidInput as error:
-        return render(request, "agent/conflict.html", context | {"error": error}, status=error.status)
-    confirm(request, saved, "Resolved.", unchanged="Resolved. Both texts stay.")
-    return redirect("agent", agent.address)

@@ -125,7 +125,7 @@ def _render(
         "proposal": proposal,
         "revision": count + 1,
         "revisions": [
-            (count - back, each, outcomes.as_proposed(each, proposal)) for back, each in enumerate(earlier)
+            (count - age, each, outcomes.as_proposed(each, proposal)) for age, each in enumerate(earlier)
         ],
         "threads": comments.threads(agent, proposal, number_in(request, "before")),
         "error": error,

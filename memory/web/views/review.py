@@ -1,6 +1,7 @@
 """An agent's Review tab, and the decisions made from it."""
 
 from django.contrib import messages
+from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -10,15 +11,19 @@ from django_htmx.http import trigger_client_event
 from memory.core.findings.kinds import FindingKind
 from memory.core.merge.clashes import MergeConflict
 from memory.core.merge.diff import ALL
-from memory.core.messages import plural
 from memory.core.text import split_lines
 from memory.services.agents import edits, opening
 from memory.services.index import baseline
-from memory.services.review import comments, open_findings, proposals, rejections, signoff
-from memory.web import resolving
+from memory.services.review import comments, losses, open_findings, proposals, rejections, signoff, writers
+from memory.web import decided, resolving
 from memory.web.forms.agent import chosen_sides
 from memory.web.forms.review import PinForm, SignOffForm
 from memory.web.http import Request, back, cleaned, confirm, number_in, opened
+
+_REVERT_BUTTONS = {"revert_all": ALL, "revert_others": signoff.OTHERS}
+_VERSIONS_NAMED = 8
+_PROPOSALS_SHOWN = 20
+_REJECTIONS_ON_A_PAGE = 50
 
 
 @require_safe
@@ -27,19 +32,27 @@ def page(request: Request, address: str) -> HttpResponse:
     memory = agent.memory
     readable = not agent.snapshot.error
     lines = dict(enumerate(split_lines(agent.snapshot.text), 1)) if readable else {}
+    net = signoff.net_change(memory)
+    written = writers.of(memory)
+    flags = open_findings.flags(agent)
+    rejected = Paginator(rejections.of_agent(agent), _REJECTIONS_ON_A_PAGE)
     context = {
         "agent": agent,
         "tab": "review",
-        "diff": signoff.net_change(memory),
-        "versions": baseline.undecided(memory).reverse()[:8],
+        "diff": net,
+        "credits": written.credits(net, agent.actor),
+        "names_writers": written.are_several,
+        "versions": baseline.undecided(memory).reverse()[:_VERSIONS_NAMED],
         "accepted_version": baseline.accepted_version(memory),
+        "other_files": [each for each in opening.memories_of(agent) if each.waiting_since and each != memory],
         "findings": open_findings.by_risk(agent) if readable and agent.snapshot.has_file else [],
         "secret_waits": FindingKind.SECRET in memory.waiting_kinds,
-        "flags": open_findings.flags(agent),
-        "proposals": proposals.of_agent(agent)[:20],
+        "flags": flags,
+        "losses": losses.flagged_by(flags),
+        "proposals": proposals.of_agent(agent)[:_PROPOSALS_SHOWN],
         "threads": comments.threads(agent, before=number_in(request, "before")),
         "line": lines.get(number_in(request, "line")),
-        "rejections": rejections.of_agent(agent)[:50],
+        "rejections": rejected.get_page(request.GET.get("page")),
     }
     return render(request, "review/agent.html", context)
 
@@ -47,29 +60,22 @@ def page(request: Request, address: str) -> HttpResponse:
 @require_POST
 def sign_off(request: Request, address: str) -> HttpResponse:
     agent = opened(request, address)
-    reverts_all = "revert_all" in request.POST
+    at_once = {ids for button, ids in _REVERT_BUTTONS.items() if button in request.POST}
     choices = [
         signoff.Choice(
             opening.at_memory(agent, sent["memory"]),
             sent["since"],
             sent["number"],
-            {ALL} if reverts_all else set(sent["revert"]),
+            {*at_once, *sent["revert"]},
             sent["accepted"],
         )
         for sent in map(cleaned, SignOffForm.for_each_memory(request.POST))
     ]
     try:
-        signoff.decide(choices, request.POST.get("reason", ""), chosen_sides(request.POST))
+        outcomes = signoff.decide(choices, request.POST.get("reason", ""), chosen_sides(request.POST))
     except MergeConflict as conflict:
         return resolving.page(request, agent, conflict, "As reverted")
-    count = sum(len(choice.reverted) for choice in choices)
-    reverts_all = any(ALL in choice.reverted for choice in choices)
-    reverted = (
-        f", with {'every change' if reverts_all else plural(count, 'change')} reverted" if count else ""
-    )
-    agent.record.refresh_from_db()
-    more = " It has more that waits." if agent.record.waiting_since else ""
-    messages.success(request, f"Signed off {agent.memory.title}{reverted}.{more}")
+    decided.report(request, agent, outcomes)
     return back(request, "inbox")
 
 
@@ -77,10 +83,13 @@ def sign_off(request: Request, address: str) -> HttpResponse:
 def revert(request: Request, address: str, number: int) -> HttpResponse:
     agent = opened(request, address)
     try:
-        saved = signoff.revert_version(agent, number, sides=chosen_sides(request.POST))
+        saved = signoff.revert_version(
+            agent, number, sides=chosen_sides(request.POST), if_flagged="flagged" in request.POST
+        )
     except MergeConflict as conflict:
         return resolving.page(request, agent, conflict, f"Before version {number}")
     confirm(request, saved, f"Reverted version {number}.")
+    decided.report_machines(request, [saved.agent])
     return back(request, reverse("review", args=[agent.address]))
 
 

@@ -64,7 +64,7 @@ def test_an_edit_a_new_file_and_a_deleted_one_are_one_entry_and_one_sign_off(fol
     write(folder, {"MEMORY.md": "- [Tests](tests.md)\n- [Style](style.md)\n", "style.md": "- short\n"})
     (folder / "deploys.md").unlink()
     assert waiting() == [["MEMORY.md", "deploys.md", "style.md"]]
-    assert inbox.sign_off_many(owner(), queue()[0].seen) == 1
+    assert inbox.sign_off_many(owner(), queue()[0].seen) == (1, [])
     assert waiting() == []
     assert at().record.memory_names == ["MEMORY.md", "style.md", "tests.md"]
 

@@ -1,17 +1,21 @@
 """The server's side of a sync, through its routes."""
 
+import re
+from datetime import timedelta
 from uuid import uuid4
 
 import pytest
 from django.test import Client
+from django.utils import timezone
 
 from memory.core import limits
 from memory.core.errors import AlreadyExists, InvalidInput
 from memory.models import Policy, Role, SyncConflict
 from memory.services.accounts import access_tokens, roles
 from memory.services.agents import agent_settings, fleet
-from memory.services.machines import registry
+from memory.services.machines import conflicts, registry
 from memory.services.writes import writing
+from tests.pages import press
 from tests.reviewing import queue
 from tests.support import make_agent, open_agent, owner, signed_in, teammate
 
@@ -103,7 +107,61 @@ def test_a_conflict_keeps_both_texts_until_its_owner_chooses(laptop, ann):
     client.post(page, {f"side-{part.clash.key}": "mine"})
     assert synced().snapshot.text == "- Port: 8080\n- later\n"
     assert kinds() == []
-    assert client.post(page, {f"side-{part.clash.key}": "theirs"}).status_code == 404
+    assert client.post(page, {f"side-{part.clash.key}": "theirs"}).status_code == 409
+
+
+def test_the_second_to_resolve_a_conflict_hears_who_was_first_and_keeps_their_choice(laptop, ann, web):
+    writing.save(synced(), "- Port: 443\n")
+    laptop.offer("- Port: 8080\n")
+    link = re.search(r'href="([^"]+)">Resolve…', web.get("/inbox/").text)[1]
+    stale = web.get(link, follow=True)
+    first = signed_in(ann)
+    press(first, first.get(link, follow=True), "Save", choose=["mine"])
+    late = press(web, stale, "Save", choose=["theirs"])
+    assert "already resolved by ann" in late.text
+    assert "- Port: 443</textarea>" in late.text
+    assert synced().snapshot.text == "- Port: 8080\n"
+    assert "resolved already" in web.get(link, follow=True).text
+
+
+def test_a_page_lists_only_the_latest_conflicts(laptop):
+    for number in range(12):
+        base = synced().snapshot.text
+        laptop.offer(f"{base}- Key {number}: old\n")
+        writing.save(synced(), f"{base}- Key {number}: here\n")
+        laptop.offer(f"{base}- Key {number}: there\n")
+    assert SyncConflict.objects.count() == 12
+    assert len(conflicts.unsettled(synced())) == 10
+
+
+@pytest.mark.parametrize(("hours", "said"), [(0, "laptop still has to get this"), (3, "laptop is offline")])
+def test_a_revert_says_which_machine_has_still_to_get_it(laptop, ann, web, hours, said):
+    laptop.offer("- Port: 80\n- bad\n")
+    ann.user.machines.update(last_seen_at=timezone.now() - timedelta(hours=hours))
+    page = web.get("/inbox/")
+    assert "The agent is told" not in page.text
+    assert said in press(web, page, "Revert all").text
+
+
+def test_what_a_reviewers_own_machine_synced_is_not_spared_as_theirs(root, web):
+    laptop = Machine(owner())
+    laptop.link()
+    laptop.offer("- Port: 80\n")
+    laptop.post("arrived", marks={"": laptop.mark})
+    laptop.offer("- Port: 80\n- bad\n")
+    writing.save(synced(), "- mine\n- Port: 80\n- bad\n")
+    press(web, web.get("/inbox/"), "Revert all but mine")
+    assert synced().snapshot.text == "- mine\n- Port: 80\n"
+
+
+def test_an_old_copy_shows_the_line_that_it_lost_and_is_reverted_from_the_inbox(laptop, web):
+    laptop.offer("- Port: 80\n- newer\n")
+    laptop.offer("- Port: 80\n")
+    page = web.get("/inbox/")
+    assert "- newer" in page.text
+    press(web, page, "Revert version 3")
+    assert synced().snapshot.text == "- Port: 80\n- newer\n"
+    assert queue() == []
 
 
 def test_an_offer_that_is_sent_again_does_not_undo_a_revert(laptop):

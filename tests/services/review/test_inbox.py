@@ -21,7 +21,7 @@ def test_a_first_import_is_the_baseline_and_a_sign_off_covers_only_what_was_seen
     writing.save(open_agent(), "- base\n- seen\n")
     seen = [pair for entry in queue() for pair in entry.seen]
     writing.save(open_agent(), "- base\n- seen\n- later\n")
-    assert sign_off_many(owner(), seen) == 2
+    assert sign_off_many(owner(), seen) == (2, [])
     assert [entry.changes[0].diff.added_lines() for entry in queue()] == [["- later"]]
 
     agent_settings.set_owner_and_labels(open_agent(), owner().user, ["Support"])

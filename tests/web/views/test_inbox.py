@@ -1,15 +1,21 @@
+import html
+import os
+import re
 from datetime import timedelta
 
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from django.utils.html import strip_tags
 
 from memory.models import Policy, Proposal
 from memory.services.agents import agent_settings
+from memory.services.review import comments
 from memory.services.writes import writing
 from memory.web.views import inbox
 from tests.callers import live
 from tests.reviewing import RISKY, queue, under
-from tests.support import bullets, make_agent, open_agent
+from tests.support import bullets, make_agent, open_agent, signed_in, teammate
 
 PASSWORD = "tulip-88-garden"
 
@@ -62,3 +68,39 @@ def test_a_secret_is_masked_in_the_inbox_and_the_lists(web, root):
         text = web.get(page).text
         assert "••••" in text, page
         assert PASSWORD not in text, page
+
+
+def news_address(page):
+    return html.unescape(re.search(r'id="news"[^>]* hx-get="([^"]+)"', page.text)[1])
+
+
+def test_an_open_inbox_counts_what_has_come_since_for_those_who_may_see_it(web, root):
+    for name, policy in (("ada", "open"), ("bob", "open"), ("held", "review")):
+        under(policy, root, name=name)
+    live().update("- base\n- seen\n")
+    address = news_address(web.get("/inbox/"))
+    filtered = news_address(web.get("/inbox/?label=other"))
+    assert web.get(address).status_code == 204
+    for name in ("bob", "held"):
+        live(name=name).update("- base\n- new\n")
+    comments.start(open_agent(actor=teammate()), "Why?", line="- seen")
+    assert "3 new" in web.get(address).text
+    assert web.get(f"{address}&shown=3").status_code == 204
+    assert web.get(filtered).status_code == 204
+    assert signed_in(teammate("outsider", None)).get(address).status_code == 204
+    assert web.get("/inbox/news/?after=soon").status_code == 400
+
+
+def test_writers_and_lost_lines_cost_no_more_queries_for_more_entries(web, root):
+    def grow_and_count(names):
+        for name in names:
+            path = under("open", root, name=name)
+            writing.save(open_agent(name), "- base\n- mine\n- lost\n")
+            live(name=name).update("- base\n- mine\n- theirs\n")
+            os.utime(path, (1, 1))  # old enough for the index to be trusted
+        web.get("/inbox/")
+        with CaptureQueriesContext(connection) as queries:
+            assert "- lost" in web.get("/inbox/").text
+        return len(queries)
+
+    assert grow_and_count(["ada"]) == grow_and_count(["bob", "cy", "di"])

@@ -1,9 +1,11 @@
 """What the inbox shows is the net difference from what reviewers accepted, and all of it can be reverted."""
 
+import re
+
 import pytest
 
 from memory.core.markdown.template import DEFAULT_TEMPLATE
-from memory.models import Policy
+from memory.models import AuditEntry, Policy
 from memory.services.agents import agent_settings
 from memory.services.index import scanning
 from memory.services.review import proposals, signoff
@@ -13,7 +15,7 @@ from tests.doors import output
 from tests.pages import press
 from tests.reviewing import decide, kinds, queue, under
 from tests.runtimes import add, claude_code, hermes, write
-from tests.support import bullets, make_agent, open_agent
+from tests.support import bullets, make_agent, open_agent, signed_in, teammate
 
 pytestmark = pytest.mark.django_db
 SECRET_LINE = "- password: tulip-88-garden\n"
@@ -181,3 +183,122 @@ def test_an_entry_of_hermes_has_one_tick_and_is_reverted_whole(web, home):
     assert queue()[0].changes[0].diff.change_ids == {"old-3", "new-5"}
     press(web, web.get("/inbox/"), "Revert these", choose=["old-3"])
     assert (folder / "MEMORY.md").read_text() == f"{text}\n§\nAdded\nline"
+
+
+def test_a_stale_page_does_not_overturn_a_sign_off(web, root):
+    path = under("open", root)
+    live().update("- base\n- new\n")
+    stale = web.get("/inbox/")
+    mate = signed_in(teammate())
+    press(mate, mate.get("/inbox/"), "Revert these")
+    refused = press(web, stale, "Revert all")
+    assert refused.status_code == 409
+    assert "Already decided by mate" in refused.text
+    assert path.read_text() == "- base\n- new\n"
+
+
+@pytest.mark.parametrize("button", ["Revert these", "the selected"])
+@pytest.mark.parametrize("first", ["Revert these", "Revert all"])
+def test_a_stale_sign_off_says_who_decided_and_is_not_audited(web, root, first, button):
+    under("open", root)
+    live().update("- base\n- new\n")
+    stale = web.get("/inbox/")
+    selected = [f"{open_agent().memory.pk}:2"] if button == "the selected" else []
+    mate = signed_in(teammate())
+    press(mate, mate.get("/inbox/"), first)
+    assert "ada: Already decided by mate." in press(web, stale, button, choose=selected).text
+    assert [entry.person for entry in AuditEntry.objects.filter(action="decide")] == ["mate"]
+
+
+def test_a_change_that_cancelled_out_is_blamed_on_no_earlier_reviewer(web, root):
+    under("open", root)
+    live().update("- base\n- one\n")
+    signoff.sign_off(open_agent(actor=teammate()), 2)
+    live().update("- base\n- one\n- two\n")
+    stale = web.get("/inbox/")
+    live().update("- base\n- one\n")
+    assert "Already undone by a later change" in press(web, stale, "Revert all").text
+
+
+@pytest.mark.parametrize("page", ["/inbox/", "/agents/ada/review/"])
+def test_reverting_all_spares_the_reviewers_own_changes(web, root, page):
+    path = under("open", root, "- a\n- b\n- c\n- d\n- gone\n")
+    live().update("- a\n- b\n- c\n- d\n- gone\n- first\n")
+    writing.save(open_agent(), "- b\n- c\n- d\n- a\n- first\n- mine\n")
+    for number in range(30):
+        live().update(f"- b\n- c\n- d\n- a\n- first\n- mine\n- turn {number}\n")
+    shown = web.get(page)
+    assert shown.text.count("<strong>you</strong>") == 3
+    assert shown.text.count('class="by"') == 5
+    done = press(web, shown, "Revert all but mine")
+    assert path.read_text() == "- b\n- c\n- d\n- a\n- mine\n"
+    assert "Reverted 2 changes to ada, and signed off the rest." in done.text
+    assert waiting() == []
+
+
+def test_changes_that_are_all_the_reviewers_own_can_be_reverted_at_once(web, root):
+    path = under("open", root)
+    writing.save(open_agent(), "- base\n- mine\n")
+    assert "Reverted 1 change to ada." in press(web, web.get("/inbox/"), "Revert all").text
+    assert path.read_text() == "- base\n"
+    assert AuditEntry.objects.get(action="decide").detail == "Reverted 1 change up to version 2"
+
+
+@pytest.mark.parametrize("page", ["/inbox/", "/agents/ada/review/"])
+def test_a_lost_line_that_is_no_net_change_is_shown_masked_and_can_be_put_back(web, root, page):
+    path = under("open", root)
+    writing.save(open_agent(), f"- base\n- ask Kim first\n{SECRET_LINE}")
+    live().update("- base\n")
+    shown = web.get(page)
+    assert "- ask Kim first" in shown.text
+    assert "tulip" not in shown.text
+    press(web, shown, "Revert version 3" if page == "/inbox/" else "Revert")
+    assert path.read_text() == f"- base\n- ask Kim first\n{SECRET_LINE}"
+
+
+def test_a_stale_page_does_not_revert_a_version_whose_flag_was_signed_off(web, root):
+    path = under("open", root)
+    writing.save(open_agent(), "- base\n- mine\n")
+    live().update("- base\n")
+    stale = web.get("/inbox/")
+    assert "No net change, but flagged" in stale.text
+    signoff.sign_off(open_agent(actor=teammate()), 3)
+    assert "Already decided by mate" in press(web, stale, "Revert version 3").text
+    assert path.read_text() == "- base\n"
+
+
+@pytest.mark.parametrize("policy", ["open", "review"])
+def test_deciding_again_with_no_reason_keeps_the_earlier_one(web, root, policy):
+    under("open", root)
+    live().update("- base\n- bad\n")
+    press(web, web.get("/inbox/"), "Revert all", reason="It was retired")
+    agent_settings.set_policy(open_agent(), Policy(policy))
+    output(live("later").call_tool, "edit_working_memory", append="- bad")
+    press(web, web.get("/inbox/"), "Revert these" if policy == "open" else "Approve\xa0", choose=["new-2"])
+    assert queue() == []
+    assert [each.reason for each in open_agent().memory.rejections.all()] == ["It was retired"]
+
+
+def test_the_last_writer_is_not_the_reviewer_who_reverted_something_else(root):
+    under("open", root)
+    live().update("- first\n- base\n")
+    live().update("- first\n- base\n- second\n")
+    signoff.revert_version(open_agent(), 2)
+    assert queue()[0].latest.author == "ada"
+
+
+def test_the_review_tab_leads_to_a_topic_that_waits_and_promises_its_agent_nothing(web, home):
+    folder = claude_code(home, {"MEMORY.md": "- [a](a.md)\n", "a.md": "- Port: 1000\n"})
+    add(folder)
+    edit(folder / "a.md", "- Port: 2000\n")
+    record = queue()[0].record
+    main = web.get(f"/agents/{record.agent_id}/review/")
+    assert "Waiting for review in 1 other file" in main.text
+    assert 'Review <span class="tag">waiting' in main.text
+    assert "The agent is told" not in web.get("/inbox/").text
+
+
+def test_findings_that_are_not_listed_are_counted(web, root):
+    make_agent(root, text="".join(f"- Password: rose-77-field{number}\n" for number in range(60)))
+    assert re.search(r"And \d+ more", web.get("/agents/ada/review/").text)
+    assert "Open it for the other findings" in web.get("/inbox/").text
