@@ -66,8 +66,8 @@ def test_the_page_takes_the_first_live_session_and_then_stays_with_it(root, visi
 
 
 def test_a_sentence_in_an_empty_list_is_not_split_at_its_link(root, visit):
-    make_agent(root)
-    page = visit("/agents/ada/activity/")
+    make_agent(root, text="")
+    page = visit("/agents/ada/blame/")
     assert page.locator("p.empty a").evaluate("link => getComputedStyle(link).display") == "inline"
 
 
