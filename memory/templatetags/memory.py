@@ -106,14 +106,6 @@ def with_code(message: str) -> SafeString:
 
 
 @register.filter
-def with_code(message: str) -> SafeString:
-    """One of our own messages, with what it has in backticks set as code."""
-    pieces = re.split("`([^`]+)`", message)
-    code = (format_html("<code>{}</code>", each) for each in pieces[1::2])
-    return format_html_join("", "{}{}", zip_longest(pieces[::2], code, fillvalue=""))
-
-
-@register.filter
 def on_line(findings: Iterable[Finding] | None, number: int | None) -> list[Finding]:
     return [finding for finding in findings or () if number and finding.line == number]
 
