@@ -7,6 +7,7 @@ combinations of colour scheme and width, and not only the two in AUDITED.
 
 import json
 import os
+import re
 import shutil
 import sys
 from itertools import product
@@ -15,7 +16,9 @@ from pathlib import Path
 import pytest
 
 from tests.browser.actions import retype, save
+from tests.runtimes import claude_code
 from tests.support import SAVED, make_agent, missing_program, run
+from tests.sync.conftest import Laptop
 
 AXE = Path(sys.prefix, "node_modules/axe-core/axe.min.js")
 SCREENSHOTS = os.environ.get("WUNDERLAND_TEST_SCREENSHOTS")
@@ -35,6 +38,10 @@ AUDITED = (("light", 1440), ("dark", 390))  # each scheme and each width once, w
 GRAVE = """async () => (await axe.run({ resultTypes: ["violations"], preload: false })).violations
     .filter(({ impact }) => ["serious", "critical"].includes(impact))
     .map(({ id, nodes }) => `${id}: ${nodes.slice(0, 3).map(({ target }) => target).join(", ")}`)"""
+
+SPILLING = """() => [...document.querySelectorAll("button, .button")]
+    .filter((button) => button.scrollWidth > button.clientWidth + 1)
+    .map((button) => `wider than its button: ${button.textContent}`)"""
 
 
 @pytest.fixture
@@ -61,6 +68,7 @@ def check(request, axe):
             found = page.evaluate(GRAVE) if SCREENSHOTS or (scheme, width) in AUDITED else []
             if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
                 found.append("wider than the window")
+            found += page.evaluate(SPILLING)
             faults.extend(f"{page.url}, {scheme} at {width}: {fault}" for fault in found)
             if SCREENSHOTS:
                 name = f"{request.node.name[5:]}-{len(checked):02}-{scheme}-{width}.png"
@@ -73,6 +81,10 @@ def check(request, axe):
 def click(page, name):
     page.get_by_role("button", name=name, exact=True).first.click()
     page.wait_for_load_state()
+
+
+def forget_refusals(console):
+    console[:] = [message for message in console if "the server responded with a status of 4" not in message]
 
 
 @pytest.fixture
@@ -100,6 +112,7 @@ def test_site_pages_with_content_fit_and_are_accessible(full, check):
     for button in ("Preview the correction", "Apply to the ticked ones"):
         click(full, button)
         check(full)
+    check(full, "/search/")
     full.goto("/purge/")
     full.get_by_label("The text to purge").fill("drop@example.invalid")
     for button in ("Show where it is", "Purge"):
@@ -126,7 +139,7 @@ def test_agent_pages_with_content_fit_and_are_accessible(full, check):
     full.goto(f"{agent}review/?line=2")
     full.get_by_label("A new comment").fill("Is this still so?")
     click(full, "Comment")
-    for tab in (*TABS, "history/2/"):
+    for tab in (*TABS, "history/2/", "history/compare/?old=1&new=2"):
         check(full, agent + tab)
     check(full, "/agents/example-own-template/proposals/1/")
     full.goto(agent)
@@ -139,9 +152,11 @@ def test_agent_pages_with_content_fit_and_are_accessible(full, check):
     check(full, "/agents/example-shop/")
     user = full.locator("#users a.name").first.get_attribute("href")
     for path in (
+        "/agents/example-shop/users/",
         user,
         f"{user}settings/",
         "/agents/example-policies@shared/",
+        "/agents/example-policies@shared/settings/",
         "/inbox/?users_of=example-shop",
     ):
         check(full, path)
@@ -173,7 +188,81 @@ def test_pages_that_show_a_failure_fit_and_are_accessible(visit, check, root, co
     check(page)
     click(page, "Sign out")
     check(page, "/login/?token=spent")
-    console[:] = [message for message in console if "the server responded with a status of 4" not in message]
+    forget_refusals(console)
+
+
+def test_pages_that_ask_before_going_on_fit_and_are_accessible(visit, check, root, console):
+    path = make_agent(root, text="- Port: 8000\n", config={"memory": True})
+    page = visit("/agents/ada/settings/")
+    click(page, "Save budget")
+    page.get_by_role("button", name="Replace it").wait_for()
+    check(page)
+
+    page.goto("/agents/ada/settings/")
+    page.get_by_label("Frozen").check()
+    click(page, "Save")
+    for port in (8001, 8002):
+        path.write_text(f"- Port: {port}\n")
+        page.goto("/agents/ada/review/")
+    page.locator("[formaction$='/revert/2/']").click()
+    page.locator("#resolution").wait_for()
+    check(page)
+
+    page.goto("/agents/ada/settings/")
+    page.get_by_label("Type ada to confirm").fill("eve")
+    click(page, "Delete for good")
+    page.locator("#kept").wait_for()
+    check(page)
+
+    page.goto("/shared/new/")
+    page.get_by_label("Name").first.fill("policies")
+    page.context.clear_cookies(name=re.compile("^wunderland_"))
+    click(page, "Create shared memory")
+    page.locator("#kept").wait_for()
+    check(page)
+    forget_refusals(console)
+
+
+def test_pages_of_other_runtimes_and_machines_fit_and_are_accessible(visit, check, server, home, tmp_path):
+    claude_code(home, {"MEMORY.md": "- Never deploy on a Friday\n"})
+    page = visit("/")
+    page.locator("#discovered").wait_for()
+    check(page)
+    click(page, "Add the ticked ones")
+    check(page, "/agents/claude-shop/settings/")
+
+    page.goto("/machines/")
+    page.get_by_label("The machine's name").fill("laptop")
+    click(page, "Add machine")
+    check(page)
+    token = page.locator("#command").inner_text().partition("WUNDERLAND_TOKEN=")[2].split()[0]
+    laptop = Laptop(tmp_path / "laptop", server.url, token)
+    path = laptop.agent("- Port: 80\n")
+    laptop.sync()
+    page.goto("/agents/ada@laptop/")
+    retype(page, "- Port: 443\n")
+    save(page)
+    path.write_text("- Port: 8080\n")
+    laptop.sync()
+    for tab in ("", "conflicts/1/", "settings/"):
+        check(page, f"/agents/ada@laptop/{tab}")
+
+
+def test_a_viewers_pages_fit_and_are_accessible(full, visit, check, console):
+    full.goto("/people/")
+    full.get_by_label("The teammate's name").fill("vera")
+    full.get_by_label("Their role").select_option(label="viewer")
+    full.locator("#invitation").get_by_label("all agents").check()
+    click(full, "Invite")
+    link = full.locator("#link").inner_text()
+    page = visit(link, link=link)
+    for field in page.locator("[type=password]").all():
+        field.fill("correct horse battery")
+    click(page, "Set password and sign in")
+    agent = "/agents/example-over-budget/"
+    for path in ("/", "/inbox/", "/account/", "/people/", agent, f"{agent}review/", f"{agent}settings/"):
+        check(page, path)
+    forget_refusals(console)
 
 
 def test_the_accessibility_check_notices_a_serious_violation(visit, axe):
