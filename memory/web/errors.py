@@ -3,7 +3,6 @@
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
-from django.utils.cache import add_never_cache_headers
 
 from memory.core.errors import HttpRefusal, InvalidInput, failure
 from memory.web import kept
@@ -34,21 +33,16 @@ def respond(
         return JsonResponse(failure(HttpRefusal(message, status)), status=status)
     if is_script(request):
         return HttpResponse(message, status=status, content_type="text/plain; charset=utf-8")
-    form = None if status == 413 else kept.of(request, confirming)
     context: dict[str, object] = {
         "title": _TITLES.get(status, "That did not work"),
         "message": message,
         "choices": choices,
-        "kept": form,
+        "kept": None if status == 413 else kept.of(request, confirming),
     }
     if status >= 500:  # without the request's context, whose user may need a database that is down
         context["request"] = request
-        response = HttpResponse(render_to_string("error.html", context), status=status)
-    else:
-        response = render(request, "error.html", context, status=status)
-    if form:
-        add_never_cache_headers(response)
-    return response
+        return HttpResponse(render_to_string("error.html", context), status=status)
+    return render(request, "error.html", context, status=status)
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:

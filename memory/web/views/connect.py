@@ -7,7 +7,6 @@ from django.http import HttpResponse
 from django.http.request import split_domain_port
 from django.shortcuts import redirect, render
 from django.utils.http import urlencode
-from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from memory.core.server_address import LOOPBACK
@@ -24,7 +23,6 @@ from memory.web.http import Request, cleaned, opened
 PAGE_SIZE = 100
 
 
-@never_cache
 @require_http_methods(["GET", "HEAD", "POST"])
 def page(request: Request, address: str) -> HttpResponse:
     agent = opened(request, address)

@@ -38,7 +38,6 @@ _DONE = {
 }
 
 
-@never_cache
 @require_http_methods(["GET", "HEAD", "POST"])
 def page(request: Request, address: str) -> HttpResponse:
     if request.method == "POST":

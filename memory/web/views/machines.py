@@ -5,7 +5,6 @@ import shlex
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST
 
 from memory.core.errors import WunderlandError
@@ -13,7 +12,6 @@ from memory.services.machines import registry
 from memory.web.http import Request, actor
 
 
-@never_cache
 @require_http_methods(["GET", "HEAD", "POST"])
 def page(request: Request) -> HttpResponse:
     context: dict[str, object] = {"machines": registry.manageable(actor(request))}

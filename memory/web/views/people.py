@@ -7,7 +7,6 @@ from django.http import HttpResponse
 from django.http.request import split_domain_port
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST
 
 from memory.core.errors import WunderlandError
@@ -25,7 +24,6 @@ from memory.web.http import Request, actor, cleaned
 _AGENTS_OFFERED = 200
 
 
-@never_cache
 @require_http_methods(["GET", "HEAD", "POST"])
 def listing(request: Request) -> HttpResponse:
     if request.method != "POST":
@@ -90,7 +88,6 @@ def withdraw(request: Request, grant_id: int) -> HttpResponse:
     return _done(request, "Took the role away.")
 
 
-@never_cache
 @require_POST
 def reset(request: Request, user_id: int) -> HttpResponse:
     token = people.reset_link(actor(request), user_id)

@@ -9,7 +9,6 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.crypto import constant_time_compare, salted_hmac
-from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET
 
 from memory.core.errors import Forbidden, WunderlandError
@@ -19,7 +18,6 @@ from memory.web.http import Request, sign_in
 
 
 @login_not_required
-@never_cache
 @require_GET
 def start(request: Request) -> HttpResponse:
     if not settings.OIDC_ISSUER:
@@ -41,7 +39,6 @@ def start(request: Request) -> HttpResponse:
 
 
 @login_not_required
-@never_cache
 @require_GET
 def callback(request: Request) -> HttpResponse:
     if not settings.OIDC_ISSUER:

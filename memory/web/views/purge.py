@@ -3,7 +3,6 @@
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
@@ -16,7 +15,6 @@ from memory.web.http import Request, actor, opened
 PAGE_SIZE = 50
 
 
-@never_cache
 @sensitive_post_parameters()
 @require_http_methods(["GET", "HEAD", "POST"])
 def page(request: Request) -> HttpResponse:
@@ -39,7 +37,6 @@ def page(request: Request) -> HttpResponse:
     return _ended(request, purging.PurgeState.of(done))
 
 
-@never_cache
 @require_safe
 def of_finding(request: Request, address: str, key: str) -> HttpResponse:
     access.require_admin(actor(request))
