@@ -26,6 +26,11 @@ export function bindBuffer(workspace) {
     if (latestSession && !chosen && !session.value) show(latestSession);
   });
 
+  // A button's answer has replaced what this one was to replace, and may not know of the latest filter.
+  scope.addEventListener("htmx:beforeOnLoad", ({ detail }) => {
+    if (!detail.target.isConnected) htmx.trigger(document.body, "buffer-stale");
+  });
+
   // The address names what the person chose, so that a reload or a link shows the same.
   scope.addEventListener("htmx:afterRequest", () => {
     const fields = [...new FormData(scope)].filter(([name, value]) => value && (chosen || name !== "session"));

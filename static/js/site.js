@@ -1,5 +1,6 @@
 // What every page does: htmx's set-up, failed requests, confirmations and copying.
 
+import "./early.js";
 import "./once.js";
 import { toast, withdraw } from "./toasts.js";
 

@@ -1,0 +1,17 @@
+// A page can be typed into before its scripts have arrived. Forms that react to typing catch up here.
+
+function changedFields(form) {
+  const untouched = form.cloneNode(true);
+  untouched.reset();
+  return [...form.elements].filter((field, index) => {
+    const { value, checked } = untouched.elements[index];
+    return field.value !== value || field.checked !== checked;
+  });
+}
+
+// htmx starts to listen at the same event on the document, which comes before the window's.
+addEventListener("DOMContentLoaded", () => {
+  for (const field of [...document.querySelectorAll("form[hx-trigger]")].flatMap(changedFields)) {
+    for (const name of ["input", "change"]) field.dispatchEvent(new Event(name, { bubbles: true }));
+  }
+});

@@ -1,0 +1,93 @@
+"""What a person types takes effect, however late the scripts and the answers arrive."""
+
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support import make_agent
+
+
+@contextmanager
+def held_back(page, address):
+    """Delay the first request for `address` until the block ends. Yields a function that waits for it."""
+    held = []
+    page.route(address, lambda route: held.append(route), times=1)
+
+    def wait_for_request():
+        for _ in range(1500):
+            if held:
+                return
+            page.wait_for_timeout(10)  # lets Playwright call the handler
+        pytest.fail(f"The page did not ask for {address}.")
+
+    yield wait_for_request
+    wait_for_request()
+    held[0].continue_()
+
+
+@contextmanager
+def before_the_scripts(page, path):
+    with held_back(page, "**/js/site*.js"):
+        page.goto(path, wait_until="commit")
+        yield
+
+
+@pytest.fixture
+def page(root, visit):
+    make_agent(root, "ada")
+    make_agent(root, "bob")
+    return visit("/")
+
+
+def test_a_search_typed_before_the_scripts_arrive_filters_the_list(page):
+    with before_the_scripts(page, "/"):
+        page.get_by_label("Search").fill("bob")
+    expect(page.locator("tbody .name")).to_have_text(["bob"])
+
+
+def test_a_client_chosen_before_the_scripts_arrive_gets_its_set_up(page):
+    with before_the_scripts(page, "/agents/ada/connect/"):
+        page.get_by_label("Python").check()
+    expect(page.locator("#snippet-python")).to_be_visible()
+
+
+def test_a_session_typed_before_the_scripts_arrive_is_the_one_shown(page):
+    with before_the_scripts(page, "/agents/ada/"):
+        page.locator("#session").fill("night")
+    expect(page).to_have_url("/agents/ada/?session=night")
+
+
+def test_a_slow_search_is_not_lost_to_the_lists_own_refresh(page):
+    page.clock.install()
+    page.reload()
+    with held_back(page, "**/?*q=bob*") as wait_for_request:
+        page.get_by_label("Search").fill("bob")
+        wait_for_request()
+        page.clock.run_for(3_000)
+        expect(page.locator("#list.htmx-request")).to_have_count(0)
+    expect(page.locator("tbody .name")).to_have_text(["bob"])
+
+
+def test_a_slow_refresh_does_not_undo_a_search(page):
+    page.clock.install()
+    page.reload()
+    with held_back(page, page.url) as wait_for_request:
+        wait_for_request()
+        page.get_by_label("Search").fill("bob")
+        page.clock.run_for(500)
+    expect(page.locator("tbody .name")).to_have_text(["bob"])
+
+
+def test_a_slow_filter_is_not_lost_to_the_answer_of_an_earlier_store(page):
+    page.goto("/agents/ada/?session=default")
+    page.route("**/pulse/*", lambda route: route.fulfill(status=204))  # so that no poll refreshes the buffer
+    page.get_by_label("New item").fill("call the bank")
+    with held_back(page, "**/buffer/?*tag=other*") as wait_for_filter:
+        with held_back(page, "**/buffer/store/") as wait_for_store:
+            page.keyboard.press("Enter")
+            wait_for_store()
+            page.get_by_label("Show tag").fill("other")
+            wait_for_filter()
+        expect(page.locator("#buffer-state")).to_contain_text("call the bank")
+    expect(page.locator("#buffer-state")).to_contain_text("Hidden by the filter")
