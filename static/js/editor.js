@@ -16,7 +16,10 @@ export class Editor {
 
   constructor(form) {
     this.form = form;
-    this.sheet = new Sheet(form.elements.content, {
+    const textarea = form.elements.content;
+    // The plain textarea can be typed into before this script has arrived.
+    const early = { text: textarea.value, cursor: textarea.selectionEnd, focused: textarea === document.activeElement };
+    this.sheet = new Sheet(textarea, {
       edited: (...edit) => this.#edited(...edit),
       undo: () => this.#history.canUndo && this.#step("undo"),
       redo: () => this.#history.canRedo && this.#step("redo"),
@@ -30,7 +33,7 @@ export class Editor {
     byId("changes").addEventListener("htmx:beforeSwap", ({ detail }) => {
       if (!this.#changesShown) detail.shouldSwap = false; // the draft has gone since it was asked for
     });
-    if (text !== null) this.#restoreDraft();
+    this.#resume(early);
     this.#showState();
     addEventListener("beforeunload", (event) => this.dirty && event.preventDefault());
   }
@@ -143,17 +146,35 @@ export class Editor {
     }
   }
 
+  // Go on from where the person was: with what they have just typed, or else with the tab's draft.
+  #resume(early) {
+    const served = this.#draft;
+    const restored = served.base.text !== null && this.#restoreDraft();
+    if (early.text !== this.form.elements.content.defaultValue) {
+      this.#history.replaced(this.#draft);
+      this.#show({ text: early.text, base: served.base });
+      if (restored) toast("What you just typed is kept. Undo brings back your earlier draft.", "warning");
+    } else if (restored) {
+      toast("Your unsaved draft is back.");
+    }
+    if (early.focused) this.sheet.focusAt(early.cursor);
+  }
+
+  // Returns whether unsaved text came back.
   #restoreDraft() {
     let draft;
     try {
       draft = JSON.parse(sessionStorage.getItem(this.form.dataset.key));
     } catch {
-      return;
+      return false;
     }
-    if (!draft || draft.text === this.sheet.text) return this.#keepDraft();
+    if (!draft || draft.text === this.sheet.text) {
+      this.#keepDraft();
+      return false;
+    }
     this.#history.edited(draft.base.text ?? this.sheet.text, draft.text, false);
     this.#show(draft);
-    if (this.dirty) toast("Your unsaved draft is back.");
+    return this.dirty;
   }
 
   #bindSaving() {

@@ -30,7 +30,7 @@ export class Sheet {
     textarea.after(this.element);
     textarea.hidden = true;
     this.ace = ace.edit(this.element, {
-      value: textarea.value,
+      value: textarea.defaultValue,
       mode: "ace/mode/markdown",
       theme: { cssClass: "ace-memory" },
       useWorker: false,
@@ -59,6 +59,11 @@ export class Sheet {
 
   get text() {
     return this.#text;
+  }
+
+  focusAt(offset) {
+    this.ace.selection.moveToPosition(this.ace.session.doc.indexToPosition(offset));
+    this.ace.focus();
   }
 
   // Ace continues lists, indents and trims blanks as it inserts, and has no option for some of that.

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser import keys
+from tests.browser.actions import answer_dialogs
 from tests.support import make_agent
 
 
@@ -91,3 +93,26 @@ def test_a_slow_filter_is_not_lost_to_the_answer_of_an_earlier_store(page):
             wait_for_filter()
         expect(page.locator("#buffer-state")).to_contain_text("call the bank")
     expect(page.locator("#buffer-state")).to_contain_text("Hidden by the filter")
+
+
+def test_a_line_begun_before_the_editor_arrives_is_a_draft_and_the_typing_goes_on(root, page):
+    with before_the_scripts(page, "/agents/ada/"):
+        page.locator("#content").press("ControlOrMeta+Home")
+        page.keyboard.type("- ear\n")
+        page.keyboard.press("ArrowLeft")
+    expect(page.locator("#draft-state")).to_have_text("Unsaved changes")
+    page.keyboard.type("ly")
+    keys.save_all(page)
+    assert (root / "ada" / "working-memory.md").read_text() == "- early\n- base\n"
+
+
+def test_undo_brings_back_the_draft_that_typing_before_the_editor_arrived_displaced(page):
+    answer_dialogs(page, accept=True)
+    page.goto("/agents/ada/")
+    keys.append(page, "- kept")
+    with before_the_scripts(page, "/agents/ada/"):
+        page.locator("#content").fill("- early\n")
+    expect(page.locator("#toasts")).to_contain_text("Undo brings back your earlier draft")
+    keys.expect_text(page, "- early\n")
+    keys.undo(page)
+    keys.expect_text(page, "- base\n- kept")
