@@ -5,7 +5,7 @@ function changedFields(form) {
   untouched.reset();
   return [...form.elements].filter((field, index) => {
     const { value, checked } = untouched.elements[index];
-    return field.value !== value || field.checked !== checked;
+    return field.type === "radio" ? field.checked && !checked : field.value !== value || field.checked !== checked;
   });
 }
 
