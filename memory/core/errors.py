@@ -56,6 +56,10 @@ class Conflict(WunderlandError):
     code = "conflict"
 
 
+class Outdated(Conflict):
+    """The request is about a state that has passed, so the same one would be refused again."""
+
+
 class Stale(Conflict):
     """A conflict that carries the current text, so that the caller can try again."""
 

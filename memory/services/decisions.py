@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from memory.core import limits
-from memory.core.errors import Conflict
+from memory.core.errors import Outdated
 from memory.core.findings.changes import Rulings
 from memory.core.markdown.lines import is_fact
 from memory.core.markdown.meaning import meaning, meanings
@@ -92,7 +92,7 @@ def check_pending(proposal: Proposal) -> None:
     now = Proposal.objects.get(pk=proposal.pk)
     if not now.is_pending:
         by = f" by {now.decided_by}" if now.decided_by else ""
-        raise Conflict(
+        raise Outdated(
             f"This proposal was already {now.get_status_display().lower()}{by}, so nothing was done."
         )
     check_revision(now, proposal.version)
@@ -100,7 +100,7 @@ def check_pending(proposal: Proposal) -> None:
 
 def check_revision(proposal: Proposal, seen_version: str) -> None:
     if seen_version != proposal.version:
-        raise Conflict("This proposal was revised, and is not the text that you saw. Look at it again.")
+        raise Outdated("This proposal was revised, and is not the text that you saw. Look at it again.")
 
 
 def close(

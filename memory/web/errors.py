@@ -28,6 +28,8 @@ def respond(
     status: int,
     choices: list[str] | None = None,
     confirming: dict[str, str] | None = None,
+    *,
+    outdated: bool = False,
 ) -> HttpResponse:
     if request.path.startswith("/api/"):
         return JsonResponse(failure(HttpRefusal(message, status)), status=status)
@@ -37,6 +39,7 @@ def respond(
         "title": _TITLES.get(status, "That did not work"),
         "message": message,
         "choices": choices,
+        "outdated": outdated,
         "kept": None if status == 413 else kept.of(request, confirming),
     }
     if status >= 500:  # without the request's context, whose user may need a database that is down

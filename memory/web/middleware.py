@@ -10,7 +10,7 @@ from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
 from django_htmx.http import trigger_client_event
 
-from memory.core.errors import RETRY_SECONDS, Ambiguous, Unavailable, WunderlandError
+from memory.core.errors import RETRY_SECONDS, Ambiguous, Outdated, Unavailable, WunderlandError
 from memory.services import database
 from memory.web import errors, kept
 
@@ -87,7 +87,10 @@ class ApplicationErrors(MiddlewareMixin):
             return None
         choices = exception.choices if isinstance(exception, Ambiguous) else None
         confirming = exception.fields if isinstance(exception, errors.NeedsConfirming) else None
-        return errors.respond(request, str(exception), exception.status, choices, confirming)
+        outdated = isinstance(exception, Outdated)
+        return errors.respond(
+            request, str(exception), exception.status, choices, confirming, outdated=outdated
+        )
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         if response.status_code == Unavailable.status:  # some views show the error on their own page

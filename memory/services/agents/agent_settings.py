@@ -9,7 +9,7 @@ from django.db.models import Q
 
 from memory.core import limits
 from memory.core.config import agent_config
-from memory.core.errors import Conflict, InvalidInput, LimitExceeded
+from memory.core.errors import Conflict, InvalidInput, LimitExceeded, Outdated
 from memory.core.messages import quoted
 from memory.core.prompt.assembly import checked_budget
 from memory.core.store import links
@@ -101,7 +101,7 @@ def apply_remedy(agent: OpenAgent, replacing: str = "") -> None:
     agent.require(Role.REVIEWER)
     remedy = agent.snapshot.delivery.remedy
     if remedy is None:
-        raise Conflict("The config has changed since this page was opened, so nothing was saved. Reload it.")
+        raise Outdated("The config has changed since this page was opened, so nothing was saved. Reload it.")
     _set_in_config(agent, *remedy.setting, replacing)
 
 

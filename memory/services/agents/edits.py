@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from memory.core.errors import Conflict, InvalidInput
+from memory.core.errors import InvalidInput, Outdated
 from memory.core.findings import checks
 from memory.core.markdown.layout import Layout
 from memory.core.markdown.template import with_missing_sections
@@ -23,7 +23,7 @@ class _ResetToTemplate(Change):
 
     def apply(self, snapshot: Snapshot, with_proposal: str) -> Revised:
         if snapshot.version != self.seen_version:
-            raise Conflict("The memory changed after you saw what would go. Look again, then reset.")
+            raise Outdated("The memory changed after you saw what would go. Look again, then reset.")
         return Replace(snapshot.template).apply(snapshot, with_proposal)
 
 
@@ -62,7 +62,7 @@ def add_missing_sections(agent: OpenAgent) -> writing.Saved:
 def toggle_pin(agent: OpenAgent, number: int, seen_version: str) -> writing.Saved:
     text = writing.known_text(agent, seen_version)
     if text is None:
-        raise Conflict("The memory has changed. Reload the page, then pin the line.")
+        raise Outdated("The memory has changed. Reload the page, then pin the line.")
     return writing.save(agent, pins.toggled(text, number), base_version=seen_version, note="Changed a pin")
 
 
@@ -83,7 +83,7 @@ def move_pins_to_main(agent: OpenAgent, seen_version: str) -> writing.Saved:
     ]
     rest, items = lifting.split_off(text, [number - 1 for number in numbers])
     if seen_version != agent.snapshot.version or agent.memory.is_main or not items:
-        raise Conflict(
+        raise Outdated(
             "No saved pin here can be moved, or the memory has changed. Save or reload, and try again."
         )
     main = opening.at_memory(agent, agent.snapshot.runtime.main)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from django.db.models import Count, Q, QuerySet
 
-from memory.core.errors import Conflict, InvalidInput, NotFound, WunderlandError
+from memory.core.errors import Conflict, InvalidInput, NotFound, Outdated, WunderlandError
 from memory.core.merge.diff import Diff, diff
 from memory.core.text import accept, pattern_for, version_of
 from memory.core.writes.result import WriteStatus
@@ -103,7 +103,7 @@ def undo(actor: Actor, correction_id: int) -> None:
     """Later changes are kept. A proposal that still waits is withdrawn."""
     correction, found = results(actor, correction_id)
     if not own(actor).filter(pk=correction.pk, undone=False).update(undone=True):
-        raise Conflict("This correction is already undone.")
+        raise Outdated("This correction is already undone.")
     for result in found.exclude(state__in=_TAKEN_BACK):
         try:
             if state := _undo_one(actor, result):

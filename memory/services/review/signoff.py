@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from memory.core.errors import Conflict, InvalidInput
+from memory.core.errors import InvalidInput, Outdated
 from memory.core.findings import checks
 from memory.core.merge.clashes import Side
 from memory.core.merge.diff import ALL, Diff, diff
@@ -221,5 +221,5 @@ def _what_came_first(memory: MemoryRecord) -> str:
     return f"Already decided by {person}" if person else "Already undone by a later change"
 
 
-def _overtaken(memory: MemoryRecord) -> Conflict:
-    return Conflict(f"{_what_came_first(memory)}, so nothing of {memory} was reverted. Look at it again.")
+def _overtaken(memory: MemoryRecord) -> Outdated:
+    return Outdated(f"{_what_came_first(memory)}, so nothing of {memory} was reverted. Look at it again.")

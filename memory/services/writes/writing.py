@@ -13,7 +13,7 @@ from django.db import OperationalError
 from django.utils import timezone
 
 from memory.core import limits
-from memory.core.errors import Conflict, InvalidInput, LimitExceeded, Unavailable
+from memory.core.errors import InvalidInput, LimitExceeded, Outdated, Unavailable
 from memory.core.findings.changes import Rulings
 from memory.core.merge.clashes import Side
 from memory.core.store import saving
@@ -122,7 +122,7 @@ def _attempt(agent: OpenAgent, request: WriteRequest, file: saving.LockedFile) -
 
 def _read_as(snapshot: Snapshot, encoding: str) -> Snapshot:
     if not snapshot.error or not snapshot.contents:
-        raise Conflict("The file has changed, and needs no conversion now. Reload the page.")
+        raise Outdated("The file has changed, and needs no conversion now. Reload the page.")
     for reading in readings(snapshot.contents.data):
         if encoding in reading.encodings:
             return replace(snapshot, decoded=Decoded(reading.raw, needs_conversion=True), error=None)

@@ -194,6 +194,8 @@ def test_a_stale_page_does_not_overturn_a_sign_off(web, root):
     refused = press(web, stale, "Revert all")
     assert refused.status_code == 409
     assert "Already decided by mate" in refused.text
+    assert "Send it again" not in refused.text
+    assert 'href="/inbox/">See its page as it is now' in refused.text
     assert path.read_text() == "- base\n- new\n"
 
 
