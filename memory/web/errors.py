@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
 
-from memory.core.errors import HttpRefusal, InvalidInput, failure
+from memory.core.errors import Ambiguous, HttpRefusal, InvalidInput, Outdated, WunderlandError, failure
 from memory.web import kept
 
 _TITLES = {403: "Not allowed", 404: "Not found", 413: "Too large", 503: "Try again"}
@@ -23,23 +23,19 @@ def is_script(request: HttpRequest) -> bool:
 
 
 def respond(
-    request: HttpRequest,
-    message: str,
-    status: int,
-    choices: list[str] | None = None,
-    confirming: dict[str, str] | None = None,
-    *,
-    outdated: bool = False,
+    request: HttpRequest, message: str, status: int, *, cause: WunderlandError | None = None
 ) -> HttpResponse:
+    """The kind of `cause` decides which way forward the page offers."""
     if request.path.startswith("/api/"):
         return JsonResponse(failure(HttpRefusal(message, status)), status=status)
     if is_script(request):
         return HttpResponse(message, status=status, content_type="text/plain; charset=utf-8")
+    confirming = cause.fields if isinstance(cause, NeedsConfirming) else None
     context: dict[str, object] = {
         "title": _TITLES.get(status, "That did not work"),
         "message": message,
-        "choices": choices,
-        "outdated": outdated,
+        "choices": cause.choices if isinstance(cause, Ambiguous) else None,
+        "outdated": isinstance(cause, Outdated),
         "kept": None if status == 413 else kept.of(request, confirming),
     }
     if status >= 500:  # without the request's context, whose user may need a database that is down

@@ -10,7 +10,7 @@ from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
 from django_htmx.http import trigger_client_event
 
-from memory.core.errors import RETRY_SECONDS, Ambiguous, Outdated, Unavailable, WunderlandError
+from memory.core.errors import RETRY_SECONDS, Unavailable, WunderlandError
 from memory.services import database
 from memory.web import errors, kept
 
@@ -85,12 +85,7 @@ class ApplicationErrors(MiddlewareMixin):
             exception = database.unavailable(exception)
         if not isinstance(exception, WunderlandError):
             return None
-        choices = exception.choices if isinstance(exception, Ambiguous) else None
-        confirming = exception.fields if isinstance(exception, errors.NeedsConfirming) else None
-        outdated = isinstance(exception, Outdated)
-        return errors.respond(
-            request, str(exception), exception.status, choices, confirming, outdated=outdated
-        )
+        return errors.respond(request, str(exception), exception.status, cause=exception)
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         if response.status_code == Unavailable.status:  # some views show the error on their own page
