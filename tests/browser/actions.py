@@ -1,3 +1,6 @@
+from contextlib import contextmanager
+
+import pytest
 from playwright.sync_api import expect
 
 
@@ -37,3 +40,21 @@ def answer_dialogs(page, accept):
 
 def expect_draft(page, text):
     expect(page.locator("#content")).to_have_value(text)
+
+
+@contextmanager
+def held_back(page, address):
+    """Delay the first request for `address` until the block ends. Yields a function that waits for it."""
+    held = []
+    page.route(address, lambda route: held.append(route), times=1)
+
+    def wait_for_request():
+        for _ in range(1500):
+            if held:
+                return
+            page.wait_for_timeout(10)  # lets Playwright call the handler
+        pytest.fail(f"The page did not ask for {address}.")
+
+    yield wait_for_request
+    wait_for_request()
+    held[0].continue_()

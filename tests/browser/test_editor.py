@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.actions import answer_dialogs, expect_draft, retype, save, type_at_end
+from tests.browser.actions import answer_dialogs, expect_draft, held_back, retype, save, type_at_end
 from tests.support import bullets, make_agent
 
 
@@ -174,12 +174,8 @@ def test_a_draft_moves_nothing_and_the_link_to_the_findings_stays_in_sight(root,
 def test_a_save_that_waits_for_its_answer_says_so(root, visit):
     make_agent(root)
     page = visit("/agents/ada/")
-    held = []
-    page.route(page.url, lambda route: held.append(route), times=1)
-    type_at_end(page, "- slow\n")
-    page.keyboard.press("ControlOrMeta+s")
-    expect(page.locator("#draft-state")).to_have_text("Saving…")
-    while not held:
-        page.evaluate("0")  # lets Playwright call the handler
-    held[0].continue_()
+    with held_back(page, page.url):
+        type_at_end(page, "- slow\n")
+        page.keyboard.press("ControlOrMeta+s")
+        expect(page.locator("#draft-state")).to_have_text("Saving…")
     expect(page.locator("#draft-state")).to_be_empty()

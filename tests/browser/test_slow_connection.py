@@ -6,26 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser import keys
-from tests.browser.actions import answer_dialogs
+from tests.browser.actions import answer_dialogs, held_back
 from tests.support import make_agent
-
-
-@contextmanager
-def held_back(page, address):
-    """Delay the first request for `address` until the block ends. Yields a function that waits for it."""
-    held = []
-    page.route(address, lambda route: held.append(route), times=1)
-
-    def wait_for_request():
-        for _ in range(1500):
-            if held:
-                return
-            page.wait_for_timeout(10)  # lets Playwright call the handler
-        pytest.fail(f"The page did not ask for {address}.")
-
-    yield wait_for_request
-    wait_for_request()
-    held[0].continue_()
 
 
 @contextmanager
