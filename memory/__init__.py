@@ -25,14 +25,14 @@ __all__ = [
 
 _HOMES = {
     "Agent": "memory.library.agent",
-    "AgentPrompt": "memory.core.prompt.assembly",
+    "AgentPrompt": "memory.core.prompt.agent_prompt",
     "AsyncAgent": "memory.library.async_agent",
     "BufferClient": "memory.library.buffer_client",
     "tool_schemas": "memory.core.tools.table",
 }
 
 if TYPE_CHECKING:
-    from memory.core.prompt.assembly import AgentPrompt
+    from memory.core.prompt.agent_prompt import AgentPrompt
     from memory.core.tools.table import tool_schemas
     from memory.library.agent import Agent
     from memory.library.async_agent import AsyncAgent

@@ -10,11 +10,10 @@ from typing import Any
 from memory.core.errors import InvalidInput
 from memory.core.names import DEFAULT_SESSION, RUN_PREFIX
 from memory.core.prompt import news
-from memory.core.prompt.assembly import RECALLED_TAG
+from memory.core.prompt.agent_prompt import RECALLED_TAG
 from memory.core.tools import guidance, table
-from memory.core.tools.definition import Tool
+from memory.core.tools.definition import Result, Tool
 from memory.core.tools.parallel_calls import ParallelCalls
-from memory.core.tools.workspace import Result
 from memory.library.agent import Agent, Scope
 from memory.library.async_agent import AsyncAgent
 

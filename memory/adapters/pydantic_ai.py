@@ -9,9 +9,8 @@ from memory.adapters.common import RECALLED_START, Remembering, Run, new_session
 from memory.core.errors import InvalidInput
 from memory.core.names import RUN_PREFIX, checked_session
 from memory.core.text import printable, version_of
-from memory.core.tools.definition import Tool
+from memory.core.tools.definition import Result, Tool
 from memory.core.tools.table import Group
-from memory.core.tools.workspace import Result
 from memory.library.agent import Agent
 from memory.library.async_agent import AsyncAgent
 

@@ -17,13 +17,12 @@ from memory.api.strict_parameters import checks_its_own_body
 from memory.core import process_pool
 from memory.core.errors import Busy, Forbidden, InvalidInput, Stale, WunderlandError
 from memory.core.findings.kinds import Finding
-from memory.core.names import checked_session
-from memory.core.prompt.assembly import AgentPrompt
-from memory.core.recall.cue import earlier_messages
-from memory.core.store.user_folders import checked_user
+from memory.core.names import checked_session, checked_user
+from memory.core.prompt.agent_prompt import AgentPrompt
+from memory.core.prompt.inputs import earlier_messages
 from memory.core.text import turn_message
 from memory.core.tools import buffer_tools, table
-from memory.core.tools.workspace import Result
+from memory.core.tools.definition import Result
 from memory.models import AgentRecord, Proposal, Version
 from memory.services import database
 from memory.services.agents import fleet, history, open_agents

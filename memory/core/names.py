@@ -1,10 +1,11 @@
-"""The names of sessions, and those of agents and shared memories, which become folders and files."""
+"""The names of users and sessions, and of agents and shared memories, which become folders and files."""
 
 import re
 
 from memory.core import limits
 from memory.core.errors import InvalidInput
 from memory.core.messages import quoted
+from memory.core.text import printable
 
 DEFAULT_SESSION = "default"
 RUN_PREFIX = "run-"  # of a session that an adapter made up. Most of those last for one run
@@ -39,3 +40,16 @@ def checked_session(session: object) -> str:
             f"A session's name must be printable text of at most {limits.SESSION_CHARACTERS} characters."
         )
     return name
+
+
+def checked_user(user: object) -> str:
+    """Validate a user's name. An empty one would put one user's facts where every user gets them."""
+    if not isinstance(user, str):
+        raise InvalidInput(f"A user's name must be text, not {type(user).__name__}. Give an id as a string.")
+    if not user.strip():
+        raise InvalidInput("A user's name must be text that is not blank. Leave it out to mean no user.")
+    if len(user) > limits.USER_CHARACTERS:
+        raise InvalidInput(f"A user's name must have at most {limits.USER_CHARACTERS:,} characters.")
+    if printable(user) != user:
+        raise InvalidInput("A user's name must be valid Unicode, with no NUL.")
+    return user

@@ -2,20 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
-from memory.core.names import DEFAULT_SESSION, checked_session
-from memory.core.prompt.assembly import AgentPrompt
-from memory.core.recall.cue import earlier_messages
-from memory.core.store.catalog import Catalog, make_folder
-from memory.core.store.user_folders import checked_user
+from memory.core import server_address
+from memory.core.errors import InvalidInput
+from memory.core.names import DEFAULT_SESSION, checked_session, checked_user
+from memory.core.prompt.agent_prompt import AgentPrompt
+from memory.core.prompt.inputs import earlier_messages
 from memory.core.text import turn_message
-from memory.core.tools.workspace import Result
+from memory.core.tools.definition import Result
+from memory.library.backend import Backend, local_backend
 from memory.library.buffer_client import AgentBuffer, BufferClient
-from memory.library.local import LocalWorkspace
-
-if TYPE_CHECKING:
-    from memory.library.remote import ApiClient
 
 
 @dataclass(frozen=True)
@@ -33,7 +30,7 @@ class Agent:
     id: str
     buffer: BufferClient
     scope: Scope
-    _backend: "LocalWorkspace | ApiClient"
+    _backend: Backend
 
     def __init__(self) -> None:
         raise TypeError("Use Agent.open, Agent.create or Agent.connect.")
@@ -44,27 +41,38 @@ class Agent:
 
         With a `user`, the tools read and write that user's memory, and the prompt has it too.
         """
-        location = Catalog().find(agent_id)
-        location.runtime.refresh()
-        workspace = LocalWorkspace(location if user is None else location.of_user(user))
-        return cls._with(Scope(location.id, user), workspace)
+        workspace = local_backend("Agent.open").open(agent_id, user)
+        return cls._with(Scope(workspace.agent_id, user), workspace)
 
     @classmethod
     def create(cls, agent_id: str) -> Self:
         """Make an agent in the first root, with its template for a memory."""
-        location = Catalog().new(agent_id)
-        make_folder(location)
-        workspace = LocalWorkspace(location)
-        workspace.start()
-        return cls._with(Scope(location.id), workspace)
+        workspace = local_backend("Agent.create").create(agent_id)
+        return cls._with(Scope(workspace.agent_id), workspace)
 
     @classmethod
     def connect(
-        cls, url: str, token: str, session: str = "default", *, timeout: float = 45, user: str | None = None
+        cls,
+        url: str | None = None,
+        token: str | None = None,
+        session: str = "default",
+        *,
+        timeout: float = 45,
+        user: str | None = None,
     ) -> Self:
-        """The token's agent, through a server: live on its page, and with a history that names it."""
+        """The token's agent, through a server: live on its page, and with a history that names it.
+
+        Without `url` and `token`, it uses WUNDERLAND_URL, and WUNDERLAND_TOKEN or WUNDERLAND_TOKEN_FILE.
+        """
         from memory.library.remote import ApiClient  # httpx2 is slow to import
 
+        if url is None and token is None:
+            url, token = server_address.configured() or (None, None)
+        if url is None or token is None:
+            raise InvalidInput(
+                "Agent.connect needs a server's address and a token. Pass both, or pass neither and set "
+                "WUNDERLAND_URL and WUNDERLAND_TOKEN. The agent's Connect tab has them."
+            )
         client = ApiClient(url, token, session, timeout, user)
         return cls._with(Scope(client.agent_id, user, checked_session(session)), client)
 
@@ -113,7 +121,7 @@ class Agent:
         return f"<Agent {self.id}>"
 
     @classmethod
-    def _with(cls, scope: Scope, backend: "LocalWorkspace | ApiClient") -> Self:
+    def _with(cls, scope: Scope, backend: Backend) -> Self:
         agent = cls.__new__(cls)  # bypasses __init__, whose arguments would otherwise be public
         agent.id = scope.agent_id
         agent.scope = scope

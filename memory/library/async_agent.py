@@ -5,8 +5,8 @@ from collections.abc import Callable, Coroutine, Mapping, Sequence
 from functools import wraps
 from typing import Any, ParamSpec, Self, TypeVar
 
-from memory.core.prompt.assembly import AgentPrompt
-from memory.core.tools.workspace import Result
+from memory.core.prompt.agent_prompt import AgentPrompt
+from memory.core.tools.definition import Result
 from memory.library.agent import Agent
 from memory.library.buffer_client import BufferClient
 
@@ -63,7 +63,13 @@ class AsyncAgent:
 
     @classmethod
     async def connect(
-        cls, url: str, token: str, session: str = "default", *, timeout: float = 45, user: str | None = None
+        cls,
+        url: str | None = None,
+        token: str | None = None,
+        session: str = "default",
+        *,
+        timeout: float = 45,
+        user: str | None = None,
     ) -> Self:
         return cls(await asyncio.to_thread(Agent.connect, url, token, session, timeout=timeout, user=user))
 

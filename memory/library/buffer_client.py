@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 
 from memory.core.errors import from_code
-from memory.core.tools.workspace import Result
-from memory.library.local import LocalWorkspace
+from memory.core.tools.definition import Result
+from memory.library.backend import local_backend
 
 
 class BufferClient:
@@ -14,7 +14,8 @@ class BufferClient:
     """
 
     def __init__(self) -> None:
-        self._call_tool: Callable[[Result], Result] = LocalWorkspace().call_tool
+        workspace = local_backend("BufferClient")()
+        self._call_tool: Callable[[Result], Result] = workspace.call_tool
 
     def store_item(
         self, content: str, buffer_type: str = "episodic", priority: str = "normal", tags: Iterable[str] = ()

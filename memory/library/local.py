@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
+from typing import Self
 
 from memory.core import files
 from memory.core.buffer.model import Buffer, BufferResult, Item
@@ -16,17 +17,20 @@ from memory.core.findings.kinds import Finding
 from memory.core.markdown import expiry
 from memory.core.markdown.outline import outline
 from memory.core.names import DEFAULT_SESSION, RUN_PREFIX
-from memory.core.prompt.assembly import AgentPrompt, Prompt
+from memory.core.prompt.agent_prompt import AgentPrompt
+from memory.core.prompt.assembly import Prompt
 from memory.core.recall.active_lines import ActiveLine, faded
 from memory.core.recall.cue import Cue, WrittenOrder
 from memory.core.store import atomic_save
-from memory.core.store.catalog import Catalog
+from memory.core.store.catalog import Catalog, make_folder
 from memory.core.store.location import Location
 from memory.core.store.snapshot import Snapshot, load_config
 from memory.core.text import version_of
 from memory.core.tools import table, ticks
+from memory.core.tools.definition import Result
+from memory.core.tools.handlers import HANDLERS
 from memory.core.tools.seen import Seen
-from memory.core.tools.workspace import Measures, Result
+from memory.core.tools.workspace import Measures
 from memory.core.writes import policy
 from memory.core.writes.changes import Change
 from memory.core.writes.result import Written
@@ -52,6 +56,7 @@ class _Built:
 
 class LocalWorkspace:
     def __init__(self, location: Location | None = None, session: str = DEFAULT_SESSION) -> None:
+        self.agent_id = location.id if location else ""
         self.seen = Seen()
         self._location = location  # None for a buffer on its own
         self._found: Location | None = None  # where the call under way found the agent
@@ -67,12 +72,33 @@ class LocalWorkspace:
         self._relatives: dict[tuple[str | None, str], LocalWorkspace] = {(user, session): self}
         self._lock = threading.RLock()
 
+    @classmethod
+    def open(cls, agent_id: str, user: str | None) -> Self:
+        location = Catalog().find(agent_id)
+        location.runtime.refresh()
+        return cls(location if user is None else location.of_user(user))
+
+    @classmethod
+    def create(cls, agent_id: str) -> Self:
+        """Make an agent, with its template for a memory. As on the server, no policy holds that write."""
+        location = Catalog().new(agent_id)
+        make_folder(location)
+        workspace = cls(location)
+
+        def write_template(file: atomic_save.LockedFile) -> None:
+            old = workspace.current()
+            if not old.has_file:
+                file.replace(old, atomic_save.storable(old, old.text))
+
+        atomic_save.under_lock(workspace._locate(), write_template)
+        return workspace
+
     def call_tool(self, call: object, *, news: bool = True) -> Result:
         """`news` changes nothing, since there are no proposals without the database."""
 
         def run() -> Result:
             tool, arguments = table.parse_call(call)
-            return tool.handler(self, **arguments)
+            return HANDLERS[tool.name](self, **arguments)
 
         with self._lock:
             self._found = None
@@ -140,16 +166,6 @@ class LocalWorkspace:
             return Written(old, applied.revised, text, applied.remarks, tuple(findings))
 
         return atomic_save.under_lock(self._locate(), attempt)
-
-    def start(self) -> None:
-        """Give a new agent its template. As on the server, no policy holds that."""
-
-        def attempt(file: atomic_save.LockedFile) -> None:
-            old = self.current()
-            if not old.has_file:
-                file.replace(old, atomic_save.storable(old, old.text))
-
-        atomic_save.under_lock(self._locate(), attempt)
 
     def buffer(self) -> Buffer:
         if self._location:

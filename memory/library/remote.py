@@ -1,7 +1,7 @@
 """An agent reached through a server's HTTP API."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import copy
 from functools import partial
 from typing import Self
@@ -9,11 +9,12 @@ from urllib.parse import quote
 
 from memory.core import server_address
 from memory.core.errors import InvalidInput, NotFound, failure
-from memory.core.prompt.assembly import AgentPrompt, CarriedMemory, PersistentMemory, checked_budget
+from memory.core.names import checked_user
+from memory.core.prompt.agent_prompt import AgentPrompt, CarriedMemory, PersistentMemory
+from memory.core.prompt.inputs import checked_budget
 from memory.core.server_answers import PATIENCE_SECONDS, ask_patiently
-from memory.core.store.user_folders import checked_user
 from memory.core.text import printable
-from memory.core.tools.workspace import Result
+from memory.core.tools.definition import Result
 from memory.library.http import KeptConnection
 
 _CORRECTABLE = (400, 403, 413, 503)  # a model can correct or repeat a call that got one of these
@@ -48,7 +49,7 @@ class ApiClient:
         query = {} if budget is None else {"budget": checked_budget(budget)}
         return _prompt_in(self._request(f"{self._agent_path}/prompt", query=query))
 
-    def turn(self, message: str, budget: int | None, earlier: list[str]) -> AgentPrompt:
+    def turn(self, message: str, budget: int | None, earlier: Sequence[str]) -> AgentPrompt:
         return self._prompt_for("turn", message, budget, **({"earlier": earlier} if earlier else {}))
 
     def for_user(self, user: str) -> Self:

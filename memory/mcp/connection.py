@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from memory.core.tools.definition import Result
 from memory.core.tools.parallel_calls import ParallelCalls
-from memory.core.tools.workspace import Result
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,7 @@ from memory.core import parameters
 from memory.core.errors import InvalidInput, WunderlandError
 from memory.core.messages import quoted
 from memory.core.tools import guidance, table
-from memory.core.tools.definition import Effect, Tool
-from memory.core.tools.workspace import Result
+from memory.core.tools.definition import Effect, Result, Tool
 from memory.mcp.connection import Connection
 
 _T = TypeVar("_T")

@@ -4,13 +4,13 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from memory.core import limits
 from memory.core.buffer.model import Item
-from memory.core.errors import InvalidInput
 from memory.core.markdown.lines import as_bullet
 from memory.core.markdown.outline import outline
+from memory.core.prompt.agent_prompt import AgentPrompt, CarriedMemory, PersistentMemory
 from memory.core.prompt.counter import TokenCounter
 from memory.core.prompt.cut import Cut
+from memory.core.prompt.inputs import checked_budget as checked_budget
 from memory.core.prompt.parts import Division
 from memory.core.recall.active_lines import ActiveLine, strongest
 from memory.core.recall.cue import Cue
@@ -18,7 +18,6 @@ from memory.core.text import split_lines
 
 ACTIVE_HEADING = "## Active Context"
 ACTIVE_PERCENT = 15
-RECALLED_TAG = "recalled_memory"  # the adapters put the recalled part in this tag
 
 
 @dataclass(frozen=True)
@@ -73,58 +72,16 @@ class Prompt:
         choices = [cut.choice for cut in self.memories.values() if cut.choice]
         return strongest([*(line for choice in choices for line in choice.active), *cue.active])
 
-
-@dataclass(frozen=True)
-class PersistentMemory:
-    """The Persistent Memory section of a prompt.
-
-    `dropped_lines` count from 1, and are of the memory that the tools write.
-    """
-
-    text: str
-    tokens: int
-    limit: int
-    truncated: bool
-    dropped_lines: tuple[int, ...]
-
-
-@dataclass(frozen=True)
-class CarriedMemory:
-    """One of the memories in a prompt. `tokens` is what it costs there."""
-
-    name: str
-    tokens: int
-    truncated: bool
-    dropped_lines: tuple[int, ...]
-
-
-@dataclass(frozen=True)
-class AgentPrompt:
-    """What to send to the model, in `text`. `counter` is an encoding's name, or "estimate".
-
-    `stable` and `recalled` are the same prompt in two parts. `stable` changes only when the files do, so
-    a provider can cache it. `recalled` is the rest, and belongs beside the newest message.
-    """
-
-    text: str
-    counter: str
-    runtime_section: str
-    persistent: PersistentMemory
-    memories: tuple[CarriedMemory, ...] = ()
-    stable: str = ""
-    recalled: str = ""
-
-    @classmethod
-    def of(cls, prompt: Prompt, runtime_section: str) -> "AgentPrompt":
-        section = prompt.section
-        dropped = prompt.persistent.dropped_lines
+    def for_agent(self, runtime_section: str) -> AgentPrompt:
+        section = self.section
+        dropped = self.persistent.dropped_lines
         memory = PersistentMemory(section.text, section.tokens, section.limit, section.truncated, dropped)
         carried = tuple(
             CarriedMemory(name, each.tokens, each.truncated, each.dropped_lines)
-            for name, each in prompt.memories.items()
+            for name, each in self.memories.items()
         )
-        return cls(
-            prompt.text, prompt.counter, runtime_section, memory, carried, prompt.stable, prompt.recalled
+        return AgentPrompt(
+            self.text, self.counter, runtime_section, memory, carried, self.stable, self.recalled
         )
 
 
@@ -135,12 +92,6 @@ class SectionCost:
     tokens: int
     dropped: int
     wholly_dropped: bool
-
-
-def checked_budget(budget: object) -> int:
-    if type(budget) is not int or not 1 <= budget <= limits.BUDGET_TOKENS:
-        raise InvalidInput(f"The budget must be a whole number from 1 to {limits.BUDGET_TOKENS:,}.")
-    return budget
 
 
 def active_context(items: Sequence[Item], budget: int, counter: TokenCounter) -> ActiveContext:

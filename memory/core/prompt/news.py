@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from memory.core.messages import shorten
-from memory.core.prompt.assembly import AgentPrompt
+from memory.core.prompt.agent_prompt import AgentPrompt
 
 _CHARACTERS_IN_A_PROMPT = 1_500  # for each decision, so that a hook's output keeps room for the memory
 _SENTENCE = re.compile(r"\W*Your proposal \d+ is (?:pending|approved|rejected|superseded)\.")

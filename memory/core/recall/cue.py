@@ -4,11 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from memory.core.buffer.model import Item
-from memory.core.errors import InvalidInput
 from memory.core.recall.active_lines import ActiveLine
-from memory.core.text import turn_message
-
-_MOST_EARLIER = 4
 
 # Gives a number for each fact's key, which is higher for one that was written later. It may ask a database.
 WrittenOrder = Callable[[], dict[str, int]]
@@ -25,10 +21,3 @@ class Cue:
 
 
 NO_CUE = Cue()
-
-
-def earlier_messages(given: object) -> list[str]:
-    """The last few of the messages that a program sent, since older ones would have faded."""
-    if not isinstance(given, list | tuple):
-        raise InvalidInput("`earlier` must be a list of the user's messages.")
-    return [turn_message(message) for message in given[-_MOST_EARLIER:]]

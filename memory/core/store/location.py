@@ -9,6 +9,7 @@ from pathlib import Path
 from memory.core import files
 from memory.core.environment import Environment
 from memory.core.errors import InvalidInput
+from memory.core.names import checked_user
 from memory.core.runtimes.base import Runtime
 from memory.core.runtimes.cut_modes import View
 from memory.core.store import dead_paths, shared, user_folders
@@ -80,7 +81,7 @@ class Location:
         if not self.may_have_users:
             kind = "synced from another machine" if self.profile else f"of the kind “{self.runtime.title}”"
             raise InvalidInput(f"{self.id} is {kind}, and so has no users. Leave the user out.")
-        memory = user_folders.memory_name(user_folders.checked_user(user))
+        memory = user_folders.memory_name(checked_user(user))
         return replace(self, runtime=View.STANDARD.applied_to(self.runtime), memory=memory, user=user)
 
     def of_each_user(self) -> Iterator["Location"]:

@@ -9,9 +9,11 @@ from memory.core.config import agent_config
 from memory.core.errors import InvalidInput, Unreadable
 from memory.core.markdown.layout import Layout
 from memory.core.prompt import share
-from memory.core.prompt.assembly import AgentPrompt, Prompt, active_context, checked_budget
+from memory.core.prompt.agent_prompt import AgentPrompt
+from memory.core.prompt.assembly import Prompt, active_context
 from memory.core.prompt.counter import TokenCounter, counter_for
 from memory.core.prompt.cut import Cut, budget_for
+from memory.core.prompt.inputs import checked_budget
 from memory.core.prompt.parts import OWN_LABEL, USERS_LABEL, Division, SharePart, divided
 from memory.core.recall import embedder
 from memory.core.recall.cue import NO_CUE, Cue
@@ -279,7 +281,7 @@ class Snapshot:
         prompt = self.prompt(self.text, cue, budget)
         its_budget = self.share_budget(View.RUNTIME, budget)
         section = self.delivery_in(View.RUNTIME).section(self.text, self.decoded, its_budget, self.counter)
-        return AgentPrompt.of(prompt, section), prompt
+        return prompt.for_agent(section), prompt
 
 
 def load_config(location: Location) -> agent_config.Config:

@@ -6,26 +6,13 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from memory.core import files, limits
+from memory.core import files
 from memory.core.errors import InvalidInput, Unreadable
+from memory.core.names import checked_user
 from memory.core.runtimes.standard import MEMORY_NAME
-from memory.core.text import printable
 
 USERS = "users"
 NAME_FILE = "user.txt"  # says whose the folder is, since the library writes without a database
-
-
-def checked_user(user: object) -> str:
-    """Validate a user's name. An empty one would put one user's facts where every user gets them."""
-    if not isinstance(user, str):
-        raise InvalidInput(f"A user's name must be text, not {type(user).__name__}. Give an id as a string.")
-    if not user.strip():
-        raise InvalidInput("A user's name must be text that is not blank. Leave it out to mean no user.")
-    if len(user) > limits.USER_CHARACTERS:
-        raise InvalidInput(f"A user's name must have at most {limits.USER_CHARACTERS:,} characters.")
-    if printable(user) != user:
-        raise InvalidInput("A user's name must be valid Unicode, with no NUL.")
-    return user
 
 
 def memory_name(user: str) -> str:

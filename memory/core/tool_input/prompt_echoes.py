@@ -10,7 +10,8 @@ from memory.core.errors import InvalidInput
 from memory.core.markdown.lines import as_bullet, has_words
 from memory.core.markdown.outline import ROOT, outline
 from memory.core.messages import quoted
-from memory.core.prompt.assembly import ACTIVE_HEADING, RECALLED_TAG
+from memory.core.prompt.agent_prompt import RECALLED_TAG
+from memory.core.prompt.assembly import ACTIVE_HEADING
 from memory.core.prompt.cut import HEADING, is_warning
 from memory.core.prompt.long_facts import MARK, passage_in
 from memory.core.prompt.newer_facts import is_note

@@ -6,7 +6,8 @@ from memory.core.buffer.consolidation import DEFAULT_SECTION
 from memory.core.buffer.model import Buffer, BufferResult, BufferType, Item, Priority
 from memory.core.text import accept
 from memory.core.tools import memory_tools, ticks
-from memory.core.tools.workspace import Result, Workspace
+from memory.core.tools.definition import Result
+from memory.core.tools.workspace import Workspace
 from memory.core.writes.result import Written
 
 

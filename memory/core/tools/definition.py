@@ -1,6 +1,6 @@
 """A tool's definition. Its schema and its checks are both made from its arguments, so they agree."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from enum import Enum, auto
@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 from memory.core.errors import InvalidInput
 from memory.core.messages import quoted
-from memory.core.tools.workspace import Result
+
+Result = dict[str, Any]  # what a tool gives back
 
 
 class Effect(Enum):
@@ -49,7 +50,6 @@ class Tool:
     name: str
     group: Literal["memory", "buffer"]
     effect: Effect
-    handler: Callable[..., Result]
     description: str
     arguments: tuple[Argument, ...] = ()
 

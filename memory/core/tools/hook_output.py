@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from memory.core.buffer.model import Item
-from memory.core.prompt.assembly import AgentPrompt, Prompt, active_context
+from memory.core.prompt.agent_prompt import AgentPrompt
+from memory.core.prompt.assembly import Prompt, active_context
 from memory.core.prompt.cut import HEADING, Cut, budget_for, cut
 from memory.core.recall.cue import Cue
 from memory.core.store.snapshot import Snapshot
@@ -35,7 +36,7 @@ def served_to_hook(
             used = parts.section.tokens
             snapshot = snapshot.with_share(used * lower // in_use)
         parts = replace(snapshot.prompt(snapshot.text, cue, max(lower, 1)), system="")
-    return AgentPrompt.of(parts, prompt.runtime_section), parts
+    return parts.for_agent(prompt.runtime_section), parts
 
 
 def _cut_further(snapshot: Snapshot, whole: Prompt, items: Sequence[Item], followed_by: str) -> Prompt:

@@ -17,8 +17,9 @@ from memory.core.store.snapshot import Snapshot
 from memory.core.text import accept, printable
 from memory.core.tool_input import repair
 from memory.core.tools import delivery, related_lines
+from memory.core.tools.definition import Result
 from memory.core.tools.seen import Base
-from memory.core.tools.workspace import Measures, ReadableWorkspace, Result, Workspace
+from memory.core.tools.workspace import Measures, ReadableWorkspace, Workspace
 from memory.core.writes.changes import Edit
 from memory.core.writes.result import Written
 from memory.core.writes.tool_changes import Append, Substitute, Update

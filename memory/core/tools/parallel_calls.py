@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from memory.core.errors import Conflict, failure
 from memory.core.text import split_lines
-from memory.core.tools.workspace import Result
+from memory.core.tools.definition import Result
 
 
 @dataclass(frozen=True, eq=False)

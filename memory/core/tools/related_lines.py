@@ -8,7 +8,7 @@ from memory.core.recall import embedder
 from memory.core.recall.ranking import index_of
 from memory.core.recall.related import RelatedFacts
 from memory.core.store.snapshot import Snapshot
-from memory.core.tools.workspace import Result
+from memory.core.tools.definition import Result
 from memory.core.writes.result import Written
 
 NOTE = (

@@ -1,4 +1,4 @@
-"""Every tool, defined once for the library, HTTP, MCP and the command line."""
+"""Every tool, defined once for the library, HTTP, MCP and the command line. `handlers.py` runs them."""
 
 import json
 import re
@@ -9,9 +9,7 @@ from memory.core import parameters
 from memory.core.buffer.model import BufferType, Priority
 from memory.core.errors import InvalidInput, WunderlandError, failure
 from memory.core.messages import quoted
-from memory.core.tools import buffer_tools, memory_tools
-from memory.core.tools.definition import Argument, Effect, Tool, suggestion
-from memory.core.tools.workspace import Result
+from memory.core.tools.definition import Argument, Effect, Result, Tool, suggestion
 
 Group = Literal["memory", "buffer", "all"]
 
@@ -26,7 +24,6 @@ _TOOLS = (
         "read_working_memory",
         "memory",
         Effect.READS,
-        memory_tools.read,
         "Return your whole memory file, with any lines that were cut from your prompt.",
         (Argument("query", "What to look for, to get only the facts that match."),),
     ),
@@ -34,7 +31,6 @@ _TOOLS = (
         "update_working_memory",
         "memory",
         Effect.DESTROYS,
-        memory_tools.update,
         "Replace your memory file. Read it first, and write out every line that is to stay: those you leave "
         "out are removed. For a small change, use edit_working_memory.",
         (
@@ -46,7 +42,6 @@ _TOOLS = (
         "edit_working_memory",
         "memory",
         Effect.DESTROYS,
-        memory_tools.edit,
         "Change part of your memory file: `append` adds lines, and `old` with `new` replaces a passage.",
         (
             Argument("append", "The lines to add, such as '- Prefers short answers'."),
@@ -59,7 +54,6 @@ _TOOLS = (
         "store_item",
         "buffer",
         Effect.DESTROYS,
-        buffer_tools.store,
         "Hold something in mind for the next few turns. It fades unless rehearsed, "
         "and a full buffer evicts its weakest item.",
         (
@@ -69,23 +63,19 @@ _TOOLS = (
             Argument("tags", "Items that share a tag form a chunk, which adds a slot.", many=True),
         ),
     ),
-    Tool(
-        "retrieve_item", "buffer", Effect.READS, buffer_tools.retrieve, "Return one buffer item.", (_ITEM_ID,)
-    ),
+    Tool("retrieve_item", "buffer", Effect.READS, "Return one buffer item.", (_ITEM_ID,)),
     Tool(
         "rehearse_item",
         "buffer",
         Effect.ADDS,
-        buffer_tools.rehearse,
         "Keep a buffer item alive: raise its activation and reset its age.",
         (_ITEM_ID,),
     ),
-    Tool("remove_item", "buffer", Effect.DESTROYS, buffer_tools.remove, "Drop one buffer item.", (_ITEM_ID,)),
+    Tool("remove_item", "buffer", Effect.DESTROYS, "Drop one buffer item.", (_ITEM_ID,)),
     Tool(
         "retrieve_by_tag",
         "buffer",
         Effect.READS,
-        buffer_tools.by_tag,
         "Return the buffer items that have a tag.",
         (Argument("tag", "The tag.", required=True),),
     ),
@@ -93,30 +83,26 @@ _TOOLS = (
         "retrieve_by_type",
         "buffer",
         Effect.READS,
-        buffer_tools.by_type,
         "Return the buffer items of one type.",
         (Argument("buffer_type", "The type.", required=True, choices=_TYPES),),
     ),
-    Tool("buffer_status", "buffer", Effect.READS, buffer_tools.status, "Say how full the buffer is."),
+    Tool("buffer_status", "buffer", Effect.READS, "Say how full the buffer is."),
     Tool(
         "find_interference",
         "buffer",
         Effect.READS,
-        buffer_tools.interference,
         "Return the pairs of buffer items that are alike enough to be confused.",
     ),
     Tool(
         "consolidation_candidates",
         "buffer",
         Effect.READS,
-        buffer_tools.candidates,
         "Return the buffer items that are strong enough to be kept in the memory file.",
     ),
     Tool(
         "consolidate_item",
         "buffer",
         Effect.ADDS,
-        buffer_tools.consolidate,
         "Append a candidate to the memory file, so that it outlasts this session.",
         (_ITEM_ID, Argument("section", "The heading to append under. Default: Key Facts.")),
     ),
@@ -124,10 +110,9 @@ _TOOLS = (
         "tick_buffer",
         "buffer",
         Effect.DESTROYS,
-        buffer_tools.tick,
         "End a turn: every buffer item fades a little, and the spent ones expire.",
     ),
-    Tool("clear_buffer", "buffer", Effect.DESTROYS, buffer_tools.clear, "Drop every buffer item."),
+    Tool("clear_buffer", "buffer", Effect.DESTROYS, "Drop every buffer item."),
 )
 TOOLS = {tool.name: tool for tool in _TOOLS}
 
@@ -137,7 +122,7 @@ def tools_in(group: Group, *, model_ticks: bool = True) -> list[Tool]:
     if group not in ("memory", "buffer", "all"):
         raise InvalidInput(f"tools cannot be {quoted(group)}. Use memory, buffer or all.")
     tools = [tool for tool in _TOOLS if group in (tool.group, "all")]
-    return [tool for tool in tools if model_ticks or tool.handler is not buffer_tools.tick]
+    return [tool for tool in tools if model_ticks or tool.name != "tick_buffer"]
 
 
 def tool_schemas(format: Literal["openai", "anthropic"], tools: Group = "all") -> list[dict[str, Any]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 from memory.core.buffer.model import Buffer, BufferResult
 from memory.core.findings.kinds import Finding
@@ -12,8 +12,6 @@ from memory.core.store.snapshot import Snapshot
 from memory.core.tools.seen import Seen
 from memory.core.writes.changes import Change
 from memory.core.writes.result import Written
-
-Result = dict[str, Any]
 
 
 @dataclass(frozen=True)

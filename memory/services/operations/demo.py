@@ -25,7 +25,7 @@ from memory.core.store import discovery
 from memory.core.store.catalog import Catalog, make_folder
 from memory.core.text import split_lines
 from memory.core.tools import table
-from memory.core.tools.workspace import Result
+from memory.core.tools.definition import Result
 from memory.models import AgentRecord, Policy, Role
 from memory.services import access, decisions_file
 from memory.services.access import Actor, OpenAgent, as_itself

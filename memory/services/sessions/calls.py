@@ -12,17 +12,18 @@ from django.utils import timezone
 from memory.core.errors import Busy, DeletedMeanwhile, Unavailable, WunderlandError
 from memory.core.messages import plural, shorten
 from memory.core.prompt import news
-from memory.core.prompt.assembly import AgentPrompt, Prompt
+from memory.core.prompt.agent_prompt import AgentPrompt
+from memory.core.prompt.assembly import Prompt
 from memory.core.prompt.cut import Cut, label_of, runs_of
 from memory.core.recall import active_lines
 from memory.core.recall.cue import Cue
 from memory.core.store import unrecorded
 from memory.core.store.snapshot import Snapshot
 from memory.core.tools import delivery, memory_tools, table, ticks
-from memory.core.tools.definition import Effect
+from memory.core.tools.definition import Effect, Result
+from memory.core.tools.handlers import HANDLERS
 from memory.core.tools.hook_output import served_to_hook
 from memory.core.tools.seen import Seen
-from memory.core.tools.workspace import Result
 from memory.models import Activity, Caller, Happening, MemoryRecord, Role
 from memory.services import access, call_sql, database, purged_text, transactions
 from memory.services.access import OpenAgent
@@ -83,12 +84,12 @@ def call_tool(
                 agent.require(Role.EDITOR)
                 if tool.group == "memory" and call.space.caller.over_stdio:
                     call.space.seen = call.space.seen.with_hooks(_seen_by_hooks(call.space))
-            result = call.succeeded(tool.handler(call.space, **arguments))
+            result = call.succeeded(HANDLERS[tool.name](call.space, **arguments))
         except WunderlandError as error:
             if with_news and not isinstance(error, Unavailable):
                 error.args = (" ".join(map(str, [error, *call.space.news()])),)
             raise
-        is_read = tool.handler is memory_tools.read
+        is_read = tool.name == "read_working_memory"
         return _telling(result, call.space.news(for_a_read=is_read)) if with_news else result
 
 

@@ -5,13 +5,13 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 from memory.core.names import checked_session
-from memory.core.prompt.assembly import AgentPrompt
+from memory.core.prompt.agent_prompt import AgentPrompt
 from memory.core.recall.cue import Cue
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import turn_message
+from memory.core.tools.definition import Result
 from memory.core.tools.table import Group
 from memory.core.tools.tidy_prompt import asking_to_mend
-from memory.core.tools.workspace import Result
 from memory.models import AgentRecord, Caller
 from memory.services import access, transactions
 from memory.services.access import Actor, OpenAgent

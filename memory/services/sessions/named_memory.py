@@ -13,13 +13,13 @@ from typing import TypeVar
 from memory.core import lock_queues, process_pool
 from memory.core.errors import Busy, Unavailable, WunderlandError
 from memory.core.names import checked_session
-from memory.core.prompt.assembly import AgentPrompt
+from memory.core.prompt.agent_prompt import AgentPrompt
 from memory.core.recall.cue import Cue
 from memory.core.store import unrecorded
 from memory.core.store.snapshot import Snapshot
 from memory.core.tools import memory_tools, table
-from memory.core.tools.definition import Effect
-from memory.core.tools.workspace import Result
+from memory.core.tools.definition import Effect, Result
+from memory.core.tools.handlers import HANDLERS
 from memory.models import AgentRecord, Caller
 from memory.services import database, transactions
 from memory.services.access import Actor, OpenAgent
@@ -99,7 +99,8 @@ class NamedMemory:
         if tool.group != "memory" or tool.effect is not Effect.READS:
             return usual()
         return self.or_from_files(
-            usual, lambda snapshot: _noted(tool.handler(FilesWorkspace(snapshot, session), **arguments))
+            usual,
+            lambda snapshot: _noted(HANDLERS[tool.name](FilesWorkspace(snapshot, session), **arguments)),
         )
 
     def or_from_files(self, usual: Callable[[], _T], from_files: Callable[[Snapshot], _T]) -> _T:
