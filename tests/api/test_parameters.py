@@ -137,7 +137,9 @@ def test_the_endpoints_beside_django_refuse_in_the_same_way(root, serve):
     def send(method, address, secret):
         return httpx2.request(method, url + address, headers={"Authorization": f"Bearer {secret}"})
 
-    assert refusal(send("POST", "/mcp?user_id=ed", token)).endswith("Allowed: agent, session, memory, user.")
+    assert refusal(send("POST", "/mcp?user_id=ed", token)).endswith(
+        "Allowed: agent, session, memory, user, tools."
+    )
     assert "twice" in refusal(send("POST", "/mcp?user=ed&user=flo", token))
     assert "“revison”" in refusal(send("GET", "/api/v1/sync/wait?revison=1", machine))
     with doors.mcp_http(f"{url}/mcp?agent=bob", token) as mcp:

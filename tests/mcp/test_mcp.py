@@ -46,6 +46,24 @@ def test_a_client_gets_instructions_hints_resources_and_a_prompt(root, serve, tr
 
 
 @pytest.mark.slow
+def test_over_http_each_client_gets_the_tools_and_the_instructions_that_it_asks_for(root, serve):
+    make_agent(root)
+    url = f"{serve().url}/mcp"
+    token = doors.new_token()
+    with doors.mcp_http(f"{url}?tools=memory", token) as few, doors.mcp_http(url, token) as every:
+        assert len(few.ask("list_tools").tools) == 3
+        assert len(every.ask("list_tools").tools) == 15
+        assert "buffer" not in few.client.instructions
+        assert "store_item" in every.client.instructions
+        assert output(few, "read_working_memory")["content"] == "- base\n"
+        with pytest.raises(MCPError, match="no tool"):
+            few({"name": "store_item", "input": {"content": "brewing"}})
+    refusal = httpx2.post(f"{url}?tools=some", headers={"Authorization": f"Bearer {token}"})
+    assert refusal.status_code == 400
+    assert "Use memory, buffer or all" in refusal.text
+
+
+@pytest.mark.slow
 def test_two_stdio_clients_on_one_agent_each_have_their_own_base(root):
     path = make_agent(root)
     with doors.mcp_stdio() as first, doors.mcp_stdio("--tools", "memory") as second:
