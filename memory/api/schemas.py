@@ -229,7 +229,7 @@ TOOL_CALL = {
                         "description": tool.description,
                         "type": "object",
                         "properties": {"name": {"const": tool.name}, "input": tool.schema},
-                        "required": ["name", "input"] if tool.schema["required"] else ["name"],
+                        "required": ["name", "input"] if "required" in tool.schema else ["name"],
                     }
                     for tool in TOOLS.values()
                 ]

@@ -21,7 +21,7 @@ class Effect(Enum):
 @dataclass(frozen=True)
 class Argument:
     name: str
-    description: str
+    description: str = ""
     required: bool = False
     choices: tuple[str, ...] = ()
     many: bool = False
@@ -31,7 +31,8 @@ class Argument:
     def schema(self) -> dict[str, Any]:
         kind = {"type": "array", "items": {"type": "string"}} if self.many else {"type": "string"}
         choices = {"enum": list(self.choices)} if self.choices else {}
-        return {**kind, **choices, "description": self.description}
+        description = {"description": self.description} if self.description else {}
+        return {**kind, **choices, **description}
 
     def check(self, value: object) -> None:
         if self.many:
@@ -55,10 +56,11 @@ class Tool:
 
     @property
     def schema(self) -> dict[str, Any]:
+        required = [argument.name for argument in self.arguments if argument.required]
         return {
             "type": "object",
             "properties": {argument.name: argument.schema for argument in self.arguments},
-            "required": [argument.name for argument in self.arguments if argument.required],
+            **({"required": required} if required else {}),
             "additionalProperties": False,
         }
 
@@ -80,7 +82,7 @@ class Tool:
             if name in given:
                 argument.check(given[name])
             elif argument.required:
-                raise InvalidInput(f"{self.name} needs the argument `{name}`. {argument.description}")
+                raise InvalidInput(f"{self.name} needs the argument `{name}`.")
         return given
 
 

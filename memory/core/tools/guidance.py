@@ -1,31 +1,26 @@
-"""The instructions that tell a model how to use the tools."""
+"""The instructions that tell a model when to use the tools. The tools' own descriptions say how."""
 
 from memory.core.tools.table import Group
 
 _MEMORY = """\
-You have a memory file that lasts between conversations.
-- Read it with read_working_memory {when_to_read}.
-- Save a lasting preference, decision or correction as soon as you learn it, with edit_working_memory.
-- Put what must hold in every conversation, such as an allergy or a rule, in the first section or under a \
-pinned heading. Those lines stay in your prompt. When the file is long, the others come only when a message \
-needs them.
-- When a fact changes, replace its old line. The answer to a write lists older lines to check, in `related`.
-- End a line that is true only for a while with its last day, as in <!-- until 2030-01-31 -->.
-- To look something up, give read_working_memory a query.
-- Never save a secret.
-- Read the notes in each answer. They say what was kept, cut or removed."""
+You have a memory that lasts between conversations. {getting_it}
+- Save lasting preferences, decisions and corrections at once, with edit_working_memory. Never save secrets.
+- Put what must always hold, such as an allergy, in the first section or under a pinned heading.
+- When a fact changes, replace its old line.
+- End a temporary fact with its last day: <!-- until 2030-01-31 -->
+- Heed the notes in each tool's answer."""
+_BY_TOOL = "Call read_working_memory when a conversation starts."
+_IN_THE_PROMPT = "If it is long, your prompt leaves lines out: look them up with read_working_memory."
 _BUFFER = """\
-You have a small buffer for what matters only in this session.
-- Put such things in it with store_item, and rehearse_item those that you still need.
-- Call {ticking}consolidate_item for a candidate worth keeping."""
+Keep what matters only in this session in your buffer, with store_item. \
+Call rehearse_item for items you still need, and consolidate_item for candidates worth keeping."""
+_TICKING = " Call tick_buffer once at the end of each turn."
 
 
 def instructions(group: Group, *, model_ticks: bool) -> str:
     """The instructions for a group of tools. Without `model_ticks`, the client ticks and sends the memory."""
-    when_to_read = "when a conversation starts, and " if model_ticks else ""
-    ticking = "tick_buffer once at the end of each turn, and " if model_ticks else ""
     texts = {
-        "memory": _MEMORY.format(when_to_read=f"{when_to_read}before you rewrite it"),
-        "buffer": _BUFFER.format(ticking=ticking),
+        "memory": _MEMORY.format(getting_it=_BY_TOOL if model_ticks else _IN_THE_PROMPT),
+        "buffer": _BUFFER + _TICKING if model_ticks else _BUFFER,
     }
     return "\n\n".join(text for name, text in texts.items() if group in (name, "all"))

@@ -15,104 +15,76 @@ Group = Literal["memory", "buffer", "all"]
 
 _SHAPE = 'A call is {"name": …, "input": {…}}.'
 _BLOCK_KEYS = ("name", "input", "type", "id", "caller", "toolset_name")
-_ITEM_ID = Argument("item_id", "The id that store_item returned.", required=True)
+_ITEM_ID = Argument("item_id", "From store_item.", required=True)
 _TYPES = tuple(kind.value for kind in BufferType)
 _PRIORITIES = tuple(priority.value for priority in Priority)
 
+# Each request to a model pays for this text, so an argument has a description only if its name is not enough.
 _TOOLS = (
     Tool(
         "read_working_memory",
         "memory",
         Effect.READS,
-        "Return your whole memory file, with any lines that were cut from your prompt.",
-        (Argument("query", "What to look for, to get only the facts that match."),),
+        "Read your whole memory, or only the facts that match `query`.",
+        (Argument("query"),),
     ),
     Tool(
         "update_working_memory",
         "memory",
         Effect.DESTROYS,
-        "Replace your memory file. Read it first, and write out every line that is to stay: those you leave "
-        "out are removed. For a small change, use edit_working_memory.",
+        "Replace your whole memory. Read it first: lines you omit are removed. Prefer edit_working_memory.",
         (
-            Argument("content", "The whole new file, in markdown.", required=True),
-            Argument("base_version", "The version that you read, if `content` is based on all of it."),
+            Argument("content", "Markdown.", required=True),
+            Argument("base_version", "The version you read, if you read it all."),
         ),
     ),
     Tool(
         "edit_working_memory",
         "memory",
         Effect.DESTROYS,
-        "Change part of your memory file: `append` adds lines, and `old` with `new` replaces a passage.",
+        "Add to your memory with `append`, or replace `old` with `new`.",
         (
-            Argument("append", "The lines to add, such as '- Prefers short answers'."),
-            Argument("section", "The heading to append under (made if missing), or to find `old` under."),
-            Argument("old", "The exact passage to replace. It must occur once."),
-            Argument("new", "What replaces `old`. Empty to delete it.", may_be_empty=True),
+            Argument("append", "Lines like '- Likes tea'."),
+            Argument("section", "The heading to work under. Made if missing."),
+            Argument("old", "Exact text that occurs once."),
+            Argument("new", "Empty to delete.", may_be_empty=True),
         ),
     ),
     Tool(
         "store_item",
         "buffer",
         Effect.DESTROYS,
-        "Hold something in mind for the next few turns. It fades unless rehearsed, "
-        "and a full buffer evicts its weakest item.",
+        "Hold an item in your buffer for a few turns. A full buffer evicts the weakest.",
         (
-            Argument("content", "What to hold in mind.", required=True),
-            Argument("buffer_type", "Default: episodic.", choices=_TYPES),
-            Argument("priority", "Sets the first activation. Default: normal.", choices=_PRIORITIES),
-            Argument("tags", "Items that share a tag form a chunk, which adds a slot.", many=True),
+            Argument("content", required=True),
+            Argument("buffer_type", choices=_TYPES),
+            Argument("priority", choices=_PRIORITIES),
+            Argument("tags", "A shared tag adds a slot.", many=True),
         ),
     ),
-    Tool("retrieve_item", "buffer", Effect.READS, "Return one buffer item.", (_ITEM_ID,)),
-    Tool(
-        "rehearse_item",
-        "buffer",
-        Effect.ADDS,
-        "Keep a buffer item alive: raise its activation and reset its age.",
-        (_ITEM_ID,),
-    ),
-    Tool("remove_item", "buffer", Effect.DESTROYS, "Drop one buffer item.", (_ITEM_ID,)),
-    Tool(
-        "retrieve_by_tag",
-        "buffer",
-        Effect.READS,
-        "Return the buffer items that have a tag.",
-        (Argument("tag", "The tag.", required=True),),
-    ),
+    Tool("retrieve_item", "buffer", Effect.READS, "Get a buffer item.", (_ITEM_ID,)),
+    Tool("rehearse_item", "buffer", Effect.ADDS, "Keep a buffer item from fading.", (_ITEM_ID,)),
+    Tool("remove_item", "buffer", Effect.DESTROYS, "Drop a buffer item.", (_ITEM_ID,)),
+    Tool("retrieve_by_tag", "buffer", Effect.READS, "List buffer items.", (Argument("tag", required=True),)),
     Tool(
         "retrieve_by_type",
         "buffer",
         Effect.READS,
-        "Return the buffer items of one type.",
-        (Argument("buffer_type", "The type.", required=True, choices=_TYPES),),
+        "List buffer items.",
+        (Argument("buffer_type", required=True, choices=_TYPES),),
     ),
-    Tool("buffer_status", "buffer", Effect.READS, "Say how full the buffer is."),
-    Tool(
-        "find_interference",
-        "buffer",
-        Effect.READS,
-        "Return the pairs of buffer items that are alike enough to be confused.",
-    ),
-    Tool(
-        "consolidation_candidates",
-        "buffer",
-        Effect.READS,
-        "Return the buffer items that are strong enough to be kept in the memory file.",
-    ),
+    Tool("buffer_status", "buffer", Effect.READS, "Get the buffer's load."),
+    Tool("find_interference", "buffer", Effect.READS, "List easily confused buffer items."),
+    Tool("consolidation_candidates", "buffer", Effect.READS, "List buffer items strong enough to save."),
     Tool(
         "consolidate_item",
         "buffer",
         Effect.ADDS,
-        "Append a candidate to the memory file, so that it outlasts this session.",
-        (_ITEM_ID, Argument("section", "The heading to append under. Default: Key Facts.")),
+        "Save a consolidation candidate to your memory.",
+        (_ITEM_ID, Argument("section", "Default: Key Facts.")),
     ),
-    Tool(
-        "tick_buffer",
-        "buffer",
-        Effect.DESTROYS,
-        "End a turn: every buffer item fades a little, and the spent ones expire.",
-    ),
-    Tool("clear_buffer", "buffer", Effect.DESTROYS, "Drop every buffer item."),
+    Tool("tick_buffer", "buffer", Effect.DESTROYS, "End a turn: buffer items fade."),
+    Tool("clear_buffer", "buffer", Effect.DESTROYS, "Drop all buffer items."),
 )
 TOOLS = {tool.name: tool for tool in _TOOLS}
 

@@ -1,8 +1,11 @@
+import json
+
 import jsonschema
 import pytest
 
 from memory import Agent, InvalidInput, tool_schemas
-from memory.core.tools.table import TOOLS, load_call, parse_call
+from memory.core.tools import guidance
+from memory.core.tools.table import TOOLS, load_call, parse_call, tools_in
 from tests.support import make_agent
 
 
@@ -14,6 +17,29 @@ def test_schemas_are_valid_in_both_formats():
         jsonschema.Draft202012Validator.check_schema(tool["input_schema"])
     assert [tool["name"] for tool in anthropic] == list(TOOLS)
     assert len(tool_schemas("openai", "memory")) == 3
+
+
+@pytest.mark.parametrize(("group", "for_tools", "for_guidance"), [("all", 1160, 150), ("memory", 320, 115)])
+def test_the_tools_and_their_guidance_cost_few_tokens(counter, group, for_tools, for_guidance):
+    assert counter.count(json.dumps(tool_schemas("openai", group))) <= for_tools
+    assert counter.count(guidance.instructions(group, model_ticks=True)) <= for_guidance
+    assert counter.count(guidance.instructions(group, model_ticks=False)) <= for_guidance
+
+
+@pytest.mark.parametrize("model_ticks", [True, False])
+@pytest.mark.parametrize("group", ["memory", "buffer", "all"])
+def test_a_model_is_told_only_of_the_tools_that_it_has(group, model_ticks):
+    offered = tools_in(group, model_ticks=model_ticks)
+    told = guidance.instructions(group, model_ticks=model_ticks)
+    told += json.dumps([[tool.description, tool.schema] for tool in offered])
+    assert {name for name in TOOLS if name in told} <= {tool.name for tool in offered}
+    assert ("buffer" in told) == (group != "memory")
+
+
+def test_a_model_that_gets_no_prompt_is_told_to_read_and_is_promised_no_prompt():
+    told = guidance.instructions("memory", model_ticks=True)
+    assert "when a conversation starts" in told
+    assert "prompt" not in told
 
 
 @pytest.mark.parametrize("block", [{}, {"type": "tool_use", "id": "t1"}], ids=["call", "block"])
