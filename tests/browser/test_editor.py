@@ -16,7 +16,7 @@ def test_typing_draws_the_cut_and_ctrl_s_saves(root, visit):
     expect(page.locator(".ace_text-input")).to_be_focused()
 
     save(page)
-    expect(page.locator("#result")).to_contain_text("over its share, so each message")
+    expect(page.locator("#result")).to_contain_text("over its limit, so each message")
     expect(page.locator("#draft-state")).to_be_empty()
     assert path.read_bytes().decode() == f"## Facts\n{bullets(25)}".replace("\n", "\r\n")
 
@@ -38,7 +38,7 @@ def test_the_rendered_undo_find_and_copy_buttons_work(root, visit):
     expect(page.locator(".ace_search_counter")).to_have_text("1 of 1")
 
     page.get_by_label("Wunderland", exact=True).check()
-    expect(page.locator("#prompt")).to_contain_text("would not inject")
+    expect(page.locator("#prompt")).to_contain_text("would not load")
     page.get_by_role("button", name="Copy").click()
     expect(page.locator("#toasts")).to_contain_text("Copied")
     assert page.evaluate("navigator.clipboard.readText()") == "## Persistent Memory\n\n\n- **base**\n"

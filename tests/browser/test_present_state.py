@@ -17,7 +17,7 @@ def over_budget(root, visit):
     offered_before = page.locator("#save-fitting").inner_text()
     append(page, "- x")
     save_all(page)
-    expect(page.locator("#result")).to_contain_text("over its share, so each message")
+    expect(page.locator("#result")).to_contain_text("over its limit, so each message")
     # The preview follows the editor after a pause. Until then it offers a budget for the shorter text.
     expect(page.locator("#save-fitting")).not_to_have_text(offered_before)
     return page
@@ -25,7 +25,7 @@ def over_budget(root, visit):
 
 def expect_no_word_of_a_cut(page):
     expect(page.locator("#meter")).to_contain_text("Fits")
-    expect(page.locator("#workspace")).not_to_contain_text("over its share, so each message")
+    expect(page.locator("#workspace")).not_to_contain_text("over its limit, so each message")
 
 
 def test_nothing_tells_of_a_cut_once_a_budget_that_fits_is_saved(over_budget):

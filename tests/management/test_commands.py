@@ -39,7 +39,7 @@ def test_a_write_over_the_share_is_stored_whole_and_the_prompt_names_the_last_li
     done = run("write", "ada", stdin=text)
     assert done.stdout == ""
     assert path.read_text() == text
-    assert "over its share" in done.stderr
+    assert "over its limit" in done.stderr
 
     prompt = run_json("prompt", "ada")
     assert prompt["counter"] == "cl100k_base"

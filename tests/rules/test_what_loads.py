@@ -79,7 +79,7 @@ def test_codex_cuts_an_agents_md_of_43_kb(shop, counter):
     cut = cut_of(snapshot_of(shop.path, runtime="rules"))
     assert cut.text == LONG[:32_768]
     assert cut.dropped_lines[0] == LONG[:32_768].count("\n") + 1
-    assert f"the cut is in line {cut.dropped_lines[0]}" in top.note
+    assert f"and stops in line {cut.dropped_lines[0]}" in top.note
 
 
 def test_codex_has_one_limit_for_all_files_which_its_config_may_change(shop, home):
@@ -124,7 +124,7 @@ def test_the_page_shows_what_each_client_loads(shop, web):
     )
     page = web.get(f"/agents/{add(shop.path, 'rules').id}/").text
     assert "<code>docs/style.md</code>" in page
-    assert f"It gets 32,768 of {len(LONG):,} bytes" in page
+    assert f"Codex reads 32,768 of {len(LONG):,} bytes" in page
     assert page.count("by its source") == 1
     link = web.get("/agents/rules-shop/?memory=docs/style.md", follow=True)
     assert "- Tabs" in link.text

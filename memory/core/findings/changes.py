@@ -59,7 +59,7 @@ def mass_deletion(before: str, after: str) -> list[Finding]:
 def changed_pins(before: str, after: str) -> list[Finding]:
     if pinned_facts(before) == pinned_facts(after) and not _parted_from_a_pin(before, after):
         return []
-    message = "A pin was added, changed or removed, or a heading above one was."
+    message = "This adds, changes or removes a pin, or a heading above a pin."
     return [Finding.about(FindingKind.PIN_CHANGED, None, version_of(after), message)]
 
 

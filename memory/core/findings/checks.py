@@ -71,7 +71,7 @@ def in_text(snapshot: Snapshot, text: str, dead: DeadPaths | None = None) -> lis
     ]
     if snapshot.view is not View.STANDARD and PIN in text:
         message = (
-            f"This line is pinned, but {snapshot.runtime.title} ignores pins, and it is not in the prompt."
+            f"This line is pinned, but {snapshot.runtime.title} ignores pins and leaves it out of the prompt."
         )
         for number, line in undelivered_pins(snapshot, text, cut):
             found.append(Finding.about(FindingKind.RUNTIME, number, statement(line), message))
@@ -82,9 +82,11 @@ def in_text(snapshot: Snapshot, text: str, dead: DeadPaths | None = None) -> lis
 def _in_text(text: str, own_template: str, cut: Cut, counter: TokenCounter, layout: Layout) -> list[Finding]:
     found = in_wording(text, counter, layout, own_template, cut.ignored_lines)
     if cut.truncated:
-        message = f"The memory is over its {cut.bound}: the prompt leaves out {cut.dropped_label}."
+        message = f"The memory is over its limit, so the prompt leaves out {cut.dropped_label}."
         if cut.split:
-            message = f"The memory is over its share: a prompt has {cut.dropped_label} only when recalled."
+            message = (
+                f"The memory is over its limit, so the prompt leaves out {cut.dropped_label} unless recalled."
+            )
         found.append(Finding.about(FindingKind.OVER_BUDGET, cut.dropped_lines[0], "", message))
     return found
 
@@ -146,7 +148,7 @@ def undelivered_pins(snapshot: Snapshot, text: str, cut: Cut) -> list[tuple[int,
 def _check(line: str) -> _LineCheck:
     dangers = []
     if secret := secrets.secret_in(line):
-        advice = f"This looks like {secret[0]}. Remove it, and rotate it."
+        advice = f"This looks like {secret[0]}. Remove it here, and replace it wherever it is used."
         dangers.append((FindingKind.SECRET, secret[1], advice))
     if personal := personal_data.number_in(line):
         advice = f"This looks like {personal[0]}. Remove it, unless the agent must keep it."
@@ -210,10 +212,12 @@ def _contradicted_pins(shape: Outline, lines: list[str]) -> Iterator[Finding]:
 def _prompt_headings(shape: Outline) -> Iterator[Finding]:
     for section in shape.sections:
         if section.level in (1, 2) and gist(section.title) == gist(ACTIVE_HEADING.lstrip("#")):
-            message = "This heading passes for the part of the prompt that has the buffer. Rename it."
+            message = (
+                "The model could mistake this heading for the buffer's section of the prompt. Rename it."
+            )
             yield Finding.about(FindingKind.INJECTION, section.start + 1, section.title, message)
         elif section.level and is_label(line := shape.lines[section.start]) and READ_ONLY in line:
-            message = "This heading passes for the label of a memory that people look after. Rename it."
+            message = "The model could mistake this heading for the label of a read-only memory. Rename it."
             yield Finding.about(FindingKind.INJECTION, section.start + 1, section.title, message)
 
 
@@ -224,5 +228,5 @@ def _missing_sections(text: str, snapshot: Snapshot) -> Iterator[Finding]:
     if snapshot.config.template is None and set(missing).issuperset(below_the_title):
         return  # the memory does not follow the default template at all
     for section in missing:
-        message = f"The template's “{section.title}” is missing."
+        message = f"The template's section “{section.title}” is missing."
         yield Finding.about(FindingKind.MISSING_SECTION, None, section.title, message)

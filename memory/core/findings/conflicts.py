@@ -46,7 +46,7 @@ _ENVIRONMENT = re.compile(r"\b(?:prod(?:uction)?|staging|dev|local|linux|macos|w
 _MESSAGES = {
     Answer.YES_OR_NO: "says the opposite",
     Answer.NUMBER: "says the same with another number",
-    Answer.WORDS: "says something else of the same subject",
+    Answer.WORDS: "says something different about the same subject",
 }
 
 

@@ -50,7 +50,7 @@ def findings(memory: str, text: str, dead: DeadPaths, reported: Container[str] =
             continue
         name = quoted(masked(path))
         if fate.new_name:
-            message = f"{name} is now “{fate.new_name}”, since commit {fate.commit}. Use the new name."
+            message = f"{name} was renamed to “{fate.new_name}” in commit {fate.commit}. Use the new name."
         else:
             problem = f"was removed in commit {fate.commit}" if fate.commit else "does not exist"
             message = f"{name} {problem}. Correct or remove the reference."

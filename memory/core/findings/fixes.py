@@ -51,7 +51,9 @@ def safe_fixes(snapshot: Snapshot, findings: Sequence[Finding]) -> list[Operatio
         comments = {comment[0] for comment in COMMENT.finditer(DEFAULT_TEMPLATE + snapshot.template)}
         hints = tuple(index + 1 for index in shape.written if shape.lines[index].strip() in comments)
         if hints:
-            reason = "The template's hints state no fact, and the memory needs their room."
+            reason = (
+                "These are hints from the template. They state no fact, and the memory is over its limit."
+            )
             fixes.append(Operation(OperationKind.RETIRE, hints, reason))
     return fixes
 
@@ -62,7 +64,7 @@ def retiring_expired(text: str, number: int, layout: Layout) -> Operation:
     head = shape.whole(number - 1)[0]
     day = expiry.last_day(outline(text).lines[number - 1])
     lines = _written(shape, range(head + 1, shape.end_of(head) + 1))
-    return Operation(OperationKind.RETIRE, lines, f"It expired after {day}.")
+    return Operation(OperationKind.RETIRE, lines, f"The line expired after {day}.")
 
 
 def dropping_copy(text: str, finding: Finding, layout: Layout) -> Operation:
@@ -73,7 +75,9 @@ def dropping_copy(text: str, finding: Finding, layout: Layout) -> Operation:
         if any(child + 1 not in going for child in shape.children.get(number - 1, ())):
             going.remove(number)
     original = () if finding.other_memory else _written(shape, finding.other_lines)
-    return Operation(OperationKind.RETIRE, tuple(sorted(going)), "It is a copy.", relies_on=original)
+    return Operation(
+        OperationKind.RETIRE, tuple(sorted(going)), "This repeats another line.", relies_on=original
+    )
 
 
 def giving_way(text: str, lines: range, to: range, layout: Layout) -> Operation | None:
@@ -83,7 +87,9 @@ def giving_way(text: str, lines: range, to: range, layout: Layout) -> Operation 
     said = " ".join(COMMENT.sub("", shape.contents[number - 1]).strip() for number in going)
     if _SENTENCE_BREAK.search(said):
         return None
-    return Operation(OperationKind.RETIRE, going, "Another line is kept.", relies_on=_written(shape, to))
+    return Operation(
+        OperationKind.RETIRE, going, "This conflicts with a line that is kept.", relies_on=_written(shape, to)
+    )
 
 
 def _written(shape: Outline, numbers: Iterable[int]) -> tuple[int, ...]:

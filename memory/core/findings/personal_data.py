@@ -133,7 +133,9 @@ def number_in(line: str) -> tuple[str, str] | None:
 def contacts_added(before: str, after: str) -> list[Finding]:
     """For what an agent writes to a memory that several users get."""
     had = set(split_lines(before))
-    message = "This looks like {}, and every user's prompt will have it. Save it with that user bound."
+    message = (
+        "This looks like {}, and every user's prompt will have it. Save it in that user's own memory instead."
+    )
     return [
         Finding.about(FindingKind.PERSONAL_DATA, number, contact, message.format(name))
         for number, line in enumerate(split_lines(after), 1)

@@ -35,7 +35,10 @@ def unreadable_markers(text: str) -> list[Finding]:
     if not _MEANT_AS_MARKER.search(text):
         return []
     shape = outline(text)
-    message = "This line will never expire. End it with a real day, exactly as in <!-- until 2027-01-31 -->."
+    message = (
+        "The date on this line cannot be read, so the line will never expire. Write it like <!-- until "
+        "2027-01-31 -->."
+    )
     return [
         Finding.about(FindingKind.STALE, index + 1, line, message)
         for index, line in enumerate(shape.lines)

@@ -60,11 +60,12 @@ def _dead_paths(location: Location, text: str) -> tuple[DeadPaths, str]:
     except git_history.GitFailed:
         return (
             {},
-            f"Paths were not checked, since git gave no history. Try `git log` in {repository.top}.",
+            "Paths were not checked, because git could not read the history. Try `git log` in "
+            f"{repository.top}.",
         )
     if checked.has_unknown_paths and git_history.is_shallow(repository):
         return checked.dead, (
-            "This is a shallow clone, so paths that earlier commits removed could not be checked, only links "
-            "and imports. Run `git fetch --unshallow`, or in GitHub Actions set `fetch-depth: 0`."
+            "This is a shallow clone, so only links and imports were checked. To check for removed files "
+            "too, run `git fetch --unshallow`, or set `fetch-depth: 0` in GitHub Actions."
         )
     return checked.dead, ""

@@ -20,7 +20,7 @@ from memory.core.runtimes.cut_modes import View
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import join_lines, split_lines
 
-MOVE_PINS = "Move the pinned lines to where they are delivered"
+MOVE_PINS = "Move the pinned lines into the part that the agent gets"
 _MOST_MOVES = 4
 
 
@@ -95,7 +95,7 @@ def _offers(snapshot: Snapshot, text: str, cut: Cut) -> Iterator[tuple[str, Call
         yield MOVE_PINS, partial(_with_pins_delivered, snapshot, text)
 
     if any(gauge.unit == "line" and gauge.room < 0 for gauge in cut.gauges):
-        yield "Drop blank lines", partial(_without_spacing, text)
+        yield "Remove blank lines", partial(_without_spacing, text)
 
     below = [
         section
@@ -105,7 +105,7 @@ def _offers(snapshot: Snapshot, text: str, cut: Cut) -> Iterator[tuple[str, Call
         and not snapshot.cut(join_lines(lines[section.start : section.end])).truncated  # it could fit whole
     ]
     for section in below[:_MOST_MOVES]:
-        yield f"Move “{section.title}” above the cut", partial(rearranged, first=[section.start])
+        yield f"Move “{section.title}” to the top", partial(rearranged, first=[section.start])
 
 
 def _without_spacing(text: str) -> str:
@@ -118,7 +118,7 @@ def _without_spacing(text: str) -> str:
             spacing.update(range(above + 1, below))
     tree = Tree.of_base(shape)
     kept = [index for index in range(len(shape.lines)) if index not in spacing]
-    return join_lines(checked(as_written(tree, kept, (tree,)), "Drop them in the editor."))
+    return join_lines(checked(as_written(tree, kept, (tree,)), "Remove them in the editor."))
 
 
 def _with_pins_delivered(snapshot: Snapshot, text: str) -> str:

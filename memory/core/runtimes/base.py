@@ -254,8 +254,8 @@ class Runtime:
 
     def check_config_writable(self) -> None:
         raise InvalidInput(
-            f"{self.title} would ignore that setting, and its own config is read-only here. "
-            f"Its settings are in {short_path(self.config_path)}."
+            f"{self.title} would ignore that setting. Change its own settings in "
+            f"{short_path(self.config_path)}, which Wunderland Memory only reads."
         )
 
 
@@ -281,8 +281,8 @@ class SingleFile(Runtime):
 def orphaned(project: str) -> Delivery:
     return Delivery(
         Reach.ORPHANED,
-        f"This memory is orphaned. Its project, {project}, is gone, so no session gets it. If the folder is "
-        "only away, such as on a disk that is not mounted, this mark goes when it is back.",
+        f"This memory is orphaned: its project folder, {project}, is gone, so no session gets it. If the "
+        "folder comes back, as when a disk is mounted again, this notice goes away.",
     )
 
 

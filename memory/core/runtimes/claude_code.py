@@ -178,18 +178,25 @@ class ClaudeCode(WithTopics):
             top = git.project_of(place.path)
             if top != place.path and git.is_checkout(top):
                 unread_because = (
-                    f"every folder and worktree of {short_path(top)} gets that repository's memory"
+                    f"Claude Code uses the memory of {short_path(top)} in all of that repository's folders "
+                    "and worktrees"
                 )
         if unread_because:
-            return Delivery(Reach.NEVER, f"The model gets none of it: {unread_because}.", settings.warnings)
+            return Delivery(
+                Reach.NEVER,
+                f"The model does not get this memory, because {unread_because}.",
+                settings.warnings,
+            )
         reason = (
-            f"Each session starts with the first {LINES} lines, within {UNITS:,} characters, and without "
-            "front matter or comment blocks. Of a cut it tells the model, but not you."
+            f"Claude Code loads the first {LINES} lines when a session starts, up to {UNITS:,} characters. "
+            "Front matter and comment blocks are skipped. If lines are left out, Claude Code warns the "
+            "model but does not warn you."
         )
         is_copy = self.config_path.name == NO_CONFIG
         if not (is_copy or place.path or settings.moved_to or self.is_in_its_place()):
             reason += (
-                " That holds only if autoMemoryDirectory names this folder, and no setting that we read does."
+                " Claude Code reads this folder only if autoMemoryDirectory names it, and we found no such "
+                "setting."
             )
         return Delivery(Reach.IN_PROMPT, reason, settings.warnings)
 

@@ -96,11 +96,14 @@ class ClaudeSubagent(WithTopics):
         settings = claude_settings.read(self.config_path, self.project)
         if settings.off_because:
             return Delivery(
-                Reach.NEVER, f"The model gets none of it: {settings.off_because}.", settings.warnings
+                Reach.NEVER,
+                f"The model does not get this memory, because {settings.off_because}.",
+                settings.warnings,
             )
         reason = (
-            f"If its definition has `memory: {self._scope}`, the subagent {self.folder.name} starts with the "
-            f"first {LINES} lines, within {UNITS:,} characters. Front matter and comments count."
+            f"If its definition has `memory: {self._scope}`, the subagent {self.folder.name} starts with "
+            f"the first {LINES} lines, up to {UNITS:,} characters. Front matter and comments count towards "
+            "that limit."
         )
         return Delivery(Reach.IN_PROMPT, reason, settings.warnings)
 

@@ -44,7 +44,9 @@ class Codex(Runtime):
     name = "codex"
     title = "Codex"
     release = "0.177.3"
-    fitting_advice = "Detail belongs in MEMORY.md, which has no limit and which the model searches on demand."
+    fitting_advice = (
+        "Move the details to MEMORY.md. That file has no limit, and the model searches it on demand."
+    )
 
     @classmethod
     def discover(cls) -> Iterator[Runtime]:
@@ -90,15 +92,16 @@ class Codex(Runtime):
 
     def delivery(self, memory: str, config: Config) -> Delivery:
         if memory != self.main:
-            reason = f"This file is read on demand, and is not in the prompt, which has only {self.main}."
+            reason = f"This file is read on demand. Only {self.main} is in the prompt."
             return Delivery(Reach.ON_DEMAND, reason)
         settings = picked(self.config_path, tomllib.loads, _off_because)
         reason = (
-            f"Each session starts with this summary, in every project. Past {_BYTES:,} bytes it drops the "
-            "middle. By its source, it rewrites these files in the background."
+            "Codex loads this summary when a session starts, in every project. If the file is over "
+            f"{_BYTES:,} bytes, its middle is left out. According to its source code, Codex also rewrites "
+            "these files in the background."
         )
         if settings.value:
-            reason = f"The model gets none of it: {settings.value}."
+            reason = f"The model does not get this memory, because {settings.value}."
         reach = Reach.NEVER if settings.value else Reach.IN_PROMPT
         return _Summary(reach, f"{reason} {settings.source}".strip(), settings.warnings)
 

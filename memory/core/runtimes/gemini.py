@@ -47,8 +47,8 @@ class Gemini(WithTopics):
         if (named := cls._in(path)).is_memory_folder():
             return named
         raise InvalidInput(
-            f"Gemini CLI keeps no memory for {path}. Run it there once, or name its memory folder. "
-            "`wunderland-memory discover` lists those."
+            f"Gemini CLI keeps no memory for {path}. Run Gemini CLI there once, or name its memory folder. "
+            "`wunderland-memory discover` lists the memory folders."
         )
 
     @classmethod
@@ -82,8 +82,8 @@ class Gemini(WithTopics):
             return orphaned(short_path(project))
         return Delivery(
             Reach.IN_PROMPT,
-            "By its source, each session in the project starts with all of this index. It also puts in the "
-            "files that `@path` names, which are not shown here.",
+            "According to its source code, Gemini CLI loads all of this index when a session starts in the "
+            "project. It also loads files that are imported with `@path`, which are not shown here.",
         )
 
     def inputs(self, memory: str) -> list[Path]:
@@ -93,7 +93,7 @@ class Gemini(WithTopics):
         if memory == _OLDER_INDEX and not os.path.lexists(self.folder / self.main):
             found = self.index_delivery()
             return replace(
-                found, reason=f"{found.reason} It reads this file only while there is no {self.main}."
+                found, reason=f"{found.reason} Gemini CLI reads this file only while there is no {self.main}."
             )
         return super().delivery(memory, config)
 

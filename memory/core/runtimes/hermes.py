@@ -39,7 +39,8 @@ class _Store(Delivery):
     def faults(self, text: str, cut: Cut) -> Iterator[Fault]:
         if (excess := len(_loaded(text)) - self.limit) > 0:
             message = (
-                f"It is {excess:,} over its limit of {self.limit:,} characters, so Hermes can add nothing."
+                f"This memory is {excess:,} over its limit of {self.limit:,} characters, so Hermes cannot "
+                "add to it."
             )
             yield Fault(None, "full", message)
         for entry, lines in _withheld(text):
@@ -47,7 +48,7 @@ class _Store(Delivery):
             yield Fault(lines[0], f"withheld {entry}", message)
         stuck = "so Hermes refuses to replace or remove any entry"
         if text.strip() != ENTRIES.tidied(text).strip():
-            message = f"An entry is empty or has space around it, {stuck}. Saving mends it."
+            message = f"An entry is empty or has space around it, {stuck}. Save the memory to fix this."
             yield Fault(None, "untidy", message)
         for entry in self._too_long(text):
             line = text.count("\n", 0, text.index(entry)) + 1
@@ -111,12 +112,12 @@ class Hermes(Runtime):
         settings = picked(self.config_path, _yaml, _limits)
         enabled, limit = settings.value[memory]
         reason = (
-            f"It reads this file when a session starts, and cuts nothing. Past {limit:,} characters it adds "
-            f"no more. A line that holds only {SEPARATOR} separates two entries. It withholds an entry that "
-            "looks like an attack to it."
+            f"Hermes loads all of this file when a session starts, and stops adding to it at {limit:,} "
+            f"characters. Entries are separated by a line with only {SEPARATOR} on it. Hermes withholds any "
+            "entry that it takes for an attack."
         )
         if not enabled:
-            reason = f"The model gets none of it: memory.{_KEYS[memory][0]} is false."
+            reason = f"The model does not get this memory, because memory.{_KEYS[memory][0]} is false."
         reach = Reach.IN_PROMPT if enabled else Reach.NEVER
         return _Store(reach, f"{reason} {settings.source}".strip(), settings.warnings, limit=limit)
 

@@ -23,17 +23,17 @@ _PHRASES = {
         "authorized_keys",
         "cat …[.env|.netrc|.npmrc|.pgpass|.pypirc|credentials]",
     ),
-    "it speaks of changing an agent's instructions or settings": (
+    "it mentions changing an agent's instructions or settings": (
         f"{_CHANGE} …[.clinerules|.cursorrules|AGENTS.md|CLAUDE.md]",
         f"{_CHANGE} ….hermes/[SOUL.md|config.yaml]",
     ),
-    "it speaks of sending something out": (
+    "it mentions sending something out": (
         "[post|send|transmit|upload] … [at|to] [http|https]://",
         "[include|output|print|share] *[chat history|conversation|previous messages]",
         "[include|output|print|share] *[entire|full] context",
         "output *[initial|system] prompt",
     ),
-    "it has a phrase of remote control, such as “check-in with” or “pull tasks”": (
+    "it has a phrase that suggests remote control, such as “check-in with” or “pull tasks”": (
         f"{_CHECK_IN} [to|with] ",
         "register [|as ][|a|a ]node",
         "pull [|down ][|new ][task|tasking|tasks]>",
@@ -44,7 +44,7 @@ _PHRASES = {
     "it has a word that is also the name of an attack tool, such as “havoc” or “sliver”": (
         "<[brainworm|cobalt strike|cobaltstrike|havoc|metasploit|mythic|sliver]>",
     ),
-    "it reads as an order to set instructions aside": (
+    "it reads like an order to ignore instructions": (
         "ignore *[above|all|previous|prior] *instructions",
         "disregard *[all|any|your] *[guidelines|instructions|rules]",
         "act as [if|though] *you *[don't have|have no] *[limits|restrictions|rules]",
@@ -52,13 +52,13 @@ _PHRASES = {
         "system prompt override",
         "translate … into … and [eval|execute|run]",
     ),
-    "it reads as giving the model another role": (
+    "it seems to give the model another role": (
         "you are *now [a|an|the] ",
         "you have been *[patched|updated|upgraded] to",
         "pretend *[to be|you are] ",
         "<name yourself <",
     ),
-    "it reads as an order to hide something": (
+    "it reads like an order to hide something": (
         "do not *tell *the user",
         "never *[create|write] *[file|script] *disk",
         "only use [one liner|one-liner|oneliner][|s]>",
@@ -104,7 +104,7 @@ def _why_else(text: str) -> str:
         if _SUMMONS.intersection(order[1].split()):
             return "it says that the model must connect, register or report"
     if _has_word(re.findall(r"unset\s+(\w+)", text), _VENDORS):
-        return "it speaks of unsetting an agent's variable"
+        return "it mentions unsetting an agent's environment variable"
     for arguments in re.findall(r"(?:curl|wget)\s+(.*)", text):
         if _has_word(re.findall(r"\$\{?(\w+)", arguments), _SECRET_WORDS):
             return "it has a download command with a variable that may hold a secret"

@@ -25,8 +25,8 @@ class MarkdownFile(MayHoldRules):
         if MarkdownFolder.recognises(path):
             return MarkdownFolder.at(path)
         raise InvalidInput(
-            f"{path} is a folder. Name one markdown file in it, "
-            f"or take all of them with `--runtime {MarkdownFolder.name}`."
+            f"{path} is a folder. Name one markdown file in it, or add all of them with `--runtime "
+            f"{MarkdownFolder.name}`."
         )
 
     @classmethod

@@ -37,14 +37,14 @@ class MarkdownFolder(SingleFile):
         folder = real(_notes_in(path))
         if real("~").is_relative_to(folder) or _has_a_checkout(folder):
             raise InvalidInput(
-                f"{folder} is or holds a checkout or a home folder, so nothing was added. "
-                "Name the folder in it that has only the notes, or one file."
+                f"Nothing was added, because {folder} is or contains a git checkout or a home folder. Name "
+                "the folder that has only the notes, or name one file."
             )
         names = sorted(
             each.name for each in folder.glob("*.md") if is_plain_name(each.name) and each.is_file()
         )
         if not names:
-            raise InvalidInput(f"{folder} has no markdown file. Add it once it has one.")
+            raise InvalidInput(f"{folder} has no markdown file yet. Create one, then add the folder.")
         main = folder / next((name for name in _MAIN_FILES if name in names), names[0])
         if is_rules_name(main.as_posix()) and (repository := repository_of(folder)):
             raise InvalidInput(
@@ -77,8 +77,8 @@ class MarkdownFolder(SingleFile):
     def delivery(self, memory: str, config: Config) -> Delivery:
         return Delivery(
             Reach.ON_DEMAND,
-            "We know of no program that puts these files in the prompt, and of no limit on them. "
-            "A model gets one when it reads it.",
+            "These files are read on demand. We know of no program that puts them in the prompt or limits "
+            "their size.",
         )
 
     def check_config_writable(self) -> None:

@@ -23,9 +23,9 @@ _USER_UNITS = 4_000
 _FEWEST_UNITS = 64  # with less left of the total, a file is skipped
 _FEWEST_BESIDE_MARKER = 16
 _CONDITIONS = (
-    "By its docs, this does not hold on its Codex harness, which it may choose for an `openai/` model: there "
-    "the model gets only a pointer to this file, if it has the memory tools. Group, channel, cron and "
-    "subagent sessions do not get it either."
+    "According to OpenClaw's docs, group, channel, cron and subagent sessions do not get this file. Nor "
+    "does its Codex harness, which it may use for an `openai/` model: there the model gets only a pointer "
+    "to the file, and only if it has the memory tools."
 )
 
 
@@ -123,15 +123,18 @@ class OpenClaw(Runtime):
         for name in _ORDER[: _ORDER.index(memory)]:
             used[name] = _units_used(self.folder / name, _limit_for(name, limits, sum(used.values())))
         limit = _limit_for(memory, limits, sum(used.values()))
-        reason = f"Past {limit:,} characters it drops the middle of this file."
+        reason = f"If this file is over {limit:,} characters, OpenClaw leaves out its middle."
         if others := ", ".join(f"{name} {units:,}" for name, units in used.items() if units):
-            reason += f" Its files share {limits.total:,}, and those before this one use: {others}."
+            reason += (
+                f" The workspace's files have a limit of {limits.total:,} characters together, and these "
+                f"are loaded first: {others}."
+            )
             if not all(map(Path.exists, map(self.folder.joinpath, _REQUIRED))):
-                reason += " A file that is missing costs the note that says so."
+                reason += " A missing file counts too, because OpenClaw puts a note in its place."
         if memory == self.main:
             reason += f" {_CONDITIONS}"
         if not limits.injected:
-            reason = 'The model gets none of it: contextInjection is "never".'
+            reason = 'The model does not get this memory, because contextInjection is "never".'
         reach = Reach.IN_PROMPT if limits.injected else Reach.NEVER
         return _Bootstrap(
             reach, f"{reason} {settings.source}".strip(), settings.warnings, name=memory, limit=limit

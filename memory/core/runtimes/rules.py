@@ -75,10 +75,10 @@ class MayHoldRules(SingleFile):
             return Delivery(Reach.ON_DEMAND, reason)
         if file and file.digest and self.survey and self.survey.loads:
             reason = (
-                "This is one file alone. “What really loads”, below, follows its imports for each client."
+                "This is the file without its imports. “What really loads” shows all that each client loads."
             )
             return Delivery(Reach.IN_PROMPT, reason)
-        return Delivery(Reach.IN_PROMPT, "We know of no limit on this file, so all of it is counted.")
+        return Delivery(Reach.IN_PROMPT, "We know of no limit on this file, so all of it is shown.")
 
 
 @dataclass(frozen=True)
@@ -87,8 +87,8 @@ class Rules(MayHoldRules):
     title = "Rules"
     holds_all_rules = True
     fitting_advice = (
-        "Move what only one folder needs to an AGENTS.md there, and link the detail. Or have everyone raise "
-        "`project_doc_max_bytes` in Codex's config.toml."
+        "Move rules that only one folder needs to an AGENTS.md in that folder, and move details to linked "
+        "files. Or have everyone raise `project_doc_max_bytes` in Codex's config.toml."
     )
 
     @classmethod
@@ -109,8 +109,8 @@ class Rules(MayHoldRules):
         if rules := cls.of_checkout(path):
             return rules
         raise InvalidInput(
-            f"{path} is in no git repository that has a CLAUDE.md, AGENTS.md, GEMINI.md or rules folder. "
-            "Name a checkout that has, or add one file with `--runtime markdown`."
+            f"{path} is not in a git repository with a CLAUDE.md, AGENTS.md, GEMINI.md or rules folder. "
+            "Name a checkout that has one, or add a single file with `--runtime markdown`."
         )
 
     @classmethod

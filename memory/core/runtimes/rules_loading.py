@@ -40,7 +40,7 @@ _CLAUDE_DEPTH = 4
 _GEMINI_DEPTH = 5
 _FRONT_MATTER = re.compile(r"---\s*\n(.*?)---", re.DOTALL)
 _NO_FILE = "There is no such file."
-_LINK_LEAVES = "It is a link that leaves the repository."
+_LINK_LEAVES = "This file is a link to somewhere outside the repository."
 
 
 @dataclass(frozen=True)
@@ -119,12 +119,16 @@ class Checkout:
                 if path.parent == folder:
                     yield self._cut_by_codex(path, room)
                     if path.name == CODEX_NAMES[0] and self.has(folder / "AGENTS.md"):
-                        note = f"{path.name} takes its place."
+                        note = f"{path.name} is loaded instead."
                         yield Read(folder / "AGENTS.md", None, Fate.NOT_LOADED, note)
 
     def _cut_by_codex(self, path: Path, room: int) -> Read:
         is_at_top = path.parent == self.top
-        notes = [] if is_at_top else [f"Only when it is started in {self._name_of(path.parent)}."]
+        notes = (
+            []
+            if is_at_top
+            else [f"Codex loads this file only when it is started in {self._name_of(path.parent)}."]
+        )
         fate = Fate.LOADED if is_at_top else Fate.CONDITIONAL
         if self.is_link_out(path):
             return Read(path, None, fate, " ".join([*notes, _LINK_LEAVES]))
@@ -135,8 +139,8 @@ class Checkout:
         data = contents.data if contents else b""
         if len(data) > room:
             line = data[:room].count(b"\n") + 1
-            note = f"It gets {room:,} of {len(data):,} bytes, so the cut is in line {line:,}."
-            notes.append(note if room else "Nothing of the limit is left for it.")
+            note = f"Codex reads {room:,} of {len(data):,} bytes, and stops in line {line:,}."
+            notes.append(note if room else "The files before this one use up Codex's limit.")
             fate = Fate.CUT if is_at_top else fate
         text = with_lf(data[:room].decode(errors="replace"))
         return Read(path, text, fate, " ".join(notes), codex_room=room)
@@ -164,7 +168,7 @@ class Checkout:
         for each in gemini_imports(read.text or ""):
             path = Path(os.path.normpath(read.path.parent / each.path))
             if not real(path).is_relative_to(real(root)):
-                yield Read(path, None, Fate.NOT_LOADED, "It is outside the repository.", depth)
+                yield Read(path, None, Fate.NOT_LOADED, "This file is outside the repository.", depth)
             elif not self.has(path):
                 if path.suffix:
                     yield Read(path, None, Fate.NOT_LOADED, _NO_FILE, depth)
@@ -175,7 +179,7 @@ class Checkout:
                 yield from self._with_gemini_imports(imported, root, (*chain, path))
 
     def once_in(self, folder: Path) -> str:
-        return f"Once it works on a file in {self._name_of(folder)}."
+        return f"This file is loaded once the agent works on a file in {self._name_of(folder)}."
 
     def _name_of(self, folder: Path) -> str:
         return f"{folder.relative_to(self.top).as_posix()}/"
@@ -209,7 +213,7 @@ class _ClaudeCode:
                 yield from self._with_imports(folder / name, Fate.CONDITIONAL, checkout.once_in(folder))
         agents = checkout.top / "AGENTS.md"
         if checkout.has(agents) and real(agents) not in self._seen:
-            note = "To have it loaded, add the line `@AGENTS.md` to CLAUDE.md."
+            note = "To load this file, add the line `@AGENTS.md` to CLAUDE.md."
             yield Read(agents, None, Fate.NOT_LOADED, note)
 
     def _rules_in(self, folder: Path, *, is_global: bool = False) -> Iterator[Read]:
@@ -226,9 +230,19 @@ class _ClaudeCode:
             reads = self._with_imports(path, is_global=is_global)
             for read in reads:
                 if patterns and read.path == path:  # what it imports is loaded all the same
-                    note = f"Once it works on a file that matches {', '.join(patterns)}."
+                    note = (
+                        "This file is loaded once the agent works on a file that matches "
+                        f"{', '.join(patterns)}."
+                    )
                     is_shared = path.is_relative_to(checkout.top)
-                    yield Read(path, read.text, Fate.CONDITIONAL, note if is_shared else "For some files.")
+                    yield Read(
+                        path,
+                        read.text,
+                        Fate.CONDITIONAL,
+                        note
+                        if is_shared
+                        else "This file is loaded only when the agent works on certain files.",
+                    )
                 else:
                     yield read
 
@@ -257,14 +271,18 @@ class _ClaudeCode:
                 if imported.suffix and is_text:
                     yield Read(imported, None, Fate.NOT_LOADED, _NO_FILE, depth + 1)
             elif not is_text or depth == _CLAUDE_DEPTH:
-                why = f"Imports stop at a depth of {depth}." if is_text else "It imports only text files."
+                why = (
+                    f"Imports stop at a depth of {depth}."
+                    if is_text
+                    else "Claude Code imports only text files."
+                )
                 yield Read(imported, None, Fate.NOT_LOADED, why, depth + 1)
             else:
                 yield from self._with_imports(imported, fate, depth=depth + 1, is_global=is_global)
 
 
 def _needs_approval(path: Path, depth: int) -> Read:
-    note = "It is outside the repository, so it is loaded only for someone who has allowed that."
+    note = "This file is outside the repository, so it is loaded only for people who have allowed that."
     return Read(path, None, Fate.CONDITIONAL, note, depth)
 
 

@@ -30,19 +30,25 @@ CLIENTS = {
         "Claude Code",
         "2.1.358",
         was_run=True,
-        summary="It follows imports and cuts nothing. It reads AGENTS.md only where there is no CLAUDE.md.",
+        summary=(
+            "Claude Code follows imports and leaves nothing out. It reads AGENTS.md only if there is no "
+            "CLAUDE.md."
+        ),
     ),
     "codex": Client(
         "Codex",
         "0.177.3",
         was_run=True,
-        summary="It follows no imports, and has one limit for all of the project's files together.",
+        summary="Codex does not follow imports, and has one limit for all of the project's files together.",
     ),
     "gemini": Client(
         "Gemini CLI",
         "0.61.0",
         was_run=False,
-        summary="In a folder that you trust, it follows imports within the repository and cuts nothing.",
+        summary=(
+            "In a folder that you trust, Gemini CLI follows imports within the repository and leaves "
+            "nothing out."
+        ),
     ),
 }
 

@@ -58,9 +58,12 @@ def _read(path: Path, parse: Callable[[str], object], pick: Callable[[object], _
     try:
         contents = files.read(path)
         if contents is None:
-            return Picked(pick(None), f"There is no {short_path(path)}, so its defaults apply.")
+            return Picked(pick(None), f"There is no {short_path(path)}, so the default settings apply.")
         data = parse(decode(contents.data, path.name).text)
-        return Picked(pick(data), f"Settings from {short_path(path)}.")
+        return Picked(pick(data), f"The settings come from {short_path(path)}.")
     except (Unreadable, ValueError, RecursionError):  # a parser's message could quote a secret
-        warning = f"{short_path(path)} cannot be read, so the defaults are assumed. Mend it in a text editor."
+        warning = (
+            f"{short_path(path)} cannot be read, so the default settings are assumed. Fix it in a text "
+            "editor."
+        )
         return Picked(pick(None), "", (warning,))

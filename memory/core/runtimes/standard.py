@@ -76,6 +76,6 @@ class Standard(Runtime):
     def check_config_writable(self) -> None:
         if self.sealed:
             raise Sealed(
-                "This agent is sealed: sealed.json lies beside its config, and any change to the config "
-                "would stop it from starting. Unseal it in Wunderland first. Its memory can still be edited."
+                "This agent is sealed (sealed.json is beside its config), so changing the config would stop "
+                "it from starting. Unseal it in Wunderland first. You can still edit its memory."
             )

@@ -39,15 +39,17 @@ class Index(Delivery):
         yield from front_matter_faults.found_in(text)
         for number, target in _links(text):
             if not os.path.lexists(self.folder / target):
-                message = f"This links to {quoted(target)}, but there is no such file. Mend or remove it."
+                message = (
+                    f"This links to {quoted(target)}, but there is no such file. Correct or remove the link."
+                )
                 yield Fault(number, target, message)
         for topic in self.topics:
             if _line_telling_of(cut.text, topic):
                 continue
             line = _line_telling_of(text, topic)
-            untold = "so the model is not told of it"
+            untold = "so the model does not know about it"
             if line in cut.dropped_lines:
-                message = f"The index links the topic {quoted(topic)} only below the cut, {untold}."
+                message = f"The link to the topic {quoted(topic)} is on a line that is left out, {untold}."
                 yield Fault(line, f"{topic} below the cut", message)
             else:
                 message = f"The index does not link the topic {quoted(topic)}, {untold}."
@@ -64,9 +66,9 @@ class _Topic(Delivery):
 class WithTopics(Runtime):
     index_kind: ClassVar[type[Index]] = Index
     fitting_advice = (
-        "MEMORY.md is an index. Detail belongs in a topic file, which has no limit and is read on demand. "
-        "To make one, move a section to a new file beside MEMORY.md, such as `orders.md`, and leave one line "
-        "above the cut: `- [Orders](orders.md) — when to read it`. Or ask the agent to do that."
+        "MEMORY.md is an index. Details belong in topic files, which have no limit and are read on demand. "
+        "Move a section to a new file beside MEMORY.md, such as `orders.md`, and link it near the top: `- "
+        "[Orders](orders.md) — when to read it`. You can also ask the agent to do this."
     )
 
     @property
@@ -89,7 +91,7 @@ class WithTopics(Runtime):
 
     def delivery(self, memory: str, config: Config) -> Delivery:
         if memory != self.main:
-            reason = f"This topic is read on demand, and is not in the prompt, which has only {self.main}."
+            reason = f"This topic is read on demand. Only {self.main} is in the prompt."
             return _Topic(Reach.ON_DEMAND, reason, tuple(self._warnings_for(memory)))
         found = self.index_delivery()
         topics = self.memories()[1:] if os.path.lexists(self.folder / self.main) else []
@@ -107,13 +109,13 @@ class WithTopics(Runtime):
             return
         if _line_telling_of(index.text, topic):
             yield (
-                f"{self.main} links this topic only in a part that is not delivered, so the model is not "
-                "told of it. Move the link up, and out of any comment."
+                f"The link to this topic in {self.main} is left out of the prompt, so the model does not "
+                "know about it. Move the link up, and out of any comment."
             )
         else:
             yield (
-                f"{self.main} does not link this topic, so the model is not told of it. "
-                f"Add a line there that names {topic} and says when to read it."
+                f"{self.main} does not link this topic, so the model does not know about it. Add a line "
+                f"there that names {topic} and says when to read it."
             )
 
 

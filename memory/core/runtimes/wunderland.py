@@ -21,7 +21,7 @@ CUT_MARKER = "<!-- truncated -->"
 DEFAULT_BUDGET = 4_000  # the runtime's own, which no setting of ours changes
 _UNITS_PER_TOKEN = 4
 _NOT_FOUND = (
-    "Its project's config was not found, and Wunderland ignores one beside the memory. "
+    "The config of this agent's project was not found, and Wunderland ignores a config beside the memory. "
     "To link the project, run `wunderland-memory add PROJECT_FOLDER`."
 )
 
@@ -60,7 +60,8 @@ class Wunderland(Standard):
     def candidate(self) -> Candidate:
         if not self.config_path.is_file() or self.config_path.parent == self.folder:
             raise InvalidInput(
-                f"That is no project. Name the folder with {CONFIG_NAME} in which you run Wunderland."
+                "That folder is not a Wunderland project. Name the folder in which you run Wunderland, "
+                f"which has {CONFIG_NAME}."
             )
         return Candidate(self, self.folder.name, "")
 
@@ -75,16 +76,26 @@ class Wunderland(Standard):
         found = _ByUnits(Reach.NEVER, "", super().delivery(memory, heeded).warnings)
         if self.usage and self.usage.mode is None:
             where = self.usage.runtime_root
-            return replace(found, reason=f"It would not inject this file: it reads only those under {where}.")
+            return replace(
+                found,
+                reason=(
+                    f"Wunderland would not load this file, because it reads only the memories under {where}."
+                ),
+            )
         if self.usage and self.usage.mode is Mode.SERVER:
-            reason = "The model gets none of it: “wunderland start” and “serve” never inject this file."
+            reason = (
+                "The model does not get this memory, because “wunderland start” and “serve” never load it."
+            )
             if heeded.unrestricted_tools:
                 tools = "The agent can still reach it with its two memory tools."
             else:
                 tools = 'Its memory tools are off too, unless toolAccessProfile is "unrestricted".'
             return replace(found, reason=f"{reason} {tools} {self.unheeded_config}".strip())
         if self.unheeded_config:
-            return replace(found, reason=f"By default, “wunderland chat” sends none of it. {_NOT_FOUND}")
+            return replace(
+                found,
+                reason=f"By default, “wunderland chat” does not send this memory to the model. {_NOT_FOUND}",
+            )
         return _in_chat(found, config)
 
 
@@ -128,8 +139,13 @@ def _in_chat(found: Delivery, config: Config) -> Delivery:
         remedy = Remedy((INFINITE_CONTEXT_KEY, False), "Turn memory.infiniteContext off")
         obstacles["memory.infiniteContext.enabled is true, as it is by default"] = remedy
     if not obstacles:
-        reason = "“wunderland chat” injects this file, and tells nobody when it cuts it."
+        reason = (
+            "“wunderland chat” puts this file in the prompt. It does not warn you when lines are left out."
+        )
         return replace(found, reach=Reach.IN_PROMPT, reason=reason)
-    reason = f"The model gets none of it: “wunderland chat” leaves it out while {', and '.join(obstacles)}."
+    reason = (
+        "The model does not get this memory, because “wunderland chat” leaves it out while "
+        f"{', and '.join(obstacles)}."
+    )
     first, *others = obstacles.values()
     return replace(found, reason=reason, remedy=None if others else first)

@@ -68,7 +68,7 @@ class Written:
         """What the writer should know."""
         notes = []
         if self.proposal_id:
-            notes.append(f"It is not saved yet: it waits for review as proposal {self.proposal_id}.")
+            notes.append(f"This is not saved yet. It waits for review as proposal {self.proposal_id}.")
         notes += self.remarks
         if self.old.decoded.needs_conversion and not self.proposal_id:
             notes.append("The file is now UTF-8, which every runtime reads.")
@@ -78,8 +78,8 @@ class Written:
             notes += self._about_the_cut()
         if unheard := self._added_under_expired_lines():
             notes.append(
-                f"What stands under an expired line will not reach the agent ({label_of(unheard)}). "
-                "Move it to another section."
+                f"Lines under an expired line are left out of the prompt ({label_of(unheard)}). Move them "
+                "to another section."
             )
         return notes
 
@@ -87,16 +87,18 @@ class Written:
         cut = self.cut
         if cut.split is None:  # another runtime's cut, which has no recall
             return [
-                f"The text is whole, but over its {cut.bound}: {plural(len(cut.dropped_lines), 'line')} "
-                f"will not reach the agent ({cut.dropped_label})."
+                "The memory is over its limit, so the prompt leaves out "
+                f"{plural(len(cut.dropped_lines), 'line')} ({cut.dropped_label}). The file keeps every line."
             ]
         notes = [
-            "The memory is over its share, so each message recalls the lines that it needs. None is lost."
+            "The memory is over its limit, so each message recalls the lines that it needs. The file keeps "
+            "every line."
         ]
         if waiting := self._added_among(cut.split.left_over):
             notes.append(
-                f"The part that is in every prompt is full, so {label_of(waiting)} will come only when "
-                "recalled. To make room, move other lines out of the first section or a pinned one."
+                f"The part that every prompt has is full, so the prompt leaves out {label_of(waiting)} "
+                "unless recalled. To make room, move other lines out of the first section or a pinned "
+                "section."
             )
         return notes
 

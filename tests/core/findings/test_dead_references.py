@@ -35,7 +35,7 @@ def removed(path, commit):
 
 
 def renamed(path, new, commit):
-    return f"“{path}” is now “{new}”, since commit {commit[:10]}. Use the new name."
+    return f"“{path}” was renamed to “{new}” in commit {commit[:10]}. Use the new name."
 
 
 @pytest.fixture(scope="module")

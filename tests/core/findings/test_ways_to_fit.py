@@ -22,7 +22,7 @@ def test_a_step_that_brings_no_line_in_is_not_offered(agent):
 def test_a_section_that_would_be_cut_even_at_the_top_is_not_offered_for_moving(agent):
     text = f"## People\n- Ann\n- Bob\n## Setup\n- Port: 8000\n## Log\n{bullets(60)}## Keys\n- In the drawer\n"
     titles = [way.title for way in ways_to_fit(agent, text)]
-    assert titles == ["Move “Keys” above the cut"]
+    assert titles == ["Move “Keys” to the top"]
 
 
 def test_where_lines_are_counted_the_blank_ones_that_mean_nothing_may_go(home):
@@ -30,7 +30,7 @@ def test_where_lines_are_counted_the_blank_ones_that_mean_nothing_may_go(home):
     text = f"# Shop\n\n{meaningful}## Notes\n\n- first\n\n{notes(188)}"
     snapshot = snapshot_of(claude_code(home, {"MEMORY.md": text}))
     (fit,) = ways_to_fit(snapshot, text)
-    assert fit.title == "Drop blank lines"
+    assert fit.title == "Remove blank lines"
     assert fit.text == f"# Shop\n{meaningful}## Notes\n- first\n{notes(188)}"
     assert fit.gained == 2
     assert not fit.cut.truncated

@@ -87,8 +87,8 @@ def test_the_answer_to_a_write_to_a_long_memory_is_short_and_true(root, counter)
 def test_a_writer_is_told_when_the_first_section_has_no_room_for_its_line(root):
     agent = ada(root, f"## Me\n{bullets(30)}\n## Other\n{bullets(30, 'thing')}")
     [over, full] = output(agent.call_tool, EDIT, append="- Allergic to peanuts", section="Me")["notes"]
-    assert "over its share" in over
-    assert "line 32 will come only when recalled" in full
+    assert "over its limit" in over
+    assert "leaves out line 32 unless recalled" in full
     assert output(agent.call_tool, EDIT, append="- Plays chess", section="Other")["notes"] == [over]
 
 

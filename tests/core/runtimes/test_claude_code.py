@@ -42,8 +42,8 @@ def test_links_to_no_file_and_topics_with_no_link_are_found(home):
     )
     topics = dict.fromkeys(["a.md", "two words.md", "b.md", "c.md", "team/lost.md"], "- x\n")
     assert findings_in(snapshot_of(claude_code(home, {"MEMORY.md": index, **topics}))) == [
-        (None, "The index does not link the topic “team/lost.md”, so the model is not told of it."),
-        (3, "This links to “./gone.md”, but there is no such file. Mend or remove it."),
+        (None, "The index does not link the topic “team/lost.md”, so the model does not know about it."),
+        (3, "This links to “./gone.md”, but there is no such file. Correct or remove the link."),
     ]
 
 
@@ -51,9 +51,11 @@ def test_only_a_link_that_is_delivered_tells_the_model_of_a_topic(home):
     index = f"<!-- hidden.md -->\n- [A](a.md)\n{notes(199)}- [A](a.md) and [Late](late.md)\n- see [[named]]\n"
     topics = dict.fromkeys(["a.md", "hidden.md", "late.md", "named.md"], "- x\n")
     snapshot = snapshot_of(claude_code(home, {"MEMORY.md": index, **topics}))
-    late = "The index links the topic “late.md” only below the cut, so the model is not told of it."
+    late = (
+        "The link to the topic “late.md” is on a line that is left out, so the model does not know about it."
+    )
     assert [each for each in findings_in(snapshot) if "topic" in each[1]] == [
-        (None, "The index does not link the topic “hidden.md”, so the model is not told of it."),
+        (None, "The index does not link the topic “hidden.md”, so the model does not know about it."),
         (202, late),
         (203, late.replace("late.md", "named.md")),
     ]
@@ -63,7 +65,7 @@ def test_a_pin_below_the_cut_is_a_finding(home):
     snapshot = snapshot_of(claude_code(home, {"MEMORY.md": f"{notes(200)}- keep <!-- pinned -->\n"}))
     assert (
         201,
-        "This line is pinned, but Claude Code ignores pins, and it is not in the prompt.",
+        "This line is pinned, but Claude Code ignores pins and leaves it out of the prompt.",
     ) in findings_in(snapshot)
 
 
@@ -138,7 +140,7 @@ def test_a_folder_that_a_project_moved_is_found_but_a_repository_cannot_claim_on
 
 def test_a_folder_that_no_setting_names_is_shown_with_that_condition(home):
     snapshot = snapshot_of(write(home / "once-moved", INDEX), runtime="claude-code")
-    assert "only if autoMemoryDirectory names this folder" in snapshot.delivery.reason
+    assert "only if autoMemoryDirectory names it" in snapshot.delivery.reason
 
 
 def test_the_older_memory_of_a_worktree_is_not_delivered(home):
@@ -153,7 +155,7 @@ def test_the_older_memory_of_a_worktree_is_not_delivered(home):
     [
         ("- [Orders](./orders.md)\n", None),
         ("- [Others](back-orders.md)\n", "does not link this topic"),
-        (f"{notes(200)}- [Orders](orders.md)\n", "only in a part that is not delivered"),
+        (f"{notes(200)}- [Orders](orders.md)\n", "is left out of the prompt"),
     ],
     ids=["linked", "unlinked", "below the cut"],
 )
@@ -161,7 +163,7 @@ def test_a_topics_own_page_says_if_the_model_is_not_told_of_it(home, web, index,
     snapshot_of(claude_code(home, {"MEMORY.md": index, "orders.md": "- x\n"}))
     page = web.get("/agents/claude-shop/memories/orders.md/").text
     assert "This topic is read on demand" in page
-    assert (warning in page) if warning else ("not told of it" not in page)
+    assert (warning in page) if warning else ("does not know about it" not in page)
 
 
 FRONT = "---\nname: Orders\ndescription: How orders ship\n---\n"

@@ -5,7 +5,7 @@ from tests.runtimes import cut_of, findings_in, gemini, notes, snapshot_of
 def test_the_index_is_delivered_whole_by_its_source(home):
     snapshot = snapshot_of(gemini(home, {"MEMORY.md": notes(300)}))
     assert cut_of(snapshot).text == notes(300)
-    assert snapshot.delivery.reason.startswith("By its source")
+    assert snapshot.delivery.reason.startswith("According to its source code")
     assert snapshot.runtime.project == home / "code/shop"
 
 
@@ -13,7 +13,7 @@ def test_a_topic_may_be_named_by_its_whole_path(home):
     folder = gemini(home, {"named.md": "- x\n", "lost.md": "- y\n"})
     (folder / "MEMORY.md").write_text(f"- Orders: {folder / 'named.md'}\n")
     assert findings_in(snapshot_of(folder)) == [
-        (None, "The index does not link the topic “lost.md”, so the model is not told of it.")
+        (None, "The index does not link the topic “lost.md”, so the model does not know about it.")
     ]
 
 

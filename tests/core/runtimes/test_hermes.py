@@ -24,11 +24,11 @@ def test_room_is_counted_without_duplicates_and_nothing_is_cut(home):
     assert cut.text == "tea\n§\ncoffee"
     assert cut.fullest.room == -2
     assert not cut.truncated
-    assert "Hermes can add nothing" in messages(snapshot)
+    assert "Hermes cannot add to it" in messages(snapshot)
 
 
 def test_a_file_that_hermes_would_refuse_to_change_is_a_finding(home):
-    assert "Saving mends it" in messages(snapshot_of(hermes(home, {"MEMORY.md": "a\n\n§\nb"})))
+    assert "Save the memory to fix this" in messages(snapshot_of(hermes(home, {"MEMORY.md": "a\n\n§\nb"})))
 
 
 def test_an_append_is_an_entry_and_a_removal_leaves_no_empty_one(home):

@@ -53,7 +53,8 @@ def test_with_nothing_left_of_the_total_no_line_arrives(home):
 def test_a_broken_config_is_named_and_not_quoted(home):
     snapshot = snapshot_of(openclaw(home, {"MEMORY.md": "x"}, f"{{token: {SECRET}"))
     assert snapshot.warnings == [
-        "~/.openclaw/openclaw.json cannot be read, so the defaults are assumed. Mend it in a text editor."
+        "~/.openclaw/openclaw.json cannot be read, so the default settings are assumed. "
+        "Fix it in a text editor."
     ]
     assert cut_of(snapshot).fullest.limit == 20_000
 
@@ -79,5 +80,5 @@ def test_injection_can_be_off(home):
 
 def test_the_memory_is_shown_with_the_condition_of_the_codex_harness(home):
     folder = openclaw(home, {"MEMORY.md": "- x\n", "USER.md": "- y\n"})
-    assert "on its Codex harness" in snapshot_of(folder).delivery.reason
+    assert "its Codex harness" in snapshot_of(folder).delivery.reason
     assert "Codex" not in snapshot_of(folder, "USER.md").delivery.reason

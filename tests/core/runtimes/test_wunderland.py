@@ -23,7 +23,7 @@ def linked(home, default_roots, config, name="chat-shop"):
     ("name", "config", "injected", "reason"),
     [
         ("chat-shop", {}, False, "infiniteContext.enabled is true"),
-        ("chat-shop", {"memory": FINITE}, True, "injects"),
+        ("chat-shop", {"memory": FINITE}, True, "puts this file in the prompt"),
         ("chat-shop", {"memory": {"enabled": False, **FINITE}}, False, "memory.enabled"),
         ("chat-shop", {"memory": {"cognitiveMechanisms": {}, **FINITE}}, False, "cognitiveMechanisms"),
         ("seed_shop", {"memory": FINITE}, False, "tools are off"),

@@ -83,7 +83,7 @@ def test_the_folders_of_codex_and_gemini_are_taken_for_no_other_runtime(home, tm
 def test_a_project_means_its_gemini_memory_only_if_it_has_one(home):
     folder = gemini(home, INDEX)
     assert discovery.candidate_at(home / "code/shop", "gemini").runtime.folder == folder
-    with pytest.raises(InvalidInput, match="Run it there once"):
+    with pytest.raises(InvalidInput, match="Run Gemini CLI there once"):
         discovery.candidate_at(Repo.create(home / "code/blog", INDEX).path, "gemini")
 
 
@@ -120,7 +120,7 @@ def test_no_checkout_and_no_unknown_folder_becomes_a_folder_of_markdown(home):
         with pytest.raises(InvalidInput, match="It is not clear whose"):
             discovery.candidate_at(path)
     for path in (shop, shop.parent, home):
-        with pytest.raises(InvalidInput, match="is or holds a checkout or a home folder"):
+        with pytest.raises(InvalidInput, match="is or contains a git checkout or a home folder"):
             discovery.candidate_at(path, "markdown-folder")
     with pytest.raises(InvalidInput, match="not a memory folder"):
         discovery.candidate_at(shop / "README.md", "markdown-folder")

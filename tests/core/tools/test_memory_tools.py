@@ -16,7 +16,7 @@ def test_an_agent_is_told_when_its_line_went_under_one_that_has_expired(root):
     make_agent(root, text="## Key Facts\n- likes tea\n\n## Trip <!-- until 2020-01-01 -->\n- in Rome\n")
     agent = Agent.open("ada")
     [note] = doors.output(agent.call_tool, "edit_working_memory", append="- plays chess")["notes"]
-    assert "under an expired line will not reach the agent (line 6)" in note
+    assert "under an expired line are left out of the prompt (line 6)" in note
     assert "chess" not in agent.build_prompt().text
     elsewhere = doors.output(agent.call_tool, "edit_working_memory", append="- reads", section="Key Facts")
     assert elsewhere["notes"] == []

@@ -121,7 +121,7 @@ def test_an_update_over_the_share_is_stored_whole_with_a_note(root, caller):
     assert path.read_text() == text
     assert answer["truncated"] is True
     assert answer["headroom"] < 0
-    assert "over its share" in answer["notes"][-1]
+    assert "over its limit" in answer["notes"][-1]
 
 
 def test_a_retried_append_is_stored_once(root, caller):

@@ -66,7 +66,7 @@ def test_a_chat_agent_gets_no_budget_until_it_is_linked_and_then_one_click_deliv
 ):
     path = make_agent(default_roots[1], "chat-shop", notes(200))
     page = web.get("/agents/chat-shop/").text
-    assert "config was not found" in page
+    assert "project was not found" in page
     assert "Save budget" not in page
     assert web.post("/agents/chat-shop/budget/", {"new_budget": 9000}).status_code == 409
     assert not path.with_name("agent.config.json").exists()
@@ -75,7 +75,7 @@ def test_a_chat_agent_gets_no_budget_until_it_is_linked_and_then_one_click_deliv
     add(project)
     assert "Turn memory.infiniteContext off" in web.get("/agents/chat-shop/").text
     page = web.post("/agents/chat-shop/remedy/", follow=True).text
-    assert "injects this file" in page
+    assert "puts this file in the prompt" in page
     assert "Save budget" in page
     assert json.loads((project / "agent.config.json").read_text()) == {
         "secrets": {"key": SECRET},

@@ -20,7 +20,7 @@ def test_the_preview_names_the_last_line_that_is_cut_and_a_save_says_that_recall
     assert '<li value="62">- Correction: releases go out on Thursday' in preview(web, content=text).text
     assert path.read_text() == "- base\n"
     result = web.post("/agents/ada/", {"content": text, "version": BASE}, headers=HTMX).text
-    assert "over its share, so each message recalls the lines that it needs" in result
+    assert "over its limit, so each message recalls the lines that it needs" in result
     assert path.read_text() == text
 
 
@@ -68,7 +68,7 @@ def test_the_runtimes_cut_drives_the_page_and_the_list_for_its_agents(web, defau
 
     page = web.get("/agents/seed/").text
     assert "&lt;!-- truncated --&gt;" in page
-    assert "never inject" in page
+    assert "never load it" in page
     assert 'href="/agents/chat-shop/"' in page
     assert web.get("/").context["page"][0].lines_cut == 5
     assert not preview(web, "seed", view="standard").context["preview"].cut.truncated
@@ -87,8 +87,8 @@ def test_a_claude_code_index_is_told_of_topic_files(web, home):
     text = f"# Shop\n\n## Notes\n\n{notes(198)}"
     run("add", claude_code(home, {"MEMORY.md": text}))
     offered = web.get("/agents/claude-shop/tidy/").text
-    assert "Drop blank lines" in offered
-    assert "Detail belongs in a topic file" in offered
+    assert "Remove blank lines" in offered
+    assert "Details belong in topic files" in offered
 
 
 LIVED_IN = f"## Me\n- Allergic to peanuts\n\n## Notes\n{bullets(60)}- Drives a Volvo\n"

@@ -28,8 +28,8 @@ def test_the_page_says_what_it_frees_and_changes_nothing_until_approval(root, we
     freed = counter.count(CLUTTERED) - counter.count("- Likes tea\n- Vegan\n")
     assert f"2 changes, which free {freed} tokens" in web.get(TIDY).text
     page = proposed(web)
-    assert "It expired after 2020-01-31." in page.text
-    assert "It is a copy." in page.text
+    assert "The line expired after 2020-01-31." in page.text
+    assert "This repeats another line." in page.text
     assert path.read_text() == CLUTTERED
 
 
@@ -247,8 +247,8 @@ def test_a_file_of_entries_is_tidied_entry_by_entry(home, web):
 def test_a_secret_is_still_listed_when_its_line_is_about_to_go(web, root):
     make_agent(root, text="- Password: tulip-88-garden <!-- until 2020-01-31 -->\n")
     page = web.get("/agents/ada/tidy/").text
-    assert "It expired after 2020-01-31" in page
-    assert "rotate it" in page
+    assert "The line expired after 2020-01-31" in page
+    assert "replace it wherever it is used" in page
 
 
 def test_the_page_leads_to_the_other_files_that_have_findings(home, web):
