@@ -1,7 +1,7 @@
 """A patch that adds one rule to the end of a rules file.
 
-It quotes no line of the file. So `git apply` takes it in any checkout, whatever its line ends, and also after
-other changes to the file, such as an earlier patch.
+It quotes only the file's last line, which `git apply` must find at the end. So the patch applies after
+changes further up, and never applies twice.
 """
 
 from memory.core.text import split_lines
@@ -21,15 +21,20 @@ def added_lines(text: str, rule: str) -> list[str]:
 
 def patch(path: str, text: str | None, rule: str, line_end: str = "\n") -> str:
     """`path` is from the top of the repository, and `text` is None if there is no such file yet."""
-    added = added_lines(text or "", rule)
-    if text and not text.endswith("\n"):
-        added.insert(0, "")  # which ends the file's last line
+    lines = split_lines(text or "")
+    added = [f"+{line}{line_end}" for line in added_lines(text or "", rule)]
+    if not text:
+        hunk = [f"@@ -0,0 +1,{len(added)} @@\n"]
+    else:
+        start = max(len(lines), 2)  # git takes a hunk at line 1 for one that must be at the top too
+        hunk = [f"@@ -{start},1 +{start},{len(added) + 1} @@\n"]
+        if text.endswith("\n"):
+            hunk.append(f" {lines[-1]}{line_end}")
+        else:
+            hunk += [f"-{lines[-1]}\n", "\\ No newline at end of file\n", f"+{lines[-1]}{line_end}"]
     old, new = (_quoted(f"{side}/{path}") for side in "ab")
     before = "new file mode 100644\n--- /dev/null" if text is None else f"--- {old}"
-    # git takes a hunk at line 0 or 1 for one that must be at the top too.
-    last = 0 if text is None else max(len(split_lines(text)), 2)
-    header = f"diff --git {old} {new}\n{before}\n+++ {new}\n@@ -{last},0 +{last + 1},{len(added)} @@\n"
-    return header + "".join(f"+{line}{line_end}" for line in added)
+    return "".join([f"diff --git {old} {new}\n{before}\n+++ {new}\n", *hunk, *added])
 
 
 def _quoted(path: str) -> str:

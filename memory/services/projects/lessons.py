@@ -13,7 +13,7 @@ from memory.core.markdown.equivalence import statement
 from memory.core.merge.rearrange import rearranged
 from memory.core.recall import embedder
 from memory.core.runtimes.rules_survey import Survey, Surveyed
-from memory.core.text import accept
+from memory.core.text import accept, split_lines
 from memory.models import Correction, MemoryRecord, Policy, Role, Version
 from memory.services import purged_text
 from memory.services.agents import fleet
@@ -135,7 +135,7 @@ def checked_wording(wording: str) -> str:
     if not rule:
         raise InvalidInput("Type the rule.")
     if secret_in(rule):
-        raise InvalidInput("The rule seems to have a secret, which git would keep for good. Take that out.")
+        raise InvalidInput("The rule seems to have a secret, which git would keep for good. Take it out.")
     purged_text.refuse_purged(rule)
     return rule
 
@@ -144,7 +144,9 @@ def patch(project: OpenProject, file: str, rule: str) -> str:
     """Nothing is written: the patch goes through git, as any change to the rules does."""
     targets = target_files(project)
     if file not in targets:
-        raise InvalidInput("That is not one of the project's rules files. Choose one from the list.")
+        raise InvalidInput("That file is not one of the project's rules files. Choose one from the list.")
+    if f"- {rule}" in split_lines(targets[file] or ""):
+        raise InvalidInput(f"{file} already has this rule.")
     survey = project.rules.survey if project.rules else Survey()
     has_crlf = survey.files.get(file.removeprefix(survey.folder), Surveyed()).crlf
     return rule_patch.patch(file, targets[file], rule, "\r\n" if has_crlf else "\n")

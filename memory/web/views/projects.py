@@ -38,7 +38,8 @@ def promote(request: Request, project_id: str, lesson: str) -> HttpResponse:
         rule = lessons.checked_wording(wording)
         patch = lessons.patch(project, file, rule)
     except InvalidInput as error:
-        return render(request, "projects/promote.html", context | {"error": str(error)}, status=400)
+        status = 400 if request.method == "POST" else 200
+        return render(request, "projects/promote.html", context | {"error": str(error)}, status=status)
     if "download" in request.POST:
         response = HttpResponse(patch, content_type="text/x-diff; charset=utf-8")
         response["Content-Disposition"] = content_disposition_header(True, PATCH_NAME) or ""

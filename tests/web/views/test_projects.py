@@ -170,6 +170,16 @@ def test_a_promoted_lesson_is_a_patch_in_the_chosen_words_and_file(web, team, pa
     assert lessons(web, page)[0].rule_file == file
 
 
+def test_a_rule_that_the_file_already_has_gives_no_second_patch(web, team, page):
+    clone = team["ann"].clone
+    add(clone.path, "rules")
+    form = web.get(promote(web, page))
+    clone.git("apply", stdin=press(web, form, "Download").content)
+    clone.commit()
+    web.get(page)
+    assert "CLAUDE.md already has this rule." in press(web, form, "Download").text
+
+
 @pytest.mark.parametrize("autocrlf", ["false", "true"])
 def test_a_patch_keeps_crlf_whether_it_is_committed_or_converted(web, team, page, autocrlf):
     clone = team["ann"].clone
