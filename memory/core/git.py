@@ -21,6 +21,7 @@ _PLAIN_DIFFS = ("--no-ext-diff", "--no-textconv")
 _COMMANDS = {
     "cat-file": (),
     "check-ignore": (),
+    "count-objects": (),
     "diff-tree": _PLAIN_DIFFS,
     "for-each-ref": (),
     "log": (*_PLAIN_DIFFS, "--no-show-signature", "--no-color", "--format=medium"),

@@ -5,14 +5,17 @@ import os
 import stat
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from io import BytesIO
 from pathlib import Path
 
+from memory.core.git import Repository
 from memory.core.messages import short_path
 from memory.core.text import folded
 
 FILE_BYTES = 16 * 1024 * 1024
 FOLDER_BYTES = 256 * 1024 * 1024
 FOLDER_FILES = 100_000
+GIT_BYTES = 64 * 1024 * 1024  # of all of a repository's objects, uncompressed
 
 # How gzip, zip, bzip2, xz, zstd, 7z and PDF files begin.
 _COMPRESSED = (b"\x1f\x8b", b"PK\x03\x04", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"%PDF-")
@@ -49,11 +52,27 @@ class FileSearch:
                 self._skip(Path(error.filename), f"it cannot be listed ({error.strerror})")
 
         for parent, folders, names in os.walk(folder, onerror=note_failure):
-            if ".git" in folders:
-                folders.remove(".git")
-                self._skip(Path(parent, ".git"), "git compresses its history. Look there with `git log -S`")
+            if Path(parent).name == ".git":
+                self._in_git_objects(Path(parent))
+                # git compresses what is in these. Its other files are searched like any.
+                for name in {"objects", "modules", "reftable"}.intersection(folders):
+                    folders.remove(name)
+                    if name != "objects":
+                        self._skip(Path(parent, name), "it is compressed")
             links = [name for name in folders if Path(parent, name).is_symlink()]
             yield from (Path(parent, name) for name in sorted([*names, *links]))
+
+    def _in_git_objects(self, git_dir: Path) -> None:
+        objects = _objects_of(Repository(git_dir.parent, git_dir, git_dir))
+        if objects is None:
+            self._skip(git_dir, "git could not give all of its history. Look there with `git log -S`")
+        elif any(self.wanted in folded(text) for data in objects for text in _readings(data)):
+            self.remaining.append(
+                f"The text is in git's history in {short_path(git_dir)}, which a purge does not change. "
+                "Rewrite that history, prune git's old objects, and purge again."
+            )
+        elif any(data.startswith(_COMPRESSED) for data in objects):
+            self._skip(git_dir, "its history has a compressed file")
 
     def _in_file(self, path: Path, folder: Path) -> int:
         """Returns how many bytes were read."""
@@ -88,6 +107,26 @@ class FileSearch:
 
     def _skip(self, path: Path, reason: str) -> None:
         self.unsearched.append(f"Not searched: {short_path(path)}, since {reason}.")
+
+
+def _objects_of(repository: Repository) -> list[bytes] | None:
+    """Every file, tree and commit that git stores, reachable or not. None if that is unsure or too much."""
+    has_no_stray_files = "\ngarbage: 0\n" in (repository.ask("count-objects", "-v") or "")
+    listed = repository.ask("cat-file", "--batch-all-objects", "--batch-check=%(objectsize)")
+    if not has_no_stray_files or listed is None or not all(map(str.isdigit, listed.split())):
+        return None
+    sizes = list(map(int, listed.split()))
+    if sum(sizes) > GIT_BYTES:
+        return None
+    printed = repository.ask("cat-file", "--batch-all-objects", "--batch=%(objectsize)")
+    if printed is None:
+        return None
+    stream = BytesIO(printed.encode(errors="surrogateescape"))
+    objects = []
+    while (size := stream.readline().strip()).isdigit():
+        objects.append(stream.read(int(size)))
+        stream.readline()
+    return objects if len(objects) == len(sizes) else None
 
 
 def _readings(data: bytes) -> Iterator[str]:

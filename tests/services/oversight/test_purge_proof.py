@@ -23,6 +23,7 @@ from memory.services.sessions import buffers
 from memory.services.writes import write_path
 from tests.callers import live
 from tests.doors import output
+from tests.repositories import Repo
 from tests.support import make_agent, open_agent, owner
 
 KEY = "9f8e" + "7d6c" * 6 + "b1a0"
@@ -305,11 +306,50 @@ def test_what_was_not_searched_is_named_after_what_remains(root, home, monkeypat
     (folder / "z.md").write_text(KEY)
     remaining, *unsearched = purge().purge.problems
     assert "z.md" in remaining
-    for name, problem in zip([".git", "big.log", "elsewhere", "old.gz"], unsearched, strict=True):
+    for name, problem in zip(["big.log", "elsewhere", "old.gz", ".git"], unsearched, strict=True):
         assert problem.startswith(f"Not searched: {folder / name}, since")
 
     monkeypatch.setattr(purge_folders, "FOLDER_FILES", 1)
     assert "the rest of it is past" in purge().purge.problems[-1]
+
+
+def test_a_purge_is_complete_if_git_never_had_the_text(root):
+    path = make_agent(root)
+    Repo.create(path.parent).git("gc", "--quiet")
+    path.write_text(f"- The key is {KEY}\n")
+    assert purge().complete
+
+
+@pytest.mark.parametrize("place", ["an earlier commit", "a pack", "no commit", "a commit's message"])
+def test_a_purge_names_the_git_history_that_has_the_text(root, place):
+    repo = Repo.create(make_agent(root).parent)
+    if place == "no commit":
+        repo.git("hash-object", "-w", "--stdin", stdin=KEY.encode("utf-16"))
+    elif place == "a commit's message":
+        repo.commit(message=f"Note\n\n{KEY}")
+    else:
+        repo.commit({"notes.md": KEY.upper()})
+    repo.commit({"notes.md": "Nothing\n"})
+    if place == "a pack":
+        repo.git("gc", "--quiet")
+    [problem] = purge().purge.problems
+    assert f"in git's history in {repo.path / '.git'}" in problem
+
+
+@pytest.mark.parametrize("obstacle", ["a compressed file", "a stray pack", "a submodule", "its size"])
+def test_git_history_that_cannot_all_be_read_leaves_a_purge_incomplete(root, monkeypatch, obstacle):
+    repo = Repo.create(make_agent(root).parent)
+    if obstacle == "a compressed file":
+        repo.commit({"old.gz": gzip.compress(KEY.encode())})
+        repo.commit({"old.gz": None})
+    elif obstacle == "a stray pack":
+        repo.write({".git/objects/pack/tmp_pack_1": b"PACK"})
+    elif obstacle == "a submodule":
+        repo.write({".git/modules/library/HEAD": "ref: refs/heads/main\n"})
+    else:
+        monkeypatch.setattr(purge_folders, "GIT_BYTES", 10)
+    [problem] = purge().purge.problems
+    assert problem.startswith(f"Not searched: {repo.path / '.git'}")
 
 
 def test_purged_text_is_refused_as_a_name(root):
