@@ -60,6 +60,10 @@ class ArrivedBody(Body):
     problems: dict[str, str] = {}
 
 
+class GoneBody(Body):
+    agent: str
+
+
 router = Router(auth=MachineAuth())
 
 
@@ -95,4 +99,10 @@ def sync_exchange(request: MachineRequest, body: OfferBody) -> dict[str, Any]:
 @router.post("/sync/arrived", include_in_schema=False)
 def sync_arrived(request: MachineRequest, body: ArrivedBody) -> dict[str, Any]:
     links.note_arrived(request.auth, body.agent, body.marks, body.problems)
+    return {}
+
+
+@router.post("/sync/gone", include_in_schema=False)
+def sync_gone(request: MachineRequest, body: GoneBody) -> dict[str, Any]:
+    exchange.note_checkout_gone(request.auth, body.agent)
     return {}

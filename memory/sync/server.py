@@ -53,6 +53,9 @@ class SyncServer:
     def arrived(self, agent: str, marks: dict[str, str], problems: dict[str, str]) -> None:
         self._request("sync/arrived", "", {"agent": agent, "marks": marks, "problems": problems})
 
+    def checkout_gone(self, agent: str) -> None:
+        self._request("sync/gone", "", {"agent": agent})
+
     def _request(self, path: str, expected_key: str, body: object = None, **query: str | int) -> Any:
         """Each is safe to repeat, since `sync` must survive an answer that is lost."""
         ask = partial(self._connection.request, path, json.dumps(body).encode() if body else None, query)

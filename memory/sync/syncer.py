@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from memory.core import files
 from memory.core.errors import Forbidden, NotFound, RateLimited, Unauthorized, Unavailable, WunderlandError
+from memory.core.store.catalog import Catalog
 from memory.core.store.location import Location
 from memory.sync import local_agents
 from memory.sync.file_names import Names, name_on_server
@@ -90,6 +91,7 @@ class Syncer:
                 is_as_left = self._known.get(location.id) == (there["marks"], there.get("profile"))
                 if self._has_changed(location) or not is_as_left:
                     self._run_for_agent(location, partial(self._sync, str(state["key"]), location, there))
+            self._report_gone_checkouts(state)
         self._revision = int(state["revision"])
         return [f"{name}: {problem}" for name, problem in self._problems.items()]
 
@@ -161,6 +163,24 @@ class Syncer:
             self._problems.pop(agent_id, None)
             if before.get(agent_id) != reason:
                 self._reporter.say(f"{agent_id}: Not synced. {reason}")
+
+    def _report_gone_checkouts(self, state: Any) -> None:
+        """Otherwise the server would go on showing the rules of a deleted clone as the project's."""
+        catalog = Catalog()
+        if catalog.problem:  # the list of this machine's agents cannot be read
+            return
+        for agent_id, there in state["agents"].items():
+            if not there.get("rules") or there["gone"]:
+                continue
+            try:
+                is_here = catalog.find(agent_id).listed
+            except NotFound:
+                is_here = False
+            if not is_here:
+                self._server.checkout_gone(agent_id)
+                self._reporter.say(
+                    f"{agent_id}: The checkout is gone, so the server no longer shows its rules."
+                )
 
     def _reload_agent_list(self) -> bool:
         is_search_due = self._folders is not None and time.monotonic() > self._search_at

@@ -1,6 +1,7 @@
 """Rules in checkouts on other machines."""
 
 import json
+import shutil
 
 import pytest
 
@@ -311,3 +312,43 @@ def test_the_preview_of_a_purge_names_each_checkouts_file_once_and_its_machine(l
     page = web.post("/purge/", {"phrase": "Never push to main", "preview": ""}).text
     assert page.count("It is in CLAUDE.md") == 1
     assert "Rules: shop on laptop" in page
+
+
+def test_the_rules_of_a_deleted_clone_leave_the_project_and_return_with_a_new_clone(laptop, origin, web):
+    project = f"/projects/{open_agent('rules-shop@laptop').record.project}/"
+    shutil.rmtree(laptop.repo.path)
+    assert "The checkout is gone" in laptop.sync_work()
+    assert "The checkout is gone" not in laptop.sync_work()
+    assert [each.agent_id for each in web.get("/?shelf=deleted").context["page"]] == ["rules-shop@laptop"]
+    assert project_rules.among(AgentRecord.objects.all()) is None
+    assert not AgentRecord.objects.get(agent_id="claude-shop@laptop").gone
+    assert "Never push to main" in web.get("/agents/rules-shop@laptop/history/1/").text
+    assert web.get("/agents/rules-shop@laptop/", follow=True).status_code == 200
+    assert waiting() == []
+
+    origin.commit({"CLAUDE.md": NEW})
+    origin.clone(laptop.repo.path)
+    laptop.sync_work()
+    assert mirrored() == {"CLAUDE.md": NEW, "AGENTS.md": "- Use pnpm\n"}
+    assert "Never push to main" in web.get(project).text
+    assert waiting() == []
+
+
+def test_a_running_sync_reports_that_a_clone_was_deleted(laptop):
+    with laptop.syncer(under=[str(laptop.home / "code")]) as syncer:
+        syncer.once()
+        shutil.rmtree(laptop.repo.path)
+        assert syncer.once() == []
+        assert syncer.once() == []
+    assert AgentRecord.objects.get(agent_id="rules-shop@laptop").gone
+
+
+def test_a_sync_of_one_agent_leaves_the_rules_of_other_checkouts(laptop):
+    laptop.sync()
+    assert mirrored()["CLAUDE.md"] == OLD
+
+
+def test_a_machine_cannot_report_a_memory_as_a_gone_checkout(laptop):
+    answer = laptop.request("sync/gone", json.dumps({"agent": "claude-shop"}), {})
+    assert answer.status == 400
+    assert mirrored("claude-shop@laptop") == {"MEMORY.md": "- fact\n"}

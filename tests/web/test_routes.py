@@ -66,7 +66,7 @@ EXPECTED = {
     "inbox-news": (PERSON, None),
     "renamed": (None, ADMIN),
     "api:sync_state": (MACHINE, None),
-    **{f"api:sync_{name}": (None, MACHINE) for name in ("link", "exchange", "arrived")},
+    **{f"api:sync_{name}": (None, MACHINE) for name in ("link", "exchange", "arrived", "gone")},
     **dict.fromkeys(["logout", "correct"], (None, PERSON)),
     **dict.fromkeys(
         ["pulse", "changes", "download", "buffer", "activity", "review", "proposal"], (VIEWER, None)

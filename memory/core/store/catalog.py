@@ -269,7 +269,15 @@ def mirror_location(machine: str, name: str, profile: Profile) -> Location:
     root = settings.machines_dir / machine
     runtime = profile.runtime_in(root / name)
     return Location(
-        f"{name}@{machine}", root, name, runtime, runtime.main, settings, title=profile.name, profile=profile
+        f"{name}@{machine}",
+        root,
+        name,
+        runtime,
+        runtime.main,
+        settings,
+        listed=not profile.gone,
+        title=profile.name,
+        profile=profile,
     )
 
 

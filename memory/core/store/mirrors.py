@@ -59,6 +59,7 @@ class Profile:
     project: Project | None = None
     rules: Survey | None = None
     dead_paths: DeadPaths = field(default_factory=dict)
+    gone: bool = False  # set by the server, once the machine no longer has this checkout
 
     @classmethod
     def load(cls, given: Any) -> "Profile":
@@ -79,6 +80,7 @@ class Profile:
                 project=Project.load(given["project"]) if given.get("project") else None,
                 rules=Survey.load(given["rules"]) if given.get("rules") else None,
                 dead_paths=dead_paths.load(given.get("dead_paths", {})),
+                gone=bool(given.get("gone")),
             )
             if not (is_plain_name(profile.main) and profile.main.lower().endswith(MARKDOWN_SUFFIXES)):
                 raise InvalidInput(f"{quoted(profile.main)} cannot be a memory's name. Rename the file.")
@@ -87,7 +89,10 @@ class Profile:
         return profile
 
     def dump(self) -> dict[str, Any]:
-        return asdict(self)
+        fields = asdict(self)
+        if not self.gone:
+            del fields["gone"]  # machines do not send it, and their digests must match ours
+        return fields
 
     @cached_property
     def digest(self) -> str:

@@ -7,6 +7,8 @@ from django.db.models import Count, Sum
 from memory.core import limits
 from memory.core.errors import InvalidInput, LimitExceeded
 from memory.core.merge.three_way import merge
+from memory.core.runtimes.rules_survey import Survey, Surveyed
+from memory.core.store import mirrors
 from memory.core.text import accept, printable, version_of
 from memory.core.writes.changes import Replace
 from memory.core.writes.result import WriteStatus
@@ -82,6 +84,24 @@ def exchange(syncing: Syncing, local_id: str, offer: Offer) -> Reply:
     agent = open_agents.reopened(agent)
     content = agent.snapshot.text if agent.snapshot.has_file else None
     return Reply(content, links.mark_of(agent.memory), merge_base.trail_of(agent.memory), notes)
+
+
+def note_checkout_gone(syncing: Syncing, local_id: str) -> None:
+    """Record that a machine no longer has a checkout. Its rules count as deleted, and keep their history.
+
+    Memories are never treated so, since the server may have the only copy of one. git has the rules.
+    """
+    link, agent = links.opened(syncing, local_id)
+    location = agent.snapshot.location
+    if link.is_joined or location.profile is None or agent.snapshot.rules_file is None:
+        raise InvalidInput(f"{agent.id} is not the rules of a checkout on this machine, so it is kept.")
+    names = location.runtime.memories()
+    # No commit has these files any more, so their deletion needs no review.
+    survey = Survey(dict.fromkeys(names, Surveyed()))
+    mirrors.write(location.folder, replace(location.profile, rules=survey, gone=True))
+    for name in reversed(names):  # the main file goes last, since the agent is gone with it
+        link, agent = links.opened(syncing, local_id)
+        _copy_rules(syncing, link, agent, name, None)
 
 
 def _copy_rules(syncing: Syncing, link: Link, agent: OpenAgent, name: str, text: str | None) -> Reply:

@@ -87,6 +87,7 @@ def state(syncing: Syncing) -> dict[str, Any]:
             "id": record.agent_id,
             "key": record.pk,
             "gone": record.gone,
+            "rules": bool(record.main and record.main.is_rules and not link.is_joined),
             "marks": marks[record.pk],
             "profile": None if link.is_joined else _stored_digest(machine, link.local_id),
             "problems": link.problems,
