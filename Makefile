@@ -11,7 +11,7 @@ CLAUDE_CODE := @anthropic-ai/claude-code@2.1.358
 CODEX := @openai/codex@0.177.3
 HERMES := hermes-agent==0.19.0
 
-.PHONY: run demo login-link test test-all lint bench soak crashes fuzz clients
+.PHONY: run demo login-link test test-all lint typescript bench soak crashes fuzz clients
 
 run: .venv/installed
 	@$(BIN)/wunderland-memory serve $(ARGS)
@@ -30,7 +30,7 @@ endif
 test: .venv/installed-dev
 	$(PYTEST) -m "not slow" $(ARGS)
 
-test-all: .venv/installed-dev .venv/installed-node
+test-all: .venv/installed-dev .venv/installed-node .venv/installed-typescript
 	$(PYTEST) $(ARGS)
 
 lint: export WUNDERLAND_DATA_DIR := $(CURDIR)/.venv/lint-data
@@ -41,6 +41,11 @@ lint: .venv/installed-dev
 	$(BIN)/djlint templates
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run
+
+# Needs Node 22.18 or newer. The tests that need a server are in test-all.
+typescript: .venv/installed-typescript
+	npm --prefix clients/typescript run lint
+	npm --prefix clients/typescript test
 
 bench: .venv/installed-dev .venv/installed-node
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -81,6 +86,10 @@ clients: .venv/installed-dev .venv/clients/installed
 	@if command -v npm >/dev/null; then \
 		npm install --prefix .venv --no-save --no-package-lock --ignore-scripts --no-audit --no-fund \
 			--loglevel error $(NODE_PACKAGES) >/dev/null && touch $@; fi
+
+.venv/installed-typescript: .venv/created clients/typescript/package.json
+	@if command -v npm >/dev/null; then \
+		(cd clients/typescript && npm install --no-audit --no-fund --loglevel error >/dev/null) && touch $@; fi
 
 # Of Hermes, only the memory store is run, which needs none of its dependencies that we lack.
 .venv/clients/installed: .venv/created Makefile

@@ -1,7 +1,7 @@
 """The routes for agents."""
 
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from django.db.models import QuerySet
 from django.http import HttpResponse, HttpResponseNotModified, JsonResponse
@@ -21,7 +21,7 @@ from memory.core.names import checked_session, checked_user
 from memory.core.prompt.agent_prompt import AgentPrompt
 from memory.core.prompt.inputs import earlier_messages
 from memory.core.text import turn_message
-from memory.core.tools import buffer_tools, table
+from memory.core.tools import buffer_tools, guidance, table
 from memory.core.tools.definition import Result
 from memory.models import AgentRecord, Proposal, Version
 from memory.services import database
@@ -51,6 +51,21 @@ def list_tools(
     """The tools' definitions, ready to hand to a model. They are the same in every session."""
     checked_session(session)
     return table.tool_schemas(format)
+
+
+@router.get("/toolsets", response=answers(dict[table.Group, schemas.Toolset]))
+def list_toolsets(request: ApiRequest) -> Result:
+    """Each group of tools with its instructions, for a client that begins each turn and sends the prompt."""
+    return {
+        group: {
+            "instructions": guidance.instructions(group, model_ticks=False),
+            "tools": [
+                {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
+                for tool in table.tools_in(group, model_ticks=False)
+            ],
+        }
+        for group in get_args(table.Group)
+    }
 
 
 @router.post(

@@ -28,6 +28,11 @@ class Answer(Schema):
     error: Problem | None = None
 
 
+class Toolset(Schema):
+    instructions: str
+    tools: list[dict[str, Any]]
+
+
 class AgentSummary(Schema):
     id: str
     name: str

@@ -50,6 +50,7 @@ EXPECTED = {
         ["fleet", "inbox", "overview", "search", "api-docs", "api:list_agents", "api:list_tools"],
         (PERSON, None),
     ),
+    "api:list_toolsets": (PERSON, None),
     **dict.fromkeys(["account", "tokens", "machines"], (PERSON, PERSON)),
     **dict.fromkeys(["oidc-start", "oidc-callback"], (PUBLIC, None)),
     **SCRIPTING,
