@@ -1,1 +1,1 @@
-"""Memory for the agents of other frameworks. Each module needs the extra of its name."""
+"""Adapters that add the memory to other agent frameworks. Each needs the extra of the same name."""

@@ -1,4 +1,4 @@
-"""For the OpenAI Agents SDK."""
+"""Memory for the OpenAI Agents SDK."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
-from memory.adapters.common import Remembering, Run, new_session
+from memory.adapters.common import Adapter, Run, new_session
 from memory.core.names import RUN_PREFIX
 from memory.core.tools.table import TOOLS, Group
 from memory.library.agent import Agent
@@ -25,9 +25,9 @@ __all__ = ["with_memory"]
 _Context = TypeVar("_Context")
 
 _NAMED_IN_AN_ANSWER = re.compile(rf'"conversation": "({RUN_PREFIX}[0-9a-f]+)"}}\Z')
-_NOTE = "wunderland_memory_run"  # the name of no tool
+_NOTE = "wunderland_memory_run"  # a made-up tool name, under which a run's state stores its session
 
-# By the id of their `usage`, which is the one object that all agents and tools of a run are given.
+# The runs in progress, by the id of `context.usage`: the only object that a run's agents and tools all share.
 _runs: dict[int, Run] = {}
 
 
@@ -40,13 +40,13 @@ def with_memory(
     session: str | Callable[[agents.RunContextWrapper[_Context]], str] | None = None,
     provider_keeps_history: bool = False,
 ) -> agents.Agent[_Context]:
-    """A copy of the agent that has the memory in each request, the tools, and a tick in each run.
+    """A copy of the agent that gets the memory in each request, has its tools, and ticks once in each run.
 
     `user` names an end user, and `session` a conversation. Either may be a function of the run.
     Set `provider_keeps_history` for runs with a `conversation_id` or a `previous_response_id`. All of the
     memory then goes in the instructions, since the provider would store anything else.
     """
-    remembering = Remembering(memory, tools, user, session)
+    adapter = Adapter(memory, tools, user, session)
     hooks = _AddRecalled(agent.hooks or agents.AgentHooks())
 
     async def instructions(
@@ -54,12 +54,13 @@ def with_memory(
     ) -> str:
         own = await agent.get_system_prompt(context)
         run = _run_of(context)
-        # A paused run may resume in another process. Its state takes nothing from us but a call's rejection.
+        # A paused run may resume in another process. A rejected tool call is the only thing that we can add
+        # to the SDK's saved state, so we store the session's name as the reason for a made-up rejection.
         if context.get_rejection_message(_NOTE, _NOTE) is None:
             call = {"type": "function_call", "name": _NOTE, "call_id": _NOTE, "arguments": "{}"}
             context.reject_tool(agents.ToolApprovalItem(running, call), rejection_message=run.conversation)
         messages = _user_messages(context.turn_input)
-        request = await remembering.request(run, context, messages[-1] if messages else "")
+        request = await adapter.arequest(run, context, messages[-1] if messages else "")
         ours = request.instructions
         if provider_keeps_history or running.hooks is not hooks:  # the program may have replaced them
             ours += f"\n{request.recalled}"
@@ -72,10 +73,10 @@ def with_memory(
             name=tool.name,
             description=tool.description,
             params_json_schema=tool.schema,
-            on_invoke_tool=partial(_call, remembering, tool.name),
+            on_invoke_tool=partial(_call, adapter, tool.name),
             strict_json_schema=False,  # strict mode would make every argument required
         )
-        for tool in remembering.tools
+        for tool in adapter.tools
     ]
     return agent.clone(instructions=instructions, tools=[*agent.tools, *added], hooks=hooks)
 
@@ -129,15 +130,15 @@ class _AddRecalled(agents.AgentHooks[Any]):
         await self._own.on_tool_end(*args, **kwargs)
 
 
-async def _call(
-    remembering: Remembering, name: str, context: agents.RunContextWrapper[Any], sent: str
-) -> str:
+async def _call(adapter: Adapter, name: str, context: agents.RunContextWrapper[Any], sent: str) -> str:
     arguments: object = sent
     with suppress(ValueError):  # the tool's answer tells the model what is wrong
         arguments = json.loads(sent or "{}")
     run = _run_of(context)
-    answer = await remembering.call_tool(run, context, name, arguments)
-    if remembering.session is None and TOOLS[name].group == "buffer":
+    answer = await adapter.acall_tool(run, context, name, arguments)
+    # The next run needs this session if it has a buffer, or a proposal whose decision it will be told.
+    is_proposal = answer["success"] and answer["output"].get("status") == "pending"
+    if adapter.session is None and (TOOLS[name].group == "buffer" or is_proposal):
         answer = answer | {"conversation": run.conversation}
     return json.dumps(answer, ensure_ascii=False)
 
@@ -155,7 +156,10 @@ def _run_of(context: agents.RunContextWrapper[Any]) -> Run:
 
 
 def _conversation_in(history: list[Any]) -> str | None:
-    """The SDK shows an agent its session's history, but not its name. So the buffer's answers carry one."""
+    """The session that the answers of our tools last named.
+
+    The SDK gives an agent a conversation's history but no id for it, so we write our own into those answers.
+    """
     is_ours: dict[str, bool] = {}
     conversation = None
     for item in history:

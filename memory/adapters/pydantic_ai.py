@@ -1,14 +1,12 @@
-"""For Pydantic AI."""
+"""Memory for Pydantic AI, as a toolset."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
-from memory.adapters.common import RECALLED_START, Remembering, Run, new_session
-from memory.core.errors import InvalidInput
-from memory.core.names import RUN_PREFIX, checked_session
-from memory.core.text import printable, version_of
+from memory.adapters.common import RECALLED_START, Adapter, Run, new_session, session_for
+from memory.core.names import RUN_PREFIX
 from memory.core.tools.definition import Result, Tool
 from memory.core.tools.table import Group
 from memory.library.agent import Agent
@@ -30,11 +28,11 @@ def memory_toolset(
     user: str | Callable[[pydantic_ai.RunContext[Any]], str] | None = None,
     session: str | Callable[[pydantic_ai.RunContext[Any]], str] | None = None,
 ) -> pydantic_ai.AbstractToolset[Any]:
-    """For an agent's `toolsets`: the memory in each request, the tools, and a tick in each run.
+    """A toolset that adds the memory to each request, offers its tools, and ticks once in each run.
 
     `user` names an end user, and `session` a conversation. Either may be a function of the run.
     """
-    return _MemoryToolset(Remembering(memory, tools, user, session))
+    return _MemoryToolset(Adapter(memory, tools, user, session))
 
 
 class _MemoryToolset(pydantic_ai.FunctionToolset[Any]):
@@ -43,15 +41,15 @@ class _MemoryToolset(pydantic_ai.FunctionToolset[Any]):
     So the recalled part is put there before each request, and taken out when the run ends.
     """
 
-    def __init__(self, remembering: Remembering) -> None:
-        super().__init__(list(map(self._converted, remembering.tools)), instructions=self._instructions_for)
-        self._remembering = remembering
+    def __init__(self, adapter: Adapter) -> None:
+        super().__init__(list(map(self._converted, adapter.tools)), instructions=self._instructions_for)
+        self._adapter = adapter
         self._run: Run | None = None
         self._inserted: tuple[pydantic_ai.ModelRequest, pydantic_ai.UserPromptPart] | None = None
 
     async def for_run(self, ctx: pydantic_ai.RunContext[Any]) -> "_MemoryToolset":
         _remove_leftovers(ctx.messages)
-        return _MemoryToolset(self._remembering)
+        return _MemoryToolset(self._adapter)
 
     async def __aexit__(self, *args: Any) -> bool | None:
         self._remove_recalled()
@@ -63,7 +61,7 @@ class _MemoryToolset(pydantic_ai.FunctionToolset[Any]):
 
     async def _instructions_for(self, ctx: pydantic_ai.RunContext[Any]) -> str:
         self._remove_recalled()
-        request = await self._remembering.request(self._run_of(ctx), ctx, _last_message(ctx))
+        request = await self._adapter.arequest(self._run_of(ctx), ctx, _last_message(ctx))
         if not request.recalled:
             return request.instructions
         for message in reversed(ctx.messages):
@@ -82,7 +80,7 @@ class _MemoryToolset(pydantic_ai.FunctionToolset[Any]):
 
     def _converted(self, tool: Tool) -> pydantic_ai.Tool[Any]:
         async def call(ctx: pydantic_ai.RunContext[Any], /, **arguments: object) -> Result:
-            return await self._remembering.call_tool(self._run_of(ctx), ctx, tool.name, arguments)
+            return await self._adapter.acall_tool(self._run_of(ctx), ctx, tool.name, arguments)
 
         return pydantic_ai.Tool.from_schema(
             call, tool.name, tool.description, tool.schema, takes_ctx=True, sequential=True
@@ -94,7 +92,7 @@ def _prompts_in(message: pydantic_ai.ModelRequest) -> list[int]:
 
 
 def _remove_leftovers(history: list[pydantic_ai.ModelMessage]) -> None:
-    """A history that was saved in the middle of a run has that run's recalled part, before the user's."""
+    """Remove the recalled lines that a history still has if it was saved in the middle of a run."""
     for message in history:
         if isinstance(message, pydantic_ai.ModelRequest):
             for at in reversed(_prompts_in(message)[:-1]):
@@ -107,16 +105,13 @@ def _session_of(conversation_id: str | None) -> str:
     if not conversation_id:
         return new_session()
     with suppress(ValueError):
-        if UUID(conversation_id).version == 7:  # what the framework makes up for a run that names none
+        if UUID(conversation_id).version == 7:  # Pydantic AI made this id up: the program gave none
             return RUN_PREFIX + conversation_id
-    try:
-        return checked_session(conversation_id)
-    except InvalidInput:
-        return version_of(printable(conversation_id))
+    return session_for(conversation_id)
 
 
 def _last_message(ctx: pydantic_ai.RunContext[Any]) -> str:
-    """A run that resumes after a tool has no prompt of its own."""
+    """The run's prompt. A run that resumes after a tool has none, so the history's last one is used."""
     parts = [part for message in ctx.messages for part in message.parts]
     prompts = [part.content for part in parts if isinstance(part, pydantic_ai.UserPromptPart)]
     prompt = ctx.prompt if ctx.prompt is not None or not prompts else prompts[-1]

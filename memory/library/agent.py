@@ -17,9 +17,8 @@ from memory.library.buffer_client import AgentBuffer, BufferClient
 
 @dataclass(frozen=True)
 class Scope:
-    """Whose buffer an `Agent` has, for the adapters."""
+    """The user and the session to which an `Agent` is bound."""
 
-    agent_id: str
     user: str | None = None
     session: str = DEFAULT_SESSION
 
@@ -27,8 +26,8 @@ class Scope:
 class Agent:
     """An agent's memory, buffer and prompt. Get one from `open`, `create` or `connect`."""
 
-    id: str
     buffer: BufferClient
+    optional: bool
     scope: Scope
     _backend: Backend
 
@@ -42,13 +41,13 @@ class Agent:
         With a `user`, the tools read and write that user's memory, and the prompt has it too.
         """
         workspace = local_backend("Agent.open").open(agent_id, user)
-        return cls._with(Scope(workspace.agent_id, user), workspace)
+        return cls._with(Scope(user), workspace)
 
     @classmethod
     def create(cls, agent_id: str) -> Self:
         """Make an agent in the first root, with its template for a memory."""
         workspace = local_backend("Agent.create").create(agent_id)
-        return cls._with(Scope(workspace.agent_id), workspace)
+        return cls._with(Scope(), workspace)
 
     @classmethod
     def connect(
@@ -57,12 +56,17 @@ class Agent:
         token: str | None = None,
         session: str = "default",
         *,
-        timeout: float = 45,
+        timeout: float | None = None,
         user: str | None = None,
+        optional: bool = False,
     ) -> Self:
         """The token's agent, through a server: live on its page, and with a history that names it.
 
         Without `url` and `token`, it uses WUNDERLAND_URL, and WUNDERLAND_TOKEN or WUNDERLAND_TOKEN_FILE.
+
+        With `optional`, connecting succeeds while the server is down, and the adapters go on without the
+        memory and log a warning. This object's own methods still raise `Unavailable`.
+        The `timeout` is 45 seconds by default, or 5 with `optional`.
         """
         from memory.library.remote import ApiClient  # httpx2 is slow to import
 
@@ -73,18 +77,25 @@ class Agent:
                 "Agent.connect needs a server's address and a token. Pass both, or pass neither and set "
                 "WUNDERLAND_URL and WUNDERLAND_TOKEN. The agent's Connect tab has them."
             )
-        client = ApiClient(url, token, session, timeout, user)
-        return cls._with(Scope(client.agent_id, user, checked_session(session)), client)
+        client = ApiClient(url, token, session, timeout, user, optional)
+        return cls._with(Scope(user, checked_session(session)), client, optional)
+
+    @property
+    def id(self) -> str:
+        """The agent's id. It is empty until an `optional` connection first reaches its server."""
+        return self._backend.agent_id
 
     def for_user(self, user: str) -> Self:
         """The same agent and session, bound to an end user. It shares this one's connection."""
         user = checked_user(user)
-        return self._with(replace(self.scope, user=user), self._backend.for_user(user))
+        return self._with(replace(self.scope, user=user), self._backend.for_user(user), self.optional)
 
     def for_session(self, session: str) -> Self:
         """The same agent and user in another conversation, with its own buffer. It shares the connection."""
         session = checked_session(session)
-        return self._with(replace(self.scope, session=session), self._backend.for_session(session))
+        return self._with(
+            replace(self.scope, session=session), self._backend.for_session(session), self.optional
+        )
 
     def call_tool(self, call: Mapping[str, Any]) -> Result:
         """Run `{"name": …, "input": {…}}`. A refused call is an answer, worded for the model to correct."""
@@ -93,7 +104,7 @@ class Agent:
     def build_prompt(self, budget: int | None = None, query: str | None = None) -> AgentPrompt:
         """The prompt for this turn, from the file as it is now. The agent counts as having seen it.
 
-        Of a memory that is over its share, `query` chooses the facts that matter. It is not stored.
+        If the memory is over its limit, `query` recalls the lines that matter. It is not stored.
         """
         return self._backend.prompt(budget, "" if query is None else turn_message(query))
 
@@ -121,9 +132,9 @@ class Agent:
         return f"<Agent {self.id}>"
 
     @classmethod
-    def _with(cls, scope: Scope, backend: Backend) -> Self:
+    def _with(cls, scope: Scope, backend: Backend, optional: bool = False) -> Self:
         agent = cls.__new__(cls)  # bypasses __init__, whose arguments would otherwise be public
-        agent.id = scope.agent_id
+        agent.optional = optional
         agent.scope = scope
         agent.buffer = AgentBuffer(lambda call: backend.call_tool(call, news=False))  # no model sees these
         agent._backend = backend

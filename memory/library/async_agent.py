@@ -44,14 +44,17 @@ class AsyncBuffer:
 class AsyncAgent:
     """An `Agent` whose methods are awaited. A call that is cancelled still runs to its end."""
 
-    id: str
     buffer: AsyncBuffer
 
     def __init__(self, agent: Agent) -> None:
-        self.id = agent.id
+        self.optional = agent.optional
         self.scope = agent.scope
         self.buffer = AsyncBuffer(agent.buffer)
         self._agent = agent
+
+    @property
+    def id(self) -> str:
+        return self._agent.id
 
     @classmethod
     async def open(cls, agent_id: str, *, user: str | None = None) -> Self:
@@ -68,10 +71,15 @@ class AsyncAgent:
         token: str | None = None,
         session: str = "default",
         *,
-        timeout: float = 45,
+        timeout: float | None = None,
         user: str | None = None,
+        optional: bool = False,
     ) -> Self:
-        return cls(await asyncio.to_thread(Agent.connect, url, token, session, timeout=timeout, user=user))
+        return cls(
+            await asyncio.to_thread(
+                Agent.connect, url, token, session, timeout=timeout, user=user, optional=optional
+            )
+        )
 
     def for_user(self, user: str) -> Self:
         return type(self)(self._agent.for_user(user))
@@ -101,3 +109,8 @@ class AsyncAgent:
 
     def __repr__(self) -> str:
         return f"<AsyncAgent {self.id}>"
+
+
+def synchronous(agent: Agent | AsyncAgent) -> Agent:
+    """The `Agent` that does the work, for adapters that take either kind."""
+    return agent._agent if isinstance(agent, AsyncAgent) else agent

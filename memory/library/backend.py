@@ -12,6 +12,9 @@ if TYPE_CHECKING:
 
 
 class Backend(Protocol):
+    @property
+    def agent_id(self) -> str: ...
+
     def call_tool(self, call: object, *, news: bool = True) -> Result:
         """With `news`, the answer also tells of the decisions on the caller's proposals."""
 

@@ -1,14 +1,16 @@
 """An agent reached through a server's HTTP API."""
 
 import json
+import logging
 from collections.abc import Mapping, Sequence
 from copy import copy
+from dataclasses import dataclass
 from functools import partial
 from typing import Self
 from urllib.parse import quote
 
 from memory.core import server_address
-from memory.core.errors import InvalidInput, NotFound, failure
+from memory.core.errors import InvalidInput, NotFound, Unavailable, failure
 from memory.core.names import checked_user
 from memory.core.prompt.agent_prompt import AgentPrompt, CarriedMemory, PersistentMemory
 from memory.core.prompt.inputs import checked_budget
@@ -19,18 +21,43 @@ from memory.library.http import KeptConnection
 
 _CORRECTABLE = (400, 403, 413, 503)  # a model can correct or repeat a call that got one of these
 
+_TIMEOUT_SECONDS = 45
+_OPTIONAL_TIMEOUT_SECONDS = 5
+_PAUSE_IN_TIMEOUTS = 6  # how long an optional connection leaves a server alone after a timeout
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class _TokensAgent:
+    """Shared by a client and its copies, so that only one of them has to ask the server."""
+
+    id: str = ""
+
 
 class ApiClient:
-    def __init__(self, url: str, token: str, session: str, timeout: float, user: str | None = None) -> None:
+    def __init__(
+        self, url: str, token: str, session: str, timeout: float | None, user: str | None, optional: bool
+    ) -> None:
+        if timeout is None:
+            timeout = _OPTIONAL_TIMEOUT_SECONDS if optional else _TIMEOUT_SECONDS
         self._user = {} if user is None else {"user": checked_user(user)}
-        self._connection = KeptConnection(url, token, timeout)
+        self._connection = KeptConnection(
+            url, token, timeout, timeout * _PAUSE_IN_TIMEOUTS if optional else 0
+        )
         self._patience = min(timeout, PATIENCE_SECONDS)
         self._session = printable(session)
-        agents = self._request("agents")["items"]
-        if len(agents) != 1:
-            raise NotFound("The token must reach exactly one agent. Make one on that agent's Connect page.")
-        self.agent_id: str = agents[0]["id"]
-        self._agent_path = f"agents/{quote(self.agent_id, safe='')}"
+        self._agent = _TokensAgent()
+        try:
+            self._agent_path()  # so that a bad token is reported at once
+        except Unavailable as error:
+            if not optional:
+                raise
+            logger.warning("Starting without the memory. %s", error)
+
+    @property
+    def agent_id(self) -> str:
+        return self._agent.id
 
     def call_tool(self, call: object, *, news: bool = True) -> Result:
         try:
@@ -40,14 +67,14 @@ class ApiClient:
         only_reads = isinstance(call, dict) and call.get("name") == "read_working_memory"
         query = {} if news else {"news": "false"}
         return self._request(
-            f"{self._agent_path}/tools", body, query, also_answers=_CORRECTABLE, only_reads=only_reads
+            f"{self._agent_path()}/tools", body, query, also_answers=_CORRECTABLE, only_reads=only_reads
         )
 
     def prompt(self, budget: int | None, message: str) -> AgentPrompt:
         if message:  # not in the address, which proxies log
             return self._prompt_for("prompt", message, budget)
         query = {} if budget is None else {"budget": checked_budget(budget)}
-        return _prompt_in(self._request(f"{self._agent_path}/prompt", query=query))
+        return _prompt_in(self._request(f"{self._agent_path()}/prompt", query=query))
 
     def turn(self, message: str, budget: int | None, earlier: Sequence[str]) -> AgentPrompt:
         return self._prompt_for("turn", message, budget, **({"earlier": earlier} if earlier else {}))
@@ -65,9 +92,19 @@ class ApiClient:
     def close(self) -> None:
         self._connection.close()
 
+    def _agent_path(self) -> str:
+        if not self._agent.id:
+            agents = self._request("agents")["items"]
+            if len(agents) != 1:
+                raise NotFound(
+                    "The token must reach exactly one agent. Make one on that agent's Connect page."
+                )
+            self._agent.id = agents[0]["id"]
+        return f"agents/{quote(self._agent.id, safe='')}"
+
     def _prompt_for(self, route: str, message: str, budget: int | None, **more: object) -> AgentPrompt:
         body = {"message": message, "budget": None if budget is None else checked_budget(budget), **more}
-        path = f"{self._agent_path}/{route}"
+        path = f"{self._agent_path()}/{route}"
         return _prompt_in(self._request(path, json.dumps(body).encode(), only_reads=route == "prompt"))
 
     def _request(

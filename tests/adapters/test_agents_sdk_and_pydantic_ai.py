@@ -1,4 +1,4 @@
-"""The adapters in the real frameworks, with scripted models."""
+"""What the shared scenarios leave out for these two frameworks: handoffs, pauses, hooks and histories."""
 
 import asyncio
 import json
@@ -13,7 +13,6 @@ from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 from memory import Agent, AsyncAgent, BufferClient, tool_schemas
 from memory.adapters.openai_agents import with_memory
 from memory.adapters.pydantic_ai import memory_toolset
-from memory.core.prompt import news
 from memory.library import local
 from tests.doors import new_token
 from tests.support import bullets, make_agent
@@ -42,7 +41,6 @@ class Chat:
         self.history = []
         self.instructions = []
         self.user_texts = []  # for each request, the messages in the user's role
-        self.streaming = False
 
     def say(self, message, *steps):
         """Returns what the run's last request had of the memory."""
@@ -84,12 +82,7 @@ class AgentsSdk(Chat):
     async def run(self, message):
         agent = self.first_agent()
         items = [*self.history, {"role": "user", "content": message}]
-        if self.streaming:
-            result = agents.Runner.run_streamed(agent, items)
-            async for _ in result.stream_events():
-                pass
-        else:
-            result = await agents.Runner.run(agent, items)
+        result = await agents.Runner.run(agent, items)
         if result.interruptions:
             agent = self.first_agent()
             state = await agents.RunState.from_string(agent, result.to_state().to_string())
@@ -127,11 +120,6 @@ class PydanticAi(Chat):
 
     async def run(self, message):
         agent = self.agent()
-        if self.streaming:
-            async with agent.run_stream(message, message_history=self.history) as stream:
-                await stream.get_output()
-                self.history = stream.all_messages()
-            return
         result = await agent.run(message, message_history=self.history, conversation_id=self.conversation_id)
         if isinstance(result.output, pydantic_ai.DeferredToolRequests):
             approvals = {call.tool_call_id: True for call in result.output.approvals}
@@ -141,10 +129,8 @@ class PydanticAi(Chat):
 
 
 @pytest.fixture(autouse=True)
-def offline(monkeypatch):
+def offline():
     agents.set_tracing_disabled(True)
-    monkeypatch.setenv("PYDANTIC_AI_NO_BANNER", "1")
-    monkeypatch.setenv("PYDANTIC_AI_NO_VERSION_CHECK", "1")
 
 
 @pytest.fixture(params=[AgentsSdk, PydanticAi])
@@ -169,17 +155,6 @@ def ticks_of(mind):
     return lambda: buffer.retrieve_item(item)["age_ticks"]
 
 
-def test_each_conversation_has_its_own_buffer_and_keeps_it(chat, mind):
-    ann = chat(mind)
-    bob = chat(mind)
-    assert "order 4711" in ann.say("Hi", [store("order 4711")])
-    assert "order 4711" not in bob.say("Hi", [store("order 1234")])
-    later = ann.say("And then?")
-    assert "order 4711" in later
-    assert "order 1234" not in later
-    assert mind.buffer.buffer_status()["item_count"] == 0
-
-
 def test_a_rewrite_keeps_what_another_conversation_has_just_appended_and_been_shown(chat, mind, path):
     def after_bobs_whole_run():
         bob = threading.Thread(target=chat(mind).say, args=["Hi", [append("- Allergic to nuts")]])
@@ -191,17 +166,6 @@ def test_a_rewrite_keeps_what_another_conversation_has_just_appended_and_been_sh
     assert set(path.read_text().splitlines()) == {"- Likes tea", "- Allergic to nuts"}
 
 
-def test_a_read_that_was_sent_with_an_update_is_not_its_base(chat, mind, path):
-    def after_anothers_append():
-        path.write_text("- base\n- Allergic to nuts\n")
-        return [("read_working_memory", {}), ("update_working_memory", {"content": "- base\n- Likes tea\n"})]
-
-    chat(mind).say("Hi", after_anothers_append)
-    assert "- Allergic to nuts" in path.read_text()
-    chat(mind).say("Hi", [("read_working_memory", {})], [("update_working_memory", {"content": "- base\n"})])
-    assert path.read_text() == "- base\n"
-
-
 def test_conversations_that_start_from_one_opening_share_no_buffer(mind):
     opening = AgentsSdk(mind)
     opening.say("Warm up", [("read_working_memory", {})])
@@ -209,6 +173,11 @@ def test_conversations_that_start_from_one_opening_share_no_buffer(mind):
     ann.history, bob.history = list(opening.history), list(opening.history)
     ann.say("Hi", [store("order 4711")])
     assert "order 4711" not in bob.say("Hi")
+
+
+def test_a_function_of_the_run_names_the_session(chat, mind):
+    chat(mind, session=lambda run: "s").say("Hi", [store("order 4711")])
+    assert "order 4711" in mind.for_session("s").build_prompt().text
 
 
 def test_an_agent_from_for_session_names_the_conversation(chat, mind):
@@ -237,25 +206,6 @@ def test_a_run_that_resumes_after_approval_has_its_message_and_buffer_and_ticks_
     ticks = ticks_of(mind)
     chat(mind, session="s").say("Pay", [("pay", {})])
     assert ticks() == 1
-
-
-def test_parallel_appends_arrive_in_order(chat, mind, path, monkeypatch):
-    running = []
-    overlaps = []
-    call_tool = AsyncAgent.call_tool
-
-    async def watched(self, call):
-        overlaps.extend(running)
-        running.append(call)
-        answer = await call_tool(self, call)
-        running.remove(call)
-        return answer
-
-    monkeypatch.setattr(AsyncAgent, "call_tool", watched)
-    lines = [f"- step {number}" for number in range(6)]
-    chat(mind).say("Hi", [append(line) for line in lines])
-    assert path.read_text().splitlines() == ["- base", *lines]
-    assert overlaps == []
 
 
 @pytest.mark.parametrize("first_remembers", [True, False])
@@ -308,69 +258,6 @@ def test_runs_with_no_conversation_crowd_out_no_buffer(chat, mind, monkeypatch):
         chat(mind).say("Hi")
     assert "order 4711" in ann.say("And then?")
     assert ticks() == 0
-
-
-@pytest.mark.parametrize("streaming", [False, True])
-def test_the_instructions_stay_the_same_and_what_is_recalled_never_piles_up(chat, mind, path, streaming):
-    things = [
-        "kettle",
-        "ladder",
-        "tent",
-        "drill",
-        "piano",
-        "banjo",
-        "kayak",
-        "lamp",
-        "sledge",
-        "anvil",
-        "easel",
-        "quilt",
-    ]
-    path.write_text(
-        bullets(100) + "".join(f"- The {thing} is in room {at}\n" for at, thing in enumerate(things))
-    )
-    talk = chat(mind)
-    talk.streaming = streaming
-    said = []
-    for at, thing in enumerate(things):
-        said.append(f"Where is the {thing}?")
-        first = len(talk.user_texts)
-        talk.say(said[-1], *[[store(f"note {at}")], [("buffer_status", {})]][: at % 3])
-        assert len(talk.user_texts) - first == 1 + at % 3
-        for *earlier, recalled, newest in talk.user_texts[first:]:
-            assert [*earlier, newest] == said
-            assert f"- The {thing} is in room {at}\n" in recalled
-        assert "is in room" not in repr(talk.history)
-    assert len(set(talk.instructions)) == 1
-    assert "- note 11" in talk.user_texts[-1][-2]
-
-
-def test_follow_ups_keep_their_subject_in_their_own_conversation(chat, mind, path):
-    path.write_text(KETTLE)
-    ann = chat(mind)
-    ann.say("Where is the kettle?")
-    assert "attic" not in chat(mind).say("yes, do that")
-    assert "attic" in ann.say("yes, do that")
-    assert "attic" in ann.say("ok", [store("order 4711")])
-    assert "attic" in ann.say("and then?")
-
-
-def test_a_decision_that_a_turn_tells_is_in_each_request_of_that_run(chat, mind, monkeypatch):
-    turn = local.LocalWorkspace.turn
-    told = [news.News(7, "rejected", "That is not true.")]
-    talk = chat(mind)
-    with monkeypatch.context() as patch:
-        patch.setattr(local.LocalWorkspace, "turn", lambda *given: news.with_news(turn(*given), told))
-        talk.say("Hi", [("buffer_status", {})])
-    talk.say("Hi again")
-    assert [str(texts).count("That is not true.") for texts in talk.user_texts] == [1, 1, 0]
-
-
-def test_the_instructions_change_with_the_file(chat, mind):
-    talk = chat(mind)
-    talk.say("I like tea", [append("- Likes tea")])
-    assert ["- Likes tea" in each for each in talk.instructions] == [False, True]
-    assert talk.user_texts == [["I like tea"]] * 2
 
 
 def test_a_run_that_paused_leaves_nothing_recalled_in_the_history(chat, mind, path):
