@@ -44,7 +44,7 @@ class Model(BaseChatModel):
     def bind_tools(self, tools, **_):
         return self
 
-    def _generate(self, messages, **_):
+    def _generate(self, messages, *_, **__):
         self.requests.append(messages)
         step = self.steps.pop(0) if self.steps else []
         if isinstance(step, Exception):
@@ -134,7 +134,7 @@ def test_content_may_be_blocks(memory):
     assert model.saw("attic") == [True]
     own, ours = model.requests[0][0].content
     assert own == cached
-    assert "## Persistent Memory" in ours["text"]
+    assert ours["text"].startswith("You have a memory")
 
 
 def test_a_run_that_resumes_in_another_process_has_its_message_and_ticks_once(memory, ticks):
