@@ -4,6 +4,7 @@ from memory.core.text import version_of
 from memory.models import Policy, Proposal, Role, Source, User
 from memory.services.access import Actor
 from memory.services.agents import agent_settings
+from memory.services.review import signoff
 from memory.services.review.inbox import Inbox
 from memory.services.writes import write_path
 from tests.support import make_agent, open_agent, owner, teammate
@@ -32,6 +33,11 @@ def decide(how, answer, *arguments, actor=None, **options):
     """Call `proposals.approve` or `proposals.reject` on the proposal that a tool's answer names."""
     proposal = Proposal.objects.get(pk=answer["proposal_id"])
     return how(open_agent("ada", actor), proposal.pk, version_of(proposal.content), *arguments, **options)
+
+
+def sign_off(agent, number):
+    """Sign off the changes up to the version with this number."""
+    signoff.decide([signoff.Choice(agent, None, number)])
 
 
 def kinds(answer):

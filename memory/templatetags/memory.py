@@ -108,6 +108,14 @@ def on_line(findings: Iterable[Finding] | None, number: int | None) -> list[Find
     return [finding for finding in findings or () if number and finding.line == number]
 
 
+@register.filter
+def fact_key(diff: Diff, row: Row) -> str:
+    """Identifies a changed row by its side, its wording and its path, which stay the same when it moves."""
+    if row.new_number:
+        return f"+{diff.new.fact_keys.get(row.new_number - 1, '')}"
+    return f"-{diff.old.fact_keys.get((row.old_number or 0) - 1, '')}"
+
+
 @register.simple_tag(takes_context=True)
 def diff_page(context: template.Context, diff: Diff) -> diff_pages.DiffPage:
     request = context.get("request")

@@ -28,13 +28,12 @@ def report(request: Request, agent: OpenAgent, outcomes: Sequence[Decided]) -> N
         sentences = [f"Signed off {title}." if signed_off else f"Nothing in {title} was changed."]
     if removed := [each.agent.memory.label for each in reverted if not each.agent.snapshot.has_file]:
         sentences.append(f"Removed {plural(len(removed), 'new file')}: {', '.join(removed[:_MOST_NAMED])}.")
-    open_agents.memories_of(
-        agent
-    )  # one file's findings can depend on another, as an index does on its topics
+    # This assesses every file again, since the findings of one can depend on another.
+    open_agents.memories_of(agent)
     if reverted and not signed_off and not agent.memories.filter(unreviewed=True).exists():
-        sentences.append("It is as it was last accepted.")
+        sentences.append("The memory is back to its last reviewed text.")
     if agent.memories.filter(waiting_since__isnull=False).exists():
-        sentences.append("It has more that waits.")
+        sentences.append("This agent has more to review.")
     messages.success(request, " ".join(sentences))
     for each in [each for each in outcomes if each.failure][:_MOST_NAMED]:
         messages.warning(request, f"{each.agent.memory.title} still waits. {each.failure}")
@@ -49,17 +48,17 @@ def report_machines(request: Request, reverted: Iterable[OpenAgent]) -> None:
         is_stuck = any(each.is_revoked or each.is_offline for each in behind)
         sentences = [_when_it_arrives(each) for each in behind[:_MOST_NAMED]]
         if rest := behind[_MOST_NAMED:]:
-            sentences.append(f"Nor has it reached {plural(len(rest), 'other machine')}.")
+            sentences.append(f"The revert has also not reached {plural(len(rest), 'other machine')}.")
         messages.add_message(request, messages.WARNING if is_stuck else messages.INFO, " ".join(sentences))
 
 
 def _when_it_arrives(arrival: registry.Arrival) -> str:
     machine = arrival.machine
     if arrival.is_revoked:
-        return f"{machine} no longer syncs, so it will not get this."
+        return f"{machine} no longer syncs, so it will not get the revert."
     if arrival.problems:
         return f"{machine} cannot sync {', '.join(arrival.problems)}. The memory's page says why."
     if not arrival.is_offline:
-        return f"{machine} still has to get this, at its next sync."
+        return f"{machine} gets the revert at its next sync."
     seen = f" (last seen {timesince(machine.last_seen_at, depth=1)} ago)" if machine.last_seen_at else ""
     return f"{machine} is offline{seen}, and keeps the old text until it syncs again."

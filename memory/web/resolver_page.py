@@ -11,13 +11,21 @@ from memory.web.http import Request
 from memory.web.presenters import resolver
 
 
-def page(request: Request, agent: OpenAgent, conflict: MergeConflict, mine: str) -> HttpResponse:
-    """`mine` names the side that the form asks for."""
+def page(request: Request, agent: OpenAgent, conflict: MergeConflict, verb: str, mine: str) -> HttpResponse:
+    """`verb` says what the form does, and `mine` names the side that it asks for."""
     parts = resolver.parts(conflict.merge, chosen_sides(request.POST))
     asked_here = {*form_recovery.OWN_FIELDS, *(f"side-{part.clash.key}" for part in parts)}
     sent = [
         (name, value) for name, values in request.POST.lists() if name not in asked_here for value in values
     ]
-    back = form_recovery.page_of(request)
-    context = {"agent": agent, "tab": "review", "parts": parts, "mine": mine, "sent": sent, "back": back}
-    return render(request, "review/resolve.html", context | {"conflict": conflict}, status=conflict.status)
+    context = {
+        "agent": agent,
+        "tab": "review",
+        "conflict": conflict,
+        "parts": parts,
+        "verb": verb,
+        "mine": mine,
+        "sent": sent,
+        "back": form_recovery.page_of(request),
+    }
+    return render(request, "review/resolve.html", context, status=conflict.status)

@@ -31,3 +31,8 @@ for (const form of document.querySelectorAll("form[data-decision]")) {
     highlight(form, event.target)?.click();
   });
 }
+
+// After a comment, the page is the answer to a post, so that it still has the edit and the ticks. Giving it the
+// proposal's own address makes Back and Reload load the proposal, and not ask to send the form again.
+const page = document.querySelector("form[data-page]")?.dataset.page;
+if (page && page !== location.pathname) history.replaceState(null, "", page);

@@ -1,8 +1,9 @@
-// The inbox by keyboard. A decision, or showing what is new, reloads the page. The focus and the ticks are restored.
+// The inbox by keyboard. A decision, or showing what is new, reloads the page. The focus is then restored.
 
+import { keepTicks } from "./kept_ticks.js";
 import { toast } from "./toasts.js";
 
-const KEPT = "inbox";
+const PLACE = "place in the inbox";
 const bulk = document.getElementById("bulk");
 const entries = [...document.querySelectorAll(".entry")];
 const current = () => entries.indexOf(document.activeElement.closest(".entry"));
@@ -20,10 +21,7 @@ addEventListener("keydown", (event) => {
   else control.click();
 });
 
-const boxes = [...document.querySelectorAll(".entry [type=checkbox]")];
-// The name includes the entry's versions, so the boxes of an entry that has changed are not checked again.
-const nameOf = (box) => `${box.closest(".entry").dataset.entry} ${box.name} ${box.value}`;
-const selected = () => boxes.filter((box) => box.checked && box.form === bulk);
+const selected = () => [...document.querySelectorAll("[form=bulk]:checked")];
 
 function showCount() {
   const count = document.getElementById("selected-count");
@@ -35,20 +33,15 @@ bulk?.addEventListener("submit", (event) => {
   if (!reverting) return;
   event.preventDefault();
   reverting.focus();
-  toast("Nothing was signed off: this entry has ticks or a reason. Decide it first, or unselect it.", "warning");
+  toast("Nothing was done, because a selected entry has ticks or a reason. Decide that entry first, or unselect it.", "warning");
 });
 
-function keep(control) {
-  const ticked = boxes.filter((box) => box.checked).map(nameOf);
-  sessionStorage.setItem(KEPT, JSON.stringify({ place: entries.indexOf(control.closest(".entry")), ticked }));
-}
-
-addEventListener("submit", ({ target, submitter, defaultPrevented }) => {
-  const control = submitter ?? target;
-  if (!defaultPrevented && control.closest(".entry, #bulk")) keep(control);
+addEventListener("submit", ({ submitter, defaultPrevented }) => {
+  const entry = submitter?.closest(".entry");
+  if (entry && !defaultPrevented) sessionStorage.setItem(PLACE, entries.indexOf(entry));
 });
 
-document.getElementById("news").addEventListener("click", ({ target }) => keep(target));
+document.getElementById("news").addEventListener("click", keepTicks);
 
 addEventListener("change", showCount);
 
@@ -57,8 +50,7 @@ document.getElementById("select-routine")?.addEventListener("click", () => {
   showCount();
 });
 
-const { place = -1, ticked = [] } = JSON.parse(sessionStorage.getItem(KEPT)) ?? {};
-sessionStorage.removeItem(KEPT);
-for (const box of boxes) box.checked ||= ticked.includes(nameOf(box));
-if (place >= 0) go(place);
+const place = sessionStorage.getItem(PLACE);
+sessionStorage.removeItem(PLACE);
+if (place !== null) go(Number(place));
 showCount();

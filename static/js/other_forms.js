@@ -5,7 +5,7 @@ import { toast } from "./toasts.js";
 const KEPT = "other forms";
 const OF_THIS_LOAD = ["csrfmiddlewaretoken", "form_id", "form_page"];
 
-// htmx's forms look after themselves, and `autocomplete="off"` marks those that may hold a secret.
+// htmx's forms look after themselves. `autocomplete="off"` marks those that may hold a secret, and those of kept_ticks.js.
 const forms = () => document.querySelectorAll("form[method=post]:not([hx-post], [autocomplete=off])");
 const isBox = (field) => ["checkbox", "radio"].includes(field.type);
 
@@ -43,8 +43,7 @@ for (const [key, field] of restored) {
   field[isBox(field) ? "checked" : "value"] = kept.get(key);
   field.closest("details")?.setAttribute("open", "");
 }
-// The inbox is worked through entry by entry, so there it goes without saying.
-if (restored.some(([, field]) => !field.closest(".entry"))) {
+if (restored.length) {
   const answer = document.getElementById("toasts").textContent.trim();
   toast(`${answer} What you entered elsewhere on this page is kept, and not sent yet.`, "warning");
 }

@@ -39,7 +39,7 @@ def edit(page, old, new):
 
 def test_a_tick_an_edit_and_a_reason_outlast_comments_and_are_approved_together(path, agent, visit):
     page = visit(propose(agent, append="- likes tee\n- is tall\n- owns a yacht"))
-    page.locator("tr", has_text="yacht").get_by_label("Leave out").check()
+    page.locator("tr", has_text="yacht").get_by_label("Reject").check()
     edit(page, "tee", "tea")
     page.get_by_label("Reason").fill("No yacht")
     page.get_by_label("A new comment").fill("Is this so?")
@@ -47,11 +47,11 @@ def test_a_tick_an_edit_and_a_reason_outlast_comments_and_are_approved_together(
     page.keyboard.press("Enter")
     page.get_by_label("Your reply").fill("Mostly")
     page.get_by_role("button", name="Resolve").click()
-    expect(page.locator("#toasts")).to_contain_text("Replied. Resolved.")
+    expect(page.locator("#toasts")).to_contain_text("Posted your reply. Resolved the thread.")
     expect(page.locator("button.primary")).to_contain_text("Approve")
     page.get_by_label("Reason").press("Enter")
 
-    outcome = "No yacht. Left out: “- likes tee”, “- owns a yacht”. Written by owner: “- likes tea”."
+    outcome = "No yacht. “- owns a yacht” was not added. owner reworded “- likes tee” as “- likes tea”."
     expect(page.locator("#toasts")).to_contain_text(outcome)
     assert outcome in agent.begin_turn("Hello").text
     assert path.read_text() == "- Port: 8000\n- stays\n- likes tea\n- is tall\n"
@@ -73,7 +73,7 @@ def test_a_reason_alone_highlights_reject_and_enter_rejects(path, agent, visit):
     page = visit("/inbox/")
     expect(page.locator(".entry button.primary")).to_contain_text("Approve")
     page.get_by_label("Reason").fill("Not so")
-    expect(page.locator(".entry button.primary")).to_have_text("Reject")
+    expect(page.locator(".entry button.primary")).to_have_text("Reject", use_inner_text=True)
     page.keyboard.press("Enter")
     expect(page.locator("#toasts")).to_contain_text("Rejected")
     assert "new" not in path.read_text()
@@ -85,7 +85,7 @@ def test_without_scripts_enter_decides_nothing(agent, visit):
     page.get_by_label("A new comment").fill("Is this so?")
     page.keyboard.press("Enter")
     page.get_by_role("button", name="Comment").click()
-    expect(page.locator("#toasts")).to_contain_text("Commented")
+    expect(page.locator("#toasts")).to_contain_text("Posted your comment")
     assert output(agent.call_tool, "read_working_memory")["proposals"][0]["status"] == "pending"
 
 
@@ -93,8 +93,8 @@ def test_a_later_pin_is_named_and_is_no_side_to_choose(path, agent, visit):
     propose(agent, old="8000", new="8002")
     path.write_text("- Port: 8000 <!-- pinned -->\n- stays\n")
     page = visit("/inbox/")
-    page.get_by_role("link", name="Resolve…").click()
-    expect(page.locator("main")).to_contain_text("Pinned, and so not changed: “Port: 8000”.")
+    page.get_by_role("link", name="Open it to decide").click()
+    expect(page.locator("main")).to_contain_text("“Port: 8000” is pinned, so the proposal cannot change it.")
     expect(page.get_by_role("radio")).to_have_count(0)
 
 
@@ -155,3 +155,53 @@ def test_an_open_editor_stops_saying_that_a_rejected_proposal_waits(path, visit)
     inbox.get_by_label("Reason").fill("Not so")
     inbox.keyboard.press("Enter")
     expect(editor.locator("main")).not_to_contain_text("waits for review")
+
+
+@pytest.mark.parametrize("address", ["/inbox/", "/agents/ada/review/"])
+def test_cancelling_a_reverts_resolver_keeps_the_reason_and_moves_the_ticks_with_their_lines(
+    root, visit, console, address
+):
+    path = make_agent(root, text="- Port: 1000\n- stays\n")
+    page = visit("/")
+    path.write_text("- Port: 2000\n- stays\n- good\n- bad\n")
+    page.goto(address)
+    page.locator("tr", has_text="2000").get_by_label("Revert").check()
+    page.locator("tr", has_text="bad").get_by_label("Revert").check()
+    page.get_by_label("Reason for reverting").fill("Not so")
+    path.write_text("- top\n- Port: 3000\n- stays\n- good\n- bad\n")
+    page.get_by_role("button", name="Revert these").click()
+    expect(page.get_by_role("button", name="Revert with these choices")).to_be_visible()
+    page.get_by_role("link", name="Cancel").click()
+
+    expect(page.locator("tr:has(:checked) .text")).to_have_text(["- bad"])
+    expect(page.get_by_label("Reason for reverting")).to_have_value("Not so")
+    page.get_by_role("button", name="Revert these").click()
+    expect(page.locator("#toasts")).to_contain_text("Reverted 1 change")
+    assert path.read_text() == "- top\n- Port: 3000\n- stays\n- good\n"
+    console[:] = [message for message in console if "status of 409" not in message]
+
+
+def test_back_to_a_proposal_after_a_comment_does_not_ask_to_send_the_form_again(agent, visit):
+    address = propose(agent, append="- good\n- bad")
+    page = visit(address)
+    page.locator("tr", has_text="bad").get_by_label("Reject").check()
+    page.get_by_label("A new comment").fill("Is this so?")
+    page.get_by_role("button", name="Comment").click()
+    expect(page.locator("#toasts")).to_contain_text("Posted your comment")
+    page.get_by_role("link", name="History").click()
+    page.wait_for_url("**/history/")
+    response = page.go_back()
+    assert response.request.method == "GET"
+    assert page.url.endswith(address)
+    expect(page.get_by_text("Is this so?")).to_have_count(1)
+
+
+def test_the_hints_in_the_reason_boxes_fit_on_a_phone(path, agent, visit):
+    propose(agent, append="- new")
+    path.write_text("- Port: 8000\n- stays\n- outside\n")
+    page = visit("/inbox/", viewport={"width": 390, "height": 800})
+    boxes = page.locator("[name=reason]")
+    expect(boxes).to_have_count(2)
+    for box in boxes.all():
+        box.fill(box.get_attribute("placeholder"))
+        assert box.evaluate("(box) => box.scrollWidth <= box.clientWidth")

@@ -179,7 +179,7 @@ def test_the_pages_of_a_tidy_up_fit_and_are_accessible(visit, check, root):
     check(page)
     check(page, "/agents/ada/tidy/")
     click(page, "Propose these changes")
-    page.get_by_label("Leave out").first.check()
+    page.get_by_label("Reject").first.check()
     check(page)
     proposal = page.url
     check(page, "/inbox/")

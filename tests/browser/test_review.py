@@ -75,7 +75,7 @@ def test_ticked_boxes_in_the_inbox_survive_a_decision_on_another_entry(root, vis
     page.get_by_role("button", name="Select the routine ones").click()
     ada.get_by_label("Revert", exact=True).first.check()
     page.get_by_role("button", name="Sign off the selected (3)").click()
-    expect(page.locator("#toasts")).to_contain_text("Nothing was signed off")
+    expect(page.locator("#toasts")).to_contain_text("Nothing was done")
 
     bob.focus()
     page.keyboard.type("r\nNot so")
@@ -94,7 +94,7 @@ def test_signing_off_a_secret_asks_first_and_its_finding_leads_to_the_purge(root
     path = make_agent(root, text="- Password: tulip-88-garden\n")
     page = visit("/inbox/")
     dialogs = answer_dialogs(page, accept=False)
-    page.get_by_role("button", name="Sign off", exact=True).click()
+    page.get_by_role("button", name="Sign off the file as it is").click()
     page.get_by_role("link", name="Purge…").click()
     expect(page.get_by_role("heading", name="This would change 1 memory file")).to_be_visible()
     assert "tulip" in path.read_text()
@@ -133,7 +133,7 @@ def test_two_clashing_proposals_go_through_comment_revision_and_the_resolver(roo
     assert revised["proposal_id"] == proposal_id
 
     page.reload()
-    page.get_by_role("link", name="Resolve…").click()
+    page.get_by_role("link", name="Open it to decide").click()
     expect(page.get_by_text("Say why")).to_be_visible()
     expect(page.get_by_text("Revision 1,")).to_be_visible()
     page.get_by_role("radio", name="The proposal").check()

@@ -52,7 +52,7 @@ def test_a_pin_below_the_cut_is_moved_to_where_it_is_delivered(home, visit):
     page = visit("/agents/claude-shop/")
     expect(page.locator("#meter")).to_contain_text("201 of 200 lines")
     page.locator("#move-pins").click()
-    page.get_by_role("button", name="Apply").first.click()
+    page.get_by_role("button", name="Save this change").first.click()
     expect(page.locator("#toasts")).to_contain_text("Saved")
     expect(page.locator("#move-pins")).to_have_count(0)
     expect(page.locator("#memory-section")).to_contain_text("Keep me")
@@ -84,5 +84,5 @@ def test_the_badge_leads_to_the_cut_and_tidy_up_offers_to_move_a_section(home, v
     expect(page.locator(".cut-rule.labelled")).to_be_in_viewport()
 
     page.get_by_role("link", name="Tidy up").click()
-    page.locator(".snippet", has_text="Move “Part 5”").get_by_role("button", name="Apply").click()
+    page.locator(".snippet", has_text="Move “Part 5”").get_by_role("button", name="Save this change").click()
     expect(page.locator("#content")).to_have_value(re.compile("^## Part 5"))

@@ -29,20 +29,20 @@ TIDY = """\
 """
 
 
-def test_a_cluttered_memory_is_tidied_with_one_row_left_out_and_that_is_undone(root, visit):
+def test_a_cluttered_memory_is_tidied_with_one_row_rejected_and_the_tidy_up_is_reverted(root, visit):
     path = make_agent(root, text=CLUTTERED)
     page = visit("/agents/ada/")
     page.get_by_role("link", name="Tidy up").click()
     page.get_by_role("button", name="Propose these changes").click()
-    expect(page.locator("#effect")).to_contain_text("3 changes, which free")
+    expect(page.locator("#effect")).to_contain_text("3 changes free")
     assert path.read_text() == CLUTTERED
 
-    page.locator(".tidy-rows > li", has_text="On call").get_by_label("Leave out").check()
+    page.locator(".tidy-rows > li", has_text="On call").get_by_label("Reject").check()
     page.get_by_role("button", name="Approve").click()
-    expect(page.locator("#toasts")).to_contain_text("Not removed")
+    expect(page.locator("#toasts")).to_contain_text("was not removed")
     assert path.read_text() == TIDY
 
-    page.get_by_role("button", name="Undo this tidy-up").click()
+    page.get_by_role("button", name="Revert this tidy-up").click()
     expect_draft(page, CLUTTERED)
     assert path.read_text() == CLUTTERED
 
@@ -54,7 +54,7 @@ def test_a_finding_leads_to_its_line_and_its_fix_keeps_an_unsaved_draft(root, vi
     expect(page.locator(".ace_line", has_text="In Lisbon")).to_be_in_viewport()
 
     type_at_end(page, "- Typed meanwhile\n")
-    page.get_by_role("button", name="Retire the line").click()
+    page.get_by_role("button", name="Remove the line").click()
     expect(page.locator("#changes")).to_contain_text("Your draft is kept")
     assert path.read_text() == f"{bullets(259)}- Vegan\n"
     save(page)

@@ -11,11 +11,12 @@ from memory.services.agents import agent_settings, lifecycle, shared_memories
 from memory.services.index import scan
 from memory.services.oversight import erasure, purges, vacuum
 from memory.services.retention import prune
-from memory.services.review import proposals, signoff
+from memory.services.review import proposals
 from memory.services.sessions import activity, buffers, explain
 from memory.services.writes import write_path
 from tests.callers import live, local
 from tests.clock import days_later
+from tests.reviewing import sign_off
 from tests.support import bullets, make_agent, open_agent, owner, teammate
 
 FACT = "heron staging server"
@@ -111,7 +112,7 @@ class Story:
     def lose_by_pruning(self):
         self.lose_by_rewriting()
         for agent in (open_agent(user=self.user), open_agent(SHARED)):
-            signoff.sign_off(agent, agent.memory.head.number if agent.memory.head else 0)
+            sign_off(agent, agent.memory.head.number if agent.memory.head else 0)
         self.settings.KEEP_VERSIONS_DAYS = "1"
         self.settings.KEEP_REMOVED_LINES_DAYS = "1"
         self.settings.KEEP_PROPOSALS_DAYS = "1"

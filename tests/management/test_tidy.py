@@ -5,7 +5,7 @@ def test_tidy_prints_the_id_of_its_proposal_and_opens_no_second(root, data):
     path = make_agent(root, text="- Vegan\n- Vegan\n")
     done = run("tidy", "ada")
     assert done.stdout == "1\n"
-    assert "1 change, which frees" in done.stderr
+    assert "1 change frees" in done.stderr
     assert path.read_text() == "- Vegan\n- Vegan\n"
     assert "already waits as proposal 1" in run_failing("tidy", "ada").stderr
 
@@ -14,4 +14,4 @@ def test_tidy_prints_no_id_if_there_is_nothing_to_do(root, data):
     make_agent(root)
     done = run("tidy", "ada")
     assert done.stdout == ""
-    assert "Nothing to tidy up" in done.stderr
+    assert "nothing to tidy up" in done.stderr

@@ -158,7 +158,7 @@ def test_the_inbox_has_what_waited_and_not_what_was_signed_off(opened):
     inbox = owner.text("/inbox/")
     assert "Γράφει ελληνικά" in inbox
     assert "Added in a text editor" in inbox
-    assert "Nothing waits" in owner.text("/agents/example-notes/review/")
+    assert "Nothing waits for review" in owner.text("/agents/example-notes/review/")
 
 
 def test_comments_stay_on_their_line_and_their_proposal(opened):

@@ -16,11 +16,11 @@ from memory.models import Flag
 from memory.services.agents import open_agents
 from memory.services.machines import registry
 from memory.services.operations import backup, restore_backup
-from memory.services.review import signoff
 from memory.services.writes import write_path
 from memory.sync import server
 from memory.sync.folders import Folders
 from memory.sync.syncer import Syncer
+from tests.reviewing import sign_off
 from tests.runtimes import claude_code, snapshot_of
 from tests.support import owner
 
@@ -156,7 +156,7 @@ class Dashboard:
     def sign_off(self):
         for name in self.waiting:
             agent = self.open(name)
-            signoff.sign_off(agent, agent.memory.head.number)
+            sign_off(agent, agent.memory.head.number)
 
     def back_up(self):
         path = self._scratch / f"{uuid4().hex}.zip"

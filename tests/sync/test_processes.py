@@ -63,7 +63,7 @@ def test_a_running_sync_carries_changes_both_ways_until_it_is_revoked(laptop, br
     process = laptop.start()
     eventually(lambda: "On laptop" in browser.get("/agents/ada@laptop/").text)
     path.write_bytes(b"- base\r\n- from the laptop\r\n")
-    eventually(lambda: "Changed, last by owner · sync" in browser.text("/inbox/"))
+    eventually(lambda: "Last change: owner · sync" in browser.text("/inbox/"))
     edit(browser, lambda text: f"{text}- from the page\n")
     eventually(lambda: path.read_bytes() == b"- base\r\n- from the laptop\r\n- from the page\r\n")
     laptop.agent("- new\n", "bob")

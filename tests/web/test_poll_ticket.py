@@ -13,11 +13,11 @@ from memory.services.agents import agent_settings, lifecycle, open_agents
 from memory.services.index import scan
 from memory.services.machines import registry
 from memory.services.oversight import purges
-from memory.services.review import comments, signoff
+from memory.services.review import comments
 from memory.services.sessions import buffers, calls, recall_log
 from memory.services.writes import write_path
 from memory.web import poll_ticket
-from tests.reviewing import editor_saves
+from tests.reviewing import editor_saves, sign_off
 from tests.runtimes import claude_code
 from tests.support import make_agent, open_agent, owner, run
 
@@ -153,7 +153,7 @@ NEWS = {
     "archiving": (LIST, lambda path: lifecycle.set_archived(open_agent(), True)),
     "a policy": (LIST, lambda path: agent_settings.set_policy(open_agent(), Policy.FROZEN)),
     "recall": (LIST, lambda path: recall_log.note_use(open_agent())),
-    "a sign-off": (LIST, lambda path: signoff.sign_off(open_agent(), 2)),
+    "a sign-off": (LIST, lambda path: sign_off(open_agent(), 2)),
     "a comment": (INBOX, lambda path: comments.start(open_agent(), "Why?", line="- base")),
     "a logged call": (ACTIVITY, lambda path: call()),
     "a purge": (ACTIVITY, lambda path: purges.purge(owner(), "Tulip-88")),

@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property
 
 from memory.core.findings.kinds import RISKY, Finding, FindingKind, ranked
-from memory.core.merge.diff import Diff, diff
+from memory.core.merge.diff import Diff, RowKind, diff
 from memory.core.text import split_lines
 from memory.models import AgentRecord, MemoryRecord, Proposal, Version
 from memory.services.history import baseline
@@ -64,6 +64,13 @@ class FileChange:
     @cached_property
     def fits_in_entry(self) -> bool:
         return _is_short(self.diff)
+
+    @cached_property
+    def new_line_numbers(self) -> set[int | None]:
+        """The added lines that the diff shows, which a finding therefore need not quote."""
+        if isinstance(self.diff, Diff) and self.fits_in_entry:
+            return {row.new_number for row in self.diff.rows if row.kind is RowKind.ADDED}
+        return set()
 
     @cached_property
     def credits(self) -> dict[str, Version]:

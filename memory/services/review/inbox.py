@@ -82,7 +82,7 @@ class Inbox:
     def __init__(
         self, actor: Actor, role: Role = Role.VIEWER, *, owner: str = "", label: str = "", users_of: str = ""
     ) -> None:
-        """It has the entries of the agents on which the actor has `role`, and the comments on all.
+        """As a viewer, the actor gets all that they can see. As a reviewer, what they can decide or answer.
 
         With `users_of`, it has that agent's users one by one, and nothing else.
         """
@@ -91,14 +91,20 @@ class Inbox:
         records = records.filter(labels__name=printable(label)) if label else records
         self._actor = actor
         records = records.filter(agent_id=printable(users_of)) if users_of else records
+        sees_all = role is Role.VIEWER
+        answerable = records if sees_all else records.filter(access.within_reach(actor, Role.EDITOR))
         # A decision ends a proposal's threads, until someone writes in one again.
         is_live = Q(proposal__decided_at=None) | Q(updated_at__gt=F("proposal__decided_at"))
-        threads = Thread.objects.filter(is_live, _is_about(records), resolved_by="")
+        threads = Thread.objects.filter(is_live, _is_about(answerable), resolved_by="")
         self._threads = threads.exclude(last_author=actor.name)
-        records = records.filter(access.within_reach(actor, role)) if role > Role.VIEWER else records
+        records = records if sees_all else records.filter(access.within_reach(actor, role))
         with_users = records.filter(user_count__gt=0)
         users = MemoryRecord.objects.filter(end_user__isnull=False)
         self._proposals = Proposal.objects.filter(_is_about(records), status=ProposalStatus.PENDING)
+        if actor.user and not sees_all:
+            own = self._proposals.filter(user=actor.user).select_related("memory__agent")
+            for_others = [each.pk for each in own if proposals.needs_another(actor, each)]
+            self._proposals = self._proposals.exclude(pk__in=for_others)
         if users_of:
             self._sources: dict[_Origin, tuple[QuerySet[Any], str]] = {
                 _Origin.PROPOSAL: (self._proposals.filter(memory__end_user__isnull=False), "created_at"),
@@ -307,7 +313,7 @@ def approve_many(actor: Actor, seen: Mapping[int, str]) -> tuple[int, list[str]]
     for proposal in chosen.select_related("memory__agent").order_by("pk"):
         try:
             if proposal.is_pending and proposal.risk >= RISKY:
-                raise Conflict("It is risky, so decide it by itself.")
+                raise Conflict("It has a risky finding, so decide it by itself.")
             prospect = Prospect(proposal)
             if proposal.is_pending and is_too_long(proposal.memory, prospect.in_file, prospect.text):
                 raise Conflict(_TOO_LONG)

@@ -10,10 +10,11 @@ from memory.core.findings import checks, near_duplicates, other_files, staleness
 from memory.core.findings.kinds import Finding, FindingKind, ranked
 from memory.core.markdown.outline import outline
 from memory.core.recall import embedder
-from memory.models import Action, Flag, MemoryRecord, Role
+from memory.models import Action, Flag, MemoryRecord, Role, Version
 from memory.services import audit
 from memory.services.access import OpenAgent
 from memory.services.history import lines
+from memory.services.history.versions import UNKNOWN_AUTHOR
 from memory.services.index import assessment
 from memory.services.review.rule_advice import RuleAdvice
 
@@ -76,7 +77,7 @@ def dismiss(agent: OpenAgent, key: str) -> None:
 
 
 def kept_pairs(agent: OpenAgent) -> list[Finding]:
-    """The findings about two passages of this memory for which a reviewer chose "Keep both"."""
+    """The dismissed findings about two passages of this memory. A reviewer wants both passages kept."""
     dismissed = set(agent.memory.dismissals.values_list("key", flat=True))
     if not dismissed:
         return []
@@ -102,9 +103,8 @@ def relative_dates(memory: MemoryRecord, text: str, saved: str) -> list[Finding]
     found = []
     for line in lines.blame(memory, text, [number for number in numbers if keys[number - 1] in known]):
         if line.version and line.version.created_at < timezone.now() - _FRESH_FOR:
-            message = (
-                f"This has a relative date, and is from {line.version.created_at:%Y-%m-%d}. Name the day."
-            )
+            day = f"{line.version.created_at:%Y-%m-%d}"
+            message = f"This line was written on {day}, and has a relative date. Write the date out."
             found.append(Finding.about(FindingKind.STALE, line.number, line.text, message))
     return found
 
@@ -123,9 +123,14 @@ def _credited(agent: OpenAgent, text: str, finding: Finding) -> Finding:
     keys = outline(text).fact_keys
     own = (finding.line,) if finding.other_memory else (finding.other_line, finding.line)
     numbers = [number for number in own if number and keys[number - 1] in saved]
-    credits = [
-        f"Line {line.number} is by {line.version.author}, {line.version.created_at:%Y-%m-%d}."
-        for line in lines.blame(agent.memory, text, numbers)
-        if line.version
-    ]
+    credits = []
+    for line in lines.blame(agent.memory, text, numbers):
+        version = line.version
+        if version is None or version.note == Version.FIRST_SEEN:
+            continue  # the line is older than the history
+        day = f"{version.created_at:%Y-%m-%d}"
+        if version.author == UNKNOWN_AUTHOR:
+            credits.append(f"Line {line.number} came from an outside edit on {day}.")
+        else:
+            credits.append(f"Line {line.number} was written by {version.author} on {day}.")
     return replace(finding, message=" ".join([finding.message, *credits]))

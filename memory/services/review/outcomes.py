@@ -15,7 +15,7 @@ from memory.core.markdown.outline import outline
 from memory.core.markdown.pin_marker import PIN, is_pinned, unpinned
 from memory.core.merge import pins
 from memory.core.merge.clashes import Merge, Side
-from memory.core.merge.diff import Diff, diff
+from memory.core.merge.diff import Diff, RowKind, diff
 from memory.core.merge.operations import Operation, applied, carried_over
 from memory.core.merge.three_way import merge, merged_text, overlaid
 from memory.core.messages import quoted, shorten
@@ -85,7 +85,10 @@ class Prospect:
         """A sentence for the reviewer and the agent alike, on the blocking pins that `text` still has."""
         lines = {statement(line) for line in split_lines(self.layout.outlined(text)) if is_pinned(line)}
         kept = [pin for pin in self.blocking_pins if pin in lines]
-        return f"Pinned, and so not changed: {_listed(kept)}." if kept else ""
+        if not kept:
+            return ""
+        verb, pronoun = ("is", "it") if len(kept) == 1 else ("are", "them")
+        return f"{_listed(kept)} {verb} pinned, so the proposal cannot change {pronoun}."
 
     @cached_property
     def merge(self) -> Merge:
@@ -162,8 +165,9 @@ class Applied:
 @dataclass(frozen=True)
 class Outcome:
     applied: list[Applied]  # the author's part and the reviewer's, or one of them
-    left_out: list[str]
+    not_added: list[str]
     not_removed: list[str]
+    reworded: list[tuple[str, str]]  # each proposed line that the reviewer edited, and what they made of it
 
 
 def as_proposed(texts: Proposal | Revision, proposal: Proposal) -> Diff:
@@ -187,10 +191,15 @@ def of(proposal: Proposal) -> Outcome | None:
     in_file = Counter(map(unpinned, split_lines(versions[-1].text.content)))
     wanted = Counter(map(unpinned, split_lines(proposal.content)))
     missing, surplus = wanted - in_file, in_file - wanted
+    not_added = [line for line in proposed.added_lines() if unpinned(line) in missing]
+    added = {line for part in parts for line in part.diff.added_lines()}
+    edits = diff(proposal.content, versions[-1].text.content, layout).rows if not_added else []
+    wordings = {row.counterpart: row.text for row in edits if row.kind is RowKind.ADDED and row.text in added}
     return Outcome(
         parts,
-        left_out=[line for line in proposed.added_lines() if unpinned(line) in missing],
+        not_added=[line for line in not_added if line not in wordings],
         not_removed=[line for line in proposed.removed_lines() if unpinned(line) in surplus],
+        reworded=[(line, wordings[line]) for line in not_added if line in wordings],
     )
 
 
@@ -208,15 +217,26 @@ def told(proposal: Proposal) -> str:
         return masked(proposal.reason)
     lines = split_lines(proposal.content)
     numbers = {each.line for each in proposal.findings if each.kind in _NEVER_QUOTED}
-    harmful = {line for number, line in enumerate(lines, 1) if number in numbers}
+    hidden = {line: "(a flagged line)" for number, line in enumerate(lines, 1) if number in numbers}
     edits = [part.diff for part in outcome.applied if part.version.author != proposal.author]
-    parts = {
-        "Left out": ["(a flagged line)" if line in harmful else line for line in outcome.left_out],
-        "Not removed": outcome.not_removed,
-        f"Written by {proposal.decided_by}": [line for each in edits for line in each.added_lines()],
-        f"Removed by {proposal.decided_by}": [line for each in edits for line in each.removed_lines()],
-    }
-    sentences = [f"{label}: {_listed(lines)}." for label, lines in parts.items() if lines]
+    reworded = outcome.reworded[:_MOST_QUOTED]
+    wordings = {new for _, new in reworded}
+    not_added = [hidden.get(line, line) for line in outcome.not_added]
+    written = [line for each in edits for line in each.added_lines() if line not in wordings]
+    removed = [line for each in edits for line in each.removed_lines()]
+
+    reviewer = proposal.decided_by
+    sentences = []
+    if not_added:
+        sentences.append(f"{_listed(not_added)} {_was(not_added)} not added.")
+    if outcome.not_removed:
+        sentences.append(f"{_listed(outcome.not_removed)} {_was(outcome.not_removed)} not removed.")
+    for old, new in reworded:
+        sentences.append(f"{reviewer} reworded {_listed([hidden.get(old, old)])} as {_listed([new])}.")
+    if written:
+        sentences.append(f"{reviewer} wrote {_listed(written)}.")
+    if removed:
+        sentences.append(f"{reviewer} removed {_listed(removed)}.")
     stop = "." if sentences and proposal.reason[-1:].isalnum() else ""
     return " ".join([masked(proposal.reason) + stop, *sentences]).strip()
 
@@ -224,3 +244,7 @@ def told(proposal: Proposal) -> str:
 def _listed(lines: list[str]) -> str:
     more = f" and {len(lines) - _MOST_QUOTED:,} more" if len(lines) > _MOST_QUOTED else ""
     return ", ".join(quoted(masked(line)) for line in lines[:_MOST_QUOTED]) + more
+
+
+def _was(lines: list[str]) -> str:
+    return "was" if len(lines) == 1 else "were"

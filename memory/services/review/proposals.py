@@ -102,7 +102,9 @@ def approve(
     shown = _as_shown(agent, proposal, seen_version, file_version)
     if proposal.is_tidy_up:
         if edited is not None or sides or not set(without) <= {row.id for row in shown.rows}:
-            raise InvalidInput("A tidy-up is decided only by leaving out its rows. Reload the page.")
+            raise InvalidInput(
+                "A tidy-up is decided only by approving or rejecting its rows. Reload the page."
+            )
         apply = partial(_apply_rows, shown=shown, without=without, reason=reason)
     else:
         edited = shown.text if edited is None else accept(edited)
@@ -133,7 +135,7 @@ def _as_entered(shown: Prospect, edited: str, without: Collection[str], sides: M
 def _apply(
     agent: OpenAgent, *, shown: Prospect, text: str, edited: str, sides: Mapping[str, Side], reason: str
 ) -> write_path.Saved | None:
-    """Write `text`, with what the file has gained since it was shown, and record what was turned down."""
+    """Write `text`, with what the file has gained since it was shown, and record what was rejected."""
     proposal, before, layout = shown.proposal, agent.snapshot.text, shown.layout
     asked = shown if before == shown.in_file else Prospect(proposal, before)
     if not set(asked.blocking_pins) <= set(shown.blocking_pins):
@@ -172,9 +174,9 @@ def _apply_rows(
 ) -> write_path.Saved | None:
     """Write the rows of a tidy-up that were shown and not ticked, as far as they still hold."""
     proposal, before = shown.proposal, agent.snapshot.text
-    left_out = {at for at in shown.operations if tidy_rows.row_id(at) in without}
+    rejected = {at for at in shown.operations if tidy_rows.row_id(at) in without}
     holding = Prospect(proposal, before).operations
-    chosen = [each for at, each in holding.items() if at in shown.operations and at not in left_out]
+    chosen = [each for at, each in holding.items() if at in shown.operations and at not in rejected]
     result = operations.applied(before, chosen, shown.layout)
     if result == before:
         _reject(
@@ -183,12 +185,12 @@ def _apply_rows(
             proposal.version,
             reason,
             reply=reason or "None of it was applied.",
-            rows=left_out,
+            rows=rejected,
         )
         return None
     applied = diff(before, result, shown.layout)
     decision = replace(
-        _turning_down(proposal, left_out, agent.actor.name, reason),
+        _rejecting(proposal, rejected, agent.actor.name, reason),
         reply=reason,
         accepted_lines=(*applied.added_lines(), *applied.removed_lines()),
     )
@@ -197,21 +199,21 @@ def _apply_rows(
     return write_path.write(agent, request)
 
 
-def _turning_down(proposal: Proposal, rows: Collection[int], reviewer: str, reason: str) -> Decision:
+def _rejecting(proposal: Proposal, rows: Collection[int], reviewer: str, reason: str) -> Decision:
     """The lines of these rows of a tidy-up are to stay, and their new wordings are not wanted."""
     lines = split_lines(proposal.base)
-    turned_down = [each for at, each in enumerate(proposal.operations) if at in rows]
+    rejected = [each for at, each in enumerate(proposal.operations) if at in rows]
     return Decision(
         reviewer,
         proposal,
         reason=reason,
-        rejected_lines=tuple(each.text for each in turned_down if each.rewords),
-        kept_lines=tuple(lines[number - 1] for each in turned_down for number in each.lines),
+        rejected_lines=tuple(each.text for each in rejected if each.rewords),
+        kept_lines=tuple(lines[number - 1] for each in rejected for number in each.lines),
     )
 
 
 def _reworded(edit: Diff) -> Iterator[str]:
-    """The lines that an edit changed, or wrote another in the place of. Those were not turned down."""
+    """The lines that an edit changed, or wrote another in the place of. Those were not rejected."""
     for _, run in groupby(edit.rows, key=lambda row: row.kind is RowKind.SAME):
         rows = list(run)
         has_a_new_line = any(
@@ -225,7 +227,7 @@ def _reworded(edit: Diff) -> Iterator[str]:
 def reject(agent: OpenAgent, proposal_id: int, seen_version: str, reason: str) -> None:
     agent.require(Role.REVIEWER)
     if not (reason := rejections.checked_reason(reason)):
-        raise InvalidInput("Give a reason. Whoever proposed the change is told it.")
+        raise InvalidInput("Give a reason for rejecting the proposal. The proposer is told it.")
     _reject(agent, proposal_id, seen_version, reason, reply=reason)
 
 
@@ -240,14 +242,14 @@ def _reject(
 ) -> None:
     """`reason` is remembered with the lines, and `reply` is what the author is told.
 
-    Of a tidy-up, `rows` are remembered as turned down, and by default all that still hold.
+    For a tidy-up, `rows` are the rows to remember as rejected. By default they are all that still apply.
     """
     reviewer = agent.actor.name
     with _no_write_under_way(agent):
         proposal = _pending(agent, proposal_id, seen_version)
         asked = Prospect(proposal)
         if proposal.is_tidy_up:
-            decision = _turning_down(proposal, asked.operations if rows is None else rows, reviewer, reason)
+            decision = _rejecting(proposal, asked.operations if rows is None else rows, reviewer, reason)
         else:
             added, removed = tuple(asked.diff.added_lines()), tuple(asked.diff.removed_lines())
             decision = Decision(reviewer, reason=reason, rejected_lines=added, kept_lines=removed)

@@ -1,4 +1,4 @@
-"""The lines that reviewers turned down, and their reasons. `services.decisions` records them."""
+"""The lines that reviewers rejected or reverted, and their reasons. `services.decisions` records them."""
 
 from django.db.models import QuerySet
 

@@ -28,7 +28,7 @@ from memory.services.writes.request import Clearance, WriteRequest
 
 @dataclass(frozen=True)
 class Choice:
-    """The net change of one memory as a reviewer saw it, and the parts that they want undone."""
+    """The net change of one memory as a reviewer saw it, and the parts that they want reverted."""
 
     agent: OpenAgent
     since: int | None  # the baseline's number, or 0 for a new file. None if the form does not say
@@ -42,8 +42,8 @@ class Decided:
     """What came of a `Choice`."""
 
     agent: OpenAgent  # with its file as it is afterwards
-    reverted: int = 0  # how many changes were undone
-    signed_off: bool = False  # whether any was accepted
+    reverted: int = 0  # how many changes were reverted
+    signed_off: bool = False  # whether any change was signed off
     failure: str = ""  # why its file was not written, although an earlier one was
 
 
@@ -52,15 +52,10 @@ def net_change(memory: MemoryRecord) -> Diff:
     return diff(baseline.accepted(memory), memory.head.text.content if memory.head else "", memory.layout)
 
 
-def sign_off(agent: OpenAgent, number: int) -> None:
-    """Accept the version that the reviewer saw. Later changes stay in the inbox."""
-    decide([Choice(agent, None, number)])
-
-
 def decide(
     choices: Sequence[Choice], reason: str = "", sides: Mapping[str, Side] | None = None
 ) -> list[Decided]:
-    """Undo the chosen changes to the memories of one agent, and sign off the rest.
+    """Revert the chosen changes to the memories of one agent, and sign off the rest.
 
     All is checked before any file is written, so that a `Conflict` leaves them all as they are.
     """
@@ -91,7 +86,7 @@ def decide(
 def revert_version(
     agent: OpenAgent, number: int, reason: str = "", sides: Mapping[str, Side] | None = None
 ) -> write_path.Saved:
-    """Undo one version's change, and keep what came after it."""
+    """Revert one version's change, and keep what came after it."""
     agent.require(Role.REVIEWER)
     reason = rejections.checked_reason(reason)
     with one_reviewer_at_a_time(agent):
@@ -131,22 +126,24 @@ def _check_still_waits(choice: Choice) -> None:
         )
     was_reverted = memory.versions.filter(number__gt=choice.number, undoes_waiting=True).exists()
     if not waits or was_reverted or choice.since not in (None, signed_off):
-        raise Outdated(f"{memory.title}: {_what_came_first(memory)}, so nothing was done.")
+        raise Outdated(f"Nothing was done, because {_what_came_first(memory)}.")
 
 
 def _what_came_first(memory: MemoryRecord) -> str:
-    """Why what a page showed waits no longer. A change can also cancel out, which nobody decides."""
+    """Why the change that a page showed no longer waits: someone decided it, or it was cancelled out."""
     version = memory.baseline
     since = version.created_at if version else None
     person = decisions.last_decider(memory, "Signed off version|Reverted|Approved|Dismissed", since)
     if not person and version and version.decided and version.by_reviewer:
         person = version.author
-    return f"Already decided by {person}" if person else "Already undone by a later change"
+    if person:
+        return f"{person} has already reviewed this change to {memory.title}"
+    return f"a later write has already undone this change to {memory.title}"
 
 
 @dataclass(frozen=True)
 class _Revert:
-    text: str  # the version that was seen, without the changes that are undone
+    text: str  # the version that was seen, without the changes that are reverted
     request: WriteRequest
     reverted: int
     accepted: int
@@ -160,7 +157,7 @@ def _planned(choice: Choice, reason: str, sides: Mapping[str, Side]) -> _Revert:
     if choice.accepted_version not in ("", version_of(old)):
         old = memory.baseline.text.content if memory.baseline else ""
         if choice.accepted_version != version_of(old):
-            raise Outdated(f"{memory.title}: a reviewer has changed it since, so nothing was done.")
+            raise Outdated(f"Nothing was done, because a reviewer has changed {memory.title} meanwhile.")
     revert = _revert(replace(choice, since=baseline.number(memory)), old, reason, sides, waits=True)
     revert.request.change.apply(agent.snapshot, agent.snapshot.text)
     return revert

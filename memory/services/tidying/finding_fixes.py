@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from memory.core.errors import Outdated
 from memory.core.findings import fixes
-from memory.core.findings.kinds import Finding, FindingKind
+from memory.core.findings.kinds import NOT_DISMISSABLE, Finding, FindingKind
 from memory.core.markdown import expiry
 from memory.core.markdown.layout import Layout
 from memory.core.markdown.outline import outline
@@ -64,8 +64,8 @@ class Explained:
     is_only_in_draft: bool = False
 
     @property
-    def is_pair(self) -> bool:
-        return len(self.passages) == 2 and self.finding.kind is not FindingKind.CONTRADICTS_PIN
+    def is_dismissable(self) -> bool:
+        return self.finding.kind not in NOT_DISMISSABLE
 
 
 def explained(memory: MemoryRecord, findings: Sequence[Finding], draft: str | None = None) -> list[Explained]:
@@ -127,7 +127,7 @@ def _explained(finding: Finding, files: dict[str, tuple[MemoryRecord, str]]) -> 
     if finding.kind is FindingKind.STALE and own.numbers[0] - 1 in expiry.expired(own.text):
         retiring = fixes.retiring_expired(own.text, own.numbers[0], layout)
         own = replace(own, numbers=range(retiring.lines[0], retiring.lines[-1] + 1))
-        offered = _fix(finding, own, retiring, "Retire the line", "Retired an expired line")
+        offered = _fix(finding, own, retiring, "Remove the line", "Removed an expired line")
         return Explained(finding, [own], fixes=offered)
 
     if finding.kind not in _PAIRS or finding.other_memory not in files:
@@ -137,7 +137,7 @@ def _explained(finding: Finding, files: dict[str, tuple[MemoryRecord, str]]) -> 
         return Explained(finding, [own])
     if finding.kind is FindingKind.DUPLICATE:
         dropping = fixes.dropping_copy(own.text, finding, layout)
-        offered = _fix(finding, own, dropping, "Drop the copy", "Dropped a copy")
+        offered = _fix(finding, own, dropping, "Remove the copy", "Removed a copy")
         return Explained(finding, [other, own], fixes=offered)
 
     newer = _newer(own, other)

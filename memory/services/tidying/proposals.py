@@ -54,7 +54,7 @@ def check_allowed(agent: OpenAgent) -> None:
 
 
 def worth_offering(agent: OpenAgent, wanted: Iterable[Operation]) -> list[Operation]:
-    """The operations that can be applied to the memory, without those that a reviewer turned down before."""
+    """The operations that can be applied to the memory, without those that a reviewer rejected before."""
     text, layout = agent.snapshot.text, agent.snapshot.layout
     rulings = decisions.rulings(agent.memory)
     lines = dict(enumerate(split_lines(text), 1))
@@ -69,7 +69,7 @@ def propose(agent: OpenAgent, wanted: Sequence[Operation], text: str | None = No
     """One proposal with the operations that are worth offering, or None if they would change nothing.
 
     `text` is the text whose lines they number, and by default the memory as `agent` has it. An operation
-    whose lines have changed since is left out.
+    whose lines have changed since is skipped.
     """
     check_allowed(agent)
     if not wanted:

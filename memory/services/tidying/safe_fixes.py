@@ -7,11 +7,11 @@ from memory.services.access import OpenAgent
 from memory.services.index import assessment
 from memory.services.tidying import proposals
 
-NOTHING_TO_DO = "Nothing to tidy up: no copy or expired line can be dropped safely."
+NOTHING_TO_DO = "There is nothing to tidy up: no copy or expired line can be removed safely."
 
 
 def safe_fixes(agent: OpenAgent) -> list[Operation]:
-    """They leave out what a reviewer has dismissed or turned down."""
+    """The fixes that lose no fact, except those that a reviewer has dismissed or rejected."""
     snapshot = agent.snapshot
     if snapshot.error or not snapshot.has_file:
         return []
@@ -22,8 +22,8 @@ def safe_fixes(agent: OpenAgent) -> list[Operation]:
 
 
 def effect(agent: OpenAgent, rows: int, before: str, after: str) -> str:
-    """Such as "3 changes, which free 42 tokens"."""
+    """Such as "3 changes free 42 tokens."."""
     counter = agent.snapshot.counter
     freed = counter.count(before) - counter.count(after)
     verb = ("free" if freed >= 0 else "add") + ("s" if rows == 1 else "")
-    return f"{plural(rows, 'change')}, which {verb} {plural(abs(freed), 'token')}"
+    return f"{plural(rows, 'change')} {verb} {plural(abs(freed), 'token')}."

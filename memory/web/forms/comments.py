@@ -31,5 +31,9 @@ def confirmation(typed: Typed) -> tuple[int, str]:
     """The level and the text of the message that says what was posted."""
     if not typed:
         return messages.WARNING, "Nothing was posted. Type a comment first."
-    done = {"Commented.": typed.comment, "Replied.": typed.replies, "Resolved.": typed.resolves}
+    done = {
+        "Posted your comment.": typed.comment,
+        "Posted your reply.": typed.replies,
+        "Resolved the thread.": typed.resolves,
+    }
     return messages.SUCCESS, " ".join(sentence for sentence, happened in done.items() if happened)

@@ -1,4 +1,4 @@
-"""A bar chart of each version's tokens against its share. Coordinates are percentages."""
+"""A bar chart of each version's tokens against its limit. Coordinates are percentages."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -20,15 +20,15 @@ class Bar:
 @dataclass(frozen=True)
 class Chart:
     bars: list[Bar]
-    share_path: str
-    share_y: float  # where the latest share is labelled
+    limit_path: str
+    limit_y: float  # where the latest limit is labelled
 
 
-def token_chart(newest_first: Iterable[Version], *, with_share: bool) -> Chart | None:
+def token_chart(newest_first: Iterable[Version], *, with_limit: bool) -> Chart | None:
     versions = list(newest_first)[::-1]
     if not versions:
         return None
-    top = 1.2 * max(max(version.tokens, version.token_limit if with_share else 0, 1) for version in versions)
+    top = 1.2 * max(max(version.tokens, version.token_limit if with_limit else 0, 1) for version in versions)
     step = 100 / max(len(versions), 20)
 
     def y(tokens: int) -> float:

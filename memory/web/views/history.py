@@ -21,7 +21,7 @@ BLAME_PAGE_SIZE = 1_000
 def timeline(request: Request, address: str) -> HttpResponse:
     agent = opened(request, address)
     versions = history.versions(agent)
-    chart = token_chart(versions[:CHARTED_VERSIONS], with_share=agent.snapshot.runtime.documented)
+    chart = token_chart(versions[:CHARTED_VERSIONS], with_limit=agent.snapshot.runtime.documented)
     context: dict[str, object] = {"page": paginated(request, versions, PAGE_SIZE), "chart": chart}
     if manual_rename.may_continue(agent):
         context["may_continue"] = True

@@ -33,6 +33,7 @@ def page(request: Request) -> HttpResponse:
             entry.may_review and entry.changes and entry.shows_all and not entry.near_rules
             for entry in entries
         ),
+        "has_routine": any(entry.may_review and entry.routine and not entry.users for entry in entries),
         "may_approve": any(entry.may_review and entry.proposal and entry.routine for entry in entries),
         "for_others": inbox.Inbox(actor(request), Role.VIEWER, **chosen).count() - entries.paginator.count,
         "replies": queue.replies()[:PAGE_SIZE],
@@ -61,7 +62,9 @@ def news(request: Request) -> HttpResponse:
 def sign_off(request: Request) -> HttpResponse:
     proposals = cleaned(BulkApprovalForm(request.POST))["proposal"]
     if "seen" not in request.POST and not proposals:
-        messages.warning(request, "Nothing is selected. Tick the entries that you want to accept.")
+        messages.warning(
+            request, "Nothing is selected. Tick the entries that you want to approve or sign off."
+        )
     if "seen" in request.POST:
         seen = cleaned(SelectionForm(request.POST))["seen"]
         signed_off, too_late = inbox.sign_off_many(actor(request), seen)

@@ -50,7 +50,8 @@ def _on_a_proposal(action: _Action) -> Callable[..., HttpResponse]:
                 comments.post(agent, typed, proposal=proposals.find(agent, proposal_id))
                 messages.add_message(request, *confirmation(typed))
         except MergeConflict as conflict:
-            return resolver_page.page(request, agent, conflict, "The proposal")
+            verb = "Propose" if view is revise else "Approve"
+            return resolver_page.page(request, agent, conflict, verb, "The proposal")
         except WunderlandError as error:
             return _render(request, agent, proposal_id, entered, error=error, typed=typed)
         return response or _render(request, agent, proposal_id, entered)
@@ -71,8 +72,10 @@ def approve(request: Request, agent: OpenAgent, proposal_id: int, entered: _Ente
     if saved:
         messages.success(request, f"Approved proposal {proposal_id}. {outcome}".strip())
     else:
-        messages.warning(request, f"Rejected proposal {proposal_id}, since none of it was left. {outcome}")
-    own_page = reverse("proposal", args=[agent.address, proposal_id])  # where a tidy-up can be undone
+        messages.warning(
+            request, f"Rejected proposal {proposal_id}, since nothing was left to approve. {outcome}"
+        )
+    own_page = reverse("proposal", args=[agent.address, proposal_id])  # where a tidy-up can be reverted
     return back(request, own_page if proposal.is_tidy_up else "inbox")
 
 
@@ -99,7 +102,7 @@ def withdraw(request: Request, agent: OpenAgent, proposal_id: int, entered: _Ent
     if proposals.withdraw(agent, proposals.find(agent, proposal_id), entered["reason"]):
         messages.success(request, f"Withdrew proposal {proposal_id}.{_EDIT_KEPT if has_edit else ''}")
     else:
-        messages.warning(request, f"Proposal {proposal_id} was closed already.")
+        messages.warning(request, f"Proposal {proposal_id} has already been decided or withdrawn.")
     return None if has_edit else redirect("proposal", agent.address, proposal_id)
 
 
@@ -151,6 +154,7 @@ def _render(
             "prospect": prospect,
             "diff": prospect.diff,
             "findings": [*prospect.findings, *RuleAdvice(agent.actor).on_proposal(prospect)],
+            "risky": any(each.risky for each in prospect.findings),
             "has_secret": any(each.kind is FindingKind.SECRET for each in prospect.findings),
             "parts": resolver.parts(prospect.merge, entered["sides"] if entered else {}),
             "draft": draft,

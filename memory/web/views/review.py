@@ -8,11 +8,11 @@ from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import trigger_client_event
 
 from memory.core.errors import InvalidInput
-from memory.core.findings.kinds import NOT_DISMISSABLE, FindingKind
+from memory.core.findings.kinds import FindingKind, ranked
 from memory.core.merge.clashes import MergeConflict
-from memory.core.merge.diff import ALL
+from memory.core.merge.diff import ALL, RowKind
 from memory.core.text import split_lines
-from memory.models import MemoryRecord, Role
+from memory.models import MemoryRecord, ProposalStatus, Role
 from memory.services.agents import edits, open_agents
 from memory.services.history import baseline
 from memory.services.review import comments, inbox, open_findings, proposals, rejections, signoff
@@ -38,7 +38,16 @@ def page(request: Request, address: str) -> HttpResponse:
     change = next(iter(changes), None)
     net = signoff.net_change(change.memory if change else memory)
     in_file = open_findings.by_risk(agent) if readable and agent.snapshot.has_file else []
-    waiting = {finding.key for finding in change.findings} if change else set()
+    waiting = list(change.findings) if change and change.memory.waiting_since else []
+    waiting_keys = {finding.key for finding in waiting}
+    new_lines = {row.new_number for row in net.rows if row.kind is RowKind.ADDED}
+    elsewhere = []
+    for finding in in_file:
+        if finding.key not in waiting_keys:
+            # A finding about a new line is decided together with that line.
+            is_new = not new_lines.isdisjoint(finding.lines)
+            (waiting if is_new else elsewhere).append(finding)
+    all_proposals = proposals.of_agent(agent)
     context = {
         "agent": agent,
         "tab": "review",
@@ -49,10 +58,12 @@ def page(request: Request, address: str) -> HttpResponse:
         "other_files": [
             each for each in open_agents.memories_of(agent) if each.waiting_since and each != memory
         ],
-        "findings": [finding for finding in in_file if finding.key not in waiting],
-        "dismissable_keys": {finding.key for finding in in_file if finding.kind not in NOT_DISMISSABLE},
+        "waiting_findings": ranked(waiting, open_findings.MOST_LISTED),
+        "findings": elsewhere,
+        "dismissed": memory.dismissals.count() if memory.pk else 0,
         "secret_waits": FindingKind.SECRET in memory.waiting_kinds,
-        "proposals": proposals.of_agent(agent)[:_PROPOSALS_SHOWN],
+        "pending": all_proposals.filter(status=ProposalStatus.PENDING)[:_PROPOSALS_SHOWN],
+        "decided": all_proposals.exclude(status=ProposalStatus.PENDING)[:_PROPOSALS_SHOWN],
         "threads": comments.threads(agent, before=number_in(request, "before")),
         "line": lines.get(number_in(request, "line")),
         "rejections": paginated(request, rejections.of_agent(agent), _REJECTIONS_ON_A_PAGE),
@@ -84,7 +95,7 @@ def sign_off(request: Request, address: str) -> HttpResponse:
     try:
         outcomes = signoff.decide(choices, entry["reason"], chosen_sides(request.POST))
     except MergeConflict as conflict:
-        return resolver_page.page(request, agent, conflict, "As reverted")
+        return resolver_page.page(request, agent, conflict, "Revert", "After the revert")
     decision_messages.report(request, agent, outcomes)
     return back(request, "inbox")
 
@@ -95,7 +106,7 @@ def revert(request: Request, address: str, number: int) -> HttpResponse:
     try:
         saved = signoff.revert_version(agent, number, sides=chosen_sides(request.POST))
     except MergeConflict as conflict:
-        return resolver_page.page(request, agent, conflict, f"Before version {number}")
+        return resolver_page.page(request, agent, conflict, "Revert", f"Before version {number}")
     confirm(
         request,
         saved,
@@ -125,7 +136,7 @@ def move_pins(request: Request, address: str) -> HttpResponse:
 def dismiss(request: Request, address: str) -> HttpResponse:
     agent = opened(request, address)
     open_findings.dismiss(agent, request.POST.get("key", ""))
-    messages.success(request, "Dismissed. It stays dismissed for this text.")
+    messages.success(request, "Dismissed the finding. It comes back only if its text changes.")
     if request.htmx:
         return trigger_client_event(HttpResponse(status=204), "prompt-stale")
     return back(request, reverse("review", args=[agent.address]))
@@ -135,7 +146,7 @@ def dismiss(request: Request, address: str) -> HttpResponse:
 def undo_dismissals(request: Request, address: str) -> HttpResponse:
     agent = opened(request, address)
     open_findings.undo_dismissals(agent)
-    messages.success(request, "Dismissed findings show again.")
+    messages.success(request, "The dismissed findings are shown again.")
     return redirect("review", agent.address)
 
 
@@ -143,5 +154,5 @@ def undo_dismissals(request: Request, address: str) -> HttpResponse:
 def forget_rejection(request: Request, address: str, rejection_id: int) -> HttpResponse:
     agent = opened(request, address)
     rejections.forget(agent, rejection_id)
-    messages.success(request, "That decision is forgotten.")
+    messages.success(request, "That write is allowed again, and will not be flagged.")
     return redirect("review", agent.address)

@@ -13,7 +13,6 @@ from memory.core.errors import InvalidInput, LimitExceeded
 from memory.core.findings.kinds import FindingKind
 from memory.core.findings.ways_to_fit import arranged, movable_sections, ways_to_fit
 from memory.core.merge import operations
-from memory.core.runtimes.cut_modes import View
 from memory.services import llm_endpoint
 from memory.services.access import OpenAgent
 from memory.services.agents import open_agents
@@ -56,7 +55,6 @@ def page(request: Request, address: str) -> HttpResponse:
                 agent, len(fixes), text, operations.applied(text, fixes, snapshot.layout)
             ),
             "findings": rest,
-            "dismissable_keys": {finding.key for finding in rest},
             **_ways_to_fit(request, agent),
         }
     if agent.may_edit and llm_endpoint.configured():
@@ -84,23 +82,21 @@ def _propose(request: Request, agent: OpenAgent) -> HttpResponse:
     if proposal is None:
         messages.info(request, safe_fixes.NOTHING_TO_DO)
         return redirect("tidy", agent.address)
-    messages.success(request, "Proposed. Nothing changes until it is approved.")
+    messages.success(request, "The tidy-up is proposed. Nothing changes until it is approved.")
     return redirect("proposal", agent.address, proposal.pk)
 
 
 def _ways_to_fit(request: Request, agent: OpenAgent) -> dict[str, Any]:
     snapshot = agent.snapshot
-    text, view = snapshot.text, snapshot.view
+    text = snapshot.text
     cut = snapshot.cut(text)
     if not cut.truncated:
         return {}
-    config_is_ours = view is View.STANDARD and not snapshot.sealed and not agent.record.machine
     sections = movable_sections(text)[:_MOST_SECTIONS]
     context = {
         "cut": cut,
         "fits": ways_to_fit(snapshot, text),
         "sections": [(each, request.GET.get(f"place-{at}", "")) for at, each in enumerate(sections)],
-        "may_set_share": config_is_ours and agent.may_review,
     }
     if "arrange" not in request.GET:
         return context

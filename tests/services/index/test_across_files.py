@@ -8,7 +8,8 @@ from memory.models import MemoryRecord
 from memory.services import call_sql
 from memory.services.agents import open_agents
 from memory.services.index import catch_up, scan
-from memory.services.review import open_findings, signoff
+from memory.services.review import open_findings
+from tests.reviewing import sign_off
 from tests.runtimes import add, claude_code, hermes, write
 from tests.support import open_agent, run_failing
 
@@ -76,7 +77,7 @@ def test_a_dismissal_outlasts_lines_that_move(home):
 def test_a_sign_off_outlasts_another_change_to_the_file(home):
     folder = hermes(home, {"MEMORY.md": OLD, "USER.md": "Lives in Lisbon"})
     add(folder)
-    signoff.sign_off(opened("USER.md"), 1)
+    sign_off(opened("USER.md"), 1)
     write(folder, {"USER.md": "Lives in Lisbon\n§\nSwims"})
     assert len(indexed()) == 1
     assert "conflict" not in opened("USER.md").memory.waiting_kinds

@@ -14,7 +14,7 @@ from memory.services.history import lines
 from memory.services.index import catch_up, flags
 from memory.services.review import proposals, signoff
 from memory.services.writes import write_path
-from tests.reviewing import editor_saves
+from tests.reviewing import editor_saves, sign_off
 from tests.support import bullets, make_agent, open_agent
 
 
@@ -43,7 +43,7 @@ def test_no_text_is_compared_or_checked_in_a_transaction(root, monkeypatch):
         path.write_text(bullets(20, "outside"))
         signoff.revert_version(open_agent(), 3)
         write_path.save(open_agent(), bullets(601, "other"))
-        signoff.sign_off(open_agent(), 4)
+        sign_off(open_agent(), 4)
         AgentRecord.objects.update(policy=Policy.REVIEW)
         for decide in (proposals.reject, lambda *seen: proposals.approve(*seen[:3], edited="- edited\n")):
             held = write_path.save(access.as_itself(open_agent()), bullets(5, "held"))
@@ -61,7 +61,7 @@ def test_a_sign_off_that_comes_while_a_version_is_worked_out_is_not_undone(db, r
 
     def interrupted(*arguments):
         monkeypatch.setattr(flags, "renew", renew)
-        signoff.sign_off(reviewer, 2)
+        sign_off(reviewer, 2)
         return renew(*arguments)
 
     monkeypatch.setattr(flags, "renew", interrupted)

@@ -9,11 +9,11 @@ from memory.core.git import Repository
 from memory.core.store import discovery, mirrors
 from memory.services.agents import added_agents
 from memory.services.index import scan
-from memory.services.review import open_findings, signoff
+from memory.services.review import open_findings
 from memory.sync.local_agents import ChangeDetector
 from tests.callers import live
 from tests.repositories import Repo
-from tests.reviewing import queue
+from tests.reviewing import queue, sign_off
 from tests.runtimes import add, claude_code, snapshot_of
 from tests.support import open_agent, owner, run, run_failing
 from tests.sync.fleet import AGENT, Computer, Dashboard
@@ -44,7 +44,7 @@ def test_a_commit_gives_a_memory_a_finding_until_a_reviewer_signs_it_off(home):
     assert waiting() == [("dead_reference", 2, removed_in(commit))]
     assert not queue()[0].risky
 
-    signoff.sign_off(open_agent(AGENT), 1)
+    sign_off(open_agent(AGENT), 1)
     repo.commit({"README.md": "Changed.\n"})
     scan.scan()
     assert waiting() == []

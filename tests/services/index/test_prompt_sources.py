@@ -12,9 +12,9 @@ from django.test.utils import CaptureQueriesContext
 from memory.core.errors import WunderlandError
 from memory.services.agents import fleet, lifecycle, users
 from memory.services.index import scan, summary
-from memory.services.review import signoff
 from memory.services.writes import write_path
 from tests.callers import live
+from tests.reviewing import sign_off
 from tests.support import bullets, make_agent, open_agent, owner
 
 pytestmark = pytest.mark.django_db
@@ -66,7 +66,7 @@ def test_users_whose_prompts_are_cut_or_who_wait_for_review_are_counted(web, roo
     assert "over_budget" in printed("lint")
 
     for user in ("ann", "bo"):
-        signoff.sign_off(open_agent(user=user), 1)
+        sign_off(open_agent(user=user), 1)
     assert on_shelf(web, "unreviewed") == []
     write_path.save(open_agent(user="ann"), "- Likes cake\n")
     assert on_shelf(web, "cut") == []

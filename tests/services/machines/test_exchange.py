@@ -141,12 +141,11 @@ def test_a_page_lists_only_the_latest_conflicts(laptop):
     assert len(conflicts.unsettled(synced())) == 10
 
 
-@pytest.mark.parametrize(("hours", "said"), [(0, "laptop still has to get this"), (3, "laptop is offline")])
+@pytest.mark.parametrize(("hours", "said"), [(0, "laptop gets the revert"), (3, "laptop is offline")])
 def test_a_revert_says_which_machine_has_still_to_get_it(laptop, ann, web, hours, said):
     laptop.offer("- Port: 80\n- bad\n")
     ann.user.machines.update(last_seen_at=timezone.now() - timedelta(hours=hours))
     page = web.get("/inbox/")
-    assert "The agent is told" not in page.text
     assert said in press(web, page, "Revert all").text
 
 

@@ -18,12 +18,13 @@ from memory.services import purged_text
 from memory.services.accounts import access_tokens
 from memory.services.agents import added_agents, agent_settings, lifecycle
 from memory.services.oversight import purge_columns, purge_folders, purge_proof, purges
-from memory.services.review import comments, open_findings, proposals, signoff
+from memory.services.review import comments, open_findings, proposals
 from memory.services.sessions import buffers
 from memory.services.writes import write_path
 from tests.callers import live
 from tests.doors import output
 from tests.repositories import Repo
+from tests.reviewing import sign_off
 from tests.support import make_agent, open_agent, owner
 
 KEY = "9f8e" + "7d6c" * 6 + "b1a0"
@@ -85,7 +86,7 @@ def test_no_digest_of_the_text_stays_and_decisions_about_other_things_do(root):
     [other] = [each.key for each in agent.memory.findings if each.line == 3]
     for key in (about_it[0], other):
         open_findings.dismiss(open_agent(), key)
-    signoff.sign_off(open_agent(), 2)
+    sign_off(open_agent(), 2)
     agent_settings.set_policy(open_agent(), Policy.REVIEW)
     caller = live()
     caller.read()

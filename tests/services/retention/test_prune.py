@@ -22,11 +22,11 @@ from memory.services.agents import agent_settings, history
 from memory.services.history import baseline, lines
 from memory.services.oversight import corrections, purges
 from memory.services.retention import batches, prune, unused_texts
-from memory.services.review import comments, outcomes, proposals, signoff
+from memory.services.review import comments, outcomes, proposals
 from memory.services.writes import write_path
 from tests.callers import live
 from tests.doors import output
-from tests.reviewing import decide, editor
+from tests.reviewing import decide, editor, sign_off
 from tests.services.machines.test_exchange import Machine
 from tests.support import bullets, facts, make_agent, open_agent, owner, teammate
 
@@ -48,9 +48,9 @@ def save(*texts, name="ada", actor=None):
         write_path.save(open_agent(name, actor), text)
 
 
-def sign_off(name="ada"):
+def sign_off_latest(name="ada"):
     if open_agent(name).awaits_review:
-        signoff.sign_off(open_agent(name), open_agent(name).memory.head.number)
+        sign_off(open_agent(name), open_agent(name).memory.head.number)
 
 
 def age(days=40, **which):
@@ -79,7 +79,7 @@ def test_old_versions_are_thinned_to_the_last_of_each_day_and_only_when_asked(ro
     monkeypatch.setattr(batches, "SIZE", 3)
     make_agent(root, text=BASE)
     save(*statuses(13))
-    sign_off()
+    sign_off_latest()
     age(41, number__lte=7)
     age(40, number__range=(8, 11))
     before = kept()
@@ -106,7 +106,7 @@ def test_nothing_is_pruned_from_the_last_sign_off_on(root, keep):
     keep("VERSIONS", "REMOVED_LINES")
     make_agent(root, text=BASE)
     save(*statuses(6), actor=editor())
-    signoff.sign_off(open_agent(), 4)
+    sign_off(open_agent(), 4)
     age()
     assert "Kept until the inbox is signed off: 3 old versions" in command()
     assert sorted(kept()) == [1, 4, 5, 6, 7]
@@ -125,7 +125,7 @@ def test_blame_keeps_its_writers_and_every_removed_line_goes_back_under_its_pare
     save(full)
     save(start + "\n- by the teammate\n", actor=teammate())
     save(start + "\n- by the teammate\n- last\n")
-    sign_off()
+    sign_off_latest()
     age()
     assert prune.prune().versions == 2
 
@@ -154,7 +154,7 @@ def test_a_pruned_line_is_still_purged_and_with_its_own_setting_goes_altogether(
     keep("VERSIONS")
     make_agent(root, text=BASE)
     save(f"{BASE}- Wifi Tulip-88\n", *statuses(2))
-    sign_off()
+    sign_off_latest()
     age()
     prune.prune()
     assert purges.PurgeState.of(purges.purge(owner(), "Tulip-88")).complete
@@ -211,7 +211,7 @@ def test_a_correction_can_still_be_undone_and_a_deleted_file_restored(root, keep
     made = corrections.apply(owner(), "paris", "Rome", [(open_agent().memory.pk, 3)])
     save(f"- a\n{BASE}- Rome\n", f"- a\n- b\n{BASE}- Rome\n")
     path.unlink()
-    sign_off()
+    sign_off_latest()
     age()
     prune.prune()
     assert sorted(kept()) == [1, 3, 4, 6, 7]
@@ -227,7 +227,7 @@ def test_a_session_that_read_a_pruned_version_still_removes_only_what_it_saw(roo
     caller = live()
     caller.read()
     save(f"{BASE}- Seen\n- Unseen\n")
-    sign_off()
+    sign_off_latest()
     age()
     assert prune.prune().versions == 1
     output(caller.call_tool, "update_working_memory", content=BASE)
@@ -241,7 +241,7 @@ def test_a_machine_that_is_behind_keeps_its_base_and_its_receipts(root, keep):
     for text in statuses(3):
         laptop.offer(text)
     save(*(f"- Server {number}\n{statuses(3)[2]}" for number in range(2)), name="ada@laptop")
-    sign_off("ada@laptop")
+    sign_off_latest("ada@laptop")
     age()
     laptop.mark = Version.objects.get(number=3).mark  # which has its time in it
     laptop.post("arrived", marks={"": laptop.mark})
@@ -264,7 +264,7 @@ def test_leftovers_go_with_no_setting(root):
     laptop.offer("- Port: 80\n")
     save("- Port: 443\n", name="ada@laptop")
     laptop.offer("- Port: 8080\n")
-    sign_off("ada@laptop")
+    sign_off_latest("ada@laptop")
     long_ago = timezone.now() - timedelta(days=40)
     for model in (Receipt, SyncConflict):
         model.objects.update(created_at=long_ago)
@@ -276,7 +276,7 @@ def test_leftovers_go_with_no_setting(root):
     assert SyncConflict.objects.get().mine == "- Port: 8080\n"  # the file still has both sides
 
     save("- Port: 1\n", name="ada@laptop")
-    sign_off("ada@laptop")
+    sign_off_latest("ada@laptop")
     prune.prune()
     assert not SyncConflict.objects.exists()
     assert Text.objects.count() == len(kept("ada@laptop")) == 4
@@ -308,7 +308,7 @@ def test_a_restore_or_a_purge_during_a_prune_is_not_undone(root, keep, monkeypat
     keep("VERSIONS")
     make_agent(root, text=f"{BASE}- Wifi Tulip-88\n")
     save(*statuses(3))
-    sign_off()
+    sign_off_latest()
     age()
     expected = kept()
     rebased = unused_texts._rebased

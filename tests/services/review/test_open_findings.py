@@ -19,7 +19,9 @@ def test_a_conflict_names_each_sides_author_and_date(root):
     output(live().call_tool, "edit_working_memory", append="- Database: PostgreSQL")
     (finding,) = open_findings.in_text(open_agent())
     today = f"{timezone.now():%Y-%m-%d}"
-    assert finding.message.endswith(f"Line 1 is by owner, {today}. Line 2 is by ada, {today}.")
+    assert finding.message.endswith(
+        f"Line 1 was written by owner on {today}. Line 2 was written by ada on {today}."
+    )
 
 
 def test_a_dismissed_finding_stays_dismissed_and_is_not_held_again(root):
@@ -41,3 +43,13 @@ def test_lint_names_a_finding_and_fails_only_for_an_agent_that_has_one(root, dat
     assert finding["kind"] == "secret"
     assert finding["line"] == 1
     assert run_json("lint", "clean") == []
+
+
+def test_a_conflict_names_no_author_for_a_line_whose_author_is_not_known(root):
+    path = make_agent(root, text="- Database: MySQL\n")
+    open_agent()
+    path.write_text("- Database: MySQL\n- Database: PostgreSQL\n")
+    (finding,) = open_findings.in_text(open_agent())
+    assert finding.message.endswith(f"Line 2 came from an outside edit on {timezone.now():%Y-%m-%d}.")
+    assert "unknown" not in finding.message
+    assert "Line 1 came" not in finding.message

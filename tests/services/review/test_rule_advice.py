@@ -9,11 +9,11 @@ from memory.core.store import discovery
 from memory.models import Policy, Proposal
 from memory.services.agents import added_agents, agent_settings
 from memory.services.index import scan
-from memory.services.review import inbox, open_findings, signoff
+from memory.services.review import inbox, open_findings
 from tests import toy_model
 from tests.callers import live
 from tests.repositories import Repo
-from tests.reviewing import queue
+from tests.reviewing import queue, sign_off
 from tests.runtimes import add, claude_code
 from tests.support import open_agent, owner, signed_in, teammate
 
@@ -69,7 +69,7 @@ def test_the_rule_is_beside_the_line_and_the_entry_is_out_of_bulk(learn, web, li
     signed_off, [refusal] = inbox.sign_off_many(owner(), entry.seen)
     assert signed_off == 0
     assert "decide it by itself" in refusal
-    signoff.sign_off(open_agent(AGENT), 2)
+    sign_off(open_agent(AGENT), 2)
     assert queue() == []
     assert open_findings.all_findings(open_agent(AGENT)) == []
 

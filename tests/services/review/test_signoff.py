@@ -18,7 +18,7 @@ from memory.services.index import scan
 from memory.services.review import open_findings, signoff
 from memory.services.writes import write_path
 from tests.callers import live
-from tests.reviewing import editor, editor_saves, kinds, queue, under
+from tests.reviewing import editor, editor_saves, kinds, queue, sign_off, under
 from tests.support import bullets, open_agent, owner, teammate
 
 pytestmark = pytest.mark.django_db
@@ -35,8 +35,8 @@ def revert_all():
     signoff.decide([signoff.Choice(agent, None, agent.memory.head.number, [ALL])])
 
 
-def sign_off():
-    signoff.sign_off(open_agent(), open_agent().memory.head.number)
+def sign_off_latest():
+    sign_off(open_agent(), open_agent().memory.head.number)
 
 
 def risky_kinds():
@@ -155,17 +155,17 @@ def test_a_secret_that_was_signed_off_and_removed_is_risky_when_it_returns(
 ):
     under("open", root)
     live().append(SECRET)
-    sign_off()
+    sign_off_latest()
     save("- base\n", remover())
     if removal_is_signed_off and queue():
-        sign_off()
+        sign_off_latest()
     live().append(SECRET)
     assert "secret" in risky_kinds()
 
 
 def test_a_signed_off_secret_is_risky_again_only_when_it_is_written_again(root):
     path = under("open", root, f"## One\n{SECRET}## Two\n")
-    sign_off()
+    sign_off_latest()
     path.write_text(f"## One\n{SECRET}## Two\n- harmless\n")
     assert risky_kinds() == []
     path.write_text(f"## One\n{SECRET}## Two\n- harmless\n{SECRET}")
@@ -176,7 +176,7 @@ def test_a_late_sign_off_does_not_cover_a_finding_that_came_after_its_page(root)
     under("open", root)
     live().append("- new")
     save(f"- base\n- new\n{SECRET}")
-    signoff.sign_off(open_agent(), 2)
+    sign_off(open_agent(), 2)
     assert risky_kinds() == ["secret"]
 
 

@@ -97,7 +97,7 @@ def test_an_approval_that_is_killed_after_its_rename_keeps_its_whole_decision(ro
     assert path.read_text() == "- base\n- good\n"
 
     [news] = output(doors.command, "read_working_memory")["proposals"]
-    assert news == {"id": 1, "status": "approved", "reason": "Only one is true. Left out: “- bad”."}
+    assert news == {"id": 1, "status": "approved", "reason": "Only one is true. “- bad” was not added."}
     assert select(data, "SELECT detail FROM memory_auditentry WHERE action = 'decide'") == [
         ("Approved proposal 1",)
     ]

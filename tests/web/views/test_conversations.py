@@ -46,12 +46,12 @@ def clash(root):
 )
 def test_a_clashing_proposal_is_decided_in_the_resolver(web, clash, side, expected, status):
     path, _, answer = clash
-    assert "Resolve…" in web.get("/inbox/").text
+    assert "Open it to decide" in web.get("/inbox/").text
     page = page_of(web, answer)
     assert page.context["diff"].old_text == path.read_text()
     undecided = press(web, page, "Approve with these choices")
     assert undecided.status_code == 409
-    press(web, undecided, "Go on", choose=[side])
+    press(web, undecided, "with these choices", choose=[side])
     assert path.read_text() == expected
     assert Proposal.objects.get(pk=answer["proposal_id"]).status == status
     assert queue() == []
@@ -63,7 +63,7 @@ def test_an_edit_that_was_begun_before_the_clash_goes_through_the_resolver(web, 
     page = page_of(web, live("second").rewrite("- Port: 8002\n"))
     decide(proposals.approve, first)
     conflict = press(web, page, "Approve", edited="- Port: 8003\n")
-    press(web, conflict, "Go on", choose=["mine"])
+    press(web, conflict, "with these choices", choose=["mine"])
     assert path.read_text() == "- Port: 8003\n"
 
 
@@ -86,20 +86,20 @@ def test_a_clash_stays_when_its_author_sends_the_file_as_it_is_and_goes_when_it_
     assert (queue()[0].prospect.merge.clashes, queue()[0].prospect.text) == ([], "- Port: 8005\n- stays\n")
 
 
-def test_a_reason_goes_with_the_lines_that_are_left_out(web, root):
+def test_a_reason_goes_with_the_lines_that_are_rejected(web, root):
     path = under("review", root)
     author = live()
     author.update("- base\n- good\n- bad\n")
     press(web, web.get("/inbox/"), "the rest", choose=["new-3"], reason="Not so")
     assert path.read_text() == "- base\n- good\n"
-    assert author.read()["proposals"][0]["reason"] == "Not so. Left out: “- bad”."
+    assert author.read()["proposals"][0]["reason"] == "Not so. “- bad” was not added."
 
 
 def test_an_approval_with_every_line_ticked_is_a_rejection(web, root):
     path = under("review", root)
     author = live()
     page = page_of(web, author.update("- base\n- bad\n"))
-    assert "none of it was left" in press(web, page, "Approve", choose=["new-2"]).text
+    assert "nothing was left to approve" in press(web, page, "Approve", choose=["new-2"]).text
     assert (path.read_text(), author.read()["proposals"][0]["status"]) == ("- base\n", "rejected")
 
 
@@ -119,7 +119,7 @@ def test_an_edited_approval_says_who_wrote_what_to_people_and_to_the_agent(web, 
         ("owner", ["- reads poems"]),
     ]
     assert author.read()["proposals"][0]["reason"] == (
-        "Left out: “- owns a yacht”. Not removed: “- old”. Written by owner: “- reads poems”."
+        "“- owns a yacht” was not added. “- old” was not removed. owner wrote “- reads poems”."
     )
     assert queue() == []
 
@@ -198,7 +198,7 @@ def test_a_secret_needs_confirming_on_its_own_page_and_is_masked_in_a_conflict(w
     assert f"{SECRET}0" not in page.text
     conflict = press(web, page, "Approve with these choices")
     assert conflict.status_code == 409
-    _, shown = conflict.text.split("Not done yet")  # above that, hidden fields carry the text box's text
+    _, shown = conflict.text.split("Choose a side")  # above that, hidden fields carry the text box's text
     assert f"password: {SECRET}" not in shown
 
 

@@ -11,12 +11,12 @@ def edit(web, path, *texts):
         web.get("/agents/ada/")
 
 
-def test_the_timeline_charts_tokens_against_the_share(web, root):
+def test_the_timeline_charts_tokens_against_the_limit(web, root):
     edit(web, make_agent(root), "- one\n", bullets(60))
     page = web.get("/agents/ada/history/").text
     assert page.count("<rect ") == 2
     assert page.count('<rect class="over"') == 1
-    assert "share: 200" in page
+    assert "limit: 200" in page
 
 
 def test_any_two_versions_are_compared_by_line_and_word(web, root):

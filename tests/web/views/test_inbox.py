@@ -8,12 +8,13 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from django.utils.html import strip_tags
 
-from memory.models import Policy, Proposal
+from memory.models import Policy, Proposal, Role
 from memory.services.agents import agent_settings
 from memory.services.review import comments
 from memory.services.writes import write_path
 from memory.web.views import inbox
 from tests.callers import live
+from tests.pages import press
 from tests.reviewing import RISKY, editor, editor_saves, queue, under
 from tests.support import bullets, make_agent, open_agent, signed_in, teammate
 
@@ -124,3 +125,66 @@ def test_writers_and_lost_lines_cost_no_more_queries_for_more_entries(web, root)
         return len(queries)
 
     assert grow_and_count(["ada"]) == grow_and_count(["bob", "cy", "di"])
+
+
+def test_a_reviewers_count_leaves_out_a_proposal_of_hers_that_another_must_decide(root, web):
+    under("review", root)
+    mate = teammate()
+    write_path.save(open_agent("ada", mate), "- base\n- proposed\n")
+    page = signed_in(mate).get("/inbox/")
+    assert page.context["inbox_tally"].count == 0
+    assert "1 more waits for other reviewers" in strip_tags(page.text)
+    assert web.get("/inbox/").context["inbox_tally"].count == 1
+
+
+def test_a_comment_is_counted_only_for_those_who_may_answer_it(root, web):
+    make_agent(root)
+    comments.start(open_agent(), "Why?", line="- base")
+    assert signed_in(editor()).get("/inbox/").context["inbox_tally"].count == 1
+    assert signed_in(teammate("vera", Role.VIEWER)).get("/inbox/").context["inbox_tally"].count == 0
+
+
+def test_a_finding_is_fixed_from_the_inbox_and_the_page_keeps_its_filter(root, web):
+    path = under("open", root, "- Port: 8000\n")
+    live().update("- Port: 8000\n- Port: 9000\n")
+    done = press(web, web.get("/inbox/?all=on"), "Keep the newer")
+    assert path.read_text() == "- Port: 9000\n"
+    assert done.redirect_chain == [("/inbox/?all=on", 302)]
+
+
+def test_a_finding_is_dismissed_from_the_inbox_for_its_own_agent(root, web):
+    make_agent(root, text="- Vegan\n- Vegan\n")
+    make_agent(root, "bob", "- Password: tulip-88-garden\n")
+    press(web, web.get("/inbox/"), "Dismiss")
+    assert [entry.record.agent_id for entry in queue()] == ["ada"]
+
+
+def test_the_inbox_offers_no_fix_that_would_be_refused(root, web):
+    under("frozen", root, "- Vegan\n- Vegan\n")
+    assert "Remove the copy" not in web.get("/inbox/").text
+    agent_settings.set_policy(open_agent(), Policy.OPEN)
+    assert "Remove the copy" in web.get("/inbox/").text
+    viewers = signed_in(teammate("vera", Role.VIEWER)).get("/inbox/?all=on").text
+    assert "Duplicate" in viewers
+    assert "Remove the copy" not in viewers
+    assert "Dismiss" not in viewers
+
+
+def test_a_memory_over_its_limit_leads_to_the_ways_to_fit(root, web):
+    make_agent(root, text=bullets(60))
+    assert 'href="/agents/ada/tidy/#fit"' in web.get("/inbox/").text
+
+
+def test_a_finding_does_not_quote_a_line_that_the_diff_shows(root, web):
+    under("open", root)
+    live().update(f"- base\n{RISKY}")
+    assert web.get("/inbox/").text.count("drop@example.invalid") == 1
+
+
+def test_the_filters_appear_once_there_is_something_to_filter_by(root, web):
+    make_agent(root)
+    assert ">Filter<" not in web.get("/inbox/").text
+    open_agent().record.labels.add(agent_settings.label("support"))
+    page = web.get("/inbox/").text
+    assert "Any label" in page
+    assert "Any owner" not in page

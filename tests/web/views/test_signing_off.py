@@ -15,7 +15,7 @@ from memory.services.writes import write_path
 from tests.callers import live
 from tests.doors import output
 from tests.pages import Forms, press
-from tests.reviewing import decide, editor_saves, kinds, queue, under
+from tests.reviewing import decide, editor_saves, kinds, queue, sign_off, under
 from tests.runtimes import add, claude_code, hermes, write
 from tests.support import bullets, make_agent, open_agent, signed_in, teammate
 
@@ -140,7 +140,7 @@ def test_reverting_the_older_of_two_outside_edits_opens_the_resolver(web, root):
     conflict = web.post("/agents/ada/review/revert/2/", {"form_page": "/agents/ada/review/"})
     assert conflict.status_code == 409
     assert 'href="/agents/ada/review/">Cancel' in conflict.text
-    press(web, conflict, "Go on", choose=["mine"])
+    press(web, conflict, "with these choices", choose=["mine"])
     assert (path.read_text(), waiting()) == ("- Port: 1000\n", [])
 
 
@@ -176,7 +176,7 @@ def test_a_conflict_in_one_file_reverts_none_until_it_is_decided(web, home):
     write(folder, {"a.md": "- Port: 3000\n"})
     conflict = press(web, page, "Revert all")
     assert "- new" in (folder / "MEMORY.md").read_text()
-    press(web, conflict, "Go on", choose=["mine"])
+    press(web, conflict, "with these choices", choose=["mine"])
     assert [path.read_text() for path in sorted(folder.iterdir())] == ["- [a](a.md)\n", "- Port: 1000\n"]
     assert waiting() == []
 
@@ -199,7 +199,7 @@ def test_a_stale_page_does_not_overturn_a_sign_off(web, root):
     press(mate, mate.get("/inbox/"), "Revert these")
     refused = press(web, stale, "Revert all")
     assert refused.status_code == 409
-    assert "Already decided by mate" in refused.text
+    assert "mate has already reviewed this change to ada" in refused.text
     assert "Send it again" not in refused.text
     assert 'href="/inbox/">See its page as it is now' in refused.text
     assert path.read_text() == "- base\n- new\n"
@@ -215,7 +215,7 @@ def test_a_stale_sign_off_says_who_decided_and_is_not_audited(web, root, first, 
     mate = signed_in(teammate())
     press(mate, mate.get("/inbox/"), first)
     answer = press(web, stale, button, choose=selected)
-    assert "ada: Already decided by mate, so nothing was done." in answer.text
+    assert "Nothing was done, because mate has already reviewed this change to ada." in answer.text
     assert answer.status_code == (200 if selected else 409)
     assert [entry.person for entry in AuditEntry.objects.filter(action="decide")] == ["mate"]
 
@@ -223,11 +223,11 @@ def test_a_stale_sign_off_says_who_decided_and_is_not_audited(web, root, first, 
 def test_a_change_that_cancelled_out_is_blamed_on_no_earlier_reviewer(web, root):
     under("open", root)
     live().update("- base\n- one\n")
-    signoff.sign_off(open_agent(actor=teammate()), 2)
+    sign_off(open_agent(actor=teammate()), 2)
     live().update("- base\n- one\n- two\n")
     stale = web.get("/inbox/")
     live().update("- base\n- one\n")
-    assert "Already undone by a later change" in press(web, stale, "Revert all").text
+    assert "a later write has already undone this change" in press(web, stale, "Revert all").text
 
 
 @pytest.mark.parametrize("page", ["/inbox/", "/agents/ada/review/"])
@@ -240,7 +240,7 @@ def test_each_row_names_its_writer_and_none_is_the_reviewers(web, root, page):
     assert re.findall(r'class="by".*?<strong>(\w+)', shown.text) == ["ada", "ed"]
     done = press(web, shown, "Revert all")
     assert path.read_text() == "- mine\n- a\n- b\n"
-    assert "Reverted 2 changes to ada. It is as it was last accepted." in done.text
+    assert "Reverted 2 changes to ada. The memory is back to its last reviewed text." in done.text
     assert AuditEntry.objects.get(action="decide").detail == "Reverted 2 changes up to version 4"
     assert waiting() == []
 
@@ -253,7 +253,7 @@ def test_a_lost_line_that_is_no_net_change_is_shown_masked_and_can_be_put_back(w
     shown = web.get(page)
     assert "- ask Kim first" in shown.text
     assert "tulip" not in shown.text
-    version_page = re.search(r'href="([^"]+)">Open version 3 to undo it', shown.text)[1]
+    version_page = re.search(r'href="([^"]+)">Open version 3 to revert it', shown.text)[1]
     press(web, web.get(version_page), "Revert only this change")
     assert path.read_text() == f"- base\n- ask Kim first\n{SECRET_LINE}"
     assert waiting() == [(["- ask Kim first", SECRET_LINE.strip()], [], ["secret"])]
@@ -297,7 +297,7 @@ def test_reverting_all_does_not_sign_off_a_secret_that_stays(web, two_topics, na
     write(two_topics, {"a.md": f"- theirs\n{(two_topics / 'a.md').read_text()}"})
     scan.scan()
     done = press(web, web.get("/inbox/"), "Revert all")
-    assert "It is as it was last accepted. It has more that waits." in done.text
+    assert "The memory is back to its last reviewed text. This agent has more to review." in done.text
     assert waiting() == [([], [], ["secret"])]
 
 
@@ -305,7 +305,7 @@ def test_a_finding_about_another_file_goes_with_the_revert(web, two_topics):
     (two_topics / "a.md").unlink()
     scan.scan()
     done = press(web, web.get("/inbox/"), "Revert all")
-    assert "more that waits" not in done.text
+    assert "more to review" not in done.text
     assert "Nothing to review" in done.text
 
 
@@ -315,7 +315,7 @@ def test_a_change_too_long_to_show_is_reverted_with_its_entry_but_not_signed_off
     scan.scan()
     page = web.get("/inbox/")
     assert 'name="seen"' not in page.text
-    assert "It has more that waits" in press(web, page, "only what is shown").text
+    assert "This agent has more to review" in press(web, page, "Sign off what is shown").text
     assert [len(added) for added, _, _ in waiting()] == [70]
     press(web, web.get("/inbox/"), "Revert all")
     assert (two_topics / "a.md").read_text() == "- Port: 1000\n"
@@ -353,7 +353,9 @@ def test_deciding_again_with_no_reason_keeps_the_earlier_one(web, root, policy):
     press(web, web.get("/inbox/"), "Revert all", reason="It was retired")
     agent_settings.set_policy(open_agent(), Policy(policy))
     output(live("later").call_tool, "edit_working_memory", append="- bad")
-    press(web, web.get("/inbox/"), "Revert these" if policy == "open" else "Approve\xa0", choose=["new-2"])
+    press(
+        web, web.get("/inbox/"), "Revert these" if policy == "open" else "approve the rest", choose=["new-2"]
+    )
     assert queue() == []
     assert [each.reason for each in open_agent().memory.rejections.all()] == ["It was retired"]
 
@@ -366,21 +368,20 @@ def test_the_last_writer_is_not_the_reviewer_who_reverted_something_else(root):
     assert queue()[0].latest.author == "ada"
 
 
-def test_the_review_tab_leads_to_a_topic_that_waits_and_promises_its_agent_nothing(web, home):
+def test_the_review_tab_leads_to_a_topic_that_waits(web, home):
     folder = claude_code(home, {"MEMORY.md": "- [a](a.md)\n", "a.md": "- Port: 1000\n"})
     add(folder)
     edit(folder / "a.md", "- Port: 2000\n")
     record = queue()[0].record
     main = web.get(f"/agents/{record.agent_id}/review/")
-    assert "Waiting for review in 1 other file" in main.text
+    assert "1 other file waits for review" in main.text
     assert 'Review <span class="tag">waiting' in main.text
-    assert "The agent is told" not in web.get("/inbox/").text
 
 
 def test_findings_that_are_not_listed_are_counted(web, root):
     make_agent(root, text="".join(f"- Password: rose-77-field{number}\n" for number in range(60)))
     assert re.search(r"And \d+ more", web.get("/agents/ada/review/").text)
-    assert "Open it for the other findings" in web.get("/inbox/").text
+    assert "Show all findings" in web.get("/inbox/").text
 
 
 def test_signing_off_the_selected_with_none_selected_stays_in_the_inbox(web, root):
@@ -399,7 +400,7 @@ def test_a_finding_that_waits_is_listed_once_and_can_be_dismissed_there(web, roo
     page = press(web, page, "Dismiss")
     assert ">Purge…<" not in page.text
     assert open_agent().memory.unreviewed
-    assert ">Purge…<" in press(web, page, "Show the dismissed again").text
+    assert ">Purge…<" in press(web, page, "Show it again").text
 
 
 def test_a_change_that_was_too_long_to_show_is_not_accepted_in_bulk(web, root):
@@ -417,3 +418,41 @@ def test_a_proposal_that_was_too_long_to_show_is_not_approved_in_bulk(web, root)
     answer = web.post("/inbox/sign-off/", {"proposal": f"{proposal.pk}:{proposal.version}"}, follow=True)
     assert "The change is too long for the inbox." in answer.text
     assert path.read_text() == "- base\n"
+
+
+def test_one_edit_and_its_findings_are_decided_in_one_panel_with_one_kind_of_each_button(web, root):
+    under("open", root, "- Port: 8000\n")
+    live().update(f"- Port: 8000\n- Port: 9000\n{SECRET_LINE}")
+    page = web.get("/agents/ada/review/")
+    assert re.findall(r"<h2>(.*?)</h2>", page.text.partition("<main")[2]) == ["Changes to sign off or revert"]
+    buttons = [button["text"] for form in Forms(page).forms for button in form.buttons]
+    assert buttons.count("Revert all") == 1
+    assert buttons.count("Dismiss") == 2
+    assert "Keep both" not in buttons
+
+
+def test_a_finding_that_was_signed_off_is_listed_apart_from_a_later_change(web, root):
+    under("open", root, "- Vegan\n- Vegan\n")
+    press(web, web.get("/inbox/"), "Sign off the file as it is")
+    live().update("- Vegan\n- Vegan\n- new\n")
+    change, _, rest = web.get("/agents/ada/review/").text.partition("Findings in the rest of the file")
+    assert "Duplicate" not in change
+    assert "Duplicate" in rest
+
+
+def test_the_review_tab_does_not_say_that_nothing_waits_while_a_proposal_does(web, root):
+    under("review", root)
+    assert "Nothing waits" in web.get("/agents/ada/review/").text
+    live().update("- base\n- new\n")
+    page = web.get("/agents/ada/review/").text
+    assert "Nothing waits" not in page
+    assert "Proposals to approve or reject" in page
+
+
+def test_front_matter_has_no_tick_and_one_box_covers_its_file(web, two_topics):
+    write(two_topics, {"a.md": "- Port: 2000\n", "b.md": "---\nname: b\n---\n- Terse\n"})
+    scan.scan()
+    page = web.get("/inbox/")
+    name = f"{MemoryRecord.objects.get(name='b.md').pk}-revert"
+    ticks = [value for form in Forms(page).posting for each, value in form.choices if each == name]
+    assert ticks == ["all", "new-4"]

@@ -26,7 +26,7 @@ def test_the_page_says_what_it_frees_and_changes_nothing_until_approval(root, we
     path = make_agent(root, text=CLUTTERED)
     counter = open_agent().snapshot.counter
     freed = counter.count(CLUTTERED) - counter.count("- Likes tea\n- Vegan\n")
-    assert f"2 changes, which free {freed} tokens" in web.get(TIDY).text
+    assert f"2 changes free {freed} tokens" in web.get(TIDY).text
     page = proposed(web)
     assert "The line expired after 2020-01-31." in page.text
     assert "This repeats another line." in page.text
@@ -35,8 +35,8 @@ def test_the_page_says_what_it_frees_and_changes_nothing_until_approval(root, we
 
 def test_a_tidy_memory_has_nothing_to_propose(root, web):
     make_agent(root)
-    assert "Nothing to tidy up" in web.get(TIDY).text
-    assert "Nothing to tidy up" in web.post(TIDY, follow=True).text
+    assert "nothing to tidy up" in web.get(TIDY).text
+    assert "nothing to tidy up" in web.post(TIDY, follow=True).text
     assert not Proposal.objects.exists()
 
 
@@ -51,26 +51,26 @@ def test_an_editor_can_propose_and_withdraw_but_not_approve(root, db):
     make_agent(root, text=CLUTTERED)
     client = signed_in(editor())
     page = proposed(client)
-    assert "Leave out" not in page.text
+    assert "data-revert" not in page.text
     assert "data-approve" not in page.text
     press(client, page, "Withdraw")
     assert "2 changes" in client.get(TIDY).text
 
 
-def test_a_row_that_is_left_out_in_the_inbox_stays_and_is_not_offered_again(root, web):
+def test_a_row_that_is_rejected_in_the_inbox_stays_and_is_not_offered_again(root, web):
     path = make_agent(root, text=CLUTTERED)
     proposed(web)
     press(web, web.get("/inbox/"), "Approve", choose=["row-1"])
     assert path.read_text() == f"- Likes tea\n{EXPIRED}- Vegan\n"
-    assert "Nothing to tidy up" in web.get(TIDY).text
+    assert "nothing to tidy up" in web.get(TIDY).text
 
 
-def test_leaving_out_every_row_rejects_the_tidy_up(root, web):
+def test_rejecting_every_row_rejects_the_tidy_up(root, web):
     path = make_agent(root, text=f"{DEFAULT_TEMPLATE}{bullets(60)}{EXPIRED}")
     page = press(web, proposed(web), "Approve", choose=["row-1", "row-2"])
-    assert "since none of it was left" in page.text
+    assert "since nothing was left to approve" in page.text
     assert path.read_text() == f"{DEFAULT_TEMPLATE}{bullets(60)}{EXPIRED}"
-    assert "Nothing to tidy up" in web.get(TIDY).text
+    assert "nothing to tidy up" in web.get(TIDY).text
 
 
 def test_a_copy_stays_if_its_original_has_changed_since_the_page_was_shown(root, web):
@@ -86,9 +86,9 @@ def test_undo_keeps_what_was_written_after_the_tidy_up(root, web):
     path = make_agent(root, text=CLUTTERED)
     page = press(web, proposed(web), "Approve")
     path.write_text("- New\n- Likes tea\n- Vegan\n")
-    press(web, page, "Undo this tidy-up")
+    press(web, page, "Revert this tidy-up")
     assert path.read_text() == f"- New\n{CLUTTERED}"
-    assert "Nothing to tidy up" in web.get(TIDY).text
+    assert "nothing to tidy up" in web.get(TIDY).text
 
 
 def test_only_a_row_that_touches_a_persons_line_says_so(root, web):
@@ -108,7 +108,7 @@ def test_a_merge_and_a_move_are_shown_and_applied(root, web):
     proposal = proposals.propose(open_agent(), [merge, move])
     page = web.get(f"/agents/ada/proposals/{proposal.pk}/")
     assert "- Likes green tea" in page.text
-    assert "To the top of Profile." in page.text
+    assert "moves to the top of Profile." in page.text
     press(web, page, "Approve")
     assert path.read_text() == "## Profile\n- Vegan\n- Ada\n\n## Notes\n- Likes tea, above all green\n"
 
@@ -137,7 +137,7 @@ def test_an_expired_line_far_down_is_quoted_linked_and_retired_in_one_click(root
     assert "Line 260:</span> This line expired" in page.text
     assert "<code>- In Lisbon &lt;!-- until 2020-01-31 --&gt;</code>" in page.text
     assert 'href="/agents/ada/#line-260"' in page.text
-    press(web, page, "Retire the line")
+    press(web, page, "Remove the line")
     assert path.read_text() == f"{bullets(259)}- Vegan\n"
 
 
@@ -158,9 +158,9 @@ def test_neither_line_is_called_newer_if_they_came_together(root, web):
     assert path.read_text() == "- Port: 8000\n"
 
 
-def test_keep_both_is_remembered_when_the_lines_move(root, web):
+def test_a_dismissed_conflict_is_remembered_when_the_lines_move(root, web):
     path = make_agent(root, text="- Port: 9000\n- Port: 8000\n")
-    press(web, web.get(TIDY), "Keep both")
+    press(web, web.get(TIDY), "Dismiss")
     path.write_text("- New\n- Port: 9000\n- Port: 8000\n")
     assert "Conflict" not in web.get(TIDY).text
 
@@ -177,7 +177,7 @@ def test_a_fix_follows_its_line_and_does_nothing_once_the_other_has_gone(root, w
 
 def test_a_fix_is_held_by_the_policy(root, web):
     path = under("review", root, "- Vegan\n- Vegan\n")
-    assert "Proposed." in press(web, web.get(REVIEW), "Drop the copy").text
+    assert "Proposed." in press(web, web.get(REVIEW), "Remove the copy").text
     assert path.read_text() == "- Vegan\n- Vegan\n"
     assert Proposal.objects.get().content == "- Vegan\n"
 
@@ -186,7 +186,7 @@ def test_a_viewer_gets_the_quotes_but_no_fix(root, db):
     make_agent(root, text="- Vegan\n- Vegan\n")
     page = signed_in(teammate("vera", Role.VIEWER)).get(REVIEW).text
     assert "<code>- Vegan</code>" in page
-    assert "Drop the copy" not in page
+    assert "Remove the copy" not in page
 
 
 @pytest.mark.parametrize(
@@ -195,7 +195,7 @@ def test_a_viewer_gets_the_quotes_but_no_fix(root, db):
 def test_a_fix_is_offered_only_for_lines_that_are_saved(root, web, draft, is_offered):
     make_agent(root, text="- Vegan\n- Vegan\n")
     page = web.post("/agents/ada/preview/", {"content": draft}).text
-    assert ("Drop the copy" in page) is is_offered
+    assert ("Remove the copy" in page) is is_offered
 
 
 def test_a_quote_masks_a_secret(root, web):
