@@ -1,4 +1,4 @@
-"""What a client tells its hooks and its MCP servers, and the session that follows from it."""
+"""Reads the JSON that a client sends to a hook, and works out which session the hook belongs to."""
 
 import hashlib
 import json
@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 class HookEvent(NamedTuple):
     session: str
-    message: str | None  # None for an event that is no turn, such as the start of a conversation
-    is_new_window: bool = False  # which may have the name of a closed one
+    message: str | None  # None if the event is not a turn, as at the start of a conversation
+    is_new_window: bool = False  # a new window may get the session name of one that has closed
 
 
 def event_in(text: str) -> HookEvent | None:

@@ -33,7 +33,7 @@ def main(name: str, arguments: list[str], url: str, token: str) -> None:
 def _ask(url: str, post: _Post, agent_id: str, command: str, **given: Any) -> dict[str, Any]:
     path = f"agents/{quote(os.fsencode(agent_id), safe='')}/command"
     ask = partial(post, path, json.dumps({"command": command, **given}).encode())
-    # The others may change something, or run in a hook, for which the user waits.
+    # Only `read` is retried. The other commands may change something, or run in a hook while the user waits.
     answer = ask_patiently(ask, PATIENCE_SECONDS) if command == "read" else ask()
     match answer.fields:
         case {"success": True, "output": dict(output)}:
@@ -71,7 +71,7 @@ def _post_once(url: str, headers: dict[str, str], timeout: float, path: str, bod
 
 
 def _secure_connection(host: str, timeout: float) -> http.client.HTTPSConnection:
-    """It trusts what httpx2 does: the certificates that the environment names, or else the system's."""
+    """Trusts the same certificates as httpx2: those that the environment names, or else the system's."""
     import ssl
 
     import truststore
