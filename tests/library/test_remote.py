@@ -96,3 +96,16 @@ def test_a_certificate_file_counts_on_loopback_too_and_a_missing_one_is_named(mo
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing.pem"))
     with pytest.raises(memory.Unavailable, match="SSL_CERT_FILE"):
         Agent.connect("https://127.0.0.1:9", "wm_any")
+
+
+@pytest.mark.parametrize("given", [{}, {"url": "http://127.0.0.1:1"}, {"token": "wm_any"}])
+def test_connecting_needs_both_an_address_and_a_token(given):
+    with pytest.raises(memory.InvalidInput, match="Pass both"):
+        Agent.connect(**given)
+
+
+def test_the_token_in_the_environment_is_not_sent_to_another_address(monkeypatch):
+    monkeypatch.setenv("WUNDERLAND_URL", "http://127.0.0.1:1")
+    monkeypatch.setenv("WUNDERLAND_TOKEN", "wm_any")
+    with pytest.raises(memory.InvalidInput, match="Pass both"):
+        Agent.connect("http://127.0.0.1:2")
