@@ -13,7 +13,6 @@ _POSSIBLY_RELATED = 50  # unrelated sentences of one language score up to about 
 _LONGEST_COMPARED = 500
 # Chinese and Japanese have no spaces, so there each character stands for a word.
 _WORD = re.compile(r"[^\W\u2e80-\u9fff]+|\w")
-_CELL_BORDER = re.compile(r"(?<!\\)\|")
 _DIGITS = re.compile(r"\d+")
 
 
@@ -51,25 +50,6 @@ def same_key(old: str, new: str) -> bool:
 def differ_in_number(old: str, new: str) -> bool:
     """Whether they are like "Invoice 17" and "Invoice 19", which are more likely two things than one."""
     return old != new and _DIGITS.sub("0", old) == _DIGITS.sub("0", new)
-
-
-def share_columns(old: str, new: str) -> bool:
-    """Whether, of two header rows, one has at least half the columns of the other."""
-    before, after = set(_columns(old)), set(_columns(new))
-    return 2 * len(before & after) >= min(len(before), len(after))
-
-
-def shifts_columns(old: str, new: str) -> bool:
-    """Whether a row written for one header row would be misread under the other. A new name is no shift."""
-    before, after = _columns(old), _columns(new)
-    if len(before) != len(after):
-        return True
-    return any(was != now and (was in after or now in before) for was, now in zip(before, after, strict=True))
-
-
-def _columns(header: str) -> list[str]:
-    cells = _CELL_BORDER.split(header.strip().removeprefix("|").removesuffix("|"))
-    return [cell.strip(" \t*_`").casefold() for cell in cells]
 
 
 @holds_text

@@ -11,7 +11,7 @@ from rapidfuzz.distance import Indel
 from memory.core.markdown.blocks import LineKind
 from memory.core.markdown.layout import ENTRIES, MARKDOWN, SEPARATOR, Layout
 from memory.core.markdown.outline import ROOT, Outline, outline
-from memory.core.markdown.similarity import shifts_columns
+from memory.core.markdown.tables import shifts_columns
 from memory.core.merge.align import gaps_between, in_order
 from memory.core.merge.line_match import match
 from memory.core.merge.revert import restored

@@ -18,7 +18,7 @@ from functools import cached_property
 from itertools import accumulate
 
 from memory.core.caches import by_text
-from memory.core.markdown import similarity
+from memory.core.markdown import similarity, tables
 from memory.core.markdown.blocks import LineKind
 from memory.core.markdown.equivalence import key_and_value
 from memory.core.markdown.lines import has_words
@@ -73,9 +73,7 @@ class Matching:
     def is_sure(self, index: int) -> bool:
         """False if a line's partner may as well be another thing that only resembles it."""
         partner = self.pairs[index]
-        if self.old.kinds[index] is LineKind.TABLE and similarity.shifts_columns(
-            *self._contents(index, partner)
-        ):
+        if self.old.kinds[index] is LineKind.TABLE and tables.shifts_columns(*self._contents(index, partner)):
             return False
         if index in self._sure:
             return self._sure[index]
@@ -266,9 +264,9 @@ class Matching:
         score = similarity.relatedness(before, after)
         if i not in self.old.children:
             return score
-        if self.old.kinds[i] is LineKind.TABLE and similarity.shifts_columns(before, after):
+        if self.old.kinds[i] is LineKind.TABLE and tables.shifts_columns(before, after):
             # Every row has changed with the columns, so only the header can tell.
-            return max(score, 1) if similarity.share_columns(before, after) else 0
+            return max(score, 1) if tables.share_columns(before, after) else 0
         if j not in self.new.children:
             return score if before == after else 0
         had = {self.old.wordings[child] for child in self.old.children[i]}

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from memory.core.errors import InvalidInput
 from memory.core.markdown.blocks import LineKind, indent_of
 from memory.core.markdown.outline import ROOT, Outline, outline
-from memory.core.markdown.similarity import shifts_columns
+from memory.core.markdown.tables import shifts_columns
 from memory.core.merge.tree import Tree
 from memory.core.messages import quoted
 from memory.core.text import join_lines

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 
+from memory.core.markdown import tables
 from memory.core.markdown.blocks import LineKind
 from memory.core.markdown.layout import ENTRIES, MARKDOWN, Layout
 from memory.core.markdown.lines import has_words
@@ -25,6 +26,27 @@ def put_back(earlier: str, index: int, removal: str, now: str, layout: Layout = 
     if layout is ENTRIES and first not in pairs:  # an entry that is gone returns whole
         back = [each for each in range(first, old.end_of(first)) if each not in pairs]
     return restored(old, new, pairs, back, layout=layout)
+
+
+def in_present_columns(earlier: str, index: int, now: str) -> str:
+    """`earlier`, with the table that has the row at `index` laid out in the columns that it has `now`.
+
+    The row can then return to that table. If one of its cells would be lost, nothing is changed, so that it
+    returns under a header of its own.
+    """
+    old, new = outline(earlier), outline(now)
+    header = old.parents[index]
+    if old.kinds[index] is not LineKind.ROW or (partner := match(old, new).pairs.get(header)) is None:
+        return earlier
+    headers = old.lines[header], new.lines[partner]
+    if not tables.shifts_columns(*headers) or tables.refitted(old.lines[index], *headers) is None:
+        return earlier
+    lines = list(old.lines)
+    lines[header : header + 2] = new.lines[partner : partner + 2]
+    for row in old.children[header]:
+        if old.kinds[row] is LineKind.ROW:
+            lines[row] = tables.refitted(lines[row], *headers) or lines[row]
+    return join_lines(lines)
 
 
 def surviving(old: Outline, between: Outline, new: Outline) -> dict[int, int]:

@@ -40,11 +40,13 @@ class _PutBack(Edit):
     def edit(self, text: str, layout: Layout) -> str:
         if self.key_in(text):
             return text
-        return revert.put_back(self.earlier, self.index, self.removal, text, layout)
+        earlier = revert.in_present_columns(self.earlier, self.index, text)
+        return revert.put_back(earlier, self.index, self.removal, text, layout)
 
     def key_in(self, text: str) -> str | None:
         """The line's key if `text` has it under its own parent, whatever that is called by now."""
-        earlier, shape = outline(self.earlier), outline(text)
+        earlier = outline(revert.in_present_columns(self.earlier, self.index, text))
+        shape = outline(text)
         if earlier.fact_keys[self.index] in shape.fact_keys.values():
             return earlier.fact_keys[self.index]
         parent = revert.surviving(earlier, outline(self.removal), shape).get(earlier.parents[self.index])

@@ -141,11 +141,26 @@ def test_a_line_is_put_back_in_a_small_section_that_has_been_renamed_since(root)
     assert [line.text for line in lines.removed(open_agent("ada").memory)] == ["- a newt"]
 
 
-def test_a_row_that_is_put_back_after_a_column_was_added_brings_its_own_header(root):
-    narrow = "| Name | Age |\n|---|---|\n"
-    wide = "| Name | Town | Age |\n|---|---|---|\n| Ann | Rome | 31 |\n"
-    versions = f"{narrow}| Ann | 31 |\n| Bob | 42 |\n", f"{narrow}| Ann | 31 |\n", wide
-    assert put_back_after(root, "| Bob | 42 |", *versions) == f"{narrow}| Bob | 42 |\n\n{wide}"
+@pytest.mark.parametrize(
+    ("table", "row"),
+    [
+        ("| Name | Town | Age |\n|---|---|---|\n| Ann | Rome | 31 |\n", "| Bob |  | 42 |"),
+        ("| Name | Age | Town |\n|---|---|---|\n| Ann | 31 | Rome |\n", "| Bob | 42 |  |"),
+        ("| Age | Name |\n|---|---|\n| 31 | Ann |\n", "| 42 | Bob |"),
+    ],
+)
+def test_a_row_that_is_put_back_after_the_columns_changed_joins_its_table(root, table, row):
+    narrow = "| Name | Age |\n|---|---|\n| Ann | 31 |\n"
+    versions = f"## People\n{narrow}| Bob | 42 |\n", f"## People\n{narrow}", f"## People\n{table}"
+    assert put_back_after(root, "| Bob | 42 |", *versions) == f"## People\n{table}{row}\n"
+    assert not lines.removed(open_agent("ada").memory).filter(text="| Bob | 42 |")
+
+
+def test_a_row_that_would_lose_a_cell_in_its_table_is_put_back_under_its_own_header(root):
+    header = "| Name | Age |\n|---|---|\n"
+    now = "| Name | Town | Born |\n|---|---|---|\n| Ann | Rome | 1990 |\n"
+    versions = f"{header}| Ann | 31 |\n| Bob | 42 |\n", f"{header}| Ann | 31 |\n", now
+    assert put_back_after(root, "| Bob | 42 |", *versions) == f"{header}| Bob | 42 |\n\n{now}"
 
 
 WRAPPED = "- Ship on Monday,\n  but never\n  before noon\n"
