@@ -107,7 +107,7 @@ def test_a_selection_outlasts_a_search_and_enter_on_a_box_does_nothing(root, vis
     page.get_by_label("Search").fill("cyd")
     expect(page.locator("tbody tr")).to_have_count(1)
     page.get_by_role("button", name="Set the policy").click()
-    expect(page.locator("#toasts")).to_contain_text("2 agents set to frozen")
+    expect(page.locator("#toasts")).to_contain_text("Set the policy of 2 agents to frozen")
     page.get_by_label("Select cyd").check()
     page.get_by_role("button", name="Clear").click()
     expect(page.locator("#selection")).to_be_hidden()

@@ -114,13 +114,13 @@ def test_site_pages_with_content_fit_and_are_accessible(full, check):
     for path in SITE[:4]:
         check(full, f"/{path}")
     full.get_by_label("Replacement").fill("launch")
-    for button in ("Preview the correction", "Apply to the ticked ones"):
+    for button in ("Preview the correction", "Change the ticked files"):
         click(full, button)
         check(full)
     check(full, "/search/")
     full.goto("/purge/")
     full.get_by_label("The text to purge").fill("drop@example.invalid")
-    for button in ("Show where it is", "Purge"):
+    for button in ("Show where it is", "Purge this text"):
         click(full, button)
         check(full)
     check(full, "/audit/")
@@ -129,7 +129,7 @@ def test_site_pages_with_content_fit_and_are_accessible(full, check):
     check(full)
     full.goto("/people/")
     full.get_by_label("The teammate's name").fill("example-reviewer")
-    click(full, "Invite")
+    click(full, "Make an invitation link")
     check(full)
     link = full.locator("#link").inner_text()
     click(full, "Sign out")
@@ -272,7 +272,7 @@ def test_pages_of_other_runtimes_and_machines_fit_and_are_accessible(visit, chec
     page = visit("/")
     page.locator("#discovered").wait_for()
     check(page)
-    click(page, "Add the ticked ones")
+    click(page, "Add the ticked agents")
     check(page, "/agents/claude-shop/settings/")
 
     page.goto("/machines/")
@@ -296,8 +296,8 @@ def test_a_viewers_pages_fit_and_are_accessible(full, visit, check, console):
     full.goto("/people/")
     full.get_by_label("The teammate's name").fill("vera")
     full.get_by_label("Their role").select_option(label="viewer")
-    full.locator("#invitation").get_by_label("all agents").check()
-    click(full, "Invite")
+    full.locator("#invitation").get_by_label("On which agents").select_option("all")
+    click(full, "Make an invitation link")
     link = full.locator("#link").inner_text()
     page = visit(link, link=link)
     for field in page.locator("[type=password]").all():
@@ -332,9 +332,11 @@ def test_machines_that_are_joined_revoked_or_in_trouble(visit, server, check, tm
     machine.sync(check=False)
     run("token", "revoke", "1")
     page.goto("/machines/")
+    page.get_by_text("Join two agents").click()
+    check(page)
     page.get_by_label("Join this agent").select_option(label="ada on desktop")
     page.get_by_label("To this one").select_option(label="ada on laptop")
-    click(page, "Join")
+    click(page, "Join the two agents")
     assert "joined to ada@laptop" in page.locator("#machines").inner_text()
     check(page)
     check(page, "/agents/bob@desktop/")

@@ -16,8 +16,8 @@ def test_two_accounts_and_an_agent_propose_comment_approve_and_reject(root, visi
     owner = visit("/people/")
     owner.get_by_label("The teammate's name").fill("mate")
     owner.get_by_label("Their role").select_option("editor")
-    owner.locator("#invitation").get_by_label("of all agents").check()
-    owner.get_by_role("button", name="Invite").click()
+    owner.locator("#invitation").get_by_label("On which agents").select_option("all")
+    owner.get_by_role("button", name="Make an invitation link").click()
     link = owner.locator("#link").inner_text()
     mate = visit(link, link=link)
     for field in mate.locator("[type=password]").all():
@@ -99,7 +99,7 @@ def test_signing_off_a_secret_asks_first_and_its_finding_leads_to_the_purge(root
     expect(page.get_by_role("heading", name="This would change 1 memory file")).to_be_visible()
     assert "tulip" in path.read_text()
     assert "has a secret" in dialogs[0].message
-    page.get_by_role("button", name="Purge", exact=True).click()
+    page.get_by_role("button", name="Purge this text").click()
     expect(page.locator("#toasts")).to_contain_text("Purged")
     assert path.read_text() == "- Password: [purged]\n"
 

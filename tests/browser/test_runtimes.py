@@ -16,7 +16,7 @@ def test_from_an_empty_list_to_editing_a_found_memory_and_reverting_its_runtimes
     folder = claude_code(home, {"MEMORY.md": INDEX, "deploys.md": "- Never on a Friday\n"})
     page = visit("/")
     expect(page.locator("#discovered")).to_contain_text("Claude Code: shop")
-    page.get_by_role("button", name="Add the ticked ones").click()
+    page.get_by_role("button", name="Add the ticked agents").click()
 
     page.get_by_role("navigation", name="Memories").get_by_role("link", name="deploys.md").click()
     expect(page.locator("#meter")).to_contain_text("Read on demand")

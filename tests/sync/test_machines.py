@@ -43,7 +43,8 @@ def test_two_machines_cannot_swap_copies(tmp_path):
 
 def test_two_machines_are_joined_on_the_page(tmp_path, web):
     laptop, server = synced(tmp_path, {MAIN: TEA})
-    assert "Join two" not in web.get("/machines/").text
+    assert "Join this agent" not in web.get("/machines/").text
+    assert "AGENT --with " in web.get("/machines/").text
     desktop, _ = synced(tmp_path, {MAIN: NUTS, "food.md": "- Rice\n"}, "desktop")
     chosen = {"link": link_of(desktop).pk, "other": link_of(laptop).pk}
     page = press(web, web.get("/machines/"), "Join", **chosen)
@@ -121,7 +122,7 @@ def test_a_machine_is_known_again_after_a_new_host_name_and_then_a_lost_data_fol
 def test_a_name_that_is_added_twice_has_one_token(tmp_path, web):
     laptop = Computer(tmp_path, "laptop", {MAIN: TEA})
     page = web.post("/machines/", {"name": "laptop"}).text
-    assert "its earlier token no longer works" in page
+    assert "its old token no longer works" in page
     with pytest.raises(Unauthorized):
         laptop.sync()
     laptop.use_token(re.search(r"wm_\w+", page)[0])
@@ -181,12 +182,12 @@ def test_the_list_measures_and_names_the_file_that_is_full(tmp_path, web):
     page = web.get("/").text
     assert ">Full<" in page
     assert 'href="/agents/hermes@laptop/memories/USER.md/">USER.md</a>' in page
-    assert "1,400 / 1,375 characters" in page
+    assert "1,400 of 1,375 characters" in page
 
 
-def test_the_page_links_agents_and_only_names_a_revoked_machine(tmp_path, web):
+def test_the_page_links_agents_and_drops_a_revoked_machine(tmp_path, web):
     _, server = synced(tmp_path, {MAIN: TEA})
     assert f'href="/agents/{server.id}/"' in web.get("/machines/").text
     page = press(web, web.get("/machines/"), "Revoke").text
     assert "<table" not in page
-    assert "Revoked or expired: laptop." in page
+    assert "laptop" not in web.get("/machines/").text.replace("owner-laptop", "")

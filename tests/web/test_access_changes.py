@@ -43,17 +43,19 @@ def test_an_invitation_gives_only_the_scope_that_was_chosen_and_says_which(web, 
     make_agent(root)
     page = web.get("/people/")
     assert "selected" not in page.text
-    form = Forms(page).posting_to("/people/")
+    form = Forms(page).posting_to("/people/") | {"scope": ""}
     assert "who has no role yet" in web.post("/people/", form | {"username": "ann", "role": ""}).text
     reviewer = form | {"username": "ben", "role": Role.REVIEWER}
     refused = web.post("/people/", reviewer)
-    assert "Choose all agents" in refused.text
+    assert "Choose which agents" in refused.text
     assert Forms(refused).posting_to("/people/")["username"] == "ben"
     assert "selected>reviewer" in refused.text
+    assert "Name the agent" in web.post("/people/", reviewer | {"scope": "agent"}).text
+    reviewer |= {"scope": "agent", "label": "typed, and then hidden"}
     assert web.post("/people/", reviewer | {"agent": "nobody"}).status_code == 404
     assert not User.objects.filter(username="ben").exists()
     assert "who is reviewer of ada" in web.post("/people/", reviewer | {"agent": "ada"}).text
-    web.post("/people/", reviewer | {"username": "cyd", "scope": ["", "all"]})
+    web.post("/people/", reviewer | {"username": "cyd", "scope": "all", "agent": "ada"})
     assert sorted(map(str, Grant.objects.all())) == [
         "ben is reviewer of ada",
         "cyd is reviewer of all agents",

@@ -45,11 +45,11 @@ def test_on_no_route_does_a_proxys_newcomer_add_a_row_or_see_a_name(world, root,
 def test_a_machine_or_a_token_takes_a_role_and_the_page_says_so(db, page):
     client = signed_in(teammate(role=None))
     shown = client.get(page).text
-    assert "takes a role" in shown
+    assert "You need a role" in shown
     assert 'name="name"' not in shown
     refused = client.post(page, {"name": "laptop"})
     assert refused.status_code == 403
-    assert "takes a role" in refused.text
+    assert "a role" in refused.text
     assert not Machine.objects.exists()
 
 

@@ -114,7 +114,7 @@ def _moment(moment: datetime | None) -> str | None:
 
 def of_agent(agent: OpenAgent) -> QuerySet[Token]:
     agent.require(Role.ADMIN)
-    return Token.objects.filter(agent.scope).select_related("made_by").order_by("-pk")
+    return Token.objects.filter(agent.scope).select_related("made_by", "end_user").order_by("-pk")
 
 
 def all_of_agent(agent: OpenAgent) -> QuerySet[Token]:

@@ -28,7 +28,7 @@ _TRIES_PER_ADDRESS = 50
 def everyone(actor: Actor) -> QuerySet[User]:
     access.require_admin(actor)
     everybody = User.objects.annotate(is_linked=Exists(_of_the_provider().filter(pk=OuterRef("pk"))))
-    return everybody.prefetch_related("groups", "grants__agent", "grants__label").order_by("pk")
+    return everybody.prefetch_related("groups").order_by("pk")
 
 
 def invite(

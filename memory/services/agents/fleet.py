@@ -20,7 +20,7 @@ from memory.services.index import scan, watcher
 class Shelf(TextChoices):
     ACTIVE = "active", "All"
     ATTENTION = "attention", "Needs attention"
-    CUT = "cut", "Cut off"
+    CUT = "cut", "Over the limit"
     FULL = "full", "Nearly full"
     UNREVIEWED = "unreviewed", "Unreviewed"
     FLAGGED = "flagged", "Flagged as risky"
@@ -33,10 +33,10 @@ class Shelf(TextChoices):
 
 
 class Order(TextChoices):
-    ATTENTION = "attention", "Attention first"
+    ATTENTION = "attention", "Urgency"
     NAME = "name", "Name"
-    FULLEST = "fullest", "Fullest"
-    CHANGED = "changed", "Last changed"
+    FULLEST = "fullest", "Fullness"
+    CHANGED = "changed", "Last change"
 
 
 HEALTH_SHELVES = (
@@ -64,7 +64,7 @@ def listing(
 
 
 def measure(records: Iterable[AgentRecord]) -> None:
-    """Set `measured_memory` where a file other than the main one is cut or full. It takes one query."""
+    """Set `measured_memory` where a file other than the main one is full or over its limit, in one query."""
     tight = {
         record.pk: record
         for record in records
@@ -119,7 +119,7 @@ def unassessed(actor: Actor, search: str = "") -> list[str]:
 
 
 def describe(record: AgentRecord) -> dict[str, object]:
-    """An agent as programs get it. The figures are its main memory's, but any of its prompts may be cut."""
+    """An agent as programs get it. The figures are its main memory's, but `truncated` covers every prompt."""
     main = record.main or MemoryRecord()
     return {
         "id": record.agent_id,

@@ -103,14 +103,12 @@ def manageable(actor: Actor) -> QuerySet[Machine]:
     return machines.select_related("owner").order_by("name")
 
 
-def with_agents(actor: Actor) -> tuple[list[Machine], list[Machine]]:
-    """The manageable machines with a token, and those without. Each of the first has its `listed_links`."""
-    shown = Link.objects.filter(Q(agent__in=fleet.visible(actor)) | Q(agent=None)).defer("arrived")
-    links = Prefetch("links", shown.select_related("agent").order_by("local_id"), to_attr="listed_links")
-    machines = manageable(actor)
-    return list(machines.filter(_has_token("pk")).prefetch_related(links)), list(
-        machines.exclude(_has_token("pk"))
-    )
+def with_agents(actor: Actor) -> QuerySet[Machine]:
+    """The manageable machines that have a working token. Each has its `listed_links`."""
+    shown = Link.objects.filter(Q(agent__in=fleet.visible(actor)) | Q(agent=None)).exclude(agent__gone=True)
+    shown = shown.defer("arrived").select_related("agent").order_by("local_id")
+    links = Prefetch("links", shown, to_attr="listed_links")
+    return manageable(actor).filter(_has_token("pk")).prefetch_related(links)
 
 
 def count_online_and_offline() -> tuple[int, int]:

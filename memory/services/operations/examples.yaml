@@ -5,7 +5,7 @@ agents:
   - id: example-healthy
     config:
       displayName: Coding assistant (example)
-      bio: A small memory that fits its share.
+      bio: A small memory that is within its limit.
       systemPrompt: You are a careful coding assistant.
     versions:
       - |
@@ -33,7 +33,7 @@ agents:
   - id: example-over-budget
     config:
       displayName: Release manager (example)
-      bio: It is over its share, so some lines arrive only when recalled.
+      bio: It is over its limit, so some lines are left out until recalled.
       systemPrompt: You coordinate software releases.
       memory:
         retrievalBudgetTokens: 4000

@@ -15,7 +15,7 @@ class LoginForm(forms.Form):
 class ReachForm(forms.Form):
     """Where a role applies. A page has to say. A program that sends no `scope` means all agents."""
 
-    scope = forms.CharField(required=False, label="Where")
+    scope = forms.CharField(required=False, label="On which agents")
     agent = forms.CharField(required=False)
     label = forms.CharField(required=False)
 
@@ -23,12 +23,14 @@ class ReachForm(forms.Form):
         values = self.cleaned_data
         if "scope" not in self.data or not values.get("role") or self.errors:
             return
-        everywhere = values["scope"] == "all"
-        named = bool(values["agent"] or values["label"])
-        if everywhere and named:
-            self.add_error("scope", "Choose all agents, or name an agent or a label, but not both.")
-        elif not everywhere and not named:
-            self.add_error("scope", "Choose all agents, or name an agent or a label.")
+        scope = values["scope"]
+        # The page hides the fields that the choice does not need, but still sends what was typed in them.
+        for name in {"agent", "label"} - {scope}:
+            values[name] = ""
+        if scope not in ("all", "agent", "label"):
+            self.add_error("scope", "Choose which agents the role is for.")
+        elif scope != "all" and not values[scope]:
+            self.add_error(scope, f"Name the {scope} that the role is for.")
 
 
 class InviteForm(ReachForm):

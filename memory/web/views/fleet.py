@@ -62,7 +62,12 @@ def listing(request: Request) -> HttpResponse:
         "counts": counts,
         "indexing": indexing,
         "download": download if download and access.is_admin(actor(request)) else None,
-        "shelves": [(shelf, counts[shelf]) for shelf in shelves],
+        "shelves": [
+            (shelf, counts[shelf])
+            for shelf in shelves
+            if counts[shelf] or shelf in (fleet.Shelf.ACTIVE, query["shelf"])
+        ],
+        "has_several": is_narrowed or counts[fleet.Shelf.ACTIVE] > 1,
         "orders": list(fleet.Order),
         "roots": environment().roots if access.role_of(actor(request), None) else [],
         "problems": fleet.problems() if access.role_of(actor(request), None) else [],

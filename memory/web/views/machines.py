@@ -19,7 +19,8 @@ from memory.web.presenters.snippets import PLACEHOLDER
 def page(request: Request) -> HttpResponse:
     if request.htmx and request.method != "POST":
         stamp = page_stamp.of_machines()
-        return poll_ticket.attach(render(request, "people/machines.html#machines", _listed(request)), stamp)
+        listed = {"machines": registry.with_agents(actor(request))}
+        return poll_ticket.attach(render(request, "people/machines.html#machines", listed), stamp)
     fields = request.POST if request.method == "POST" else request.GET
     name, folder = fields.get("name", "").strip(), fields.get("under", sync_setup.DEFAULT_FOLDER)
     url = request.build_absolute_uri("/").rstrip("/")
@@ -37,18 +38,16 @@ def page(request: Request) -> HttpResponse:
         context |= {"error": error, "name": name}
         status = error.status
     context["joinable"] = links.joinable(actor(request))
-    return render(request, "people/machines.html", _listed(request) | context, status=status)
-
-
-def _listed(request: Request) -> dict[str, object]:
-    machines, revoked = registry.with_agents(actor(request))
-    return {"machines": machines, "revoked": revoked}
+    context["machines"] = registry.with_agents(actor(request))
+    return render(request, "people/machines.html", context, status=status)
 
 
 @require_POST
 def revoke(request: Request, machine_id: int) -> HttpResponse:
     machine = registry.revoke(actor(request), machine_id)
-    messages.success(request, f"{machine} can no longer sync. Its agents stay here as they are.")
+    messages.success(
+        request, f"{machine} can no longer sync, and its agents stay here. To sync it again, add it again."
+    )
     return redirect("machines")
 
 

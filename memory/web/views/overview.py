@@ -44,7 +44,7 @@ def page(request: Request) -> HttpResponse:
 def set_policy(request: Request) -> HttpResponse:
     sent = cleaned(BulkPolicyForm(request.POST))
     count = agent_settings.set_policies(actor(request), sent["agents"], sent["policy"])
-    messages.success(request, f"{plural(count, 'agent')} set to {sent['policy']}.")
+    messages.success(request, f"Set the policy of {plural(count, 'agent')} to {sent['policy']}.")
     return back(request, "fleet")
 
 

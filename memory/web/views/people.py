@@ -1,5 +1,6 @@
 """The people who can sign in, with their groups and roles."""
 
+from collections import defaultdict
 from typing import Any
 
 from django.contrib import messages
@@ -84,7 +85,7 @@ def grant(request: Request) -> HttpResponse:
 @require_POST
 def withdraw(request: Request, grant_id: int) -> HttpResponse:
     grants.withdraw(actor(request), grant_id)
-    return _done(request, "Took the role away.")
+    return _done(request, "Removed the role.")
 
 
 @require_POST
@@ -124,9 +125,16 @@ def _with_link(request: Request, token: str, recipient: User) -> HttpResponse:
 
 
 def _context(request: Request) -> dict[str, object]:
+    given = grants.given(actor(request))
+    by_holder = defaultdict(list)
+    for each in given:
+        by_holder[each.user or each.group].append(each)
     return {
-        "people": people.everyone(actor(request)),
-        "grants": grants.given(actor(request)),
+        "people": [
+            (person, [each for holder in (person, *person.groups.all()) for each in by_holder[holder]])
+            for person in people.everyone(actor(request))
+        ],
+        "grants": given,
         "labels": agent_settings.labels_in_use(actor(request)),
         "agents": fleet.listing(actor(request), order=fleet.Order.CHANGED)[:_AGENTS_OFFERED],
         "left_tokens": access_tokens.left_by_the_deactivated(actor(request)).order_by("made_by", "pk"),

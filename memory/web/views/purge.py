@@ -38,9 +38,11 @@ def page(request: Request) -> HttpResponse:
     if not outcome.complete:
         messages.warning(request, "The purge is incomplete. The list says what remains.")
     elif not outcome.found:
-        messages.warning(request, "Nothing had that text, so nothing changed. It is refused from now on.")
+        messages.warning(
+            request, "Nothing had that text, so nothing changed. The text cannot be written from now on."
+        )
     else:
-        messages.success(request, "Purged.")
+        messages.success(request, "The text is purged.")
     return redirect("purge")
 
 

@@ -283,9 +283,9 @@ def test_a_purge_names_a_machine_until_it_has_received_it(web, laptop, removed_b
     laptop.post("arrived", marks={"": laptop.mark})
     if removed_before:
         write_path.save(synced(), "- Lives elsewhere\n")
-    assert "<strong>laptop</strong> has not received it" in purge()
-    assert purge().count("has not received it") == 2
+    assert "<strong>laptop</strong> has not received this purge" in purge()
+    assert purge().count("has not received this purge") == 2
     assert "Elm" not in laptop.offer("- Lives in Elm Street\n")["content"]
-    assert "has not received it" in web.get("/purge/").text
+    assert "has not received this purge" in web.get("/purge/").text
     laptop.post("arrived", marks={"": laptop.mark})
     assert [outcome.machines for outcome in web.get("/purge/").context["outcomes"]] == [[], []]

@@ -378,7 +378,7 @@ def test_a_purge_is_not_complete_once_an_outside_edit_has_brought_the_text_back(
     make_agent(root, name, f"- again {KEY}\n")
     page = web.get("/purge/").text
     assert ">Complete<" not in page
-    assert page.count("has brought it back") == 1
+    assert page.count("has brought the text back") == 1
     assert purge().complete
     assert ">Incomplete<" not in web.get("/purge/").text
 

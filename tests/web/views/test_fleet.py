@@ -1,15 +1,19 @@
 import json
+import re
 import shutil
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils.html import strip_tags
 
 from memory.core.markdown.template import DEFAULT_TEMPLATE
 from memory.models import AgentRecord, Attention, Grant, Role
 from memory.services.agents import agent_settings, fleet, lifecycle
 from memory.services.index import watcher
+from tests.repositories import Repo
+from tests.runtimes import add, claude_code
 from tests.support import SAVED, bullets, make_agent, open_agent, owner, signed_in, teammate
 
 
@@ -245,3 +249,32 @@ def test_a_labels_admin_selects_only_that_labels_agents_and_attaches_a_shared_me
     assert "Set the policy" in page.text
     assert f'<option value="{shared.id}">' in page.text
     assert 'name="agents"' not in signed_in(teammate("vi", Role.VIEWER)).get("/").text
+
+
+def test_agents_that_were_found_do_not_stand_above_a_claim_that_there_are_none(web, home):
+    assert "There are no agents yet" in web.get("/").text
+    claude_code(home, {"MEMORY.md": "- fact\n"})
+    for page in (web.get("/"), web.get("/", headers={"HX-Request": "true"})):
+        assert "There are no agents yet" not in page.text
+        assert "Add example agents" in page.text
+    assert "Found 1 agent " in web.get("/").text
+
+
+@pytest.mark.parametrize("path", ["/", "/overview/"])
+def test_someone_with_one_agent_meets_no_project_machine_or_user(web, home, path):
+    Repo.create(home / "code/shop")
+    add(claude_code(home, {"MEMORY.md": "- fact\n"}))
+    page = web.get(path).text
+    words = re.findall(r"\b(?:project|machine|user)s?\b", strip_tags(page), re.IGNORECASE)
+    assert words == []
+    assert 'aria-label="Filter"' not in page
+
+
+def test_a_row_has_one_size_and_says_how_many_lines_are_left_out(web, root, home):
+    make_agent(root, text=bullets(60), config={"workingMemoryTokens": 200})
+    add(claude_code(home, {"MEMORY.md": "- fact\n"}))
+    page = web.get("/").text
+    assert f"{open_agent().memory.tokens} of 200 tokens" in page
+    assert f"{open_agent().memory.lines_cut} lines left out" in page
+    assert "1 of 200 lines" in page
+    assert strip_tags(page).count("token") == 1

@@ -54,7 +54,7 @@ def test_putting_a_line_back_twice_leads_back_to_the_list(web, root):
     press(web, tabs[0], "Put back")
     late = press(web, tabs[1], "Put back")
     assert "It may be back already" in late.text
-    assert 'href="/agents/ada/removed/">See its page as it is now' in late.text
+    assert 'href="/agents/ada/removed/">Go back to the page' in late.text
 
 
 def test_a_secret_in_the_path_of_a_removed_line_is_masked(web, root):

@@ -27,4 +27,4 @@ def test_each_figure_links_to_a_list_of_that_many_agents(web, root):
         assert f'href="/?shelf={shelf}"' in page.text
         assert count == len(lists[shelf]), shelf
     assert sum(day.agents for day in page.context["days"]) == 1
-    assert "loses lines" in page.text
+    assert "The prompt leaves out lines" in page.text

@@ -2,10 +2,11 @@ from datetime import timedelta
 
 from django.test import Client
 from django.utils import timezone
+from django.utils.html import strip_tags
 
 from memory.models import LoginAttempt, Role, SignInLink, User
 from memory.services.accounts import access_tokens
-from memory.services.agents import agent_settings
+from memory.services.agents import agent_settings, open_agents
 from tests.support import bullets, make_agent, open_agent, owner, signed_in, teammate
 
 PASSWORD = "tulip-88-garden"
@@ -90,3 +91,26 @@ def test_logins_are_throttled(db):
 def test_the_rules_for_a_password_are_said_before_one_is_typed(web):
     assert "At least 8 characters" in web.get("/account/").text
     assert "at least 8 characters" in choose(web, "/account/", "tulip-8").text
+
+
+def test_a_persons_row_has_the_roles_that_their_groups_give(web):
+    mate = teammate(role=Role.VIEWER)
+    web.post(f"/people/{mate.user.pk}/groups/", {"groups": "helpers"})
+    web.post("/roles/", {"holder": "group:helpers", "role": Role.REVIEWER, "label": "support"})
+    teammate("other", role=None)
+    _, _, _, of_mate, of_other = web.get("/people/").text.partition("</table>")[0].split("<tr>")
+    assert "viewer of all agents" in of_mate
+    assert "reviewer of label support through helpers" in strip_tags(of_mate)
+    assert "no role yet" in of_other
+
+
+def test_roles_are_not_offered_while_the_owner_is_alone(web):
+    assert "Give the role" not in web.get("/people/").text
+    teammate()
+    assert "Give the role" in web.get("/people/").text
+
+
+def test_a_token_that_is_bound_to_a_user_shows_that_user(web, root):
+    make_agent(root)
+    access_tokens.create(open_agents.open_agent("ada", owner(), user="<Zoë>"))
+    assert "only for the user &lt;Zoë&gt;" in web.get("/tokens/").text

@@ -90,7 +90,7 @@ def test_a_project_is_as_far_up_as_its_most_urgent_agent_and_says_why(web, team,
     assert rows(web) == ["aaa", "shop"]
     team["cy"].memory.write_text(notes(300))
     assert rows(web) == ["shop", "aaa"]
-    assert "1 not fully delivered" in web.get("/").text
+    assert "1 over the limit" in web.get("/").text
     assert rows(web, shelf="attention") == ["Claude Code: cy"]
 
 
@@ -117,9 +117,10 @@ def test_memories_that_are_only_stored_in_a_repository_are_no_project(web, home,
 def test_an_agent_joins_a_project_when_its_folder_becomes_a_repository(web, home, root):
     record = add(claude_code(home, {"MEMORY.md": "- A note\n"})).record
     Repo.create(home / "code/shop")
-    assert "Project shop" in web.get("/").text
+    assert "/projects/" not in web.get("/").text  # it is the project's only agent
     record.refresh_from_db()
-    assert "No rules file" in web.get(f"/projects/{record.project}/").text
+    assert record.project_name == "shop"
+    assert "no rules file" in web.get(f"/projects/{record.project}/").text
 
 
 def test_what_several_people_learned_is_listed_once(web, page):
@@ -211,7 +212,7 @@ def test_copies_are_retired_once_the_rule_is_there_and_that_can_be_undone(web, t
     for name, person in team.items():
         assert person.memory.read_text() == f"- {OWN[name]}\n"
     assert lessons(web, page) == []
-    press(web, done, "Undo it")
+    press(web, done, "Undo this")
     for name, person in team.items():
         assert person.memory.read_text() == f"- {OWN[name]}\n- {LEARNED[name]}\n"
 
@@ -275,8 +276,8 @@ def test_rules_that_are_cut_in_each_checkout_are_one_problem(web, team):
     for person in team.values():
         cut_the_rules_of(person)
     listed = web.get("/").text
-    assert listed.count("Rules are cut") == 1
-    assert "not fully delivered" not in listed
+    assert listed.count("Rules over the limit") == 1
+    assert "1 over the limit" not in listed
 
 
 def test_the_list_takes_no_query_for_each_agent_whose_cut_file_is_not_its_main_one(web, team):

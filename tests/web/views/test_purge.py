@@ -40,3 +40,17 @@ def test_a_text_that_was_purged_twice_is_allowed_again_by_one_click(web, root):
     web.post(f"/purge/{Purge.objects.first().pk}/allow/")
     write_path.save(open_agent(), "- Ask for approval\n")
     assert path.read_text() == "- Ask for approval\n"
+
+
+def test_past_purges_are_told_apart_by_number_and_length_and_never_quote_the_text(web, root):
+    make_agent(root, text="- Lives at Elm Street\n- Code 123456\n")
+    for phrase in ("Elm Street", "123456"):
+        web.post("/purge/", {"phrase": phrase})
+    first, second = Purge.objects.order_by("pk")
+    page = web.get("/purge/").text
+    newer, older = page.partition("Past purges")[2].split("<li>")[1:]
+    assert f"Purge {first.pk}<" in older
+    assert "a text of 10 characters" in older
+    assert f"Purge {second.pk}<" in newer
+    assert "a text of 6 characters" in newer
+    assert "Elm Street" not in page

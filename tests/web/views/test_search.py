@@ -60,16 +60,19 @@ def test_a_corrections_preview_says_what_it_does_and_cancels_to_the_search(web, 
     make_agent(root, text="- R&D is in Leeds\n")
     open_agent()
     replacing = web.post("/corrections/", {"phrase": "R&D", "replacement": "Research"}).text
-    assert "It replaces “R&amp;D” with “Research”" in replacing
+    assert "The correction replaces “R&amp;D” with “Research”" in replacing
     assert 'href="/search/?q=R%26D">Cancel' in replacing
-    assert "It removes each line that has “Leeds”" in web.post("/corrections/", {"phrase": "Leeds"}).text
+    assert (
+        "The correction removes each line that has “Leeds”"
+        in web.post("/corrections/", {"phrase": "Leeds"}).text
+    )
 
 
 def test_a_correction_changes_each_spelling_that_the_search_found(web, root):
     path = make_agent(root, text="- Hauptstraße 5, or ＨＡＵＰＴＳＴＲＡＳＳＥ 7\n")
     found = web.get("/search/", {"q": "hauptstrasse"})
     assert "<mark>Hauptstraße</mark>" in found.text
-    press(web, press(web, found, "Preview the correction", replacement="Ring"), "Apply")
+    press(web, press(web, found, "Preview the correction", replacement="Ring"), "Change the ticked files")
     assert path.read_text() == "- Ring 5, or Ring 7\n"
 
 
@@ -92,20 +95,20 @@ def test_a_correction_that_is_undone_in_part_says_so(web, root):
     for name in ("ada", "bob", "cyd"):
         make_agent(root, name, "- Office: Leeds\n")
     plan = press(web, web.get("/search/", {"q": "leeds"}), "Preview the correction", replacement="York")
-    done = press(web, plan, "Apply")
+    done = press(web, plan, "Change the ticked files")
     agent_settings.set_policy(open_agent("bob"), Policy.FROZEN)
     agent_settings.set_policy(open_agent("cyd"), Policy.REVIEW)
-    press(web, done, "Undo it")
+    press(web, done, "Undo this")
     listed = web.get("/search/").text
     assert "Not undone in 1 file" in listed
-    assert "Undoing is only proposed in 1 file" in listed
+    assert "The undo awaits approval in 1 file" in listed
     assert ">Undone<" not in listed
 
 
 def test_the_audit_log_finds_an_agent_by_its_name_and_names_corrections_and_purges(web, root):
     make_agent(root, text="- Office: Leeds, Elm Street\n", config={"displayName": "Zoë Support"})
     plan = press(web, web.get("/search/", {"q": "leeds"}), "Preview the correction", replacement="York")
-    press(web, plan, "Apply")
+    press(web, plan, "Change the ticked files")
     web.post("/purge/", {"phrase": "Elm Street"})
     page = web.get("/audit/", {"agent": "zoë support", "action": "write"}).context["page"]
     assert [entry.detail for entry in page][:2] == ["Version 3 (purge)", "Version 2 (correction)"]

@@ -201,7 +201,7 @@ def test_a_stale_page_does_not_overturn_a_sign_off(web, root):
     assert refused.status_code == 409
     assert "mate has already reviewed this change to ada" in refused.text
     assert "Send it again" not in refused.text
-    assert 'href="/inbox/">See its page as it is now' in refused.text
+    assert 'href="/inbox/">Go back to the page' in refused.text
     assert path.read_text() == "- base\n- new\n"
 
 
