@@ -38,7 +38,7 @@ class KeptConnection:
     def request(self, path: str, body: bytes | None, query: Mapping[str, str | int]) -> ServerAnswer:
         """A POST if it has a body. The path is within the API."""
         if time.monotonic() < self._paused_until:
-            raise NotSent(f"{self.url} timed out, and is asked again {self._pause:g} seconds after that.")
+            raise NotSent(f"{self.url} timed out, so requests to it are paused for {self._pause:g} seconds.")
         if self._client.is_closed or self._process != os.getpid():
             self._open()
         try:
