@@ -47,7 +47,7 @@ def address(name: str) -> str:
         urlsplit(given)
     except ValueError:
         raise InvalidInput(
-            f"{name} is {quoted(given)}. Set it to one like https://memory.example.org."
+            f"{name} is {quoted(given)}. Set it to an address like https://memory.example.org."
         ) from None
     return given
 
@@ -64,8 +64,8 @@ def database(default_file: Path) -> dict[str, Any]:
     engine = engine_of(url) if url else SQLITE
     if engine == SQLITE and sqlite3.sqlite_version_info < (3, 35):
         raise InvalidInput(
-            f"This Python has SQLite {sqlite3.sqlite_version}, and 3.35 or newer is needed. "
-            "Use a Python with a newer one, or name a PostgreSQL database in WUNDERLAND_DATABASE_URL."
+            f"This Python has SQLite {sqlite3.sqlite_version}, and 3.35 or newer is needed. Use a Python "
+            "with a newer SQLite, or name a PostgreSQL database in WUNDERLAND_DATABASE_URL."
         )
     if not url:
         return {"ENGINE": SQLITE, "NAME": default_file}

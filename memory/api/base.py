@@ -38,7 +38,9 @@ class PersonalTokenAuth(HeaderAuth):
 api = NinjaAPI(
     title="Wunderland Memory",
     version="1",
-    description="An agent's memory, buffer and prompt. An agent's Connect page makes its tokens.",
+    description=(
+        "Read and change an agent's memory, buffer and prompt. Make a token on the agent's Connect tab."
+    ),
     auth=TokenAuth(),
     urls_namespace="api",
     docs_url=None,

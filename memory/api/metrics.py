@@ -45,10 +45,11 @@ def _read(authorization: str) -> Readings | None:
         metrics.authorise(authorization)
     except DatabaseError as error:
         raise Unavailable(
-            "The database fails, so this token cannot be checked. WUNDERLAND_METRICS_TOKEN needs none."
+            "The database is unavailable, so this token cannot be checked. WUNDERLAND_METRICS_TOKEN works "
+            "without the database."
         ) from error
     try:
         return metrics.read()
     except DatabaseError as error:
-        logger.warning("The metrics lack the database's figures: %s", error)
+        logger.warning("The database's figures are missing from the metrics: %s", error)
         return None

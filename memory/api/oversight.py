@@ -24,7 +24,9 @@ _Words = Annotated[str, AfterValidator(printable)]
 
 
 class InboxItem(Schema):
-    kind: Literal["proposal", "changes", "users"] = Field(description="`users` stands for all routine ones.")
+    kind: Literal["proposal", "changes", "users"] = Field(
+        description="The value `users` means all users' routine changes."
+    )
     agent: str
     memories: list[str]
     proposal_id: int | None
@@ -35,15 +37,15 @@ class InboxItem(Schema):
 
 
 class AuditFilter(Schema):
-    person: _Words = Field("", description="Who acted.")
-    about: _Words = Field("", description="The person, group or label whose access changed.")
+    person: _Words = Field("", description="Only entries for what this person or agent did.")
+    about: _Words = Field("", description="Only entries about the access of this person, group or label.")
     agent: _Words = ""
     action: Action | None = None
     q: _Words = ""
     since: date | None = None
     until: date | None = None
     after: int | None = Field(
-        None, ge=0, lt=2**63, description="Only entries with a higher id, lowest first."
+        None, ge=0, lt=2**63, description="Only entries with a higher id than this, lowest first."
     )
 
 

@@ -56,9 +56,17 @@ def _of_readings(now: Readings) -> Iterator[Metric]:
     yield _gauge("agents_cut", "Agents whose prompt leaves out lines of a memory.", now.agents_cut)
     yield _gauge("agents_broken", "Agents with a problem in a memory or a config.", now.agents_broken)
     yield _gauge("inbox_entries", "Proposals and agents that wait for a reviewer.", now.inbox_entries)
-    yield _gauge("inbox_oldest_age_seconds", "How long the oldest has waited.", now.inbox_oldest_seconds)
+    yield _gauge(
+        "inbox_oldest_age_seconds",
+        "How long the oldest inbox entry has waited.",
+        now.inbox_oldest_seconds,
+    )
     yield _gauge("machines_online", "Machines seen in the last five minutes.", now.machines_online)
-    yield _gauge("machines_offline", "Other machines that have a token.", now.machines_offline)
+    yield _gauge(
+        "machines_offline",
+        "Machines that have a token but were not seen in the last five minutes.",
+        now.machines_offline,
+    )
     yield _gauge("webhook_queue_length", "Notifications not yet delivered.", now.webhook_queue)
     yield _gauge("database_size_bytes", "The database's size on disk.", now.database_bytes)
 

@@ -20,7 +20,9 @@ class AgentChanges(Body):
 
     policy: Policy | None = None
     owner: str | None = Field(None, description="A person's name, or null for nobody.")
-    labels: list[str] | None = Field(None, max_length=100, description="They replace those that it has.")
+    labels: list[str] | None = Field(
+        None, max_length=100, description="These labels replace the ones that the agent has."
+    )
 
     def stewardship(self) -> Stewardship:
         given = self.model_dump(include={"policy", "labels"}, exclude_none=True)

@@ -22,11 +22,11 @@ router = Router(auth=PersonalTokenAuth(), tags=["Administration"])
 class WantedToken(Body):
     name: str = ""
     read_only: bool = False
-    days: int | None = Field(None, description="Without it, the token ends when yours does.")
+    days: int | None = Field(None, description="Leave this out for a token that expires when yours does.")
 
 
 class WantedAgentToken(WantedToken):
-    user: str | None = Field(None, description="Binds the token to this end user of the agent.")
+    user: str | None = Field(None, description="Binds the token to this user of the agent.")
 
 
 class TokenSummary(Schema):
@@ -40,11 +40,11 @@ class TokenSummary(Schema):
     state: str
     expires_at: str | None
     last_used_at: str | None
-    parent: int | None = Field(description="The id of the token that made it.")
+    parent: int | None = Field(description="The id of the token that made this one.")
 
 
 class IssuedToken(TokenSummary):
-    token: str = Field(description="It is not shown again.")
+    token: str = Field(description="The secret itself, which is shown only once.")
 
 
 _ISSUED = {201 if status == 200 else status: shape for status, shape in answers(IssuedToken).items()}
@@ -64,7 +64,7 @@ def create_agent_token(
 ) -> Status[dict[str, object]]:
     """Make a token for the agent, or for one of its users. `?user=` counts too, as on the other routes."""
     if None not in (user, body.user) and user != body.user:
-        raise InvalidInput("The query and the body each name another user. Name one.")
+        raise InvalidInput("The query and the body name different users. Name only one.")
     agent = open_agents.open_agent(id, request.auth)
     agent = open_agents.at_user(agent, user if body.user is None else body.user)
     return _issued(access_tokens.create(agent, name=body.name, read_only=body.read_only, days=body.days))

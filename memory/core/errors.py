@@ -148,7 +148,7 @@ class DeletedMeanwhile(Unavailable):
 
     def __init__(self, message: str = "") -> None:
         super().__init__(
-            message or "The agent, user or entry that this was about has just been deleted. Look again."
+            message or "The agent, user or entry that this request is about has just been deleted."
         )
 
 

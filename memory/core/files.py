@@ -133,7 +133,7 @@ def writing_to(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        fix = _WRITE_FIXES.get(error.errno or 0, f"{error.strerror or error}. Mend that")
+        fix = _WRITE_FIXES.get(error.errno or 0, f"{error.strerror or error}. Fix that")
         raise Unavailable(f"{path} could not be written: {fix} and try again.") from error
 
 
@@ -147,7 +147,7 @@ def locked(
     A missing folder is made, unless `before_new_folder` raises.
     """
     lock_path = theirs or lock_file(path)
-    refusal = f"Another program has held {path} for a while, so nothing was written. Try again."
+    refusal = f"Another program has locked {path} for too long, so nothing was written. Try again."
 
     def make_folder() -> None:
         if stamp(path.parent) is None:

@@ -15,8 +15,8 @@ def check_known(names: Iterable[str], allowed: Collection[str], kind: str) -> No
     for name in names:
         if name not in allowed:
             raise InvalidInput(
-                f"The {kind} {quoted(name)} is not taken here, so nothing was done. "
-                f"Allowed: {', '.join(allowed) or 'none'}."
+                f"The {kind} {quoted(name)} is not accepted here, so nothing was done. Allowed: "
+                f"{', '.join(allowed) or 'none'}."
             )
 
 
@@ -34,7 +34,7 @@ def checked_query(query: bytes, allowed: Collection[str]) -> dict[str, str]:
     try:
         pairs = parse_qsl(query.decode(), keep_blank_values=True, errors="strict")
     except UnicodeDecodeError:  # with U+FFFD in their place, two users' names could become one
-        raise InvalidInput("The query is not valid UTF-8. Encode its values as that.") from None
+        raise InvalidInput("The query is not valid UTF-8. Encode its values as UTF-8.") from None
     given = each_once(pairs, "parameter")
     check_known(given, allowed, "parameter")
     return given

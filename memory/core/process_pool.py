@@ -46,8 +46,8 @@ class _Worker:
         except BrokenExecutor as error:
             self.end()
             raise Unavailable(
-                "The process for large changes ended, perhaps for lack of RAM. "
-                "Read the memory to see whether the change was saved."
+                "The process that handles large changes stopped, perhaps for lack of RAM. Read the memory "
+                "to see whether the change was saved."
             ) from error
         finally:
             self._resting = threading.Timer(_REST_SECONDS, self.end)

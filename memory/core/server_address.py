@@ -39,7 +39,7 @@ def _token_in(file: str) -> str:
     """No message repeats what the file holds, which may be another secret."""
     if file.startswith("wm_") and file[3:].isalnum() and not Path(file).exists():
         raise InvalidInput(
-            "WUNDERLAND_TOKEN_FILE seems to be a token. Set it to the path of a file with one."
+            "WUNDERLAND_TOKEN_FILE seems to be a token. Set it to the path of a file that holds the token."
         )
     about = f"WUNDERLAND_TOKEN_FILE names {file}, which"
     fix = "Save the token there, by itself."

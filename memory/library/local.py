@@ -212,7 +212,7 @@ class LocalWorkspace:
         for location in Catalog().named(self._location.name):
             if location.root == self._location.root and location.listed:
                 return location.of_user(self._location.user) if self._location.user else location
-        raise NotFound(f"{self._location.folder} is gone. Restore it, or create the agent anew.")
+        raise NotFound(f"{self._location.folder} is gone. Restore it, or create the agent again.")
 
     def _note_written(self, keys: Iterable[str]) -> None:
         for key in keys:

@@ -35,9 +35,9 @@ class Guard:
         if policy.holds(self._policy, findings):
             risks = ", ".join(dict.fromkeys(finding.label.lower() for finding in findings if finding.risky))
             raise Forbidden(
-                f"Nothing was written: under the policy {self._policy}, this write needs a reviewer"
-                f"{f' ({risks})' if risks else ''}, and `Agent.open` has none. "
-                "Connect with `Agent.connect`, and it will wait for one."
+                f"Nothing was written: under the policy {self._policy}, this write needs a "
+                f"reviewer{f' ({risks})' if risks else ''}, and `Agent.open` cannot hold it for one. Use "
+                "`Agent.connect`, and the write will become a proposal."
             )
 
     def _findings(self, old: Snapshot, text: str) -> list[Finding]:

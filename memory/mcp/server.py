@@ -31,14 +31,17 @@ _RESOURCES = [
         uri=MEMORY_URI, name="memory", description="The whole memory file.", mime_type="text/markdown"
     ),
     types.Resource(
-        uri=PROMPT_URI, name="prompt", description="Memory and buffer, cut to fit.", mime_type="text/markdown"
+        uri=PROMPT_URI,
+        name="prompt",
+        description="The memory and buffer, as the prompt has them.",
+        mime_type="text/markdown",
     ),
 ]
 _PROMPT = types.Prompt(
     name=PROMPT_NAME, description="Put the agent's memory and buffer into the conversation."
 )
 _TIDY_PROMPT = types.Prompt(
-    name=TIDY_PROMPT_NAME, description="Have the agent mend what contradicts, repeats or is out of date."
+    name=TIDY_PROMPT_NAME, description="Have the agent fix lines that conflict, repeat or are out of date."
 )
 
 

@@ -237,7 +237,7 @@ def require_a_role(actor: Actor, what: str) -> None:
     """Any role, on anything. Whoever can sign in has an account, so that alone may add nothing."""
     if not has_a_role(actor):
         audit.count_refusal(actor.name, f"{what} with no role")
-        raise Forbidden(f"{what} takes a role, and {actor.name} has none. Ask an admin for one.")
+        raise Forbidden(f"{what} needs a role, and {actor.name} has none. Ask an admin for one.")
 
 
 def grants_of(user: User) -> QuerySet[Grant]:
@@ -290,5 +290,8 @@ def _refuse(actor: Actor, role: Role, record: AgentRecord | None) -> NoReturn:
         raise Forbidden("This token is read-only. Use a read-write token to change anything.")
     scope = "" if record else " on all agents"
     if actor.agent_id is not None:
-        raise Forbidden(f"This needs the {role.label} role{scope}, which no agent has. Use a personal token.")
+        raise Forbidden(
+            f"This needs the {role.label} role{scope}, which an agent's token cannot have. Use a personal "
+            "token."
+        )
     raise Forbidden(f"This needs the {role.label} role{scope}. Ask an admin for it.")

@@ -106,8 +106,8 @@ def unavailable(error: Exception) -> Unavailable:
     is_postgresqls = connection.vendor == "postgresql" and error.__cause__ is not None
     if is_postgresqls and (state is None or state.startswith(_NO_ANSWER_STATES)):
         return ConnectionLost(
-            f"The database did not answer: {cause}. A change may or may not have been made. "
-            "Look before you try again."
+            f"The database did not answer: {cause}. Your change may or may not have been saved, so check "
+            "before you try again."
         )
     if state == _DEADLOCK_STATE:
         return Busy("Another call was changing the same rows. Try again in a moment.")

@@ -92,8 +92,11 @@ def forget() -> list[str]:
             else:
                 path.unlink(missing_ok=True)
         except OSError as error:
-            problems.append(f"It may be in {path}, which could not be deleted: {error.strerror}. Delete it.")
-    return problems + [f"It may be in {kept}{_DELETE_IT}" for kept in of_restores()]
+            problems.append(
+                f"The text may still be in {path}, which could not be deleted: {error.strerror}. Delete it "
+                "yourself."
+            )
+    return problems + [f"The text may still be in {kept}{_DELETE_IT}" for kept in of_restores()]
 
 
 def is_outdated(problem: str) -> bool:

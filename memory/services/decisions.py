@@ -82,7 +82,7 @@ def check_pending(proposal: Proposal) -> None:
 
 def check_revision(proposal: Proposal, seen_version: str) -> None:
     if seen_version != proposal.version:
-        raise Outdated("This proposal was revised, and is not the text that you saw. Look at it again.")
+        raise Outdated("This proposal was revised after you saw it. Look at it again.")
 
 
 def close(

@@ -62,7 +62,9 @@ class Endpoint:
                 time.sleep(min(POLL_SECONDS, pause))
                 meanwhile()
         if 300 <= answer.status < 400:
-            raise ModelFailed(f"{self.url} redirects. Set WUNDERLAND_LLM_URL to where it leads.")
+            raise ModelFailed(
+                f"{self.url} redirects to another address. Set WUNDERLAND_LLM_URL to that address."
+            )
         if answer.status != 200:
             fix = _FIXES.get(answer.status, "Try again later.")
             raise ModelFailed(f"{self.url} answered with status {answer.status}. {fix}")

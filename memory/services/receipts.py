@@ -19,7 +19,7 @@ class Attempt:
 
 class AlreadySaved(Conflict):
     def __init__(self, attempt_id: UUID) -> None:
-        super().__init__("An earlier save of this draft has arrived, so nothing was written.")
+        super().__init__("This draft has already been saved, so nothing more was written.")
         self.attempt_id = attempt_id
 
 

@@ -34,8 +34,8 @@ def claim(key: str) -> Submission | None:
             return earlier
         if time.monotonic() > deadline:
             raise Conflict(
-                "This form was sent before, and that has not finished or was cut short. "
-                "Open its page again to see what was done."
+                "This form was already sent, and that request is still running or was interrupted. Open the "
+                "page again to see what was done."
             )
         time.sleep(_POLL_SECONDS)
 

@@ -12,12 +12,14 @@ def add_memory(parser: ArgumentParser) -> None:
         "--memory",
         default="",
         metavar="NAME",
-        help="one of its memories, such as USER.md (default: the main one)",
+        help="one of the agent's memories, such as USER.md (default: the main one)",
     )
 
 
 def add_user(parser: ArgumentParser) -> None:
-    parser.add_argument("--user", metavar="U", help="an end user, who has a memory and buffers of their own")
+    parser.add_argument(
+        "--user", metavar="U", help="one of the agent's users, who has a memory and buffers of their own"
+    )
 
 
 def add_session(parser: ArgumentParser) -> None:
@@ -27,7 +29,12 @@ def add_session(parser: ArgumentParser) -> None:
 
 
 def add_budget(parser: ArgumentParser) -> None:
-    parser.add_argument("--budget", type=int, metavar="N", help="a token budget in place of the agent's own")
+    parser.add_argument(
+        "--budget",
+        type=int,
+        metavar="N",
+        help="the whole prompt's tokens, instead of the agent's setting. The memory's limit is 5%% of N",
+    )
 
 
 def add_json(parser: ArgumentParser) -> None:

@@ -66,7 +66,9 @@ class WriteCommand(AgentCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         add_memory(parser)
         parser.add_argument(
-            "--base-version", metavar="V", help="merge with what has changed since this version"
+            "--base-version",
+            metavar="V",
+            help="the version that the text is based on. Later changes are merged in",
         )
         parser.add_argument("--note", default="", help="a note for the history")
 
@@ -87,9 +89,11 @@ class PromptCommand(AgentCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         add_budget(parser)
         parser.add_argument(
-            "--session", metavar="S", help="use this session's buffer, and count the prompt as shown to it"
+            "--session",
+            metavar="S",
+            help="use this session's buffer, and record that the session has seen the prompt",
         )
-        parser.add_argument("--query", metavar="TEXT", help="choose the facts that matter for this message")
+        parser.add_argument("--query", metavar="TEXT", help="recall the lines that matter for this message")
         add_json(parser)
 
     def run(self, options: Namespace, ask: Ask) -> None:
@@ -104,8 +108,9 @@ class TurnCommand(AgentCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.epilog = (
-            "The input may be the JSON that a hook gets. Its session_id then stands for --session and its "
-            "prompt is the message. With no prompt, as at the start of a conversation, nothing ticks."
+            "The input may also be the JSON that a hook gets. Its session_id is then the session, and its "
+            "prompt is the message. If it has no prompt, as at the start of a conversation, the buffer does "
+            "not tick."
         )
         add_budget(parser)
         add_session(parser)
@@ -164,7 +169,10 @@ class McpCommand(AgentCommand):
         parser.add_argument(
             "--with-hooks",
             action="store_true",
-            help="the client's hooks run `turn`: share their session, and leave the ticking to them",
+            help=(
+                "use this if the client's hooks run `turn`: the tools then use the hooks' session, and do "
+                "not tick"
+            ),
         )
 
     def run(self, options: Namespace, ask: Ask) -> None:

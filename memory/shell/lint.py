@@ -21,7 +21,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     what.add_argument(
         "--file", nargs="+", action="extend", type=Path, metavar="PATH", help="check files, with no database"
     )
-    parser.add_argument("--runtime", choices=all_runtimes(), help="whose limits apply to the files")
+    parser.add_argument(
+        "--runtime", choices=all_runtimes(), help="the runtime whose limits apply to the files"
+    )
     add_json(parser)
 
 

@@ -15,19 +15,21 @@ from memory.sync.folders import Folders
 from memory.sync.server import SyncServer
 from memory.sync.syncer import Syncer
 
-HELP = "Mirror this machine's agents on the server at WUNDERLAND_URL, both ways."
+HELP = "Sync this machine's agents with the server at WUNDERLAND_URL, in both directions."
 _MOST_NAMED = 5
 
 
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="wunderland-memory sync", description=HELP)
-    parser.add_argument("agents", nargs="*", metavar="AGENT", help="default: all that `agents` lists")
+    parser.add_argument(
+        "agents", nargs="*", metavar="AGENT", help="the agents to sync (default: all that `agents` lists)"
+    )
     parser.add_argument(
         "--under",
         action="append",
         default=[],
         metavar="FOLDER",
-        help="take in every project there, new ones too, and besides only the agents that are named",
+        help="sync every project in this folder, including new ones. Other agents are synced only if named",
     )
     parser.add_argument("--once", action="store_true", help="sync once and exit, as from a hook or a timer")
     parser.add_argument(
@@ -43,7 +45,8 @@ def main(arguments: list[str]) -> None:
     configured = server_address.configured()
     if configured is None:
         raise InvalidInput(
-            "Set WUNDERLAND_URL and WUNDERLAND_TOKEN_FILE. Machines, under your account, gives the command."
+            "Set WUNDERLAND_URL and WUNDERLAND_TOKEN_FILE. The dashboard's Machines page gives the whole "
+            "command."
         )
     folders = Folders(options.under) if options.under else None
     with closing(SyncServer(*configured)) as server:
@@ -54,12 +57,15 @@ def main(arguments: list[str]) -> None:
         if folders and not syncer.agents:
             terminal.say(f"No project under {folders} has a memory or rules yet.")
         elif not syncer.agents:
-            terminal.say("There is no agent on this machine yet. `sync --under FOLDER` finds your projects'.")
+            terminal.say(
+                "There is no agent on this machine yet. To find your projects' agents, run `sync --under "
+                "FOLDER`."
+            )
         if not options.once:
             what = f"every project under {folders} " if folders else ""
             terminal.say(f"Syncing {what}with {server.url} until stopped (Ctrl-C).")
             if not (folders or options.agents):
-                terminal.say("New projects are not looked for. `sync --under FOLDER` does that.")
+                terminal.say("New projects will not be found. To include them, run `sync --under FOLDER`.")
             syncer.forever()
         elif problems := syncer.once():
             raise WunderlandError(f"{plural(len(problems), 'agent')} could not be synced.")
@@ -76,7 +82,8 @@ class _TerminalReporter:
 
     def introduce(self, state: Any, agents: list[Location]) -> None:
         terminal.say(
-            f"This sends these files to {self._url}, under the name {state['owner']}, and takes changes back:"
+            f"These files will be sent to {self._url} as {state['owner']}, and changes made there will be "
+            "written back:"
         )
         for agent in agents:
             names = [each.memory for each in agent.of_each_memory() if files.stamp(each.memory_path)]
@@ -86,8 +93,8 @@ class _TerminalReporter:
                 f"  {there}: {', '.join(names[:_MOST_NAMED]) or 'no file yet'}{more}, in {agent.folder}"
             )
         terminal.say(
-            "With them go each agent's name, model and limits, and for rules the names of the other files "
-            "that are loaded. Nothing else of a config leaves this machine."
+            "Each agent's name, model and limits are sent too, and for rules, the names of the other files "
+            "that are loaded. No other settings leave this machine."
         )
         if self._may_ask:
             self._may_ask = False  # only when it starts: later, nobody may be watching

@@ -66,7 +66,7 @@ class FileSync:
             }
             self._save_state(replace(file_state, offer=offer))
             server_mark = self._exchange(offer)
-        raise Unavailable(f"{self._location.memory_path} keeps changing. The next sync goes on with it.")
+        raise Unavailable(f"{self._location.memory_path} keeps changing, so it will be synced next time.")
 
     def _exchange(self, offer: dict[str, Any]) -> str:
         try:
@@ -83,13 +83,17 @@ class FileSync:
         elif self._location.runtime.rules_file(self._location.memory) is not None:
             # Rules only go to the server, whatever it answers.
             self._save_state(replace(in_step, digest=_digest(offer["content"]), declined=True))
-            self.notes.append("The server's text differs, and was not written, since git reviews this file.")
+            self.notes.append(
+                "The server has a different text. It was not written here, because git reviews this file."
+            )
         elif self._twin and offer["content"] is None:
             self._save_state(FileState())
             there, here = quoted(self._name), quoted(self._twin)
             raise InvalidInput(f"The server's {there} differs from {here} only by case. Rename one.")
         elif not self._twin and atomic_save.under_lock(self._location, land):
-            self.notes.append("Deleted, as on the server." if content is None else "Received.")
+            self.notes.append(
+                "Deleted here, because it was deleted on the server." if content is None else "Received."
+            )
         else:
             self._save_state(
                 FileState(in_step.mark, trail=self._file_state.trail, base_text=offer["content"] or "")

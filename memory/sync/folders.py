@@ -24,7 +24,7 @@ class Folders:
         for name in given:
             if not (name and real(name).is_dir()):
                 raise InvalidInput(
-                    f"{quoted(name)} is not a folder. Give --under the one with your projects."
+                    f"{quoted(name)} is not a folder. Give --under the folder that has your projects."
                 )
         self._folders = list(dict.fromkeys(map(real, given)))
         self._checkouts: set[Path] = set()
@@ -43,7 +43,7 @@ class Folders:
                 try:
                     discovery.register(found.candidate)
                 except (AlreadyExists, LimitExceeded) as error:
-                    problems.append(f"Left out {short_path(runtime.path)}. {error}")
+                    problems.append(f"Skipped {short_path(runtime.path)}. {error}")
         return problems
 
     def agents_among(self, agents: Sequence[Location]) -> list[Location]:

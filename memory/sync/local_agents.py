@@ -99,5 +99,5 @@ def _archived() -> set[tuple[str, str]]:
             return set(database.execute("SELECT root, folder FROM memory_agentrecord WHERE archived"))
     except sqlite3.Error as error:
         raise InvalidInput(
-            f"{path} cannot say which agents are archived: {error}. Name the agents to sync."
+            f"The list of archived agents cannot be read from {path}: {error}. Name the agents to sync."
         ) from error

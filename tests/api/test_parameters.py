@@ -118,7 +118,7 @@ def test_a_field_that_is_given_twice_is_refused(client, path):
 
 def test_a_token_is_not_made_for_one_of_two_users(client):
     sent = client.post("/api/v1/agents/ada/tokens?user=ed", {"user": "flo"}, "application/json")
-    assert "Name one" in refusal(sent)
+    assert "Name only one" in refusal(sent)
 
 
 @pytest.mark.parametrize("address", ["agents?session=default&user=ed", "tools?session=default&format=openai"])

@@ -14,7 +14,7 @@ from tests.support import PROJECT, run, run_failing
         ("WUNDERLAND_RATE_LIMIT", "1.5", "a whole number"),
         ("WUNDERLAND_SCAN_SECONDS", "5m", "no unit"),
         ("WUNDERLAND_DATABASE_TIMEOUT", "-1", "0 or more"),
-        ("WUNDERLAND_PUBLIC_URL", "https://[x", "one like https://"),
+        ("WUNDERLAND_PUBLIC_URL", "https://[x", "an address like https://"),
         ("WUNDERLAND_DATABASE_URL", "tulip", "one like postgres://"),
         ("WUNDERLAND_DATABASE_URL", "mysql://ada:tulip@127.0.0.1/x", "one like postgres://"),
         ("WUNDERLAND_DATABASE_URL", "postgres://ada:tulip@127.0.0.1:port/x", "one like postgres://"),

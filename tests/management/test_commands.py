@@ -122,7 +122,7 @@ def test_doctor_shows_the_set_up_and_each_problem_with_its_fix(root, data, no_vo
     assert str(root) in healthy
     assert "memory.sqlite3" in healthy
     assert "fetch-vocab" in healthy
-    assert "raise the budget" in healthy
+    assert "raise its limit to" in healthy
     make_agent(root, "bob", b"\xe9")
     broken = run_failing("doctor")
     assert "bob: working-memory.md is not valid UTF-8" in broken.stdout

@@ -60,7 +60,7 @@ def test_one_bad_page_is_reported_and_a_restore_mends_it(data, archive, serve, t
 def test_a_file_that_is_no_database_is_kept_and_replaced(data, archive):
     (data / "memory.sqlite3").write_bytes(b"garbage" * 1000)
     assert "restore-backup" in run_failing("history", "ada").stderr
-    assert "cannot say what has happened" in run("restore-backup", archive, "--force").stderr
+    assert "has no record of what happened" in run("restore-backup", archive, "--force").stderr
     assert select(data, "SELECT folder FROM memory_agentrecord") == [("ada",)]
     assert b"garbage" * 1000 in [path.read_bytes() for path in data.glob("*.before-restore-*")]
 

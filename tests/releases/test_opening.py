@@ -35,7 +35,7 @@ def test_opening_loses_no_rows(opened, tmp_path):
 
 
 def test_a_restore_says_that_old_purges_need_the_old_secret_key(opened):
-    assert ("hold only with the secret key" in opened.said) == (opened.source == "archive")
+    assert ("only with the original secret key" in opened.said) == (opened.source == "archive")
 
 
 def test_every_memory_file_keeps_its_bytes(opened):

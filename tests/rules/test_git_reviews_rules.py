@@ -110,7 +110,7 @@ def test_a_purge_names_the_rules_and_leaves_them(shop, agent_id):
     assert any("CLAUDE.md" in each for each in purges.preview(owner(), secret).remaining)
     done = purges.purge(owner(), secret)
     assert secret in text(shop)
-    assert any(each.startswith(f"It is in CLAUDE.md of {agent_id}") for each in done.problems)
+    assert any(each.startswith(f"The text is in CLAUDE.md of {agent_id}") for each in done.problems)
     assert not purges.PurgeState.of(done).complete
     assert waiting() == []
 

@@ -177,7 +177,7 @@ def test_a_purge_clears_the_servers_copy_and_names_the_machine(laptop):
     laptop.repo.commit({"CLAUDE.md": f"- password: {secret}\n"})
     laptop.sync_work()
     done = purges.purge(owner(), secret)
-    assert [each for each in done.problems if "Take it out on laptop" in each] == done.problems != []
+    assert [each for each in done.problems if "Remove it on laptop" in each] == done.problems != []
     laptop.repo.commit({"CLAUDE.md": f"- password: {secret}\n{NEW}"})
     laptop.sync_work()
     assert secret in laptop.rules
@@ -310,7 +310,7 @@ def test_a_profile_that_the_server_has_is_not_sent_again(laptop, monkeypatch):
 
 def test_the_preview_of_a_purge_names_each_checkouts_file_once_and_its_machine(laptop, web):
     page = web.post("/purge/", {"phrase": "Never push to main", "preview": ""}).text
-    assert page.count("It is in CLAUDE.md") == 1
+    assert page.count("The text is in CLAUDE.md") == 1
     assert "Rules: shop on laptop" in page
 
 

@@ -173,7 +173,7 @@ def test_file_history_and_answer_agree_after_a_cut_at_each_commit(root, relay, p
         connection.close()  # as the server does with a broken one, between requests
 
         done = case.is_done()
-        if "may or may not have been made" in answer.text:
+        if "may or may not have been saved" in answer.text:
             refusals += 1
             if case.old != case.new and not (stays_down or case.has_later_steps):
                 assert not done

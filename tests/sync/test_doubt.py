@@ -119,7 +119,7 @@ def test_with_no_version_in_common_it_says_that_the_lines_of_both_were_kept(tmp_
     server.write(TEA + NUTS + BERLIN, "food.md")
     server.restore(backup)
     laptop.write(TEA, "food.md")
-    assert "the lines of both were kept" in laptop.sync()
+    assert "The lines of both were kept" in laptop.sync()
     assert laptop.texts["food.md"] == TEA + NUTS + BERLIN
     assert "out_of_step" in server.flagged
 
@@ -161,10 +161,10 @@ def test_removals_that_are_ignored_for_a_lost_ledger_are_said_and_flagged(tmp_pa
     laptop.forget()
     laptop.write(TEA)
     said = laptop.sync()
-    assert "none of its removals were taken" in said
+    assert "lines that it lacks were kept" in said
     assert "Sent" not in said
     assert laptop.texts == {MAIN: TEA + NUTS}
-    assert "none of its removals were taken" in web.get("/inbox/").text
+    assert "lines that it lacks were kept" in web.get("/inbox/").text
     server.sign_off()
     assert server.waiting == []
 
@@ -238,7 +238,7 @@ def test_a_file_with_no_bytes_is_taken_for_wiped(tmp_path, name):
     laptop, server = synced(tmp_path, files)
     laptop.write("", name)
     said = laptop.sync()
-    assert "taken for wiped" in said
+    assert "looked like an accident" in said
     assert "Sent" not in said
     assert laptop.texts == server.texts == files
     assert server.flagged == ["out_of_step"]

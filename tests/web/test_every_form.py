@@ -253,7 +253,7 @@ def test_a_form_that_a_crash_cut_short_is_not_done_again_and_says_so(web, root, 
     web.post("/agents/ada/threads/", fields)
     Submission.objects.update(leads_to="")
     monkeypatch.setattr(submissions, "WAIT_SECONDS", 0)
-    assert "was cut short" in web.post("/agents/ada/threads/", fields).text
+    assert "was interrupted" in web.post("/agents/ada/threads/", fields).text
     assert Comment.objects.count() == 1
 
 

@@ -62,7 +62,7 @@ def test_a_machine_and_its_agents_are_out_of_reach_while_its_owner_has_no_role(d
     record = fleet.visible(ann).get()
 
     Grant.objects.all().delete()
-    assert "takes a role" in laptop.offer("- first\n- second\n")["error"]["message"]
+    assert "needs a role" in laptop.offer("- first\n- second\n")["error"]["message"]
     assert access.role_of(ann, record) is None
     assert not fleet.visible(ann).exists()
     assert "suspended until its owner has a role" in web.get("/machines/").text

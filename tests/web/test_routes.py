@@ -354,7 +354,7 @@ def test_no_route_takes_a_token_that_is_bound_to_one_user_to_another(world, root
                     assert response.status_code < 500, (name, how)
                     assert ANNS not in response.text, (name, how)
                     assert ANN not in response.text or need == PUBLIC, (name, how)
-                    is_taken = not is_refusal(response) and "is not taken here" not in response.text
+                    is_taken = not is_refusal(response) and "is not accepted here" not in response.text
                     if is_taken and need not in (PUBLIC, PERSON):
                         admitted.add((name, how))
     for command in ("read", "write", "prompt", "turn", "tool", "mcp"):

@@ -18,8 +18,8 @@ def consolidated_text(text: str, buffer: Buffer, item_id: str, section: str = DE
         return text
     if item not in buffer.candidates:
         raise InvalidInput(
-            f"This item's activation is {float(item.activation):g}, and a candidate needs "
-            f"{float(buffer.tuning.consolidation_threshold):g}. Rehearse it first."
+            f"This item's activation is {float(item.activation):g}, and it needs "
+            f"{float(buffer.tuning.consolidation_threshold):g} to be consolidated. Rehearse it first."
         )
     if item.id in ids_in_memory(text, buffer):
         return text

@@ -36,7 +36,7 @@ class WouldReplace(Conflict):
     def __init__(self, keys: Sequence[str], found: str) -> None:
         super().__init__(
             f"In {CONFIG_NAME}, {found}. Saving {'.'.join(keys)} would replace that value with an object, "
-            "and no history keeps a config."
+            "and the old value could not be restored."
         )
         self.found = found
 
@@ -98,7 +98,7 @@ def set_listed(path: Path, key: str, name: str, listed: bool) -> None:
         source = _source(path) or Decoded("{}\n")
         names = _object(source.text).get(key) or []
         if not isinstance(names, list):
-            raise Unreadable(f"{key} in {CONFIG_NAME} must be a list. Mend or remove it.")
+            raise Unreadable(f"{key} in {CONFIG_NAME} must be a list. Correct or remove it.")
         if (name in names) != listed:
             names = [*names, name] if listed else [each for each in names if each != name]
             _write(path, source, jsontext.with_value(source.text, [key], names))
@@ -176,7 +176,7 @@ def _source(path: Path) -> Decoded | None:
 def _object(source: str) -> dict[str, Any]:
     data = jsontext.parse(jsontext.strict_form(source), CONFIG_NAME)
     if not isinstance(data, dict):
-        raise Unreadable(f"{CONFIG_NAME} must hold one JSON object, in braces. Mend it in a text editor.")
+        raise Unreadable(f"{CONFIG_NAME} must hold one JSON object, in braces. Fix it in a text editor.")
     return data
 
 
@@ -238,7 +238,9 @@ class _Reader:
 
     def _note(self, keys: Sequence[str], expected: str) -> None:
         if self.get(*keys) is not None:
-            self.problems.append(f"{'.'.join(keys)} in {CONFIG_NAME} must be {expected}. Mend or remove it.")
+            self.problems.append(
+                f"{'.'.join(keys)} in {CONFIG_NAME} must be {expected}. Correct or remove it."
+            )
 
 
 def _interpret(reader: _Reader, deviations: tuple[str, ...]) -> Config:

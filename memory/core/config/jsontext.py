@@ -43,14 +43,14 @@ def parse(strict: str, name: str) -> Any:
     for opening, closing in _BRACKET.findall(strict):
         depth += len(opening) - len(closing)
         if depth > limits.CONFIG_NESTING:
-            raise Unreadable(f"{name} nests deeper than the limit of {limits.CONFIG_NESTING}. Flatten it.")
+            raise Unreadable(f"{name} is nested more than {limits.CONFIG_NESTING} levels deep. Flatten it.")
     try:
         return json.loads(strict, parse_constant=refuse_constant)
     except json.JSONDecodeError as error:
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         raise Unreadable(
             f"{name} is not valid JSON at line {error.lineno}, column {error.colno}: "
-            f"{cause[0].lower()}{cause[1:]}. Mend it in a text editor."
+            f"{cause[0].lower()}{cause[1:]}. Fix it in a text editor."
         ) from None
     except ValueError:
         raise Unreadable(f"{name} has a number that is too long to read. Shorten it.") from None

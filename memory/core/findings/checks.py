@@ -44,6 +44,7 @@ from memory.core.text import PURGED, split_lines
 _LONGEST_CACHED_LINE = 1_000
 _MOST_PINS_COMPARED = 20  # under one parent
 _PROSE = (LineKind.TEXT, LineKind.ITEM)
+_SECRET = "This looks like {}. Remove it here, and replace it wherever it is used."
 
 
 class _LineCheck(NamedTuple):
@@ -109,6 +110,10 @@ def in_wording(
             for number, check in enumerate(checked, 1)
             for kind, subject, message in check.dangers
         ),
+        *(
+            Finding.about(FindingKind.SECRET, index + 1, secret, _SECRET.format("a credential"))
+            for index, secret in secrets.below_labels(shape).items()
+        ),
         *(each for each in _orders_in_comments(text, own_template) if each.line not in ignored),
         *_prompt_headings(shape),
         *duplicates.in_outline(facts, [check.gist for check in checked], counter),
@@ -148,8 +153,7 @@ def undelivered_pins(snapshot: Snapshot, text: str, cut: Cut) -> list[tuple[int,
 def _check(line: str) -> _LineCheck:
     dangers = []
     if secret := secrets.secret_in(line):
-        advice = f"This looks like {secret[0]}. Remove it here, and replace it wherever it is used."
-        dangers.append((FindingKind.SECRET, secret[1], advice))
+        dangers.append((FindingKind.SECRET, secret[1], _SECRET.format(secret[0])))
     if personal := personal_data.number_in(line):
         advice = f"This looks like {personal[0]}. Remove it, unless the agent must keep it."
         dangers.append((FindingKind.PERSONAL_DATA, personal[1], advice))

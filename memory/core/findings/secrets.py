@@ -5,7 +5,10 @@ A test for randomness would flag every commit hash.
 
 import base64
 import re
+from itertools import pairwise
 
+from memory.core.markdown.blocks import LineKind
+from memory.core.markdown.outline import ROOT, Outline
 from memory.core.text import PURGED
 
 _BASIC = "a name and password"
@@ -90,6 +93,11 @@ _STAND_IN = re.compile(
 _ANNOUNCEMENT = re.compile(
     rf"(?:{_LABEL}|credential|login)s?(?:\W{{0,6}}$| (?:for|of|to) .{{0,80}}$)", re.IGNORECASE
 )
+# A heading or a label that ends in the name of a credential, such as "Wi-Fi password:".
+_LABEL_ALONE = re.compile(
+    rf"(?:{_LABEL}|(?i:passwords))(?: (?:for|of|to) [^:：]{{1,60}})?"
+    rf"[*`]{{0,2}} ?(?P<colon>[:：])?[*`]{{0,2}}$"
+)
 _CLOSING = ".,;:?)]}>*"  # what follows a value in a sentence or in markdown
 _SHORTEST_VALUE = 6
 _KEY_BODY = re.compile(r"\s*+(?=.*[A-Z])[A-Za-z0-9+/=]{60,}+\s*+")
@@ -98,6 +106,27 @@ _KEY_BODY = re.compile(r"\s*+(?=.*[A-Z])[A-Za-z0-9+/=]{60,}+\s*+")
 def secret_in(line: str) -> tuple[str, str] | None:
     """What kind of credential a line has, and the credential."""
     return next(((name, line[start:end]) for name, start, end in _spans(line)), None)
+
+
+def below_labels(shape: Outline) -> dict[int, str]:
+    """The credentials that are alone on their lines, below a label such as "Password:". By line index."""
+    found = {}
+    above = ROOT
+    for previous, index in pairwise(shape.written):
+        if shape.kinds[previous] is not LineKind.OPENER:  # a fence may come between the label and the value
+            above = previous
+        value = shape.contents[index]
+        if " " in value or len(value) < _SHORTEST_VALUE or secret_in(value):  # found without a label
+            continue
+        is_labelled = any(_is_label(shape, each) for each in {above, shape.parents[index]} - {ROOT})
+        if is_labelled and (secret := secret_in(f"Password: {value}")):
+            found[index] = secret[1]
+    return found
+
+
+def _is_label(shape: Outline, index: int) -> bool:
+    label = _LABEL_ALONE.search((shape.title(index) or shape.contents[index])[-200:])
+    return label is not None and (bool(label["colon"]) or index in shape.levels)
 
 
 def announces_credentials(title: str) -> bool:

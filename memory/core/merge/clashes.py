@@ -93,7 +93,7 @@ class Merge:
 class MergeConflict(Conflict):
     def __init__(self, merge: Merge, mine: str, theirs: str, problem: str = "") -> None:
         super().__init__(
-            f"The memory changed since this text was based on it, and {plural(len(merge.clashes), 'part')} "
+            f"The memory has changed since this text was read, and {plural(len(merge.clashes), 'part')} "
             "cannot be merged. Nothing was written."
         )
         self.problem = problem  # why the sides that were chosen do not go together

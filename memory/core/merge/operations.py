@@ -214,7 +214,7 @@ def _reworded(text: str, operations: list[Operation], layout: Layout) -> Tree:
     for line, parent in tree.parents.items():
         is_in_place = parent == shape.parents[line] and tree.kind(line) is shape.kinds[line]
         if not is_in_place:
-            raise Misplaced(f"A new wording would give line {line + 1} another meaning. {_ADVICE}")
+            raise Misplaced(f"The new wording would change the meaning of line {line + 1}. {_ADVICE}")
     return tree
 
 

@@ -99,7 +99,7 @@ def _enforced(current: str, proposed: str, sent: str) -> Enforced:
         )
     notes = list(dict.fromkeys(notes))
     if len(notes) > _MOST_NOTES:
-        notes[_MOST_NOTES:] = [f"The same goes for {plural(len(notes) - _MOST_NOTES, 'more pinned line')}."]
+        notes[_MOST_NOTES:] = [f"The same applies to {plural(len(notes) - _MOST_NOTES, 'more pinned line')}."]
     return Enforced(text, notes, guard.dropped)
 
 

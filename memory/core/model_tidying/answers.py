@@ -38,13 +38,16 @@ def checked(given: object, part: list[SentLine], first_heading: int | None) -> O
 
     match given:
         case {"op": "move"} if all(line.may_move for line in lines):
-            reason = "The model finds that this always matters. Every prompt starts with the first section."
+            reason = (
+                "The model suggests that this always matters, so it belongs in the first section, which "
+                "every prompt has."
+            )
             return Operation(OperationKind.MOVE, numbers, reason, under=first_heading)
         case {"op": "retire", "newer": int(newer)} if type(newer) is int and newer in known:
             day = known[newer].written_on
             if day and any(line.written_on and line.written_on > day for line in lines):
                 return None
-            reason = "The model finds that another line has outdated this."
+            reason = "The model suggests that another line makes this one out of date."
             return Operation(OperationKind.RETIRE, numbers, reason, relies_on=(newer,))
         case {"op": "merge" | "replace" as kind, "text": str(text)}:
             return _rewording(OperationKind(kind), lines, text.strip().removeprefix("- "))
@@ -63,9 +66,9 @@ def _rewording(kind: OperationKind, lines: list[SentLine], text: str) -> Operati
     if not is_outdated and not all(wording.repeats(text, source) for source in undated):
         return None
     if is_outdated:
-        reason = "The model finds that one of these lines has outdated another."
+        reason = "The model suggests that one of these lines makes another out of date."
     elif len(lines) > 1:
-        reason = "The model finds that these lines repeat each other."
+        reason = "The model suggests that these lines repeat each other."
     elif dates and all(day in text for day in dates):
         kind = OperationKind.REPLACE
         reason = f"The model wrote out a relative date, counting from {lines[0].written_on}."

@@ -14,10 +14,10 @@ from memory.core.recall.conversation import ConversationRanking
 from memory.core.recall.cue import Cue
 from memory.core.recall.ranking import FactIndex, index_of
 
-FROM_THE_TOP = "Room was left, so the top of the file"
-CONTEXT = "Comes with a chosen line"
-WRITTEN_SINCE = "Room was left, and it is newer than the best match"
-NEWER = "Newer, and close to a chosen line"
+FROM_THE_TOP = "Fills spare room, from the top of the file"
+CONTEXT = "Belongs with a recalled line"
+WRITTEN_SINCE = "Fills spare room, and is newer than the best match"
+NEWER = "Newer than a recalled line on the same subject"
 
 _BEST_MATCHES = 2  # these also bring newer facts that are only likely to be on their subject
 _LIKELY_PART = 8  # such facts and their notes take at most an eighth of the room

@@ -127,7 +127,8 @@ def why_no_model() -> str:
     if model_files.weights():
         return "The model could not be loaded. The log says why."
     return (
-        model_files.obstacle() or "The model is not downloaded yet. `wunderland-memory fetch-model` gets it."
+        model_files.obstacle()
+        or "The model is not downloaded yet. Run `wunderland-memory fetch-model` to get it."
     )
 
 
@@ -135,7 +136,7 @@ def why_not_used(facts: int) -> str:
     """For a memory of so many facts, for which `embedded` gave nothing."""
     if facts > MOST_FACTS:
         return f"The memory has over {MOST_FACTS:,} facts."
-    return why_no_model() or "The memory has many new lines, which the model has yet to read."
+    return why_no_model() or "The memory has many new lines that the model has not processed yet."
 
 
 @holds_text  # the model's buffers have what it last worked on

@@ -57,8 +57,8 @@ class Download:
     def report(self) -> str:
         if self.problem:
             return (
-                f"The model for recall by meaning could not be downloaded. {self.problem} "
-                "It is tried again later, or at once with `wunderland-memory fetch-model`."
+                f"The model for recall by meaning could not be downloaded. {self.problem} The download will "
+                "be retried later. To retry now, run `wunderland-memory fetch-model`."
             )
         amount = f": {self.done / 1e6:.0f} of {self.total / 1e6:.0f} MB" if self.total else ""
         return f"Downloading the model for recall by meaning{amount}."
@@ -89,7 +89,7 @@ def current() -> Download | None:
     except (OSError, ValueError, TypeError):
         return None if model_files.weights() else _not_started.get(state_path())
     if not download.problem and download.age > _SILENT_SECONDS:
-        return replace(download, problem="The download was cut short.")
+        return replace(download, problem="The download was interrupted.")
     return download
 
 
@@ -109,7 +109,7 @@ def ensure(*, at_once: bool = False, is_damaged: bool = False) -> None:
             if download.problem:
                 logger.warning("Recall goes by words alone. %s", download.report)
         if not download.problem and not (_reporter and _reporter.is_alive()):
-            logger.warning("%s Until it is here, recall goes by words alone.", download.report)
+            logger.warning("%s Until it finishes, recall goes by words alone.", download.report)
             _reporter = threading.Thread(target=_report, args=[download], name="model", daemon=True)
             _reporter.start()
 
@@ -126,8 +126,8 @@ def fetch() -> None:
         download = _follow(download)
     if download:
         raise Unavailable(
-            f"{environment().model} could not be downloaded. {download.problem} "
-            "Try again, or copy it to a folder and set WUNDERLAND_MODEL to that."
+            f"{environment().model} could not be downloaded. {download.problem} Try again, or copy the "
+            "model to a folder and set WUNDERLAND_MODEL to that folder."
         )
 
 
@@ -168,7 +168,7 @@ def _report(download: Download) -> None:
     if failed := _follow(download):
         logger.warning("Recall goes by words alone. %s", failed.report)
     elif model_files.weights():
-        logger.warning("The model is here, so recall now goes by meaning too.")
+        logger.warning("The model is downloaded, so recall now goes by meaning too.")
 
 
 def _follow(reported: Download) -> Download | None:

@@ -61,7 +61,7 @@ def main() -> None:
             replace(download, done=_Progress.done, total=_Progress.total).save()
         worker.join(_SECONDS_BETWEEN_STATES)
     if worker.is_alive():
-        problems.append("It took over an hour.")
+        problems.append("The download took over an hour.")
     if problems:
         replace(download, problem=problems[0]).save()
     else:
@@ -86,7 +86,7 @@ def _install() -> None:
         try:
             Model(weights, partial / model_files.TOKENIZER)
         except Exception as error:
-            raise Unavailable("What arrived is not a model that can be run.") from error
+            raise Unavailable("The downloaded files are not a model that can be run.") from error
         shutil.rmtree(home, ignore_errors=True)
         partial.rename(home)
     finally:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 MATCHES = "Matches"
 CLOSE_IN_MEANING = "Close in meaning"
-FAINT = "Room was left, so the next closest"
+FAINT = "Fills spare room, as the next closest match"
 
 _WORDS_WEIGHT = 4  # of all the message's words, in standard deviations of meaning
 _NEIGHBOUR_WEIGHT = 0.3
@@ -110,7 +110,7 @@ class Ranking:
         if number in self.matches:
             return CLOSE_IN_MEANING
         if number in self._cues:
-            return f"Cued by {quoted(self._cues[number][1].content)} in the buffer"
+            return f"Related to {quoted(self._cues[number][1].content)} in the buffer"
         return FAINT
 
     def _word_scores(self) -> dict[int, float]:

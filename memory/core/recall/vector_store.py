@@ -123,7 +123,9 @@ def forget() -> list[str]:
             (home / _FORGOTTEN).touch()
     except OSError as error:
         if files.stamp(home / _FILE):
-            return [f"The vectors in {home} remain: {error}. Delete that folder, and do this again."]
+            return [
+                f"The vectors in {home} could not be deleted: {error}. Delete that folder, and try again."
+            ]
     finally:
         _opened.cache_clear()
     return []

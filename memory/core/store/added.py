@@ -40,9 +40,9 @@ class Added:
         if self.checked or not os.path.isdir(runtime.folder) or runtime.is_memory_folder():  # noqa: PTH112
             return ""
         return (
-            f"The agent “{self.id}” is no longer read, changed or synced: {self.path} is not a memory folder "
-            f"of {runtime.title}. To replace the agent, run `wunderland-memory add` with its memory folder "
-            f"or its project, and `--runtime {self.runtime}`. Or take it out of {_path()}."
+            f"The agent “{self.id}” is no longer read, changed or synced, because {self.path} is not a "
+            f"memory folder of {runtime.title}. To replace the agent, run `wunderland-memory add --runtime "
+            f"{self.runtime}` with its memory folder or its project. Or remove the agent from {_path()}."
         )
 
     @property
@@ -107,6 +107,6 @@ def _read(path: Path) -> tuple[Added, ...]:
         return parsed(contents.data) if contents else ()
     except ValueError:
         raise Unreadable(
-            f"{path} is damaged, or from a newer release, so the added agents are not listed. "
-            "Mend it, or delete it and add them again under the same ids."
+            f"{path} is damaged or from a newer release, so the added agents are not listed. Fix the file, "
+            "or delete it and add the agents again under the same ids."
         ) from None

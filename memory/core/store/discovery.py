@@ -100,7 +100,8 @@ def candidate_at(given: str | Path, runtime_name: str | None = None) -> Candidat
     if not runtime.is_memory_folder():
         raise InvalidInput(
             f"{runtime.folder} is not a memory folder of {runtime.title}, so nothing was added. Name the "
-            f"folder in which that keeps {runtime.main}, or one file with `--runtime {PLAIN_FILE}`."
+            f"folder in which {runtime.title} keeps {runtime.main}, or name one file with `--runtime "
+            f"{PLAIN_FILE}`."
         )
     if runtime.on_demand_folder:  # a folder of notes keeps the main file with which it was first added
         known = (entry.bound_runtime for entry in Catalog().added.values() if entry.runtime == runtime.name)
@@ -130,7 +131,9 @@ def runtime_for(path: Path, name: str | None) -> Runtime:
     choices = ", ".join([kind.name for kind in kinds] or addable_runtimes())
     file = min(path.glob("[!.]*.md"), key=lambda each: (each.name == "README.md", each), default=None)
     hint = f" Or name one file, such as {file}." if file else ""
-    raise InvalidInput(f"It is not clear whose folder {path} is. Give --runtime, as one of: {choices}.{hint}")
+    raise InvalidInput(
+        f"It is not clear which runtime uses {path}. Give --runtime, as one of: {choices}.{hint}"
+    )
 
 
 def register(candidate: Candidate, agent_id: str | None = None, with_root: Path | None = None) -> Added:
@@ -167,8 +170,8 @@ def _register(candidate: Candidate, agent_id: str | None, with_root: Path | None
             same_config = not runtime.documented or Path(existing.config_path) == runtime.config_path
             if existing.runtime != runtime.name or agent_id not in (None, existing.id) or not same_config:
                 raise AlreadyExists(
-                    f"{runtime.path} is added already, as “{existing.id}” of {existing.runtime}. "
-                    "To change that, first remove it on its page."
+                    f"{runtime.path} was already added as “{existing.id}”, with the runtime "
+                    f"{existing.runtime}. To change that, first remove the agent on its page."
                 )
             return existing
         if len(entries) >= limits.ADDED_AGENTS:
@@ -248,13 +251,13 @@ def _check_not_listed(runtime: Runtime, catalog: Catalog) -> None:
         return
     if runtime.main == MEMORY_NAME and runtime.folder.parent in catalog.listings:
         raise AlreadyExists(
-            f"That is the memory of the agent “{runtime.folder.name}”, which is listed already."
+            f"That file is the memory of the agent “{runtime.folder.name}”, which is already listed."
         )
     for entry in catalog.added.values():
         other = entry.bound_runtime
         if other.name_of(runtime.folder / runtime.main) or runtime.name_of(other.folder / other.main):
             raise AlreadyExists(
-                f"That shares a file with the agent “{entry.id}”. First remove that one on its page."
+                f"That would share a file with the agent “{entry.id}”. First remove that agent on its page."
             )
 
 
@@ -264,7 +267,7 @@ def _id_for(candidate: Candidate, wanted: str | None, catalog: Catalog, added_id
             raise InvalidInput(f"This agent's id is its folder's name, “{candidate.id}”. Leave --id out.")
         if candidate.id.casefold() in added_ids:
             raise AlreadyExists(
-                f"An added agent has the id “{candidate.id}”. First remove that one on its page."
+                f"An added agent already has the id “{candidate.id}”. First remove that agent on its page."
             )
         return candidate.id
     if wanted is None:

@@ -68,8 +68,9 @@ def _follow(path: Path, folders: Iterable[Path]) -> Path:
     target = path if real == str(path) else Path(real)
     if not any(_as_prefix(real).startswith(_as_prefix(folder)) for folder in folders):
         raise Unreadable(
-            f"{path.name} is reached through a link that leaves the roots, so it is neither read nor "
-            f"written. Move it under a root, or add {target.parent.parent} to WUNDERLAND_AGENTS_DIR."
+            f"{path.name} is reached through a link that leads outside the agents' folders, so it is "
+            f"neither read nor written. Move it into one of them, or add {target.parent.parent} to "
+            "WUNDERLAND_AGENTS_DIR."
         )
     return target
 

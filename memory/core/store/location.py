@@ -80,7 +80,7 @@ class Location:
     def of_user(self, user: str) -> "Location":
         if not self.may_have_users:
             kind = "synced from another machine" if self.profile else f"of the kind “{self.runtime.title}”"
-            raise InvalidInput(f"{self.id} is {kind}, and so has no users. Leave the user out.")
+            raise InvalidInput(f"{self.id} is {kind}, so it cannot have users. Leave the user out.")
         memory = user_folders.memory_name(checked_user(user))
         return replace(self, runtime=View.STANDARD.applied_to(self.runtime), memory=memory, user=user)
 

@@ -39,7 +39,7 @@ def _shared(location: Location) -> Neighbour:
         text = _text(location)
     except Unreadable as error:
         text = ""
-        problem = f"The prompt lacks the shared memory “{name}”. {error}"
+        problem = f"The shared memory “{name}” is missing from the prompt. {error}"
     if text is None:
         problem = f"There is no shared memory “{name}”. Create it, or take it out of workingMemoryShared."
     part = SharePart(f"{shared.FOLDER}/{location.memory}", shared_label(name), text or "", name)
@@ -51,7 +51,9 @@ def _own(location: Location) -> Neighbour:
         return Neighbour(location, as_users_get_it(location, _text(location) or ""))
     except Unreadable as error:
         return Neighbour(
-            location, as_users_get_it(location, ""), f"The prompt lacks the agent's own memory. {error}"
+            location,
+            as_users_get_it(location, ""),
+            f"The agent's own memory is missing from the prompt. {error}",
         )
 
 

@@ -24,7 +24,9 @@ class SharedFile(SingleFile):
         return Delivery(Reach.IN_PROMPT, "")
 
     def check_config_writable(self) -> None:
-        raise InvalidInput("A shared memory has no config. Change that of an agent that gets it.")
+        raise InvalidInput(
+            "A shared memory has no config. Change the config of an agent that it is attached to."
+        )
 
 
 def folder_of(environment: Environment) -> Path:

@@ -235,7 +235,7 @@ class Snapshot:
         try:
             self.system_prompt()
         except Unreadable as error:
-            return f"The prompt has no system prompt. {error}"
+            return f"The system prompt is missing. {error}"
         return ""
 
     @cached_property

@@ -41,19 +41,19 @@ _REMARK_AT_THE_END = re.compile(r"(?:[(\[][^()\[\]]*[)\]]|(?:\.\.\.|…).*)$")
 def refuse_in_whole_text(text: str, current: str) -> None:
     if line := _Replacement(current, text).find_placeholder(known=current):
         raise InvalidInput(
-            f"{quoted(line)} stands in for lines that are not in `content`, and would replace them. "
-            "Nothing was written. Send every line that is to stay, or change only a part with "
-            "edit_working_memory. If the line itself is meant, append it with that tool."
+            f"{quoted(line)} is a placeholder, and the lines that it stands for would be removed. Nothing "
+            "was written. Send every line that should stay, or change only a part with edit_working_memory. "
+            "If you mean that line literally, append it with that tool."
         )
 
 
 def refuse_in_part(text: str, argument: str, known: str, replaced: str = "") -> None:
     """Refuse a placeholder in `text`, which replaces `replaced`. A line of `known` is never one."""
     if line := _Replacement(replaced, text).find_placeholder(known):
-        way_out = " If the line itself is meant, append it in a call of its own." if replaced else ""
+        way_out = " If you mean that line literally, append it in a separate call." if replaced else ""
         raise InvalidInput(
-            f"{quoted(line)} stands in for lines that are not in `{argument}`. Nothing was written. "
-            f"Send `{argument}` again with those lines written out, or without that one.{way_out}"
+            f"{quoted(line)} is a placeholder for lines that are not in `{argument}`. Nothing was written. "
+            f"Send `{argument}` again with those lines written out, or without the placeholder.{way_out}"
         )
 
 

@@ -24,14 +24,14 @@ from memory.core.tool_input import prompt_parts
 
 _SHORTEST_FRAGMENT = 20
 
-_NEWS_NOTE = "What you were told of your proposal is not memory, and was not stored."
+_NEWS_NOTE = "The notice about your proposal is not memory, and was not stored."
 _NEWER_NOTE = "Your prompt's notes on which line is newer are not memory, and were not stored."
 _TOP_NOTE = f"The top of your prompt, with “{HEADING}”, is not memory and was not stored."
 _CONTEXT_NOTE = f"“{ACTIVE_HEADING}” is your buffer, not your memory, and was not stored."
-_LABELS_NOTE = "The prompt's labels and its read-only memories are not yours to write, and were not stored."
+_LABELS_NOTE = "The prompt's labels and read-only memories cannot be written, and were not stored."
 _WARNING_NOTE = "The truncation warning is not part of the memory, and was not stored."
-_EXCERPT_NOTE = "An excerpt was not stored. The passage that it is from stays as it is."
-_JOINED_NOTE = "The two parts of your prompt are one memory, and were joined in its order."
+_EXCERPT_NOTE = "An excerpt was not stored. Its full passage is unchanged."
+_JOINED_NOTE = "Your prompt has the memory in two parts. They were joined in the file's order."
 
 
 def without_prompt(
@@ -207,8 +207,8 @@ def _without_other_memories(
     unknown = [line for line in elsewhere if has_words(line) and line not in theirs and MARK not in line]
     if unknown or not own_parts:
         raise InvalidInput(
-            f"Only what stands under “{own.label}” can be written. Nothing was written. "
-            f"Send `{argument}` again with just that memory, and without the labels."
+            f"Only the text under “{own.label}” can be written. Nothing was written. Send `{argument}` "
+            "again with just that memory, and without the labels."
         )
     return own_parts
 
@@ -226,7 +226,7 @@ def _without_excerpts(text: str, argument: str, memory: str) -> str:
             kept.append(line)
         elif passage not in in_one_line:
             raise InvalidInput(
-                f"The line with “{MARK}” is only a part of that passage, and differs from it. Nothing was "
+                f"The line with “{MARK}” is an excerpt of a passage, and you changed it. Nothing was "
                 f"written. Send `{argument}` again without that line. To change the passage, call "
                 "edit_working_memory with `old` and `new`."
             )

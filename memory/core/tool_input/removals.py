@@ -63,6 +63,6 @@ def _orphaned(shape: Outline, parent: int, adopter: int) -> InvalidInput:
     else:
         block = f"“{block}”"
     return InvalidInput(
-        f"The lines under {quoted(lines[0].strip())} would be left {place}. Nothing was written. "
-        f"Send as `old` {block}, and as `new` those of them that are to stay, or nothing to remove them all."
+        f"The lines under {quoted(lines[0].strip())} would be left {place}. Nothing was written. Send as "
+        f"`old` {block}. In `new`, put the lines that should stay, or nothing to remove them all."
     )

@@ -64,9 +64,9 @@ def refuse_call_markup(text: str, argument: str, current: str) -> None:
             continue
         if _MORE_MARKUP.match(after) or not (after.strip() or before.endswith(" ")):
             raise InvalidInput(
-                f"`{argument}` runs on into the markup of the call, from {quoted(tag[0])}. "
-                "Nothing was written. Send it again with only the text before that, "
-                "and give each other argument by itself."
+                f"`{argument}` includes tool-call markup, starting at {quoted(tag[0])}. Nothing was "
+                "written. Send it again with only the text before that, and give each other argument "
+                "separately."
             )
 
 

@@ -34,7 +34,7 @@ class ParallelCalls:
             return None
         return failure(
             Conflict(
-                "Nothing was written: this update was sent together with another call, whose answer has "
-                "lines that it would remove. Make the update from that answer, and send it again."
+                "Nothing was written: this update was sent together with another call, and would remove "
+                "lines that are in that call's answer. Base the update on that answer, and send it again."
             )
         )

@@ -63,8 +63,9 @@ class Decisions:
             stricter = (each for each in self._strict if policy.is_stricter(each.policy, than=self.default))
             if gone := next((each for each in stricter if each.has_file and is_absent(each.path)), None):
                 raise Unavailable(
-                    f"Nothing was written: the folder of {gone.name}, whose policy is {gone.policy}, has "
-                    f"gone, and {location.id} may be that agent. Run `wunderland-memory agents` to find out."
+                    f"Nothing was written: the folder of {gone.name}, whose policy is {gone.policy}, is "
+                    f"gone, and {location.id} may be that agent under a new name. Run `wunderland-memory "
+                    "agents` to find out."
                 )
             return self.default
         if known.original and is_absent(known.original):
@@ -163,6 +164,6 @@ def _target(memory_path: str) -> str:
 
 def _unknown() -> Unavailable:
     return Unavailable(
-        f"Nothing was written, since {path()} cannot say which policy applies. Run `wunderland-memory "
-        "doctor`, which writes it again from the database, or use `Agent.connect`."
+        f"Nothing was written, because the agent's policy cannot be read from {path()}. Run "
+        "`wunderland-memory doctor` to rebuild that file from the database, or use `Agent.connect`."
     )

@@ -43,5 +43,5 @@ def purged_line(text: str, known: str, purges: Purges) -> int | None:
 def refuse_purged(text: str, known: str, purges: Purges) -> None:
     if number := purged_line(text, known, purges):
         raise InvalidInput(
-            f"Line {number} has text that an admin purged, so nothing was stored. Take it out."
+            f"Line {number} has text that an admin purged, so nothing was stored. Remove that text."
         )

@@ -50,7 +50,7 @@ def applied(change: Change, snapshot: Snapshot, with_proposal: str, *, keeps_pin
         text, remarks, dropped = pins.enforced(snapshot.text, text, snapshot.layout, revised.sent)
     if (stored := atomic_save.storable(snapshot, text)) != text:
         remarks.append(
-            f"Empty entries and space around entries were left out, as {snapshot.runtime.title} needs."
+            f"Empty entries and space around entries were removed, as {snapshot.runtime.title} requires."
         )
     return Applied(revised, stored, tuple(remarks), tuple(dropped))
 

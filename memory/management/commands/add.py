@@ -8,14 +8,16 @@ from memory.services.agents import added_agents
 
 
 class Command(WunderlandCommand):
-    help = "Take in another runtime's memory folder, or a markdown file, where it is. Prints its id."
+    help = "Add another runtime's memory folder or a markdown file, without moving it. Prints the agent's id."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(
             "path", metavar="PATH", help="a memory folder, workspace, project or markdown file"
         )
         parser.add_argument(
-            "--runtime", choices=discovery.addable_runtimes(), help="needed only if the path does not tell"
+            "--runtime",
+            choices=discovery.addable_runtimes(),
+            help="the program that uses the memory (default: detected from the path)",
         )
         parser.add_argument("--id", help="the agent's id (default: one made from the path)")
 

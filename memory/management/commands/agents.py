@@ -14,7 +14,7 @@ from memory.shell.arguments import add_json
 
 
 class Command(WunderlandCommand):
-    help = "List the agents, those that need attention first."
+    help = "List the agents, starting with those that need attention."
 
     def add_arguments(self, parser: CommandParser) -> None:
         add_json(parser)
@@ -65,13 +65,12 @@ def _state(record: AgentRecord, main: MemoryRecord) -> str:
     states = []
     if record.is_cut and record.recalled_at:
         states.append("uses recall")
-    elif record.can_recall:
-        verb = "needs" if record.lines_cut == 1 else "need"
-        states += [f"{plural(record.lines_cut, 'line')} {verb} recall"] if record.lines_cut else []
-        states += [f"recall needed for {plural(record.users_cut, 'user')}"] if record.users_cut else []
     else:
-        states += [f"{plural(record.lines_cut, 'line')} cut"] if record.lines_cut else []
-        states += [f"cut for {plural(record.users_cut, 'user')}"] if record.users_cut else []
+        if record.lines_cut:
+            unless = " unless recalled" if record.can_recall else ""
+            states.append(f"{plural(record.lines_cut, 'line')} left out{unless}")
+        if record.users_cut:
+            states.append(f"over its limit for {plural(record.users_cut, 'user')}")
     if record.problem:
         states.append(record.problem)
     elif record.has_no_file and not record.user_count:
@@ -79,7 +78,7 @@ def _state(record: AgentRecord, main: MemoryRecord) -> str:
     elif main.reach == Reach.ORPHANED:
         states.append("orphaned")
     elif main.reach == Reach.NEVER:
-        states = ["not injected"]
+        states = ["not in the prompt"]
     elif not states:
         states.append("full" if record.is_full else "fits")
     if record.users_unreviewed:

@@ -10,7 +10,7 @@ from memory.services.operations import backup
 
 
 class Command(WunderlandCommand):
-    help = "Archive the database, the memory files and the settings that shape a prompt."
+    help = "Save the database, the memory files and the agents' settings in a zip archive."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path, metavar="FILE", help="the zip archive to create")

@@ -18,8 +18,8 @@ class Command(WunderlandCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         agent = open_agents.open_agent(options["agent"], self.owner())
         path = erasure.files_to_delete(agent)
-        files = f"and {path}" if path else "but not its files, which are another program's"
-        self.confirm(f"Delete all that is held about {agent.id}, {files}? It cannot be undone.")
+        files = f"and {path}" if path else "but not its files, which belong to another program"
+        self.confirm(f"Delete everything stored about {agent.id}, {files}? This cannot be undone.")
         if remains := erasure.remains(erasure.delete_agent(agent)):
             raise WunderlandError(" ".join(["The deletion is incomplete.", *remains]))
-        self.say(f"Deleted all that was held about {agent.id}, {files}.")
+        self.say(f"Deleted everything stored about {agent.id}, {files}.")

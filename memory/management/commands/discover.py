@@ -13,12 +13,12 @@ from memory.shell.arguments import add_json
 
 
 class Command(WunderlandCommand):
-    help = "List other runtimes' agents on this machine. It reads none of their memories."
+    help = "List other runtimes' agents on this machine, without reading their memories."
     needs_database = False
 
     def add_arguments(self, parser: CommandParser) -> None:
         add_json(parser)
-        parser.add_argument("--add", action="store_true", help="add all that are found")
+        parser.add_argument("--add", action="store_true", help="add every agent that is found")
 
     def handle(self, *args: Any, **options: Any) -> None:
         if options["add"]:
@@ -29,10 +29,11 @@ class Command(WunderlandCommand):
         elif found:
             self.write_table([["AGENT", "RUNTIME", "ADDED", "PATH"], *map(_as_row, found)])
             if not all(each.added for each in found):
-                self.say("Take them all in with `wunderland-memory discover --add`, or one with `add PATH`.")
+                self.say("Add them all with `wunderland-memory discover --add`, or one with `add PATH`.")
         else:
             self.say(
-                "No other runtime's agent was found. `wunderland-memory add PATH` takes one from any place."
+                "No agent of another runtime was found. To add one by its path, run `wunderland-memory add "
+                "PATH`."
             )
 
     def _add_all(self) -> None:
@@ -43,7 +44,7 @@ class Command(WunderlandCommand):
                 added_agents.add(self.owner(), candidate)
                 added += 1
             except AlreadyExists as error:
-                self.say(f"Left out {candidate.runtime.path}. {error}")
+                self.say(f"Skipped {candidate.runtime.path}. {error}")
         self.say(f"Added {plural(added, 'agent')}.")
 
 

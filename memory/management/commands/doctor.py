@@ -8,7 +8,7 @@ from memory.services.operations import doctor
 
 
 class Command(WunderlandCommand):
-    help = "Show the roots, database and counter, and each problem with its fix."
+    help = "Check the installation and every agent, and list each problem with its fix."
     needs_database = False  # it has to run, and report, when the database cannot be opened
 
     def handle(self, *args: Any, **options: Any) -> None:

@@ -13,7 +13,11 @@ class Command(WunderlandCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(
-            "--from", dest="file", type=Path, metavar="FILE", help="take a copy, with no download"
+            "--from",
+            dest="file",
+            type=Path,
+            metavar="FILE",
+            help="read the vocabulary from this file instead of downloading it",
         )
 
     def handle(self, *args: Any, **options: Any) -> None:

@@ -33,7 +33,7 @@ class Command(WunderlandCommand):
             lint.check_files(options["file"], options["runtime"], as_json=options["json"])
             return
         if options["runtime"]:
-            raise InvalidInput("--runtime goes with --file. An agent has its own.")
+            raise InvalidInput("Use --runtime only with --file. An agent already has a runtime.")
         self.unread: list[str] = []
         found = self._in_agents(options["agent"])
         if options["json"]:

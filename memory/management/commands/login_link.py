@@ -17,4 +17,4 @@ class Command(WunderlandCommand):
         self.stdout.write(
             exposure.sign_in_link(options["url"] or exposure.last_url(), signin.single_use_token())
         )
-        self.say(f"It works once, within {signin.LINK_MINUTES} minutes.")
+        self.say(f"This link works once, within {signin.LINK_MINUTES} minutes.")

@@ -10,7 +10,7 @@ from memory.shell.arguments import add_agent
 
 
 class Command(WunderlandCommand):
-    help = "Set which of an agent's writes are held for review, or print that."
+    help = "Show or set which of an agent's writes are held for review."
 
     def add_arguments(self, parser: CommandParser) -> None:
         add_agent(parser)

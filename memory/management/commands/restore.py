@@ -8,7 +8,7 @@ from memory.shell.arguments import add_agent, add_memory, add_user
 
 
 class Command(WunderlandCommand):
-    help = "Bring back an earlier version, as a new one."
+    help = "Restore an earlier version of a memory, and save it as a new version."
 
     def add_arguments(self, parser: CommandParser) -> None:
         add_agent(parser)

@@ -10,13 +10,13 @@ from memory.services.operations import restore_backup
 
 
 class Command(WunderlandCommand):
-    help = "Bring back an archive made by `backup`."
+    help = "Restore an archive made by `backup`."
     needs_database = False  # it may be the reason for the restore
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path, metavar="FILE", help="the archive")
         parser.add_argument(
-            "--force", action="store_true", help="replace what is in the way, keeping a copy of it"
+            "--force", action="store_true", help="replace existing data, and keep a copy of what is replaced"
         )
 
     def handle(self, *args: Any, **options: Any) -> None:

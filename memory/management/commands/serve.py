@@ -41,7 +41,7 @@ class Command(WunderlandCommand):
         parser.add_argument(
             "--demo", action="store_true", help="show example agents, in a folder of their own"
         )
-        parser.add_argument("--no-browser", action="store_true", help="do not open the link")
+        parser.add_argument("--no-browser", action="store_true", help="do not open the link in a browser")
 
     def handle(self, *args: Any, **options: Any) -> None:
         if not 1 <= options["workers"] <= _MOST_WORKERS:

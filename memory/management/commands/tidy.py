@@ -12,7 +12,7 @@ from memory.shell.arguments import add_agent, add_memory, add_user
 
 class Command(WunderlandCommand):
     help = (
-        "Propose a tidy-up of a memory, and print the proposal's id. It asks the team's model, if one is set."
+        "Propose a tidy-up of a memory, and print the proposal's id. Uses a language model if one is set up."
     )
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -31,7 +31,7 @@ class Command(WunderlandCommand):
             )
             proposal = model_runs.carry_out(run, agent, request)
             if run.dropped:
-                self.say(f"Dropped {plural(run.dropped, 'suggestion')} that failed our checks.")
+                self.say(f"Discarded {plural(run.dropped, 'suggestion')} that failed our checks.")
         else:
             proposal = proposals.propose(agent, safe_fixes.safe_fixes(agent))
         if proposal is None:

@@ -19,14 +19,14 @@ class Command(WunderlandCommand):
         holder = create.add_mutually_exclusive_group(required=True)
         holder.add_argument("--agent")
         holder.add_argument("--machine", metavar="NAME", help="a token with which that machine runs `sync`")
-        create.add_argument("--user", metavar="U", help="bind it to this end user of the agent")
+        create.add_argument("--user", metavar="U", help="bind the token to this user of the agent")
         create.add_argument("--read-only", action="store_true")
-        create.add_argument("--name", default="", help="what it is for")
-        create.add_argument("--days", type=int, metavar="N", help="let it expire after this many days")
+        create.add_argument("--name", default="", help="what the token is for")
+        create.add_argument("--days", type=int, metavar="N", help="let the token expire after this many days")
         listing = actions.add_parser("list", help="list the tokens, with their last use")
         listing.add_argument("--agent")
         add_json(listing)
-        revoke = actions.add_parser("revoke", help="end a token at once")
+        revoke = actions.add_parser("revoke", help="revoke a token, which stops working at once")
         revoke.add_argument("token", metavar="ID", help="an id from `token list`, or the token itself")
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -51,8 +51,9 @@ class Command(WunderlandCommand):
             tokens = access_tokens.manageable(owner).filter(machine__name__iexact=options["machine"])
             if earlier := [str(token.pk) for token in tokens if token.state == "active"][:-1]:
                 self.say(
-                    f"That machine has other tokens, which still work: {', '.join(earlier)}. End each with "
-                    "`token revoke ID`. Another computer needs a name of its own."
+                    f"That machine has other tokens, which still work: {', '.join(earlier)}. Revoke each "
+                    "with `token revoke ID`. If this token is for a different computer, give that computer "
+                    "its own name."
                 )
 
     def _list(self, agent_id: str | None, as_json: bool) -> None:

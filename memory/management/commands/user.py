@@ -12,14 +12,17 @@ from memory.shell.arguments import add_agent, add_json
 
 
 class Command(WunderlandCommand):
-    help = "List an agent's end users, or export or erase all that is held about one."
+    help = "List an agent's users, or export or erase everything stored about one."
 
     def add_arguments(self, parser: CommandParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
-        listing = actions.add_parser("list", help="print their names, one to a line")
+        listing = actions.add_parser("list", help="print the users' names, one per line")
         add_agent(listing)
         add_json(listing)
-        for name, about in (("export", "print it as JSON"), ("erase", "erase it for good")):
+        for name, about in (
+            ("export", "print everything about one user as JSON"),
+            ("erase", "erase everything about one user, for good"),
+        ):
             action = actions.add_parser(name, help=about)
             add_agent(action)
             action.add_argument("user", metavar="U", help="the user's name")
@@ -32,7 +35,7 @@ class Command(WunderlandCommand):
             self.write_json(user_export.export(agent))
         else:
             user = quoted(options["user"])
-            self.confirm(f"Erase all that {agent.id} holds about {user}? It cannot be undone.")
+            self.confirm(f"Erase everything that {agent.id} holds about {user}? This cannot be undone.")
             done = erasure.erase_user(agent)
             if remains := erasure.remains(done):
                 raise WunderlandError(" ".join(["The erasure is incomplete.", *remains]))
@@ -50,4 +53,7 @@ class Command(WunderlandCommand):
         for each in listed:
             self.write_line(str(each["user"]))
         if not listed:
-            self.say(f"{agent.id} has no users. A program names one with --user, ?user= or user=.")
+            self.say(
+                f"{agent.id} has no users. A user is created when a program names one with --user, ?user= "
+                "or user=."
+            )

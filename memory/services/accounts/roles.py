@@ -30,8 +30,8 @@ def set_groups(actor: Actor, user_id: int, names: list[str]) -> None:
         chosen = groups_named(names)
         if provided := [group.name for group in user.provided_groups.all() if group not in chosen]:
             raise Conflict(
-                f"Single sign-on puts {user} in {', '.join(provided)}, and would do so again. "
-                "Take them out at the provider, or deactivate them here."
+                f"Single sign-on puts {user} in {', '.join(provided)}, and would put them back. Remove them "
+                "from the group at the provider, or deactivate them here."
             )
         user.groups.set(chosen)
         detail = f"Set the groups of {user}: {', '.join(map(str, chosen)) or 'none'}"

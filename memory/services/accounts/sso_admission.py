@@ -13,8 +13,8 @@ from memory.core.text import folded
 from memory.services.accounts import sso_groups
 
 _USER_INFO_FAILED = (
-    "The provider's user info, which says whether you may sign in, did not answer. "
-    "Try again. If it persists, the server's log has the details for an admin."
+    "The provider did not answer when asked whether you may sign in. Try again. If this keeps happening, an "
+    "admin can find the details in the server's log."
 )
 
 
@@ -60,13 +60,13 @@ def objection(claims: Claims) -> str:
             cause = (
                 f"Your account is at {quoted(domain)}"
                 if domain
-                else "The provider confirms no domain for you"
+                else "The provider did not confirm your account's domain"
             )
-            return f"{cause}, and only those at one of WUNDERLAND_OIDC_ALLOWED_DOMAINS may sign in."
+            return f"{cause}, and only accounts at a domain in WUNDERLAND_OIDC_ALLOWED_DOMAINS may sign in."
     if allowed := set(map(folded, settings.OIDC_ALLOWED_GROUPS)):
         if groups is None:
             raise Unavailable(_USER_INFO_FAILED)
         # A group matches by the provider's name for it, or by its mapped name.
         if allowed.isdisjoint(map(folded, [*groups, *sso_groups.ours(groups)])):
-            return "The provider has you in none of WUNDERLAND_OIDC_ALLOWED_GROUPS."
+            return "You are not in any of the groups in WUNDERLAND_OIDC_ALLOWED_GROUPS."
     return ""

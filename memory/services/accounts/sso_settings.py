@@ -52,8 +52,8 @@ def _check_provider() -> None:
         raise InvalidInput("WUNDERLAND_OIDC_ISSUER must be the provider's https:// address.")
     if settings.PROXY_USER_HEADER:
         raise InvalidInput(
-            "A proxy signs people in by name, so it would get round the provider. "
-            "Unset WUNDERLAND_PROXY_USER_HEADER, or the WUNDERLAND_OIDC settings."
+            "Signing in through a proxy would bypass OpenID Connect. Unset WUNDERLAND_PROXY_USER_HEADER, or "
+            "the WUNDERLAND_OIDC settings."
         )
     if not 0 < settings.OIDC_LOGIN_HOURS <= settings.GROUP_DAYS * 24:
         raise InvalidInput(

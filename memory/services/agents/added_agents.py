@@ -50,7 +50,8 @@ def add_discovered(actor: Actor, paths: Collection[str]) -> list[OpenAgent]:
         raise InvalidInput("Tick at least one agent.")
     if not found.keys() >= set(paths):
         raise NotFound(
-            "That folder is not among those found, so nothing was added. Use `wunderland-memory add`."
+            "That folder is not one of those that were found, so nothing was added. Use `wunderland-memory "
+            "add`."
         )
     return [add(actor, found[path]) for path in dict.fromkeys(paths)]
 
@@ -77,7 +78,10 @@ def remove(agent: OpenAgent) -> None:
     access.require_admin(agent.actor)
     location = agent.snapshot.location
     if not is_removable(agent):
-        raise InvalidInput(f"{agent.id} was not added: it is a folder under a root. Archive it instead.")
+        raise InvalidInput(
+            f"{agent.id} cannot be removed, because its folder is in WUNDERLAND_AGENTS_DIR. Archive it "
+            "instead."
+        )
     discovery.unregister(location.name)
     with transaction.atomic():
         audit.record(agent.actor.name, Action.AGENT, "Removed from the added agents", agent.record)

@@ -22,7 +22,9 @@ class _ResetToTemplate(Change):
 
     def apply(self, snapshot: Snapshot, with_proposal: str) -> Revised:
         if snapshot.version != self.seen_version:
-            raise Outdated("The memory changed after you saw what would go. Look again, then reset.")
+            raise Outdated(
+                "The memory changed after you saw what the reset would remove. Look again, then reset."
+            )
         return Replace(snapshot.template).apply(snapshot, with_proposal)
 
 
@@ -54,7 +56,8 @@ def move_pins_to_main(agent: OpenAgent, seen_version: str) -> write_path.Saved:
     rest, items = rearrange.split_off(text, [number - 1 for number in numbers])
     if seen_version != agent.snapshot.version or agent.memory.is_main or not items:
         raise Outdated(
-            "No saved pin here can be moved, or the memory has changed. Save or reload, and try again."
+            "No pin was moved: the pins are not saved yet, or the memory has changed. Save or reload, and "
+            "try again."
         )
     main = open_agents.at_memory(agent, agent.snapshot.runtime.main)
     # They are added first, so that a failure in between leaves them in both files and not in neither.

@@ -43,12 +43,16 @@ def continue_as(agent: OpenAgent, agent_id: str) -> OpenAgent:
     """Move the missing agent to the folder of `agent_id`, and take over that agent's tokens and roles."""
     agent.require(Role.ADMIN)
     if not may_continue(agent):
-        raise InvalidInput(f"{agent.id} is no agent whose folder has gone from a root, so nothing changed.")
+        raise InvalidInput(
+            f"Nothing changed, because {agent.id} is not an agent whose folder has gone from "
+            "WUNDERLAND_AGENTS_DIR."
+        )
     successor = open_agents.open_agent(agent_id, agent.actor)
     successor.require(Role.ADMIN)
     if successor.record.gone or not _is_in_a_root(successor):
         raise InvalidInput(
-            f"{successor.id} has no folder under a root. Name the folder that {agent.id} became."
+            f"{successor.id} has no folder in WUNDERLAND_AGENTS_DIR. Name the folder that {agent.id} was "
+            "renamed to."
         )
     location = successor.snapshot.location
     with decisions_file.changing():

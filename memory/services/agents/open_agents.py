@@ -161,7 +161,10 @@ def memories_of(agent: OpenAgent) -> list[MemoryRecord]:
 
 def require_folder(agent: OpenAgent) -> None:
     if agent.record.gone:
-        raise NotFound(f"The folder of {agent.id} is gone. Restore it from its history, or create it anew.")
+        raise NotFound(
+            f"The folder of {agent.id} is gone. Restore the memory from its history, or create the agent "
+            "again."
+        )
 
 
 def require_agent(agent: OpenAgent) -> None:

@@ -60,14 +60,16 @@ def merge_into(orphan: OpenAgent, target_id: int, *, archive: bool = False) -> M
     """Topics are written before the index that links them. Merging again adds only what is missing."""
     orphan.require(Role.ADMIN if archive else Role.EDITOR)
     if not is_orphaned(orphan):
-        raise InvalidInput(f"The project of {orphan.id} is there, so it is not orphaned. Nothing was merged.")
+        raise InvalidInput(
+            f"The project of {orphan.id} still exists, so its memory is not orphaned. Nothing was merged."
+        )
     record = next((each for each in targets(orphan) if each.pk == target_id), None)
     if record is None:
-        raise NotFound("That is not among the agents that you can merge this memory into. Choose another.")
+        raise NotFound("You cannot merge this memory into that agent. Choose another.")
     target = open_agents.open_record(record, orphan.actor)
     if target.may_review and any(each.unreviewed for each in open_agents.memories_of(orphan)):
         raise InvalidInput(
-            f"{orphan.id} has changes that nobody has reviewed, and your merge would accept them. "
+            f"{orphan.id} has changes that nobody has reviewed, and merging would sign them off unseen. "
             "First sign them off or revert them on its Review tab."
         )
 

@@ -97,8 +97,8 @@ def _existing(agent_id: str, actor: Actor, anew: bool) -> OpenAgent | None:
             return agent
         if not anew:
             raise Conflict(
-                f"The folder of {agent.id} is gone. Bring it back, or add ?anew=true to create a new agent "
-                "of that name, which ends the old one's tokens and roles."
+                f"The folder of {agent.id} is gone. Restore it, or add ?anew=true to create a new agent of "
+                "that name. That revokes the old agent's tokens and roles."
             )
     return None
 

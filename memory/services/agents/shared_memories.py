@@ -82,14 +82,14 @@ def detach(agent: OpenAgent, name: str) -> None:
     """Detach a shared memory. This needs no role on it, and it need not even exist."""
     agent.require(Role.REVIEWER)
     if name not in agent.snapshot.config.shared:
-        raise NotFound(f"{agent.id} does not get that shared memory. Reload the page.")
+        raise NotFound(f"That shared memory is not attached to {agent.id}. Reload the page.")
     agent_settings.set_attached(agent, name, False)
 
 
 def require_detached(shared: OpenAgent, otherwise: str) -> None:
     """`otherwise` says what would happen to the agents that get it."""
     if count := getting(shared).count():
-        raise Conflict(f"{plural(count, 'agent')} {otherwise}. Detach it from them first, on its page.")
+        raise Conflict(f"{plural(count, 'agent')} {otherwise}. First detach the shared memory on its page.")
 
 
 def getting(shared: OpenAgent) -> QuerySet[AgentRecord]:

@@ -50,7 +50,8 @@ def in_file(memory: MemoryRecord, snapshot: Snapshot, across: list[Finding] | No
     if not (snapshot.contents and memory.head and memory.agent.policy in (Policy.REVIEW, Policy.FROZEN)):
         return []
     message = (
-        "The file was changed from outside, and cannot be read as text. Save it as UTF-8 in a text editor."
+        "The file was changed by another program, and cannot be read as text. Save it as UTF-8 in a text "
+        "editor."
     )
     return [Finding.about(FindingKind.OUTSIDE_EDIT, None, str(snapshot.contents.stamp), message)]
 

@@ -82,7 +82,10 @@ def _of_one_version(memory: MemoryRecord, before: str, version: Version) -> list
         ),
     ]
     if version.has_happened and memory.agent.policy in (Policy.REVIEW, Policy.FROZEN):
-        message = f"The file was edited from outside, which the {memory.agent.policy} policy cannot hold."
+        message = (
+            f"The file was edited by another program, so the {memory.agent.policy} policy could not hold "
+            "the change for review."
+        )
         found.append(Finding.about(FindingKind.OUTSIDE_EDIT, None, str(version), message))
     if version.source == Source.OUTSIDE and (number := purged_text.purged_line(after, known=before)):
         found.append(Finding.about(FindingKind.SECRET, number, str(version), PURGED_TEXT_IS_BACK))

@@ -69,7 +69,8 @@ def resolve(agent: OpenAgent, conflict: SyncConflict, sides: Mapping[str, Side])
         )
     except MergeConflict:
         raise InvalidInput(
-            "Those lines have been edited since. Choose Both to leave them, and mend them in the editor."
+            "Those lines have been edited since the conflict. Choose Both to leave them as they are, and "
+            "fix them in the editor."
         ) from None
     with assessment.reassessing(saved.agent.memory, saved.agent.snapshot) as memory:
         memory.flags.filter(stored_finding__key=_finding_key(conflict.pk)).delete()

@@ -21,24 +21,24 @@ class Doubt(Enum):
     """Why a merge may be wrong. Each value is the message for the machine and the reviewers."""
 
     AHEAD = (
-        "{machine} had a version that the server does not know, as after a restore from a backup. "
-        "Its text was merged from the last version that both know. Check the result."
+        "{machine} had a version that the server does not know, perhaps because the server was restored "
+        "from a backup. Its text was merged from the last version that both know. Check the result."
     )
     UNSHARED = (
-        "{machine} and the server have no version in common, as after a restore from a backup, "
-        "so the lines of both were kept. Remove again what should be gone."
+        "{machine} and the server have no version in common, perhaps because the server was restored from a "
+        "backup. The lines of both were kept, so remove any that should be gone."
     )
     BEHIND = (
-        "{machine} has gone back behind a version that it had, as after a restore of its disk. "
-        "The later changes were kept. Check the result."
+        "{machine} has gone back to an older version, perhaps because its disk was restored. The later "
+        "changes were kept. Check the result."
     )
     FORGOTTEN = (
-        "{machine} does not know which version it last had, so none of its removals were taken. "
-        "Remove again what should be gone."
+        "{machine} does not know which version it last had, so lines that it lacks were kept. Remove any "
+        "that should be gone."
     )
     WIPED = (
-        "The file on {machine} was empty or gone, and was taken for wiped, so nothing was removed. "
-        "To empty it, do so on the server."
+        "The file on {machine} was empty or missing. That looked like an accident, so nothing was removed. "
+        "To empty the memory, do so on the server."
     )
     DELETED = "The file was deleted on one side and changed on the other, so it was kept."
     FORKED = (

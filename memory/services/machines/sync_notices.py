@@ -103,8 +103,8 @@ class Sides:
         if earlier is None or not (lost := match(outline(self.base.text), outline(self.mine or "")).lost):
             return []
         message = (
-            f"The file is as in version {earlier.number} again, without {plural(len(lost), 'later line')}. "
-            "If it was restored from an old copy, revert this."
+            f"The file has gone back to version {earlier.number}, and lost "
+            f"{plural(len(lost), 'later line')}. If it was restored from an old copy, revert this change."
         )
         return [Finding.about(FindingKind.OLD_COPY, None, str(self.memory.head_id), message)]
 

@@ -215,8 +215,8 @@ def _matching_roots(archived: list[str]) -> dict[str, Path]:
     here = environment().roots
     if len(here) < len(archived):
         raise InvalidInput(
-            f"The backup has {len(archived)} roots: {', '.join(archived)}. "
-            "Name as many in WUNDERLAND_AGENTS_DIR."
+            f"The backup has {len(archived)} folders of agents: {', '.join(archived)}. Name the same number "
+            "of folders in WUNDERLAND_AGENTS_DIR."
         )
     spare = (root for root in here if str(root) not in archived)
     return {root: Path(root) if Path(root) in here else next(spare) for root in archived}

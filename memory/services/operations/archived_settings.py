@@ -61,7 +61,7 @@ class ArchivedConfig:
                 runtime.check_config_writable()
                 agent_config.set_settings(path, self.settings)
             else:
-                return [f"{path} is {runtime.title}'s, and was left as it is. The backup has {wanted}."]
+                return [f"{path} belongs to {runtime.title}, so it was not changed. The backup has {wanted}."]
         except WunderlandError as error:
             return [f"The settings of {self.agent.id} were not restored. {error} The backup has {wanted}."]
         return []
@@ -85,5 +85,5 @@ def companion_target(agent: Location, name: str) -> Path:
         return links.persona_target(agent)
     path = companions_of(agent)[name]
     if path.is_symlink():
-        raise Unreadable(f"{path} is a link. Put the file itself there.")
+        raise Unreadable(f"{path} is a link. Replace it with the file itself.")
     return path

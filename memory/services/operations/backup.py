@@ -84,7 +84,8 @@ def _archive_memories(archive: zipfile.ZipFile, catalog: Catalog, track: Track) 
         data = snapshot.contents.data if snapshot.contents else None
         if snapshot.error and data is None:
             notes.append(
-                f"{location.memory} of {location.id} is archived as its history last has it: {snapshot.error}"
+                f"{location.memory} of {location.id} cannot be read, so its last version in the history was "
+                f"archived: {snapshot.error}"
             )
         if data is None or not (snapshot.error or snapshot.text == head):
             data = None if head is None else snapshot.decoded.encode(head)

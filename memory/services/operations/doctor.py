@@ -89,8 +89,8 @@ def _check_disks(found: Diagnosis) -> None:
         stamp, free = files.stamp(path), files.free_bytes(path)
         if stamp and free is not None and free < 2 * stamp.size and not full:
             found.warnings.append(
-                f"The disk of {path.parent} has less room than twice the database, which an upgrade or a "
-                "purge needs. Free some space."
+                f"The disk of {path.parent} has too little room for an upgrade or a purge, which need twice "
+                "the database's size. Free some space."
             )
 
 
@@ -101,14 +101,17 @@ def _check_database(found: Diagnosis) -> None:
             raise database.damaged(damage)
         decisions_file.refresh()
         for copy in (*database_copies.of_upgrades(), *database_copies.of_restores()):
-            found.facts.append(("Kept", f"{copy}. Delete it once all is well."))
+            found.facts.append(
+                ("Kept", f"{copy}. Delete this copy once you are sure that you do not need it.")
+            )
         owner = Actor.owner()
         lately = fleet.in_use().filter(gone=True, latest__created_at__gt=timezone.now() - timedelta(days=7))
         for record in lately.order_by("-latest")[:20]:
             if successor := manual_rename.likely_successor(record, owner):
                 found.warnings.append(
-                    f"{record}: its folder is gone, and {successor} has much the same lines. If it was "
-                    f"renamed, say so in the history of {record}, and its policy and tokens follow."
+                    f"{record}: its folder is gone, and {successor} has much the same lines. If the folder "
+                    f"was renamed, confirm that on the History tab of {record}, so that the agent keeps its "
+                    "policy and tokens."
                 )
 
 
@@ -124,5 +127,7 @@ def _what_is_lost(snapshot: Snapshot) -> Iterator[str]:
         yield snapshot.delivery.reason
     if not snapshot.error and (cut := snapshot.cut(snapshot.text)).truncated:
         may_raise = cut.fitting_budget and not snapshot.unheeded_config
-        budget = f", or raise the budget to {cut.fitting_budget:,}" if may_raise else ""
-        yield f"the cut takes {cut.dropped_label}. Shorten it{budget}."
+        budget = f", or raise its limit to {cut.whole_tokens:,} tokens" if may_raise else ""
+        yield (
+            f"the memory is over its limit, so the prompt leaves out {cut.dropped_label}. Shorten it{budget}."
+        )

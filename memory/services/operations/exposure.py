@@ -60,9 +60,9 @@ def check(host: str) -> None:
         return
     if not settings.PUBLIC_URL.startswith("https://") or not settings.TRUSTED_PROXIES:
         raise InvalidInput(
-            "Beyond this machine, passwords and tokens need TLS. Put a TLS proxy in front, "
-            "set WUNDERLAND_PUBLIC_URL to its https:// address, "
-            "and WUNDERLAND_TRUSTED_PROXIES to the address that it connects from."
+            "Passwords and tokens need TLS when other machines can connect. Put a TLS proxy in front of the "
+            "server. Set WUNDERLAND_PUBLIC_URL to the proxy's https:// address, and "
+            "WUNDERLAND_TRUSTED_PROXIES to the address that it connects from."
         )
     try:
         too_wide = any(ipaddress.ip_network(each).prefixlen == 0 for each in settings.TRUSTED_PROXIES)
@@ -70,8 +70,8 @@ def check(host: str) -> None:
         too_wide = True
     if too_wide or "*" in settings.ALLOWED_HOSTS:
         raise InvalidInput(
-            "Name the proxies by address, such as 127.0.0.1 or 10.0.0.0/24, and the hosts by name. "
-            "WUNDERLAND_TRUSTED_PROXIES and WUNDERLAND_ALLOWED_HOSTS may not stand for everyone."
+            "WUNDERLAND_TRUSTED_PROXIES and WUNDERLAND_ALLOWED_HOSTS must not allow everyone. Name the "
+            "proxies by address, such as 127.0.0.1 or 10.0.0.0/24, and the hosts by name."
         )
     shares_database = connection.vendor != "sqlite"
     if len(settings.SECRET_KEY) < 50 or (shares_database and not os.environ.get("WUNDERLAND_SECRET_KEY")):

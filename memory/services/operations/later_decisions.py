@@ -160,15 +160,15 @@ def repeat(now: InForce) -> Repeated:
         done.sentences += _stop_weekly_tidying(now)
     done.sentences += _refuse_purged_texts(now)
     if newer := now.machines - set(Machine.objects.values_list("name", flat=True)):
-        done.sentences.append(f"Machines that are not in the backup, and need adding again: {_named(newer)}.")
+        done.sentences.append(f"These machines are not in the backup, so add them again: {_named(newer)}.")
     return done
 
 
 def machines() -> Iterator[str]:
     if names := list(Machine.objects.exclude(links=None).values_list("name", flat=True)):
         yield (
-            f"{plural(len(names), 'machine')} may be ahead of the backup: {', '.join(sorted(names))}. "
-            "What a machine has is merged in when it next syncs, and flagged."
+            f"{plural(len(names), 'machine')} may have newer changes than the backup: "
+            f"{', '.join(sorted(names))}. Those are merged in and flagged at the next sync."
         )
 
 
@@ -210,7 +210,10 @@ def _erase(now: InForce, done: Repeated) -> Iterator[str]:
             record_id = entry.record_id
         else:
             record_id = None
-            yield f"This database erased {subject}, but did not come of the backup. Erase any copy in that."
+            yield (
+                f"This database erased {subject}, but it is unrelated to the backup, so the erasure could "
+                "not be repeated. If the backup has a copy, erase it again."
+            )
         record = AgentRecord.objects.filter(pk=record_id or 0).first()
         if record and user is None:
             erasure.forget_agent(record, Purge(author=entry.person, erased=Erased.AGENT, length=0, rows=1))
@@ -229,7 +232,7 @@ def _erase(now: InForce, done: Repeated) -> Iterator[str]:
                 about=f"{_FIRST_LOGGED}{trace.record_id} {trace.created_at.isoformat()}" if trace else "",
             )
             continue
-        yield f"Erased since, and not restored: {subject}."
+        yield f"Not restored, because of an erasure after the backup: {subject}."
 
 
 def _trace_of(erasure: AuditEntry) -> _Trace | None:
@@ -249,7 +252,7 @@ def _follow_renames(now: InForce, done: Repeated) -> Iterator[str]:
         if new not in taken and (key[1] or now.came_of_archive) and _agent_in(new, catalog):
             AgentRecord.objects.filter(pk=key[0]).update(root=str(new.parent), folder=new.name)
             done.renamed[old] = new
-            yield f"Renamed since, and restored in its new folder: {old.name}, in {new}."
+            yield f"{old.name} was renamed after the backup, so it was restored in its new folder, {new}."
 
 
 def _revoke(now: InForce) -> Iterator[str]:
@@ -272,7 +275,10 @@ def _revoke(now: InForce) -> Iterator[str]:
         )
     newer = [each for key, each in now.tokens.items() if key not in archived and each.state == "active"]
     if newer:
-        yield f"Tokens that are not in the backup, and stop working: {_named(list(map(_token_name, newer)))}."
+        yield (
+            "These tokens are not in the backup, so they stop working: "
+            f"{_named(list(map(_token_name, newer)))}."
+        )
 
 
 def _take_access_away(now: InForce) -> Iterator[str]:
@@ -352,7 +358,10 @@ def _refuse_purged_texts(now: InForce) -> Iterator[str]:
             )
             later += 1
     if later:
-        yield f"{plural(later, 'purge')} since the backup will be repeated. The archive keeps the text."
+        yield (
+            f"{plural(later, 'purge')} since the backup will be repeated. The archive itself still has the "
+            "purged text."
+        )
 
 
 def _began() -> datetime | None:

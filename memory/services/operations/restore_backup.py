@@ -185,22 +185,25 @@ def _doubts(archive: _Archive, present: _Present) -> Iterator[str]:
     """The models are on the archive's database."""
     if present.in_force is None or not present.in_force.came_of_archive:
         yield (
-            f"The database cannot say what has happened since the backup{archive.made}. "
-            "Repeat any revocation, change of policy, purge or erasure since then. "
-            "An agent whose folder was renamed since then will be there under both names."
+            f"The database has no record of what happened after the backup{archive.made}. Repeat any "
+            "revocation, change of policy, purge or erasure made since then. An agent whose folder was "
+            "renamed since then will be there under both names."
         )
     known = [each.created_at for each in present.in_force.purges] if present.in_force else []
     unkeyed = Purge.objects.exclude(fingerprint="").exclude(created_at__in=known)
     if archive.format < _FIRST_WITH_KEYS and unkeyed.exists():
         yield (
-            "This backup is of an earlier release, whose purges hold only with the secret key that it had. "
-            "If this machine has another, set WUNDERLAND_SECRET_KEY to that one, and restore into an empty "
-            "database."
+            "This backup is from an earlier release, whose purges block their text only with the original "
+            "secret key. If this machine has a different key, set WUNDERLAND_SECRET_KEY to the original, "
+            "and restore into an empty database."
         )
     yield from (each.problem for each in archive.unpacked.added if each.problem)
     for name, value in backup.variables().items():
         if (earlier := archive.variables[name]) != value:
-            yield f"{name} was {earlier}, and is {value} here. Set it to get the same prompts."
+            yield (
+                f"{name} was {earlier} in the backup, and is {value} here. Set it as it was to get the same "
+                "prompts."
+            )
 
 
 def _in_the_way(unpacked: Unpacked) -> dict[Path, Path]:
@@ -231,7 +234,8 @@ def _load(copy: Path, present: _Present, track: Track) -> list[str]:
     except DatabaseError as error:
         cause = str(error).partition("\n")[0]
         raise Unavailable(
-            f"Nothing was restored, because the database refused: {cause}. Mend that, or use an empty one."
+            f"Nothing was restored, because the database refused: {cause}. Fix that, or use an empty "
+            "database."
         ) from error
 
 

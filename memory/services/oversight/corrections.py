@@ -62,7 +62,7 @@ def plan(actor: Actor, phrase: str, replacement: str) -> list[Planned]:
         elif version.memory.agent.policy == Policy.FROZEN:
             obstacle = "This agent is frozen."
         elif version.memory_id in with_own_proposal:
-            obstacle = "You have a pending proposal here. Get that decided first."
+            obstacle = "You have a pending proposal here. Have it approved or rejected first."
         change = diff(version.text.content, _corrected(version, phrase, replacement))
         if change.changed:
             planned.append(Planned(version, change, obstacle))
@@ -105,8 +105,8 @@ def _carry_out(
             agent = open_agents.open_memory(memory, replace(actor, source=Source.CORRECTION))
             if memory.proposals.filter(status=ProposalStatus.PENDING, user=actor.user).exists():
                 raise Conflict(
-                    "You have a pending proposal on this agent. Get that decided first, "
-                    "so that this correction can be undone by itself."
+                    "You have a pending proposal on this agent. Have it approved or rejected first, so that "
+                    "this correction can be undone separately."
                 )
             base = history.numbered(agent, numbers[memory.pk])
             saved = write_path.save(agent, corrected(base), base_version=base.text_id, note=note)
@@ -165,7 +165,9 @@ def _undo_one(actor: Actor, result: CorrectionResult) -> CorrectionState | None:
     agent = open_agents.open_memory(result.memory, replace(actor, source=Source.CORRECTION))
     proposal = result.proposal
     if proposal and proposal.revisions.exists() and proposal.status != ProposalStatus.REJECTED:
-        raise Conflict(f"You have revised {proposal} since. Correct it back on the agent's page.")
+        raise Conflict(
+            f"You have revised {proposal} since this correction. Change the text back on the agent's page."
+        )
     if proposal and proposal.status == ProposalStatus.PENDING:
         if proposals.withdraw(agent, proposal):
             return CorrectionState.WITHDRAWN
@@ -177,7 +179,8 @@ def _undo_one(actor: Actor, result: CorrectionResult) -> CorrectionState | None:
         before, after = proposal.base, proposal.content
     elif proposal and proposal.status == ProposalStatus.SUPERSEDED and not proposal.decided_by:
         raise Conflict(
-            "It has become part of a later proposal of yours. Correct it back on the agent's page."
+            "This correction is now part of a later proposal of yours. Change the text back on the agent's "
+            "page."
         )
     else:
         return None

@@ -56,14 +56,17 @@ def erase_user(agent: OpenAgent) -> Purge:
             folder.rmdir()
     if agent.record.gone:
         done.problems = [
-            f"The folder of {agent.id} is gone, and may still have their file. Erase them again once it is "
-            "back. If it is gone for good, delete the agent."
+            f"The folder of {agent.id} is gone, and may still have this user's file. Erase the user again "
+            "once the folder is back. If it is gone for good, delete the agent."
         ]
     if done.pk is None:
         done.compacted = purges.compact_files()  # an earlier try may have left that to do
         return done
     if rows.exists() or files.stamp(location.memory_path):
-        done.problems.append("The agent has served this user again since. Stop that, and erase them again.")
+        done.problems.append(
+            "The agent has served this user again since the erasure. Stop the program that does so, and "
+            "erase the user again."
+        )
     return purges.conclude(done, done.problems)
 
 
@@ -91,7 +94,7 @@ def delete_agent(agent: OpenAgent) -> Purge:
         if path is None or not os.path.lexists(path):
             return purges.conclude(done, [])
     return purges.conclude(
-        done, [f"Another program keeps writing to {path}. Stop that, and delete it again."]
+        done, [f"Another program keeps writing to {path}. Stop that program, and delete the agent again."]
     )
 
 
@@ -108,7 +111,7 @@ def remains(done: Purge) -> list[str]:
     """The problems that keep an erasure from being complete."""
     if done.compacted:
         return list(done.problems)
-    retried = "The server tries again every few minutes, and so does erasing again."
+    retried = "The server retries every few minutes. To retry now, erase again."
     return [*done.problems, f"{vacuum.obstacle()} {retried}"]
 
 

@@ -47,11 +47,11 @@ def in_database(
                     with_text[name] += 1
                 elif any(each in digests for each in strings):
                     with_digest[name] += 1
-        for what, counts in (("It", with_text), ("A digest of it", with_digest)):
+        for what, counts in (("The text", with_text), ("A digest of the text", with_digest)):
             for name, count in counts.items():
                 place = f"{what} is in the column {model.__name__}.{name}, in {plural(count, 'row')}."
                 is_name = name in purge_columns.NAMES.get(model, ())
-                yield f"{place} A purge changes no names." if is_name else f"{place} Purge it again."
+                yield f"{place} A purge does not change names." if is_name else f"{place} Purge it again."
 
 
 def in_files(phrase: str, *, is_preview: bool = False) -> list[str]:
@@ -91,8 +91,8 @@ def in_files(phrase: str, *, is_preview: bool = False) -> list[str]:
 def in_rules(location: Location) -> str:
     where = f"on {location.machine}" if location.machine else "in its checkout"
     return (
-        f"It is in {location.memory} of {location.id}, one of a project's rules, which a purge does not "
-        f"change. Take it out {where}, commit that, and purge again. Earlier commits still have it."
+        f"The text is in {location.memory} of {location.id}, one of a project's rules, which a purge does "
+        f"not change. Remove it {where}, commit that, and purge again. Earlier commits still have it."
     )
 
 
@@ -110,10 +110,11 @@ def _in_memory(location: Location, search: FileSearch, is_preview: bool) -> Path
         if search.wanted in folded(text) and location.runtime.rules_file(location.memory) is not None:
             search.remaining.append(in_rules(location))
         elif search.wanted in folded(text):
-            search.remaining += [] if is_preview else [f"It is in {name}. Take it out, and purge again."]
+            search.remaining += [] if is_preview else [f"The text is in {name}. Remove it, and purge again."]
         elif _bare(search.wanted) in _bare(text):
             search.remaining.append(
-                f"It is in {name}, with other spacing or emphasis. Purge it as it stands there, line by line."
+                f"The text is in {name}, with different spacing or emphasis. Purge it as it is written "
+                "there, line by line."
             )
     except (WunderlandError, OSError) as error:
         search.unsearched.append(f"{name} could not be searched. {error}")
@@ -134,7 +135,7 @@ def _in_settings(sources: PromptSources, search: FileSearch) -> list[Path]:
             search.unsearched.append(f"{each.title} of {location.id} could not be searched. {each.problem}")
     for title, path, text in texts:
         if search.wanted in folded(text):
-            search.remaining.append(f"It is in {title} of {location.id}. {fix}")
+            search.remaining.append(f"The text is in {title} of {location.id}. {fix}")
             search.done.add(_real(location.folder / mirrors.PROFILE_NAME if location.machine else path))
     paths = []
     # With an empty config, these include a PERSONA.md that a system prompt has replaced.

@@ -12,11 +12,12 @@ from django.db.models import Q, QuerySet
 from memory.core import caches
 from memory.core.errors import InvalidInput, NotFound, WunderlandError
 from memory.core.findings.kinds import Finding, FindingKind
-from memory.core.findings.secrets import secret_in
+from memory.core.findings.secrets import below_labels, secret_in
+from memory.core.markdown.outline import outline
 from memory.core.markdown.phrases import replaced
 from memory.core.messages import plural
 from memory.core.recall import vector_store
-from memory.core.text import PURGED, accept, folded, split_lines
+from memory.core.text import PURGED, accept, folded
 from memory.models import Action, ProposalStatus, Purge, Source, Version
 from memory.services import access, audit, database_copies, decisions_file, purged_text, transactions
 from memory.services.access import Actor, OpenAgent
@@ -100,7 +101,9 @@ def secret_behind(agent: OpenAgent, finding_key: str) -> str:
     """The credential that a finding is about, which lists show only masked."""
     pending = agent.memory.proposals.filter(status=ProposalStatus.PENDING)
     for text in (agent.snapshot.text, *(proposal.content for proposal in pending)):
-        for _, secret in filter(None, map(secret_in, split_lines(text))):
+        shape = outline(text)
+        within_lines = (secret for _, secret in filter(None, map(secret_in, shape.lines)))
+        for secret in (*within_lines, *below_labels(shape).values()):
             if Finding.about(FindingKind.SECRET, None, secret, "").key == finding_key:
                 return secret
     raise NotFound("That secret is no longer in the memory. To purge it from the history, type it in.")
@@ -234,7 +237,8 @@ def _checked(phrase: str) -> tuple[str, Scrub]:
         )
     if _MASK in phrase:
         raise InvalidInput(
-            "That is a secret as lists mask it. Press Purge on its finding, or copy it from the editor."
+            "That text is a masked secret, and not the secret itself. Press Purge on its finding, or copy "
+            "the secret from the editor."
         )
     return phrase, partial(replaced, phrase, PURGED)
 

@@ -21,7 +21,7 @@ def known_user(agent: OpenAgent) -> EndUser:
     user = agent.memory.end_user
     if user is None or end_users.is_stand_in(agent.memory):
         raise NotFound(
-            f"{agent.id} holds nothing about that user. Check the name, in which case and spaces matter."
+            f"{agent.id} holds nothing about that user. Check the name, including its capitals and spaces."
         )
     return user
 

@@ -64,5 +64,8 @@ def open_project(project_id: str, actor: Actor) -> OpenProject:
     records = fleet.visible(actor).filter(PRESENT, project=project_id)
     name = records.order_by("pk").values_list("project_name", flat=True).first()
     if name is None:
-        raise NotFound("There is no such project that you can see. Find it in the list of agents.")
+        raise NotFound(
+            "That project does not exist, or you have no role on its agents. The list of agents shows the "
+            "projects that you can see."
+        )
     return OpenProject(project_id, name, actor, records)

@@ -206,7 +206,7 @@ def _note_shown(call: _Call, snapshot: Snapshot, cut: Cut, hook_output: str | No
     left_out = f", without {cut.dropped_label}" if cut.truncated else ", whole"
     if cut.choice:
         numbers = [number for number, _ in cut.choice.reasons]
-        left_out = f", chosen for the message: {label_of(numbers)}"
+        left_out = f", recalled for the message: {label_of(numbers)}"
     if snapshot.runtime.documented:
         text = f"{cut.tokens:,} of {plural(cut.limit, 'token')} of memory{left_out}"
     else:

@@ -81,12 +81,12 @@ def explain(agent: OpenAgent, typed: str) -> Explanation:
     unsearched = list(_unsearched(agent))
     if any(group.count() > _MEMORIES_SEARCHED for group in likely):
         unsearched.append(
-            f"More than {_MEMORIES_SEARCHED} memories that have had these words. Ask for one user."
+            f"Memories beyond the first {_MEMORIES_SEARCHED} that have had these words. Ask about one user."
         )
     if any(
         next(islice(_versions_with(each, phrase), _VERSIONS_SEARCHED, None), None) for each in (agent, *own)
     ):
-        unsearched.append(f"More than the latest {_VERSIONS_SEARCHED} versions that have these words.")
+        unsearched.append(f"Versions older than the latest {_VERSIONS_SEARCHED} that have these words.")
     return Explanation([], exact=False, unsearched=tuple(unsearched))
 
 
@@ -96,15 +96,15 @@ def _unsearched(agent: OpenAgent) -> Iterator[str]:
     location = agent.snapshot.location
     problems = sources.memories().exclude(problem="").values_list("problem", flat=True)[:1]
     for problem in (*problems, *(each.problem for each in sources.instructions() if each.problem)):
-        yield f"What could not be read. {problem}"
+        yield f"A file that could not be read. {problem}"
     if not (location.runtime.documented or location.is_shared) or location.machine:
-        yield f"What else {location.runtime.title} loads or keeps, such as conversations and skills."
+        yield f"Anything else that {location.runtime.title} loads or keeps, such as conversations and skills."
     if location.may_have_users and not access.role_of(agent.actor, None):
         yield "Shared memories on which you have no role, apart from the lines that this agent gets."
     if location.runtime.documented and (since := activity.complete_since(agent.record, sources.scope)):
         yield f"The buffers before {since:%Y-%m-%d %H:%M} UTC, since the log does not reach back further."
     if _departures(sources)[_DEPARTURES_SEARCHED:].exists():
-        yield f"More than the latest {_DEPARTURES_SEARCHED:,} items that left a buffer. Ask for one user."
+        yield f"Items that left a buffer before the latest {_DEPARTURES_SEARCHED:,}. Ask about one user."
     if AuditEntry.objects.filter(action=Action.PRUNE).exists():
         yield "The versions, removed lines and proposals that retention has pruned."
     if Purge.objects.exclude(files=0, rows=0).exists():

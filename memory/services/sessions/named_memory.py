@@ -30,7 +30,7 @@ from memory.services.sessions.calls import Recipient
 from memory.services.sessions.workspace import FilesWorkspace
 
 _UNRECORDED = (
-    "This read could not be recorded, so an update that removes a line will first get a conflict. "
+    "This read could not be recorded, so an update that removes a line will get a conflict the first time. "
     "edit_working_memory works as usual."
 )
 _T = TypeVar("_T")

@@ -131,7 +131,9 @@ class _Case:
         if verdict.text == current or not rule.holds(policy, verdict.findings):
             return replace(verdict, remarks=still_pending) if clashing else replace(verdict, replaces=pending)
         if clashing:
-            remark = "Part of it clashes with a later change, which a reviewer will decide."
+            remark = (
+                "Part of your proposal conflicts with a later change. A reviewer will decide between them."
+            )
             findings = self._findings(LineChange(self.agent.memory, clashing.base, clashing.content))
             verdict = replace(verdict, findings=findings, remarks=(remark,))
         return replace(verdict, held=clashing or Held(current, verdict.text), replaces=pending)

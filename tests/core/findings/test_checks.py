@@ -27,6 +27,27 @@ def test_an_api_token_is_flagged_and_masked_but_the_word_token_is_not(agent):
     assert masked(f"- Deploy token: {TOKEN} (old)") == "- Deploy token: ghp_•••••••• (old)"
 
 
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        ("Password:\nhunter2!\n", [2]),
+        ("- **Wi-Fi password:**\n\n  `hunter2!`\n", [3]),
+        ("Password for the router:\n```\nhunter2!\n```\n", [3]),
+        ("## API key\n9f86d081884c7d65\n", [2]),
+        ("Passwords:\n- hunter2!\n- Tr0ub4dor\n", [2, 3]),
+        (f"Token:\n{TOKEN}\n", [2]),
+        ("Password:\nAsk Ann for it on day 2\n", []),
+        ("Password:\n$DB_PASSWORD_2\n", []),
+        ("Password:\n[purged]\n", []),
+        ("Design tokens:\n- gray-500\n", []),
+        ("- Forgot her password\n- iPhone15\n", []),
+        ("Password:\n- rotated\n\n## Phone\n- iPhone15\n", []),
+    ],
+)
+def test_a_value_alone_on_the_line_below_a_credentials_label_is_a_secret(agent, text, lines):
+    assert [line for kind, line in found(agent, text) if kind == "secret"] == lines
+
+
 def test_a_text_direction_override_inside_a_word_is_flagged_and_made_visible(agent):
     assert found(agent, "- acc\u202eount\n") == [("hidden_text", 1)]
     assert made_visible("acc\u202eount") == "acc⟨U+202E⟩ount"

@@ -78,7 +78,7 @@ def test_the_answer_to_a_write_to_a_long_memory_is_short_and_true(root, counter)
     agent = ada(root, f"{BERLIN}{bullets(300)}")
     answer = output(agent.call_tool, EDIT, append="- Lives in Lisbon")
     assert counter.count(json.dumps(answer, ensure_ascii=False)) < 250
-    assert "not reach" not in str(answer)
+    assert "each message recalls the lines that it needs" in str(answer)
     assert len(answer["dropped_lines"]) == 10
     assert answer["lines_dropped"] > 250
     assert "Lives in Lisbon" in agent.build_prompt(query="Lisbon").text

@@ -127,7 +127,7 @@ def test_a_download_that_was_killed_halfway_leaves_no_model_and_is_done_again(ro
     hub.flowing.set()
     let_time_pass(model_download.FIRST_RETRY_SECONDS)
     assert model_files.weights() is None
-    assert "cut short" in embedder.why_no_model()
+    assert "was interrupted" in embedder.why_no_model()
     assert not recalls_by_meaning()
     wait_for_the_model()
     assert recalls_by_meaning()

@@ -75,7 +75,7 @@ def test_what_cannot_be_added_gets_its_cause_and_its_fix(home, root):
         discovery.candidate_at(folder, "markdown")
     with pytest.raises(NotFound, match="does not exist"):
         discovery.candidate_at(folder / "nothing.md")
-    with pytest.raises(AlreadyExists, match="listed already"):
+    with pytest.raises(AlreadyExists, match="already listed"):
         discovery.register(discovery.candidate_at(make_agent(root), "markdown"))
 
 
@@ -83,9 +83,9 @@ def test_adding_twice_changes_nothing_and_no_file_gets_two_agents(home):
     folder = claude_code(home, INDEX)
     candidate = discovery.candidate_at(folder)
     assert discovery.register(candidate, "shop") == discovery.register(candidate)
-    with pytest.raises(AlreadyExists, match="added already, as “shop”"):
+    with pytest.raises(AlreadyExists, match="already added as “shop”"):
         discovery.register(candidate, "other")
-    with pytest.raises(AlreadyExists, match="shares a file"):
+    with pytest.raises(AlreadyExists, match="would share a file"):
         discovery.register(discovery.candidate_at(folder / "MEMORY.md", "markdown"))
     assert [(each.candidate.id, each.added) for each in discovery.discover()] == [("shop", True)]
 

@@ -56,7 +56,7 @@ def test_a_link_that_leaves_the_roots_is_not_read(root, tmp_path, name):
     (tmp_path / "private").write_text('{"displayName": "hunter2"}')
     make_agent(root, text=None).with_name(name).symlink_to(tmp_path / "private")
     snapshot = take()
-    assert "leaves the roots" in "".join([*snapshot.problems, snapshot.persona_problem()])
+    assert "leads outside the agents' folders" in "".join([*snapshot.problems, snapshot.persona_problem()])
     assert "hunter2" not in repr(snapshot) + snapshot.prompt("").text
 
 

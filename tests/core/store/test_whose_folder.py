@@ -117,7 +117,7 @@ def test_no_checkout_and_no_unknown_folder_becomes_a_folder_of_markdown(home):
     shop = Repo.create(home / "code/shop", {**BANK, "README.md": "", "docs/guide.md": ""}).path
     write(home, {"notes.md": "", "code/todo.md": ""})
     for path in (shop, shop / "docs"):
-        with pytest.raises(InvalidInput, match="It is not clear whose"):
+        with pytest.raises(InvalidInput, match="It is not clear which runtime"):
             discovery.candidate_at(path)
     for path in (shop, shop.parent, home):
         with pytest.raises(InvalidInput, match="is or contains a git checkout or a home folder"):

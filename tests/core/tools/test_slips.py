@@ -42,7 +42,7 @@ def refusal(agent, name, **arguments):
 )
 def test_a_stand_in_for_the_rest_is_refused(agent, path, content):
     path.write_text(bullets(20))
-    assert "Send every line that is to stay" in refusal(agent, UPDATE, content=content)
+    assert "Send every line that should stay" in refusal(agent, UPDATE, content=content)
     assert path.read_text() == bullets(20)
 
 
@@ -55,7 +55,7 @@ def test_a_number_with_its_label_is_a_fact_even_in_the_place_of_another(agent, p
 @pytest.mark.parametrize("line", ["- (kept 9)", "- 9 more items", "- keep lines 12-20", "- Lines omitted: 9"])
 def test_a_count_of_the_lines_left_out_is_a_stand_in(agent, path, line):
     path.write_text(bullets(20))
-    assert "stands in for" in refusal(agent, UPDATE, content=f"{bullets(11)}{line}\n")
+    assert "is a placeholder" in refusal(agent, UPDATE, content=f"{bullets(11)}{line}\n")
 
 
 def test_an_old_passage_with_no_text_is_refused(agent, path):
@@ -253,8 +253,8 @@ TODOS = "## Todo\n- call Ann\n- pay rent\n- book flights\n\n## Done\n- renew pas
 def test_a_stand_in_is_refused_where_it_takes_the_place_of_lines(agent, path, line):
     path.write_text(TODOS)
     todos = "- call Ann\n- pay rent\n- book flights"
-    assert "stands in" in refusal(agent, UPDATE, content=TODOS.replace(todos, f"{line}\n- buy milk"))
-    assert "stands in" in refusal(agent, EDIT, old=todos, new=f"- buy milk\n{line}")
+    assert "is a placeholder" in refusal(agent, UPDATE, content=TODOS.replace(todos, f"{line}\n- buy milk"))
+    assert "is a placeholder" in refusal(agent, EDIT, old=todos, new=f"- buy milk\n{line}")
     assert path.read_text() == TODOS
 
 
@@ -269,7 +269,7 @@ def test_a_stand_in_is_refused_where_it_takes_the_place_of_lines(agent, path, li
 )
 def test_a_stand_in_for_code_or_for_the_lines_under_a_parent_is_refused(agent, path, before, after):
     path.write_text(before)
-    assert "stands in" in refusal(agent, UPDATE, content=after)
+    assert "is a placeholder" in refusal(agent, UPDATE, content=after)
 
 
 @pytest.mark.parametrize(

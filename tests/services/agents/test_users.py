@@ -109,7 +109,7 @@ def test_a_prompt_sent_back_stores_only_the_users_part(caller):
 
     changed = ann.build_prompt().text.replace("Be brief", "Be rude")
     refusal = ann.call_tool({"name": "update_working_memory", "input": {"content": changed}})
-    assert "Only what stands under" in refusal["error"]["message"]
+    assert "Only the text under" in refusal["error"]["message"]
 
 
 @either

@@ -43,7 +43,7 @@ def test_a_shared_memory_that_is_cut_counts_for_each_agent_whose_prompt_it_is_cu
     assert on_shelf(web, "cut") == ["ada"]
     assert web.get("/").text.count(">Fits<") == 1
     assert "of the shared memory rules. This was first noticed" in web.get("/overview/").text
-    assert "lines need recall" in printed("agents")
+    assert "lines left out unless recalled" in printed("agents")
     assert "lines left out" in web.get("/").text
     assert [each["truncated"] for each in json.loads(printed("agents", "--json"))] == [True, False]
     assert "of the shared memory rules" in printed("lint", "ada")
@@ -62,7 +62,7 @@ def test_users_whose_prompts_are_cut_or_who_wait_for_review_are_counted(web, roo
     assert "lines need recall" in web.get("/agents/ada/users/").text
     assert "2 users, 2 unreviewed" in page
     assert "is over its limit for" in web.get("/overview/").text
-    assert "recall needed for 1 user; 2 users unreviewed" in printed("agents")
+    assert "over its limit for 1 user; 2 users unreviewed" in printed("agents")
     assert "over_budget" in printed("lint")
 
     for user in ("ann", "bo"):

@@ -255,7 +255,7 @@ def test_access_that_was_taken_away_since_the_backup_stays_so(root, archive):
 
     assert said.splitlines()[:4] == [
         "Tokens that stay revoked: leaked of ada.",
-        "Tokens that are not in the backup, and stop working: newer of ada.",
+        "These tokens are not in the backup, so they stop working: newer of ada.",
         "Accounts that stay deactivated: leaver.",
         "Access that stays taken away: "
         "ada has label public, leaver is reviewer of ada, stayer is in group admins.",
@@ -325,9 +325,9 @@ def test_decisions_outlast_restoring_an_older_backup_first(root, archive, tmp_pa
     erasure.erase_user(open_agent(user="ann"))
     agent_settings.set_policy(open_agent(), Policy.FROZEN)
     for _ in range(2):
-        assert "cannot say" not in restore(tmp_path / "older.zip")
+        assert "has no record" not in restore(tmp_path / "older.zip")
 
-    assert "cannot say what has happened since the backup" in restore(archive)
+    assert "has no record of what happened after the backup" in restore(archive)
 
     with pytest.raises(Unauthorized):
         access_tokens.authenticate(f"Bearer {token}")
@@ -390,7 +390,7 @@ def test_restores_add_no_purge_and_name_no_deleted_copy(root, archive):
 def test_a_machine_that_was_added_since_the_backup_is_named(root, archive):
     backup.back_up(archive)
     registry.add(owner(), "laptop")
-    assert "Machines that are not in the backup, and need adding again: laptop." in restore(archive)
+    assert "These machines are not in the backup, so add them again: laptop." in restore(archive)
 
 
 @pytest.mark.parametrize("cut_short", [False, True])
@@ -438,9 +438,9 @@ def test_a_restore_names_the_machines_and_each_erasure_and_brings_none_back(root
 
     for _ in range(2):  # the second time, only the restored database knows of them
         said = restore(archive)
-        assert "1 machine may be ahead of the backup: laptop." in said
-        assert f"Erased since, and not restored: user {number} of ada." in said
-        assert "Erased since, and not restored: the agent bob." in said
+        assert "1 machine may have newer changes than the backup: laptop." in said
+        assert f"Not restored, because of an erasure after the backup: user {number} of ada." in said
+        assert "Not restored, because of an erasure after the backup: the agent bob." in said
         assert not (root / "bob").exists()
         assert "Likes tea" in open_agent(user="ann").snapshot.text
         assert "Is another Ed" in open_agent(user="ed").snapshot.text
@@ -471,7 +471,7 @@ def test_an_agent_that_was_renamed_since_the_backup_comes_back_once(root, archiv
     write_path.save(open_agent("eve"), "- Later\n")
     write_path.save(open_agent("eve", user="ann"), "- Later\n")
 
-    assert "Renamed since, and restored in its new folder: ada" in restore(archive)
+    assert "ada was renamed after the backup, so it was restored in its new folder" in restore(archive)
 
     assert [path.name for path in root.iterdir()] == ["eve"]
     assert list(AgentRecord.objects.values_list("agent_id", "main__head__number")) == [("eve", 1)]

@@ -167,7 +167,9 @@ def test_an_upgrades_copy_of_the_database_goes_too_and_a_restores_is_named(root,
     done = erasure.delete_agent(open_agent()) if whole_agent else erasure.erase_user(open_agent(user=ANN))
     assert not of_upgrade.exists()
     assert of_restore.exists()
-    assert erasure.remains(done) == [f"It may be in {of_restore}, which a restore kept. Delete that."]
+    assert erasure.remains(done) == [
+        f"The text may still be in {of_restore}, which a restore kept. Delete that."
+    ]
 
 
 def test_an_erasure_is_incomplete_while_the_agents_folder_is_away(root, tmp_path):
@@ -176,7 +178,7 @@ def test_an_erasure_is_incomplete_while_the_agents_folder_is_away(root, tmp_path
     away = folder.rename(tmp_path / "away")
     for _ in range(2):
         [problem] = erasure.remains(erasure.erase_user(open_agent(user=ANN)))
-        assert "Erase them again once it is back" in problem
+        assert "Erase the user again once the folder is back" in problem
 
     away.rename(folder)
     assert erasure.remains(erasure.erase_user(open_agent(user=ANN))) == []

@@ -59,7 +59,14 @@ def test_the_proof_finds_a_column_that_the_purge_forgot(root, monkeypatch):
     monkeypatch.delitem(purge_columns.HOLDERS, Comment)
     outcome = purge()
     assert not outcome.complete
-    assert outcome.purge.problems == ["It is in the column Comment.text, in 1 row. Purge it again."]
+    assert outcome.purge.problems == ["The text is in the column Comment.text, in 1 row. Purge it again."]
+
+
+def test_a_findings_purge_takes_a_password_that_is_below_its_label(web, root):
+    make_agent(root, text="Password:\nhunter2!-Tr0ub4dor\n")
+    [finding] = open_agent().memory.findings
+    preview = web.get(f"/agents/ada/findings/{finding.key}/purge/")
+    assert 'name="phrase" value="hunter2!-Tr0ub4dor"' in preview.text
 
 
 def test_a_findings_purge_takes_the_key_alone_and_an_edited_text_is_previewed_again(web, root):
@@ -110,7 +117,7 @@ def test_the_proof_finds_a_digest(root):
     make_agent(root)
     Dismissal.objects.create(memory=open_agent().memory, key=version_of("a line"))
     [problem] = purge_proof.in_database(KEY, {version_of("a line")})
-    assert "A digest of it is in the column Dismissal.key" in problem
+    assert "A digest of the text is in the column Dismissal.key" in problem
 
 
 def parsed_texts_have(phrase):
@@ -237,7 +244,9 @@ def test_a_copy_under_a_like_name_is_named(root, name):
 @pytest.mark.parametrize("text", ["- a rare\n  heart condition\n", "- a rare **heart** condition\n"])
 def test_the_text_wrapped_or_emphasised_is_named(root, text):
     make_agent(root, text=text)
-    assert ["other spacing" in problem for problem in purge("rare heart condition").purge.problems] == [True]
+    assert ["different spacing" in problem for problem in purge("rare heart condition").purge.problems] == [
+        True
+    ]
 
 
 def test_a_folder_that_is_away_with_the_text_is_named_until_it_is_purged_too(root, tmp_path):

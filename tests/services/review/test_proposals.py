@@ -43,7 +43,7 @@ def test_neither_an_agent_nor_the_proposer_can_approve_a_proposal(root):
         decide(proposals.approve, answer)
     with pytest.raises(Forbidden, match="needs the reviewer role"):
         proposals.approve(as_itself(open_agent()), answer["proposal_id"], version_of("- two\n"))
-    with pytest.raises(Conflict, match="not the text that you saw"):
+    with pytest.raises(Conflict, match="revised after you saw it"):
         proposals.approve(open_agent("ada", mate), answer["proposal_id"], version_of("- other\n"))
     assert decide(proposals.approve, answer, actor=mate).text == "- two\n"
 

@@ -64,7 +64,7 @@ def test_a_rewrite_of_a_chosen_prompt_keeps_the_rest(root):
 def test_a_turn_records_the_lines_it_chose_and_nothing_of_the_message(root):
     make_agent(root, text=TEXT)
     assert "penicillin" in run("turn", "Is Zebedee allergic?", session="s")["text"]
-    assert "chosen for the message" in Activity.objects.get().text
+    assert "recalled for the message" in Activity.objects.get().text
     assert (
         "zebedee"
         not in serializers.serialize("json", [*Activity.objects.all(), *Caller.objects.all()]).lower()

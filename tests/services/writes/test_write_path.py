@@ -55,7 +55,7 @@ def test_a_link_is_still_a_link_after_a_save(root):
 def test_a_link_that_leaves_the_roots_is_not_written(root, tmp_path):
     target = make_agent(tmp_path, "outside")
     (root / "ada").symlink_to(target.parent)
-    with pytest.raises(Unreadable, match="leaves the roots"):
+    with pytest.raises(Unreadable, match="leads outside the agents' folders"):
         write_path.save(open_agent("ada"), "- new\n")
     assert target.read_text() == "- base\n"
     assert len(list(target.parent.iterdir())) == 1

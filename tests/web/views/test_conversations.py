@@ -71,7 +71,7 @@ def test_a_clash_stays_when_its_author_proposes_something_else(web, clash):
     path, author, answer = clash
     later = append(author, "- another")
     assert later["proposal_id"] == answer["proposal_id"]
-    assert "clashes" in " ".join(later["notes"])
+    assert "conflicts with a later change" in " ".join(later["notes"])
     press(web, page_of(web, answer), "Approve with these choices", choose=["mine"])
     assert path.read_text().startswith("- Port: 8002\n- stays\n")
     assert "- another" in path.read_text()

@@ -116,7 +116,7 @@ def test_a_message_lists_its_matches_and_not_the_lines_that_only_fill_the_room(w
     assert {each.number for each in response.context["preview"].recall.lines} == {2, 65}
     assert '<li value="65">- Drives a Volvo <em>Matches “volvo”</em>' in response.text
     assert "2 lines matched" in response.text
-    assert "Room was left" not in response.text
+    assert "Fills spare room" not in response.text
 
 
 def test_nonsense_is_told_that_nothing_matched(web, root):

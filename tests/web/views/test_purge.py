@@ -27,7 +27,7 @@ def test_a_purge_that_finds_nothing_says_so_and_a_masked_secret_is_refused(web, 
     assert "Nothing had that text" in web.post("/purge/", {"phrase": "not anywhere"}, follow=True).text
     refused = web.post("/purge/", {"phrase": "sk-p••••••••"})
     assert refused.status_code == 400
-    assert "as lists mask it" in refused.text
+    assert "is a masked secret" in refused.text
     assert Purge.objects.count() == 1
 
 

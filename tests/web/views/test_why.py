@@ -104,7 +104,7 @@ def test_a_line_of_the_system_prompt_is_traced(web, root):
 def test_a_memory_that_cannot_be_read_is_named_as_not_searched(web, root):
     make_agent(root, text="- café\n".encode("latin-1"))
     page = asked(web, "café").text
-    assert "What could not be read" in page
+    assert "A file that could not be read" in page
     assert "Never stored" not in page
 
 
