@@ -145,7 +145,7 @@ class ReadOnlyMemory(Schema):
 class Memory(Measured):
     content: str
     read_only: list[ReadOnlyMemory] = Field(
-        [], description="Shared memories, and for a user the agent's own."
+        [], description="The shared memories that the agent gets. For a user, also the agent's own memory."
     )
     proposals: list[ProposalNews]
 

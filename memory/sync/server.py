@@ -26,7 +26,8 @@ class SyncServer:
         address = server_address.parsed(url)
         if address.scheme == "http" and address.hostname not in server_address.LOOPBACK:
             raise InvalidInput(
-                f"{quoted(url)} is plain HTTP, which shows the token and the memories to others. Use https."
+                f"{quoted(url)} is plain HTTP, so others on the network could read the token and the "
+                "memories. Use https."
             )
         self._connection = KeptConnection(url, token, _TIMEOUT)
         self.url = self._connection.url

@@ -212,7 +212,7 @@ def test_any_other_kind_of_token_is_refused_everywhere(root, make, client):
     ]
     assert len(operations) >= 11
     assert {send(*each).status_code for each in operations} == {403}
-    with pytest.raises(Forbidden, match="more than itself"):
+    with pytest.raises(Forbidden, match="more rights than its own"):
         access_tokens.create_personal(Actor.holding(token))
     assert Token.objects.get().state == "active"
 

@@ -214,7 +214,7 @@ def test_a_file_that_one_deleted_and_another_changed_is_kept_and_flagged(tmp_pat
     first.sync()
     said = second.sync()
     assert "so it was kept" in said
-    assert "Sent its deletion" not in said
+    assert "Deleted on the server too" not in said
     assert server.texts["food.md"] == NUTS + BERLIN
     assert server.flagged == ["out_of_step"]
 

@@ -68,7 +68,7 @@ def test_an_archived_agent_is_not_synced_until_it_is_unarchived(tmp_path, web):
     assert "it is not synced with desktop or laptop" in web.get(f"/agents/{server.id}/settings/").text
     lifecycle.set_archived(server.open(), True)
     desktop.write(TEA + NUTS)
-    assert "Not synced. It is archived on the server" in desktop.sync()
+    assert "Not synced. This agent is archived on the server" in desktop.sync()
     assert server.texts == {MAIN: TEA}
     assert "While it is archived" in web.get(f"/agents/{server.id}/").text
     lifecycle.set_archived(server.open(), False)
@@ -83,10 +83,10 @@ def test_a_deleted_agent_stays_deleted_until_its_machines_owner_asks(tmp_path, w
     assert "no longer synced with desktop or laptop" in web.get(f"/agents/{server.id}/settings/").text
     erasure.delete_agent(server.open())
     for each in (laptop, desktop):
-        assert "Not synced. It was deleted on the server" in each.sync()
+        assert "Not synced. This agent was deleted on the server" in each.sync()
         assert each.texts == {MAIN: TEA}
     assert not AgentRecord.objects.exists()
-    with pytest.raises(InvalidInput, match="None of your"):
+    with pytest.raises(InvalidInput, match="not among the deleted agents"):
         links.send_again(teammate("ann", Role.ADMIN), link_of(desktop).pk)
     press(web, web.get("/machines/"), "Sync it again")
     desktop.sync()
@@ -99,7 +99,7 @@ def test_one_machines_token_is_refused_on_another_until_that_replaces_it(tmp_pat
     other = Computer(tmp_path, "other", {MAIN: NUTS})
     for token in (laptop.token, registry.add(owner(), "laptop")):
         other.use_token(token)
-        with pytest.raises(Forbidden, match="syncs from another computer"):
+        with pytest.raises(Forbidden, match="is a different computer"):
             other.sync()
     laptop.sync()
     assert server.texts == {MAIN: TEA}

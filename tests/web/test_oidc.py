@@ -339,7 +339,7 @@ def test_no_password_gets_round_the_provider(sign_in):
     user = User.objects.get(username="mate")
     password = dict.fromkeys(["new_password1", "new_password2"], "tulip-88-garden")
     assert client.post("/account/", password).status_code == 409
-    with pytest.raises(Conflict, match="through the provider"):
+    with pytest.raises(Conflict, match="uses single sign-on"):
         people.reset_link(owner(), user.pk)
     user.set_password("tulip-88-garden")  # as while the provider's settings were off
     user.save()

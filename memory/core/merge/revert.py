@@ -151,6 +151,6 @@ def _check_none_is_stranded(plan: Plan, kept: Collection[int], after: Tree) -> N
     if stranded := set(kept).difference(reached):
         number = min(after.indexes.get(line, len(after.shape.lines)) for line in stranded) + 1
         raise Misplaced(
-            f"Line {number} would lose the line that it stands under, so nothing was changed. "
-            "Revert both, or keep both."
+            f"Nothing was changed, because line {number} would lose the heading or item that it belongs "
+            "under. Revert both, or keep both."
         )

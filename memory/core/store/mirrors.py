@@ -22,12 +22,12 @@ PROFILE_NAME = ".profile.json"
 
 PROTOCOL = 2  # raise it when a machine and a server of different releases could misread each other
 UPGRADE_MACHINE = (
-    "This machine's wunderland-memory is older than the server's, so nothing was synced. "
-    "Upgrade it here, and run `sync` again. Its changes are kept, and are sent then."
+    "This machine's wunderland-memory is older than the server's, so nothing was synced. Upgrade it here, "
+    "and run `sync` again to send this machine's changes."
 )
 UPGRADE_SERVER = (
-    "The server's wunderland-memory is older than this machine's, so nothing was synced. "
-    "Have the server upgraded, or install its release here. This machine's changes are kept."
+    "The server's wunderland-memory is older than this machine's, so nothing was synced. Have the server "
+    "upgraded, or install the server's release here. This machine's changes are kept."
 )
 
 
@@ -85,7 +85,9 @@ class Profile:
             if not (is_plain_name(profile.main) and profile.main.lower().endswith(MARKDOWN_SUFFIXES)):
                 raise InvalidInput(f"{quoted(profile.main)} cannot be a memory's name. Rename the file.")
         except (AttributeError, LookupError, TypeError, ValueError):
-            raise InvalidInput("The agent's profile is not understood. Use the server's release.") from None
+            raise InvalidInput(
+                "The server cannot read this agent's profile. Install the server's release on this machine."
+            ) from None
         return profile
 
     def dump(self) -> dict[str, Any]:

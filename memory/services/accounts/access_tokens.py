@@ -59,14 +59,17 @@ def _issue(
     expires_at = None if days is None else timezone.now() + timedelta(days=days)
     if parent := actor.token:
         if parent.agent_id or parent.machine_id or parent.read_only or machine:
-            raise Forbidden("A token cannot make one that may do more than itself. Make it in the dashboard.")
+            raise Forbidden(
+                "A token cannot make another with more rights than its own. Make the new token in the "
+                "dashboard."
+            )
         # Locked, so that revoking it at this moment finds the new token too.
         if Token.objects.select_for_update().get(pk=parent.pk).revoked_at:
             raise Unauthorized("This token is revoked. Make a new one on your account's page.")
         if expires_at and parent.expires_at and expires_at > parent.expires_at:
             raise Forbidden(
-                f"A token cannot outlast the one that makes it, which ends on {parent.expires_at:%Y-%m-%d}. "
-                "Ask for fewer days, or leave them out to end with it."
+                f"The new token cannot outlast yours, which expires on {parent.expires_at:%Y-%m-%d}. Ask "
+                "for fewer days, or leave the days out so that both expire together."
             )
         expires_at = expires_at or parent.expires_at
     secret = _PREFIX + secrets.token_hex(24)

@@ -64,8 +64,8 @@ def reset_link(actor: Actor, user_id: int) -> str:
     if access.is_owner(user) and user != actor.user:
         audit.record(actor.name, Action.REFUSAL, "Issuing a password link for the owner", about=[user])
         raise Forbidden(
-            "Whoever has that link becomes the owner, so only the owner may issue it. "
-            "They can sign in with `wunderland-memory login-link` on the server."
+            "Anyone with that link could sign in as the owner, so only the owner may issue it. The owner "
+            "can sign in with `wunderland-memory login-link` on the server."
         )
     refuse_password_for(user)
     with transaction.atomic():
@@ -91,7 +91,8 @@ def _of_the_provider() -> QuerySet[User]:
 def refuse_password_for(user: User) -> None:
     if uses_provider(user):
         raise Conflict(
-            f"{user} signs in through the provider, and a password here would get round it. Reset it there."
+            f"{user} uses single sign-on, and a password here would bypass it. Reset the password at the "
+            "provider."
         )
 
 

@@ -63,8 +63,11 @@ def numbered(agent: OpenAgent, number: int) -> Version:
     if version := versions(agent).filter(number=number).first():
         return version
     if agent.memory.head and 0 < number < agent.memory.head.number:
-        raise NotFound(f"Version {number} of {agent.memory} has been pruned. Its history lists those it has.")
-    raise NotFound(f"{agent.memory} has no version {number}. Its history lists those it has.")
+        raise NotFound(
+            f"Version {number} of {agent.memory} has been pruned. The history lists the versions that are "
+            "kept."
+        )
+    raise NotFound(f"{agent.memory} has no version {number}. The history lists the versions that it has.")
 
 
 def before(agent: OpenAgent, number: int) -> Version | None:

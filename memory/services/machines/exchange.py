@@ -108,8 +108,8 @@ def _copy_rules(syncing: Syncing, link: Link, agent: OpenAgent, name: str, text:
     """Rules are not merged: our copy is whatever the machine's checkout has, less any purged text."""
     if agent.record.machine != syncing.machine.name:
         raise InvalidInput(
-            f"{agent.id} is a project's rules in another checkout, which git keeps in step. "
-            "Commit the file here too, or stop syncing it."
+            f"{agent.id} is a project's rules in another checkout, so git keeps it up to date. Commit the "
+            "file here too, or stop syncing it."
         )
     if text is not None:
         _check_machine_limits(link, agent, printable(name), len(text.encode()))
@@ -129,7 +129,7 @@ def _copy_rules(syncing: Syncing, link: Link, agent: OpenAgent, name: str, text:
             removes_file=content is None,
         )
         agent = write_path.write(agent, request).agent
-        notes.append("Sent its deletion." if content is None else "Sent.")
+        notes.append("Deleted on the server too." if content is None else "Sent.")
     return Reply(content, links.mark_of(agent.memory), notes=notes)
 
 
@@ -161,7 +161,7 @@ def _write(agent: OpenAgent, request: WriteRequest, offer: Offer, sides: Sides) 
         is_taken = saved.status is not WriteStatus.UNCHANGED or not saved.agent.snapshot.has_file
         if agent.memory.head is None:  # a first version carries no flags
             sync_notices.flag(saved.agent, findings)
-    sent = "Sent its deletion." if sides.mine is None else "Sent."
+    sent = "Deleted on the server too." if sides.mine is None else "Sent."
     return [*([sent] if is_taken else []), *(finding.message for finding in findings)]
 
 

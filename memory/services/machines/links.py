@@ -30,7 +30,7 @@ MAIN = ""  # stands for the main memory, whose name may differ between two machi
 
 _MOST_PROBLEMS = 10  # that are kept for one link
 _RULES_ARE_NOT_JOINED = (
-    "A project's rules cannot be joined, since git keeps them in step. Sync each checkout."
+    "A project's rules cannot be joined, because git keeps them up to date. Sync each checkout separately."
 )
 
 
@@ -64,9 +64,9 @@ def check_computer(machine: Machine, identity: Sequence[str]) -> None:
         return
     if machine.computer and set(digests).isdisjoint(machine.computer) and machine.links.exists():
         raise Forbidden(
-            f"This token is for “{machine}”, which syncs from another computer, so nothing was synced. "
-            f"Under Machines, add this computer with a name of its own. If it replaces “{machine}”, "
-            "revoke that and add its name again."
+            f"Nothing was synced: this token is for “{machine}”, which is a different computer. Under "
+            f"Machines, add this computer with its own name. If it replaces “{machine}”, revoke that "
+            "machine and add its name again."
         )
     Machine.objects.filter(pk=machine.pk).update(computer=digests)
 
@@ -155,7 +155,7 @@ def join(actor: Actor, link_id: int, other_id: int) -> tuple[Link, OpenAgent]:
     if not (found and found.agent and other and other.agent):
         raise InvalidInput("Choose two agents that your own machines sync.")
     if found.machine_id == other.machine_id:
-        raise InvalidInput(f"Both are on {found.machine}. Choose agents of two machines.")
+        raise InvalidInput(f"Both agents are on {found.machine}. Choose agents on two different machines.")
     if found.agent_id == other.agent_id:
         raise AlreadyExists("Those two are joined already.")
     agent = open_agents.open_record(other.agent, actor)
@@ -167,7 +167,9 @@ def send_again(actor: Actor, link_id: int) -> Link:
     """Forget that an agent was deleted here, so that its machine sends it as a new one."""
     found = Link.objects.filter(pk=link_id, machine__owner=actor.user, agent=None).first()
     if found is None:
-        raise InvalidInput("None of your machines has such a deleted agent. It may be syncing again already.")
+        raise InvalidInput(
+            "That agent is not among the deleted agents of your machines. It may already be syncing again."
+        )
     with transaction.atomic():
         found.delete()
         audit.record(actor.name, Action.ACCESS, f"Let {found.machine} send {found.local_id} again")
@@ -182,7 +184,8 @@ def _attach(machine: Machine, local_id: str, theirs: type[Runtime], agent: OpenA
     ours = agent.snapshot.runtime
     if theirs.name != ours.name and not (theirs.documented and ours.documented):
         raise InvalidInput(
-            f"{agent.id} is an agent of {ours.name}, and this one of {theirs.name}. Join two of one runtime."
+            f"{agent.id} uses {ours.name}, and this agent uses {theirs.name}. Only agents of the same "
+            "runtime can be joined."
         )
     if other := machine.links.filter(agent=agent.record).first():
         if other.local_id == local_id:
@@ -267,9 +270,13 @@ def _stored_digest(machine: Machine, local_id: str) -> str:
 def _why_stopped(link: Link) -> str:
     """What the machine is told of an agent that someone took out of sync here. Empty if nobody did."""
     if link.agent is None:
-        return "It was deleted on the server. To send it again, choose “Sync it again” under Machines."
+        return (
+            "This agent was deleted on the server. To send it again, choose “Sync it again” under Machines."
+        )
     return (
-        "It is archived on the server. It syncs again once it is unarchived." if link.agent.archived else ""
+        "This agent is archived on the server. It will sync again once it is unarchived."
+        if link.agent.archived
+        else ""
     )
 
 
@@ -290,10 +297,12 @@ def _own_copy(syncing: Syncing, local_id: str, profile: Profile) -> OpenAgent:
             raise AlreadyExists(f"“{local_id}” differs from the synced “{other}” only by case. Rename one.")
     location = mirror_location(name, local_id, profile)
     if location.memory != profile.main or not set(profile.reports) <= set(location.runtime.in_prompt):
-        raise InvalidInput(f"{location.runtime.title} has no such memories. Use the server's release.")
+        raise InvalidInput(
+            f"{location.runtime.title} has no such memories. Install the server's release on this machine."
+        )
     known = AgentRecord.objects.filter(root=str(root), folder=local_id).first()
     if known and (known.memory_names[0], known.kind.layout) != (profile.main, location.runtime.layout):
-        raise AlreadyExists(f"{location.id} is an agent of another kind. Give this one another id.")
+        raise AlreadyExists(f"{location.id} is an agent of another kind. Give this agent a different id.")
     mirrors.write(location.folder, profile)
     agent = open_agents.authorised(*catch_up.observe(location, new=True), syncing.actor)
     if known:

@@ -51,7 +51,7 @@ def add(actor: Actor, name: str, *, token_name: str = "", days: int | None = Non
         )
     if name.lower() in map(str.lower, Catalog().labels):
         raise InvalidInput(
-            f"“{name}” already stands for a folder here, as in ID@{name}. Choose another name."
+            f"“{name}” is already the name of a folder of agents here, as in ID@{name}. Choose another name."
         )
     with transaction.atomic():
         machine = Machine.objects.filter(name__iexact=name).first()
@@ -79,7 +79,7 @@ def set_up(actor: Actor, name: str) -> tuple[str, bool]:
         if known.links.exists():
             raise AlreadyExists(
                 f"You already sync a machine called “{known}”. For another computer, choose another name. "
-                "For a new token, or a computer that replaces it, first revoke it."
+                "To get a new token, or to move the name to a new computer, first revoke that machine."
             )
         revoke(actor, known.pk)
     return add(actor, name), known is not None

@@ -98,8 +98,8 @@ class FileSearch:
             return 0
         if any(self.wanted in folded(text) for text in _readings(data)):
             self.remaining.append(
-                f"It is in {short_path(path)}, which a purge does not change. "
-                "Take it out or delete the file, and purge again."
+                f"The text is in {short_path(path)}, which a purge does not change. Remove the text or "
+                "delete the file, and purge again."
             )
         elif data.startswith(_COMPRESSED):
             self._skip(path, "it is compressed")

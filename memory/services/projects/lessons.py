@@ -119,7 +119,9 @@ def find(project: OpenProject, key: str) -> Lesson:
     for lesson in of_project(project):
         if any(copy.statement.key == key for copy in lesson.copies):
             return lesson
-    raise NotFound("The memories no longer share this lesson. The project's page lists those that they do.")
+    raise NotFound(
+        "The memories no longer share this lesson. The project's page lists the lessons that they share now."
+    )
 
 
 def target_files(project: OpenProject) -> dict[str, str | None]:
@@ -208,7 +210,7 @@ def _with_obstacles(project: OpenProject, lessons: list[Lesson]) -> list[Lesson]
         if rule and agent.machine in rule_keys and rule.key not in rule_keys[agent.machine]:
             return replace(copy, caution="This checkout does not have the rule yet.")
         if rule and len(set(copy.statement.terms) - set(rule.terms)) > _MOST_OWN_TERMS:
-            return replace(copy, caution="It says more than the rule.")
-        return replace(copy, caution="It is pinned.") if copy.statement.pinned else copy
+            return replace(copy, caution="This line says more than the rule.")
+        return replace(copy, caution="This line is pinned.") if copy.statement.pinned else copy
 
     return [replace(each, copies=[judged(copy, each.rule) for copy in each.copies]) for each in lessons]

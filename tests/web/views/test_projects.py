@@ -223,8 +223,8 @@ def test_a_copy_that_says_more_or_is_pinned_is_not_ticked(web, team, page):
     team["cy"].memory.write_text(f"- {LEARNED['ann']}, and flush the Redis cache afterwards\n")
     press(web, web.get(page), "Retire the ticked copies")
     assert {copy.person: copy.caution for copy in lessons(web, page)[0].copies} == {
-        "ben": "It is pinned.",
-        "cy": "It says more than the rule.",
+        "ben": "This line is pinned.",
+        "cy": "This line says more than the rule.",
     }
 
 
