@@ -166,20 +166,16 @@ class Syncer:
 
     def _report_gone_checkouts(self, state: Any) -> None:
         """Otherwise the server would go on showing the rules of a deleted clone as the project's."""
+        rules = [name for name, there in state["agents"].items() if there.get("rules") and not there["gone"]]
         catalog = Catalog()
-        if catalog.problem:  # the list of this machine's agents cannot be read
+        if not rules or catalog.problem:  # with a problem, we cannot tell which agents are here
             return
-        for agent_id, there in state["agents"].items():
-            if not there.get("rules") or there["gone"]:
-                continue
-            try:
-                is_here = catalog.find(agent_id).listed
-            except NotFound:
-                is_here = False
-            if not is_here:
+        here = {each.id for each in catalog.local() if each.listed}
+        for agent_id in rules:
+            if agent_id not in here:
                 self._server.checkout_gone(agent_id)
                 self._reporter.say(
-                    f"{agent_id}: The checkout is gone, so the server no longer shows its rules."
+                    f"{agent_id}: The checkout is gone, so the server now lists it as deleted."
                 )
 
     def _reload_agent_list(self) -> bool:
