@@ -1,6 +1,7 @@
 """The filters and tags of our pages."""
 
 import re
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from fractions import Fraction
@@ -143,6 +144,7 @@ register.simple_tag(open_agents.memories_of)
 register.filter("counted", plural)
 register.filter("pinned", is_pinned)
 register.filter(short_path)
+register.filter("shell_quoted", shlex.quote)
 register.filter(shorten)  # for long lists, since `truncatechars` looks at every character
 register.filter("removable", added_agents.is_removable)
 register.filter("linked", added_agents.is_linked)

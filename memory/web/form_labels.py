@@ -15,6 +15,7 @@ class FormPurpose:
 
 # The fields that a person types into. Any other is sent again as it was, and not shown.
 LABELS = {
+    "about": "When to read it",
     "agent": "Agent",
     "agent_id": "Id",
     "content": "Memory",
@@ -23,8 +24,8 @@ LABELS = {
     "item_content": "New item",
     "label": "Label",
     "labels": "Labels",
+    "limit": "Limit, in tokens",
     "name": "Name",
-    "new_budget": "Budget, in tokens",
     "note": "Note for the history",
     "original": "Agent to copy",
     "phrase": "The text",
@@ -35,7 +36,6 @@ LABELS = {
     "template": "Template",
     "text": "Comment",
     "ticks": "Ticks",
-    "tokens": "Share, in tokens",
     "under": "The folder with its projects",
     "username": "The teammate’s name",
     "wording": "The rule",
@@ -47,7 +47,6 @@ _PURPOSES: dict[str, str | FormPurpose] = {
     "agent": "Save the memory",
     "approve": "Approve a proposal",
     "attach": "Attach a shared memory to the selected agents",
-    "budget": "Save the budget",
     "buffer-automatic": "Set automatic consolidation",
     "buffer-consolidate": "Add a buffer item to the memory",
     "buffer-rehearse": "Rehearse a buffer item",
@@ -68,6 +67,7 @@ _PURPOSES: dict[str, str | FormPurpose] = {
     "fix": "Fix a finding",
     "grant": "Give a role",
     "inbox-sign-off": "Sign off the selected changes",
+    "limit": "Save the memory’s limit",
     "machine-join": "Join two machines’ memories",
     "machine-send-again": "Let a machine send a deleted agent again",
     "machines": "Add a machine",
@@ -92,7 +92,6 @@ _PURPOSES: dict[str, str | FormPurpose] = {
     "renamed": "Give this agent’s history, policy, tokens and roles to the agent with this id",
     "retire": "Retire the ticked copies of a rule",
     "revert": "Revert a version",
-    "share": "Save the memory’s share",
     "shared-create": "Create a shared memory",
     "sign-off": "Revert any ticked changes, and sign off the rest",
     "sign-off revert_all": "Revert every change",
@@ -105,6 +104,7 @@ _PURPOSES: dict[str, str | FormPurpose] = {
     "tidy-cancel": "Cancel the model’s tidy-up",
     "tidy-start": "Send the memory to the model for a tidy-up",
     "tokens": "Create a token",
+    "topic-create": "Create a topic file",
     "user-erase": FormPurpose("Erase all that is held about a user", final_button="Erase it for good"),
     "weekly-tidying": "Choose the labels that are tidied each week",
 }

@@ -33,6 +33,7 @@ from memory.web.views import (
     sso,
     template,
     tidy,
+    topics,
     users,
 )
 
@@ -63,8 +64,8 @@ agent_patterns = [
     path("erase/", users.erase, name="user-erase"),
     path("preview/", preview.refresh, name="preview"),
     path("settings/", config.page, name="settings"),
-    path("budget/", config.save_budget, name="budget"),
-    path("share/", config.save_share, name="share"),
+    path("limit/", config.save_limit, name="limit"),
+    path("topics/new/", topics.create, name="topic-create"),
     path("remedy/", config.apply_remedy, name="remedy"),
     path("buffer/", buffer.refresh, name="buffer"),
     path("buffer/store/", buffer.store, name="buffer-store"),

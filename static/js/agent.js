@@ -1,9 +1,9 @@
 // The agent's page: the editor, the prompt and the buffer, kept in step with the server.
 
-import { bindBudget } from "./budget.js";
 import { bindBuffer } from "./buffer.js";
 import { byId } from "./dom.js";
 import { Editor } from "./editor.js";
+import { bindLimit } from "./limit.js";
 import { bindMemories } from "./memories.js";
 import { bindPreview } from "./preview.js";
 import { failureText, reportBackground, TICKET_HEADER } from "./site.js";
@@ -20,7 +20,7 @@ let quiet = null; // the question that last brought no news, and its ticket
 if (editor) {
   bindToolbar(editor);
   bindPreview(editor);
-  bindBudget();
+  bindLimit();
 }
 if (byId("buffer")) bindBuffer(workspace);
 

@@ -1,4 +1,4 @@
-// Which session's buffer the page shows, and the form that stores an item.
+// Whether the buffer's panel is open, which session it shows, and the form that stores an item.
 
 import { byId } from "./dom.js";
 
@@ -18,6 +18,17 @@ export function bindBuffer(workspace) {
     event.preventDefault();
     chosen = true;
     show(name);
+  });
+
+  // The panel opens when the first item arrives, and for any link to it. Only the person closes it.
+  let wasInUse = !byId("buffer-glance").hidden;
+  byId("buffer").addEventListener("htmx:afterSettle", () => {
+    const isInUse = !byId("buffer-glance").hidden;
+    if (isInUse && !wasInUse) byId("buffer").open = true;
+    wasInUse = isInUse;
+  });
+  workspace.addEventListener("click", ({ target }) => {
+    if (target.closest("#to-buffer, #more-pairs")) byId("buffer").open = true;
   });
 
   // A page that opened with no live session takes the first. It then stays, since its buttons act on that one.

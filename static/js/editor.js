@@ -138,7 +138,7 @@ export class Editor {
     }
     if (text === null || text === asked.content) {
       this.#history.took(direction, count);
-      const cause = text === null ? "its lines have changed since" : "what others did since leaves nothing of it to change";
+      const cause = text === null ? "its lines have changed since" : "later changes have already replaced it";
       return toast(`Cannot ${direction} that edit: ${cause}. It was skipped.`, "warning");
     }
     this.#take(direction, count, { text, base: this.#base });
@@ -157,7 +157,7 @@ export class Editor {
     const behind = this.dirty && this.#latest.text !== null && this.#latest.text !== this.#base.text;
     let state = "";
     if (this.dirty) state = this.#kept ? "Unsaved changes" : "Unsaved changes, which a reload would lose";
-    if (behind) state += "; the file has changed too";
+    if (behind) state += ", and the file has changed too";
     if (this.#sending) state = "Saving…";
     if (byId("draft-state").textContent !== state) byId("draft-state").textContent = state;
     byId("discard").hidden = !this.dirty;

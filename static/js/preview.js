@@ -1,11 +1,11 @@
-// Keeps what the page says about the cut true of the draft and the budget as they are now.
+// Keeps what the page says about the prompt true of the draft and the limit as they are now.
 
 import { byId } from "./dom.js";
 
 const TYPING_PAUSE_MS = 150;
 
 export function bindPreview({ form, sheet }) {
-  let counting = byId("meter").dataset.counting; // the view, the share and the counter
+  let counting = byId("meter").dataset.counting; // the view, the limit and the counter
   let message = ""; // that the preview was last shown for
   let hadProposal = false;
   let timer;
@@ -34,6 +34,13 @@ export function bindPreview({ form, sheet }) {
     counting = meter.counting;
     byId("save-notes")?.remove();
   }
+
+  // Each preview replaces the notices. Those that the person has opened stay open.
+  let opened = [];
+  byId("prompt").addEventListener("htmx:beforeSwap", () => {
+    opened = [...byId("notices").querySelectorAll("details[open]")].map((details) => details.id);
+  });
+  byId("prompt").addEventListener("htmx:afterSwap", () => opened.forEach((id) => byId(id)?.setAttribute("open", "")));
 
   byId("ages").addEventListener("change", () => htmx.trigger(document.body, "prompt-stale"));
   form.addEventListener("draft-changed", draftChanged);

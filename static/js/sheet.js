@@ -157,14 +157,14 @@ export class Sheet {
 
   // `ranges` are runs of one-based lines. `fragment` is what does arrive of the first of them, and
   // `lastFragment` of the last. `ignored` are runs that are left out at any length.
-  // `recalls` says that a message can bring the lines that are cut, and `standing` are those that every prompt has.
+  // `recalls` says that a message can bring the lines that are left out, and `standing` are those that every prompt has.
   // With `reasons`, lines were chosen for a message: those that it brought are lit, and no rule is drawn.
   drawMarks({ ranges = [], fragment, lastFragment, count, ignored = [], findings = [], recalls, standing = [], reasons, ages }) {
     const { session } = this.ace;
     session.setAnnotations([
       ...findings.map(({ line, text, risky }) => ({ row: line - 1, text, type: risky ? "error" : "warning" })),
       ...(reasons ?? []).map(([line, text]) => ({ row: line - 1, text, type: "info" })),
-      ...standing.map((line) => ({ row: line - 1, text: "Stands: every prompt has it", type: "info" })),
+      ...standing.map((line) => ({ row: line - 1, text: "Every prompt has this line", type: "info" })),
     ]);
     for (const line of this.#standing) session.removeGutterDecoration(line - 1, "standing");
     for (const line of standing) session.addGutterDecoration(line - 1, "standing");
@@ -187,9 +187,7 @@ export class Sheet {
     });
     for (const [line] of reasons ?? []) mark("chosen-line", "fullLine", line - 1, 0, line - 1, Infinity);
     for (const [first, last] of ignored) mark("cut-dim", "fullLine", first - 1, 0, last - 1, Infinity);
-    const lost = count === 1 ? "1 line does not reach the agent" : `${count} lines do not reach the agent`;
-    const waiting = count === 1 ? "1 line waits to be recalled" : `${count} lines wait to be recalled`;
-    const label = `Cut: ${recalls ? waiting : lost}`;
+    const label = `Over the limit: ${count === 1 ? "1 line is" : `${count} lines are`} left out${recalls ? " until recalled" : ""}`;
     this.element.style.setProperty("--cut-label", JSON.stringify(label));
   }
 }

@@ -31,7 +31,7 @@ export function bindToolbar(editor) {
     target.hash = "new-thread";
   });
   byId("workspace").addEventListener("click", (event) => {
-    const link = event.target.closest("a[data-line]"); // to the cut, or to a finding's line
+    const link = event.target.closest("a[data-line]"); // to the first line that is left out, or to a finding's line
     if (!link) return;
     event.preventDefault();
     show(false);

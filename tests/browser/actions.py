@@ -23,6 +23,15 @@ def save(page):
         page.keyboard.press("ControlOrMeta+s")
 
 
+def open_buffer(page):
+    page.get_by_text("The buffer is empty").click()
+
+
+def raise_limit(page):
+    page.get_by_role("link", name="Change the limit").click()
+    page.get_by_role("button", name="Raise the limit to").click()
+
+
 def answer_dialogs(page, accept):
     """Accept or dismiss every dialog from now on. Returns the list in which they are collected."""
     dialogs = []

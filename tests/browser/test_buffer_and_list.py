@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.actions import expect_draft, type_at_end
+from tests.browser.actions import expect_draft, open_buffer, type_at_end
 from tests.support import make_agent
 
 pytestmark = pytest.mark.slow
@@ -19,9 +19,10 @@ def test_changing_the_buffer_updates_the_prompt_and_leaves_the_draft_alone(root,
     path = make_agent(root)
     page = visit("/agents/ada/")
     type_at_end(page, "- draft\n")
+    open_buffer(page)
     store(page, "train at nine", "high", "trip")
     store(page, "train at ten", "low", "trip, late")
-    expect(page.locator("#interference")).to_contain_text("tagged trip; activations 0.50 apart")
+    expect(page.locator("#interference")).to_contain_text("tagged trip. Their activations are 0.50 apart")
     expect(page.locator(".arcs path")).to_have_count(1)
     expect(page.locator(".slot")).to_have_count(8)
     expect(page.locator("#prompt")).to_contain_text("- train at nine")
@@ -43,7 +44,7 @@ def test_changing_the_buffer_updates_the_prompt_and_leaves_the_draft_alone(root,
 
     page.get_by_label("Session").fill("other")
     expect(page.locator("#load")).to_contain_text("0 of 7")
-    expect(page.locator("#prompt")).to_contain_text("The buffer is empty")
+    expect(page.locator("#prompt")).not_to_contain_text("Active Context")
     page.locator("#buffer-glance").get_by_role("link", name="default", exact=True).click()
     expect(page.locator("#load")).to_contain_text("1 of 7")
     page.once("dialog", lambda dialog: dialog.accept())

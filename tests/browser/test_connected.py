@@ -46,9 +46,11 @@ def test_the_scripted_conversation_updates_memory_buffer_and_prompt(root, visit)
     expect(page.locator("#interference")).to_contain_text("demo-day")
     expect(page.locator("#script")).to_contain_text("Scripted, 9 of 9", timeout=40_000)
     expect(page.locator("#memory-section")).to_contain_text("The demo is on Friday")
-    page.get_by_label("Why did it forget").fill("24-hour")
+    page.get_by_role("link", name="Why did it forget?").click()
+    expect(page.get_by_role("searchbox", name="Why did it forget?")).to_be_focused()
+    page.keyboard.type("24-hour")
     page.keyboard.press("Enter")
-    expect(page.locator(".answers")).to_contain_text("Delivered")
+    expect(page.locator(".answers")).to_contain_text("In the prompt")
     expect(page.locator(".log")).to_contain_text("consolidate_item: saved")
 
 

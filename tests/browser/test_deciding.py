@@ -112,13 +112,13 @@ def test_a_reason_typed_for_one_proposal_outlasts_a_decision_on_another(agent, v
 def test_saving_one_setting_keeps_what_was_entered_for_another_and_says_so(root, visit):
     make_agent(root)
     page = visit("/agents/ada/settings/")
-    page.locator("[name=new_budget]").fill("1234")
+    page.locator("[name=limit]").fill("1234")
     page.get_by_role("radio", name="Review:").check()
     page.get_by_role("button", name="Save", exact=True).click()
     expect(page.locator("#toasts")).to_contain_text("is kept, and not sent yet")
-    expect(page.locator("[name=new_budget]")).to_have_value("1234")
+    expect(page.locator("[name=limit]")).to_have_value("1234")
     page.reload()
-    expect(page.locator("[name=new_budget]")).not_to_have_value("1234")
+    expect(page.locator("[name=limit]")).not_to_have_value("1234")
 
 
 def test_using_the_default_template_asks_and_can_be_undone(root, visit):

@@ -1,7 +1,16 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.actions import answer_dialogs, expect_draft, held_back, retype, save, type_at_end
+from tests.browser.actions import (
+    answer_dialogs,
+    expect_draft,
+    held_back,
+    open_buffer,
+    raise_limit,
+    retype,
+    save,
+    type_at_end,
+)
 from tests.support import bullets, make_agent
 
 
@@ -12,7 +21,7 @@ def test_typing_draws_the_cut_and_ctrl_s_saves(root, visit):
     type_at_end(page, bullets(25))
     expect(page.locator("#dropped")).to_contain_text("fact number 24")
     expect(page.locator(".cut-rule")).to_be_visible()
-    expect(page.locator("#meter")).to_contain_text("lines need recall")
+    expect(page.locator("#meter")).to_contain_text("lines are left out")
     expect(page.locator(".ace_text-input")).to_be_focused()
 
     save(page)
@@ -20,7 +29,7 @@ def test_typing_draws_the_cut_and_ctrl_s_saves(root, visit):
     expect(page.locator("#draft-state")).to_be_empty()
     assert path.read_bytes().decode() == f"## Facts\n{bullets(25)}".replace("\n", "\r\n")
 
-    page.locator("#save-fitting").click()
+    raise_limit(page)
     expect(page.locator("#meter")).to_contain_text("Fits")
     expect(page.locator(".cut-rule")).to_have_count(0)
 
@@ -37,11 +46,10 @@ def test_the_rendered_undo_find_and_copy_buttons_work(root, visit):
     page.get_by_placeholder("Search for").fill("base")
     expect(page.locator(".ace_search_counter")).to_have_text("1 of 1")
 
-    page.get_by_label("Wunderland", exact=True).check()
-    expect(page.locator("#prompt")).to_contain_text("would not load")
+    expect(page.locator("#memory-section")).not_to_contain_text("more")
     page.get_by_role("button", name="Copy").click()
     expect(page.locator("#toasts")).to_contain_text("Copied")
-    assert page.evaluate("navigator.clipboard.readText()") == "## Persistent Memory\n\n\n- **base**\n"
+    assert page.evaluate("navigator.clipboard.readText()") == "## Persistent Memory\n\n- **base**\n"
 
 
 def test_leaving_warns_and_the_draft_survives_a_reload(root, visit):
@@ -63,6 +71,7 @@ def test_without_javascript_the_plain_forms_work(root, visit):
     page.locator("#content").fill("- plain\n")
     page.get_by_role("button", name="Save", exact=True).click()
     expect(page.locator("#toasts")).to_contain_text("Saved")
+    open_buffer(page)
     page.get_by_label("New item").fill("an item")
     page.get_by_role("button", name="Store").click()
     page.get_by_role("button", name="Rehearse").click()

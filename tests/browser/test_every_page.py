@@ -152,14 +152,17 @@ def test_agent_pages_with_content_fit_and_are_accessible(full, check):
     full.locator("#rendered h2").first.wait_for()
     check(full)
     check(full, "/agents/example-busy-buffer/")
+    full.get_by_role("link", name="Change the limit").click()
+    check(full)
     check(full, "/agents/example-claude-code/")
+    check(full, "/agents/example-claude-code/topics/new/")
     check(full, "/?open=0000000000000000")
     check(full, "/projects/0000000000000000/")
     check(full, full.get_by_role("link", name="Promote").first.get_attribute("href"))
     check(full, "/agents/example-shop/")
+    check(full, "/agents/example-shop/users/")
     user = full.locator("#users a.name").first.get_attribute("href")
     for path in (
-        "/agents/example-shop/users/",
         user,
         f"{user}settings/",
         "/agents/example-policies@shared/",
@@ -235,10 +238,10 @@ def test_pages_that_show_a_failure_fit_and_are_accessible(visit, check, root, co
 
 
 def test_pages_that_ask_before_going_on_fit_and_are_accessible(visit, check, root, console):
-    path = make_agent(root, text="- Port: 8000\n", config={"memory": True})
+    path = make_agent(root, text="- Port: 8000\n", config={"workingMemoryBuffer": True})
     page = visit("/agents/ada/settings/")
-    click(page, "Save budget")
-    page.get_by_role("button", name="Replace it").wait_for()
+    click(page, "Save ticks")
+    page.get_by_role("button", name="Replace that value").wait_for()
     check(page)
 
     page.goto("/agents/ada/settings/")

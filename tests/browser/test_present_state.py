@@ -1,10 +1,10 @@
-import json
-
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.actions import open_buffer, raise_limit
 from tests.browser.keys import append, expect_text, save_all
-from tests.support import bullets, make_agent
+from tests.runtimes import wunderland_project
+from tests.support import bullets, make_agent, run
 
 pytestmark = pytest.mark.slow
 
@@ -14,12 +14,10 @@ def over_budget(root, visit):
     """A page that tells of the cut in the answer to a save."""
     make_agent(root, text=f"<!-- a hint -->\n{bullets(3)}{bullets(70)}")
     page = visit("/agents/ada/")
-    offered_before = page.locator("#save-fitting").inner_text()
     append(page, "- x")
     save_all(page)
     expect(page.locator("#result")).to_contain_text("over its limit, so each message")
-    # The preview follows the editor after a pause. Until then it offers a budget for the shorter text.
-    expect(page.locator("#save-fitting")).not_to_have_text(offered_before)
+    expect(page.locator("#dropped")).to_contain_text("- x")  # the preview follows the editor after a pause
     return page
 
 
@@ -28,8 +26,8 @@ def expect_no_word_of_a_cut(page):
     expect(page.locator("#workspace")).not_to_contain_text("over its limit, so each message")
 
 
-def test_nothing_tells_of_a_cut_once_a_budget_that_fits_is_saved(over_budget):
-    over_budget.locator("#save-fitting").click()
+def test_nothing_tells_of_a_cut_once_a_limit_that_fits_is_saved(over_budget):
+    raise_limit(over_budget)
     expect_no_word_of_a_cut(over_budget)
 
 
@@ -46,6 +44,7 @@ def test_nothing_tells_of_a_cut_once_the_file_is_shortened(root, over_budget):
 def test_an_item_is_in_memory_only_while_its_line_is(root, visit):
     path = make_agent(root)
     page = visit("/agents/ada/")
+    open_buffer(page)
     page.get_by_label("New item").fill("train at nine")
     page.get_by_label("Its priority").select_option("critical")
     page.get_by_role("button", name="Store").click()
@@ -58,19 +57,25 @@ def test_an_item_is_in_memory_only_while_its_line_is(root, visit):
 
 
 @pytest.mark.parametrize("scripts", [True, False], ids=["with JavaScript", "without"])
-def test_a_budget_replaces_another_setting_only_once_that_is_confirmed(root, visit, console, scripts):
-    config = make_agent(root, text=bullets(60), config={"memory": False}).with_name("agent.config.json")
-    page = visit("/agents/ada/", java_script_enabled=scripts)
-    page.locator("#save-fitting").click()
+def test_a_limit_replaces_another_setting_only_once_that_is_confirmed(home, visit, console, scripts):
+    config = (
+        wunderland_project(home, {"memory": False, "workingMemoryTemplate": bullets(60)})
+        / "agent.config.json"
+    )
+    before = config.read_text()
+    run("add", config.parent)
+    page = visit("/agents/chat-shop/", java_script_enabled=scripts)
+    raise_limit(page)
     expect(page.locator("#question")).to_contain_text("memory is false")
     page.get_by_role("link", name="Cancel").click()
-    expect(page.get_by_role("button", name="Replace it")).to_have_count(0)
-    assert json.loads(config.read_text()) == {"memory": False}
+    expect(page.get_by_role("button", name="Replace that value")).to_have_count(0)
+    assert config.read_text() == before
 
-    page.locator("#save-fitting").click()
-    page.get_by_role("button", name="Replace it").click()
-    expect(page.locator("#meter")).to_contain_text("Fits")
-    expect(page.get_by_role("button", name="Replace it")).to_have_count(0)
+    raise_limit(page)
+    page.get_by_role("button", name="Replace that value").click()
+    expect(page.locator("#show-cut")).to_have_count(0)
+    expect(page.locator("#meter")).not_to_contain_text("of 200 tokens")
+    expect(page.get_by_role("button", name="Replace that value")).to_have_count(0)
     console[:] = [error for error in console if "409" not in error]
 
 

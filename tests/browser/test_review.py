@@ -107,7 +107,7 @@ def test_signing_off_a_secret_asks_first_and_its_finding_leads_to_the_purge(root
 def test_a_line_below_the_cut_is_found_by_its_words_and_pinned_from_the_answer(root, visit):
     path = make_agent(root, text=f"{bullets(80)}- Allergic to peanuts\n")
     page = visit("/agents/ada/activity/?q=peanut+allergy")
-    expect(page.get_by_text("These have its words")).to_be_visible()
+    expect(page.get_by_text("These lines have its words")).to_be_visible()
     page.get_by_role("link", name="Pin it").click()
     expect(page.locator(".ace_line", has_text="Allergic")).to_be_in_viewport()
     page.get_by_role("button", name="Pin", exact=True).click()

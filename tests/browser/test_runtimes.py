@@ -68,10 +68,10 @@ def test_the_links_to_the_files_follow_outside_edits_and_say_which_changed(home,
     expect(page.locator("#toasts")).to_have_text("deploys.md changed.")
     expect(links).to_contain_text(["MEMORY.md", "deploys.md"])
 
-    links.last.click()
+    links.filter(has_text="deploys.md").click()
     expect(page.locator("#meter")).to_contain_text("Read on demand")
     write(folder, {"MEMORY.md": notes(201)})
-    expect(links.first).to_contain_text("cut")
+    expect(links.first).to_contain_text("over its limit")
 
 
 def test_the_badge_leads_to_the_cut_and_tidy_up_offers_to_move_a_section(home, visit):

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser import keys
-from tests.browser.actions import answer_dialogs, held_back
+from tests.browser.actions import answer_dialogs, held_back, open_buffer
 from tests.support import make_agent
 
 pytestmark = pytest.mark.slow
@@ -40,6 +40,7 @@ def test_a_client_chosen_before_the_scripts_arrive_gets_its_set_up(page):
 
 def test_a_session_typed_before_the_scripts_arrive_is_the_one_shown(page):
     with before_the_scripts(page, "/agents/ada/"):
+        open_buffer(page)
         page.locator("#session").fill("night")
     expect(page).to_have_url("/agents/ada/?session=night")
 

@@ -95,7 +95,7 @@ def test_an_older_branch_raises_no_flag_and_a_revert_changes_no_file(laptop, web
         write_path.save(agent, NEW)
     laptop.sync_work()
     assert laptop.repo.git("status", "--porcelain") == ""
-    assert "It is read-only here" in web.get("/agents/rules-shop@laptop/").text
+    assert "The file is read-only here" in web.get("/agents/rules-shop@laptop/").text
 
 
 def test_an_edit_waits_until_it_is_committed(laptop):

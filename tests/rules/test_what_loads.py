@@ -125,7 +125,7 @@ def test_the_page_shows_what_each_client_loads(shop, web):
     page = web.get(f"/agents/{add(shop.path, 'rules').id}/").text
     assert "<code>docs/style.md</code>" in page
     assert f"Codex reads 32,768 of {len(LONG):,} bytes" in page
-    assert page.count("by its source") == 1
+    assert page.count("read from its source code") == 1
     link = web.get("/agents/rules-shop/?memory=docs/style.md", follow=True)
     assert "- Tabs" in link.text
 

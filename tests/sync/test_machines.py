@@ -70,7 +70,7 @@ def test_an_archived_agent_is_not_synced_until_it_is_unarchived(tmp_path, web):
     desktop.write(TEA + NUTS)
     assert "Not synced. This agent is archived on the server" in desktop.sync()
     assert server.texts == {MAIN: TEA}
-    assert "While it is archived" in web.get(f"/agents/{server.id}/").text
+    assert "While this agent is archived" in web.get(f"/agents/{server.id}/").text
     lifecycle.set_archived(server.open(), False)
     desktop.sync()
     laptop.sync()
@@ -191,3 +191,9 @@ def test_the_page_links_agents_and_drops_a_revoked_machine(tmp_path, web):
     page = press(web, web.get("/machines/"), "Revoke").text
     assert "<table" not in page
     assert "laptop" not in web.get("/machines/").text.replace("owner-laptop", "")
+
+
+def test_a_synced_agent_says_how_another_machine_joins_it(tmp_path, web):
+    _, server = synced(tmp_path, {MAIN: "- Likes tea\n"})
+    for tab in ("", "settings/"):
+        assert f"sync AGENT --with {server.id}" in web.get(f"/agents/{server.id}/{tab}").text

@@ -17,8 +17,8 @@ def said(response):
 @pytest.mark.parametrize(
     ("priority", "message"),
     [
-        ("low", "Not kept: the buffer is full, and this item was the weakest."),
-        ("high", "Stored. That evicted 1 item."),
+        ("low", "The item was not kept, because the buffer is full and it was the weakest."),
+        ("high", "Stored. The buffer was full, so it evicted 1 item."),
     ],
 )
 def test_storing_in_a_full_buffer_says_which_item_left(web, root, priority, message):

@@ -93,7 +93,7 @@ EXPECTED = {
     "jump": (PERSON, None),
     "api:choose_prompt": (None, VIEWER),
     **dict.fromkeys(
-        ["budget", "share", "buffer-automatic", "remedy", "approve", "reject", "sign-off", "revert"],
+        ["limit", "buffer-automatic", "remedy", "approve", "reject", "sign-off", "revert"],
         (None, REVIEWER),
     ),
     **dict.fromkeys(["dismiss", "undo-dismissals", "rejection-forget", "inbox-sign-off"], (None, REVIEWER)),
@@ -119,6 +119,7 @@ EXPECTED = {
     **dict.fromkeys(["user-erase", "api:erase_user", "delete", "api:delete_agent"], (None, ADMIN)),
     **dict.fromkeys(["attach", "detach"], (None, REVIEWER)),
     "shared-create": (EDITOR, EDITOR),
+    "topic-create": (EDITOR, EDITOR),
     "project": (VIEWER, None),
     "promote": (VIEWER, VIEWER),  # which only gives a patch
     "retire": (None, VIEWER),  # it reports each copy that one may not edit
@@ -210,8 +211,7 @@ def world(root, db):
         "key": version_of(""),
         "edited": MARKER,
         "policy": "open",
-        "new_budget": 5000,
-        "tokens": 300,
+        "limit": 300,
         "agent_id": "new",
         "username": "new",
         "holder": "person:viewer",

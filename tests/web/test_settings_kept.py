@@ -122,29 +122,20 @@ def test_a_new_agent_does_not_take_the_format_of_a_deleted_namesake(web, root):
     assert path.read_bytes() == DEFAULT_TEMPLATE.encode()
 
 
-@pytest.mark.parametrize(
-    ("route", "fields", "parent", "saved"),
-    [
-        ("budget/", {"new_budget": 9000}, "memory", {"retrievalBudgetTokens": 9000}),
-        ("buffer/automatic/", {"ticks": 2}, "workingMemoryBuffer", {"autoConsolidateTicks": 2}),
-    ],
-)
 @pytest.mark.parametrize(("value", "told"), [(False, "false"), ("hunter2", "text"), (["hunter2"], "a list")])
-def test_a_setting_whose_parent_is_no_object_is_saved_only_after_asking(
-    web, root, route, fields, parent, saved, value, told
-):
-    config = config_of(root, {parent: value})
-    question = web.post(f"/agents/ada/{route}", fields)
-    assert json.loads(config.read_text()) == {parent: value}
-    assert f"{parent} is {told}" in question.text
+def test_a_setting_whose_parent_is_no_object_is_saved_only_after_asking(web, root, value, told):
+    config = config_of(root, {"workingMemoryBuffer": value})
+    question = web.post("/agents/ada/buffer/automatic/", {"ticks": 2})
+    assert json.loads(config.read_text()) == {"workingMemoryBuffer": value}
+    assert f"workingMemoryBuffer is {told}" in question.text
     assert "hunter2" not in question.text
-    web.post(f"/agents/ada/{route}", question.context["fields"])
-    assert json.loads(config.read_text()) == {parent: saved}
+    web.post("/agents/ada/buffer/automatic/", question.context["fields"])
+    assert json.loads(config.read_text()) == {"workingMemoryBuffer": {"autoConsolidateTicks": 2}}
 
 
 def test_a_confirmation_does_not_cover_a_value_of_another_kind(web, root):
-    config = config_of(root, {"memory": False})
-    question = web.post("/agents/ada/budget/", {"new_budget": 9000})
-    config.write_text('{"memory": [1]}')
-    assert web.post("/agents/ada/budget/", question.context["fields"]).status_code == 409
-    assert config.read_text() == '{"memory": [1]}'
+    config = config_of(root, {"workingMemoryBuffer": False})
+    question = web.post("/agents/ada/buffer/automatic/", {"ticks": 2})
+    config.write_text('{"workingMemoryBuffer": [1]}')
+    assert web.post("/agents/ada/buffer/automatic/", question.context["fields"]).status_code == 409
+    assert config.read_text() == '{"workingMemoryBuffer": [1]}'

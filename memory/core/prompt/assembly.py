@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from memory.core.buffer.model import Item
-from memory.core.markdown.lines import as_bullet
+from memory.core.markdown.lines import as_bullet, is_fact
 from memory.core.markdown.outline import outline
 from memory.core.prompt.agent_prompt import AgentPrompt, CarriedMemory, PersistentMemory
 from memory.core.prompt.counter import TokenCounter
@@ -91,7 +91,7 @@ class SectionCost:
     line: int
     tokens: int
     dropped: int
-    wholly_dropped: bool
+    wholly_dropped: bool  # none of its facts arrives, though its heading may
 
 
 def active_context(items: Sequence[Item], budget: int, counter: TokenCounter) -> ActiveContext:
@@ -111,13 +111,21 @@ def active_context(items: Sequence[Item], budget: int, counter: TokenCounter) ->
 def section_costs(text: str, cut: Cut, counter: TokenCounter, most: int) -> list[SectionCost]:
     lines = split_lines(text)
     dropped = set(cut.dropped_lines)
+    absent = dropped.union(cut.ignored_lines)
+    if cut.fragment:
+        absent.discard(cut.dropped_lines[0])
+    if cut.last_fragment:
+        absent.discard(cut.dropped_lines[-1])
     costs = []
     for section in outline(text).sections[:most]:
         written = [index for index in range(section.start, section.end) if lines[index].strip()]
         if written:
             tokens = counter.count("\n".join(lines[section.start : section.end]) + "\n")
             lost = sum(index + 1 in dropped for index in written)
-            costs.append(SectionCost(section.title, section.start + 1, tokens, lost, lost == len(written)))
+            has_a_fact = any(is_fact(lines[index]) and index + 1 not in absent for index in written)
+            costs.append(
+                SectionCost(section.title, section.start + 1, tokens, lost, lost > 0 and not has_a_fact)
+            )
     return costs
 
 

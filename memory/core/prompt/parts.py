@@ -60,10 +60,15 @@ def is_label(line: str) -> bool:
     return bool(_LABEL.fullmatch(line.rstrip()))
 
 
+def tokens_needed(parts: Sequence[SharePart], counter: TokenCounter) -> int:
+    """The smallest limit at which no line of any part is left out."""
+    needed = sum(_whole(part, counter).tokens for part in parts)
+    return needed and needed + _heading_cost(counter)
+
+
 def excess(parts: Sequence[SharePart], budget: int, counter: TokenCounter) -> int:
     """How many more tokens the parts need than the share has. Nothing is cut for this, so it is quick."""
-    needed = sum(_whole(part, counter).tokens for part in parts)
-    return max(0, needed and needed + _heading_cost(counter) - share_of(budget))
+    return max(0, tokens_needed(parts, counter) - share_of(budget))
 
 
 def sure_beside_a_user(parts: Sequence[SharePart], budget: int, counter: TokenCounter) -> int:

@@ -11,7 +11,9 @@ from memory.core import limits
 from memory.core.config import agent_config
 from memory.core.errors import Conflict, InvalidInput, LimitExceeded, Outdated
 from memory.core.messages import quoted
-from memory.core.prompt.assembly import checked_budget
+from memory.core.prompt.cut import budget_for
+from memory.core.prompt.inputs import checked_budget
+from memory.core.runtimes.cut_modes import View
 from memory.core.store import links
 from memory.core.text import accept, version_of
 from memory.models import Action, AgentRecord, Defaults, Grant, Label, Policy, Role, User
@@ -91,15 +93,16 @@ def check_label(name: str) -> None:
         )
 
 
-def set_budget(agent: OpenAgent, budget: int, replacing: str = "") -> None:
+def set_limit(agent: OpenAgent, tokens: int, replacing: str = "") -> None:
+    """Save the memory's limit under the key that the agent's runtime reads."""
     agent.require(Role.REVIEWER)
-    if reason := agent.snapshot.unheeded_config:
-        raise Conflict(f"The budget was not saved, since the runtime would ignore it. {reason}")
-    _set_in_config(agent, agent_config.BUDGET_KEY, checked_budget(budget), replacing)
-
-
-def set_share(agent: OpenAgent, tokens: int) -> None:
-    _set_in_config(agent, agent_config.SHARE_KEY, checked_budget(tokens))
+    snapshot = agent.snapshot
+    if reason := snapshot.unheeded_config:
+        raise Conflict(f"The limit was not saved, because the runtime would ignore it. {reason}")
+    if snapshot.view is View.RUNTIME:  # Wunderland knows only the budget
+        _set_in_config(agent, agent_config.BUDGET_KEY, checked_budget(budget_for(tokens)), replacing)
+    if snapshot.view is View.STANDARD or snapshot.config.share:
+        _set_in_config(agent, agent_config.SHARE_KEY, checked_budget(tokens))
 
 
 def apply_remedy(agent: OpenAgent, replacing: str = "") -> None:

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
+from django.db.models import Q
+
 from memory.core import files
 from memory.core.errors import Ambiguous, Forbidden, InvalidInput, NotFound, WunderlandError
 from memory.core.messages import quoted
@@ -134,9 +136,9 @@ def at_memory(agent: OpenAgent, name: str, *, may_be_new: bool = False) -> OpenA
     if name in ("", location.memory) or (location.user and name == location.runtime.main):
         return agent  # for a user, their own memory is the main one
     runtime = location.runtime
-    has_history = (
-        runtime.may_have(name) and agent.record.memories.filter(name=name, head__isnull=False).exists()
-    )
+    # A file that is only proposed so far has no version, but its proposal must open.
+    is_known = Q(head__isnull=False) | Q(proposals__isnull=False)
+    has_history = runtime.may_have(name) and agent.record.memories.filter(is_known, name=name).exists()
     if not has_history and name not in (names := runtime.memories()):
         # On some systems, a name that differs only by case is the same file.
         is_free = name.casefold() not in map(str.casefold, names)

@@ -64,6 +64,11 @@ def sessions(agent: OpenAgent) -> list[str]:
     return list(_live(agent).order_by("-used_at").values_list("session", flat=True))
 
 
+def has_items(agent: OpenAgent) -> bool:
+    """Whether any live session has an item. Most sessions never store one."""
+    return _live(agent).exclude(items=[]).exists()
+
+
 def revision(agent: OpenAgent) -> str:
     """A string that changes whenever one of the agent's buffers does."""
     return str(_live(agent).order_by("-used_at").values_list("used_at", flat=True).first() or "")

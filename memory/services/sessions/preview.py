@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from memory.core.findings import checks
 from memory.core.merge import pins
 from memory.core.prompt.assembly import Prompt, SectionCost, section_costs
-from memory.core.prompt.cut import Cut
+from memory.core.prompt.cut import Cut, budget_for
 from memory.core.prompt.parts import sure_beside_a_user
 from memory.core.recall import embedder
 from memory.core.recall.cue import Cue
@@ -26,11 +26,9 @@ _MOST_DROPPED_LINES = 200
 @dataclass(frozen=True)
 class PromptPreview:
     view: View
-    budget: int
     delivery: Delivery
     prompt: Prompt
     cut: Cut  # the memory in this view
-    fitting_budget: int
     system_tokens: int
     total_tokens: int
     undelivered_pins: int
@@ -47,22 +45,23 @@ def preview(
     session: str,
     text: str,
     *,
-    budget: int | None = None,
+    limit: int | None = None,
     view: View | None = None,
     query: str = "",
 ) -> PromptPreview:
-    """`text` is the memory's own, or a draft that has been through `accept`."""
+    """`text` is the memory's own, or a draft that has been through `accept`. `limit` is one to try."""
     snapshot = agent.snapshot
     view = view or snapshot.view
+    budget = None
+    if limit:
+        snapshot = snapshot.with_share(limit)
+        budget = budget_for(limit) if snapshot.view is View.RUNTIME else None
     items = buffers.load(agent, session).buffer.strongest_first
     cue = Cue(turn_message(query), items, written_order=written_order.of(snapshot, draft=text))
     prompt = snapshot.prompt(text, cue, budget)
     standard = view is View.STANDARD
     cut = prompt.persistent if standard else snapshot.cut(text, budget, view)
     lines = split_lines(text)
-    fitting_budget = prompt.fitting_budget if standard else cut.fitting_budget
-    if standard and snapshot.config.share:  # the budget then decides only what the buffer gets
-        fitting_budget = prompt.active.fitting_budget if prompt.active.dropped and not cut.truncated else 0
     beside_a_user = None
     has_users = agent.memory.reaches_several_users and not agent.record.is_shared
     if standard and has_users and read_only_memories.as_users_get_it(snapshot.location, text).text:
@@ -76,11 +75,9 @@ def preview(
     return PromptPreview(
         beside_a_user=beside_a_user,
         view=view,
-        budget=snapshot.budget_in(view, budget),
         delivery=snapshot.delivery_in(view),
         prompt=prompt,
         cut=cut,
-        fitting_budget=fitting_budget,
         system_tokens=snapshot.counter.count(prompt.system),
         total_tokens=snapshot.counter.count(prompt.text) if standard else cut.tokens,
         undelivered_pins=0 if standard else len(checks.undelivered_pins(snapshot, text, cut)),

@@ -22,16 +22,16 @@ Matcher = Callable[[str], bool]
 
 
 class Fate(TextChoices):
-    DELIVERED = "delivered", "Delivered"
+    DELIVERED = "delivered", "In the prompt"
     SHARED = "shared", "In the shared memory"
     DETACHED = "detached", "Not attached"
     INSTRUCTIONS = "instructions", "In its instructions"
-    NOT_INJECTED = "not_injected", "Not injected"
-    CHOSEN = "chosen", "Chosen"
-    NOT_CHOSEN = "not_chosen", "Not chosen"
+    NOT_INJECTED = "not_injected", "Not in the prompt"
+    CHOSEN = "chosen", "In the last prompt"
+    NOT_CHOSEN = "not_chosen", "Not recalled"
     EXPIRED = "expired", "Expired"
-    IGNORED = "ignored", "Left out"
-    BELOW_CUT = "below_cut", "Below the cut"
+    IGNORED = "ignored", "Skipped by the runtime"
+    BELOW_CUT = "below_cut", "Left out"
     REMOVED = "removed", "Removed"
     WAS_THERE = "was_there", "No longer there"
     HELD = "held", "Held for review"
@@ -50,7 +50,7 @@ class Trace:
     text: str
     agent: OpenAgent | None = None  # at the memory that this is about
     number: int = 0  # of the line
-    version: Version | None = None  # the one at which the line fell below the cut, or went
+    version: Version | None = None  # the one since which the line is left out, or gone
     line: Line | None = None
     entry: Activity | None = None
     proposal: Proposal | None = None

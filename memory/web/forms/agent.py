@@ -10,7 +10,7 @@ from memory.core.merge.clashes import Side
 from memory.core.runtimes.cut_modes import View
 from memory.services.receipts import Attempt
 from memory.services.writes.drafts import Draft
-from memory.web.forms.fields import TextField, budget_field, choice, split_commas
+from memory.web.forms.fields import TextField, choice, limit_field, split_commas
 from memory.web.presenters.snippets import CLIENTS
 
 
@@ -71,7 +71,7 @@ class PulseForm(forms.Form):
 
 class PreviewForm(forms.Form):
     content = TextField(required=False)
-    budget = budget_field(required=False)
+    limit = limit_field(required=False)
     view = choice(View, empty_value=None)
     session = forms.CharField(required=False)
     query = forms.CharField(required=False)

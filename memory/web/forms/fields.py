@@ -31,8 +31,8 @@ def choice(values: type[BufferType | Priority | View], **options: Any) -> forms.
     return forms.TypedChoiceField(choices=choices, coerce=values, required=False, **options)
 
 
-def budget_field(*, required: bool) -> forms.IntegerField:
-    return forms.IntegerField(min_value=1, max_value=limits.BUDGET_TOKENS, required=required)
+def limit_field(*, required: bool) -> forms.IntegerField:
+    return forms.IntegerField(min_value=1, max_value=limits.MEMORY_TOKENS, required=required)
 
 
 def split_commas(text: str) -> list[str]:

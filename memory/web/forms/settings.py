@@ -3,7 +3,7 @@
 from django import forms
 
 from memory.models import Policy, User
-from memory.web.forms.fields import budget_field, split_commas
+from memory.web.forms.fields import limit_field, split_commas
 
 
 class PolicyForm(forms.Form):
@@ -18,16 +18,12 @@ class StewardshipForm(PolicyForm):
         return split_commas(self.cleaned_data["labels"])
 
 
-class ShareForm(forms.Form):
-    tokens = budget_field(required=True)
-
-
 class SettingForm(forms.Form):
     replacing = forms.CharField(required=False)  # what the person has agreed to replace
 
 
-class BudgetForm(SettingForm):
-    new_budget = budget_field(required=True)
+class LimitForm(SettingForm):
+    limit = limit_field(required=True)
 
 
 class AutoConsolidateForm(SettingForm):

@@ -30,15 +30,17 @@ def context(request: Request, agent: OpenAgent, *, or_latest: bool = False) -> d
     if or_latest and sessions and not scope["session"]:
         scope["session"] = sessions[0]
     live = buffers.load(agent, scope["session"])
+    other_sessions = [session for session in sessions if session != live.session]
     return {
         "has_buffer": snapshot.runtime.documented or bool(sessions),
+        "buffer_in_use": bool(live.buffer.items or (other_sessions and buffers.has_items(agent))),
         "scope": scope,
         "scope_query": _query(scope),
         "live": live,
         "picture": picture(live.buffer, scope["type"], scope["tag"]),
         "in_memory": [] if snapshot.error else ids_in_memory(snapshot.text, live.buffer),
         "sessions": sessions,
-        "other_sessions": [session for session in sessions if session != live.session],
+        "other_sessions": other_sessions,
         "buffer_revision": buffers.revision(agent),
         "buffer_types": list(BufferType),
         "priorities": list(Priority),
@@ -57,9 +59,11 @@ def store(request: Request, address: str) -> HttpResponse:
     agent = opened(request, address)
     result, _ = buffers.change(agent, _scope(request)["session"], lambda buffer: buffer.store(*values))
     if result.item in result.evicted:
-        messages.warning(request, "Not kept: the buffer is full, and this item was the weakest.")
+        messages.warning(request, "The item was not kept, because the buffer is full and it was the weakest.")
     elif result.evicted:
-        messages.warning(request, f"Stored. That evicted {plural(len(result.evicted), 'item')}.")
+        messages.warning(
+            request, f"Stored. The buffer was full, so it evicted {plural(len(result.evicted), 'item')}."
+        )
     else:
         messages.success(request, "Stored.")
     return _show(request, agent)

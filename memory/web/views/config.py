@@ -7,15 +7,16 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import trigger_client_event
 
-from memory.core import limits
 from memory.core.config.agent_config import WouldReplace
+from memory.core.messages import plural
 from memory.models import Policy, Role
 from memory.services.access import OpenAgent
 from memory.services.agents import agent_settings, shared_memories
 from memory.services.oversight import erasure
 from memory.web import typo_check
-from memory.web.forms.settings import AutoConsolidateForm, BudgetForm, SettingForm, ShareForm, StewardshipForm
+from memory.web.forms.settings import AutoConsolidateForm, LimitForm, SettingForm, StewardshipForm
 from memory.web.http import Request, back, cleaned, next_page, opened
+from memory.web.presenters import memory_size
 
 
 @require_safe
@@ -30,11 +31,13 @@ def page(request: Request, address: str) -> HttpResponse:
         "policies": list(Policy),
         "owners": StewardshipForm()["owner"].field.choices,  # type: ignore[attr-defined]
         "may_configure": agent.may_review and not snapshot.sealed,
-        "budget": snapshot.budget_in(snapshot.view),
+        "limit": memory_size.limit_of(agent),
         "attached": [(name, readable.get(name)) for name in shared],
         "files_to_delete": erasure.files_to_delete(agent),
-        "largest_budget": limits.BUDGET_TOKENS,
     }
+    if not snapshot.error:
+        division = snapshot.division(snapshot.text) if snapshot.is_divided else None
+        context["size"] = memory_size.size_of(agent, snapshot.view, snapshot.cut(snapshot.text), division)
     return render(request, "agent/settings.html", context)
 
 
@@ -45,32 +48,22 @@ def save_stewardship(request: Request, address: str) -> HttpResponse:
     agent.require(Role.ADMIN)
     typo_check.check(request, "label", sent["labels"], agent_settings.labels_in_use(agent.actor))
     agent_settings.set_stewardship(agent, sent["policy"], sent["owner"], sent["labels"])
-    messages.success(request, "Saved the policy, owner and labels.")
+    messages.success(request, "The policy, owner and labels are saved.")
     return redirect("settings", agent.address)
 
 
 @require_POST
-def save_budget(request: Request, address: str) -> HttpResponse:
+def save_limit(request: Request, address: str) -> HttpResponse:
     agent = opened(request, address)
-    sent = cleaned(BudgetForm(request.POST))
-    budget = sent["new_budget"]
+    sent = cleaned(LimitForm(request.POST))
     try:
-        agent_settings.set_budget(agent, budget, sent["replacing"])
+        agent_settings.set_limit(agent, sent["limit"], sent["replacing"])
     except WouldReplace as error:
         return _ask(request, agent, error, sent, default_page="agent")
-    messages.success(request, f"Saved a budget of {budget:,} to {agent.snapshot.location.config_path}.")
+    messages.success(request, f"The memory's limit is now {plural(sent['limit'], 'token')}.")
     if request.htmx:
-        return trigger_client_event(HttpResponse(status=204), "budget-saved")
+        return trigger_client_event(HttpResponse(status=204), "limit-saved")
     return back(request, reverse("agent", args=[agent.address]))
-
-
-@require_POST
-def save_share(request: Request, address: str) -> HttpResponse:
-    agent = opened(request, address)
-    tokens = cleaned(ShareForm(request.POST))["tokens"]
-    agent_settings.set_share(agent, tokens)
-    messages.success(request, f"Saved a share of {tokens:,} to {agent.snapshot.location.config_path}.")
-    return redirect("agent", agent.address)
 
 
 @require_POST
@@ -82,7 +75,8 @@ def apply_remedy(request: Request, address: str) -> HttpResponse:
     except WouldReplace as error:
         return _ask(request, agent, error, sent, default_page="agent")
     messages.success(
-        request, f"Saved to {agent.snapshot.location.config_path}. Start the agent again to use it."
+        request,
+        f"The setting is saved in {agent.snapshot.location.config_path}. Restart the agent to apply it.",
     )
     return redirect("agent", agent.address)
 

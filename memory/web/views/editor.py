@@ -19,7 +19,7 @@ from memory.core.text import accept, version_of
 from memory.core.writes.result import WriteStatus
 from memory.services import receipts
 from memory.services.access import OpenAgent
-from memory.services.agents import history, open_agents, shared_memories
+from memory.services.agents import history, open_agents, shared_memories, users
 from memory.services.machines import registry
 from memory.services.sessions import buffers, page_stamp
 from memory.services.writes import drafts, proposals
@@ -27,7 +27,7 @@ from memory.web import poll_ticket
 from memory.web.forms.agent import PulseForm, SaveForm
 from memory.web.http import Request, cleaned, confirm, number_in, opened
 from memory.web.presenters import resolver
-from memory.web.views import buffer, preview, users
+from memory.web.views import buffer, preview
 
 _MOST_OFFERED = 200
 _DONE = {
@@ -165,6 +165,8 @@ def _render(
     request: Request, agent: OpenAgent, more: dict[str, Any] | None = None, status: int = 200
 ) -> HttpResponse:
     snapshot = agent.snapshot
+    if snapshot.location.may_have_users and not agent.memory.end_user_id:
+        users.catch_up(agent)  # the Users tab has their number
     buffer_context = buffer.context(request, agent, or_latest=True)
     context = {
         "agent": agent,
@@ -173,7 +175,6 @@ def _render(
         "latest": _latest_version(agent),
         **preview.context(request, agent, buffer_context["live"].session),
         **buffer_context,
-        **users.context(request, agent),
     }
     if agent.record.is_shared:
         context["could_get"] = shared_memories.could_get(agent)[:_MOST_OFFERED]

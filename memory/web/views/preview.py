@@ -9,6 +9,7 @@ from django.views.decorators.http import require_POST
 
 from memory.core.errors import InvalidInput, Unreadable
 from memory.core.runtimes.cut_modes import View
+from memory.core.runtimes.wunderland import Wunderland
 from memory.core.store import discovery
 from memory.core.text import accept
 from memory.services.access import OpenAgent
@@ -17,21 +18,23 @@ from memory.services.review import open_findings
 from memory.services.sessions import preview, recall_log
 from memory.web.forms.agent import PreviewForm
 from memory.web.http import Request, opened, parameters
-from memory.web.presenters import editor_marks
+from memory.web.presenters import editor_marks, memory_size
 
 
 def context(request: Request, agent: OpenAgent, session: str = "") -> dict[str, Any]:
     """`session` is for a request that names none."""
     form = PreviewForm(parameters(request))
-    form.is_valid()  # an invalid budget gets an error on the page, and the agent's own is used
+    form.is_valid()  # an invalid limit gets an error on the page, and the agent's own is used
     asked = form.cleaned_data
     snapshot = agent.snapshot
-    view = _view(agent, asked.get("view"))
+    # Only an agent of Wunderland's has two prompts: the one that Wunderland builds, and ours.
+    views = [View.RUNTIME, View.STANDARD] if isinstance(snapshot.runtime, Wunderland) else []
+    view = asked["view"] if asked.get("view") in views else snapshot.view
     controls = {
         "preview_form": form,
         "view": view,
-        "own_budget": snapshot.budget_in(view),
-        "views": _views(agent),
+        "limit": memory_size.limit_of(agent),
+        "views": views,
         "twin": open_agents.twin(agent),
         "other_markdown": SimpleLazyObject(lambda: discovery.other_markdown(snapshot.location)),
     }
@@ -41,7 +44,7 @@ def context(request: Request, agent: OpenAgent, session: str = "") -> dict[str, 
             agent,
             asked.get("session") or session,
             text,
-            budget=asked.get("budget"),
+            limit=asked.get("limit"),
             view=view,
             query=asked.get("query", ""),
         )
@@ -51,6 +54,7 @@ def context(request: Request, agent: OpenAgent, session: str = "") -> dict[str, 
     ages = recall_log.line_ages(agent, text) if asked.get("ages") else None
     return controls | {
         "preview": shown,
+        "size": memory_size.size_of(agent, view, shown.cut, shown.prompt.division),
         "findings": findings,
         "previewed_text": text,
         "marks": editor_marks.as_json(shown.cut, findings[: open_findings.MOST_LISTED], ages),
@@ -63,13 +67,3 @@ def refresh(request: Request, address: str) -> HttpResponse:
     agent = opened(request, address)
     shown = {"agent": agent, "oob": True, **context(request, agent)}
     return render(request, "agent/prompt.html#refresh", shown)
-
-
-def _views(agent: OpenAgent) -> list[View]:
-    if not agent.snapshot.runtime.documented:
-        return []
-    return [View.STANDARD] if agent.memory.end_user_id else list(View)  # only our own prompts know of users
-
-
-def _view(agent: OpenAgent, wanted: View | None) -> View:
-    return wanted if wanted and wanted in _views(agent) else agent.snapshot.view

@@ -38,7 +38,8 @@ def attach(request: Request) -> HttpResponse:
     count = shared_memories.attach(shared, sent["agents"])
     name = shared.record.name
     messages.success(
-        request, f"Attached {name} to {plural(count, 'agent')}." if count else f"They had {name} already."
+        request,
+        f"Attached {name} to {plural(count, 'agent')}." if count else f"Those agents already get {name}.",
     )
     return redirect("agent", shared.address)
 

@@ -20,7 +20,7 @@ from memory.web.http import Request, opened, report
 PAGE_SIZE = 20
 
 
-def context(request: Request, agent: OpenAgent) -> dict[str, Any]:
+def _page_of_users(request: Request, agent: OpenAgent) -> dict[str, Any]:
     if agent.memory.end_user_id or not agent.snapshot.location.may_have_users:
         return {}
     users.catch_up(agent)
@@ -37,8 +37,8 @@ def context(request: Request, agent: OpenAgent) -> dict[str, Any]:
 @vary_on_headers("HX-Request")
 def listing(request: Request, address: str) -> HttpResponse:
     agent = opened(request, address)
-    template = "agent/users.html#rows" if request.htmx else "agent/users_page.html"
-    return render(request, template, {"agent": agent, "tab": "memory", **context(request, agent)})
+    template = "agent/users.html#rows" if request.htmx else "agent/users.html"
+    return render(request, template, {"agent": agent, "tab": "users", **_page_of_users(request, agent)})
 
 
 @never_cache
@@ -55,8 +55,8 @@ def export(request: Request, address: str) -> HttpResponse:
 def erase(request: Request, address: str) -> HttpResponse:
     agent = opened(request, address)
     done = erasure.erase_user(agent)
-    report(request, f"Erased {agent.memory.label}.", erasure.remains(done))
-    return redirect("agent", agent.id)
+    report(request, f"All that was held about {agent.memory.label} is erased.", erasure.remains(done))
+    return redirect("users", agent.id)
 
 
 @require_POST

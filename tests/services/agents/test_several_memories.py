@@ -153,7 +153,7 @@ def test_a_pin_in_a_topic_can_move_to_the_index(folder):
 
 def test_no_setting_is_written_for_another_runtime(folder):
     with pytest.raises(InvalidInput, match="Claude Code would ignore"):
-        agent_settings.set_budget(at(), 9000)
+        agent_settings.set_limit(at(), 9000)
     assert sorted(path.name for path in folder.iterdir()) == ["MEMORY.md", "deploys.md", "tests.md"]
 
 

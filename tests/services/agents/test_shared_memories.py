@@ -128,7 +128,7 @@ def test_its_page_says_before_a_save_which_agents_it_would_push_over(shared, web
     assert page.count(">Fits<") == 2
     draft = RULE + bullets(8, "rule")
     preview = web.post(f"/agents/{ID}/preview/", {"content": draft}).text
-    assert "<strong>1 agent</strong> over its share" in preview
+    assert "<strong>1 agent</strong> over its limit" in preview
     assert [
         each.record.agent_id
         for each in shared_memories.audience(shared, draft).subscribers
@@ -148,7 +148,7 @@ def test_it_is_made_attached_and_detached_in_the_browser(root, web):
     page = press(web, page, "Attach to the selected", choose=[str(open_agent().record.pk)])
     assert json.loads((root / "ada/agent.config.json").read_text()) == {"workingMemoryShared": ["policies"]}
     assert "Shared memory: policies (read-only) <span" in web.get("/agents/ada/").text
-    assert "No agent gets it yet" in press(web, page, "Detach").text
+    assert "No agent gets this memory yet" in press(web, page, "Detach").text
     with pytest.raises(AlreadyExists):
         lifecycle.create_shared("Policies", owner())
     assert "cannot be a shared memory" in press(web, web.get("/shared/new/"), "Create", name="../x").text
@@ -167,10 +167,10 @@ def test_search_and_why_cover_it_and_its_history_takes_a_role_on_it(shared):
 def test_nothing_says_that_it_arrives_whole_while_a_users_memory_cuts_it(shared, web):
     ann = live(user="ann")
     ann.append("- Lives in Porto")
-    assert "Cut for users" not in web.get(f"/agents/{ID}/").text
+    assert "Over its limit for users" not in web.get(f"/agents/{ID}/").text
 
     write_path.save(shared, bullets(14, "rule"))
-    assert "Cut for users with long memories" in web.get(f"/agents/{ID}/").text
+    assert "Over its limit for users with long memories" in web.get(f"/agents/{ID}/").text
     assert "rule number 13" in ann.build_prompt().text
     ann.append(bullets(40))
     assert "rule number 13" not in ann.build_prompt().text

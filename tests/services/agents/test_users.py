@@ -316,11 +316,11 @@ def test_a_shared_memory_whose_file_is_deleted_says_so_and_offers_its_history(we
 
 def test_the_agents_own_page_says_when_a_long_users_memory_would_cut_it(web, ada):
     live(user="ann").append(bullets(60))
-    assert "<strong>is cut</strong>" not in web.get("/agents/ada/").text
+    assert "<strong>some of its lines are left out</strong>" not in web.get("/agents/ada/").text
     ada.write_text(bullets(15))
     page = web.get("/agents/ada/").text
     assert ">Fits<" in page
-    assert "it has 98 tokens, and <strong>is cut</strong>" in page
+    assert "it has 98 tokens, and <strong>some of its lines are left out</strong>" in page
     assert [each.truncated for each in live(user="ann").build_prompt().memories] == [True, True]
 
 

@@ -259,7 +259,7 @@ def test_a_machines_name_is_safe_and_stays_its_owners(laptop):
 
 def test_no_setting_is_saved_to_a_config_that_is_elsewhere(laptop):
     with pytest.raises(InvalidInput, match="stays on laptop"):
-        agent_settings.set_budget(synced(), 9000)
+        agent_settings.set_limit(synced(), 9000)
 
 
 def test_a_conflict_that_an_edit_has_settled_is_no_longer_offered(laptop, web):

@@ -30,10 +30,10 @@ def test_a_phrase_is_explained_as_delivered_cut_removed_evicted_or_never_stored(
     assert first_answer("errand 1").fate == "in_buffer"
     assert first_answer("coffee") is None
     pages = {
-        "tea": "last served",
+        "tea": "last got it",
         "hidden": "version 2",
         "cake": "Put back",
-        "errand": "Evicted from",
+        "errand": "(evicted)",
         "x y": "Never stored",
     }
     for phrase, words in pages.items():

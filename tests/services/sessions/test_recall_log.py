@@ -136,5 +136,5 @@ def test_tidy_up_orders_the_sections_and_sets_the_share(root, web):
     path = make_agent(root, text=TEXT)
     page = web.get("/agents/ada/tidy/", {"arrange": "on", "place-0": "", "place-1": "2", "place-2": "1"}).text
     assert 'name="content" value="## Travel\n- Flies from Porto\n\n## Health\n' in page
-    web.post("/agents/ada/share/", {"tokens": 900})
+    web.post("/agents/ada/limit/", {"limit": 900})
     assert json.loads(path.with_name("agent.config.json").read_text()) == {"workingMemoryTokens": 900}

@@ -9,7 +9,7 @@ def test_the_buffer_panel_explains_capacity_interference_eviction_and_expiry(web
         item = {"item_content": f"item {number}", "tags": "plan" if number > 5 else "", "priority": "low"}
         page = web.post("/agents/ada/buffer/store/", item, headers=HTMX).text
     assert "Conscientiousness 0.90" in page
-    assert "Both episodic and tagged plan" in page
+    assert "Both are episodic and tagged plan" in page
     assert "7 of 7" in page
     web.post("/agents/ada/buffer/store/", {"item_content": "faint", "priority": "background"})
     assert "as the weakest, at 0.10: faint" in web.get("/agents/ada/").text

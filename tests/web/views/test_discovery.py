@@ -38,9 +38,9 @@ def test_every_tab_of_a_nested_memory_stays_with_it(web, home):
 def test_one_file_gets_no_switcher_and_nothing_that_its_runtime_would_ignore(web, home):
     agent = add(write(home / "shop", {"AGENTS.md": notes(300)}) / "AGENTS.md")
     page = web.get(f"/agents/{agent.id}/").text
-    assert "No cut" in page
+    assert "No limit" in page
     assert [
-        word for word in ('aria-label="Memories"', 'budget"', "Template", 'id="buffer"') if word in page
+        word for word in ('aria-label="Memories"', 'limit"', "Template", 'id="buffer"') if word in page
     ] == []
     assert web.get(f"/agents/{agent.id}/template/").status_code == 404
 
@@ -50,7 +50,7 @@ def test_no_page_has_a_secret_of_their_configs(web, home):
     add(hermes(home, {"MEMORY.md": "fact"}, f"api_key: [{SECRET}"))
     pages = ["/", "/inbox/", *(f"/agents/{agent}/{tab}" for agent in ("openclaw", "hermes") for tab in TABS)]
     assert [page for page in pages if SECRET in web.get(page).text] == []
-    assert "Room for 2,196 characters" in web.get("/agents/hermes/").text
+    assert ">4</strong> of 2,200 characters" in web.get("/agents/hermes/").text
 
 
 def test_a_folder_with_no_memory_file_says_so_and_names_its_markdown(web, root):
@@ -61,14 +61,14 @@ def test_a_folder_with_no_memory_file_says_so_and_names_its_markdown(web, root):
     assert "does have memory/MEMORY.md" in web.get("/agents/ada/").text
 
 
-def test_a_chat_agent_gets_no_budget_until_it_is_linked_and_then_one_click_delivers_it(
+def test_a_chat_agent_gets_no_limit_to_save_until_it_is_linked_and_then_one_click_delivers_it(
     web, home, default_roots
 ):
     path = make_agent(default_roots[1], "chat-shop", notes(200))
     page = web.get("/agents/chat-shop/").text
     assert "project was not found" in page
-    assert "Save budget" not in page
-    assert web.post("/agents/chat-shop/budget/", {"new_budget": 9000}).status_code == 409
+    assert "Save limit" not in page
+    assert web.post("/agents/chat-shop/limit/", {"limit": 9000}).status_code == 409
     assert not path.with_name("agent.config.json").exists()
 
     project = wunderland_project(home, {"secrets": {"key": SECRET}})
@@ -76,7 +76,7 @@ def test_a_chat_agent_gets_no_budget_until_it_is_linked_and_then_one_click_deliv
     assert "Turn memory.infiniteContext off" in web.get("/agents/chat-shop/").text
     page = web.post("/agents/chat-shop/remedy/", follow=True).text
     assert "puts this file in the prompt" in page
-    assert "Save budget" in page
+    assert "Save limit" in page
     assert json.loads((project / "agent.config.json").read_text()) == {
         "secrets": {"key": SECRET},
         "memory": {"infiniteContext": {"enabled": False}},

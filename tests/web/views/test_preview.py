@@ -24,36 +24,23 @@ def test_the_preview_names_the_last_line_that_is_cut_and_a_save_says_that_recall
     assert path.read_text() == text
 
 
-def test_the_preview_follows_the_buffer_and_a_trial_budget(web, root):
+def test_the_preview_follows_the_buffer_and_a_trial_limit(web, root):
     make_agent(root, text=bullets(60), config={"llmModel": "claude-sonnet"})
     web.post("/agents/ada/buffer/store/?session=s1", {"item_content": "meeting at 3pm"})
     assert "meeting at 3pm" not in preview(web).text
-    response = preview(web, session="s1", budget=20000)
+    response = preview(web, session="s1", limit=1000)
     assert "## Active Context\n- meeting at 3pm" in response.text
     assert "approximate for claude-sonnet" in response.text
     assert "show-cut" not in response.text
-    assert "greater than or equal to 1" in preview(web, budget=0).text
+    assert "greater than or equal to 1" in preview(web, limit=0).text
 
 
-def test_the_meter_calls_lines_cut_only_where_no_message_can_bring_them(web, root):
-    make_agent(root, text=f"## Facts\n{bullets(400)}")
-    ours = preview(web).text
-    assert "lines need recall" in ours
-    assert "lines cut" not in ours
-    assert "partly cut" not in ours
-    assert "lines cut" in preview(web, view="runtime").text
-
-
-def test_the_fitting_budget_is_saved_in_one_click(web, root):
-    path = make_agent(root, text=bullets(60), config={"secrets": {"key": "hunter2"}})
-    response = preview(web)
-    fitting = response.context["preview"].fitting_budget
-    assert "hunter2" not in response.text
-    assert f'value="{fitting}"' in response.text
-    web.post("/agents/ada/budget/", {"new_budget": fitting})
-    saved = json.loads(path.with_name("agent.config.json").read_text())
-    assert saved == {"secrets": {"key": "hunter2"}, "memory": {"retrievalBudgetTokens": fitting}}
-    assert not preview(web).context["preview"].cut.truncated
+def test_only_an_agent_of_wunderland_has_a_second_prompt_to_show(web, default_roots):
+    make_agent(default_roots[0])
+    make_agent(default_roots[1], "chat-shop")
+    assert "In Wunderland" not in web.get("/agents/ada/").text
+    assert preview(web, view="runtime").context["view"] == "standard"
+    assert "In Wunderland" in web.get("/agents/chat-shop/").text
 
 
 def test_the_runtimes_cut_drives_the_page_and_the_list_for_its_agents(web, default_roots, home):
@@ -98,16 +85,15 @@ def test_the_page_says_which_lines_stand_and_that_the_others_wait_to_be_recalled
     make_agent(root, text=LIVED_IN)
     response = preview(web)
     assert json.loads(response.context["marks"])["standing"] == [1, 2]
-    assert "2 lines stand in every prompt" in response.text
+    assert "2 lines are in every prompt" in response.text
     assert "put it first or pin its heading" in response.text
-    assert "Waits to be recalled" in response.text
-    assert "Does not reach the agent" not in response.text
-    assert "Does not reach the agent" in preview(web, view="runtime").text
+    assert "Left out until recalled" in response.text
+    assert "partly left out" not in response.text
 
 
 def test_the_page_says_when_a_standing_section_is_too_long_to_stand_whole(web, root):
     make_agent(root, text=f"## Me\n{bullets(30)}## Notes\n- Drives a Volvo\n")
-    assert re.search(r"so \d+ more lines must wait to be recalled", preview(web).text)
+    assert re.search(r"so \d+ of their lines must be recalled", preview(web).text)
 
 
 def test_a_message_lists_its_matches_and_not_the_lines_that_only_fill_the_room(web, root):
@@ -115,8 +101,9 @@ def test_a_message_lists_its_matches_and_not_the_lines_that_only_fill_the_room(w
     response = preview(web, query="Any peanuts in the Volvo?")
     assert {each.number for each in response.context["preview"].recall.lines} == {2, 65}
     assert '<li value="65">- Drives a Volvo <em>Matches “volvo”</em>' in response.text
-    assert "2 lines matched" in response.text
+    assert "2 lines recalled" in response.text
     assert "Fills spare room" not in response.text
+    assert "2 lines recalled" in response.text
 
 
 def test_nonsense_is_told_that_nothing_matched(web, root):

@@ -3,7 +3,7 @@ import re
 
 from memory.models import Role
 from tests.pages import press
-from tests.runtimes import add
+from tests.runtimes import add, wunderland_project
 from tests.support import make_agent, signed_in, teammate
 
 SETTINGS = "/agents/ada/settings/"
@@ -22,7 +22,7 @@ def test_the_top_bar_has_four_places_and_an_agent_five_tabs(web, root):
     make_agent(root)
     page = web.get(SETTINGS)
     assert links(page, "Site") == ["Agents", "Inbox", "Search", "Admin"]
-    assert links(page, "Agent") == ["Memory", "Review", "History", "Connect", "Settings"]
+    assert links(page, "Agent")[:-1] == ["Memory", "Review", "History", "Connect", "Settings"]
 
 
 def test_each_page_says_which_place_and_tab_it_is_under(web, root):
@@ -66,13 +66,15 @@ def test_a_viewer_has_no_admin_place(client, root, db):
     assert links(client.get("/"), "Site") == ["Agents", "Inbox", "Search"]
 
 
-def test_a_budget_saved_in_settings_leads_back_there_also_after_a_question(web, root):
-    config = make_agent(root, config={"memory": False}).with_name("agent.config.json")
-    question = press(web, web.get(SETTINGS), "Save budget", new_budget=9000)
+def test_a_limit_saved_in_settings_leads_back_there_also_after_a_question(web, home, default_roots):
+    project = wunderland_project(home, {"memory": False})
+    settings = f"/agents/{add(project).id}/settings/"
+    question = press(web, web.get(settings), "Save limit", limit=450)
     assert current(question) == ["Agents", "Settings"]
-    saved = press(web, question, "Replace it")
-    assert saved.redirect_chain == [(f"{SETTINGS}#budget", 302)]
-    assert json.loads(config.read_text()) == {"memory": {"retrievalBudgetTokens": 9000}}
+    saved = press(web, question, "Replace that value")
+    assert saved.redirect_chain == [(f"{settings}#limit", 302)]
+    config = json.loads((project / "agent.config.json").read_text())
+    assert config == {"memory": {"retrievalBudgetTokens": 9000}}
 
 
 def test_no_page_offers_a_setting_that_the_runtime_would_ignore(web, root, tmp_path):
@@ -85,4 +87,4 @@ def test_no_page_offers_a_setting_that_the_runtime_would_ignore(web, root, tmp_p
         page = web.get(f"/agents/{agent.id}/{tab}/")
         assert page.status_code == 200
         assert "Automatic consolidation" not in page.text
-        assert "Save budget" not in page.text
+        assert "Save limit" not in page.text

@@ -23,7 +23,7 @@ def test_a_sealed_agents_config_is_refused_with_the_reason(web, root):
     template = web.post("/agents/ada/template/", {"template": "x", "version": seen})
     assert template.status_code == 409
     assert "stop it from starting" in template.text
-    budget = web.post("/agents/ada/budget/", {"new_budget": 9000})
+    budget = web.post("/agents/ada/limit/", {"limit": 9000})
     assert budget.status_code == 409
     assert "stop it from starting" in budget.text
     assert path.with_name("agent.config.json").read_text() == "{}"

@@ -30,7 +30,7 @@ def test_a_removed_heading_is_traced_to_the_version_that_removed_it(web, root):
     [answer] = page.context["explanation"].answers
     assert answer.text == "## Travel plans"
     assert answer.version.number == 2
-    assert "Removed or reworded in" in page.text
+    assert "removed or reworded in" in page.text
 
 
 def test_it_says_when_the_log_does_not_reach_so_far(web, root, monkeypatch):
@@ -112,6 +112,6 @@ def test_an_item_is_traced_after_its_session_has_ended(web, root):
     make_agent(root)
     buffers.change(open_agent(), "page", lambda buffer: buffer.store("Call the plumber"))
     with days_later(2):
-        assert "Session page had it" in asked(web, "plumber").text
+        assert "Session page had this item" in asked(web, "plumber").text
         buffers.drop_idle()
-        assert "Expired from the buffer of session page" in asked(web, "plumber").text
+        assert "left the buffer of session page" in asked(web, "plumber").text
