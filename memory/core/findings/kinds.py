@@ -103,6 +103,8 @@ class Finding:
 
     @property
     def label(self) -> str:
+        if self.kind is FindingKind.OVER_BUDGET:
+            return "Over its limit"
         return self.kind.replace("persons", "person’s").replace("_", " ").capitalize()
 
     def describe(self) -> dict[str, object]:

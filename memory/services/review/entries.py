@@ -78,7 +78,7 @@ class FileChange:
 
     @property
     def hidden_losses(self) -> list[Loss]:
-        """Those that the diff does not show: a line that came and went is no net change."""
+        """The removed lines that the diff does not show, because they were added after the baseline."""
         if not isinstance(self.diff, Diff):
             return []
         shown = {row.text for row in self.diff.rows if row.old_number}
@@ -89,7 +89,7 @@ class FileChange:
 
     @property
     def waiting(self) -> list[Version]:
-        """The versions that stand for its writers, and those that are flagged."""
+        """The last version of each writer's run, and every flagged version."""
         return [*self.writers.waiting, *(flag.version for flag in self.memory.flags.all())]
 
     @cached_property
@@ -129,13 +129,13 @@ class Entry:
 
     @property
     def routine(self) -> bool:
-        """Whether it can be decided in bulk."""
+        """Whether it is shown whole and has nothing risky, so that “Select the routine ones” selects it."""
         if self.near_rules or any(change.memory.is_rules for change in self.changes):
             return False
         if self.proposal:
             is_plain = not (self.risky or self.proposal.is_tidy_up)
             return is_plain and self.shows_proposal and not self.has_clashes
-        return not self.risky and self.shows_all
+        return not (self.risky or self.not_shown)
 
     @cached_property
     def near_rules(self) -> list[Finding]:
@@ -202,14 +202,9 @@ class Entry:
         return len(self.record.memory_names) > 1 or is_other
 
     @property
-    def decidable(self) -> list[FileChange]:
-        """The changes that the entry shows whole, and so can sign off."""
-        return [change for change in self.changes if change.fits_in_entry]
-
-    @property
     def seen(self) -> list[tuple[int, int]]:
-        """The memories that it shows, each at its latest version, as `sign_off_many` takes them."""
-        return _heads(self.decidable)
+        """The memories that it shows whole, each at its latest version, as `bulk.sign_off` takes them."""
+        return _heads([change for change in self.changes if change.fits_in_entry])
 
     @property
     def not_shown(self) -> list[tuple[int, int]]:
@@ -217,8 +212,11 @@ class Entry:
         return [*_heads([change for change in self.changes if not change.fits_in_entry]), *self.others]
 
     @property
-    def shows_all(self) -> bool:
-        return not self.not_shown
+    def is_selectable(self) -> bool:
+        """Whether it has a box for the bulk button. A risky change has one, and a risky proposal does not."""
+        if not self.may_review or self.users:
+            return False
+        return self.routine if self.proposal else not (self.not_shown or self.near_rules)
 
 
 def describe(entry: Entry) -> dict[str, object]:

@@ -1,7 +1,6 @@
 """One queue for all agents, riskiest first."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import IntEnum, auto
@@ -11,7 +10,6 @@ from typing import Any, NamedTuple
 from django.db.models import Count, Exists, F, Max, Min, OuterRef, Prefetch, Q, QuerySet, Value
 from django.utils import timezone
 
-from memory.core.errors import Conflict, Outdated, WunderlandError
 from memory.core.findings.kinds import RISKY
 from memory.core.text import printable
 from memory.models import (
@@ -28,16 +26,14 @@ from memory.models import (
 )
 from memory.services import access
 from memory.services.access import Actor
-from memory.services.agents import fleet, history, open_agents
-from memory.services.history import baseline, texts
+from memory.services.agents import fleet
+from memory.services.history import texts
 from memory.services.index import scan
-from memory.services.review import lost_lines, proposals, routine_users, signoff, writers
-from memory.services.review.entries import Entry, FileChange, is_too_long
-from memory.services.review.outcomes import Prospect
-from memory.services.review.rule_advice import NOT_IN_BULK, RuleAdvice
+from memory.services.review import lost_lines, proposals, routine_users, writers
+from memory.services.review.entries import Entry, FileChange
+from memory.services.review.rule_advice import RuleAdvice
 
 _MOST_FILES = 20
-_TOO_LONG = "The change is too long for the inbox. Open it to decide."
 
 
 @dataclass(frozen=True)
@@ -47,7 +43,7 @@ class Tally:
 
 
 class Moment(NamedTuple):
-    """The ids of the latest rows at some time, by which what came later is known."""
+    """The highest row ids at some time. A row with a higher id came later."""
 
     version: int
     proposal: int
@@ -153,7 +149,7 @@ class Inbox:
         return self._entries(sorted(ranks)[wanted])
 
     def _entries(self, ranks: list[_Rank]) -> list[Entry]:
-        """Texts are loaded only for the entries of one page. One that has just been decided is left out."""
+        """Texts are loaded only for the entries of one page. One that has just been decided is skipped."""
         ids = {source: [rank.pk for rank in ranks if rank.source is source] for source in _Origin}
         held = Proposal.objects.select_related(
             "memory__agent", "memory__end_user", "memory__head__stored_text", "base_text", "content_text"
@@ -191,14 +187,14 @@ class Inbox:
         return self._proposals.count()
 
     def replies(self) -> QuerySet[Thread]:
-        """Open threads whose latest comment is somebody else's. Of their `comments`, they have only that."""
+        """Open threads in which somebody else has the last word. `comments` has only that comment."""
         later = Comment.objects.filter(thread=OuterRef("thread"), pk__gt=OuterRef("pk"))
         latest = Prefetch("comments", Comment.objects.exclude(Exists(later)))
         threads = self._threads.select_related("memory__agent", "memory__end_user")
         return threads.prefetch_related(latest).order_by("-updated_at")
 
     def tally(self) -> Tally:
-        """With the replies."""
+        """The entries and the replies together."""
         return _summed(self.entries_tally(), _tally_of(self._threads, "updated_at"))
 
     def entries_tally(self) -> Tally:
@@ -206,7 +202,7 @@ class Inbox:
 
 
 def _is_about(records: QuerySet[AgentRecord]) -> Exists:
-    """For a proposal or a thread. With `in`, SQLite would start from the agents, which may be far more."""
+    """A filter for proposals or threads. With `in`, SQLite would scan the agents, which may be far more."""
     return Exists(records.filter(pk=OuterRef("memory__agent")))
 
 
@@ -237,7 +233,7 @@ def _waiting_memories(
 
 
 def file_changes(memories: QuerySet[MemoryRecord], advice: RuleAdvice) -> list[FileChange]:
-    """Loads all that they show together."""
+    """The waiting change of each memory, loaded in a fixed number of queries."""
     related = memories.select_related("agent", "end_user", "head__stored_text", "baseline__stored_text")
     found = list(related.prefetch_related(Prefetch("flags", Flag.objects.select_related("version"))))
     texts.open_versions(memory.baseline for memory in found if memory.baseline)
@@ -266,63 +262,3 @@ def current_tally(actor: Actor) -> Tally:
     """What waits for this person. It first catches up with the latest writes, as the lists do."""
     scan.index_stale()
     return Inbox(actor, Role.REVIEWER).tally()
-
-
-def sign_off_many(actor: Actor, seen: Iterable[tuple[int, int]]) -> tuple[int, list[str]]:
-    """Sign off each memory at the version that the reviewer saw, given as (memory id, version number).
-
-    Returns the number of agents and users, and why any other was not signed off.
-    """
-    numbers = dict(seen)
-    memories = fleet.visible_memories(actor).filter(pk__in=numbers)
-    # Checked first, so that a refusal leaves all of them waiting.
-    if refused := memories.exclude(agent__in=fleet.visible(actor, Role.REVIEWER)).first():
-        open_agents.open_memory(refused, actor).require(Role.REVIEWER)
-    entries = defaultdict(list)
-    for memory in memories:
-        choice = signoff.Choice(open_agents.open_memory(memory, actor), None, numbers[memory.pk])
-        entries[memory.agent_id, memory.end_user_id].append(choice)
-    advice = RuleAdvice(actor)
-    refusals = []
-    for choices in entries.values():
-        if obstacle := next(filter(None, (_against_bulk(choice, advice) for choice in choices)), ""):
-            refusals.append(f"{choices[0].agent.record.name}: {obstacle}")
-            continue
-        try:
-            signoff.decide(choices)
-        except Outdated as error:
-            refusals.append(str(error))
-    return len(entries) - len(refusals), refusals
-
-
-def _against_bulk(choice: signoff.Choice, advice: RuleAdvice) -> str:
-    """Why this change must be decided by itself. Empty if it need not be."""
-    memory = choice.agent.memory
-    seen = history.numbered(choice.agent, choice.number).text.content
-    if choice.number > baseline.number(memory) and is_too_long(memory, baseline.accepted(memory), seen):
-        return _TOO_LONG
-    return NOT_IN_BULK if advice.on_waiting(memory, choice.number) else ""
-
-
-def approve_many(actor: Actor, seen: Mapping[int, str]) -> tuple[int, list[str]]:
-    """Approve routine proposals, each at the version that was seen. Returns how many, and what was not."""
-    chosen = Proposal.objects.filter(pk__in=seen, memory__in=fleet.visible_memories(actor))
-    advice = RuleAdvice(actor)
-    approved = 0
-    refusals = []
-    for proposal in chosen.select_related("memory__agent").order_by("pk"):
-        try:
-            if proposal.is_pending and proposal.risk >= RISKY:
-                raise Conflict("It has a risky finding, so decide it by itself.")
-            prospect = Prospect(proposal)
-            if proposal.is_pending and is_too_long(proposal.memory, prospect.in_file, prospect.text):
-                raise Conflict(_TOO_LONG)
-            if proposal.is_pending and advice.on_proposal(prospect):
-                raise Conflict(NOT_IN_BULK)
-            agent = open_agents.open_memory(proposal.memory, actor)
-            if proposals.approve(agent, proposal.pk, seen[proposal.pk]) is None:
-                raise Conflict("None of it could be applied, so it was rejected.")
-            approved += 1
-        except WunderlandError as error:
-            refusals.append(f"Proposal {proposal.pk}: {error}")
-    return approved, refusals

@@ -27,7 +27,7 @@ class Loss:
 
 
 def flagged_by(flags: Iterable[Flag]) -> list[Loss]:
-    """Newest first. Fetch the flags with their versions."""
+    """The losses behind these flags, newest first. Fetch the flags with their versions."""
     versions = {flag.version_id: flag.version for flag in flags if flag.finding.kind in _KINDS}
     removed = Line.objects.filter(
         memory__in={version.memory_id for version in versions.values()}, removed_in__in=list(versions)

@@ -24,9 +24,10 @@ def decisions(agent: OpenAgent, caller: Caller) -> list[News]:
 
 
 def for_a_read(agent: OpenAgent, caller: Caller) -> list[News]:
-    """Those, the caller's pending proposals, and the new rejections of its author's other sessions.
+    """The caller's new decisions and pending proposals, and new rejections from its author's other sessions.
 
-    The session that made a proposal may have ended. This changes `caller`, and does not save it.
+    Those are included because the session that proposed may have ended.
+    This changes `caller`, and does not save it.
     """
     own = _own(agent, caller)
     since = caller.heard_until or timezone.now() - _HEARD_FOR

@@ -41,7 +41,7 @@ def in_text(agent: OpenAgent, text: str | None = None) -> list[Finding]:
 
 
 def by_risk(agent: OpenAgent, text: str | None = None) -> list[Finding]:
-    """The same for a page, which lists only the first of them."""
+    """The findings of `in_text`, the riskiest first, for a page that lists only the first of them."""
     return ranked(in_text(agent, text), MOST_LISTED)
 
 
@@ -94,7 +94,10 @@ def undo_dismissals(agent: OpenAgent) -> None:
 
 
 def relative_dates(memory: MemoryRecord, text: str, saved: str) -> list[Finding]:
-    """They rest on the clock, so they are never stored. `text` is `saved`, or a draft of it."""
+    """Old lines with a relative date. They depend on the clock, so they are never stored.
+
+    `text` is `saved`, or a draft of it.
+    """
     numbers = staleness.with_relative_dates(text)[:_MOST_DATED]
     if not numbers:
         return []
@@ -110,7 +113,7 @@ def relative_dates(memory: MemoryRecord, text: str, saved: str) -> list[Finding]
 
 
 def _reworded(agent: OpenAgent, text: str) -> list[Finding]:
-    """It asks the embedding model, so it is not for use under a lock or in a transaction."""
+    """Repeats in other words. This runs the embedding model: never call it under a lock or transaction."""
     if not embedder.loaded():
         return []
     with agent.snapshot.storing_vectors(text):

@@ -31,7 +31,7 @@ _NEVER_QUOTED = (FindingKind.INJECTION, FindingKind.HIDDEN_TEXT)  # what we tell
 
 @dataclass(frozen=True)
 class Prospect:
-    """What approving a proposal would do. What a tool proposed leaves every pin as it is."""
+    """What approving a proposal would do. A tool's proposal cannot change a pinned line."""
 
     proposal: Proposal
     file_text: str | None = None  # by default, that of the latest version
@@ -96,7 +96,7 @@ class Prospect:
 
     @cached_property
     def text(self) -> str:
-        """With the proposal's side of any clash."""
+        """The file as it would be, with the proposal's side of any clash."""
         return self._with_pins(self.merge.text_with(lambda clash: clash.mine))
 
     @property
@@ -119,7 +119,7 @@ class Prospect:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        """At the numbers that their lines have in `text`."""
+        """The proposal's findings, with their lines numbered as in `text`."""
         moves = diff(self.proposal.content, self.text).pairs if self.text != self.proposal.content else {}
         return [
             replace(each, line=moves[each.line - 1] + 1) if each.line and each.line - 1 in moves else each
@@ -133,7 +133,7 @@ class Prospect:
 
     @cached_property
     def _base_and_content(self) -> tuple[str, str]:
-        """As if the later pins had been there from the start, so that a pin is never a side to choose."""
+        """The two texts to merge. Both get the file's later pins, so that a pin never causes a clash."""
         if self.proposal.is_tidy_up:  # its rows follow their lines, so nothing can clash
             return self.in_file, applied(self.in_file, list(self.operations.values()), self.layout)
         proposed = self.revision or self.proposal
@@ -204,9 +204,10 @@ def of(proposal: Proposal) -> Outcome | None:
 
 
 def told(proposal: Proposal) -> str:
-    """The latest comments, or once decided, the reason and how what was applied differs from the proposal.
+    """What the proposer is told. The reviewer reads the same words.
 
-    The reviewer reads the same words as the agent.
+    For a pending proposal, that is its latest comments. For a decided one, it is the reason, and how the
+    result differs from the proposal.
     """
     if proposal.is_pending:
         comments = Comment.objects.filter(thread__proposal=proposal, thread__resolved_by="").order_by("-pk")
@@ -237,8 +238,13 @@ def told(proposal: Proposal) -> str:
         sentences.append(f"{reviewer} wrote {_listed(written)}.")
     if removed:
         sentences.append(f"{reviewer} removed {_listed(removed)}.")
-    stop = "." if sentences and proposal.reason[-1:].isalnum() else ""
-    return " ".join([masked(proposal.reason) + stop, *sentences]).strip()
+    return after_reason(masked(proposal.reason), " ".join(sentences))
+
+
+def after_reason(reason: str, sentences: str) -> str:
+    """A reviewer's reason and then our own sentences, with a full stop between them if one is missing."""
+    stop = "." if sentences and reason[-1:].isalnum() else ""
+    return f"{reason}{stop} {sentences}".strip()
 
 
 def _listed(lines: list[str]) -> str:

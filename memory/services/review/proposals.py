@@ -27,7 +27,7 @@ from memory.services.agents import open_agents
 from memory.services.decisions import Decision
 from memory.services.index import catch_up
 from memory.services.review import rejections, tidy_rows
-from memory.services.review.outcomes import Prospect
+from memory.services.review.outcomes import Prospect, after_reason
 from memory.services.writes import proposals, seen_copies, write_path
 from memory.services.writes.request import Clearance, WriteRequest
 
@@ -40,7 +40,7 @@ class _FileChanged(Outdated):
 
 @dataclass(frozen=True)
 class _Approved(Change):
-    """The text that an approval makes of `before`. Its outcome is true only of that, so nothing is merged."""
+    """Replaces `before` with `text`. It refuses any other file, for which the outcome would be wrong."""
 
     before: str
     text: str
@@ -143,9 +143,7 @@ def _apply(
             "A line that this changes has just been pinned, so nothing was done. Look at it again."
         )
     result = merged_text(shown.in_file, text, before, sides, layout)
-    about_pins = asked.about_pins_in(result)
-    stop = "." if about_pins and reason[-1:].isalnum() else ""
-    reply = f"{reason}{stop} {about_pins}".strip()
+    reply = after_reason(reason, asked.about_pins_in(result))
     if result == before and (asked.text != before or asked.blocking_pins):
         _reject(agent, proposal.pk, proposal.version, reason, reply=reply or "None of it was applied.")
         return None
@@ -213,7 +211,7 @@ def _rejecting(proposal: Proposal, rows: Collection[int], reviewer: str, reason:
 
 
 def _reworded(edit: Diff) -> Iterator[str]:
-    """The lines that an edit changed, or wrote another in the place of. Those were not rejected."""
+    """The lines that an edit reworded or replaced. Those were not rejected."""
     for _, run in groupby(edit.rows, key=lambda row: row.kind is RowKind.SAME):
         rows = list(run)
         has_a_new_line = any(
@@ -369,7 +367,10 @@ def _as_shown(agent: OpenAgent, proposal: Proposal, seen_version: str, file_vers
 
 
 def _callers_without(agent: OpenAgent, proposal: Proposal) -> list[Caller]:
-    """Its caller, as if that had not seen it. Otherwise the merge would silently drop a second try."""
+    """The proposer's rows, with the proposal taken out of the copies that it is known to have seen.
+
+    Otherwise, if it proposed the same lines again, the merge would take them for old ones and drop them.
+    """
     callers = list(agent.memory.callers.filter(session=proposal.session, key=proposal.caller))
     for caller in callers:
         undo = partial(overlaid, proposal.content, proposal.base)

@@ -16,7 +16,7 @@ class RoutineUsers:
 
 
 def waiting_in(records: QuerySet[AgentRecord]) -> QuerySet[AgentRecord]:
-    """Those of the agents that have any, each with the time that they have waited since."""
+    """The agents whose users have routine changes or proposals, each annotated with `routine_since`."""
     changed = _changed().filter(agent=OuterRef("pk")).order_by("waiting_since").values("waiting_since")
     proposed = _proposed().filter(memory__agent=OuterRef("pk")).order_by("pk").values("created_at")
     since = Coalesce(Subquery(changed[:1]), Subquery(proposed[:1]))

@@ -17,8 +17,6 @@ from memory.services.index import project_rules
 from memory.services.index.project_rules import ProjectRules
 from memory.services.review.outcomes import Prospect
 
-NOT_IN_BULK = "A new line is on the subject of a rule, so decide it by itself."
-
 _MOST_LINES = 500
 _MOST_RULES = 2_000
 
@@ -33,14 +31,14 @@ class NearRule(Finding):
 
 
 class RuleAdvice:
-    """Use one for a request. It loads each project's rules once, and asks nothing for an agent with none."""
+    """Make one for each request. It loads a project's rules once, and runs no query without a project."""
 
     def __init__(self, actor: Actor) -> None:
         self._actor = actor
         self._loaded: dict[tuple[str, str], tuple[ProjectRules | None, bool]] = {}
 
     def on_waiting(self, memory: MemoryRecord, number: int | None = None) -> list[Finding]:
-        """On what is not signed off, up to the version of that number, or else the latest."""
+        """The findings about lines that wait for sign-off, as of version `number` or else the latest."""
         if not (memory.unreviewed and self._applies_to(memory)):
             return []
         version = memory.head if number is None else memory.versions.filter(number=number).first()

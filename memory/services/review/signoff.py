@@ -105,15 +105,15 @@ def revert_version(
 
 
 def one_reviewer_at_a_time(agent: OpenAgent) -> AbstractContextManager[None]:
-    """A decision spans several files and commits, and a sign-off must work on a read-only folder.
+    """The lock for a decision, which spans several files and commits.
 
-    So it has a lock of its own, in the data folder.
+    It is in the data folder, so that a sign-off works on an agent's folder that is read-only.
     """
     return files.locked(environment().data_dir / f"review-{agent.record.pk}")
 
 
 def _check_still_waits(choice: Choice) -> None:
-    """The first decision stands."""
+    """Raise `Outdated` if someone has decided this change already. The first decision stands."""
     memory = choice.agent.memory
     history.numbered(choice.agent, choice.number)
     signed_off = baseline.number(memory)
@@ -150,7 +150,7 @@ class _Revert:
 
 
 def _planned(choice: Choice, reason: str, sides: Mapping[str, Side]) -> _Revert:
-    """The ids of the changes depend on the text that the reviewer's diff started from."""
+    """Work out a revert and check that it applies. Its ticks refer to the diff that the reviewer saw."""
     agent = choice.agent
     memory = agent.memory
     old = baseline.accepted(memory)

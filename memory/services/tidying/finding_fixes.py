@@ -51,7 +51,7 @@ class Fix:
     id: str  # made of the finding's key and the line's, so it stays the same when lines move
     label: str
     done: str  # for the message and the history
-    passage: Passage  # the one that goes
+    passage: Passage  # the one that is removed
     operation: Operation
 
 
@@ -59,7 +59,7 @@ class Fix:
 class Explained:
     finding: Finding
     passages: list[Passage] = field(default_factory=list)  # its own lines last
-    newer: Passage | None = None  # of two, if the history tells
+    newer: Passage | None = None  # which of two passages is newer, if the history tells
     fixes: list[Fix] = field(default_factory=list)
     is_only_in_draft: bool = False
 
@@ -69,7 +69,7 @@ class Explained:
 
 
 def explained(memory: MemoryRecord, findings: Sequence[Finding], draft: str | None = None) -> list[Explained]:
-    """For findings in the memory's latest version, or in a draft. Only saved lines can be fixed."""
+    """The quotes and fixes of findings in the latest version, or in a draft. Only saved lines have fixes."""
     if not any(finding.line for finding in findings):
         return [Explained(finding) for finding in findings]
     saved = memory.head.text.content if memory.head else ""

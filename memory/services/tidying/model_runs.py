@@ -48,7 +48,7 @@ class Request:
 
 
 def request_for(agent: OpenAgent) -> Request:
-    """Raises the error with which a run would be refused."""
+    """What a run would send. Raises the error with which a run would be refused."""
     proposals.check_allowed(agent)
     endpoint = llm_endpoint.configured()
     if endpoint is None:
@@ -100,7 +100,7 @@ def cancel(agent: OpenAgent) -> bool:
 
 
 def claim(agent: OpenAgent, request: Request, previous: TidyRun | None) -> TidyRun:
-    """Take the place of `previous`. A memory has one row, so of several who try at once, one succeeds."""
+    """Replace the row of `previous` with a new one. A memory has one row, so only one caller can succeed."""
     taken = Conflict(
         "The model is already tidying this memory. Wait for it, or cancel it on the Tidy up page."
     )
@@ -183,7 +183,10 @@ def _decides_between(operation: operations.Operation, pair: Finding) -> bool:
 
 
 def _days_written(agent: OpenAgent) -> dict[int, date]:
-    """By line number, where it is known: not for a file that was found, or a line held overnight."""
+    """The day on which each line was written, by its number.
+
+    It is not known for a file that was found as it is, or for a line that was approved on a later day.
+    """
     text = agent.snapshot.text
     if not agent.snapshot.has_file:
         return {}

@@ -41,7 +41,7 @@ def obstacle(agent: OpenAgent) -> WunderlandError | None:
         return rule.frozen(by_own_policy=agent.record.policy == Policy.FROZEN)
     if earlier := waiting(agent):
         return Conflict(
-            f"A tidy-up of this memory already waits as {earlier}. Approve, reject or withdraw that first."
+            f"A tidy-up of this memory already waits as {earlier}. Approve, reject or withdraw it first."
         )
     return None
 

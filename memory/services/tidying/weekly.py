@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 
 
 def labels(actor: Actor) -> QuerySet[Label]:
-    """Those that an admin can choose from."""
+    """The labels that an admin can choose from."""
     access.require_admin(actor)
     return Label.objects.filter(Q(agents__isnull=False) | Q(tidies_weekly=True)).distinct()
 
@@ -40,14 +40,14 @@ def set_labels(actor: Actor, names: Collection[str]) -> None:
 
 
 def failed_runs(actor: Actor) -> QuerySet[TidyRun]:
-    """The latest runs that failed, of the memories that are tidied each week."""
+    """The failed runs of the memories that are tidied each week, newest first."""
     access.require_admin(actor)
     failed = TidyRun.objects.filter(state=RunState.FAILED, memory__in=_chosen())
     return failed.select_related("memory__agent").order_by("-started_at")
 
 
 def run_due() -> None:
-    """One memory after another. Each is claimed first, so any number of servers may call this."""
+    """Tidy each memory that is due. Each is claimed first, so any number of servers may call this."""
     if llm_endpoint.configured() is None:
         return
     for pk in list(_due().values_list("pk", flat=True)):

@@ -9,7 +9,7 @@ from memory.core.messages import plural
 from memory.models import Role
 from memory.services.agents import fleet
 from memory.services.index import scan
-from memory.services.review import inbox
+from memory.services.review import bulk, inbox
 from memory.services.sessions import page_stamp
 from memory.web import poll_ticket
 from memory.web.forms.fleet import SelectionForm
@@ -27,14 +27,12 @@ def page(request: Request) -> HttpResponse:
     chosen = _filters(request)
     queue = inbox.Inbox(actor(request), _role(request), **chosen)
     entries = paginated(request, queue, PAGE_SIZE)
+    selectable = [entry for entry in entries if entry.is_selectable]
     context = {
         "page": entries,
-        "may_sign_off": any(
-            entry.may_review and entry.changes and entry.shows_all and not entry.near_rules
-            for entry in entries
-        ),
-        "has_routine": any(entry.may_review and entry.routine and not entry.users for entry in entries),
-        "may_approve": any(entry.may_review and entry.proposal and entry.routine for entry in entries),
+        "may_sign_off": any(entry.changes for entry in selectable),
+        "may_approve": any(entry.proposal for entry in selectable),
+        "has_routine": any(entry.routine for entry in selectable),
         "for_others": inbox.Inbox(actor(request), Role.VIEWER, **chosen).count() - entries.paginator.count,
         "replies": queue.replies()[:PAGE_SIZE],
         "decided": inbox.own_proposals(actor(request))[:5],
@@ -67,11 +65,11 @@ def sign_off(request: Request) -> HttpResponse:
         )
     if "seen" in request.POST:
         seen = cleaned(SelectionForm(request.POST))["seen"]
-        signed_off, too_late = inbox.sign_off_many(actor(request), seen)
+        signed_off, refusals = bulk.sign_off(actor(request), seen)
         noun = "user" if request.POST.get("users_of") else "agent"
-        report(request, f"Signed off {plural(signed_off, noun)}.", too_late[:_MOST_NAMED])
+        report(request, f"Signed off {plural(signed_off, noun)}.", refusals[:_MOST_NAMED])
     if proposals:
-        approved, refusals = inbox.approve_many(actor(request), proposals)
+        approved, refusals = bulk.approve(actor(request), proposals)
         report(request, f"Approved {plural(approved, 'proposal')}.", refusals[:_MOST_NAMED])
     return back(request, "inbox")
 

@@ -54,6 +54,7 @@ def page(request: Request, address: str) -> HttpResponse:
             "effect": safe_fixes.effect(
                 agent, len(fixes), text, operations.applied(text, fixes, snapshot.layout)
             ),
+            "nothing_to_do": safe_fixes.NOTHING_TO_DO,
             "findings": rest,
             **_ways_to_fit(request, agent),
         }

@@ -11,7 +11,7 @@ from memory.services.agents import added_agents, agent_settings, edits, fleet, h
 from memory.services.history import lines
 from memory.services.index import scan
 from memory.services.oversight import purges, search
-from memory.services.review import inbox, signoff
+from memory.services.review import bulk, signoff
 from memory.services.sessions import calls, explain
 from memory.services.writes import write_path
 from tests.reviewing import queue
@@ -65,7 +65,7 @@ def test_an_edit_a_new_file_and_a_deleted_one_are_one_entry_and_one_sign_off(fol
     write(folder, {"MEMORY.md": "- [Tests](tests.md)\n- [Style](style.md)\n", "style.md": "- short\n"})
     (folder / "deploys.md").unlink()
     assert waiting() == [["MEMORY.md", "deploys.md", "style.md"]]
-    assert inbox.sign_off_many(owner(), queue()[0].seen) == (1, [])
+    assert bulk.sign_off(owner(), queue()[0].seen) == (1, [])
     assert waiting() == []
     assert at().record.memory_names == ["MEMORY.md", "style.md", "tests.md"]
 

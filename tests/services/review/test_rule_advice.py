@@ -9,7 +9,7 @@ from memory.core.store import discovery
 from memory.models import Policy, Proposal
 from memory.services.agents import added_agents, agent_settings
 from memory.services.index import scan
-from memory.services.review import inbox, open_findings
+from memory.services.review import bulk, inbox, open_findings
 from tests import toy_model
 from tests.callers import live
 from tests.repositories import Repo
@@ -66,7 +66,7 @@ def test_the_rule_is_beside_the_line_and_the_entry_is_out_of_bulk(learn, web, li
     assert 'name="seen"' not in page
     assert f"says: {rule}" in web.get(f"/agents/{AGENT}/review/").text
 
-    signed_off, [refusal] = inbox.sign_off_many(owner(), entry.seen)
+    signed_off, [refusal] = bulk.sign_off(owner(), entry.seen)
     assert signed_off == 0
     assert "decide it by itself" in refusal
     sign_off(open_agent(AGENT), 2)
@@ -78,7 +78,7 @@ def test_unrelated_lines_stay_routine(learn):
     learn("- The main menu is slow\n- Push notifications go through a queue\n- pnpm caches in ~/.store\n")
     [entry] = queue()
     assert entry.routine
-    assert inbox.sign_off_many(owner(), entry.seen) == (1, [])
+    assert bulk.sign_off(owner(), entry.seen) == (1, [])
 
 
 def test_a_rule_that_is_committed_later_is_beside_a_line_that_still_waits(learn, repo):
@@ -117,7 +117,7 @@ def test_a_proposal_has_the_rule_too_and_is_not_approved_in_bulk(learn, web):
     assert not queue()[0].routine
     assert "says: Never push to main" in web.get("/inbox/").text
     assert "says: Never push to main" in web.get(f"/agents/{AGENT}/proposals/{proposal.pk}/").text
-    approved, [refusal] = inbox.approve_many(owner(), {proposal.pk: proposal.version})
+    approved, [refusal] = bulk.approve(owner(), {proposal.pk: proposal.version})
     assert approved == 0
     assert "decide it by itself" in refusal
 

@@ -1,7 +1,10 @@
 import shutil
 
+import pytest
+
 from memory.services.writes import write_path
 from tests.pages import press
+from tests.reviewing import under
 from tests.support import bullets, make_agent, open_agent
 
 
@@ -63,3 +66,15 @@ def test_a_secret_in_the_path_of_a_removed_line_is_masked(web, root):
     page = web.get("/agents/ada/removed/").text
     assert "for staging" in page
     assert "tulip-88-garden" not in page
+
+
+@pytest.mark.parametrize(
+    ("page", "button"),
+    [("removed/", "Put back"), ("history/", "Restore"), ("history/2/", "Restore version 1")],
+)
+def test_a_button_whose_write_is_held_for_review_says_that_it_proposes(web, root, page, button):
+    path = under("review", root, "- a\n- b\n")
+    edit(web, path, "- a\n")
+    press(web, web.get(f"/agents/ada/{page}"), f"Propose: {button}")
+    assert path.read_text() == "- a\n"
+    assert open_agent().memory.proposals.get().content == "- a\n- b\n"

@@ -67,7 +67,7 @@ def test_a_heap_of_duplicates_hides_no_other_finding_and_all_are_counted(web, ro
     assert "62 findings" in preview(web).text
     for page in (preview(web).text, web.get("/agents/ada/review/").text):
         assert "And 12 more." in page
-        assert page.index(">Injection<") < page.index(">Over budget<") < page.index(">Duplicate<")
+        assert page.index(">Injection<") < page.index(">Over its limit<") < page.index(">Duplicate<")
 
 
 def test_a_claude_code_index_is_told_of_topic_files(web, home):

@@ -407,7 +407,7 @@ def test_a_change_that_was_too_long_to_show_is_not_accepted_in_bulk(web, root):
     under("open", root)
     live().update("- base\n" + "".join(f"- w{number}\n" for number in range(70)))
     answer = web.post("/inbox/sign-off/", {"seen": f"{open_agent().memory.pk}:2"}, follow=True)
-    assert "ada: The change is too long for the inbox." in answer.text
+    assert "ada was not signed off. The change is too long for the inbox." in answer.text
     assert open_agent().memory.unreviewed
 
 

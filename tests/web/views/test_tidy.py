@@ -175,9 +175,9 @@ def test_a_fix_follows_its_line_and_does_nothing_once_the_other_has_gone(root, w
     assert path.read_text() == "- New\n- Port: 9000\n"
 
 
-def test_a_fix_is_held_by_the_policy(root, web):
+def test_a_fix_that_the_policy_holds_says_so_on_its_button(root, web):
     path = under("review", root, "- Vegan\n- Vegan\n")
-    assert "Proposed." in press(web, web.get(REVIEW), "Remove the copy").text
+    assert "Proposed." in press(web, web.get(REVIEW), "Propose: Remove the copy").text
     assert path.read_text() == "- Vegan\n- Vegan\n"
     assert Proposal.objects.get().content == "- Vegan\n"
 
