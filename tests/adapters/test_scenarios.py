@@ -8,12 +8,14 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from functools import partial
 from itertools import count
 from pathlib import Path
 
 import pytest
 
 from tests.adapters import drivers
+from tests.adapters.node_driver import NodeDriver
 from tests.adapters.relay import Relay
 from tests.scripted_openai import Call, scripted_openai
 from tests.support import POSTGRES, Server, bullets, make_agent, new_database, run
@@ -25,6 +27,8 @@ DRIVERS = {
     "pydantic-ai": drivers.PydanticAi,
     "langchain": drivers.LangChain,
     "langgraph": drivers.LangGraph,
+    "ai-sdk": partial(NodeDriver, "ai-sdk"),
+    "mastra": partial(NodeDriver, "mastra"),
 }
 
 LONG_MEMORY = f"{bullets(100)}- The kettle is in the attic\n- The ladder is in the shed\n"
@@ -335,19 +339,23 @@ def test_a_model_that_was_not_shown_the_memory_cannot_replace_it(ada):
 
 
 def test_a_server_that_hangs_is_waited_for_once_and_asked_again_later(ada):
-    ada.conversation().say("Hi")  # the server's first turn for an agent is its slowest
-    ada.server.hangs = True
     chat = ada.conversation(optional=True, timeout=1)
+
+    def talk_until_the_memory_arrives():
+        deadline = time.monotonic() + 60
+        while NO_MEMORY in chat.say("Are you there?")[-1].instructions:
+            assert time.monotonic() < deadline
+            time.sleep(1)
+
+    talk_until_the_memory_arrives()  # the server's first turn for an agent may take over a second
+    ada.server.hangs = True
     *_, last = chat.say("I like tea", append("- Likes tea"))
     assert NO_MEMORY in last.instructions
     assert "Nothing was saved" in last.tool_answers[-1]["error"]["message"]
     assert len(ada.server.unanswered) == 1
 
     ada.server.hangs = False
-    deadline = time.monotonic() + 60
-    while NO_MEMORY in chat.say("Are you back?")[-1].instructions:
-        assert time.monotonic() < deadline
-        time.sleep(1)
+    talk_until_the_memory_arrives()
 
 
 def test_a_bad_token_is_not_an_outage(ada):
