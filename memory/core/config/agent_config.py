@@ -138,7 +138,7 @@ def set_settings(path: Path, config: dict[str, Any]) -> None:
                 raise WouldReplace(keys, found)
             if present.get(keys) != value:
                 text = jsontext.with_value(text, keys, value)
-        # Removing one may bring out its other spelling. An object has keys that we do not read, and stays.
+        # Removing a key may uncover its other spelling. An object stays: it has keys that we do not read.
         while extra := [
             keys for keys, value in _settings(_object(text)).items() if keys not in wanted and value != {}
         ]:
@@ -187,13 +187,13 @@ class _Reader:
         self.data = data
         self.problems: list[str] = []
         self.valid: list[Setting] = []
-        self.of_runtime: list[Setting] = []
+        self.of_runtime: list[Setting] = []  # the settings that `unchecked` has read
 
     def get(self, *keys: str) -> Any:
         return jsontext.value_at(self.data, *keys)
 
-    def runtimes(self, *keys: str) -> Any:
-        """A setting that is Wunderland's to check. Of an object or a list, only its presence is read."""
+    def unchecked(self, *keys: str) -> Any:
+        """A setting that Wunderland checks itself. An object or a list is read as an empty object."""
         value = self.get(*keys)
         if isinstance(value, str):
             value = printable(value)
@@ -254,11 +254,11 @@ def _interpret(reader: _Reader, deviations: tuple[str, ...]) -> Config:
         shared=reader.names(*SHARED_KEY, most=limits.SHARED_PER_AGENT),
         template=reader.text(*TEMPLATE_KEY),
         tuning=_tuning(reader),
-        seed_id=seed_id if isinstance(seed_id := reader.runtimes("seedId"), str) else "",
-        memory_enabled=reader.runtimes(*MEMORY_ENABLED_KEY) is not False,
-        infinite_context=reader.runtimes(*INFINITE_CONTEXT_KEY) is not False,
-        cognitive_mechanisms=reader.runtimes("memory", "cognitiveMechanisms") not in (None, False),
-        unrestricted_tools=reader.runtimes("toolAccessProfile") == "unrestricted",
+        seed_id=seed_id if isinstance(seed_id := reader.unchecked("seedId"), str) else "",
+        memory_enabled=reader.unchecked(*MEMORY_ENABLED_KEY) is not False,
+        infinite_context=reader.unchecked(*INFINITE_CONTEXT_KEY) is not False,
+        cognitive_mechanisms=reader.unchecked("memory", "cognitiveMechanisms") not in (None, False),
+        unrestricted_tools=reader.unchecked("toolAccessProfile") == "unrestricted",
         inheritable=tuple((keys, value) for keys, value in reader.valid if keys[0] not in _IDENTITY),
         problems=tuple(reader.problems),
         deviations=deviations,

@@ -21,7 +21,7 @@ class Rulings:
     """A reviewer's reason for each decision about a line, by the line's `meaning`."""
 
     unwanted: Mapping[str, str] = field(default_factory=dict)
-    wanted: Mapping[str, str] = field(default_factory=dict)  # its removal was turned down
+    wanted: Mapping[str, str] = field(default_factory=dict)  # lines whose removal was rejected
 
 
 def in_change(before: str, after: str, rulings: Rulings) -> list[Finding]:

@@ -17,7 +17,7 @@ from memory.core.findings import (
 from memory.core.findings.changes import Rulings, in_change
 from memory.core.findings.kinds import Finding, FindingKind
 from memory.core.markdown import expiry
-from memory.core.markdown.blocks import LineKind
+from memory.core.markdown.blocks import PROSE
 from memory.core.markdown.equivalence import (
     are_separate_remarks,
     gist,
@@ -43,7 +43,6 @@ from memory.core.text import PURGED, split_lines
 
 _LONGEST_CACHED_LINE = 1_000
 _MOST_PINS_COMPARED = 20  # under one parent
-_PROSE = (LineKind.TEXT, LineKind.ITEM)
 _SECRET = "This looks like {}. Remove it here, and replace it wherever it is used."
 
 
@@ -95,7 +94,7 @@ def _in_text(text: str, own_template: str, cut: Cut, counter: TokenCounter, layo
 def in_wording(
     text: str, counter: TokenCounter, layout: Layout, own_template: str = "", ignored: Container[int] = ()
 ) -> list[Finding]:
-    """The findings about what `text` says, whatever its budget. `ignored` lines never reach the model."""
+    """The findings about what `text` says, whatever its limit. `ignored` lines never reach the model."""
     shape = outline(text)
     checked = [(_check_cached if len(line) < _LONGEST_CACHED_LINE else _check)(line) for line in shape.lines]
     facts = outline(layout.outlined(text))
@@ -127,13 +126,13 @@ def brought_by(snapshot: Snapshot, before: str, after: str, rulings: Rulings | N
     new = in_text(snapshot, after)
     if [finding.kind for finding in new] == [FindingKind.OVER_BUDGET] and _is_surely_over(snapshot, before):
         new = []
-    standing = {finding.key for finding in in_text(snapshot, before)} if new else set()
-    new = [finding for finding in new if finding.key not in standing]
+    known = {finding.key for finding in in_text(snapshot, before)} if new else set()
+    new = [finding for finding in new if finding.key not in known]
     return [*in_change(before, after, rulings or Rulings()), *new]
 
 
 def _is_surely_over(snapshot: Snapshot, text: str) -> bool:
-    """Most writes to a full memory need to know no more of the old text, and this needs no cut."""
+    """Whether `text` is over its limit. This is much quicker than a cut, and enough for most writes."""
     if snapshot.view is not View.STANDARD or snapshot.is_divided or expiry.left_out(text):
         return False
     whole = uncut(text, snapshot.share_budget(View.STANDARD), snapshot.counter, HEADING)
@@ -187,7 +186,7 @@ def _keys_with_two_values(shape: Outline, lines: list[str], checked: list[_LineC
     values: dict[tuple[object, str], dict[str, int]] = {}  # for each key, the first line with each value
     paths = duplicates.section_paths(shape)
     for index, check in enumerate(checked):
-        if check.pair and shape.kinds[index] in _PROSE and index not in shape.children:
+        if check.pair and shape.kinds[index] in PROSE and index not in shape.children:
             key, value = check.pair
             parent = paths.get(shape.parents[index], shape.parents[index])
             values.setdefault((parent, key), {}).setdefault(value, index)

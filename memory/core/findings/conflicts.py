@@ -15,7 +15,7 @@ from memory.core.caches import by_text, holds_text
 from memory.core.findings import claims
 from memory.core.findings.claims import Answer, Claim
 from memory.core.findings.kinds import Finding, FindingKind
-from memory.core.markdown.blocks import LineKind
+from memory.core.markdown.blocks import PROSE, LineKind
 from memory.core.markdown.equivalence import gist, statement
 from memory.core.markdown.layout import Layout
 from memory.core.markdown.lines import COMMENT, is_fact
@@ -172,7 +172,7 @@ def _facts(text: str, layout: Layout) -> list[_Fact]:
                 paths[index] = None
             else:
                 paths[index] = about if is_general else (*about, title.casefold().strip(" *_:"))
-        if about is None or index < done or shape.kinds[index] not in (LineKind.ITEM, LineKind.TEXT):
+        if about is None or index < done or shape.kinds[index] not in PROSE:
             continue
         done = _end_of_fact(shape, index)
         written = " ".join(lines[index:done])

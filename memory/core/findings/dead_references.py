@@ -123,7 +123,7 @@ def check(repository: Repository, location: Location, texts: dict[str, str]) -> 
 @holds_text
 @lru_cache(maxsize=limits.ADDED_AGENTS)
 def _last_check(agent: Path) -> dict[object, Checked]:
-    """It has one entry at most, by the stamps of what was checked."""
+    """The agent's last check, keyed by the stamps of what was checked. The caller fills it."""
     return {}
 
 
@@ -136,7 +136,7 @@ def _text_of(path: Path) -> str:
 
 
 def _is_there(path: Path) -> bool:
-    """An empty folder is not: deleting its last file may have left it behind."""
+    """An empty folder counts as missing, since deleting its last file may have left it behind."""
     try:
         with os.scandir(path) as entries:
             return any(entries)
@@ -168,7 +168,7 @@ def _has(branch: History, meanings: list[str], *, is_exact: bool) -> bool:
 
 
 def _names_a_file(written: str, path: str, history: History) -> bool:
-    """Unlike a placeholder, a site's page or an address with no scheme, such as `example.com/a.md`."""
+    """False for a placeholder, a web page, or an address with no scheme, such as `example.com/a.md`."""
     first, slash, _ = written.lstrip("./").partition("/")
     if slash and history.has(posixpath.dirname(path)):
         suffix = posixpath.splitext(path)[1].removeprefix(".")

@@ -1,15 +1,13 @@
-"""Finds lines that stand twice under one parent. Under another, the same words are another fact."""
+"""Finds lines that are repeated under one parent. Under another, the same words are a different fact."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from memory.core.findings.kinds import Finding, FindingKind
-from memory.core.markdown.blocks import LineKind
+from memory.core.markdown.blocks import PROSE
 from memory.core.markdown.outline import Outline
 from memory.core.messages import plural
 from memory.core.prompt.counter import TokenCounter
-
-_PROSE = (LineKind.TEXT, LineKind.ITEM)
 
 
 def section_paths(shape: Outline) -> dict[int, tuple[str, ...]]:
@@ -22,7 +20,7 @@ def section_paths(shape: Outline) -> dict[int, tuple[str, ...]]:
 
 def in_outline(shape: Outline, gists: Sequence[str], counter: TokenCounter) -> Iterator[Finding]:
     """One finding for each repeated block. `gists` has one for each line, which is empty if it is no fact."""
-    facts = [said if kind in _PROSE else "" for said, kind in zip(gists, shape.kinds, strict=False)]
+    facts = [said if kind in PROSE else "" for said, kind in zip(gists, shape.kinds, strict=False)]
     if len(set(facts) - {""}) == len(facts) - facts.count(""):
         return
     for copy, original in _repeated_blocks(shape, facts):
@@ -64,6 +62,6 @@ def _repeated_blocks(shape: Outline, facts: list[str]) -> list[tuple[range, rang
         )
         if goes_on:
             blocks[-1] = range(last_copy.start, copy.stop), range(last_original.start, original.stop)
-        elif facts[index] or index in shape.levels:  # code and tables have their reasons to repeat
+        elif facts[index] or index in shape.levels:  # repeats in code and tables are intended
             blocks.append((copy, original))
     return blocks

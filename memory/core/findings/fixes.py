@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from memory.core.findings.kinds import Finding, FindingKind
 from memory.core.markdown import expiry
-from memory.core.markdown.blocks import LineKind
+from memory.core.markdown.blocks import PROSE
 from memory.core.markdown.layout import Layout
 from memory.core.markdown.lines import COMMENT
 from memory.core.markdown.outline import Outline, outline
@@ -22,7 +22,7 @@ def safe_fixes(snapshot: Snapshot, findings: Sequence[Finding]) -> list[Operatio
     shape = outline(layout.outlined(text))
     expired = expiry.expired(text)
     within = [finding for finding in findings if not finding.other_memory]
-    # A line that is repeated after its opposite may be what says that it is true again.
+    # A copy that follows a conflicting line may mean that the fact is true again, so it stays.
     disputed = {
         number
         for finding in within
@@ -34,7 +34,7 @@ def safe_fixes(snapshot: Snapshot, findings: Sequence[Finding]) -> list[Operatio
         for finding in within
         if finding.kind is FindingKind.STALE and finding.line and finding.line - 1 in expired
     )
-    # A line whose own last day is still to come holds, also under one that has expired.
+    # A line whose own last day is still to come stays, even under a line that has expired.
     fixes = [
         each
         for each in retirements
@@ -110,7 +110,7 @@ def _sentences(shape: Outline, numbers: Iterable[int]) -> list[str]:
     sentences = []
     for index in dict.fromkeys(indexes):
         said = shape.wordings[index]
-        if shape.kinds[index] in (LineKind.ITEM, LineKind.TEXT):
+        if shape.kinds[index] in PROSE:
             said = re.sub(r"(?<=\w)\.$", "", " ".join(said.split()))
             said = said[:1].lower() + said[1:]
         sentences.append(said)

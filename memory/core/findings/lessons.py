@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from memory.core.caches import by_text
 from memory.core.findings.secrets import secret_in
-from memory.core.markdown.blocks import LineKind
+from memory.core.markdown.blocks import PROSE, LineKind
 from memory.core.markdown.equivalence import gist
 from memory.core.markdown.outline import Outline, outline
 from memory.core.markdown.pin_marker import is_pinned
@@ -75,7 +75,7 @@ def _items_and_paragraphs(shape: Outline) -> list[tuple[tuple[int, ...], str]]:
         first = fact.lines[0]
         kind = shape.kinds[first]
         has_parts = shape.end_of(first) > fact.lines[-1] + 1
-        if kind not in (LineKind.ITEM, LineKind.TEXT) or has_parts:
+        if kind not in PROSE or has_parts:
             continue
         if is_mid_sentence and kind is LineKind.TEXT and pieces[-1][0][-1] == first - 1:
             lines, said = pieces.pop()

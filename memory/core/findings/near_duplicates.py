@@ -24,7 +24,7 @@ _NAME = re.compile(r"(?<=\s)[A-Z]\w+")
 
 
 def in_text(text: str, rejected: Mapping[str, str]) -> list[Finding]:
-    """`rejected` has the reviewer's reason for each line that was turned down. With no model, nothing."""
+    """`rejected` has the reviewer's reason for each rejected line. With no model there are no findings."""
     facts = index_of(text).ranked if embedder.loaded() else []
     texts = [fact.text for fact in facts]
     embedded = embedder.embedded(texts) if len(texts) <= _MOST_FACTS else None
@@ -38,10 +38,10 @@ def in_text(text: str, rejected: Mapping[str, str]) -> list[Finding]:
         if is_new_pair and fact.path == first.path and _may_agree(fact.text, first.text):
             message = f"This may repeat line {repeated} in other words."
             found[number] = Finding.about(FindingKind.REWORDED, number, fact.text, message, repeated)
-    turned_down = [(statement(line), reason) for line, reason in rejected.items()]
-    if others := embedder.embedded([line for line, _ in turned_down]):
+    rejections = [(statement(line), reason) for line, reason in rejected.items()]
+    if others := embedder.embedded([line for line, _ in rejections]):
         for own, other in embedded.close_pairs(others, _ALIKE):
-            line, reason = turned_down[other]
+            line, reason = rejections[other]
             if _may_agree(texts[own], line):
                 message = f"A reviewer rejected a line that seems to say the same. {reason}".strip()
                 number = facts[own].lines[0] + 1

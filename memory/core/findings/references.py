@@ -1,17 +1,16 @@
-"""The paths that a text tells its reader of, as links, imports or plain mentions.
+"""The paths that a text refers to, as links, imports or plain mentions.
 
 Much that is found here is no path at all, such as "and/or". That does no harm, since git never knew it.
 """
 
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import unquote
-
-import pyromark
 
 from memory.core.caches import by_text
 from memory.core.markdown.blocks import LineKind
+from memory.core.markdown.elements import elements
 from memory.core.markdown.lines import COMMENT
 from memory.core.markdown.outline import outline
 from memory.core.recall.facts import facts_of
@@ -47,7 +46,7 @@ _NOT_EXPECTED = re.compile(
 class Reference(NamedTuple):
     line: int  # one-based
     path: str  # as it is written
-    is_link: bool  # or an import: it can only be meant as a path
+    is_link: bool  # true for an import too. Both can only be meant as a path
 
 
 @by_text
@@ -58,12 +57,12 @@ def in_text(text: str) -> list[Reference]:
     for number, target in _links(visible):
         links.setdefault(number, []).append(target)
     for number, target in claude_imports(visible):
-        if _LINK_TARGET.fullmatch(target):  # and so is no pattern
+        if _LINK_TARGET.fullmatch(target):  # so it is not a glob pattern
             links.setdefault(number, []).append(target)
     shape = outline(visible)
     found = []
     for fact in facts_of(shape):
-        is_code = shape.kinds[fact.lines[0]] is LineKind.OPENER  # each of its lines speaks for itself
+        is_code = shape.kinds[fact.lines[0]] is LineKind.OPENER  # code is judged line by line
         if _says_it_is_gone(fact.path) or (not is_code and _says_it_is_gone(fact.text)):
             continue
         for index in fact.lines:
@@ -91,14 +90,9 @@ def _mentions(line: str) -> Iterator[str]:
 
 def _links(text: str) -> Iterator[tuple[int, str]]:
     """The target of each link and image that has no address, with its line."""
-    data = text.encode()
-    events: Any = pyromark.events_with_range(text) if "](" in text or "]:" in text else ()
-    number = 1
-    at = 0
-    for event, span in events:
-        tag = event.get("Start") if isinstance(event, dict) else None
-        if isinstance(tag, dict) and (link := tag.get("Link") or tag.get("Image")):
-            number += data.count(b"\n", at, span["start"])
-            at = max(at, span["start"])
-            if target := _LINK_TARGET.fullmatch(unquote(link["dest_url"])):
-                yield number, target[1]
+    if "](" not in text and "]:" not in text:
+        return
+    for tag, number, _ in elements(text):
+        link = (tag.get("Link") or tag.get("Image")) if isinstance(tag, dict) else None
+        if link and (target := _LINK_TARGET.fullmatch(unquote(link["dest_url"]))):
+            yield number, target[1]

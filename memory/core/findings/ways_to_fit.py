@@ -1,4 +1,4 @@
-"""Suggests rearrangements that get more of an overfull memory to the agent. None is applied here."""
+"""Suggests edits after which a prompt leaves out less of a memory. None is applied here."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -31,12 +31,12 @@ class Fit:
     tokens_saved: int
     cut: Cut
     diff: Diff
-    gained: int  # facts that then arrive, and did not
-    lost: int  # and the other way round
+    gained: int  # how many facts are no longer left out
+    lost: int  # how many are now left out instead
 
 
 def ways_to_fit(snapshot: Snapshot, text: str) -> list[Fit]:
-    """The suggestions after which the memory fits, or a fact that was cut is delivered."""
+    """The suggestions after which the memory fits, or a fact that was left out is delivered."""
     cut = snapshot.cut(text)
     if not cut.truncated:
         return []

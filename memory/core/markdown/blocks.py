@@ -33,6 +33,9 @@ class LineKind(IntEnum):
     CLOSER = auto()
 
 
+PROSE = (LineKind.TEXT, LineKind.ITEM)
+
+
 FRAME_KINDS = (LineKind.UNDERLINE, LineKind.CLOSER)  # lines that come and go with their parent
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
-from memory.core.markdown.blocks import LineKind
+from memory.core.markdown.blocks import PROSE, LineKind
 from memory.core.markdown.layout import MARKDOWN, Layout
 from memory.core.markdown.lines import is_fact
 from memory.core.markdown.outline import ROOT, Outline, outline
@@ -18,7 +18,6 @@ from memory.core.merge.rules import Node, Plan
 from memory.core.merge.tree import Tree
 from memory.core.text import join_lines
 
-_PROSE = (LineKind.ITEM, LineKind.TEXT)
 _ADVICE = "Leave that row out, or make the change in the editor."
 
 
@@ -177,12 +176,12 @@ def _is_sound(shape: Outline, operation: Operation) -> bool:
         if any(shape.parents[head] in indexes for head in heads):
             return False
         if operation.under is None:
-            return all(shape.kinds[head] in (*_PROSE, LineKind.HEADING) for head in heads)
+            return all(shape.kinds[head] in (*PROSE, LineKind.HEADING) for head in heads)
         # A line under an item or a label would lose its subject elsewhere.
         stand_alone = all(
             shape.parents[head] == ROOT or shape.parents[head] in shape.levels for head in heads
         )
-        are_prose = all(shape.kinds[head] in _PROSE for head in heads)
+        are_prose = all(shape.kinds[head] in PROSE for head in heads)
         return operation.under - 1 in shape.levels and stand_alone and are_prose
 
     for index in indexes:
@@ -194,7 +193,7 @@ def _is_sound(shape: Outline, operation: Operation) -> bool:
     text = operation.text
     is_one_fact = is_fact(text) and len(text.splitlines()) == 1 and text == text.strip()
     has_no_marker = PIN not in text and text.rfind("<!--") <= text.rfind("-->")
-    are_prose = all(shape.kinds[head] in _PROSE for head in heads)
+    are_prose = all(shape.kinds[head] in PROSE for head in heads)
     return is_one_fact and has_no_marker and are_prose and shape.parents[heads[0]] not in indexes
 
 

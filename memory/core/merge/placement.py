@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from memory.core.errors import InvalidInput
-from memory.core.markdown.blocks import LineKind, indent_of
+from memory.core.markdown.blocks import PROSE, LineKind, indent_of
 from memory.core.markdown.outline import ROOT, Outline, outline
 from memory.core.markdown.tables import shifts_columns
 from memory.core.merge.tree import Tree
@@ -119,7 +119,7 @@ def _runs_on(shape: Outline, index: int) -> bool:
     is_first = parent == index - 1 or (
         shape.kinds[index - 1] is LineKind.TEXT and parent == shape.parents[index - 1]
     )
-    return is_first and shape.kinds[index - 1] in (LineKind.ITEM, LineKind.TEXT)
+    return is_first and shape.kinds[index - 1] in PROSE
 
 
 def _repaired(lines: list[str], wrong: dict[int, Placed]) -> list[str]:

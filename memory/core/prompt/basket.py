@@ -28,8 +28,12 @@ class Basket:
 
     @property
     def lines(self) -> set[int]:
-        """Of the facts that were taken, with their parents."""
+        """The lines of the facts that were taken, with their parents."""
         return {line for each in self.taken for line in (*each.fact.context, *each.fact.lines)}
+
+    def has(self, fact: Fact) -> bool:
+        """Whether a fact is in the basket whole, in its own right or as another's parent."""
+        return fact.lines[0] in self._paid
 
     def add(self, fact: Fact, reason: str, excerpt: str = "") -> bool:
         """Take a fact with its parents, if there is room. Returns whether there was."""

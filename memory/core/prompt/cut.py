@@ -1,4 +1,4 @@
-"""The cut: fitting a memory into its share. The share is never exceeded, and lost lines are reported."""
+"""Fits a memory into its limit, from the top. The limit is never exceeded, and left-out lines are listed."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence, Set
@@ -25,7 +25,7 @@ SHARE_PERCENT = 5
 
 _MOST_GRAPHEMES_PER_TOKEN = 64  # bounds the search in a huge line
 _NAMED_SECTIONS = 5
-_WARNING_PART = 6  # a warning takes at most a sixth of the share
+_WARNING_PART = 6  # a warning takes at most a sixth of the limit
 _WARNING = regex.compile(r"<!-- truncated -->|\[truncated\]|\[Memory truncated: [\d,]+ lines? not shown.*\]")
 _GRAPHEME = regex.compile(r"\X")
 
@@ -66,7 +66,7 @@ class Chosen:
 
 @dataclass(frozen=True)
 class Split:
-    """A memory that is over its share, as two texts. Each can be read alone, and together they fit."""
+    """A memory that is over its limit, as two texts. Each can be read alone, and together they fit."""
 
     standing: str = ""  # the same for every message
     recalled: str = ""
@@ -95,10 +95,10 @@ class Cut:
     ignored_lines: tuple[int, ...] = ()  # left out at any length, such as comments
     gauges: tuple[Gauge, ...] = ()  # none if there is no limit
     choice: Chosen | None = None  # set if the lines were chosen for a message
-    split: Split | None = None  # set if it is over our own share. Any other cut is the same on every turn
+    split: Split | None = None  # set only in our own prompts. Other runtimes give every turn the same lines
 
     def with_only(self, shown: Set[int], lines: Sequence[str]) -> "Cut":
-        """With each of `lines` counted as dropped whose index is not in `shown`."""
+        """A copy in which each of `lines` is left out, unless its index is in `shown`."""
         dropped = tuple(index + 1 for index in range(len(lines)) if index not in shown)
         pins = tuple(number for number in dropped if is_pinned(lines[number - 1]))
         return replace(self, dropped_lines=dropped, dropped_pins=pins)
@@ -227,7 +227,7 @@ class CutWarning(Enum):
 
 
 def warnings_within(limit: int, lines: int, counter: TokenCounter) -> list[CutWarning]:
-    """Those that are short enough for a share, the longest first. The bare marker always counts as that."""
+    """The warnings that are short enough for this limit, longest first. The bare marker is always one."""
     longer = (CutWarning.FULL, CutWarning.COUNTS)
     fitting = [each for each in longer if counter.count(each.worded(lines)) <= limit // _WARNING_PART]
     return [*fitting, CutWarning.MARKER]
@@ -284,7 +284,7 @@ class _Fitter:
         return whole, recalled
 
     def _cost(self, plan: _Plan) -> int:
-        """A prompt must fit the share both as one text and as two."""
+        """A prompt must fit the limit both as one text and as two."""
         whole, recalled = self.render(plan)
         return max(self.count(whole), self.standing.tokens + self.count(recalled))
 

@@ -46,9 +46,9 @@ def text_of(rows: Iterable[Row]) -> str:
 
 
 def completed(shape: Outline, shown: Collection[int]) -> set[int]:
-    """`shown`, whose lines come with their parents, and the lines without which one would get another.
+    """`shown`, which has its parents already, plus the lines that keep each line under the right parent.
 
-    An item would join the list under "Never:", for one, if the paragraph between them were left out.
+    For example, an item would join the list under "Never:" if the paragraph between them were left out.
     """
     lines = set(shown)
     for _ in range(_MOST_ROUNDS):
@@ -123,7 +123,7 @@ def _parting(shape: Outline, shown: set[int], false_parent: int | None, index: i
 
 
 def would_run_together(above: LineKind, shape: Outline, line: int) -> bool:
-    """Without a blank line between them, a paragraph would join a list or a table, for one."""
+    """Whether two lines need a blank line between them, as a paragraph does after a list or a table."""
     kinds = shape.kinds
     if kinds[line] is LineKind.ROW or above in (LineKind.HEADING, LineKind.BLANK):
         return False

@@ -1,4 +1,4 @@
-"""Finding the later facts that may outdate a chosen one, and the note that tells a model which is newer."""
+"""Finding the later facts that may outdate a recalled one, and the note that tells a model which is newer."""
 
 import re
 from functools import cached_property
@@ -17,9 +17,8 @@ from memory.core.recall.words import bare_terms
 LIKELY = 3.0
 SURE = 5.5
 
-_NOTE = re.compile(
-    r"\W*\[[“\"].{1,80}[”\"] (?:is|may be) newer than [“\"].{1,80}[”\"]\.?\]\s*"
-)  # as a model may retype it
+# A model may retype a note with other quotes, or with a full stop.
+_NOTE = re.compile(r"\W*\[[“\"].{1,80}[”\"] (?:is|may be) newer than [“\"].{1,80}[”\"]\.?\]\s*")
 _QUOTED_CHARACTERS = 30
 _ABOUT_AS_CLOSE = 0.85
 

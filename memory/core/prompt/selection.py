@@ -1,4 +1,4 @@
-"""Filling the share for a turn: the standing lines, the best matches with what outdates them, then others."""
+"""The lines for a turn: the standing ones, the best matches with what outdates them, and then others."""
 
 import math
 from dataclasses import replace
@@ -27,7 +27,7 @@ _SHORTEST_EXCERPT = 40  # tokens, if there is room for that many
 
 
 def chosen(text: str, whole: Cut, counter: TokenCounter, cue: Cue, heading: str) -> Cut | None:
-    """None if the share is too small for any line."""
+    """The memory as a turn with this cue gets it. None if the limit is too small for any line."""
     index = index_of(text)
     standing = standing_of(text, whole.limit, counter, heading)
     count = len(index.shape.lines)
@@ -85,8 +85,7 @@ class _Choice:
         self.newer = NewerFacts(index, cue)
         self.whole_room = basket.room
         self.room_for_likely = max(basket.room // _LIKELY_PART, _SHORT_PAIR)
-        self.present = set(standing.lines)
-        self.held_back: set[int] = set()  # for want of room for a newer fact
+        self.held_back: set[int] = set()  # the facts that are left out because a newer one did not fit
         self.notes: dict[Pair, str] = {}
 
     def add_best(self, *, only_matches: bool = False) -> None:
@@ -121,7 +120,7 @@ class _Choice:
                 break
 
     def _add_match(self, place: int, least_closeness: float) -> bool:
-        """One that is too long to arrive whole in any prompt arrives as an excerpt."""
+        """Take a match. If it is too long to arrive whole in any prompt, take an excerpt of it."""
         basket = self.basket
         fact = self.index.ranked[place]
         reason = self.ranking.reason(place)
@@ -166,14 +165,11 @@ class _Choice:
         return True
 
     def _has(self, place: int) -> bool:
-        return self.index.ranked[place].lines[0] in self.present
+        fact = self.index.ranked[place]
+        return fact.lines[0] in self.standing.lines or self.basket.has(fact)
 
     def _take(self, place: int, reason: str) -> bool:
-        fact = self.index.ranked[place]
-        if not self._has(place) and not self.basket.add(fact, reason):
-            return False
-        self.present.update(fact.context, fact.lines)
-        return True
+        return self._has(place) or self.basket.add(self.index.ranked[place], reason)
 
     def laid_out(self) -> tuple[set[int], str, str] | None:
         """The lines that arrive whole, the text of all that arrives, and that of the recalled part.

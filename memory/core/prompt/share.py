@@ -1,11 +1,11 @@
-"""What our own prompt has of a memory: its lines that have not expired, cut from the top or chosen."""
+"""Fits a memory into our own prompt. Expired lines go, and the rest is taken from the top or recalled."""
 
 from collections.abc import Callable, Iterable, Set
 from dataclasses import replace
 
 from memory.core.caches import by_text
 from memory.core.markdown import expiry
-from memory.core.markdown.blocks import LineKind
+from memory.core.markdown.blocks import PROSE, LineKind
 from memory.core.markdown.outline import Outline, outline
 from memory.core.prompt import excerpt, selection
 from memory.core.prompt.counter import TokenCounter
@@ -14,7 +14,7 @@ from memory.core.recall.cue import NO_CUE, Cue
 from memory.core.text import join_lines
 
 _EXPIRED = "[expired]"
-_LEAST_FOUND = 1_000  # tokens that a search may return, however small the share is
+_LEAST_FOUND = 1_000  # tokens that a search may return, however small the limit is
 
 
 def delivered(
@@ -101,7 +101,7 @@ def _without_expired(text: str, fit: Callable[[str], Cut]) -> Cut:
 
 @by_text
 def _live_rows(shape: Outline, gone: Set[int]) -> list[excerpt.Row]:
-    """An expired line may be all that parts a list from a label above it. Then a mark takes its place."""
+    """The lines that have not expired. A mark replaces one that keeps a list apart from a label above it."""
     rows = _rows_with_marks(shape, gone, set())
     if wrong := excerpt.misplaced(shape, rows):
         between = {index for parent, line in wrong.items() for index in range(parent or 0, line)}
@@ -117,7 +117,7 @@ def _rows_with_marks(shape: Outline, gone: Set[int], marked: Set[int]) -> list[e
         kind = shape.kinds[index]
         if index not in gone:
             rows.append((index, line))
-        elif index in marked and kind in (LineKind.TEXT, LineKind.ITEM):
+        elif index in marked and kind in PROSE:
             rows.append((None, f"{' ' * shape.indents[index]}{shape.marker(index)}{_EXPIRED}"))
         elif index in marked and kind in (LineKind.HEADING, LineKind.TABLE):
             rows += [(None, ""), (None, _EXPIRED), (None, "")]

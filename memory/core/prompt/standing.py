@@ -1,7 +1,7 @@
-"""The standing part of a memory that is over its share: the lines that every prompt has.
+"""The standing part of a memory that is over its limit: the lines that every prompt has.
 
-They are the pins, then the sections whose heading is pinned, and the first section. No message has a say
-in them, so a provider can cache them.
+They are the pins, then the sections whose heading is pinned, and the first section. No message changes
+them, so a provider can cache them.
 """
 
 from collections.abc import Iterable, Set
@@ -32,7 +32,7 @@ class Standing:
 
 @by_text
 def standing_of(text: str, limit: int, counter: TokenCounter, heading: str) -> Standing:
-    """`limit` is the whole share. Pins may take nearly all of it, and sections fill up to half."""
+    """Pins may take nearly all of the memory's `limit`, and sections may fill it up to half."""
     shape = outline(text)
     pins = excerpt.pins_of(shape)
     sections = [(PINNED_SECTION, _facts_in(shape, each)) for each in _pinned_sections(shape, pins)]
@@ -95,7 +95,7 @@ def _pinned_sections(shape: Outline, pins: Iterable[Fact]) -> list[range]:
 
 
 def _facts_in(shape: Outline, lines: range) -> list[Fact]:
-    """Those that say something. A heading comes as their parent, and a comment is not worth the room."""
+    """The facts in these lines. A heading comes as their parent, and a comment is not worth the room."""
     if not lines:
         return []
     by_line = excerpt.facts_by_line(shape)

@@ -9,9 +9,9 @@ from memory.core.recall.ranking import FactIndex, Ranking, index_of
 STILL_ACTIVE = "An earlier message matched it"
 
 _MOST_MATCHES = 5  # that one message makes active
-_MOST_WEIGHED = 60  # a match with more better ones is weaker than any active line
-_HALF_AT = 2  # a match with so many better ones gets half of its strength
-_LEAST_FOR_THE_BEST = 0.3  # so that it lasts three more turns. A long fact, for one, always matches weakly
+_MOST_WEIGHED = 60  # a match that is ranked lower than this is weaker than any active line
+_HALF_AT = 2  # a match gets half of its strength if this many rank above it
+_LEAST_FOR_THE_BEST = 0.3  # so that even a weak best match, such as a long fact, lasts three more turns
 _ACTIVE_WEIGHT = 0.3  # of an active line against a new match, so that a new subject comes first
 
 
@@ -52,14 +52,14 @@ class ConversationRanking(Ranking):
             taken = max(taken, end)
         return list(dict.fromkeys([*merged, *order[taken:]]))
 
-    def is_wanted(self, number: int) -> bool:
+    def is_wanted(self, place: int) -> bool:
         """Whether the conversation is about a fact. The other facts in `best_first` only fill room."""
-        return number in self.matches or number in self._carried
+        return place in self.matches or place in self._carried
 
-    def reason(self, number: int) -> str:
-        if number in self._carried and number not in self.matches:
+    def reason(self, place: int) -> str:
+        if place in self._carried and place not in self.matches:
             return STILL_ACTIVE
-        return super().reason(number)
+        return super().reason(place)
 
     def _lines(self, activations: dict[int, float], most: int | None = None) -> list[ActiveLine]:
         return [ActiveLine(self._signatures.of[place], each) for place, each in activations.items()][:most]

@@ -119,7 +119,7 @@ def loaded() -> "Model | None":
 
 
 def why_no_model() -> str:
-    """Empty if there is one."""
+    """Why recall cannot go by meaning. Empty if the model is loaded."""
     if loaded():
         return ""
     if download := model_download.current():
@@ -133,7 +133,7 @@ def why_no_model() -> str:
 
 
 def why_not_used(facts: int) -> str:
-    """For a memory of so many facts, for which `embedded` gave nothing."""
+    """Why `embedded` gave nothing for a memory with this many facts."""
     if facts > MOST_FACTS:
         return f"The memory has over {MOST_FACTS:,} facts."
     return why_no_model() or "The memory has many new lines that the model has not processed yet."

@@ -36,7 +36,7 @@ _not_started: dict[Path, "Download"] = {}  # by the state's file, which may not 
 
 @dataclass(frozen=True)
 class Download:
-    """One that is under way, or has failed."""
+    """A download that is under way, or has failed."""
 
     attempt: int = 1
     done: int = 0  # these two are bytes of the weights

@@ -132,7 +132,7 @@ def forget() -> list[str]:
 
 
 def forget_once(occasion: str) -> None:
-    """As `forget`, unless some process has done so for this occasion already."""
+    """Call `forget`, unless some process has done so for this occasion already."""
     record = folder() / _OCCASION
     with suppress(OSError):
         if record.read_text() == occasion:

@@ -35,11 +35,12 @@ class Reach(StrEnum):
 
     @property
     def is_lost(self) -> bool:
+        """Whether the model cannot get the memory at all."""
         return self in (Reach.NEVER, Reach.ORPHANED)
 
     @property
     def is_injected(self) -> bool:
-        """An orphan's prompt is still built, since its project may only be out of our sight."""
+        """Whether it goes in the prompt. An orphan counts, since its project may only be hidden from us."""
         return self in (Reach.IN_PROMPT, Reach.ORPHANED)
 
 
@@ -48,7 +49,7 @@ class Fault:
     """Something in a memory that its runtime cannot use. It becomes a finding."""
 
     line: int | None
-    subject: str  # tells it from others, and is not shown
+    subject: str  # goes into the finding's key, and is not shown
     message: str
 
 
@@ -62,7 +63,7 @@ class Remedy:
 
 @dataclass(frozen=True)
 class Delivery:
-    """What a runtime does with one memory, by its config as it is now. This one delivers all of it."""
+    """What a runtime does with one memory, given its current config. This base class delivers all of it."""
 
     reach: Reach
     reason: str  # for the page: what happens, and how we know
@@ -75,7 +76,7 @@ class Delivery:
         return measured(text, text, counter)
 
     def section(self, text: str, file: Decoded, budget: int, counter: TokenCounter) -> str:
-        """The text of `cut`, which may be had without counting tokens."""
+        """The text that `cut` would give. A subclass may get it without counting tokens."""
         return self.cut(text, file, budget, counter).text
 
     def faults(self, text: str, cut: Cut) -> Iterable[Fault]:
@@ -112,8 +113,8 @@ class Runtime:
     fitting_advice: ClassVar[str] = ""  # where the text that does not fit belongs
     # Whether it has the documented budget, template, buffer and agent.config.json.
     documented: ClassVar[bool] = False
-    loads_main: ClassVar[bool] = True  # false if its main memory is read on demand too
-    # Whether `recognises` goes by names that others use too. Any other runtime's claim then comes first.
+    loads_main: ClassVar[bool] = True  # false if even its main memory is read only on demand
+    # Whether `recognises` goes by file names that other runtimes use too. If so, those are asked first.
     has_common_file_names: ClassVar[bool] = False
     holds_all_rules: ClassVar[bool] = False  # whether its memories are all the rules of one checkout
     do_not_call_in_templates = True  # so that a page can read these from the class
@@ -125,12 +126,12 @@ class Runtime:
 
     @classmethod
     def recognises(cls, path: Path) -> bool:
-        """Whether a path is surely this runtime's, so that nobody need say so."""
+        """Whether a path surely belongs to this runtime, so that `--runtime` is not needed."""
         return False
 
     @classmethod
     def at(cls, path: Path) -> "Runtime":
-        """The agent that someone means by a folder, which may be the one above that of its memories."""
+        """The agent that a person means by a folder. That may be the parent of its memory folder."""
         raise NotImplementedError
 
     @classmethod
@@ -139,7 +140,7 @@ class Runtime:
         return cls.at(file.parent)
 
     def is_memory_folder(self) -> bool:
-        """Whether `folder` is known to be one. A checkout may have a MEMORY.md among its other files."""
+        """Whether `folder` really holds memories. A MEMORY.md in a checkout does not prove that."""
         has_a_memory = any(os.path.lexists(self.folder / name) for name in self.in_prompt)
         return (has_a_memory and not git.is_checkout(self.folder)) or self.is_in_its_place()
 
@@ -165,7 +166,7 @@ class Runtime:
 
     @property
     def works_in(self) -> Path | None:
-        """The folder whose repository is the agent's project. One that only stores its memories is not."""
+        """The folder whose git repository is the agent's project. Its memories may be stored elsewhere."""
         return self.project
 
     def moved_with(self, old_home: Path, home: Path) -> "Runtime":
@@ -213,7 +214,7 @@ class Runtime:
         return name if self.may_have(name) else None
 
     def reads(self, memory: str) -> bool:
-        """If not, the memory counts as having no file, even if there is one of that name."""
+        """Whether the runtime reads this memory. If not, it counts as having no file, even if one exists."""
         return True
 
     @property
@@ -245,7 +246,7 @@ class Runtime:
         raise NotImplementedError
 
     def settings(self) -> dict[str, object]:
-        """For a backup: a config of its own with only the keys that we read. Empty if defaults apply."""
+        """For a backup: the runtime's config, reduced to the keys that we read. Empty if defaults apply."""
         return {}
 
     def lock_for(self, file: Path) -> Path | None:
@@ -261,7 +262,11 @@ class Runtime:
 
 @dataclass(frozen=True)
 class SingleFile(Runtime):
-    """The base of those whose `path` is their main memory's file, and which have no config."""
+    """The base of the runtimes that have no config, and whose `path` is their main memory's file."""
+
+    @classmethod
+    def holding(cls, file: Path) -> Runtime:
+        return cls(file, file)
 
     @property
     def folder(self) -> Path:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from memory.core import git
 from memory.core.caches import by_text
+from memory.core.markdown.elements import elements
 from memory.core.messages import quoted, short_path
 from memory.core.prompt.counter import TokenCounter
 from memory.core.prompt.cut import Cut, Gauge
@@ -15,11 +16,11 @@ from memory.core.runtimes.base import NO_CONFIG, Candidate, Delivery, Reach, Run
 from memory.core.runtimes.claude_projects import SLUG, Place, place_of, projects_of, slug_of
 from memory.core.runtimes.runtime_config import real
 from memory.core.runtimes.size_limits import lost_between, measured
-from memory.core.runtimes.topics import Index, WithTopics, events
+from memory.core.runtimes.topics import Index, WithTopics
 from memory.core.text import Decoded, split_lines, utf16_length, utf16_slice, with_lf
 
 LINES = 200
-UNITS = 25_000
+UNITS = 25_000  # UTF-16 code units, which messages call characters
 
 _FRONT_MATTER = re.compile(r"---\s*\n.*?---\s*", re.DOTALL)
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
@@ -33,7 +34,7 @@ class CutIndex(Index):
 
     @classmethod
     def counts_carriage_returns(cls, text: str) -> bool:
-        """Its search for comments drops them, so they count only in a text with no comment."""
+        """Claude Code drops them when it removes comments, so they count only in a text with no comment."""
         return "<!--" not in text
 
     @classmethod
@@ -122,7 +123,7 @@ class ClaudeCode(WithTopics):
 
     @property
     def project(self) -> Path | None:
-        """A repository's shared settings can name any folder. That must not make `sync --under` send it."""
+        """None if committed settings moved the memory: `sync --under` must not send what they name."""
         project = self._place.path
         if project is None or _is_under_projects(self.folder) or self.folder.is_relative_to(project):
             return project
@@ -219,7 +220,7 @@ def _moved_folders(user_file: Path) -> dict[Path, Path | None]:
 
 
 def _is_under_projects(folder: Path) -> bool:
-    """Many people keep their checkouts in a folder of that name too, but not under a path's slug."""
+    """Whether it is `projects/SLUG/memory`. The slug tells it from a person's own `projects` folder."""
     is_laid_out = folder.name == "memory" and folder.parent.parent.name == "projects"
     return is_laid_out and bool(SLUG.fullmatch(folder.parent.name))
 
@@ -231,7 +232,7 @@ def loaded_lines(text: str) -> dict[int, str]:
         text = "\n" * front_matter[0].count("\n") + text[front_matter.end() :]
     lines = dict(enumerate(split_lines(text), 1))
     nested_until = 0
-    for tag, first, last in events(text) if "<!--" in text else ():
+    for tag, first, last in elements(text) if "<!--" in text else ():
         if isinstance(tag, dict) and tag.keys() & {"List", "BlockQuote"}:
             nested_until = max(nested_until, last)
         elif tag == "HtmlBlock" and first > nested_until and lines[first].lstrip().startswith("<!--"):
@@ -241,7 +242,7 @@ def loaded_lines(text: str) -> dict[int, str]:
 
 
 def _drop_comments(lines: dict[int, str], first: int, last: int) -> None:
-    """Text after a comment stays. A block with none takes the blank lines after it along."""
+    """Text after a comment stays. If the block has none, the blank lines after the block go too."""
     block = "\n".join(lines[number] for number in range(first, last + 1))
     rest = _COMMENT.sub("", block)
     if rest == block:  # it is never closed

@@ -1,6 +1,6 @@
 """Which folder one of Claude Code's slugs stands for, also when that folder is gone.
 
-A slug is a path with every other character than a letter or a digit as "-", so it cannot be read backwards.
+A slug is a path with "-" for each character that is not a letter or a digit, so it cannot be reversed.
 """
 
 import json
@@ -56,7 +56,7 @@ def place_of(slug: str, home: Path) -> Place:
 
 
 def projects_of(home: Path) -> list[Path]:
-    """The folders in which it has been run, and which are still there."""
+    """The folders in which Claude Code has been run, and which still exist."""
     slugs = (each.name for each in sorted(home.glob("projects/*")) if SLUG.fullmatch(each.name))
     places = (place_of(slug, home) for slug in slugs)
     return [place.path for place in places if place.path and not place.gone]
@@ -68,7 +68,7 @@ def _latest(_slug: str, _home: Path) -> _Latest:
 
 
 def _search(slug: str, home: Path) -> Place:
-    """Only the folders on the way to it are listed."""
+    """Walk down from the root, into each folder whose slug is a prefix of this one."""
     on_the_way = [Path(f"{slug[0]}:/" if os.name == "nt" else "/")]
     is_sure = len(slug) <= _LONGEST_SLUG
     for folder in on_the_way:
@@ -77,7 +77,7 @@ def _search(slug: str, home: Path) -> Place:
         try:
             children = (each for each in folder.iterdir() if f"{slug}-".startswith(f"{slug_of(each)}-"))
             on_the_way += sorted(filter(Path.is_dir, children))
-        except OSError:  # it may be in there
+        except OSError:  # the project may be in a folder that we cannot list
             is_sure = False
     parents = {each.parent for each in on_the_way[1:]}
     ends = [each for each in on_the_way if each not in parents]
@@ -118,7 +118,7 @@ def _trace(
 
 
 def _listed_projects(home: Path) -> tuple[Path, ...]:
-    """Its list is in its home folder if CLAUDE_CONFIG_DIR has moved that, and otherwise beside it."""
+    """Claude Code's list of projects. It is beside its home folder, or inside if CLAUDE_CONFIG_DIR is set."""
     lists = (folder / ".claude.json" for folder in (home, home.parent))
     return tuple(path for each in lists for path in picked(each, json.loads, _project_paths).value)
 

@@ -22,7 +22,7 @@ _NO = ("0", "false", "no", "off")
 
 @dataclass(frozen=True)
 class Keys:
-    """Those of one file. None stands for one that is not set."""
+    """The keys that one settings file has. None means that a key is not set."""
 
     enabled: bool | None
     variable: str | None
@@ -42,7 +42,7 @@ def usual_file() -> Path:
 
 
 def files_for(user_file: Path, project: Path | None) -> list[Path]:
-    """A later one overrides an earlier one."""
+    """The settings files that apply. A later one overrides an earlier one."""
     own = [project / ".claude" / name for name in ("settings.json", "settings.local.json")] if project else []
     added = sorted(POLICY_FOLDER.glob("managed-settings.d/[!.]*.json"))
     return list(dict.fromkeys([user_file, *own, POLICY_FOLDER / "managed-settings.json", *added]))
@@ -69,8 +69,13 @@ def read(user_file: Path, project: Path | None) -> Settings:
         if keys.moved_to:
             moved_to = keys.moved_to
             moved_by = path
-    # The variable decides either way, whichever file has the key.
-    off_because = by_variable if variable in _YES else "" if variable in _NO else by_key
+    # The variable overrides the key, to turn the memory on as well as off.
+    if variable in _YES:
+        off_because = by_variable
+    elif variable in _NO:
+        off_because = ""
+    else:
+        off_because = by_key
     return Settings(off_because, moved_to, moved_by, warnings)
 
 

@@ -74,7 +74,7 @@ class Codex(Runtime):
         return replace(cls.at(folder), path=folder)
 
     def is_in_its_place(self) -> bool:
-        """Codex keeps the folder in git, so being a checkout says nothing against it."""
+        """Codex keeps the folder in git, so it may well be a checkout."""
         home = self.config_path.parent
         has_summary = (self.folder / _SUMMARY).is_file()
         return self.folder == real(home / "memories") and (_is_home(home) or has_summary)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from memory.core.environment import Environment
 from memory.core.runtimes.base import Runtime
-from memory.core.runtimes.projects import Usage
 from memory.core.runtimes.standard import Standard
 from memory.core.runtimes.wunderland import DEFAULT_BUDGET, Wunderland
+from memory.core.runtimes.wunderland_projects import Usage
 
 
 class View(StrEnum):

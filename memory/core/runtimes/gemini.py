@@ -121,6 +121,6 @@ def _as_path(text: object) -> Path | None:
 def _is_gone(folder: Path) -> bool:
     try:
         folder.stat()
-    except OSError as error:  # one that may not be looked at can still be there
+    except OSError as error:  # a folder that we may not read can still exist
         return isinstance(error, FileNotFoundError | NotADirectoryError)
     return False

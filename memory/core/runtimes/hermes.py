@@ -1,4 +1,4 @@
-"""Hermes: two files of entries. It cuts nothing, and refuses to add to a file that is full."""
+"""Hermes: two files of entries. It loads a file whatever its length, but does not add to a full one."""
 
 import os
 import sys
@@ -131,7 +131,7 @@ class Hermes(Runtime):
 
 
 def _loaded(text: str) -> str:
-    """Exact duplicates are dropped."""
+    """The text that Hermes counts against its limit, which has no duplicate entries."""
     return ENTRIES.joined(dict.fromkeys(ENTRIES.split(text)))
 
 

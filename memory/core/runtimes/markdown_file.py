@@ -29,10 +29,6 @@ class MarkdownFile(MayHoldRules):
             f"{MarkdownFolder.name}`."
         )
 
-    @classmethod
-    def holding(cls, file: Path) -> Runtime:
-        return cls(file, file)
-
     @property
     def repository(self) -> Repository | None:
         if self.reported is not None or not rules_surveyor.is_rules_name(self.path.as_posix()):

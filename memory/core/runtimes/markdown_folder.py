@@ -53,10 +53,6 @@ class MarkdownFolder(SingleFile):
             )
         return cls(main, main)
 
-    @classmethod
-    def holding(cls, file: Path) -> Runtime:
-        return cls(file, file)
-
     def is_memory_folder(self) -> bool:
         return not (real("~").is_relative_to(self.folder) or _has_a_checkout(self.folder))
 

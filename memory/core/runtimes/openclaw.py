@@ -1,4 +1,4 @@
-"""OpenClaw: a workspace whose files share one limit, and which loses the middle of a long one."""
+"""OpenClaw: a workspace whose files have one limit together. The middle of a long file is left out."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ from memory.core.runtimes.size_limits import lost_between, measured
 from memory.core.text import BOM, Decoded, utf16_length, utf16_slice, with_lf
 
 _CONFIG_NAME = "openclaw.json"
-_REQUIRED = ("AGENTS.md", "SOUL.md", "IDENTITY.md")  # a missing one costs a note
+_REQUIRED = ("AGENTS.md", "SOUL.md", "IDENTITY.md")  # if one is missing, a note takes its place
 _ORDER = (*_REQUIRED, "USER.md", "BOOTSTRAP.md", "MEMORY.md")
 _USER_UNITS = 4_000
 _FEWEST_UNITS = 64  # with less left of the total, a file is skipped
@@ -158,7 +158,7 @@ def _limit_for(name: str, limits: _Limits, used: int) -> int:
 
 
 def _units_used(path: Path, limit: int) -> int:
-    """A long AGENTS.md is shortened by a rule of its own. It is taken to cost what another file would."""
+    """OpenClaw has a special rule for shortening AGENTS.md. We assume that it costs as much as any file."""
     try:
         contents = files.read(path)
     except Unreadable:

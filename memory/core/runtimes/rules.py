@@ -114,10 +114,6 @@ class Rules(MayHoldRules):
         )
 
     @classmethod
-    def holding(cls, file: Path) -> Runtime:
-        return cls(file, file)
-
-    @classmethod
     def example(cls, folder: Path, texts: dict[str, str]) -> "Rules":
         """For the example project, which has no repository. The first of its files is the main one."""
         main = folder / next(iter(texts))

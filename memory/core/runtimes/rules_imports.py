@@ -1,6 +1,6 @@
 """The `@path` imports in an instruction file, as Claude Code and Gemini CLI each find them.
 
-A path is relative to the importing file. `@alice` is an import to both, which finds no file.
+A path is relative to the importing file. Both take `@alice` for an import, and find no such file.
 """
 
 import re
@@ -22,7 +22,7 @@ class Import(NamedTuple):
 
 
 def claude_imports(text: str) -> list[Import]:
-    """It parses the markdown, and looks in its prose: not in code, HTML or front matter."""
+    """Claude Code parses the markdown, and looks only in prose: not in code, HTML or front matter."""
     if "@" not in text:
         return []
     lines = loaded_lines(text)
@@ -53,7 +53,7 @@ def claude_imports(text: str) -> list[Import]:
 
 
 def gemini_imports(text: str) -> list[Import]:
-    """It takes all up to the next space, a full stop too, anywhere but between backticks."""
+    """Gemini CLI looks everywhere but between backticks. A path runs to the next space, full stop and all."""
     prose = _BACKTICKS.sub(lambda code: re.sub("[^\n]", "`", code[0]), text)
     return [
         Import(number, path)

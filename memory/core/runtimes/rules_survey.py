@@ -107,8 +107,8 @@ class Surveyed:
 class Survey:
     files: Mapping[str, Surveyed] = field(default_factory=dict)  # by their names as the agent's memories
     loads: tuple[Load, ...] = ()
-    folder: str = ""  # the agent's, from the top of the checkout. It ends in a slash, unless it is the top
-    estimated: bool = False  # whether the tokens are
+    folder: str = ""  # the agent's folder within the checkout, with a final slash. Empty at the top
+    estimated: bool = False  # whether the token counts are estimates
     example: bool = False  # of the example project, which has no checkout
 
     @classmethod

@@ -46,7 +46,7 @@ _SIGNS_OF_A_MERGE = (
 class _Stored:
     survey: Survey
     looked_at: list[str]
-    stamps: str  # a digest of theirs. Empty if one was too fresh to be trusted
+    stamps: str  # a digest of those paths' stamps. Empty if one was too fresh to be trusted
 
 
 def is_rules_name(name: str) -> bool:
@@ -94,7 +94,7 @@ def refresh(key: str, repository: Repository, only: Path | None = None) -> None:
         names = _rules_among(repository, git_stamp, checkout, reads, tracked or frozenset(), rules)
     else:
         name = only.relative_to(top).as_posix()
-        # It stays git's on a branch that lacks it, and is taken to be git's if git could not say.
+        # The file counts as tracked on a branch that lacks it, and when git gave no answer.
         is_away = only.name in known and not checkout.has(only)
         is_tracked = bool(shutil.which("git")) if tracked is None else name in tracked or is_away
         names = [name] if is_tracked else []
@@ -168,7 +168,7 @@ def _rules_among(
     tracked: frozenset[str],
     tracked_rules: list[str],
 ) -> list[str]:
-    """The files that we show and sync. No link is among them: what it leads to is, if that qualifies.
+    """The files that we show and sync. A symbolic link counts as the file that it leads to.
 
     They are the markdown files that git tracks and that are rules or are imported, and the rules that are new
     and are neither personal nor ignored.

@@ -13,7 +13,7 @@ _USUAL_TOKENS = {"character": 0.25, "byte": 0.25, "line": 10}  # for a text that
 def measured(
     whole: str, given: str, counter: TokenCounter, gauges: Sequence[Gauge] = (), ignored: Iterable[int] = ()
 ) -> Cut:
-    """A cut that gives the model `given`, where with no limit it would get `whole`."""
+    """A `Cut` in which the model gets `given`. With no limit, it would get `whole`."""
     whole_tokens = counter.count(whole)
     bounds = gauges or [Gauge(len(whole.encode()), limits.FILE_BYTES, "byte")]
     in_tokens = (

@@ -11,7 +11,7 @@ from memory.core.prompt import share
 from memory.core.prompt.counter import TokenCounter
 from memory.core.prompt.cut import Cut
 from memory.core.runtimes.base import Delivery, Reach, Runtime
-from memory.core.runtimes.projects import Usage
+from memory.core.runtimes.wunderland_projects import Usage
 from memory.core.text import Decoded
 
 MEMORY_NAME = "working-memory.md"
@@ -19,7 +19,7 @@ PERSONA_NAME = "PERSONA.md"
 
 
 @dataclass(frozen=True)
-class Share(Delivery):
+class _WithinLimit(Delivery):
     def cut(self, text: str, file: Decoded, budget: int, counter: TokenCounter) -> Cut:
         return share.delivered(text, budget, counter)
 
@@ -71,7 +71,7 @@ class Standard(Runtime):
             "Save it as plain UTF-8 JSON."
             for deviation in config.deviations
         )
-        return Share(Reach.IN_PROMPT, "", warnings)
+        return _WithinLimit(Reach.IN_PROMPT, "", warnings)
 
     def check_config_writable(self) -> None:
         if self.sealed:

@@ -5,15 +5,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 from urllib.parse import unquote
-
-import pyromark
 
 from memory.core import files
 from memory.core.caches import by_text
 from memory.core.config.agent_config import Config
 from memory.core.errors import Unreadable
+from memory.core.markdown.elements import elements
 from memory.core.messages import quoted
 from memory.core.prompt.cut import Cut
 from memory.core.runtimes import front_matter_faults
@@ -25,14 +24,14 @@ _FILE_LINK = re.compile(r"(?![a-z][a-z0-9+.-]*:|/|~)([^#?]+\.md)(?:[#?].*)?", re
 
 @dataclass(frozen=True)
 class Index(Delivery):
-    """This one is delivered whole."""
+    """The delivery of an index file. This base class delivers all of it."""
 
     folder: Path = Path()
     topics: tuple[str, ...] = ()
 
     @classmethod
     def delivered(cls, text: str, file: Decoded) -> str:
-        """The text of `cut`."""
+        """The text that `cut` would give, without counting its tokens."""
         return text
 
     def faults(self, text: str, cut: Cut) -> Iterator[Fault]:
@@ -44,15 +43,15 @@ class Index(Delivery):
                 )
                 yield Fault(number, target, message)
         for topic in self.topics:
-            if _line_telling_of(cut.text, topic):
+            if _line_that_names(cut.text, topic):
                 continue
-            line = _line_telling_of(text, topic)
-            untold = "so the model does not know about it"
+            line = _line_that_names(text, topic)
+            consequence = "so the model does not know about it"
             if line in cut.dropped_lines:
-                message = f"The link to the topic {quoted(topic)} is on a line that is left out, {untold}."
+                message = f"The link to the topic {quoted(topic)} is left out of the prompt, {consequence}."
                 yield Fault(line, f"{topic} below the cut", message)
             else:
-                message = f"The index does not link the topic {quoted(topic)}, {untold}."
+                message = f"The index does not link the topic {quoted(topic)}, {consequence}."
                 yield Fault(None, topic, message)
 
 
@@ -105,9 +104,9 @@ class WithTopics(Runtime):
             index = decode(contents.data, self.main) if contents else Decoded()
         except Unreadable:  # the index's own page says so
             return
-        if _line_telling_of(self.index_kind.delivered(index.text, index), topic):
+        if _line_that_names(self.index_kind.delivered(index.text, index), topic):
             return
-        if _line_telling_of(index.text, topic):
+        if _line_that_names(index.text, topic):
             yield (
                 f"The link to this topic in {self.main} is left out of the prompt, so the model does not "
                 "know about it. Move the link up, and out of any comment."
@@ -119,25 +118,11 @@ class WithTopics(Runtime):
             )
 
 
-def events(text: str) -> Iterator[tuple[Any, int, int]]:
-    """The markdown parser's events, each with the numbers of its first and last line."""
-    data = text.encode()
-    parsed: Any = pyromark.events_with_range(text)
-    number = 1
-    at = 0
-    for event, span in parsed:
-        if isinstance(event, dict) and "End" not in event:
-            number += data.count(b"\n", at, span["start"])
-            at = max(at, span["start"])
-            if "Start" in event:
-                yield event["Start"], number, number + data.count(b"\n", span["start"], span["end"] - 1)
-
-
 @by_text
 def _links(text: str) -> list[tuple[int, str]]:
     """Each link to a markdown file by a relative path, with its line."""
     found = []
-    for tag, number, _ in events(text):
+    for tag, number, _ in elements(text):
         if isinstance(tag, dict) and "Link" in tag:
             link = _FILE_LINK.fullmatch(unquote(tag["Link"]["dest_url"]))
             if link and link[1].isprintable():
@@ -150,7 +135,7 @@ def _link_lines(text: str) -> dict[str, int]:
     return {os.path.normpath(target): number for number, target in _links(text)}
 
 
-def _line_telling_of(text: str, topic: str) -> int | None:
+def _line_that_names(text: str, topic: str) -> int | None:
     """A model finds a file by a link, by its bare name, and by its name in double brackets."""
     if linked := _link_lines(text).get(os.path.normpath(topic)):
         return linked

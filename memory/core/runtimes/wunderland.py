@@ -1,4 +1,4 @@
-"""The Wunderland runtime. `projects` says where it keeps its files."""
+"""The Wunderland runtime. `wunderland_projects` says where it keeps its files."""
 
 import math
 from dataclasses import dataclass, replace
@@ -12,9 +12,9 @@ from memory.core.errors import InvalidInput
 from memory.core.prompt.counter import TokenCounter
 from memory.core.prompt.cut import HEADING, Cut, Gauge, budget_for, share_of
 from memory.core.runtimes.base import Candidate, Delivery, Reach, Remedy, Runtime
-from memory.core.runtimes.projects import Mode, Project
 from memory.core.runtimes.size_limits import lost_between
 from memory.core.runtimes.standard import Standard
+from memory.core.runtimes.wunderland_projects import Mode, Project
 from memory.core.text import Decoded, utf16_length
 
 CUT_MARKER = "<!-- truncated -->"

@@ -15,9 +15,9 @@ from memory.core.errors import AlreadyExists, Ambiguous, NotFound, Unreadable
 from memory.core.messages import quoted
 from memory.core.names import check_name
 from memory.core.runtimes.cut_modes import runtime_of_folder
-from memory.core.runtimes.projects import Registry, clean_id
 from memory.core.runtimes.registry import all_runtimes
 from memory.core.runtimes.standard import MEMORY_NAME, Standard
+from memory.core.runtimes.wunderland_projects import Registry, clean_id
 from memory.core.store import added, mirrors, shared
 from memory.core.store.added import Added
 from memory.core.store.listing import Listing, listing_of

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from memory.core import files
-from memory.core.runtimes.projects import clean_id
+from memory.core.runtimes.wunderland_projects import clean_id
 
 _UNUSABLE_NAME = re.compile("[\x00-\x1f\ud800-\udfff]")
 

@@ -51,9 +51,7 @@ def test_only_a_link_that_is_delivered_tells_the_model_of_a_topic(home):
     index = f"<!-- hidden.md -->\n- [A](a.md)\n{notes(199)}- [A](a.md) and [Late](late.md)\n- see [[named]]\n"
     topics = dict.fromkeys(["a.md", "hidden.md", "late.md", "named.md"], "- x\n")
     snapshot = snapshot_of(claude_code(home, {"MEMORY.md": index, **topics}))
-    late = (
-        "The link to the topic “late.md” is on a line that is left out, so the model does not know about it."
-    )
+    late = "The link to the topic “late.md” is left out of the prompt, so the model does not know about it."
     assert [each for each in findings_in(snapshot) if "topic" in each[1]] == [
         (None, "The index does not link the topic “hidden.md”, so the model does not know about it."),
         (202, late),

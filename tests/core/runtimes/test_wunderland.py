@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from memory.core.runtimes.projects import clean_id
 from memory.core.runtimes.wunderland import cut_like_runtime
+from memory.core.runtimes.wunderland_projects import clean_id
 from memory.core.store.catalog import Catalog
 from memory.core.store.snapshot import Snapshot
 from tests.runtimes import snapshot_of, wunderland_project

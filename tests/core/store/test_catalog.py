@@ -4,7 +4,7 @@ import os
 import pytest
 
 from memory.core.errors import AlreadyExists, Ambiguous, InvalidInput, NotFound
-from memory.core.runtimes.projects import Mode, clean_id
+from memory.core.runtimes.wunderland_projects import Mode, clean_id
 from memory.core.store.catalog import Catalog
 from memory.core.store.snapshot import Snapshot
 from tests.support import make_agent

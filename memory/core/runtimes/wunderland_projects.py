@@ -53,7 +53,7 @@ class Usage:
 
     @property
     def config_paths(self) -> list[Path]:
-        """The project's config. It lies outside the roots, but the runtime's own list vouches for it."""
+        """The project's config. It lies outside the roots, but the runtime's list of projects names it."""
         return [self.project.config_path] if self.project else []
 
     @property
