@@ -7,6 +7,7 @@ import subprocess
 from tests.support import PROJECT, missing_program
 
 TYPESCRIPT = PROJECT / "clients" / "typescript"
+QUIET = {"MASTRA_TELEMETRY_DISABLED": "1", "MASTRA_OFFLINE": "1", "npm_config_update_notifier": "false"}
 
 
 def node():
@@ -22,9 +23,8 @@ def node():
 
 def run_quietly(*command, cwd=TYPESCRIPT, **variables):
     """Run Node or npm with no telemetry and no check for updates, and return what it prints."""
-    quiet = {"MASTRA_TELEMETRY_DISABLED": "1", "MASTRA_OFFLINE": "1", "npm_config_update_notifier": "false"}
     done = subprocess.run(
-        command, cwd=cwd, env=os.environ | quiet | variables, capture_output=True, text=True, timeout=300
+        command, cwd=cwd, env=os.environ | QUIET | variables, capture_output=True, text=True, timeout=300
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout

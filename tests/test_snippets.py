@@ -1,10 +1,13 @@
-"""What the Connect tab shows works as it is pasted, in an environment that has nothing else of ours."""
+"""What the Connect tab shows works as it is pasted, with no variables but its own.
+
+These use the packages that are here. `test_fresh_installs.py` also runs the install lines.
+"""
 
 import json
 import os
 import re
+import shlex
 import subprocess
-import sys
 import sysconfig
 import tomllib
 from pathlib import Path
@@ -40,6 +43,11 @@ def connected(server, bare):
     return doors.mcp_http(server["url"], headers["Authorization"].split()[1])
 
 
+def run_python(snippets, variables):
+    script = f"{snippets['token']}\npython -c {shlex.quote(snippets['program'])}"
+    return subprocess.check_output(["sh", "-ec", script], env=variables, text=True)
+
+
 def as_vscode_fills_in(settings, token):
     [asked] = json.loads(settings)["inputs"]
     return json.loads(settings.replace(f"${{input:{asked['id']}}}", token))["servers"]["wunderland-memory"]
@@ -49,9 +57,11 @@ def as_vscode_fills_in(settings, token):
 def test_claude_codes_hooks_and_tools_share_a_session_for_each_window(root, serve, bare, machine):
     path = make_agent(root, NAME, bullets(60))
     with connect_tab(serve(), NAME) as choose:
-        snippets = choose("claude-code", machine=machine)
+        snippets = choose("claude-code", machine=machine, buffer="on")
     settings = json.loads(snippets["settings"])
     assert not re.search("wm_[0-9a-f]{8}", snippets["settings"] + snippets["mcp"])
+    if "token" in snippets:
+        subprocess.run(["sh", "-ec", snippets["token"]], env=bare, check=True)
     if machine == "another":
         assert Path(settings["env"]["WUNDERLAND_TOKEN_FILE"]).expanduser().stat().st_mode & 0o777 == 0o600
 
@@ -68,9 +78,8 @@ def test_claude_codes_hooks_and_tools_share_a_session_for_each_window(root, serv
             text=True,
         )
 
-    server = json.loads(snippets["mcp"])["mcpServers"]["wunderland-memory"] | {
-        "env": variables("left", "first")
-    }
+    command, *arguments = shlex.split(snippets["mcp"].partition(" -- ")[2])
+    server = {"command": command, "args": arguments, "env": variables("left", "first")}
     with connected(server, bare) as mcp:
         assert "tick_buffer" not in [tool.name for tool in mcp.ask("list_tools").tools]
         item_id = output(mcp, "store_item", content="in mind")["item_id"]
@@ -80,20 +89,22 @@ def test_claude_codes_hooks_and_tools_share_a_session_for_each_window(root, serv
         assert output(mcp, "retrieve_item", item_id=item_id)["age_ticks"] == 1
         output(mcp, "update_working_memory", content="- new\n")
     assert "number 0 " not in path.read_text()
-    assert "number 59 " in path.read_text()  # the hooks showed it only the lines above the cut
+    assert "number 59 " in path.read_text()  # the hooks showed it only the first lines
 
 
 def test_the_other_snippets_work_with_a_read_only_token(root, serve, bare):
     make_agent(root, NAME)
     with connect_tab(serve(), NAME, read_only="on") as choose:
         curl = choose("curl")
-        python = choose("python")["python"]
+        python = choose("python")
         token = re.search(r"wm_\w+", curl["turn"])[0]
         servers = [
-            tomllib.loads(choose("codex", machine="another")["mcp"])["mcp_servers"]["wunderland-memory"],
-            as_vscode_fills_in(choose("vscode", machine="another")["mcp"], token),
-            json.loads(choose("mcp", machine="this")["mcp"])["mcpServers"]["wunderland-memory"],
-            json.loads(choose("claude-desktop", machine="another")["mcp"])["mcpServers"]["wunderland-memory"],
+            tomllib.loads(choose("codex", machine="another")["config"])["mcp_servers"]["wunderland-memory"],
+            as_vscode_fills_in(choose("vscode", machine="another")["config"], token),
+            json.loads(choose("mcp", machine="this")["config"])["mcpServers"]["wunderland-memory"],
+            json.loads(choose("claude-desktop", machine="another")["config"])["mcpServers"][
+                "wunderland-memory"
+            ],
         ]
 
     def answer_to(command):
@@ -101,21 +112,22 @@ def test_the_other_snippets_work_with_a_read_only_token(root, serve, bare):
 
     assert answer_to(curl["turn"])["text"] == "## Persistent Memory\n- base\n"
     assert answer_to(curl["tool"])["output"]["content"] == "- base\n"
-    assert b"## Persistent Memory" in subprocess.check_output([sys.executable, "-c", python], env=bare)
-    may_write = []
+    assert len(answer_to(curl["toolset"])["memory"]["tools"]) == 3
+    assert "## Persistent Memory" in run_python(python, bare)
+    tool_counts = []
     for server in servers:
         with connected(server, bare) as mcp:
             assert output(mcp, "read_working_memory")["content"] == "- base\n"
-            may_write.append("store_item" in [tool.name for tool in mcp.ask("list_tools").tools])
-    assert may_write == [False, False, not POSTGRES, False]  # on this machine, SQLite needs no token
+            tool_counts.append(len(mcp.ask("list_tools").tools))
+    assert tool_counts == [1, 1, 1 if POSTGRES else 3, 1]  # on this machine, SQLite needs no token
 
 
 @pytest.mark.parametrize("framework", FURTHER_RUNS)
 def test_a_frameworks_agent_has_the_memory_in_every_request_and_items_expire(root, serve, bare, framework):
     make_agent(root, config={"workingMemoryBuffer": {"maxAge": 2}})
     with connect_tab(serve()) as choose:
-        program = choose(framework)["python"]
-    program += f"\nfor said in 'Two', 'Three':\n    result = {FURTHER_RUNS[framework]}"
+        snippets = choose(framework, buffer="on")
+    snippets["program"] += f"\nfor said in 'Two', 'Three':\n    result = {FURTHER_RUNS[framework]}"
     replies = [
         Call("edit_working_memory", '{"append": "- Likes tea", "old": "", "new": ""}'),
         Call("store_item", '{"content": "brewing"}'),
@@ -123,7 +135,7 @@ def test_a_frameworks_agent_has_the_memory_in_every_request_and_items_expire(roo
         *["Noted."] * 3,
     ]
     with scripted_openai(replies) as (model, requests):
-        said = subprocess.check_output([sys.executable, "-c", program], env=bare | model, text=True)
+        said = run_python(snippets, bare | model)
 
     assert said == "Noted.\n"
     instructions = [request["instructions"] for request in requests]

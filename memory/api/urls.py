@@ -12,7 +12,7 @@ from django.urls import path, reverse
 from django.views.decorators.http import require_safe
 from ninja import Swagger
 
-from memory.api import agents, oversight, provisioning, sync, tokens, users
+from memory.api import agents, oversight, packages, provisioning, sync, tokens, users
 from memory.api.base import api, error_response
 from memory.core.errors import HttpRefusal
 
@@ -48,4 +48,8 @@ for _pattern in _patterns:
     if _pattern.callback:
         _pattern.callback = _with_one_error_shape(_pattern.callback)
 
-urlpatterns = [path("docs", docs, name="api-docs"), path("", (_patterns, _app_name, _namespace))]
+urlpatterns = [
+    path("docs", docs, name="api-docs"),
+    path("packages/<str:file_name>", packages.download, name="package"),
+    path("", (_patterns, _app_name, _namespace)),
+]

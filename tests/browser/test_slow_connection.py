@@ -34,8 +34,8 @@ def test_a_search_typed_before_the_scripts_arrive_filters_the_list(page):
 
 def test_a_client_chosen_before_the_scripts_arrive_gets_its_set_up(page):
     with before_the_scripts(page, "/agents/ada/connect/?client=curl"):
-        page.get_by_label("Python").check()
-    expect(page.locator("#snippet-python")).to_be_visible()
+        page.get_by_label("Plain Python").check()
+    expect(page.locator("#snippet-program")).to_be_visible()
 
 
 def test_a_session_typed_before_the_scripts_arrive_is_the_one_shown(page):

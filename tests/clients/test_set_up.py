@@ -1,4 +1,4 @@
-"""The real Claude Code and Codex, with the Connect tab's set-up pasted into their files."""
+"""The real Claude Code and Codex, with the Connect tab's set-up pasted into a terminal and their files."""
 
 import json
 import subprocess
@@ -45,15 +45,33 @@ def talk(isolated, home):
 
 
 @pytest.fixture
-def claude_code(installed, home, serve, talk):
-    """Open a window, and type messages into it."""
+def paste(isolated, home):
+    """Run commands in the project's terminal, where the client's program is installed."""
 
-    def run(*messages, machine="this", options=()):
-        with connect_tab(serve()) as choose:
-            snippets = choose("claude-code", machine=machine)
-        files = {".claude/settings.local.json": snippets["settings"], ".mcp.json": snippets["mcp"]}
-        write(home / "project", files)
-        [program] = installed.glob("node_modules/@anthropic-ai/claude-code-*/claude")
+    def run(program, *commands):
+        (home / "project").mkdir(exist_ok=True)
+        subprocess.run(
+            [*isolated, "sh", "-ec", "\n".join(commands)],
+            cwd=home / "project",
+            env={"HOME": str(home), "PATH": f"{program.parent}:{PATH}"},
+            check=True,
+            timeout=120,
+        )
+
+    return run
+
+
+@pytest.fixture
+def claude_code(installed, home, serve, talk, paste):
+    """Open a window, and type messages into it."""
+    [program] = installed.glob("node_modules/@anthropic-ai/claude-code-*/claude")
+
+    def run(*messages, machine="this", buffer="", options=()):
+        if not (home / "project/.claude").exists():
+            with connect_tab(serve()) as choose:
+                snippets = choose("claude-code", machine=machine, buffer=buffer)
+            paste(program, snippets.get("token", ""), snippets["mcp"])
+            write(home / "project", {".claude/settings.local.json": snippets["settings"]})
         lines = [
             json.dumps({"type": "user", "message": {"role": "user", "content": each}}) for each in messages
         ]
@@ -71,6 +89,7 @@ def test_a_claude_code_window_keeps_its_session_through_clear(root, data, claude
         'call store_item {"content": "after the clear"}',
         "/clear",
         'call edit_working_memory {"append": "- Likes tea"}',
+        buffer="on",
     )
     for request in requests:
         assert "fact number 200 " in json.dumps(request)  # far beyond the preview of an overlong output
@@ -83,6 +102,14 @@ def test_a_claude_code_window_keeps_its_session_through_clear(root, data, claude
     [other_window] = claude_code("Hello")
     assert "fact number 200 " in json.dumps(other_window)
     assert "the clear" not in json.dumps(other_window)
+
+
+def test_claude_code_gets_the_memory_and_three_tools_by_default(root, claude_code):
+    path = make_agent(root)
+    requests = claude_code('call edit_working_memory {"append": "- Likes tea"}')
+    assert "## Persistent Memory" in json.dumps(requests[0])
+    assert "store_item" not in json.dumps(requests)
+    assert path.read_text() == "- base\n- Likes tea\n"
 
 
 def test_claude_code_goes_on_when_the_server_cannot_be_reached(root, claude_code):
@@ -105,11 +132,15 @@ def test_the_commands_of_claude_codes_model_do_not_get_the_token(root, home, cla
     assert file.read_text().strip() not in json.dumps(requests)
 
 
-def test_codex_saves_and_ticks_without_asking(root, home, installed, serve, data, talk):
+def test_codex_saves_and_ticks_without_asking(root, home, installed, serve, data, talk, paste):
     path = make_agent(root)
     with connect_tab(serve()) as choose:
-        write(home, {".codex/config.toml": choose("codex")["mcp"]})
+        snippets = choose("codex", buffer="on")
     [program] = installed.glob("node_modules/@openai/codex-*/vendor/*/bin/codex")
+    paste(program, snippets["mcp"])
+    config = home / ".codex/config.toml"
+    section = "[mcp_servers.wunderland-memory]\n"
+    config.write_text(config.read_text().replace(section, f"{section}{snippets['config']}\n"))
     orders = [
         "call read_working_memory {}",
         'call update_working_memory {"content": "- rewritten"}',

@@ -9,6 +9,7 @@ from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, resolve
 
+from memory.client_packages.python import client_wheel
 from memory.core.findings.lessons import Statement
 from memory.core.markdown.template import DEFAULT_TEMPLATE
 from memory.core.store.mirrors import PROTOCOL
@@ -45,7 +46,9 @@ SCRIPTING = {
 SCRIPTING_METHODS = {"put": "PUT", "patch": "PATCH", "create": "POST", "revoke": "DELETE"}
 # By route name: the role that a GET needs, and the role that a POST or PUT needs.
 EXPECTED = {
-    **dict.fromkeys(["login", "join", "health", "api:openapi-json", "api:api-root"], (PUBLIC, None)),
+    **dict.fromkeys(
+        ["login", "join", "health", "package", "api:openapi-json", "api:api-root"], (PUBLIC, None)
+    ),
     **dict.fromkeys(
         ["fleet", "inbox", "overview", "search", "api-docs", "api:list_agents", "api:list_tools"],
         (PERSON, None),
@@ -192,6 +195,7 @@ def world(root, db):
         "project_id": "1" * 16,
         "lesson": Statement.of(MARKER).key,
         "purge_id": 1,
+        "file_name": client_wheel().file_name,
         "line_id": lines.removed(agent.memory).get().pk,
         "token_id": Token.objects.get().pk,
         "rejection_id": agent.memory.rejections.get().pk,

@@ -11,7 +11,6 @@ from memory.core.runtimes.cut_modes import View
 from memory.services.receipts import Attempt
 from memory.services.writes.drafts import Draft
 from memory.web.forms.fields import TextField, choice, limit_field, split_commas
-from memory.web.presenters.snippets import CLIENTS
 
 
 def chosen_sides(sent: Mapping[str, object]) -> dict[str, Side]:
@@ -105,15 +104,3 @@ class ItemForm(forms.Form):
 class CompareForm(forms.Form):
     old = forms.IntegerField(min_value=0, max_value=2**31 - 1, label="Older version")
     new = forms.IntegerField(min_value=1, max_value=2**31 - 1, label="Newer version")
-
-
-class ClientForm(forms.Form):
-    """Which set-up the Connect tab shows."""
-
-    client = forms.ChoiceField(choices=[(name, each.title) for name, each in CLIENTS.items()], required=False)
-    machine = forms.ChoiceField(choices=[("this", "this"), ("another", "another")], required=False)
-    system = forms.ChoiceField(choices=[("posix", "posix"), ("windows", "windows")], required=False)
-
-
-class ClientWithSecretForm(ClientForm):
-    secret = forms.RegexField(r"\Awm_[0-9a-f]+\Z", max_length=100)

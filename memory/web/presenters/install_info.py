@@ -1,11 +1,9 @@
-"""How this program was installed, so that a set-up snippet can run it or install it elsewhere."""
+"""Where this program and its data are, so that a set-up can run it on the server's machine."""
 
-import json
 import os
 import shutil
 import sys
 import sysconfig
-from importlib.metadata import distribution
 from pathlib import Path
 
 from memory.core.environment import WORKSPACE_VARIABLES, environment
@@ -23,18 +21,6 @@ def program() -> str | None:
     return shutil.which(NAME, path=sysconfig.get_path("scripts")) or str(Path(sys.argv[0]).resolve())
 
 
-def requirement(extras: str, *, here: bool) -> str | None:
-    """What to give pip or uv. None if it was installed from a path, which another machine does not have."""
-    installed = distribution(NAME)
-    name = f"{NAME}[{extras}]" if extras else NAME
-    origin = json.loads(installed.read_text("direct_url.json") or "null")
-    if origin is None:
-        return f"{name}=={installed.version}"
-    if vcs := origin.get("vcs_info"):
-        return f"{name} @ {vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"
-    return f"{name} @ {origin['url']}" if here or not origin["url"].startswith("file:") else None
-
-
 def is_all_in_folders() -> bool:
     """Whether `variables` are enough to reach the data. They omit the database URL, a secret."""
     return not os.environ.get("WUNDERLAND_DATABASE_URL", "").strip()
@@ -47,7 +33,7 @@ def variables() -> dict[str, str]:
         "WUNDERLAND_AGENTS_DIR": os.pathsep.join(map(str, settings.roots)),
         "WUNDERLAND_DATA_DIR": str(settings.data_dir),
     }
-    for name in (*WORKSPACE_VARIABLES, "TIKTOKEN_CACHE_DIR"):
+    for name in (*WORKSPACE_VARIABLES, "WUNDERLAND_MACHINES_DIR", "TIKTOKEN_CACHE_DIR"):
         if folder := os.environ.get(name, "").strip():
             found[name] = str(Path(folder).expanduser().resolve())
     found |= {name: os.environ[name] for name in _PASSED_ON if name in os.environ}

@@ -5,11 +5,12 @@ import re
 import shlex
 from dataclasses import dataclass
 
+from memory.client_packages.command import command_wheel
 from memory.core.errors import InvalidInput
 from memory.core.messages import quoted
 from memory.core.text import version_of
 from memory.web.presenters.install_info import NAME
-from memory.web.presenters.snippets import Snippet, powershell_quoted
+from memory.web.presenters.snippets import Snippet, download_url, powershell_quoted
 
 DEFAULT_FOLDER = "~/work"
 
@@ -33,6 +34,11 @@ class SyncSetup:
     url: str
     token: str
     folder: str  # `sync` expands a leading ~ itself
+
+    @property
+    def install(self) -> str:
+        """The same in every shell."""
+        return f"uv tool install '{download_url(self.url, command_wheel().file_name)}'"
 
     @property
     def command(self) -> str:

@@ -13,10 +13,11 @@ from memory.services.agents import history
 from memory.services.operations import demo
 from memory.services.sessions import activity, explain, page_stamp
 from memory.web import idempotency, poll_ticket
-from memory.web.forms.agent import ClientForm, ClientWithSecretForm
+from memory.web.forms.connect import ClientForm, ClientWithSecretForm
 from memory.web.forms.people import TokenForm
 from memory.web.http import Request, cleaned, opened, paginated
-from memory.web.presenters.snippets import CLIENTS, PLACEHOLDER, Target
+from memory.web.presenters.clients import CLIENTS
+from memory.web.presenters.snippets import PLACEHOLDER, Target
 
 PAGE_SIZE = 100
 
@@ -49,6 +50,7 @@ def page(request: Request, address: str) -> HttpResponse:
         here=choice["machine"] == "this",
         windows=choice["system"] == "windows",
         user_number=agent.memory.end_user_id,
+        tools="all" if choice["buffer"] else "memory",
     )
     client = CLIENTS.get(choice["client"])
     snippets = client.snippets(target) if client else []
@@ -60,8 +62,8 @@ def page(request: Request, address: str) -> HttpResponse:
         "choice": choice,
         "snippets": snippets,
         "needs_token": any(PLACEHOLDER in snippet.code + snippet.about for snippet in snippets),
-        "unreachable": not target.here and on_loopback,
-        "token_query": urlencode(choice),
+        "unreachable": client and client.is_app and not target.here and on_loopback,
+        "token_query": urlencode({name: value for name, value in choice.items() if value}),
         "tokens": access_tokens.of_agent(agent) if agent.may_administer else None,
     }
     template = "agent/connect.html#connect" if request.htmx else "agent/connect.html"

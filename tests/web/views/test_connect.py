@@ -1,15 +1,19 @@
+import html
 import json
+import re
 import shlex
 import sys
-import tomllib
 
 import pytest
 from django.urls import reverse
 
 from memory.services.writes import write_path
-from memory.web.presenters.snippets import CLIENTS
-from tests.snippets import snippets_in
+from memory.web.presenters.clients import CLIENTS
+from tests.snippets import set_up_lines, snippets_in
 from tests.support import PROJECT, make_agent, open_agent
+
+# Claude Code has no command that adds hooks, and Wunderland's library has no middleware.
+LONGER = {("claude-code", "another"): 6, ("wunderland", "this"): 7, ("wunderland", "another"): 7}
 
 
 def shown(web, client, **choices):
@@ -19,7 +23,7 @@ def shown(web, client, **choices):
 def test_the_page_asks_first_and_then_shows_one_clients_set_up(root, web):
     make_agent(root)
     assert shown(web, "") == {}
-    assert shown(web, "curl").keys() == {"turn", "tool"}
+    assert shown(web, "curl").keys() == {"toolset", "turn", "tool"}
     assert web.get("/agents/ada/connect/", {"client": "other"}).status_code == 400
     for client in CLIENTS:
         page = web.get("/agents/ada/connect/", {"client": client, "machine": "another"}).text
@@ -33,11 +37,8 @@ def test_the_page_asks_first_and_then_shows_one_clients_set_up(root, web):
 def test_with_a_databases_address_a_set_up_goes_through_the_server(root, web, monkeypatch, name):
     make_agent(root)
     monkeypatch.setenv("WUNDERLAND_DATABASE_URL", "postgres://app:hunter2@127.0.0.1/memory")
-    snippets = shown(web, name, machine="this")
-    assert "YOUR_TOKEN" in snippets.pop("token")
-    settings = "".join(snippets.values())
-    assert "WUNDERLAND_TOKEN_FILE" in settings
-    assert "YOUR_TOKEN" not in settings
+    settings = "".join(shown(web, name, machine="this").values())
+    assert "http://testserver" in settings
     assert "DATABASE_URL" not in settings
     assert "hunter2" not in settings
 
@@ -58,21 +59,65 @@ def test_a_custom_workspaces_folder_is_passed_on_whatever_its_name(root, web, tm
     make_agent(root)
     folder = str(tmp_path / 'C:\\new "😀"')
     monkeypatch.setenv("AGENTOS_WORKSPACES_DIR", folder)
-    server = tomllib.loads(shown(web, "codex", machine="this")["mcp"])["mcp_servers"]["wunderland-memory"]
-    assert server["env"]["AGENTOS_WORKSPACES_DIR"] == folder
+    assert f"AGENTOS_WORKSPACES_DIR={folder}" in shlex.split(shown(web, "codex", machine="this")["mcp"])
 
 
-def test_after_uvx_the_command_is_installed_first_and_not_run_from_the_cache(
-    root, web, tmp_path, monkeypatch
-):
-    make_agent(root)
-    assert "install" not in shown(web, "vscode", machine="this")
+@pytest.fixture
+def after_uvx(tmp_path, monkeypatch):
     (tmp_path / "CACHEDIR.TAG").touch()
     monkeypatch.setattr(sys, "prefix", str(tmp_path / "archive-v0/abc"))
-    snippets = shown(web, "vscode", machine="this")
-    install = shlex.split(snippets["install"].splitlines()[0])
-    assert install == ["uv", "tool", "install", f"wunderland-memory[semantic] @ {PROJECT.as_uri()}"]
-    assert json.loads(snippets["mcp"])["servers"]["wunderland-memory"]["command"] == "wunderland-memory"
+
+
+@pytest.mark.usefixtures("after_uvx")
+def test_after_uvx_the_command_is_installed_first_and_not_run_from_the_cache(root, web):
+    make_agent(root)
+    snippets = shown(web, "claude-code", machine="this")
+    requirement = shlex.split(snippets["install"])[-1]
+    assert requirement.startswith("wunderland-memory[semantic] @ http://testserver/")
+    assert " -- wunderland-memory mcp " in snippets["mcp"]
+
+
+@pytest.mark.parametrize("name", CLIENTS)
+def test_a_set_up_takes_at_most_five_lines(root, web, name):
+    make_agent(root)
+    for machine in ("this", "another"):
+        for system in ("posix", "windows"):
+            choices = {"client": name, "machine": machine, "system": system, "buffer": "on"}
+            lines = set_up_lines(web.get("/agents/ada/connect/", choices).text)
+            assert 0 < len(lines) <= LONGER.get((name, machine), 5), lines
+
+
+@pytest.mark.parametrize("name", CLIENTS)
+def test_the_lines_that_are_not_counted_have_nothing_of_ours(root, web, name):
+    make_agent(root)
+    page = web.get("/agents/ada/connect/", {"client": name}).text
+    shown_lines = "\n".join(snippets_in(page).values()).splitlines()
+    for line in set(shown_lines) - set(set_up_lines(page)):
+        assert "memory" not in line.lower()
+
+
+@pytest.mark.parametrize("machine", ["this", "another"])
+@pytest.mark.parametrize("name", CLIENTS)
+def test_a_set_up_has_the_memorys_tools_and_with_a_tick_the_buffers_too(root, web, name, machine):
+    make_agent(root)
+
+    def groups(**choices):
+        page = web.get("/agents/ada/connect/", {"client": name, "machine": machine, **choices}).text
+        steps = html.unescape(page.partition('<ol class="steps">')[2].partition("</ol>")[0])
+        said = re.search('id="about-client">(.*?)<', page)[1]
+        assert ("buffer" in said) == ("buffer" in choices)
+        return re.findall(r'(?:tools|under|memory\.toolset|tool_schemas\("openai")\W+(memory|all)\b', steps)
+
+    assert groups() == ["memory"]
+    assert groups(buffer="on") == ["all"]
+
+
+@pytest.mark.parametrize("name", ["claude-code", "vscode", "langchain", "mastra"])
+def test_no_token_goes_into_a_projects_files(root, web, name):
+    make_agent(root)
+    snippets = shown(web, name, machine="another")
+    snippets.pop("token", None)
+    assert "YOUR_TOKEN" not in "".join(snippets.values())
 
 
 @pytest.mark.parametrize(

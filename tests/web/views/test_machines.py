@@ -1,14 +1,19 @@
 """The command and the service files that Machines offers."""
 
+import html
 import json
 import os
 import plistlib
+import re
+import shlex
 import shutil
 import subprocess
 import sys
 
 import pytest
+from django.test import Client
 
+from memory.client_packages.command import command_wheel
 from memory.models import Machine, Role
 from memory.web.presenters.sync_setup import SyncSetup
 from tests.support import signed_in, teammate
@@ -97,3 +102,11 @@ def test_systemd_has_no_complaint_about_the_unit(tmp_path):
     verified = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert verified.returncode == 0
     assert unit.name not in verified.stderr
+
+
+def test_the_install_line_names_a_wheel_that_this_server_gives_with_no_login(web):
+    page = web.post("/machines/", {"name": "laptop"}).text
+    line = html.unescape(re.search('<pre id="install".*?>(.*?)</pre>', page)[1])
+    *command, url = shlex.split(line)
+    assert command == ["uv", "tool", "install"]
+    assert Client().get(url).content == command_wheel().content
