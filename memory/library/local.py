@@ -40,7 +40,7 @@ _REMEMBERED_VERSIONS = 32
 _REMEMBERED_SESSIONS = 1_000
 _REMEMBERED_FACTS = 5_000
 
-_finding_a_relative = threading.Lock()
+_sessions_lock = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,21 +55,24 @@ class _Built:
 
 
 class LocalWorkspace:
+    """One user's session with an agent. Its buffer, and what it has been shown, are kept only in RAM."""
+
     def __init__(self, location: Location | None = None, session: str = DEFAULT_SESSION) -> None:
         self.agent_id = location.id if location else ""
         self.seen = Seen()
         self._location = location  # None for a buffer on its own
-        self._found: Location | None = None  # where the call under way found the agent
+        self._found: Location | None = None  # where the current call found the agent
         self._buffer = Buffer()
         self._active_lines: tuple[ActiveLine, ...] = ()
         self._texts: dict[str, str] = {}
-        self._own_facts: set[str] = set()  # the keys of those that it wrote itself
-        self._written: dict[str, None] = {}  # the same for all its relatives, the latest last
+        self._own_facts: set[str] = set()  # the keys of the facts that this session wrote
+        self._written: dict[str, None] = {}  # the same for all of the sessions, oldest first
         self._built: _Built | None = None
         self._shown: tuple[_Built, Seen] | None = None
         self._session = session
         user = location.user if location else None
-        self._relatives: dict[tuple[str | None, str], LocalWorkspace] = {(user, session): self}
+        # All workspaces that `for_user` and `for_session` have made share this, least recently used first.
+        self._sessions: dict[tuple[str | None, str], LocalWorkspace] = {(user, session): self}
         self._lock = threading.RLock()
 
     @classmethod
@@ -119,13 +122,13 @@ class LocalWorkspace:
             return self._prompt(budget, Cue(message, active=self._active_lines)).prompt
 
     def for_user(self, user: str) -> "LocalWorkspace":
-        return self._relative(self._look_up().of_user(user), self._session)
+        return self._workspace_for(self._look_up().of_user(user), self._session)
 
     def for_session(self, session: str) -> "LocalWorkspace":
-        return self._relative(self._look_up(), session)
+        return self._workspace_for(self._look_up(), session)
 
     def close(self) -> None:
-        """It holds nothing open."""
+        """Does nothing, since no file stays open between calls."""
 
     def read(self) -> Snapshot:
         return self.current()
@@ -176,28 +179,31 @@ class LocalWorkspace:
     def change_buffer(self, act: Callable[[Buffer], BufferResult]) -> tuple[BufferResult, Buffer]:
         return act(self.buffer()), self._buffer
 
-    def _relative(self, location: Location, session: str) -> "LocalWorkspace":
-        """The latest workspaces are kept, since their buffers are nowhere else."""
+    def _workspace_for(self, location: Location, session: str) -> "LocalWorkspace":
+        """Reuses the workspace of that user and session, since its buffer is stored nowhere else."""
         key = location.user, session
-        with _finding_a_relative:
-            known = self._relatives.pop(key, None)
+        with _sessions_lock:
+            known = self._sessions.pop(key, None)
             space = known or LocalWorkspace(location, session)
-            space._relatives = self._relatives
+            space._sessions = self._sessions
             space._written = self._written
-            self._relatives[key] = space
-            if not known and len(self._relatives) > _REMEMBERED_SESSIONS:
-                self._forget_the_longest_idle()
+            self._sessions[key] = space
+            if not known and len(self._sessions) > _REMEMBERED_SESSIONS:
+                self._forget_oldest_sessions()
             return space
 
-    def _forget_the_longest_idle(self) -> None:
-        """The many sessions that adapters make up are counted apart, and again those with nothing in mind."""
+    def _forget_oldest_sessions(self) -> None:
+        """Named sessions, made-up ones with items, and empty made-up ones each have a limit of their own.
+
+        Adapters make up a session for each run, and those must not push out a conversation that has items.
+        """
         kinds = defaultdict(list)
-        for key, space in self._relatives.items():
+        for key, space in self._sessions.items():
             is_made_up = space._session.startswith(RUN_PREFIX)
             kinds[is_made_up, is_made_up and not space._buffer.items].append(key)
         for keys in kinds.values():
             for key in keys[:-_REMEMBERED_SESSIONS]:
-                del self._relatives[key]
+                del self._sessions[key]
 
     def _locate(self) -> Location:
         """Looked up once in each call, since a config may have appeared or the folder may be gone."""
@@ -228,7 +234,7 @@ class LocalWorkspace:
             del self._texts[next(iter(self._texts))]
 
     def _prompt(self, budget: int | None, cue: Cue) -> _Built:
-        """The buffer's items are added to `cue`."""
+        """Builds the prompt or reuses the last one, and records that the session has seen it."""
         built = self._built
         if cue.message or built is None or not self._still_holds(built, budget):
             built = self._build(budget, cue)

@@ -1,4 +1,4 @@
-"""People's decisions, for a writer that has no reviewer to hand a write to."""
+"""Applies people's decisions to `Agent.open`. It has no reviewer, so it refuses what a server would hold."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from memory.core.writes import decisions_json, fingerprints, policy
 
 
 class Guard:
-    """Make one under the memory's lock. That raises if the memory is frozen, or is a project's rules."""
+    """Checks one write. Create it under the memory's lock: it raises for a frozen memory or for rules."""
 
     def __init__(self, location: Location, file: Path, own_facts: set[str]) -> None:
         if location.runtime.rules_file(location.memory) is not None:

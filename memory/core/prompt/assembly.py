@@ -10,7 +10,6 @@ from memory.core.markdown.outline import outline
 from memory.core.prompt.agent_prompt import AgentPrompt, CarriedMemory, PersistentMemory
 from memory.core.prompt.counter import TokenCounter
 from memory.core.prompt.cut import Cut
-from memory.core.prompt.inputs import checked_budget as checked_budget
 from memory.core.prompt.parts import Division
 from memory.core.recall.active_lines import ActiveLine, strongest
 from memory.core.recall.cue import Cue
