@@ -129,11 +129,12 @@ def _context(request: Request) -> dict[str, object]:
     by_holder = defaultdict(list)
     for each in given:
         by_holder[each.user or each.group].append(each)
+    with_roles = []
+    for person in people.everyone(actor(request)):
+        through_groups = [each for group in person.groups.all() for each in by_holder[group]]
+        with_roles.append((person, by_holder[person] + through_groups))
     return {
-        "people": [
-            (person, [each for holder in (person, *person.groups.all()) for each in by_holder[holder]])
-            for person in people.everyone(actor(request))
-        ],
+        "people": with_roles,
         "grants": given,
         "labels": agent_settings.labels_in_use(actor(request)),
         "agents": fleet.listing(actor(request), order=fleet.Order.CHANGED)[:_AGENTS_OFFERED],

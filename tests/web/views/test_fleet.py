@@ -247,6 +247,8 @@ def test_a_labels_admin_selects_only_that_labels_agents_and_attaches_a_shared_me
     assert page.text.count('name="agents"') == 1
     assert 'aria-label="Select ada"' in page.text
     assert "Set the policy" in page.text
+    assert '<label>Policy <select name="policy"' in page.text
+    assert '<label>Shared memory <select name="shared"' in page.text
     assert f'<option value="{shared.id}">' in page.text
     assert 'name="agents"' not in signed_in(teammate("vi", Role.VIEWER)).get("/").text
 
