@@ -10,26 +10,13 @@ from itertools import combinations
 from typing import TypeVar
 
 from memory.core import limits
+from memory.core.buffer.kinds import BufferType, Priority
 from memory.core.buffer.parameters import MAX_CHUNK_SLOTS, Tuning
 from memory.core.errors import InvalidInput, LimitExceeded, NotFound
 from memory.core.messages import quoted
 from memory.core.text import accept
 
 _Choice = TypeVar("_Choice", bound=StrEnum)
-
-
-class BufferType(StrEnum):
-    VERBAL = "verbal"
-    SPATIAL = "spatial"
-    EPISODIC = "episodic"
-
-
-class Priority(StrEnum):
-    CRITICAL = "critical"
-    HIGH = "high"
-    NORMAL = "normal"
-    LOW = "low"
-    BACKGROUND = "background"
 
 
 class LoadLevel(StrEnum):

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from memory.core.buffer.consolidation import DEFAULT_SECTION
-from memory.core.buffer.model import Buffer, BufferResult, BufferType, Item, Priority
+from memory.core.buffer.kinds import BufferType, Priority
+from memory.core.buffer.model import Buffer, BufferResult, Item
 from memory.core.text import accept
 from memory.core.tools import memory_tools, ticks
 from memory.core.tools.definition import Result

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 from memory.core import parameters
-from memory.core.buffer.model import BufferType, Priority
+from memory.core.buffer.kinds import BufferType, Priority
 from memory.core.errors import InvalidInput, WunderlandError, failure
 from memory.core.messages import quoted
 from memory.core.tools.definition import Argument, Effect, Result, Tool, suggestion

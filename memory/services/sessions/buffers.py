@@ -11,7 +11,8 @@ from django.db import Error, connection
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from memory.core.buffer.model import Buffer, BufferResult, BufferType, Item, Priority
+from memory.core.buffer.kinds import BufferType, Priority
+from memory.core.buffer.model import Buffer, BufferResult, Item
 from memory.core.names import RUN_PREFIX, checked_session
 from memory.core.store.snapshot import Snapshot
 from memory.core.tools.ticks import Tick

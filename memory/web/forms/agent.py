@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from django import forms
 
-from memory.core.buffer.model import BufferType, Priority
+from memory.core.buffer.kinds import BufferType, Priority
 from memory.core.merge.clashes import Side
 from memory.core.runtimes.cut_modes import View
 from memory.services.receipts import Attempt

@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 
 from memory.core import limits
-from memory.core.buffer.model import BufferType, Priority
+from memory.core.buffer.kinds import BufferType, Priority
 from memory.core.runtimes.cut_modes import View
 
 

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from string import ascii_uppercase
 
-from memory.core.buffer.model import Buffer, BufferType, Item, Pair
+from memory.core.buffer.kinds import BufferType
+from memory.core.buffer.model import Buffer, Item, Pair
 
 _ROW = 10  # the height of a slot, in the arcs' own units
 

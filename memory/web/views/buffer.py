@@ -12,7 +12,8 @@ from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import trigger_client_event
 
 from memory.core.buffer.consolidation import DEFAULT_SECTION, ids_in_memory
-from memory.core.buffer.model import Buffer, BufferResult, BufferType, Priority
+from memory.core.buffer.kinds import BufferType, Priority
+from memory.core.buffer.model import Buffer, BufferResult
 from memory.core.messages import plural
 from memory.services.access import OpenAgent
 from memory.services.agents import open_agents

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memory import BufferClient, InvalidInput
-from memory.core.buffer.model import Buffer, BufferType, Priority
+from memory.core.buffer.kinds import BufferType, Priority
+from memory.core.buffer.model import Buffer
 from memory.core.buffer.parameters import Tuning
 from tests.support import DATA
 
