@@ -1,4 +1,4 @@
-"""A server with 100,000 agents, beside one with 100. Each agent is over its share, and so in the inbox."""
+"""A server with 100,000 agents, beside one with 100. Each agent is over its limit, and so in the inbox."""
 
 import json
 import subprocess

@@ -14,7 +14,7 @@ DATA = Path(__file__).with_suffix(".toml")
 STANDING_SECTION = "User Preferences"
 OTHER_SECTION = "Key Facts"
 HEADER = (
-    "A memory that is lived in, at the default share. The data is made up and model-labelled.\n\n"
+    "A memory that is lived in, at the default limit. The data is made up and model-labelled.\n\n"
     "| Lines chosen by | Writer | Old line quoted | Only the outdated fact | The current fact "
     "| Standing facts | Follow-ups |\n|---|---|---|---|---|---|---|"
 )

@@ -23,7 +23,7 @@ from memory.core.recall import model_download, model_files
 
 LOCOMO = "LoCoMo, by Maharana et al., 2024 (github.com/snap-research/locomo), under CC BY-NC 4.0"
 PREFEVAL = "PrefEval, by Zhao et al., 2025 (github.com/amazon-science/PrefEval), under CC BY-NC 4.0"
-SHARES = (200, 800)
+LIMITS = (200, 800)
 FROM_EACH_TOPIC = 3
 DEALS = 10  # which preferences share a memory moves the result of one deal by about a point
 UNANSWERABLE = 5
@@ -111,10 +111,10 @@ def agent_with(root, name, text):
 
 def delivery_row(title, cases, *, asking=True):
     cells = []
-    for share in SHARES:
+    for limit in LIMITS:
         hits = 0
         for agent, question, answers in cases:
-            prompt = agent.build_prompt(budget_for(share), query=question if asking else None)
+            prompt = agent.build_prompt(budget_for(limit), query=question if asking else None)
             hits += not answers.isdisjoint(prompt.persistent.text.splitlines())
         cells.append(f"{hits / len(cases):.1%}")
     print(f"| {title} | {' | '.join(cells)} |", flush=True)
@@ -127,8 +127,8 @@ def delivery(root, credit, memories, model):
         cases += [(agent, *question) for question in questions]
     print(f"Data: {credit}.")
     print(f"{len(cases)} questions on {len(memories)} memories. Tokens: {agent.build_prompt().counter}.\n")
-    print(f"| Lines chosen by | {' | '.join(f'Share of {share}' for share in SHARES)} |")
-    print(f"|---|{'---|' * len(SHARES)}")
+    print(f"| Lines chosen by | {' | '.join(f'Limit of {limit}' for limit in LIMITS)} |")
+    print(f"|---|{'---|' * len(LIMITS)}")
     delivery_row("The cut from the top", cases, asking=False)
     with_and_without_meaning(model, lambda title: delivery_row(title, cases))
 

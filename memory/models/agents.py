@@ -209,7 +209,7 @@ class AgentRecord(models.Model):
 
     @property
     def can_recall(self) -> bool:
-        """Whether a line that is over its share can still be recalled. Other runtimes cut theirs for good."""
+        """Whether a line that is left out can still be recalled. Other runtimes have no recall."""
         return self.runtime == Standard.name
 
     @cached_property

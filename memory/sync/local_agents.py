@@ -48,7 +48,7 @@ def profile_of(location: Location) -> Profile:
         main.budget_in(main.view),
         main.config.model,
         reports,
-        main.config.share or 0,
+        main.config.limit or 0,
         project_at(location.runtime.works_in),
         location.runtime.survey,
         dead_paths=dead_references.of_agent(location),

@@ -10,7 +10,7 @@ from memory.core.buffer.model import BufferType, Item, Priority
 from memory.core.markdown import expiry
 from memory.core.markdown.outline import Outline
 from memory.core.markdown.pin_marker import PIN
-from memory.core.prompt import long_facts, parts, share
+from memory.core.prompt import fitting, long_facts, parts
 from memory.core.prompt.counter import TokenCounter
 from memory.core.prompt.cut import budget_for, is_warning
 from memory.core.prompt.newer_facts import is_note
@@ -79,7 +79,7 @@ def assert_keeps_parents(text, delivered):
 @pytest.mark.parametrize("query", ["", "tea or a train"])
 @given(memories(), st.integers(1, 400))
 def test_a_prompt_keeps_each_line_under_its_parents(query, text, limit):
-    cut = share.delivered(text, budget_for(limit), COUNTER, Cue(query))
+    cut = fitting.delivered(text, budget_for(limit), COUNTER, Cue(query))
     assert COUNTER.count(cut.text) <= limit
     assert COUNTER.count(cut.stable) + COUNTER.count(cut.recalled) <= limit
     for delivered in (cut.text, cut.stable, cut.recalled):
@@ -89,7 +89,7 @@ def test_a_prompt_keeps_each_line_under_its_parents(query, text, limit):
 
 @given(memories(), st.integers(1, 400))
 def test_the_stable_part_is_the_same_for_any_message_and_buffer(text, limit):
-    cuts = [share.delivered(text, budget_for(limit), COUNTER, cue) for cue in CUES]
+    cuts = [fitting.delivered(text, budget_for(limit), COUNTER, cue) for cue in CUES]
     assert len({cut.stable for cut in cuts}) == 1
 
 
@@ -97,7 +97,7 @@ def test_the_stable_part_is_the_same_for_any_message_and_buffer(text, limit):
 def test_the_stable_part_of_several_memories_is_the_same_for_any_message(shared, own, users, limit):
     labels = [parts.shared_label("team"), parts.OWN_LABEL, parts.USERS_LABEL]
     three = [
-        parts.SharePart(label, label, text) for label, text in zip(labels, [shared, own, users], strict=True)
+        parts.MemoryPart(label, label, text) for label, text in zip(labels, [shared, own, users], strict=True)
     ]
     divisions = [parts.divided(three, budget_for(limit), COUNTER, cue) for cue in CUES]
     assert len({division.stable for division in divisions}) == 1
@@ -108,12 +108,12 @@ def test_the_stable_part_of_several_memories_is_the_same_for_any_message(shared,
 
 @given(memories(), st.sampled_from(WORDS))
 def test_a_search_keeps_each_line_under_its_parents(text, query):
-    assert_keeps_parents(text, share.found(text, 4000, COUNTER, Cue(query)).text)
+    assert_keeps_parents(text, fitting.found(text, 4000, COUNTER, Cue(query)).text)
 
 
 @given(memories(), memories(), st.integers(1, 600), st.sampled_from(["", "tea"]))
 def test_each_of_several_memories_keeps_each_line_under_its_parents(own, users, limit, query):
-    both = [parts.SharePart("own", parts.OWN_LABEL, own), parts.SharePart("user", parts.USERS_LABEL, users)]
+    both = [parts.MemoryPart("own", parts.OWN_LABEL, own), parts.MemoryPart("user", parts.USERS_LABEL, users)]
     division = parts.divided(both, budget_for(limit), COUNTER, Cue(query))
     assert COUNTER.count(division.text) <= limit
     for part, cut in division.rows:

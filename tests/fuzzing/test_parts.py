@@ -27,7 +27,7 @@ LABELS = [
 )
 def test_the_cap_holds_over_all_parts_and_none_starves_another(written, share, query, exact):
     counter = counter_for() if exact else TokenCounter()
-    given_parts = [parts.SharePart(label, label, text) for label, text in zip(LABELS, written, strict=False)]
+    given_parts = [parts.MemoryPart(label, label, text) for label, text in zip(LABELS, written, strict=False)]
     division = parts.divided(given_parts, budget_for(share), counter, Cue(query))
 
     assert counter.count(division.text) == division.tokens <= share

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from memory.core.markdown.outline import outline
 from memory.core.markdown.pin_marker import PIN, is_pinned
-from memory.core.prompt import long_facts, share
+from memory.core.prompt import fitting, long_facts
 from memory.core.prompt.counter import TokenCounter, counter_for
 from memory.core.prompt.cut import budget_for
 from memory.core.prompt.newer_facts import is_note
@@ -49,11 +49,11 @@ def paths(text):
 @given(memories(), phrases, st.integers(1, 160), st.booleans())
 def test_chosen_lines_keep_the_cap_the_pins_their_order_and_their_headings(text, query, limit, exact):
     counter = counter_for() if exact else TokenCounter()
-    cut = share.delivered(text, budget_for(limit), counter, Cue(query))
+    cut = fitting.delivered(text, budget_for(limit), counter, Cue(query))
     assert cut.tokens == counter.count(cut.text)
     assert cut.tokens <= limit
     if cut.choice is None:
-        assert cut == share.delivered(text, budget_for(limit), counter)
+        assert cut == fitting.delivered(text, budget_for(limit), counter)
         return
 
     shown = cut.text.splitlines()[1:]

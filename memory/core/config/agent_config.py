@@ -19,7 +19,7 @@ NAME_KEY = ("displayName",)
 TEMPLATE_KEY = ("workingMemoryTemplate",)
 AUTO_CONSOLIDATE_KEY = ("workingMemoryBuffer", "autoConsolidateTicks")
 BUDGET_KEY = ("memory", "retrievalBudgetTokens")
-SHARE_KEY = ("workingMemoryTokens",)
+LIMIT_KEY = ("workingMemoryTokens",)
 SHARED_KEY = ("workingMemoryShared",)
 MEMORY_ENABLED_KEY = ("memory", "enabled")
 INFINITE_CONTEXT_KEY = ("memory", "infiniteContext", "enabled")
@@ -48,7 +48,7 @@ class Config:
     system_prompt: str = ""
     model: str = ""
     budget: int | None = None
-    share: int | None = None  # in tokens, in place of 5% of the budget
+    limit: int | None = None  # in tokens, in place of 5% of the budget
     shared: tuple[str, ...] = ()  # the names of the shared memories that its prompt has
     template: str | None = None
     tuning: Tuning = field(default_factory=Tuning)
@@ -250,7 +250,7 @@ def _interpret(reader: _Reader, deviations: tuple[str, ...]) -> Config:
         system_prompt=reader.text("systemPrompt") or "",
         model=reader.text("llmModel") or "",
         budget=reader.whole(*BUDGET_KEY, low=1, high=limits.BUDGET_TOKENS),
-        share=reader.whole(*SHARE_KEY, low=1, high=limits.BUDGET_TOKENS),
+        limit=reader.whole(*LIMIT_KEY, low=1, high=limits.BUDGET_TOKENS),
         shared=reader.names(*SHARED_KEY, most=limits.SHARED_PER_AGENT),
         template=reader.text(*TEMPLATE_KEY),
         tuning=_tuning(reader),

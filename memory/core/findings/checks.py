@@ -135,7 +135,7 @@ def _is_surely_over(snapshot: Snapshot, text: str) -> bool:
     """Whether `text` is over its limit. This is much quicker than a cut, and enough for most writes."""
     if snapshot.view is not View.STANDARD or snapshot.is_divided or expiry.left_out(text):
         return False
-    whole = uncut(text, snapshot.share_budget(View.STANDARD), snapshot.counter, HEADING)
+    whole = uncut(text, snapshot.budget_of_limit(View.STANDARD), snapshot.counter, HEADING)
     return whole.tokens > whole.limit
 
 

@@ -21,7 +21,7 @@ from memory.core.recall.active_lines import ActiveLine
 from memory.core.text import join_lines, split_lines
 
 HEADING = "## Persistent Memory"
-SHARE_PERCENT = 5
+MEMORY_PERCENT = 5
 
 _MOST_GRAPHEMES_PER_TOKEN = 64  # bounds the search in a huge line
 _NAMED_SECTIONS = 5
@@ -124,11 +124,6 @@ class Cut:
         return max(self.gauges, key=lambda gauge: gauge.percent, default=None)
 
     @property
-    def bound(self) -> str:
-        """The word for what a truncated memory is over."""
-        return "share" if self.fitting_budget else "limit"
-
-    @property
     def dropped_ranges(self) -> list[tuple[int, int]]:
         return runs_of(self.dropped_lines)
 
@@ -155,12 +150,12 @@ def runs_of(numbers: Iterable[int]) -> list[tuple[int, int]]:
     return runs
 
 
-def share_of(budget: int) -> int:
-    return budget * SHARE_PERCENT // 100
+def limit_for(budget: int) -> int:
+    return budget * MEMORY_PERCENT // 100
 
 
-def budget_for(share: int) -> int:
-    return share * 100 // SHARE_PERCENT
+def budget_for(limit: int) -> int:
+    return limit * 100 // MEMORY_PERCENT
 
 
 def is_warning(line: str) -> bool:
@@ -171,7 +166,7 @@ def is_warning(line: str) -> bool:
 @by_text
 def uncut(text: str, budget: int, counter: TokenCounter, heading: str) -> Cut:
     """The whole memory, even if its `tokens` are over its `limit`. It costs a fraction of a cut."""
-    limit = share_of(budget)
+    limit = limit_for(budget)
     body = text.rstrip()
     section = f"{heading}\n{body}\n{_closer_of(body)}" if body else ""
     tokens = counter.count(section)

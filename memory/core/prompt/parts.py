@@ -1,13 +1,13 @@
-"""Several memories within one share. Each gets an equal part, and what one leaves goes to the others."""
+"""Several memories within one limit. Each gets an equal part, and what one leaves goes to the others."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from memory.core import limits
-from memory.core.prompt import share
+from memory.core.prompt import fitting
 from memory.core.prompt.counter import TokenCounter
-from memory.core.prompt.cut import HEADING, Cut, Gauge, budget_for, share_of
+from memory.core.prompt.cut import HEADING, Cut, Gauge, budget_for, limit_for
 from memory.core.recall.cue import NO_CUE, Cue
 
 OWN_LABEL = "### Your memory"
@@ -20,7 +20,7 @@ _LABEL = re.compile(
 
 
 @dataclass(frozen=True)
-class SharePart:
+class MemoryPart:
     name: str  # of the memory
     label: str  # the line above it in the prompt
     text: str
@@ -33,9 +33,9 @@ class SharePart:
 
 @dataclass(frozen=True)
 class Division:
-    """The share, divided. A part's `limit` is what it could take, given what the others need."""
+    """The agent's limit, divided. A part's `limit` is what it could take, given what the others need."""
 
-    parts: tuple[SharePart, ...]
+    parts: tuple[MemoryPart, ...]
     cuts: Mapping[str, Cut]  # by name, in the order of `parts`
     text: str
     tokens: int
@@ -44,7 +44,7 @@ class Division:
     recalled: str
 
     @property
-    def rows(self) -> list[tuple[SharePart, Cut]]:
+    def rows(self) -> list[tuple[MemoryPart, Cut]]:
         return [(part, self.cuts[part.name]) for part in self.parts]
 
     @property
@@ -60,30 +60,30 @@ def is_label(line: str) -> bool:
     return bool(_LABEL.fullmatch(line.rstrip()))
 
 
-def tokens_needed(parts: Sequence[SharePart], counter: TokenCounter) -> int:
+def tokens_needed(parts: Sequence[MemoryPart], counter: TokenCounter) -> int:
     """The smallest limit at which no line of any part is left out."""
     needed = sum(_whole(part, counter).tokens for part in parts)
     return needed and needed + _heading_cost(counter)
 
 
-def excess(parts: Sequence[SharePart], budget: int, counter: TokenCounter) -> int:
-    """How many more tokens the parts need than the share has. Nothing is cut for this, so it is quick."""
-    return max(0, tokens_needed(parts, counter) - share_of(budget))
+def excess(parts: Sequence[MemoryPart], budget: int, counter: TokenCounter) -> int:
+    """How many more tokens the parts need than the limit allows. Nothing is cut for this, so it is quick."""
+    return max(0, tokens_needed(parts, counter) - limit_for(budget))
 
 
-def sure_beside_a_user(parts: Sequence[SharePart], budget: int, counter: TokenCounter) -> int:
+def sure_beside_a_user(parts: Sequence[MemoryPart], budget: int, counter: TokenCounter) -> int:
     """The tokens that the last of the parts still gets when a user's memory of any length is added."""
-    room = max(0, share_of(budget) - _heading_cost(counter))
+    room = max(0, limit_for(budget) - _heading_cost(counter))
     return _most_beside([*(_whole(part, counter).tokens for part in parts[:-1]), room], room)
 
 
-def is_cut_beside_a_user(parts: Sequence[SharePart], budget: int, counter: TokenCounter) -> bool:
+def is_cut_beside_a_user(parts: Sequence[MemoryPart], budget: int, counter: TokenCounter) -> bool:
     """Whether a user's memory can be long enough to cut the last of the parts."""
     return _whole(parts[-1], counter).tokens > sure_beside_a_user(parts, budget, counter)
 
 
-def divided(parts: Sequence[SharePart], budget: int, counter: TokenCounter, cue: Cue = NO_CUE) -> Division:
-    limit = share_of(budget)
+def divided(parts: Sequence[MemoryPart], budget: int, counter: TokenCounter, cue: Cue = NO_CUE) -> Division:
+    limit = limit_for(budget)
     room = max(0, limit - _heading_cost(counter))
     while True:
         cuts = _within(parts, room, counter, cue)
@@ -103,7 +103,7 @@ def _headed(body: str) -> str:
     return f"{HEADING}\n{body}" if body else ""
 
 
-def _within(parts: Sequence[SharePart], room: int, counter: TokenCounter, cue: Cue) -> dict[str, Cut]:
+def _within(parts: Sequence[MemoryPart], room: int, counter: TokenCounter, cue: Cue) -> dict[str, Cut]:
     """The smallest goes first, so that what it leaves is there for the larger ones."""
     whole = {part.name: _whole(part, counter) for part in parts}
     cuts = {}
@@ -113,7 +113,7 @@ def _within(parts: Sequence[SharePart], room: int, counter: TokenCounter, cue: C
         others = [each.tokens for name, each in whole.items() if name != part.name]
         limit = left // (len(parts) - done)
         if cut.tokens > limit:
-            cut = share.delivered(part.text, budget_for(limit), counter, cue, part.label)
+            cut = fitting.delivered(part.text, budget_for(limit), counter, cue, part.label)
             left -= limit  # not what it used, or the message would decide what stands in the next part
         else:
             limit = max(limit, _most_beside(others, room))
@@ -139,8 +139,8 @@ def _most_beside(others: Collection[int], room: int) -> int:
     return room // sharing
 
 
-def _whole(part: SharePart, counter: TokenCounter) -> Cut:
-    return share.delivered(part.text, limits.BUDGET_TOKENS, counter, heading=part.label)
+def _whole(part: MemoryPart, counter: TokenCounter) -> Cut:
+    return fitting.delivered(part.text, limits.BUDGET_TOKENS, counter, heading=part.label)
 
 
 def _heading_cost(counter: TokenCounter) -> int:

@@ -22,6 +22,11 @@ class View(StrEnum):
     def label(self) -> str:
         return "Full prompt" if self is View.STANDARD else Wunderland.title
 
+    @classmethod
+    def offered_for(cls, runtime: Runtime) -> list["View"]:
+        """Only Wunderland's agents have two prompts to choose from: the one that it builds, and ours."""
+        return [cls.RUNTIME, cls.STANDARD] if isinstance(runtime, Wunderland) else []
+
     def default_budget(self, runtime: Runtime, settings: Environment) -> int:
         """Wunderland's own default holds for its agents, and for its view of any other."""
         is_wunderland = isinstance(runtime, Wunderland) or isinstance(self.applied_to(runtime), Wunderland)

@@ -7,7 +7,7 @@ from memory.core import files
 from memory.core.config.agent_config import CONFIG_NAME, Config
 from memory.core.errors import Sealed
 from memory.core.markdown.template import DEFAULT_TEMPLATE
-from memory.core.prompt import share
+from memory.core.prompt import fitting
 from memory.core.prompt.counter import TokenCounter
 from memory.core.prompt.cut import Cut
 from memory.core.runtimes.base import Delivery, Reach, Runtime
@@ -21,7 +21,7 @@ PERSONA_NAME = "PERSONA.md"
 @dataclass(frozen=True)
 class _WithinLimit(Delivery):
     def cut(self, text: str, file: Decoded, budget: int, counter: TokenCounter) -> Cut:
-        return share.delivered(text, budget, counter)
+        return fitting.delivered(text, budget, counter)
 
 
 @dataclass(frozen=True)

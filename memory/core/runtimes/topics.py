@@ -66,8 +66,7 @@ class WithTopics(Runtime):
     index_kind: ClassVar[type[Index]] = Index
     fitting_advice = (
         "MEMORY.md is an index. Details belong in topic files, which have no limit and are read on demand. "
-        "Move a section to a new file beside MEMORY.md, such as `orders.md`, and link it near the top: `- "
-        "[Orders](orders.md) — when to read it`. You can also ask the agent to do this."
+        "Press “New topic file…” on the Memory tab and move a section there, or ask the agent to do so."
     )
 
     @property

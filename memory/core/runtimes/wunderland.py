@@ -10,7 +10,7 @@ from memory.core.config.agent_config import CONFIG_NAME, INFINITE_CONTEXT_KEY, M
 from memory.core.environment import environment
 from memory.core.errors import InvalidInput
 from memory.core.prompt.counter import TokenCounter
-from memory.core.prompt.cut import HEADING, Cut, Gauge, budget_for, share_of
+from memory.core.prompt.cut import HEADING, Cut, Gauge, budget_for, limit_for
 from memory.core.runtimes.base import Candidate, Delivery, Reach, Remedy, Runtime
 from memory.core.runtimes.size_limits import lost_between
 from memory.core.runtimes.standard import Standard
@@ -103,7 +103,7 @@ class Wunderland(Standard):
 @lru_cache(maxsize=8)
 def cut_like_runtime(raw: str, budget: int, counter: TokenCounter) -> Cut:
     """The runtime counts four UTF-16 units as one token, and may cut inside a word."""
-    limit = share_of(budget)
+    limit = limit_for(budget)
     gauge = Gauge(utf16_length(raw), limit * _UNITS_PER_TOKEN, "character")
     section = _section(raw, raw)
     tokens = counter.count(section)
@@ -120,7 +120,7 @@ def cut_like_runtime(raw: str, budget: int, counter: TokenCounter) -> Cut:
 
 
 def _kept(raw: str, budget: int) -> str:
-    return raw.encode("utf-16-le")[: 2 * share_of(budget) * _UNITS_PER_TOKEN].decode("utf-16-le", "replace")
+    return raw.encode("utf-16-le")[: 2 * limit_for(budget) * _UNITS_PER_TOKEN].decode("utf-16-le", "replace")
 
 
 def _section(raw: str, kept: str) -> str:

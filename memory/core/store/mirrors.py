@@ -55,7 +55,7 @@ class Profile:
     budget: int
     model: str
     reports: dict[str, Report] = field(default_factory=dict)  # for each memory in the prompt
-    share: int = 0  # `workingMemoryTokens`, if it is set
+    share: int = 0  # the limit in `workingMemoryTokens`, if it is set. Machines send it under this name
     project: Project | None = None
     rules: Survey | None = None
     dead_paths: DeadPaths = field(default_factory=dict)
@@ -103,7 +103,7 @@ class Profile:
 
     @property
     def config(self) -> Config:
-        return Config(budget=self.budget, share=self.share or None, model=self.model)
+        return Config(budget=self.budget, limit=self.share or None, model=self.model)
 
     def runtime_in(self, folder: Path) -> Runtime:
         runtime = runtime_named(self.runtime).holding(folder / self.main)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from memory.core import files
 from memory.core.config.agent_config import Config
 from memory.core.errors import Unreadable
-from memory.core.prompt.parts import OWN_LABEL, READ_ONLY, SharePart, shared_label
+from memory.core.prompt.parts import OWN_LABEL, READ_ONLY, MemoryPart, shared_label
 from memory.core.store import links, shared
 from memory.core.store.location import Location, shared_location
 from memory.core.text import decode
@@ -14,7 +14,7 @@ from memory.core.text import decode
 @dataclass(frozen=True)
 class Neighbour:
     location: Location
-    part: SharePart  # its text is empty if the prompt has none of it
+    part: MemoryPart  # its text is empty if the prompt has none of it
     why_missing: str = ""
 
 
@@ -26,10 +26,10 @@ def beside(location: Location, config: Config) -> list[Neighbour]:
     return found
 
 
-def as_users_get_it(location: Location, text: str) -> SharePart:
+def as_users_get_it(location: Location, text: str) -> MemoryPart:
     """The agent's own memory as part of a user's prompt. An unchanged template is left out."""
     is_template = text == location.runtime.template
-    return SharePart(location.memory, OWN_LABEL + READ_ONLY, "" if is_template else text)
+    return MemoryPart(location.memory, OWN_LABEL + READ_ONLY, "" if is_template else text)
 
 
 def _shared(location: Location) -> Neighbour:
@@ -42,7 +42,7 @@ def _shared(location: Location) -> Neighbour:
         problem = f"The shared memory “{name}” is missing from the prompt. {error}"
     if text is None:
         problem = f"There is no shared memory “{name}”. Create it, or take it out of workingMemoryShared."
-    part = SharePart(f"{shared.FOLDER}/{location.memory}", shared_label(name), text or "", name)
+    part = MemoryPart(f"{shared.FOLDER}/{location.memory}", shared_label(name), text or "", name)
     return Neighbour(location, part, problem)
 
 

@@ -8,13 +8,13 @@ from memory.core import files
 from memory.core.config import agent_config
 from memory.core.errors import InvalidInput, Unreadable
 from memory.core.markdown.layout import Layout
-from memory.core.prompt import share
+from memory.core.prompt import fitting
 from memory.core.prompt.agent_prompt import AgentPrompt
 from memory.core.prompt.assembly import Prompt, active_context
 from memory.core.prompt.counter import TokenCounter, counter_for
 from memory.core.prompt.cut import Cut, budget_for
 from memory.core.prompt.inputs import checked_budget
-from memory.core.prompt.parts import OWN_LABEL, USERS_LABEL, Division, SharePart, divided
+from memory.core.prompt.parts import OWN_LABEL, USERS_LABEL, Division, MemoryPart, divided
 from memory.core.recall import embedder
 from memory.core.recall.cue import NO_CUE, Cue
 from memory.core.runtimes.base import Delivery, Runtime
@@ -182,30 +182,32 @@ class Snapshot:
         view = view or self.view
         if view is View.STANDARD and self.is_divided:
             return self.division(text, budget).cuts[self.location.memory]
-        return self.delivery_in(view).cut(text, self.decoded, self.share_budget(view, budget), self.counter)
+        return self.delivery_in(view).cut(
+            text, self.decoded, self.budget_of_limit(view, budget), self.counter
+        )
 
     @property
     def is_divided(self) -> bool:
-        """Whether our prompt has other memories within the same share."""
+        """Whether our prompt has other memories within the same limit."""
         return bool(self.location.user or self.config.shared)
 
     @cached_property
     def beside(self) -> list[Neighbour]:
         return read_only_memories.beside(self.location, self.config)
 
-    def parts(self, text: str) -> list[SharePart]:
-        """The memories within the share, with `text` as this one, which comes last."""
-        own = SharePart(self.location.memory, USERS_LABEL if self.location.user else OWN_LABEL, text)
+    def parts(self, text: str) -> list[MemoryPart]:
+        """The memories within the limit, with `text` as this one, which comes last."""
+        own = MemoryPart(self.location.memory, USERS_LABEL if self.location.user else OWN_LABEL, text)
         return [*(each.part for each in self.beside if each.part.text), own]
 
     def division(self, text: str, budget: int | None = None, cue: Cue = NO_CUE) -> Division:
-        return divided(self.parts(text), self.share_budget(View.STANDARD, budget), self.counter, cue)
+        return divided(self.parts(text), self.budget_of_limit(View.STANDARD, budget), self.counter, cue)
 
     def found(self, cue: Cue, text: str | None = None) -> Cut:
         """The facts that match a search, in the memory or else in `text`, that of a memory beside it."""
         with self.storing_vectors(self.text):
             text = self.text if text is None else text
-            return share.found(text, self.share_budget(View.STANDARD), self.counter, cue)
+            return fitting.found(text, self.budget_of_limit(View.STANDARD), self.counter, cue)
 
     def storing_vectors(self, text: str) -> AbstractContextManager[None]:
         """For work on `text` and the memories beside it. No vector is stored if `text` is a draft."""
@@ -216,14 +218,14 @@ class Snapshot:
 
         return embedder.storing(is_saved)
 
-    def with_share(self, tokens: int) -> "Snapshot":
+    def with_limit(self, tokens: int) -> "Snapshot":
         """As if `workingMemoryTokens` were set to this."""
-        return replace(self, config=replace(self.config, share=max(tokens, 1)))
+        return replace(self, config=replace(self.config, limit=max(tokens, 1)))
 
-    def share_budget(self, view: View, wanted: int | None = None) -> int:
-        """The budget of which the share is 5%. Only our own prompt knows `workingMemoryTokens`."""
+    def budget_of_limit(self, view: View, wanted: int | None = None) -> int:
+        """The budget of which the memory's limit is 5%. Only our own prompt knows `workingMemoryTokens`."""
         budget = self.budget_in(view, wanted)
-        return budget_for(self.config.share) if self.config.share and view is View.STANDARD else budget
+        return budget_for(self.config.limit) if self.config.limit and view is View.STANDARD else budget
 
     def system_prompt(self) -> str:
         if self.config.system_prompt.strip() or not self.runtime.documented:
@@ -264,7 +266,7 @@ class Snapshot:
             if division:
                 own = division.cuts[self.location.memory]
             elif cue.message and self.runtime.documented:
-                own = share.delivered(text, self.share_budget(View.STANDARD, budget), self.counter, cue)
+                own = fitting.delivered(text, self.budget_of_limit(View.STANDARD, budget), self.counter, cue)
             else:
                 own = self.cut(text, budget, View.STANDARD)
         memories = {
@@ -279,7 +281,7 @@ class Snapshot:
     def served(self, cue: Cue = NO_CUE, budget: int | None = None) -> tuple[AgentPrompt, Prompt]:
         """The prompt as programs get it, and in its parts."""
         prompt = self.prompt(self.text, cue, budget)
-        its_budget = self.share_budget(View.RUNTIME, budget)
+        its_budget = self.budget_of_limit(View.RUNTIME, budget)
         section = self.delivery_in(View.RUNTIME).section(self.text, self.decoded, its_budget, self.counter)
         return prompt.for_agent(section), prompt
 

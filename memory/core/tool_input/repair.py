@@ -7,7 +7,7 @@ refused, with the correction. A line that the memory already has is never a slip
 from collections.abc import Sequence
 
 from memory.core.buffer.model import Item
-from memory.core.prompt.share import without_expired_marks
+from memory.core.prompt.fitting import without_expired_marks
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import accept
 from memory.core.tool_input import placeholders, prompt_echoes, wrappers

@@ -32,41 +32,41 @@ def served_to_hook(
     while delivery.hook_may_be_cut(parts.text + followed_by):
         in_use = min(parts.budget, parts.fitting_budget)
         lower = _scaled(in_use, parts.text + followed_by)
-        if snapshot.config.share:  # it does not follow the budget
+        if snapshot.config.limit:  # it does not follow the budget
             used = parts.section.tokens
-            snapshot = snapshot.with_share(used * lower // in_use)
+            snapshot = snapshot.with_limit(used * lower // in_use)
         parts = replace(snapshot.prompt(snapshot.text, cue, max(lower, 1)), system="")
     return parts.for_agent(prompt.runtime_section), parts
 
 
 def _cut_further(snapshot: Snapshot, whole: Prompt, items: Sequence[Item], followed_by: str) -> Prompt:
     """Another runtime has no budget to lower. So our own cut is applied to the lines that it delivers."""
-    share = max(whole.active.tokens, *(each.tokens for each in whole.memories.values()), 0)
+    limit = max(whole.active.tokens, *(each.tokens for each in whole.memories.values()), 0)
     parts = whole
     while delivery.hook_may_be_cut(parts.text + followed_by):
-        share = _scaled(share, parts.text + followed_by)
+        limit = _scaled(limit, parts.text + followed_by)
         memories = {
-            each.location.memory: _within(share, each, whole.memories[each.location.memory])
+            each.location.memory: _within(limit, each, whole.memories[each.location.memory])
             for each in snapshot.carried
         }
         parts = replace(
             whole,
             memories=memories,
             persistent=memories.get(snapshot.location.memory, whole.persistent),
-            active=active_context(items, min(whole.budget, budget_for(share)), snapshot.counter),
+            active=active_context(items, min(whole.budget, budget_for(limit)), snapshot.counter),
         )
     return parts
 
 
-def _within(share: int, snapshot: Snapshot, theirs: Cut) -> Cut:
-    if theirs.tokens <= share:
+def _within(limit: int, snapshot: Snapshot, theirs: Cut) -> Cut:
+    if theirs.tokens <= limit:
         return theirs
     lines = split_lines(snapshot.text)
     hidden = {*theirs.dropped_lines, *theirs.ignored_lines}
     numbers = [number for number in range(1, len(lines) + 1) if number not in hidden]
     text = join_lines(lines[number - 1] for number in numbers)
     heading = HEADING if snapshot.location.is_main else f"## {snapshot.location.memory}"
-    ours = cut(text, budget_for(share), snapshot.counter, heading)
+    ours = cut(text, budget_for(limit), snapshot.counter, heading)
     dropped = sorted([*theirs.dropped_lines, *(numbers[place - 1] for place in ours.dropped_lines)])
     pins = sorted([*theirs.dropped_pins, *(numbers[place - 1] for place in ours.dropped_pins)])
     return replace(

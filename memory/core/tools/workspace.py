@@ -16,7 +16,7 @@ from memory.core.writes.result import Written
 
 @dataclass(frozen=True)
 class Measures:
-    """How a memory stands against its share."""
+    """How full a memory is, against its limit."""
 
     tokens: int
     limit: int

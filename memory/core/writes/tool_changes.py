@@ -16,7 +16,7 @@ from memory.core.merge.clashes import Clash, Side
 from memory.core.merge.line_match import match
 from memory.core.merge.three_way import merge
 from memory.core.messages import plural, quoted
-from memory.core.prompt.share import without_expired_marks
+from memory.core.prompt.fitting import without_expired_marks
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import join_lines, split_lines, version_of
 from memory.core.tool_input import passages, removals

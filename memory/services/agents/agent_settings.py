@@ -101,8 +101,8 @@ def set_limit(agent: OpenAgent, tokens: int, replacing: str = "") -> None:
         raise Conflict(f"The limit was not saved, because the runtime would ignore it. {reason}")
     if snapshot.view is View.RUNTIME:  # Wunderland knows only the budget
         _set_in_config(agent, agent_config.BUDGET_KEY, checked_budget(budget_for(tokens)), replacing)
-    if snapshot.view is View.STANDARD or snapshot.config.share:
-        _set_in_config(agent, agent_config.SHARE_KEY, checked_budget(tokens))
+    if snapshot.view is View.STANDARD or snapshot.config.limit:
+        _set_in_config(agent, agent_config.LIMIT_KEY, checked_budget(tokens))
 
 
 def apply_remedy(agent: OpenAgent, replacing: str = "") -> None:

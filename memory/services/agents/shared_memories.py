@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from memory.core.errors import Conflict, InvalidInput, NotFound, WunderlandError
 from memory.core.messages import plural
-from memory.core.prompt.parts import SharePart, excess, is_cut_beside_a_user, shared_label
+from memory.core.prompt.parts import MemoryPart, excess, is_cut_beside_a_user, shared_label
 from memory.core.runtimes.cut_modes import View
 from memory.core.runtimes.registry import all_runtimes
 from memory.core.store import read_only_memories
@@ -26,7 +26,7 @@ _MOST_LISTED = 50
 
 @dataclass(frozen=True)
 class Subscriber:
-    """An agent that gets a shared memory, and by how many tokens its memories then exceed its share."""
+    """An agent that gets a shared memory, and by how many tokens its memories then exceed its limit."""
 
     record: AgentRecord
     excess_now: int
@@ -138,8 +138,8 @@ def _subscriber(
     record: AgentRecord, snapshot: Snapshot, name: str, draft: str, may_detach: bool
 ) -> Subscriber:
     text = "" if snapshot.error else snapshot.text
-    budget, counter = snapshot.share_budget(View.STANDARD), snapshot.counter
-    drafted = SharePart("", shared_label(name), draft)
+    budget, counter = snapshot.budget_of_limit(View.STANDARD), snapshot.counter
+    drafted = MemoryPart("", shared_label(name), draft)
     now = snapshot.parts(text)
     then = [*(part for part in now if part.shared != name), drafted]
     is_cut_for_users = False

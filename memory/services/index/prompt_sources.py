@@ -15,8 +15,8 @@ from django.db.models import Q, QuerySet
 from memory.core import files
 from memory.core.errors import Unreadable
 from memory.core.messages import short_path
-from memory.core.prompt.cut import HEADING, Cut, share_of
-from memory.core.prompt.parts import SharePart, excess
+from memory.core.prompt.cut import HEADING, Cut, limit_for
+from memory.core.prompt.parts import MemoryPart, excess
 from memory.core.runtimes.cut_modes import View
 from memory.core.runtimes.rules_loading import Checkout
 from memory.core.runtimes.rules_survey import CLIENTS
@@ -64,7 +64,7 @@ class PromptSources:
         location = self.snapshot.location
         return chain(location.of_each_memory(), location.of_each_user())
 
-    def read_only_memories(self) -> list[tuple[SharePart, Cut]]:
+    def read_only_memories(self) -> list[tuple[MemoryPart, Cut]]:
         """The shared memories, and for a user the agent's own, as a prompt with no message has them."""
         snapshot = self.snapshot
         if not snapshot.beside or snapshot.error or snapshot.gone:
@@ -81,7 +81,7 @@ class PromptSources:
         taken = excess(as_a_user.parts("")[:-1], 0, snapshot.counter) or snapshot.counter.count(
             f"{HEADING}\n"
         )
-        return share_of(as_a_user.share_budget(View.STANDARD)) - taken
+        return limit_for(as_a_user.budget_of_limit(View.STANDARD)) - taken
 
     def buffers(self) -> QuerySet[LiveBuffer]:
         """Also those of sessions that have ended and are not cleared away yet."""
@@ -128,7 +128,7 @@ class PromptSources:
                     yield Instructions(file.name, path, file.text, is_rules=True)
 
 
-def describe_cut(part: SharePart, cut: Cut) -> str:
+def describe_cut(part: MemoryPart, cut: Cut) -> str:
     """What a prompt leaves out of a read-only memory, such as "lines 3–9 of the shared memory rules"."""
     name = f"the shared memory {part.shared}" if part.shared else "the agent's own memory"
     return f"{cut.dropped_label} of {name}"

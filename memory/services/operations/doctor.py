@@ -14,7 +14,7 @@ from memory.core.environment import environment
 from memory.core.errors import Unavailable
 from memory.core.messages import plural
 from memory.core.prompt.counter import counter_for
-from memory.core.prompt.cut import share_of
+from memory.core.prompt.cut import limit_for
 from memory.core.recall import embedder
 from memory.core.store import discovery
 from memory.core.store.catalog import Catalog
@@ -128,7 +128,7 @@ def _what_is_lost(snapshot: Snapshot) -> Iterator[str]:
         yield snapshot.delivery.reason
     if not snapshot.error and (cut := snapshot.cut(snapshot.text)).truncated:
         may_raise = cut.fitting_budget and not snapshot.unheeded_config
-        or_raise = f", or raise its limit to {share_of(cut.fitting_budget):,} tokens" if may_raise else ""
+        or_raise = f", or raise its limit to {limit_for(cut.fitting_budget):,} tokens" if may_raise else ""
         yield (
             f"the memory is over its limit, so the prompt leaves out {cut.dropped_label}. "
             f"Shorten it{or_raise}."

@@ -8,7 +8,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from memory.core.markdown import expiry
 from memory.core.merge.diff import diff
-from memory.core.prompt import share
+from memory.core.prompt import fitting
 from memory.core.prompt.cut import budget_for
 from memory.core.runtimes.cut_modes import View
 from memory.core.store import shared
@@ -261,12 +261,12 @@ def _cut_since(agent: OpenAgent, cut_lines: set[str]) -> dict[str, Version]:
 def _dropped_by(agent: OpenAgent, version: Version) -> set[str]:
     text = write_path.known_text(agent, version.text_id) or ""  # `version.text` would keep every text in RAM
     budget = max(1, budget_for(version.token_limit)) if agent.snapshot.runtime.documented else None
-    if budget and agent.snapshot.is_divided:  # the version's limit is that of its part of the share
-        cut = share.delivered(
+    if budget and agent.snapshot.is_divided:  # the version's limit is that of its part of the agent's limit
+        cut = fitting.delivered(
             text, budget, agent.snapshot.counter, heading=agent.snapshot.parts("")[-1].label
         )
     else:
-        cut = agent.snapshot.with_share(version.token_limit).cut(text, budget)
+        cut = agent.snapshot.with_limit(version.token_limit).cut(text, budget)
     written = split_lines(text)
     return {written[number - 1] for number in cut.dropped_lines}
 

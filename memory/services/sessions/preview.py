@@ -54,7 +54,7 @@ def preview(
     view = view or snapshot.view
     budget = None
     if limit:
-        snapshot = snapshot.with_share(limit)
+        snapshot = snapshot.with_limit(limit)
         budget = budget_for(limit) if snapshot.view is View.RUNTIME else None
     items = buffers.load(agent, session).buffer.strongest_first
     cue = Cue(turn_message(query), items, written_order=written_order.of(snapshot, draft=text))
@@ -65,8 +65,8 @@ def preview(
     beside_a_user = None
     has_users = agent.memory.reaches_several_users and not agent.record.is_shared
     if standard and has_users and read_only_memories.as_users_get_it(snapshot.location, text).text:
-        share_budget = snapshot.share_budget(view, budget)
-        beside_a_user = sure_beside_a_user(snapshot.parts(text), share_budget, snapshot.counter)
+        budget_of_limit = snapshot.budget_of_limit(view, budget)
+        beside_a_user = sure_beside_a_user(snapshot.parts(text), budget_of_limit, snapshot.counter)
     words_only = ""
     if cut.choice and not cut.choice.uses_meaning:
         words_only = embedder.why_not_used(len(index_of(text).texts))

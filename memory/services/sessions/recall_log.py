@@ -40,7 +40,7 @@ class LineAge:
 
 
 def note_use(agent: OpenAgent) -> None:
-    """Lines were chosen for this agent, so a memory over its share is no fault."""
+    """Lines were recalled for this agent, so a memory over its limit is no fault."""
     last = agent.record.recalled_at
     if last and last > timezone.now() - _NOTED_EVERY:
         return

@@ -29,7 +29,7 @@ class RecallPreview:
 
 
 def recall_preview(prompt: Prompt, text: str) -> RecallPreview | None:
-    """None if the message chose no lines, in `text` or in a memory that shares its share."""
+    """None if the message recalled no lines, from `text` or from another memory within the same limit."""
     beside = prompt.division.rows[:-1] if prompt.division else []
     memories = [("", text, prompt.persistent), *((part.title, part.text, cut) for part, cut in beside)]
     choices = [cut.choice for _, _, cut in memories if cut.choice]

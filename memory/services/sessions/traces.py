@@ -8,7 +8,7 @@ from datetime import datetime
 from django.db.models import TextChoices
 
 from memory.core.errors import InvalidInput
-from memory.core.prompt.parts import SharePart
+from memory.core.prompt.parts import MemoryPart
 from memory.core.text import folded, printable, split_lines
 from memory.models import Activity, Line, Proposal, Rejection, Thread, Version
 from memory.services.access import OpenAgent
@@ -58,7 +58,7 @@ class Trace:
     thread: Thread | None = None
     session: str = ""
     served_at: datetime | None = None
-    part: SharePart | None = None  # if the line is in a read-only memory of the prompt
+    part: MemoryPart | None = None  # if the line is in a read-only memory of the prompt
     place: str = ""  # the title of the instructions that have it
     pushed_out_by: tuple[str, ...] = ()  # the shared memories without which it would fit
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from memory.core import limits
-from memory.core.prompt.cut import Cut, Gauge, share_of
+from memory.core.prompt.cut import Cut, Gauge, limit_for
 from memory.core.prompt.parts import Division, tokens_needed
 from memory.core.runtimes.cut_modes import View
 from memory.services.access import OpenAgent
@@ -55,7 +55,7 @@ def size_of(agent: OpenAgent, view: View, cut: Cut, division: Division | None) -
         return MemorySize((gauge,), cut.whole_tokens, left_out, len(division.parts))
     gauges = cut.gauges
     if snapshot.runtime.documented:  # Wunderland counts characters, but its limit is set in tokens
-        gauges = (Gauge(share_of(cut.fitting_budget), cut.limit, "token"),)
+        gauges = (Gauge(limit_for(cut.fitting_budget), cut.limit, "token"),)
     return MemorySize(gauges, cut.whole_tokens, len(cut.dropped_lines), 1)
 
 
@@ -66,7 +66,7 @@ def limit_of(agent: OpenAgent) -> Limit | None:
         return None
     is_locked = snapshot.sealed or snapshot.unheeded_config or agent.record.machine
     return Limit(
-        tokens=share_of(snapshot.share_budget(snapshot.view)),
+        tokens=limit_for(snapshot.budget_of_limit(snapshot.view)),
         budget=snapshot.budget_in(snapshot.view),
         is_saved_as_budget=snapshot.view is View.RUNTIME,
         may_change=agent.may_review and not is_locked,

@@ -9,7 +9,6 @@ from django.views.decorators.http import require_POST
 
 from memory.core.errors import InvalidInput, Unreadable
 from memory.core.runtimes.cut_modes import View
-from memory.core.runtimes.wunderland import Wunderland
 from memory.core.store import discovery
 from memory.core.text import accept
 from memory.services.access import OpenAgent
@@ -27,8 +26,7 @@ def context(request: Request, agent: OpenAgent, session: str = "") -> dict[str, 
     form.is_valid()  # an invalid limit gets an error on the page, and the agent's own is used
     asked = form.cleaned_data
     snapshot = agent.snapshot
-    # Only an agent of Wunderland's has two prompts: the one that Wunderland builds, and ours.
-    views = [View.RUNTIME, View.STANDARD] if isinstance(snapshot.runtime, Wunderland) else []
+    views = View.offered_for(snapshot.runtime)
     view = asked["view"] if asked.get("view") in views else snapshot.view
     controls = {
         "preview_form": form,

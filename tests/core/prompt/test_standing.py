@@ -5,7 +5,7 @@ import pytest
 from memory import Agent
 from memory.core.markdown.pin_marker import PIN
 from memory.core.markdown.template import DEFAULT_TEMPLATE
-from memory.core.prompt import long_facts, share
+from memory.core.prompt import fitting, long_facts
 from memory.core.recall.cue import Cue
 from memory.core.store.catalog import Catalog
 from memory.core.store.snapshot import Snapshot
@@ -19,7 +19,7 @@ QUESTION = "What should I cook for dinner?"
 
 @pytest.fixture
 def delivered(counter):
-    return lambda text, message=QUESTION: share.delivered(text, 4000, counter, Cue(message))
+    return lambda text, message=QUESTION: fitting.delivered(text, 4000, counter, Cue(message))
 
 
 @pytest.mark.parametrize("message", [QUESTION, "xyzzy", ""])
@@ -140,7 +140,7 @@ def test_a_matching_fact_that_is_larger_than_the_share_arrives_as_a_marked_excer
     assert "## House\n" in cut.recalled
     assert counter.count(cut.stable) + counter.count(cut.recalled) <= 200
     assert cut.choice.excerpts[0][0] in cut.dropped_lines
-    assert "7731" in share.found(text, 4000, counter, Cue("boiler")).text
+    assert "7731" in fitting.found(text, 4000, counter, Cue("boiler")).text
 
 
 def test_a_long_fact_that_does_not_match_gets_no_excerpt(delivered):

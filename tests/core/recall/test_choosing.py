@@ -2,7 +2,7 @@ import pytest
 
 from memory import Agent
 from memory.core.findings import checks
-from memory.core.prompt import share
+from memory.core.prompt import fitting
 from memory.core.recall.cue import Cue
 from memory.core.store.catalog import Catalog
 from memory.core.store.snapshot import Snapshot
@@ -14,7 +14,7 @@ FILLER = f"## Notes\n{bullets(60)}\n"
 
 @pytest.fixture
 def section(counter):
-    return lambda text, query="", budget=2000: share.delivered(text, budget, counter, Cue(query)).text
+    return lambda text, query="", budget=2000: fitting.delivered(text, budget, counter, Cue(query)).text
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_of_equal_facts_the_later_is_chosen(section):
 def test_a_row_brings_its_header_and_code_stays_whole(counter):
     table = "| Host | Port |\n|---|---|\n| web | 80 |\n| redis | 6379 |\n"
     text = f"{FILLER}{table}\n```\nstart\n\nflush redis\n```\n"
-    found = share.found(text, 2000, counter, Cue("redis")).text
+    found = fitting.found(text, 2000, counter, Cue("redis")).text
     assert "| Host | Port |\n|---|---|\n| redis | 6379 |\n" in found
     assert "```\nstart\n\nflush redis\n```\n" in found
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from memory.core.prompt import share
+from memory.core.prompt import fitting
 from memory.core.recall import embedder
 from memory.core.recall.cue import Cue
 from memory.core.recall.ranking import FAINT, Ranking, index_of
@@ -37,7 +37,7 @@ def found(lines, message):
 @pytest.mark.parametrize("message", ["xqzjv blorf", "yes, do that", "thanks!", "and then?"])
 def test_nonsense_and_small_talk_match_nothing(model, counter, message):
     assert found(ENGLISH, message) == []
-    assert share.found(memory_of(ENGLISH), 2000, counter, Cue(message)).text == ""
+    assert fitting.found(memory_of(ENGLISH), 2000, counter, Cue(message)).text == ""
 
 
 def test_a_faintly_close_fact_fills_the_room_but_is_no_match(model):
