@@ -280,3 +280,12 @@ def test_a_row_has_one_size_and_says_how_many_lines_are_left_out(web, root, home
     assert f"{open_agent().memory.lines_cut} lines left out" in page
     assert "1 of 200 lines" in page
     assert strip_tags(page).count("token") == 1
+
+
+def test_a_row_does_not_give_the_room_that_a_shared_memory_leaves_as_the_limit(web, root):
+    lifecycle.create_shared("rules", owner(), "- Be kind\n")
+    make_agent(root, config={"workingMemoryShared": ["rules"]})
+    page = web.get("/").text
+    memory = open_agent().memory
+    assert f"{memory.tokens} tokens, plus shared memory" in page
+    assert f"of {memory.token_limit} tokens" not in page
