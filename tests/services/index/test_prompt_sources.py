@@ -59,7 +59,7 @@ def test_users_whose_prompts_are_cut_or_who_wait_for_review_are_counted(web, roo
     page = web.get("/").text
     assert ">Fits<" not in page
     assert "Over its limit for 1 user" in page
-    assert "lines need recall" in web.get("/agents/ada/users/").text
+    assert "lines are left out" in web.get("/agents/ada/users/").text
     assert "2 users, 2 unreviewed" in page
     assert "is over its limit for" in web.get("/overview/").text
     assert "over its limit for 1 user; 2 users unreviewed" in printed("agents")
@@ -85,7 +85,7 @@ def test_the_count_of_cut_users_follows_a_shared_memory_and_agrees_with_their_pr
         scan.scan()
         cut = sum(caller.build_prompt().persistent.truncated for caller in callers)
         assert fleet.listing(owner()).get().users_cut == cut
-        assert web.get("/agents/ada/users/").text.count(" recall</span>") == cut
+        assert web.get("/agents/ada/users/").text.count(" left out</span>") == cut
         counts.add(cut)
     assert len(counts) > 2
     assert printed("lint").count("ada/user") >= cut
