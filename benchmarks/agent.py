@@ -1,4 +1,7 @@
-"""One agent: its prompt, its preview, and its pages once it has a long history."""
+"""One agent: its prompt, its preview, and its pages once it has a long history.
+
+Pages come from a real `serve`, over one connection on loopback. Each preview has a new draft.
+"""
 
 import os
 import subprocess

@@ -1,4 +1,9 @@
-"""A server with 10,000 agents, beside one with 100. `BENCH_AT_REST=0` skips five idle minutes."""
+"""A server with 10,000 agents, beside one with 100. `BENCH_AT_REST=0` skips five idle minutes.
+
+New agents count as listed when the list's last page has its last agent, and as assessed when the list stops
+showing its progress. That is a single run from the server's start, and it needs two free cores. Its
+baseline reads each file from a warm cache.
+"""
 
 import os
 import subprocess

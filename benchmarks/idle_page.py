@@ -1,4 +1,9 @@
-"""What an open page costs the server while nothing changes, and how soon it hears of a change."""
+"""What an open page costs the server while nothing changes, and how soon it hears of a change.
+
+A client polls as the page's script does, with 20 agents, 20 logged calls and 3 machines. A round has the
+polls of one minute, which is how long a ticket lasts. The baseline is the same page with no tickets. Each
+edit comes just after a poll, and its time ends when the new text has arrived.
+"""
 
 import argparse
 import json

@@ -1,4 +1,8 @@
-"""A server with 100,000 agents, beside one with 100. Each agent is over its limit, and so in the inbox."""
+"""A server with 100,000 agents, beside one with 100. Each agent is over its limit, and so in the inbox.
+
+The agents are real folders. 100 are indexed, and the others' texts and rows are copies of theirs. Timing
+starts once the server has looked at every file.
+"""
 
 import json
 import subprocess

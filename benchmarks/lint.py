@@ -1,4 +1,7 @@
-"""`lint --file` on a large made-up repository, beside one `git log` of its deletions."""
+"""`lint --file` on a large made-up repository, beside one `git log` of its deletions.
+
+The time is that of a whole process, with Python's start. Ten of the hundred paths are dead.
+"""
 
 import os
 import random

@@ -1,6 +1,10 @@
 """What reaches the prompt of a memory that was written through the tools, and in which facts have changed.
 
 The memory and its questions, in `lived_in.toml`, are made up and model-labelled. The writers are scripts.
+
+Of its 300 lines, twelve are standing facts and 30 change a fact in other words, half of them under another
+heading. A writer that heeds `related` removes the outdated line if it is quoted. Then come a question on
+each changed fact, and 20 conversations whose follow-ups do not name their subject.
 """
 
 import random

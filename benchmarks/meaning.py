@@ -1,4 +1,7 @@
-"""What recall by meaning costs beside recall by words alone, in CPU time."""
+"""What recall by meaning costs beside recall by words alone, in CPU time.
+
+Each turn has a new message. The server at rest has one agent, and is watched for 30 seconds.
+"""
 
 import json
 import os

@@ -2,6 +2,11 @@
 
 It takes `locomo10.json` of LoCoMo, and PrefEval's explicit preferences: their folder, which has a file for
 each topic, or one file with a list for each topic. This measures delivery, not answers.
+
+For LoCoMo, each conversation is a memory with a bullet for each observation, and any observation from a
+question's evidence counts. Category 5, and questions with no such observation, are left out. For PrefEval,
+a memory has three preferences from each topic in random order, and each question is asked of ten such
+memories.
 """
 
 import json

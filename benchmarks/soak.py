@@ -4,6 +4,11 @@ It exits 1 on any fault, or if the trouble slows the other agents' 99th percenti
 
 Every writer adds lines of its own and later removes them, so each acknowledged write can be looked for:
 at the end, a file must have exactly the lines that were added and not removed.
+
+The server has 10,000 agents. On 20 of them, 50 clients take turns of five requests, 20 pages poll, preview
+and save, and an outside program edits under the lock. In the second half, one more agent's lock is held
+while 24 clients write to it, another replaces a memory of 1 MiB again and again, and three machines sync.
+The run also fails if RAM grows by 10 MB from the third minute to the fifth.
 """
 
 import argparse

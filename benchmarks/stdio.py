@@ -1,6 +1,9 @@
 """MCP over stdio beside its peers, and beside an earlier revision.
 
 Calls go through the TypeScript client, as most real ones do. The Python client's own time would hide ours.
+
+The peer is @modelcontextprotocol/server-filesystem, which neither fsyncs nor keeps history. Each write
+changes one line. The start is timed through the Python client, up to the result of a first read.
 """
 
 import argparse

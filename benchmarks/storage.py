@@ -1,4 +1,8 @@
-"""What the database grows by with each small change to a large memory."""
+"""What the database grows by with each small change to a large memory.
+
+Each change is made 400 times by tool, through a real `serve`. A figure is the average growth of the SQLite
+file, with the version, its blame, the audit entry and the activity log.
+"""
 
 import sqlite3
 from contextlib import closing

@@ -1,4 +1,8 @@
-"""What `sync` costs while nothing changes, on a machine and on the server, and how soon a save arrives."""
+"""What `sync` costs while nothing changes, on a machine and on the server, and how soon a save arrives.
+
+One machine has 200 agents, and 99 more machines only wait. Another has 50 repositories, each with rules and
+a memory of four files, and its figure includes the search for new projects.
+"""
 
 import json
 import re

@@ -1,6 +1,9 @@
 """Turns and writes a second over HTTP, beside a minimal Django view, and with two workers beside one.
 
 A round ends when the list of agents has been shown. That indexes every write, so deferred work counts.
+
+32 clients call 200 agents, in rounds of ten seconds. Each writer has seen only a part of its memory, so
+each write is a merge. The clients and PostgreSQL share the server's cores.
 """
 
 import argparse

@@ -1,4 +1,7 @@
-"""One agent with 50,000 end users, beside one with 50. Each has a saved line that waits for review."""
+"""One agent with 50,000 end users, beside one with 50. Each has a saved line that waits for review.
+
+Each turn is for a user picked at random.
+"""
 
 import json
 import random
