@@ -33,7 +33,7 @@ def add_budget(parser: ArgumentParser) -> None:
         "--budget",
         type=int,
         metavar="N",
-        help="the whole prompt's tokens, instead of the agent's setting. The memory's limit is 5%% of N",
+        help="the whole prompt's tokens. The memory's limit is 5%% of N, unless the agent sets its own",
     )
 
 

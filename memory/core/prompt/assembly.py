@@ -36,7 +36,7 @@ class Prompt:
     persistent: Cut  # of the memory that it was built from
     memories: Mapping[str, Cut]  # all that it carries, by name, in their order
     active: ActiveContext
-    division: Division | None = None  # set if several memories stand within the one share
+    division: Division | None = None  # set if several memories are within the one limit
 
     @property
     def text(self) -> str:
@@ -63,7 +63,7 @@ class Prompt:
 
     @property
     def section(self) -> Cut | Division:
-        """All that counts against the share."""
+        """All that counts against the memory's limit."""
         return self.division or self.persistent
 
     def active_after(self, cue: Cue) -> tuple[ActiveLine, ...]:

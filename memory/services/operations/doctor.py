@@ -128,7 +128,9 @@ def _what_is_lost(snapshot: Snapshot) -> Iterator[str]:
         yield snapshot.delivery.reason
     if not snapshot.error and (cut := snapshot.cut(snapshot.text)).truncated:
         may_raise = cut.fitting_budget and not snapshot.unheeded_config
-        or_raise = f", or raise its limit to {limit_for(cut.fitting_budget):,} tokens" if may_raise else ""
+        or_raise = (
+            f", or raise its limit to at least {limit_for(cut.fitting_budget):,} tokens" if may_raise else ""
+        )
         yield (
             f"the memory is over its limit, so the prompt leaves out {cut.dropped_label}. "
             f"Shorten it{or_raise}."

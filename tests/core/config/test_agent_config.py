@@ -46,7 +46,7 @@ def test_a_broken_saved_config_names_the_cause(name, cause):
         ('{"a": NaN}', "line 1, column 7"),
         ("", "line 1, column 1"),
         ("[]", "one JSON object"),
-        ("[" * 100_000, "limit of 64"),
+        ("[" * 100_000, "more than 64 levels"),
         ('{"a": ' + "9" * 5000 + "}", "too long"),
         (" " * 1024 * 1025, "1 MiB"),
         ('{"memory": {"retrievalBudgetTokens": true}}', "whole number"),

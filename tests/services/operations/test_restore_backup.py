@@ -228,7 +228,7 @@ def test_another_default_budget_is_named(root, archive, monkeypatch):
     monkeypatch.setenv("WUNDERLAND_TOKEN_BUDGET", "30000")
     backup.back_up(archive)
     monkeypatch.setenv("WUNDERLAND_TOKEN_BUDGET", "2000")
-    assert "WUNDERLAND_TOKEN_BUDGET was 30000, and is 2000 here." in restore(archive)
+    assert "WUNDERLAND_TOKEN_BUDGET was 30000 in the backup, and is 2000 here." in restore(archive)
 
 
 def test_access_that_was_taken_away_since_the_backup_stays_so(root, archive):
