@@ -80,7 +80,7 @@ def test_the_badge_leads_to_the_cut_and_tidy_up_offers_to_move_a_section(home, v
     page = visit("/agents/claude-shop/")
     expect(page.locator("#to-findings")).to_be_in_viewport(ratio=1)
     page.get_by_role("button", name="Rendered").click()
-    page.get_by_role("link", name="lines cut").click()
+    page.get_by_role("link", name="lines are left out").click()
     expect(page.locator(".cut-rule.labelled")).to_be_in_viewport()
 
     page.get_by_role("link", name="Tidy up").click()

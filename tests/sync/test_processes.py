@@ -61,7 +61,7 @@ def test_every_runtime_is_mirrored_with_its_cut_and_nothing_else_of_its_config(l
 def test_a_running_sync_carries_changes_both_ways_until_it_is_revoked(laptop, browser):
     path = laptop.agent("- base\r\n")
     process = laptop.start()
-    eventually(lambda: "On laptop" in browser.get("/agents/ada@laptop/").text)
+    eventually(lambda: "Synced to laptop" in browser.get("/agents/ada@laptop/").text)
     path.write_bytes(b"- base\r\n- from the laptop\r\n")
     eventually(lambda: "Last change: owner · sync" in browser.text("/inbox/"))
     edit(browser, lambda text: f"{text}- from the page\n")

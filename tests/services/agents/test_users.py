@@ -204,11 +204,12 @@ def test_search_and_why_cover_users_and_one_users_question_leaves_the_others_out
     assert (own.fate, own.part.name) == (explain.Fate.DELIVERED, "working-memory.md")
 
 
-def test_the_agents_page_lists_its_users_once_there_are_any(web):
-    assert 'id="users"' not in web.get("/agents/ada/").text
+def test_an_agent_gets_a_tab_of_its_users_once_there_are_any(web):
+    assert "/agents/ada/users/" not in web.get("/agents/ada/").text
     for number in range(21):
         live(user=f"<i>{number}@example.com").build_prompt()
-    page = web.get("/agents/ada/").text
+    assert 'Users <span class="count">21</span>' in web.get("/agents/ada/").text
+    page = web.get("/agents/ada/users/").text
     assert "1–20 of 21" in page
     assert "<i>" not in page
     assert web.get("/agents/ada/users/?page=2").text.count('class="name"') == 1
@@ -218,7 +219,7 @@ def test_the_agents_page_lists_its_users_once_there_are_any(web):
     address = web.get("/agents/ada/", {"user": "<i>17@example.com"})["Location"]
     assert f'href="{address}"' in found
     press(web, web.get(address), "Save", content=bullets(40))
-    assert "lines need recall" in web.get(address).text
+    assert "lines are left out" in web.get(address).text
     assert "version 1" in web.get(f"{address}history/").text.lower()
 
 
@@ -320,7 +321,7 @@ def test_the_agents_own_page_says_when_a_long_users_memory_would_cut_it(web, ada
     ada.write_text(bullets(15))
     page = web.get("/agents/ada/").text
     assert ">Fits<" in page
-    assert "it has 98 tokens, and <strong>some of its lines are left out</strong>" in page
+    assert "this one gets 98 tokens, and <strong>some of its lines are left out</strong>" in page
     assert [each.truncated for each in live(user="ann").build_prompt().memories] == [True, True]
 
 
