@@ -21,9 +21,9 @@ def holds_text(cached: _C) -> _C:
 
 
 def by_text(function: _F) -> _F:
-    """An `lru_cache` for a function of a memory's text or outline, which keeps more of the small ones.
+    """An `lru_cache` for a function of a text or an outline. It keeps more small texts than large ones.
 
-    One call asks about the same few texts again and again, and a server has many calls under way.
+    One call asks about the same few texts many times, and a server has many calls under way.
     """
     small, medium, large = (holds_text(lru_cache(maxsize=count)(function)) for count in (256, 32, 8))
 

@@ -1,7 +1,7 @@
 """Line-based deltas, which store a text as its difference from a base. A migration writes this format too.
 
-A delta has whole lines, in plain text. So any phrase in a text is also, byte for byte, in some delta or whole
-text. Replacing it there replaces it in every text that is built from that one.
+A delta holds whole lines in plain text, so any phrase in a text is also stored, byte for byte, in some delta
+or whole text. Replacing the phrase there replaces it in every text that is built from that row.
 """
 
 from collections import defaultdict
@@ -11,8 +11,8 @@ from typing import TypeVar
 
 MOST_BURDEN = 1_000_000
 
-_LEAST_BURDEN = 5_000  # so that at most 200 deltas lie between a text and a whole one
-_RUN_SIZE = 12  # about what one takes as JSON
+_MIN_BURDEN = 5_000  # so that a chain has at most 200 deltas
+_RUN_SIZE = 12  # about how many characters a run takes as JSON
 
 Run = int | Sequence[int]  # a count of the delta's own lines, or a (start, stop) range of the base's
 _T = TypeVar("_T")
@@ -20,15 +20,15 @@ _T = TypeVar("_T")
 
 @dataclass(frozen=True)
 class Delta:
-    lines: str  # those that the base lacks
+    lines: str  # the lines that the base lacks
     runs: Sequence[Run]
 
     @classmethod
     def between(cls, base: str, text: str) -> "Delta":
         """The delta from `base` to `text`. It takes linear time, and so is not always the smallest."""
         old, new = base.split("\n"), text.split("\n")
-        start = _equal_start(old, new)
-        end = _equal_start(old[start:][::-1], new[start:][::-1])
+        start = _common_prefix_length(old, new)
+        end = _common_prefix_length(old[start:][::-1], new[start:][::-1])
         places = {old[index]: index for index in range(start, len(old) - end)}
         own: list[str] = []
         runs: list[int | list[int]] = [[0, start]] if start else []
@@ -59,10 +59,14 @@ class Delta:
     @property
     def burden(self) -> int:
         """The cost that this delta adds to rebuilding any text whose chain includes it."""
-        return max(self.size, _LEAST_BURDEN)
+        return max(self.size, _MIN_BURDEN)
 
     def is_worth_it(self, size_now: int, burden: int = 0) -> bool:
-        """Whether to store it in place of a text of `size_now`, given the `burden` of those built on it."""
+        """Whether storing this delta saves space, without making a chain of deltas too costly to rebuild.
+
+        `size_now` is the size of the text as it is stored now. `burden` is that of the deltas built on the
+        text.
+        """
         return self.size < size_now and burden + self.burden <= MOST_BURDEN
 
     def text_from(self, base: str) -> str:
@@ -101,11 +105,11 @@ class Delta:
                 yield False, run[0], run[1]
 
 
-Family = Mapping[int, tuple[int | None, Delta]]  # by key: the key of its base, and itself
+Family = Mapping[int, tuple[int | None, Delta]]  # for each text's key, its base's key and its delta
 
 
 def unfold(family: Family, step: Callable[[Delta, _T | None], _T]) -> Iterator[tuple[int, _T]]:
-    """Compute a value for each member from its base's value, with one `step` for each delta."""
+    """Compute a value for each text from its base's value, with one `step` for each delta."""
     made_from = defaultdict(list)
     for key, (base, _) in family.items():
         made_from[base].append(key)
@@ -118,13 +122,13 @@ def unfold(family: Family, step: Callable[[Delta, _T | None], _T]) -> Iterator[t
 
 
 def texts_of(family: Family, keys: Iterable[int]) -> Iterator[tuple[int, str]]:
-    """The whole texts of some members, in no particular order."""
+    """Rebuild the texts with these keys, in no particular order."""
     wanted = set(keys)
     return ((key, "\n".join(lines)) for key, lines in unfold(family, Delta.lines_from) if key in wanted)
 
 
 def containing(family: Family, phrase: str) -> set[int]:
-    """The keys of the members that have the phrase in a line. No text is rebuilt."""
+    """The keys of the texts that have the phrase in a line. No text is rebuilt."""
 
     def step(delta: Delta, base: int | None) -> int:
         return delta.hits_from(phrase, base)
@@ -132,6 +136,6 @@ def containing(family: Family, phrase: str) -> set[int]:
     return {key for key, hits in unfold(family, step) if hits}
 
 
-def _equal_start(first: list[str], second: list[str]) -> int:
+def _common_prefix_length(first: list[str], second: list[str]) -> int:
     differing = (index for index, (one, other) in enumerate(zip(first, second, strict=False)) if one != other)
     return next(differing, min(len(first), len(second)))

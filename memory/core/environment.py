@@ -31,7 +31,7 @@ _VARIABLES = (
 class Environment:
     roots: tuple[Path, ...]
     runtime_root: Path  # where the Wunderland runtime keeps memory files; not always one of `roots`
-    runtime_home: Path  # where that runtime lists its projects
+    runtime_home: Path  # where the Wunderland runtime lists its projects
     data_dir: Path
     machines_dir: Path  # has a root for each machine that syncs
     vocabulary_dir: Path

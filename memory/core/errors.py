@@ -10,7 +10,7 @@ RETRY_SECONDS = 2
 class WunderlandError(Exception):
     """Base of every error raised on purpose. `code` is stable; the message is for people."""
 
-    code: ClassVar[str] = "error"
+    code = "error"
     status: ClassVar[int] = 409  # over HTTP
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -61,7 +61,7 @@ class Conflict(WunderlandError):
 
 
 class Outdated(Conflict):
-    """The request is about a state that has passed, so the same one would be refused again."""
+    """The request is about a state that has passed, so retrying it cannot succeed."""
 
 
 class Stale(Conflict):
@@ -104,7 +104,7 @@ class RateLimited(WunderlandError):
 
 
 class Unreadable(WunderlandError):
-    """A file that is there but cannot be used."""
+    """A file exists but cannot be used."""
 
     code = "unreadable"
     status = 422
@@ -133,11 +133,11 @@ class Unavailable(WunderlandError):
 
 
 class Busy(Unavailable):
-    """Others are using the same memory, and nothing was done."""
+    """Other callers hold the memory's lock, so nothing was done."""
 
 
 class ConnectionLost(Unavailable):
-    """The database did not answer. As after a kill, what it was last asked to commit may have been stored."""
+    """The database did not answer, so the last commit may or may not have been stored."""
 
 
 class DeletedMeanwhile(Unavailable):
@@ -157,10 +157,7 @@ class HttpRefusal(WunderlandError):
 
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
-        self._code = LimitExceeded.code if status == LimitExceeded.status else HTTPStatus(status).name.lower()
-
-    def describe(self) -> dict[str, object]:
-        return super().describe() | {"code": self._code}
+        self.code = LimitExceeded.code if status == LimitExceeded.status else HTTPStatus(status).name.lower()
 
 
 _BY_CODE = {
@@ -188,7 +185,9 @@ def failure(error: WunderlandError) -> dict[str, object]:
 
 
 def from_code(code: str, message: str, details: Mapping[str, Any] | None = None) -> WunderlandError:
-    """Rebuild an error from the code, the message and the other keys in such a body."""
+    """Rebuild an error from the body that `failure` made of it."""
     if code == Stale.code and details and "content" in details:
         return Stale(message, details["content"], details["version"])
-    return _BY_CODE.get(code, WunderlandError)(message)
+    error = _BY_CODE.get(code, WunderlandError)(message)
+    error.code = code  # some codes have no class here, such as those of a newer server
+    return error

@@ -17,13 +17,13 @@ from filelock import BaseFileLock, FileLock, Timeout
 from memory.core import limits, lock_queues
 from memory.core.errors import Unavailable, Unreadable
 
-# How long a file must stay empty or missing before we believe it. Editors and
-# runtimes leave it so for a moment each time they save.
+# How long a file must stay empty or missing before we believe that it is. Editors and runtimes leave a file
+# empty or missing for a moment each time they save.
 SETTLE_SECONDS = 0.5
 LOCK_SECONDS = 30
 
 _COARSEST_CLOCK_NS = 2_000_000_000  # FAT keeps times to two seconds
-_LEAST_FREE_BYTES = 4 * limits.FILE_BYTES  # what saving the largest memory and its version can take
+_MIN_FREE_BYTES = 4 * limits.FILE_BYTES  # enough to save the largest memory and its version
 _READ_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 _UNSUPPORTED = (errno.ENOTSUP, errno.EINVAL, errno.ENOTTY)
 _WRITE_FIXES = {
@@ -56,7 +56,7 @@ class Stamp:
 
     @property
     def recent(self) -> bool:
-        """Whether the file is so fresh that another change could get the same timestamp."""
+        """Whether the file changed so recently that another change could get the same timestamp."""
         return abs(time.time_ns() - self.modified_ns) < _COARSEST_CLOCK_NS
 
 
@@ -68,7 +68,7 @@ class Contents:
 
 def stamp(path: Path | str) -> Stamp | None:
     try:
-        return Stamp.of(os.stat(path))  # noqa: PTH116 - `sync` asks this of many strings, and often
+        return Stamp.of(os.stat(path))  # noqa: PTH116 - faster than pathlib, and `sync` calls this often
     except (OSError, ValueError):
         return None
 
@@ -76,13 +76,14 @@ def stamp(path: Path | str) -> Stamp | None:
 def read(path: Path) -> Contents | None:
     """The bytes of a regular file within the size limit, or None if there is no file.
 
-    The stamp is taken first, and by name as every other is: on Windows, `fstat` gives another ctime.
+    The stamp is taken before reading. It uses `stat` on the path, as all stamps do, because on Windows
+    `fstat` gives a different ctime.
     """
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise Unreadable(f"{path.name} is not a regular file. Replace it with one.")
-        descriptor = _when_released(lambda: os.open(path, _READ_FLAGS))
+        descriptor = _retry_while_in_use(lambda: os.open(path, _READ_FLAGS))
         try:
             data = b""
             while len(data) <= limits.FILE_BYTES and (block := os.read(descriptor, 65_536)):
@@ -99,14 +100,14 @@ def read(path: Path) -> Contents | None:
 
 
 def is_special(path: Path) -> bool:
-    """Whether something other than a regular file is there, such as a FIFO, whose opening never returns."""
+    """Whether the path is something other than a regular file, such as a FIFO, which blocks when opened."""
     return os.path.exists(path) and not os.path.isfile(path)  # noqa: PTH110, PTH113 - pathlib may raise
 
 
 def read_settled(path: Path, *, expected: bool = True) -> Contents | None:
-    """Like `read`, but wait out the moment in which another program is saving the file.
+    """Like `read`, but wait briefly if another program seems to be in the middle of saving the file.
 
-    A file that is not `expected` to exist is not waited for.
+    A missing file is waited for only if it is `expected` to exist.
     """
     deadline = time.monotonic() + 2 * SETTLE_SECONDS
     while True:
@@ -129,7 +130,7 @@ def _settled(path: Path, contents: Contents | None) -> bool:
 
 @contextmanager
 def writing_to(path: Path) -> Iterator[None]:
-    """Turn the system's refusal to write into an error that names the fix."""
+    """Turn an `OSError` from a write into an error that names the fix."""
     try:
         yield
     except OSError as error:
@@ -141,10 +142,10 @@ def writing_to(path: Path) -> Iterator[None]:
 def locked(
     path: Path, *, theirs: Path | None = None, before_new_folder: Callable[[], None] | None = None
 ) -> Iterator[None]:
-    """Hold an OS lock on a hidden file beside `path`. The OS releases it if the process dies.
+    """Hold an OS lock on a hidden file beside `path`. The OS releases the lock if the process dies.
 
-    The file is removed afterwards. With `theirs`, another program's lock file is taken instead, and kept.
-    A missing folder is made, unless `before_new_folder` raises.
+    The lock file is removed afterwards. `theirs` names another program's lock file to use instead, which is
+    not removed. A missing folder is created, unless `before_new_folder` raises.
     """
     lock_path = theirs or lock_file(path)
     refusal = f"Another program has locked {path} for too long, so nothing was written. Try again."
@@ -157,32 +158,33 @@ def locked(
 
     with lock_queues.first_in(str(lock_path), LOCK_SECONDS, refusal) as place:
         with writing_to(path):
-            lock = _acquired(lock_path, place, make_folder, keep=theirs is not None)
+            lock = _acquire(lock_path, place, make_folder, keep=theirs is not None)
         place.serve()
         try:
             yield
         finally:
             if theirs is None:
-                with suppress(OSError):  # Windows refuses, and there the release removes it
+                with suppress(OSError):  # this fails on Windows, where `release` removes the file
                     lock_path.unlink()
             lock.release()
 
 
-def _acquired(
+def _acquire(
     path: Path, place: lock_queues.Place, make_folder: Callable[[], None], *, keep: bool
 ) -> BaseFileLock:
-    """A lock on a file that its last holder has just removed keeps nobody out, so it is taken again."""
+    """Acquire the lock. Retry if the last holder has removed the file, since such a lock excludes nobody."""
     descriptors: list[int] = []
     while True:
         lock = FileLock(path, preserve_lock_file=keep, on_acquired=descriptors.append)
         try:
-            make_folder()  # before each try, since the last holder may have deleted it
+            make_folder()  # on each try, since the last holder may have deleted the folder
             lock.acquire(blocking=False)
         except (Timeout, FileNotFoundError):
             place.wait_on()
             time.sleep(0.005)
             continue
-        with suppress(FileNotFoundError, PermissionError):  # the second is how Windows says it is going
+        # Windows raises PermissionError for a file that is being deleted.
+        with suppress(FileNotFoundError, PermissionError):
             if os.path.samestat(os.fstat(descriptors[-1]), path.stat()):
                 return lock
         lock.release()
@@ -190,7 +192,7 @@ def _acquired(
 
 
 def free_bytes(path: Path) -> int | None:
-    """On the disk that has `path`, or would have it. None if the system does not say."""
+    """The free space on the disk that holds `path`, which need not exist. None if it is unknown."""
     for place in (path, *path.parents):
         with suppress(OSError):
             usage = shutil.disk_usage(place)
@@ -200,7 +202,7 @@ def free_bytes(path: Path) -> int | None:
 
 def is_disk_full(path: Path) -> bool:
     free = free_bytes(path)
-    return free is not None and free < _LEAST_FREE_BYTES
+    return free is not None and free < _MIN_FREE_BYTES
 
 
 def keeps_changing(path: Path) -> Unavailable:
@@ -213,7 +215,10 @@ def lock_file(path: Path) -> Path:
 
 
 def staging_path(path: Path) -> Path:
-    """The name is fixed, so that the next save replaces a file that a crash left. Use it under the lock."""
+    """Where a save is staged. Use this path only under the lock.
+
+    The name is fixed, so that the next save replaces any file that a crash left behind.
+    """
     return path.with_name(f".{path.name}.tmp")
 
 
@@ -240,9 +245,10 @@ def discard(temporary: Path) -> None:
 
 @contextmanager
 def staged(path: Path, data: bytes, *, new_mode: int = 0o666) -> Iterator[Path]:
-    """Like `stage`, for a file that is removed unless the block publishes it.
+    """Like `stage`, but the staged file is removed unless the block publishes it.
 
-    It keeps clear of `staging_path`, where a killed save may have left the only proof that it did not land.
+    This does not use `staging_path`, because a file there may be the only proof that a crashed save was never
+    renamed into place.
     """
     temporary = path.with_name(f".{path.name}.new")
     stage(path, temporary, data, new_mode=new_mode)
@@ -253,10 +259,10 @@ def staged(path: Path, data: bytes, *, new_mode: int = 0o666) -> Iterator[Path]:
 
 
 def move_into_place(finished: Path, path: Path) -> None:
-    """Like `replace`, for a private file that was written by other means, on the same disk."""
+    """Fsync a finished file, make it private, and rename it to `path`, which must be on the same disk."""
     finished.chmod(0o600)
     with finished.open("r+b") as file:  # Windows syncs only a file that is open for writing
-        _sync(file.fileno())
+        _fsync(file.fileno())
     _rename(finished, path)
 
 
@@ -282,11 +288,11 @@ def _write_like(original: Path, temporary: Path, data: bytes, new_mode: int) -> 
                 os.fchmod(file.fileno(), mode)
         file.write(data)
         file.flush()
-        _sync(file.fileno())
+        _fsync(file.fileno())
 
 
-def _sync(descriptor: int) -> None:
-    """On macOS, fsync leaves the data in the drive's cache."""
+def _fsync(descriptor: int) -> None:
+    """Fsync a file. On macOS a plain fsync leaves the data in the drive's cache, so use F_FULLFSYNC."""
     if sys.platform == "darwin":
         import fcntl
 
@@ -301,19 +307,19 @@ def _sync(descriptor: int) -> None:
 
 
 def _rename(source: Path, target: Path) -> None:
-    _when_released(lambda: source.replace(target))
+    _retry_while_in_use(lambda: source.replace(target))
     if sys.platform != "win32":
         # Some network filesystems cannot sync a folder. The rename has happened either way.
         with suppress(OSError):
             folder = os.open(target.parent, os.O_RDONLY)
             try:
-                _sync(folder)
+                _fsync(folder)
             finally:
                 os.close(folder)
 
 
-def _when_released(action: Callable[[], _T]) -> _T:
-    """Windows refuses to replace a file that a reader has open, and to open one that is being replaced."""
+def _retry_while_in_use(action: Callable[[], _T]) -> _T:
+    """Retry on Windows, which refuses to replace an open file, and to open one that is being replaced."""
     if sys.platform == "win32":
         for _ in range(50):
             with suppress(PermissionError):

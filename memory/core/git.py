@@ -1,7 +1,7 @@
-"""The one way to ask git: read-only, with a time-out, and without running anything that a config names.
+"""Runs git read-only, with a timeout, and without running any program that a git config names.
 
-Finding a repository and taking its stamp only look at files. `ask` starts a process, so keep it off the path
-of a tool call or a turn, out of locks and transactions, and cache its answer by the stamp.
+Finding a repository and taking its stamp only look at files. `ask` starts a process, so do not call it during
+a tool call or a turn, under a lock or in a transaction, and cache its answer by the stamp.
 """
 
 import os
@@ -34,7 +34,7 @@ _COMMANDS = {
 }
 _SETTINGS = ("core.fsmonitor=", f"core.hooksPath={os.devnull}", "core.quotePath=false", "log.follow=false")
 _VARIABLES = {
-    "GIT_ALLOW_PROTOCOL": "",  # no transport at all, for a git that does not know the next one
+    "GIT_ALLOW_PROTOCOL": "",  # blocks all transports, for a git too old for the next variable
     "GIT_NO_LAZY_FETCH": "1",
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_TERMINAL_PROMPT": "0",
@@ -53,7 +53,7 @@ class Repository:
 
     @classmethod
     def holding(cls, folder: Path) -> "Repository | None":
-        """The innermost one that a folder is in."""
+        """The innermost repository that contains the folder."""
         top = next(filter(is_checkout, (folder, *folder.parents)), None)
         if top is None:
             return None
@@ -62,13 +62,13 @@ class Repository:
 
     @property
     def main_worktree(self) -> Path:
-        if self.common_dir == self.git_dir:  # which is so for a submodule too
+        if self.common_dir == self.git_dir:  # this is also true of a submodule
             return self.top
         return self.common_dir.parent if self.common_dir.name == ".git" else self.common_dir
 
     @property
     def watched(self) -> list[Path]:
-        """One of these changes whenever HEAD, the index or a remote does."""
+        """The files of which at least one changes whenever HEAD, the index or a remote changes."""
         own = ("HEAD", "index", "logs/HEAD", "reftable")
         common = ("config", "refs/heads", "packed-refs")
         return [*(self.git_dir / name for name in own), *(self.common_dir / name for name in common)]
@@ -84,10 +84,10 @@ class Repository:
         ok: tuple[int, ...] = (0,),
         seconds: float = SECONDS,
     ) -> str | None:
-        """What git prints, or None if there is no git, it takes too long, or its exit status is not `ok`.
+        """Return git's output, or None if git is missing, times out, or exits with a status not in `ok`.
 
-        It runs in `top`, and paths are no patterns. Line ends are kept, and so are bytes that are not UTF-8,
-        as surrogates. Put `--` before paths.
+        The command runs in `top`, and paths are literal, not patterns. Put `--` before paths. Line ends are
+        kept, and bytes that are not UTF-8 are kept as surrogates.
         """
         options = _COMMANDS[command]
         program = shutil.which("git")
@@ -100,7 +100,7 @@ class Repository:
             if not name.startswith("GIT_") or name in _KEPT_VARIABLES
         }
         start = [program, "--no-pager", *(word for each in _SETTINGS for word in ("-c", each))]
-        if command != "check-ignore":  # which refuses this option
+        if command != "check-ignore":  # check-ignore refuses this option
             start.append("--literal-pathspecs")
         try:
             done = subprocess.run(
@@ -118,12 +118,12 @@ class Repository:
 
 
 def is_checkout(folder: Path) -> bool:
-    """Whether it is the top folder of a repository, or of one of its worktrees."""
+    """Whether the folder is the top of a repository or of one of its worktrees."""
     return os.path.lexists(folder / ".git")
 
 
 def project_of(folder: Path) -> Path:
-    """The top folder of its repository's main worktree. Outside any repository, the folder itself."""
+    """The top of the main worktree of the folder's repository. Outside a repository, the folder itself."""
     repository = Repository.holding(folder)
     return repository.main_worktree if repository else folder
 

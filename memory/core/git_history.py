@@ -1,4 +1,4 @@
-"""Which paths one commit has, and what became of those that it no longer has."""
+"""Which paths a commit has, and whether a path that it lacks was removed or renamed."""
 
 import posixpath
 from collections import Counter
@@ -7,11 +7,11 @@ from functools import cached_property, lru_cache
 
 from memory.core.git import Repository
 
-MOST_COMMITS = 20_000  # older ones are not searched, so that git answers in time
+MOST_COMMITS = 20_000  # older commits are not searched, so that git answers in time
 
-_MOST_RENAMES = 20  # of one path
+_MOST_RENAMES = 20  # how many renames of one path are followed
 _SUBMODULE = "160000"
-_FEWEST_MOVED = 3  # files, for a folder that has also lost many others
+_FEWEST_MOVED = 3  # with fewer moved files, the files that a folder lost earlier count against a rename
 
 
 class GitFailed(Exception):
@@ -20,15 +20,15 @@ class GitFailed(Exception):
 
 @dataclass(frozen=True)
 class Fate:
-    commit: str = ""  # the one that removed or renamed the path. Empty if git never knew it
+    commit: str = ""  # the commit that removed or renamed the path. Empty if git never had the path
     new_name: str = ""
 
 
 @dataclass(frozen=True)
 class History:
-    """Paths are from the top of the repository, and a folder's has no slash at its end.
+    """The history of one commit. Paths are relative to the repository's top, with no trailing slash.
 
-    git is asked when an answer is first needed, so any method may raise `GitFailed`.
+    git runs when an answer is first needed, so any method may raise `GitFailed`.
     """
 
     repository: Repository
@@ -36,7 +36,7 @@ class History:
     _renames: dict[str, dict[str, str]] = field(default_factory=dict, compare=False)  # by commit
 
     def has(self, path: str) -> bool:
-        """What a submodule has is not known, so it is taken to have any path."""
+        """Whether the commit has this path. Any path inside a submodule is assumed to exist."""
         parts = path.split("/")
         folders = ("/".join(parts[:end]) for end in range(1, len(parts)))
         return path in self._modes or any(self._modes.get(folder) == _SUBMODULE for folder in folders)
@@ -45,7 +45,7 @@ class History:
         return f"/{path}\0" in self._listing
 
     def fate(self, path: str) -> Fate | None:
-        """Of a path that the head does not have. None if it never had it."""
+        """What became of a path that the head lacks. None if no earlier commit had the path either."""
         commit = None
         for _ in range(_MOST_RENAMES):
             if (step := self._last_step(path)) is None:
@@ -63,7 +63,7 @@ class History:
         inside = {old: commit for old, commit in self._removals.items() if old.startswith(f"{path}/")}
         commit = next(iter(inside.values()))
         last_files = [old for old in inside if inside[old] == commit]
-        # A folder was renamed if most of its files went to one other, under the names that they had.
+        # A folder was renamed if most of its files moved to one other folder and kept their names.
         new_folders: Counter[str] = Counter()
         for old in last_files:
             new, name = self._renames_in(commit).get(old, ""), old.removeprefix(path)
@@ -83,7 +83,7 @@ class History:
 
     @cached_property
     def _removals(self) -> dict[str, str]:
-        """The latest commit that removed each file, the latest first. A rename counts as a removal."""
+        """For each removed file, the latest commit that removed or renamed it. The latest come first."""
         commits = self._ask("rev-list", "--no-merges", f"--max-count={MOST_COMMITS}", self.head, "--")
         options = "--stdin", "-r", "-z", "--name-status", "--no-renames", "--diff-filter=D"
         words = iter(self._ask("diff-tree", *options, stdin=commits).split("\0"))
@@ -108,7 +108,7 @@ class History:
         if commit not in self._renames:
             options = "-r", "-z", "--no-commit-id", "--name-status", "--diff-filter=R", "--no-rename-empty"
             answer = self.repository.ask("diff-tree", *options, "-M", commit, "--")
-            if answer is None:  # a partial clone lacks the old contents, but can tell those that are the same
+            if answer is None:  # a partial clone lacks old contents, so it can find only exact renames
                 answer = self._ask("diff-tree", *options, "-M100%", commit, "--")
             words = answer.split("\0")
             self._renames[commit] = dict(zip(words[1::3], words[2::3], strict=True))
@@ -122,11 +122,11 @@ class History:
 
 
 def of_head(repository: Repository) -> History:
-    """Only the branch that is checked out counts. What other branches have removed is not its history."""
+    """The history of the branch that is checked out. Removals on other branches do not count."""
     head = repository.ask("rev-parse", "--verify", "--quiet", "HEAD^{commit}")
     if head is None:
         raise GitFailed
-    return _kept(repository, head.strip(), is_shallow(repository))
+    return _cached_history(repository, head.strip(), is_shallow(repository))
 
 
 def of_default_branch(repository: Repository) -> History | None:
@@ -137,7 +137,7 @@ def of_default_branch(repository: Repository) -> History | None:
     default = refs.get(patterns[0], ["", ""])[1].removeprefix("refs/remotes/origin/")
     for name in (f"refs/heads/{default}", patterns[0], "refs/heads/main", "refs/heads/master"):
         if name in refs:
-            return _kept(repository, refs[name][0], is_shallow(repository))
+            return _cached_history(repository, refs[name][0], is_shallow(repository))
     return None
 
 
@@ -145,6 +145,6 @@ def is_shallow(repository: Repository) -> bool:
     return (repository.common_dir / "shallow").exists()
 
 
-@lru_cache(maxsize=8)  # each has all the paths of a repository
-def _kept(repository: Repository, head: str, _is_shallow: bool) -> History:
+@lru_cache(maxsize=8)  # each entry holds all the paths of a repository
+def _cached_history(repository: Repository, head: str, _is_shallow: bool) -> History:
     return History(repository, head)

@@ -1,7 +1,7 @@
 """The stated limits. docs/guarantees.md lists them."""
 
 FILE_BYTES = 1024 * 1024
-REQUEST_BYTES = 7 * FILE_BYTES  # JSON may spend six bytes on one
+REQUEST_BYTES = 7 * FILE_BYTES  # a JSON escape may take six bytes for one
 MESSAGE_CHARACTERS = 100_000
 CONFIG_NESTING = 64
 ITEM_CHARACTERS = 4_000

@@ -1,8 +1,8 @@
 """First-come, first-served queues for threads that want the same lock.
 
-A thread waits in a queue as long as that moves. A queue that has not moved for a while is *stuck*. A server
-lets only a few threads wait in stuck queues and refuses the others, or one held lock would use up all its
-threads.
+A thread keeps waiting as long as its queue moves. A queue that has not moved for a while is *stuck*. A server
+lets only a few threads wait in stuck queues and refuses the rest. Otherwise one held lock could use up all of
+the server's threads.
 """
 
 import os
@@ -75,7 +75,7 @@ class Place:
 
 @contextmanager
 def first_in(name: str, seconds: float, refusal: str) -> Iterator[Place]:
-    """Wait to be first in a queue. The block may wait further, as for another process, and then `serve`."""
+    """Wait to be first in a queue. The block takes the real lock, if there is one, and then calls `serve`."""
     with _guard:
         queue = _queues.setdefault(name, _Queue())
         place = Place(queue, seconds, refusal)
@@ -94,12 +94,13 @@ def first_in(name: str, seconds: float, refusal: str) -> Iterator[Place]:
                 queue.moved_at = time.monotonic()
             if queue.places:
                 queue.places[0].is_first.set()
-            elif place.was_served:  # otherwise it is kept, so that the next to come knows that it is stuck
+            elif place.was_served:  # otherwise keep the queue, so that the next thread sees it is stuck
                 del _queues[name]
 
 
 @contextmanager
 def turn(name: str, seconds: float, refusal: str) -> Iterator[None]:
+    """Hold a lock that is shared only by the threads of this process."""
     with first_in(name, seconds, refusal) as place:
         place.serve()
         yield

@@ -14,7 +14,7 @@ def shorten(text: str, width: int) -> str:
 
 
 def quoted(value: object) -> str:
-    """Somebody's input, shortened and in quotes."""
+    """A caller's input, shortened and in quotes."""
     return f"“{shorten(printable(str(value)), 80)}”"
 
 

@@ -8,14 +8,14 @@ from memory.core.messages import quoted
 from memory.core.text import printable
 
 DEFAULT_SESSION = "default"
-RUN_PREFIX = "run-"  # of a session that an adapter made up. Most of those last for one run
+RUN_PREFIX = "run-"  # starts a session name that an adapter made up, usually for one run
 
 _NAME = re.compile(r"\w(?:[\w.-]*[\w-])?")
 _WINDOWS_DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)", re.IGNORECASE)
 
 
 def is_safe_name(name: object) -> bool:
-    """Whether it is safe on every system."""
+    """Whether the name is safe as a file or folder name on every operating system."""
     return (
         isinstance(name, str)
         and len(name) <= limits.AGENT_ID_CHARACTERS

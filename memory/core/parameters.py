@@ -21,7 +21,7 @@ def check_known(names: Iterable[str], allowed: Collection[str], kind: str) -> No
 
 
 def each_once(pairs: Iterable[tuple[str, Any]], kind: str = "field") -> dict[str, Any]:
-    """Also an `object_pairs_hook` for `json`, which would keep only the last of two."""
+    """Make a dict, and refuse a repeated name. This also works as an `object_pairs_hook` for `json`."""
     found: dict[str, Any] = {}
     for name, value in pairs:
         if name in found:
@@ -33,7 +33,7 @@ def each_once(pairs: Iterable[tuple[str, Any]], kind: str = "field") -> dict[str
 def checked_query(query: bytes, allowed: Collection[str]) -> dict[str, str]:
     try:
         pairs = parse_qsl(query.decode(), keep_blank_values=True, errors="strict")
-    except UnicodeDecodeError:  # with U+FFFD in their place, two users' names could become one
+    except UnicodeDecodeError:  # replacing bad bytes could make two users' names equal
         raise InvalidInput("The query is not valid UTF-8. Encode its values as UTF-8.") from None
     given = each_once(pairs, "parameter")
     check_known(given, allowed, "parameter")

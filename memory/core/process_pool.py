@@ -1,7 +1,7 @@
-"""Work on a large text, done in a process apart from the server's.
+"""Runs work on large texts in separate processes.
 
-It may compute for many seconds. In a thread it would hold the interpreter's lock, which every other agent's
-request needs hundreds of times. The processes start when they are needed, and end after a minute of rest.
+Such work may compute for many seconds. In a thread it would hold the GIL, and slow down every other agent's
+requests. A process starts when it is needed, and stops after a minute without work.
 """
 
 import multiprocessing
@@ -19,28 +19,28 @@ from memory.core.errors import Unavailable
 LARGE_BYTES = 200_000
 
 _PROCESSES = 2
-_REST_SECONDS = 60
+_IDLE_SECONDS = 60
 
 _T = TypeVar("_T")
 
 
 class _Worker:
-    """One process, with an executor of its own: that fails all its work when one of its processes dies."""
+    """One process. Each has its own executor, because an executor fails all its work if a process dies."""
 
     prepare: Callable[[], None] | None = None
 
     def __init__(self) -> None:
         self._executor: ProcessPoolExecutor | None = None
-        self._resting = threading.Timer(0, self.end)
+        self._idle_timer = threading.Timer(0, self.end)
         self._guard = threading.Lock()
 
     def do(self, work: Callable[[], _T]) -> _T:
-        self._resting.cancel()
+        self._idle_timer.cancel()
         try:
             with self._guard:
                 spawning = multiprocessing.get_context("spawn")  # a fork would copy the other threads' locks
                 self._executor = self._executor or ProcessPoolExecutor(
-                    1, spawning, _begin, (_Worker.prepare,)
+                    1, spawning, _initialize_process, (_Worker.prepare,)
                 )
                 return self._executor.submit(work).result()
         except BrokenExecutor as error:
@@ -50,9 +50,9 @@ class _Worker:
                 "to see whether the change was saved."
             ) from error
         finally:
-            self._resting = threading.Timer(_REST_SECONDS, self.end)
-            self._resting.daemon = True
-            self._resting.start()
+            self._idle_timer = threading.Timer(_IDLE_SECONDS, self.end)
+            self._idle_timer.daemon = True
+            self._idle_timer.start()
 
     def end(self) -> None:
         with self._guard:
@@ -61,11 +61,12 @@ class _Worker:
                 self._executor = None
 
 
-_idle: LifoQueue[_Worker] = LifoQueue()  # the last to be used is the likeliest to have a process
+# The most recently used worker is the likeliest to have a live process.
+_idle: LifoQueue[_Worker] = LifoQueue()
 
 
 def allow(prepare: Callable[[], None]) -> None:
-    """For a process that serves many agents. Each new process first runs `prepare`."""
+    """Enable the pool, as a server does. Each new process first runs `prepare`."""
     if _Worker.prepare is None:
         for _ in range(_PROCESSES):
             _idle.put(_Worker())
@@ -73,22 +74,26 @@ def allow(prepare: Callable[[], None]) -> None:
 
 
 def is_for(size: int) -> bool:
+    """Whether work on a text of this size should go to the pool."""
     return size >= LARGE_BYTES and _Worker.prepare is not None
 
 
 def end_idle() -> None:
-    """For a server that is stopping. A process that is still at work ends with it."""
+    """Stop the idle processes when the server stops. A busy process exits when its parent does."""
     ended = []
     with suppress(Empty):
         while True:
             ended.append(_idle.get_nowait())
     for worker in ended:
         worker.end()
-        _idle.put(worker)  # a thread that still comes for one must not wait for ever
+        _idle.put(worker)  # so that a late request for a worker does not block forever
 
 
 def run(agent: str, work: Callable[[], _T]) -> _T:
-    """`work` and its result are pickled. An agent gets one process at a time, and leaves the other free."""
+    """Run `work` in the pool. `work` and its result are pickled.
+
+    An agent gets one process at a time, so that the other process stays free for other agents.
+    """
     refusal = "A large change to this agent is under way, so nothing was done. Try again in a moment."
     with lock_queues.turn(f"apart {agent}", files.LOCK_SECONDS, refusal):
         worker = _idle.get()
@@ -98,14 +103,14 @@ def run(agent: str, work: Callable[[], _T]) -> _T:
             _idle.put(worker)
 
 
-def _begin(prepare: Callable[[], None] | None) -> None:
+def _initialize_process(prepare: Callable[[], None] | None) -> None:
     end_with_parent()
     if prepare:
         prepare()
 
 
 def end_with_parent() -> None:
-    """A server that is killed cannot tell its processes to stop."""
+    """Exit when the parent process exits, since a killed server cannot stop its child processes."""
 
     def wait_and_end() -> None:
         if parent := multiprocessing.parent_process():

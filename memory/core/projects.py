@@ -1,7 +1,7 @@
 """Which project a folder belongs to. A project is a repository, the same on every machine and worktree.
 
-It is known by its remote's address, which a shallow clone has too, and which tells two copies of one
-template apart. With no remote, it is known by its first commit. Only a digest of either leaves this module.
+A project is identified by its remote's address. A shallow clone has that too, and it tells apart two copies
+of one template. With no remote, the first commit is used. Only a digest of either leaves this module.
 """
 
 import hashlib
@@ -19,7 +19,7 @@ from memory.core.text import printable
 
 ID_LENGTH = 16
 
-_MOST_HOPS = 5  # from a clone to the folder that it was cloned from
+_MOST_HOPS = 5  # how many local clones of clones are followed
 _ID = re.compile(f"[0-9a-f]{{{ID_LENGTH}}}")
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://(?:.*@)?(?P<host>\[[^]]+]|[^/:]+)(?::\d*)?/(?P<path>[^?#]+).*", re.I)
 _SCP = re.compile(r"(?:[^/]*@)?(?P<host>[^/:]{2,}):(?!//)(?P<path>.+)")  # one letter is a Windows drive
@@ -35,14 +35,14 @@ class Project:
 
     @classmethod
     def load(cls, given: Any) -> "Project":
-        """From another machine. Raises `ValueError`, `TypeError` or `LookupError` if it is malformed."""
+        """Parse what a machine sent. Raises `ValueError`, `TypeError` or `LookupError` if it is malformed."""
         if not _ID.fullmatch(given["id"]):
             raise ValueError(given["id"])
         return cls(given["id"], shorten(printable(given["name"]), 100))
 
 
 def repository_of(folder: Path | None) -> Repository | None:
-    """A home folder that is kept in git, as dotfiles are, does not make a project of all that is in it."""
+    """The folder's repository. One that contains the home folder, such as for dotfiles, is ignored."""
     repository = Repository.holding(folder) if folder else None
     if repository is None or Path(os.path.realpath(Path.home())).is_relative_to(repository.top.resolve()):
         return None
@@ -50,9 +50,9 @@ def repository_of(folder: Path | None) -> Repository | None:
 
 
 def project_at(folder: Path | None) -> Project | None:
-    """None outside a repository, with no git, or before there is a remote or a commit.
+    """The folder's project. None outside a repository, without git, or with no remote and no commit.
 
-    It asks git only if the repository has changed.
+    git runs only if the repository has changed since the last call.
     """
     repository = repository_of(folder)
     return _identify(repository, repository.stamp()) if repository else None

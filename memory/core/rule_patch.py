@@ -1,7 +1,7 @@
 """A patch that adds one rule to the end of a rules file.
 
-It quotes only the file's last line, which `git apply` must find at the end. So the patch applies after
-changes further up, and never applies twice.
+Its only context is the file's last line, which `git apply` must find at the end. So the patch still applies
+after changes further up, and never applies twice.
 """
 
 from memory.core.text import split_lines
@@ -10,7 +10,7 @@ HEADING = "Lessons learned"
 
 
 def added_lines(text: str, rule: str) -> list[str]:
-    """The rule gets a heading of its own, since one such as "Never" would change its sense."""
+    """The lines to append. The rule gets its own heading, since "Never" above it would reverse it."""
     lines = split_lines(text)
     last_heading = next((line for line in reversed(lines) if line.startswith("#")), "")
     if last_heading.strip("# ") == HEADING:
@@ -20,13 +20,13 @@ def added_lines(text: str, rule: str) -> list[str]:
 
 
 def patch(path: str, text: str | None, rule: str, line_end: str = "\n") -> str:
-    """`path` is from the top of the repository, and `text` is None if there is no such file yet."""
+    """Build the patch. `path` is relative to the repository's top. `text` is None if the file is new."""
     lines = split_lines(text or "")
     added = [f"+{line}{line_end}" for line in added_lines(text or "", rule)]
     if not text:
         hunk = [f"@@ -0,0 +1,{len(added)} @@\n"]
     else:
-        start = max(len(lines), 2)  # git takes a hunk at line 1 for one that must be at the top too
+        start = max(len(lines), 2)  # git would anchor a hunk at line 1 to the top of the file too
         hunk = [f"@@ -{start},1 +{start},{len(added) + 1} @@\n"]
         if text.endswith("\n"):
             hunk.append(f" {lines[-1]}{line_end}")

@@ -14,9 +14,10 @@ _TOKEN_FILE_BYTES = 1024
 
 
 def configured() -> tuple[str, str] | None:
-    """The address and the token that the variables give. None if they name no server.
+    """The address and the token from the environment variables, or None if none of them is set.
 
-    Half of the pair is refused, or a command that was meant for a server would work on this machine's files.
+    One without the other is refused. Otherwise a command meant for a server would change this machine's
+    files.
     """
     names = ("WUNDERLAND_URL", "WUNDERLAND_TOKEN", "WUNDERLAND_TOKEN_FILE")
     url, token, file = (os.environ.get(name, "").strip() for name in names)
@@ -36,7 +37,7 @@ def configured() -> tuple[str, str] | None:
 
 
 def _token_in(file: str) -> str:
-    """No message repeats what the file holds, which may be another secret."""
+    """Read the token file. No error message quotes its contents, which may be some other secret."""
     if file.startswith("wm_") and file[3:].isalnum() and not Path(file).exists():
         raise InvalidInput(
             "WUNDERLAND_TOKEN_FILE seems to be a token. Set it to the path of a file that holds the token."
@@ -44,7 +45,7 @@ def _token_in(file: str) -> str:
     about = f"WUNDERLAND_TOKEN_FILE names {file}, which"
     fix = "Save the token there, by itself."
     try:
-        # A client's settings are not a shell, and leave `~` as it is.
+        # A client's settings are not run through a shell, so `~` arrives unexpanded.
         with open(os.path.expanduser(file), "rb") as stream:  # noqa: PTH111, PTH123 - pathlib may raise
             data = stream.read(_TOKEN_FILE_BYTES + 1)
     except OSError as error:

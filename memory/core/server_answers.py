@@ -63,7 +63,7 @@ def ask_patiently(ask: Callable[[], ServerAnswer], patience: float) -> ServerAns
 
 
 def seconds_to_wait(retry_after: str) -> int | None:
-    """A Retry-After header has seconds or a date. None if it has neither."""
+    """Parse a Retry-After header, which has seconds or a date. None if it has neither."""
     retry_after = retry_after.strip()
     if not retry_after:
         return None

@@ -1,4 +1,4 @@
-"""Text inside the product has LF and no BOM. This module converts at the edge, and back."""
+"""Text inside the product has LF line ends and no BOM. This module converts to that form and back."""
 
 import codecs
 import hashlib
@@ -15,7 +15,7 @@ from memory.core import limits
 from memory.core.errors import InvalidInput, LimitExceeded, Undecodable
 
 BOM = "\ufeff"
-PURGED = "[purged]"  # stands where a purge took a text out
+PURGED = "[purged]"  # replaces text that a purge removed
 
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
 _ACCENT = re.compile("[\u0300-\u036f]")
@@ -28,7 +28,7 @@ class Decoded:
 
     raw: str = ""
     bom: bool = False
-    needs_conversion: bool = False  # the file is UTF-16, so even the same text is a change
+    needs_conversion: bool = False  # the file is UTF-16, so saving the same text still changes it
 
     @classmethod
     def rebuilt(cls, text: str, line_ends: Iterable[tuple[str, int]], *, bom: bool) -> "Decoded":
@@ -42,7 +42,7 @@ class Decoded:
 
     @property
     def line_ends(self) -> list[tuple[str, int]]:
-        """Each run of one line end, with its length. It is empty if they are all LF."""
+        """The file's line ends, run-length encoded. Empty if they are all LF."""
         if "\r" not in self.raw:
             return []
         return [(end, len(list(run))) for end, run in groupby(_LINE_END.findall(self.raw))]
@@ -61,7 +61,7 @@ class Decoded:
         for line in lines:
             end = own[line].pop() if own.get(line) else usual
             if not line and end == "\n" and written and written[-1].endswith("\r"):
-                end = "\r"  # CR, then LF, would read as one line end
+                end = "\r"  # a CR followed by an LF would be read as one line end
             written.append(line + end)
         return "".join(written) + last
 
@@ -82,7 +82,7 @@ def decode(data: bytes, name: str) -> Decoded:
         ) from None
     if "\0" in raw:
         raise Undecodable(f"{name} has NUL bytes, so it is binary or UTF-16 with no BOM. Save it as UTF-8.")
-    raw = raw.lstrip(BOM)  # as in `accept`, even if an editor wrote the mark twice
+    raw = raw.lstrip(BOM)  # an editor may have written the BOM twice
     return Decoded(raw, data.startswith(codecs.BOM_UTF8), needs_conversion=encoding.name != "utf-8")
 
 
@@ -112,7 +112,7 @@ def printable(text: str) -> str:
 
 
 def turn_message(message: object) -> str:
-    """The start of a user's message. Whatever they typed or pasted, their turn must not fail on it."""
+    """A user's message, shortened and made printable, so that nothing they paste can fail their turn."""
     if not isinstance(message, str):
         raise InvalidInput("The message must be text.")
     return printable(message[: limits.MESSAGE_CHARACTERS])
@@ -147,5 +147,5 @@ def utf16_length(text: str) -> int:
 
 
 def utf16_slice(text: str, start: int, end: int) -> str:
-    """A slice by those units. A character that it would split is left out."""
+    """Slice by UTF-16 code units, as JavaScript does. A character that would be split is left out."""
     return text.encode("utf-16-le")[2 * start : 2 * end].decode("utf-16-le", "ignore")

@@ -62,13 +62,13 @@ _IN_INBOX = models.Q(waiting_since__isnull=False, archived=False)
 IS_RISKY = models.Q(risk__gte=RISKY) | models.Q(users_risk__gte=RISKY)
 _IS_UNSAFE = models.Q(has_secret=True) | IS_RISKY
 MOST_URGENT_FIRST = ["-urgency", "-has_secret", "-urgent_risk", "-lines_cut"]
-_PLACE = ["root", "machine", "folder"]  # every list asks whether an agent's place is in use
+_PLACE = ["root", "machine", "folder"]  # every list filters on these columns
 
 
 class AgentRecord(models.Model):
-    """An agent's row. It stands for one place, so a namesake elsewhere shares nothing."""
+    """An agent's row, keyed by its root and folder. An agent of the same name elsewhere has its own row."""
 
-    root = models.TextField()  # these two are a `Location`'s root and name
+    root = models.TextField()  # `root` and `folder` are a `Location`'s root and name
     folder = models.CharField(max_length=255)
     main = models.ForeignKey("MemoryRecord", models.SET_NULL, null=True, related_name="+")
     first_seen_at = models.DateTimeField(null=True, default=timezone.now)  # older releases did not note it
@@ -77,10 +77,11 @@ class AgentRecord(models.Model):
     policy = models.CharField(max_length=10, choices=Policy, default=Policy.OPEN)
     owner = models.ForeignKey("User", models.SET_NULL, null=True, related_name="+")
     labels = models.ManyToManyField(Label, related_name="agents")
-    # By these two, a folder that returns to its old name is known again. See `services.index.new_agents`.
+    # These two fields recognise a folder that gets its old name back. See `services.index.new_agents`.
     renamed_from = models.TextField(blank=True, db_index=True)
     renamed_at = models.DateTimeField(null=True)
-    # The stricter agent that it looked like a copy of when it was new. See `services.copied_folders`.
+    # The stricter agent of which this one seemed to be a copy when it was first seen.
+    # See `services.copied_folders`.
     original = models.ForeignKey("self", models.SET_NULL, null=True, related_name="copies")
 
     # The remaining fields are an index of the files, which a scan rebuilds.
@@ -96,14 +97,14 @@ class AgentRecord(models.Model):
     path = models.TextField()  # of the main memory
     memory_names = models.JSONField(default=list)  # the main one, and the others that have a file
 
-    shared_names = models.TextField(blank=True)  # of the shared memories that it gets, each between slashes
+    shared_names = models.TextField(blank=True)  # its shared memories, in the form "/a/b/"
     user_count = models.PositiveIntegerField(default=0, db_index=True)
 
-    recalled_at = models.DateTimeField(null=True)  # set while its prompts have lines chosen for a message
+    recalled_at = models.DateTimeField(null=True)  # set while its prompts have recalled lines
 
-    # These sum up its own memories. `latest`, `attention` and `has_secret` take in its users' too.
+    # Totals of the agent's own memories. `latest`, `attention` and `has_secret` include its users' too.
     latest = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")
-    lines_cut = models.PositiveIntegerField(default=0)  # with those of its shared memories
+    lines_cut = models.PositiveIntegerField(default=0)  # including those of its shared memories
     problem = models.TextField()
     attention = models.PositiveSmallIntegerField(choices=Attention, default=Attention.FINE)
     has_secret = models.BooleanField(default=False)
@@ -111,10 +112,10 @@ class AgentRecord(models.Model):
     risk = models.PositiveIntegerField(default=0)
     waiting_since = models.DateTimeField(null=True)  # set while it is in the inbox
     users_risk = models.PositiveIntegerField(default=0)  # the highest among its users' memories
-    users_cut = models.PositiveIntegerField(default=0)  # how many get a prompt that is cut
+    users_cut = models.PositiveIntegerField(default=0)  # how many users' prompts leave out lines
     users_unreviewed = models.PositiveIntegerField(default=0)
 
-    # The database works these three out, so that an index can hold the list's order.
+    # The database computes these three fields, so that an index can hold the list's order.
     urgency = models.GeneratedField(
         expression=models.Case(
             models.When(attention=Attention.BROKEN, then=Urgency.BROKEN),
@@ -141,7 +142,7 @@ class AgentRecord(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["folder", "root"], name="one_record_per_folder")]
-        # With these, the list and the inbox read only the rows that they show. Their counts read an index.
+        # These let the list and the inbox read only the rows that they show, and count from an index alone.
         indexes = [
             models.Index(
                 fields=[*MOST_URGENT_FIRST, "sort_name", "id", *_PLACE],
@@ -172,7 +173,7 @@ class AgentRecord(models.Model):
 
     @property
     def is_shared(self) -> bool:
-        """Whether this is the row of a shared memory, which is looked after as an agent is."""
+        """Whether this is the row of a shared memory, which is managed like an agent."""
         return self.runtime == SharedFile.name
 
     @property
@@ -185,7 +186,7 @@ class AgentRecord(models.Model):
 
     @property
     def has_no_file(self) -> bool:
-        """Whether nothing is there for its prompt, though it may have files that are read on demand."""
+        """Whether the agent has no file for its prompt. It may still have files that are read on demand."""
         return not (self.main and self.main.has_file) and not self.has_other_in_prompt
 
     @property
@@ -214,7 +215,7 @@ class AgentRecord(models.Model):
 
     @cached_property
     def measured_memory(self) -> "MemoryRecord | None":
-        """The one whose size a list shows: the main one, unless `fleet.measure` has found a fuller one."""
+        """The memory whose size a list shows: the main one, unless `fleet.measure` found a fuller one."""
         return self.main
 
     @property
@@ -228,7 +229,7 @@ def shared_in(shared_names: str) -> list[str]:
 
 
 class EndUser(models.Model):
-    """Someone whom an agent serves. Logs and addresses have only this number, so erasing it unnames them."""
+    """A user of an agent. Logs and URLs have only the row's id, so deleting the row anonymises them."""
 
     agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="end_users")
     name = models.TextField()
@@ -240,7 +241,7 @@ class EndUser(models.Model):
 
     @property
     def shown_name(self) -> str:
-        """With a sign for each space that a page would hide, since names that differ by one are two users."""
+        """The name with hidden spaces made visible, since a space can be all that tells two users apart."""
         return _UNSEEN_SPACE.sub(lambda found: "␣" * len(found[0]), self.name)
 
 

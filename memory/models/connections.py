@@ -9,7 +9,7 @@ from memory.models.memories import MemoryRecord
 
 class Tokens(models.QuerySet["Token"]):
     def active(self) -> "Tokens":
-        """Those that have not ended, which a suspended one has not."""
+        """The tokens that are neither revoked nor expired. This includes suspended ones."""
         return self.filter(revoked_at=None).exclude(expires_at__lte=timezone.now())
 
 
@@ -19,7 +19,7 @@ class Token(models.Model):
     agent = models.ForeignKey(AgentRecord, models.CASCADE, null=True, related_name="access_tokens")
     user = models.ForeignKey("User", models.CASCADE, null=True, related_name="access_tokens")
     machine = models.ForeignKey("Machine", models.CASCADE, null=True, related_name="tokens")  # `user` owns it
-    # The user whom it is bound to, if any. It then reaches no other.
+    # The end user whom the token is bound to, if any. It then cannot reach any other user.
     end_user = models.ForeignKey(EndUser, models.CASCADE, null=True, related_name="tokens")
     made_by = models.ForeignKey("User", models.SET_NULL, null=True, related_name="made_tokens")
     # The token that made it, if any.
@@ -32,7 +32,7 @@ class Token(models.Model):
     expires_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
     last_used_at = models.DateTimeField(null=True)
-    # The requests that are reserved for that minute. See `services.accounts.token_rates`.
+    # The rate limit: how many requests are reserved in `minute`. See `services.accounts.token_rates`.
     minute = models.BigIntegerField(default=0)
     requests = models.PositiveIntegerField(default=0)
 
@@ -53,7 +53,7 @@ class Token(models.Model):
 class Caller(models.Model):
     """One actor in one session of an agent, and what it has seen of one memory."""
 
-    STDIO = "stdio-"  # starts the key of a stdio connection, which is new each time a client starts
+    STDIO = "stdio-"  # the prefix of a stdio connection's key, which is new each time a client starts
     COMMAND = "command"  # the key of the commands, and so of a client's hooks
 
     memory = models.ForeignKey(MemoryRecord, models.CASCADE, related_name="callers")
@@ -63,9 +63,10 @@ class Caller(models.Model):
     seen = models.JSONField(default=dict)  # a `core.tools.seen.Seen`, as `writes.seen_copies` packs it
     active_lines = models.JSONField(default=list)  # as `core.recall.active_lines.dump` gives them
     has_read = models.BooleanField(default=False)
-    heard_until = models.DateTimeField(null=True)  # the last rejection in another session that it was told of
+    # The time of the latest rejection in another session that this caller was told about.
+    heard_until = models.DateTimeField(null=True)
     last_seen_at = models.DateTimeField(db_index=True)
-    calls = models.PositiveBigIntegerField(default=0)  # every so many, its session's log is trimmed
+    calls = models.PositiveBigIntegerField(default=0)  # counts calls, to trim the session's log periodically
 
     class Meta:
         constraints = [
@@ -77,7 +78,7 @@ class Caller(models.Model):
 
     @classmethod
     def proposer(cls, key: str) -> str:
-        """Who hears of a caller's proposals. A session's hooks and stdio connections all serve one model."""
+        """The key that owns a caller's proposals. A session's hooks and stdio connections share one."""
         return cls.COMMAND if key.startswith(cls.STDIO) else key
 
     @property
@@ -103,8 +104,8 @@ class Activity(models.Model):
     kind = models.CharField(max_length=10, choices=Happening)
     text = models.TextField()
     version = models.CharField(max_length=32, blank=True)
-    dropped = models.JSONField(default=list)  # runs of lines that a prompt left out
-    chosen = models.JSONField(null=True)  # runs of lines, if they were chosen for a message
+    dropped = models.JSONField(default=list)  # ranges of the lines that a prompt left out
+    chosen = models.JSONField(null=True)  # ranges of the lines picked for a message, if any
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
 
     class Meta:

@@ -22,19 +22,20 @@ class Source(models.TextChoices):
 class Version(models.Model):
     """One saved revision of a memory."""
 
-    FIRST_SEEN = "First seen"  # the note on a file that was there before we looked
-    FROM_MACHINE = "From "  # starts the note on a version that a sync made, before the machine's name
+    FIRST_SEEN = "First seen"  # the note on the first version of a file that already existed
+    FROM_MACHINE = "From "  # a synced version's note has this prefix, and then the machine's name
 
     memory = models.ForeignKey(MemoryRecord, models.CASCADE, related_name="versions")
     number = models.PositiveIntegerField()  # counts from 1 for each memory
     text_id = models.CharField(max_length=32)  # the digest of its text
-    # None once it is pruned. Such a row stays only to say who wrote or removed a line.
+    # Null once the version is pruned. The row then stays only to say who wrote or removed a line.
     stored_text = models.ForeignKey(Text, models.DO_NOTHING, null=True, related_name="+")
     deleted = models.BooleanField(default=False)
     author = models.CharField(max_length=255)
     source = models.CharField(max_length=10, choices=Source)
     note = models.TextField(blank=True)
-    commit_id = models.CharField(max_length=64, blank=True)  # for rules: the one in git, whose author it has
+    # For rules, the git commit that `author` comes from.
+    commit_id = models.CharField(max_length=64, blank=True)
     decided = models.BooleanField(default=False)  # a reviewer's decision or own save, which needs no review
     by_reviewer = models.BooleanField(default=False)  # it is a reviewer's own save
     undoes_waiting = models.BooleanField(default=False)  # it reverts changes that were never accepted
@@ -65,12 +66,12 @@ class Version(models.Model):
 
     @property
     def by_person(self) -> bool:
-        """An outside edit may be a person's. Of a file that we have just found, nothing is assumed."""
+        """Whether a person may have written it. An outside edit counts, but a newly found file does not."""
         return self.source != Source.TOOL and (not self.has_happened or self.number > 1)
 
     @property
     def has_happened(self) -> bool:
-        """Whether it was made elsewhere before we heard of it, so that no policy could hold it."""
+        """Whether the change was made outside our write path, so that no policy could hold it."""
         return self.source in (Source.OUTSIDE, Source.SYNC)
 
     @property
@@ -82,7 +83,7 @@ class Version(models.Model):
 
     @property
     def mark(self) -> str:
-        """Names it to a machine. A purge keeps it, and a server that was restored never gives it again."""
+        """The id by which machines know this version. A purge keeps it, and a restore never reuses it."""
         return f"{self.pk}-{self.created_at:%Y%m%d%H%M%S%f}"
 
 
@@ -95,8 +96,8 @@ class Intent(models.Model):
     source = models.CharField(max_length=10, choices=Source)
     note = models.TextField(blank=True)
     created_at = models.DateTimeField()
-    by_reviewer = models.BooleanField(default=False)  # whether a person with that role wrote it
-    flags = models.JSONField(default=list)  # findings that the writer has about this save, for its version
+    by_reviewer = models.BooleanField(default=False)  # whether a person with the reviewer role wrote it
+    flags = models.JSONField(default=list)  # findings about this save, which become its version's flags
 
     # Set if the save comes from the editor. They become its `Receipt`.
     draft = models.UUIDField(null=True)
@@ -133,7 +134,7 @@ class Receipt(models.Model):
 
 
 class Line(models.Model):
-    """Who wrote a fact, and who removed it. One of the first version has no row until it goes or moves."""
+    """Who wrote a fact and who removed it. A fact of the first version has no row until removed or moved."""
 
     memory = models.ForeignKey(MemoryRecord, models.CASCADE, related_name="lines")
     key = models.CharField(max_length=32)  # a digest of its wording and its path
@@ -145,7 +146,7 @@ class Line(models.Model):
     number = models.PositiveIntegerField(default=0)  # these three are filled in on removal
     text = models.TextField()
     section = models.TextField()
-    excerpt = models.TextField(default="")  # it and its parents, once the last version with it is pruned
+    excerpt = models.TextField(default="")  # the line and its parents, kept once its last version is pruned
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["memory", "key"], name="one_row_per_line")]

@@ -11,26 +11,27 @@ from memory.models.texts import Text
 
 
 class Machine(models.Model):
-    """Another computer, whose agents `sync` mirrors here. Its name never passes to another person."""
+    """Another computer, whose agents `sync` mirrors here. Its name is never reassigned to another person."""
 
     name = models.CharField(max_length=40, unique=True)
     owner = models.ForeignKey("User", models.PROTECT, related_name="machines")
-    key = models.UUIDField(default=uuid4)  # by which it tells this server from one that was set up anew
-    revision = models.BigIntegerField(default=0)  # rises whenever it has something to fetch
+    key = models.UUIDField(default=uuid4)  # lets the machine notice that the server was set up again
+    revision = models.BigIntegerField(default=0)  # incremented when the machine has something to fetch
     created_at = models.DateTimeField(default=timezone.now)
     last_seen_at = models.DateTimeField(null=True)
-    computer = models.JSONField(default=list)  # the digests from `sync.computer`, of the one that syncs as it
+    # Identifies the computer that uses this name. See `sync.computer`.
+    computer = models.JSONField(default=list)
 
     def __str__(self) -> str:
         return self.name
 
 
 class Link(models.Model):
-    """One of a machine's agents, and the one here that it syncs with: its own copy, or one it joined."""
+    """Links a machine's agent to the agent here that it syncs with: its own copy, or one that it joined."""
 
     machine = models.ForeignKey(Machine, models.CASCADE, related_name="links")
     local_id = models.CharField(max_length=255)
-    # Null once that is deleted. The link stays, so that the machine does not send the agent again.
+    # Null once the agent is deleted. The link stays, so that the machine does not send the agent again.
     agent = models.ForeignKey(AgentRecord, models.SET_NULL, null=True, related_name="links")
     # For each memory's name, the mark of the version that the machine has. Null until its first sync ends.
     arrived = models.JSONField(null=True)
@@ -47,7 +48,7 @@ class Link(models.Model):
 
     @property
     def is_joined(self) -> bool:
-        """Whether it syncs with another agent than its own copy."""
+        """Whether the machine's agent syncs with an agent other than its own copy."""
         own = (self.machine.name, self.local_id)
         return self.agent is not None and (self.agent.machine, self.agent.folder) != own
 

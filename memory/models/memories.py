@@ -13,7 +13,7 @@ _OF_A_USER = models.Q(end_user__isnull=False)
 
 
 class MemoryRecord(models.Model):
-    """The row of one markdown file. Whoever changes its index has locked its agent's row first."""
+    """The row of one markdown file. Lock the agent's row before changing this row's index fields."""
 
     agent = models.ForeignKey(AgentRecord, models.CASCADE, related_name="memories")
     name = models.TextField()  # its path in the agent's folder
@@ -24,22 +24,23 @@ class MemoryRecord(models.Model):
     # The baseline's text with the decisions made since. None while there are none. See `history.baseline`.
     accepted_text = models.TextField(null=True)  # noqa: DJ001 - an empty text can be accepted
     signed_off_findings = models.JSONField(default=list)
-    bom = models.BooleanField(default=False)  # these two are of the file as it was last seen
+    bom = models.BooleanField(default=False)  # `bom` and `line_ends` describe the file as last seen
     line_ends = models.JSONField(default=list)
-    revision = models.PositiveBigIntegerField(default=0)  # rises with each change but a new head
-    purges = models.PositiveIntegerField(default=0)  # rises when a purge changes its rows
+    revision = models.PositiveBigIntegerField(default=0)  # incremented by every change except a new head
+    purges = models.PositiveIntegerField(default=0)  # incremented when a purge changes this memory's rows
     # Set while the `Line` rows of a large version are being written, a batch at a time.
     blame_pending = models.BooleanField(default=False)
     # The number of the first version whose flags, audit entry and delta are still to be derived.
     unindexed_from = models.PositiveIntegerField(null=True)
-    # Of the file as it was last recorded. A renamed folder is known again by it: see `index.new_agents`.
+    # The file's stamp when it was last recorded. It identifies a renamed folder: see `index.new_agents`.
     last_stamp = models.CharField(max_length=32, blank=True, db_index=True)
 
     # The remaining fields are an index of the files, which a scan rebuilds.
     files_digest = models.CharField(max_length=32)  # of the files and settings. Empty while it is stale
     # False while a file is so new that another edit could leave the digest unchanged.
     settled = models.BooleanField(default=False)
-    file_stamp = models.CharField(max_length=100, blank=True)  # for a user's, of the file alone
+    # For a user's memory, the stamp of that file alone.
+    file_stamp = models.CharField(max_length=100, blank=True)
     has_file = models.BooleanField(default=False)
     is_rules = models.BooleanField(default=False)  # git reviews it, and only its own machine changes it
     link_target = models.TextField(blank=True, db_index=True)  # the file that it is a link to
@@ -50,7 +51,8 @@ class MemoryRecord(models.Model):
     percent_used = models.PositiveIntegerField(default=0)
     lines_cut = models.PositiveIntegerField(default=0)
     lines_cut_beside = models.PositiveIntegerField(default=0)  # of the read-only memories in its prompt
-    # Of the main memory of an agent with users: a user with more tokens than this gets a prompt that is cut.
+    # Set on the main memory of an agent with users. A user's memory with more tokens than this is over its
+    # limit.
     room_for_users = models.IntegerField(null=True)
     cut_label = models.TextField()
     cut_ranges = models.JSONField(default=list)
@@ -68,7 +70,7 @@ class MemoryRecord(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["agent", "name"], name="one_record_per_memory")]
-        # With these, nothing that is asked about an agent on each turn or page grows with its users.
+        # These keep the queries of a turn or a page from slowing down as an agent gains users.
         indexes = [
             models.Index(fields=["agent", "end_user"], name="own_memories"),
             models.Index(fields=["agent", "risk", "head"], name="memories_by_risk"),
@@ -88,7 +90,7 @@ class MemoryRecord(models.Model):
 
     @property
     def label(self) -> str:
-        """Tells it from the agent's other memories. It is safe in a log, since it names no user."""
+        """The memory's name within its agent. It is safe to log, since it names no user."""
         return f"user {self.end_user_id}" if self.end_user_id is not None else self.name
 
     @property
@@ -97,7 +99,7 @@ class MemoryRecord(models.Model):
 
     @property
     def address(self) -> str:
-        """What stands for it in the path of a page."""
+        """The part of a page's URL that identifies this memory."""
         if self.end_user_id is not None:
             return f"{self.agent}/users/{self.end_user_id}"
         return self.agent.agent_id if self.is_main else f"{self.agent}/memories/{self.name}"

@@ -14,7 +14,7 @@ from memory.models.review import Proposal
 
 
 class Grant(models.Model):
-    """A role for a person or a group: on one agent, on a label, or with neither on all agents."""
+    """A role for a person or a group, on one agent or one label. With neither, it applies to all agents."""
 
     user = models.ForeignKey(User, models.CASCADE, null=True, related_name="grants")
     group = models.ForeignKey(Group, models.CASCADE, null=True, related_name="+")
@@ -60,24 +60,24 @@ class AppendOnly(models.QuerySet["AuditEntry"]):
         raise TypeError("The audit log is append-only.")
 
     def count_again(self) -> int:
-        """The one change that an entry allows."""
+        """Count one more repeat. This is the only change that an entry allows."""
         return super().update(times=models.F("times") + 1)
 
     def expire(self) -> int:
-        """The one way in which entries go: by the retention setting."""
+        """Delete entries that are past their retention period. Nothing else may delete one."""
         return super().delete()[0]
 
 
 class AuditEntry(models.Model):
-    """It has names in place of foreign keys, so that it outlives its subjects. It holds no memory text."""
+    """An entry stores names instead of foreign keys, so it outlives its subjects. It has no memory text."""
 
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
     person = models.CharField(max_length=255, db_index=True)
     action = models.CharField(max_length=10, choices=Action)
     agent = models.CharField(max_length=255, blank=True, db_index=True)
     detail = models.TextField()
-    times = models.PositiveIntegerField(default=1)  # a refusal that repeats is summed
-    record_id = models.BigIntegerField(null=True)  # of the agent, since its name can pass to another
+    times = models.PositiveIntegerField(default=1)  # a repeated refusal is counted in one entry
+    record_id = models.BigIntegerField(null=True)  # the agent's row id, since its name can be reused
     source = models.CharField(max_length=10, choices=Source, blank=True)  # of a write
     # Whose access it is about, and the group or label that it joins them to. See `services.audit.Party`.
     about = models.TextField(blank=True)
@@ -156,14 +156,15 @@ class Purge(models.Model):
 
     author = models.CharField(max_length=255)
     created_at = models.DateTimeField(default=timezone.now)
-    erased = models.CharField(max_length=10, choices=Erased, blank=True)  # in place of a text
+    # Set if a user or an agent was erased.
+    erased = models.CharField(max_length=10, choices=Erased, blank=True)
     fingerprint = models.CharField(max_length=129)  # KEY:DIGEST. Empty once the text is allowed again
     length = models.PositiveIntegerField()
     files = models.PositiveIntegerField(default=0)
     rows = models.PositiveIntegerField(default=0)
     problems = models.JSONField(default=list)  # where the text still was, and what was not searched
     awaited = models.JSONField(default=list)  # copies on machines, as `purge_machines.Awaited`
-    came_back = models.BooleanField(default=False)  # an outside edit has had the text since
+    came_back = models.BooleanField(default=False)  # an outside edit has brought the text back
     compacted = models.BooleanField(default=False)
 
     def __str__(self) -> str:
@@ -171,7 +172,7 @@ class Purge(models.Model):
 
 
 class Submission(models.Model):
-    """A form that was sent, so that sending it again repeats nothing. It holds nothing that was typed."""
+    """A submitted form, recorded so that a second submit repeats nothing. It holds no typed text."""
 
     key = models.CharField(max_length=64, primary_key=True)  # a keyed hash of the request
     created_at = models.DateTimeField(default=timezone.now, db_index=True)

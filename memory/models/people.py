@@ -17,20 +17,20 @@ class Role(models.IntegerChoices):
 class User(AbstractUser):
     """A person who can sign in. The superuser is the owner."""
 
-    # Those of their groups that single sign-on gave them, and when it last said so.
+    # The groups that single sign-on gave this person, and when it last confirmed them.
     provided_groups = models.ManyToManyField(Group, blank=True, related_name="+")
     groups_confirmed_at = models.DateTimeField(null=True, blank=True)
-    # How long single sign-on's last word for them counts. Null for someone who signs in without it.
+    # When the last single sign-on stops counting. Null for a person who signs in without it.
     vouched_until = models.DateTimeField(null=True, blank=True)
 
     @property
     def is_suspended(self) -> bool:
-        """They may have left the provider, which tells us nothing. Signing in again ends this."""
+        """Whether they must sign in again. The provider does not tell us when a person has left it."""
         return self.vouched_until is not None and self.vouched_until <= timezone.now()
 
 
 class Identity(models.Model):
-    """Who a person is to an OpenID Connect provider. Unlike a name, a subject never passes to another."""
+    """A person's identity at an OpenID Connect provider. Unlike a name, a subject is never reassigned."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="identities")
     issuer = models.CharField(max_length=255)

@@ -80,7 +80,7 @@ class Proposal(models.Model):
 
     @property
     def version(self) -> str:
-        """A decision names this, so that it is about the revision that the reviewer saw."""
+        """A decision names this version, so that it applies only to the revision that the reviewer saw."""
         return version_of(self.content)
 
     @property
@@ -89,7 +89,7 @@ class Proposal(models.Model):
 
 
 class Revision(models.Model):
-    """What a proposal was until its author revised it."""
+    """An earlier state of a proposal, from before its author revised it."""
 
     proposal = models.ForeignKey(Proposal, models.CASCADE, related_name="revisions")
     base_text = models.ForeignKey(Text, models.DO_NOTHING, related_name="+")
@@ -113,7 +113,7 @@ class Revision(models.Model):
 
 
 class Flag(models.Model):
-    """A finding about a change that has been made. It stands until that is signed off or undone."""
+    """A finding about a saved change. It stays until the change is signed off or reverted."""
 
     memory = models.ForeignKey(MemoryRecord, models.CASCADE, related_name="flags")
     version = models.ForeignKey(Version, models.CASCADE, related_name="flags")
@@ -140,12 +140,12 @@ class Dismissal(models.Model):
 
 
 class Rejection(models.Model):
-    """A line that a reviewer rejected or reverted, so that it is known if it comes back."""
+    """A line that a reviewer rejected or reverted, kept so that it is recognised if it comes back."""
 
     memory = models.ForeignKey(MemoryRecord, models.CASCADE, related_name="rejections")
     key = models.CharField(max_length=32)
     text = models.TextField()
-    removal = models.BooleanField(default=False)  # it was the line's removal that they turned down
+    removal = models.BooleanField(default=False)  # what was rejected is the line's removal
     reason = models.TextField(blank=True)
     author = models.CharField(max_length=255)
     created_at = models.DateTimeField(default=timezone.now)
@@ -163,7 +163,7 @@ class Thread(models.Model):
     memory = models.ForeignKey(MemoryRecord, models.CASCADE, related_name="threads")
     proposal = models.ForeignKey(Proposal, models.CASCADE, null=True, related_name="threads")
     line = models.TextField(blank=True)
-    dropped = models.TextField(blank=True)  # what a write put in the place of `line`, which is pinned
+    dropped = models.TextField(blank=True)  # what a write tried to put in place of a pinned `line`
     resolved_by = models.CharField(max_length=255, blank=True)
     last_author = models.CharField(max_length=255)
     updated_at = models.DateTimeField(default=timezone.now)
@@ -197,7 +197,7 @@ class Notification(models.Model):
 
 
 class WebhookPause(models.Model):
-    """Until when no server may post to the webhook. The table has one row at most."""
+    """No server may post to the webhook until this time. The table has one row at most."""
 
     until = models.DateTimeField(default=timezone.now)
 

@@ -1,3 +1,5 @@
+"""The stored texts of a memory's versions, proposals and sync conflicts."""
+
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
@@ -24,7 +26,7 @@ class Texts(models.QuerySet["Text"]):
         return {pk: (base, Delta(lines, runs)) for pk, base, lines, runs in rows}
 
     def each_content(self, keys: Iterable[int]) -> Iterator[tuple[int, str]]:
-        """A text and its bases are read in one statement, so a write meanwhile does no harm."""
+        """Yield each whole text. One statement reads a text and its bases, so concurrent writes are safe."""
         wanted = sorted(set(keys))
         for start in range(0, len(wanted), _BATCH):
             batch = wanted[start : start + _BATCH]
@@ -47,16 +49,17 @@ class Texts(models.QuerySet["Text"]):
 
 
 class Text(models.Model):
-    """A text of one memory: whole, or as a delta from another of that memory's. `content` is the whole.
+    """A text of one memory, stored whole or as a delta from another of its texts. `content` is the whole.
 
-    The head's is always whole. Only `services.history.texts` changes the form, and only a purge the content.
+    The head's text is always stored whole. Only `services.history.texts` changes how a text is stored, and
+    only a purge changes its content.
     """
 
     memory = models.ForeignKey(MemoryRecord, models.CASCADE, related_name="texts")
-    # A key to a text never cascades, and the database refuses to delete one that is in use.
+    # Foreign keys to a text never cascade, so the database refuses to delete a text that is in use.
     base = models.ForeignKey("self", models.DO_NOTHING, null=True, related_name="+")
     burden = models.PositiveIntegerField(default=0)  # of the heaviest chain of deltas that ends here
-    runs = models.JSONField(default=list)  # these two are a `core.deltas.Delta`
+    runs = models.JSONField(default=list)  # `runs` and `lines` are a `core.deltas.Delta`
     lines = models.TextField()
     folded = models.TextField()  # the lines, for searching; SQLite folds only ASCII by itself
 

@@ -9,7 +9,7 @@ from memory.models.history import Version
 from memory.models.memories import MemoryRecord
 from memory.models.review import Proposal
 
-SILENT_FOR = timedelta(seconds=60)  # a run that has not reported for this long has lost its process
+SILENT_FOR = timedelta(seconds=60)  # a run that has not reported for this long counts as interrupted
 
 
 class RunState(models.TextChoices):
@@ -20,10 +20,11 @@ class RunState(models.TextChoices):
 
 
 class TidyRun(models.Model):
-    """It holds none of the memory's text. That stays in the process that runs it, until it is proposed."""
+    """The progress of a run. It holds no memory text: that stays in the running process until proposed."""
 
     memory = models.OneToOneField(MemoryRecord, models.CASCADE, related_name="tidy_run")
-    head = models.ForeignKey(Version, models.SET_NULL, null=True, related_name="+")  # the one that it read
+    # The version that the run read.
+    head = models.ForeignKey(Version, models.SET_NULL, null=True, related_name="+")
     state = models.CharField(max_length=10, choices=RunState, default=RunState.RUNNING)
     started_at = models.DateTimeField(default=timezone.now)
     reported_at = models.DateTimeField(default=timezone.now)

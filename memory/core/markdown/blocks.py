@@ -1,4 +1,4 @@
-"""What each line of a text is, as CommonMark reads it. Front matter is read apart.
+"""Classifies each line of a text as CommonMark does. Front matter is handled separately.
 
 The parser is pulldown-cmark, through pyromark. markdown-it, which renders the pages, is 25 times slower.
 """
@@ -14,7 +14,8 @@ import pyromark
 
 _CODE_INDENT = 4
 _FENCE = re.compile(r"`{3,}|~{3,}")
-# A `#` heading, a comment of one line, prose or an item that starts with a word, or nothing.
+# Lines that need no parser: a `#` heading, a one-line comment, an empty line, or prose or a list item that
+# starts with a word.
 _PLAIN = re.compile(r"#{1,6} |<!--.*-->| *(?:[-*+] |\d\. )?(?:\*\*)?[^\W\d_]|$")
 _FRONT_MATTER_KEY = re.compile(r"[\w\"'][^:]*:(?:\s|$)")
 
@@ -25,30 +26,30 @@ class LineKind(IntEnum):
     ITEM = auto()  # the first line of a list item
     HEADING = auto()
     RULE = auto()
-    TABLE = auto()  # its header row
+    TABLE = auto()  # a table's header row
     ROW = auto()
-    UNDERLINE = auto()  # of a heading or a table's header, which means nothing without it
+    UNDERLINE = auto()  # the line under a setext heading or a table's header row
     OPENER = auto()  # the first line of fenced code, front matter, or a comment of several lines
-    VERBATIM = auto()  # a line inside one of those
+    VERBATIM = auto()  # a line between an opener and its closer
     CLOSER = auto()
 
 
 PROSE = (LineKind.TEXT, LineKind.ITEM)
 
 
-FRAME_KINDS = (LineKind.UNDERLINE, LineKind.CLOSER)  # lines that come and go with their parent
+FRAME_KINDS = (LineKind.UNDERLINE, LineKind.CLOSER)  # these are added and removed with their parent
 
 
 class Blocks:
-    """Lines that the parser has nothing to say about are left as TEXT. `Outline` finds the items in those."""
+    """The kind of each line. List items are left as TEXT here, and `Outline` finds them."""
 
     def __init__(self, lines: Sequence[str]) -> None:
         self._lines = lines
         self.kinds = [LineKind.TEXT if line.strip() else LineKind.BLANK for line in lines]
-        self.levels: dict[int, int] = {}  # of each heading
+        self.levels: dict[int, int] = {}  # each heading's level, by its line
         self.owners: dict[int, int] = {}  # for a line that belongs to a block, the block's first line
         self.closers = [""] * len(lines)  # for each line, what would close the fence that is open after it
-        if all(map(_PLAIN.match, lines)):  # as in most memories. The parser would find only these headings
+        if all(map(_PLAIN.match, lines)):  # most memories are this plain, so skip the parser
             for index, line in enumerate(lines):
                 if line.startswith("#"):
                     self._mark_heading(index, index, level=line.index(" "))
@@ -92,7 +93,7 @@ class Blocks:
         return last
 
     def _mark_heading(self, first: int, last: int, level: int) -> None:
-        if self.kinds[first] is LineKind.BLANK:  # only white space that CommonMark does not know, underlined
+        if self.kinds[first] is LineKind.BLANK:  # an underlined line of Unicode white space
             return
         self.kinds[first] = LineKind.HEADING
         self.levels[first] = level
@@ -143,7 +144,10 @@ def indent_of(line: str) -> int:
 
 
 def front_matter_length(lines: Sequence[str]) -> int:
-    """A text may also start with a rule, so the first line that is no comment must look like YAML."""
+    """The number of lines of front matter, counting its fences, or 0 if there is none.
+
+    A text may also start with a horizontal rule, so the first line that is not a comment must look like YAML.
+    """
     if not lines or lines[0].rstrip() != "---":
         return 0
     end = next((index for index in range(1, len(lines)) if lines[index].rstrip() in ("---", "...")), 0)

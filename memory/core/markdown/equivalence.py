@@ -12,7 +12,7 @@ _BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+")
 _NOISE = regex.compile(
     r"(?<=\d)[.,:/-](?=\d)(*SKIP)(*FAIL)|(?<=\s)-(?=\d)(*SKIP)(*FAIL)|(?<=\w)#(*SKIP)(*FAIL)|[\s\p{P}\p{Cf}`]"
 )
-# A much faster way to remove the noise, for ASCII text that has none of those cases.
+# ASCII text that has none of those cases takes a much faster path.
 _MAY_COUNT = re.compile(r"[.,:/-]\d|#")
 _ASCII_NOISE = bytes(code for code in range(128) if _NOISE.match(chr(code)))
 _LONGEST_VALUE = 6  # words
@@ -54,13 +54,13 @@ def key_and_value(line: str) -> tuple[str, str] | None:
 
 
 def single_value(line: str) -> tuple[str, str] | None:
-    """Like `key_and_value`, but not for a label in front of a sentence, which may come many times."""
+    """Like `key_and_value`, but None for a long value, since a label before a sentence may be repeated."""
     pair = key_and_value(line)
     return pair if pair and len(_value_words(line)) <= _LONGEST_VALUE else None
 
 
 def are_separate_remarks(line: str, other: str) -> bool:
-    """For two lines with one key: whether each goes on with a sentence, and they have little in common."""
+    """Whether two lines with the same key are both sentences, and have few words in common."""
     words, other_words = (_UNSPACED_WORD.findall(" ".join(_value_words(each))) for each in (line, other))
     fewest = min(len(words), len(other_words))
     common = set(map(gist, words)) & set(map(gist, other_words))

@@ -11,13 +11,13 @@ _MOST_LINES = 50
 
 
 def excerpts(text: str, keys: Collection[str], layout: Layout) -> dict[str, str] | None:
-    """For each of these facts that `text` has, its line and its parents. None if one needs more than that."""
+    """An excerpt for each of these fact keys that `text` has. None if any fact cannot be excerpted."""
     shape = outline(text)
     entries = _entries(shape) if layout is ENTRIES else {}
     found = {}
     for key, index in {key: index for index, key in shape.fact_keys.items() if key in keys}.items():
         path = [index, *shape.ancestors(index)]
-        if layout is ENTRIES:  # an entry comes back whole
+        if layout is ENTRIES:  # an entry is always restored whole
             parts = sorted({entries[each] for each in path if each in entries}, key=lambda part: part.start)
             if sum(map(len, parts)) > _MOST_LINES:
                 return None

@@ -1,4 +1,4 @@
-"""The marker that takes a line out of our prompt after a day."""
+"""The `<!-- until DATE -->` marker, which leaves a line out of our prompt after that date."""
 
 import re
 from datetime import date, datetime
@@ -24,7 +24,7 @@ def last_day(line: str) -> date | None:
 
 
 def expired(text: str) -> dict[int, date]:
-    """The last day of each line whose day has passed, by its index. In code a marker is only text."""
+    """The last day of each expired line, by its index. A marker inside a code block does not count."""
     if OPENING not in text:
         return {}
     shape = outline(text)
@@ -34,5 +34,5 @@ def expired(text: str) -> dict[int, date]:
 
 
 def left_out(text: str) -> set[int]:
-    """The expired lines with all that stands under them, which would otherwise get another parent."""
+    """The expired lines and their descendants, which would otherwise appear under another parent."""
     return {index for first in expired(text) for index in range(first, outline(text).end_of(first))}

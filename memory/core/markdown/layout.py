@@ -8,8 +8,8 @@ from collections.abc import Iterable
 
 SEPARATOR = "§"
 _SEPARATING_LINE = re.compile(rf"^[^\S\n]*{SEPARATOR}[^\S\n]*$", re.MULTILINE)
-_FIRST = f"- {SEPARATOR}"  # the sign keeps a line from being read as a rule, a fence or a nested list
-_JOINT = "\0"  # no memory has this character
+_FIRST = f"- {SEPARATOR}"  # the § keeps a line from being parsed as a rule, a fence or a nested list
+_JOINT = "\0"  # joins an entry's lines. No memory can contain this character
 _FURTHER = f"  {_FIRST}"
 
 

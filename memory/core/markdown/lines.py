@@ -4,7 +4,7 @@ import re
 
 from memory.core.markdown.outline import heading_title
 
-COMMENT = re.compile(r"<!--(.*?)(?:-->|\Z)", re.DOTALL)  # one that is never closed runs to the end
+COMMENT = re.compile(r"<!--(.*?)(?:-->|\Z)", re.DOTALL)  # an unclosed comment runs to the end of the text
 
 
 def has_words(line: str) -> bool:

@@ -20,7 +20,7 @@ _ORNAMENTS = regex.compile(
 )
 # A date in front, or in brackets, says when the line was written. Elsewhere it may be what the line says.
 _STAMP = regex.compile(rf"^\W*(?:{_DATE})|[(\[](?:\w+:? ){{0,2}}(?:{_DATE})[)\]]")
-# These labels say nothing themselves. Any other may name the subject, as in "Alice: likes tea".
+# These labels carry no meaning. Any other label may name the subject, as in "Alice: likes tea".
 _LABEL = regex.compile(r"^\W*(?i:note|nb|fyi|update|important|reminder|remember|fact)[*_]*:[*_]*\s")
 _LAST_DATE = regex.compile(rf"(?:{_DATE})\W*$")
 _CLAUSE_END = regex.compile(r"(?<=[.!?:;][*_]*\s|\s[-–—]\s|[。！？：；])|(?=\s\()")
@@ -42,7 +42,7 @@ def meaning(line: str) -> str:
 def meanings(line: str) -> frozenset[str]:
     """The normal forms of a line: whole, without a final date, without link targets, and each table cell.
 
-    Also each run of its sentences, so that a line is known behind a label or with a remark after it.
+    Each run of its sentences is included too, so that a line is recognised after a label or before a remark.
     """
     plain = _without_markup(line)
     cells = line.split("|") if line.lstrip().startswith("|") else []
@@ -67,7 +67,7 @@ def _without_markup(line: str) -> str:
 @holds_text
 @lru_cache(maxsize=20_000)
 def _claim(line: str) -> tuple[str, str]:
-    """What a line says, and what it is about: its key, or else its words without numbers and negations."""
+    """A line's gist and its subject. The subject is its key, or its words without numbers and negations."""
     said = statement(line)[:_LONGEST_COMPARED]
     if pair := single_value(said):
         return gist(said), f"{pair[0]}:"

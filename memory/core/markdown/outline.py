@@ -16,7 +16,8 @@ _HEADING = re.compile(r" {0,3}#{1,6}(?:[ \t]+(.*)|$)")
 _BULLET = re.compile(r"[ \t]*(?:[-*+]|\d{1,9}[.)])(?:[ \t]+|$)")
 _LABEL = re.compile(r"(?!>|<!--)(?:.*[:：][*_]*|(\*\*|__)[^*]*[^*.!?]\1(?: ?\([^()]*\))?)")
 _NESTING = 2  # columns of indentation
-# Keeps apart lines that read alike but are of different kinds. No line has a line end in it.
+# These prefixes tell apart lines of different kinds that have the same words. No real line contains a
+# newline.
 _PREFIXES = {
     LineKind.HEADING: "heading\n",
     LineKind.TABLE: "table\n",
@@ -38,7 +39,7 @@ class Section:
 
 
 class Outline:
-    """Lines are named by their index. Blank ones are no part of the tree. Get one from `outline`."""
+    """A line is identified by its index. Blank lines are not in the tree. Use `outline` to get one cached."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -73,7 +74,7 @@ class Outline:
 
     @cached_property
     def _bullet_ends(self) -> list[int]:
-        """For each line that starts with a bullet or a number, the column after that. Otherwise 0."""
+        """For each line, the column after its bullet or number, or 0 if it has neither."""
         ends = [match.end() if match else 0 for match in map(_BULLET.match, self.lines)]
         for index in (*self._blocks.owners, *self.levels):
             ends[index] = 0
@@ -100,8 +101,8 @@ class Outline:
     def parents(self) -> list[int]:
         """For each line, the heading, label, list item or line of a block that it stands under.
 
-        Items nest by their indentation. CommonMark asks for more of it under a number than under a dash,
-        but people and models who write two spaces under "1." mean to nest.
+        Items nest by their indentation. CommonMark needs more indentation under a number than under a dash,
+        but people and models who indent two spaces under "1." mean to nest.
         """
         parents = [ROOT] * len(self.lines)
         owners = self._blocks.owners
@@ -159,9 +160,9 @@ class Outline:
         return (parent == ROOT or parent in self.levels) and self._reads_as_label(index)
 
     def follows_label(self, index: int, last_kind: LineKind | None) -> bool:
-        """Whether a line would belong to a label above it. A label has one list, table or fence.
+        """Whether a line would belong to a label above it. A label has one list, table or code block.
 
-        `last_kind` is that of the last line that is directly under the label, if there is one.
+        `last_kind` is the kind of the label's last child so far, if it has any.
         """
         kind = self.kinds[index]
         if kind is LineKind.ITEM:
@@ -170,7 +171,7 @@ class Outline:
 
     @cached_property
     def children(self) -> dict[int, list[int]]:
-        """Only lines that have children are keys."""
+        """The children of each line that has any."""
         children: dict[int, list[int]] = {}
         parents = self.parents
         for index in self.written:
@@ -179,9 +180,10 @@ class Outline:
 
     @cached_property
     def heads(self) -> dict[int, int]:
-        """For each line that means nothing without an earlier one, that line.
+        """Maps each continuation line to the line that it continues.
 
-        They are the further lines of a wrapped item, an underline, and the line that closes a block.
+        Continuation lines are the later lines of a wrapped item, an underline, and the line that closes a
+        block.
         """
         kinds, parents = self.kinds, self.parents
         heads: dict[int, int] = {}
@@ -195,19 +197,19 @@ class Outline:
 
     @cached_property
     def tails(self) -> dict[int, list[int]]:
-        """The reverse of `heads`. Only lines that have such lines are keys."""
+        """The continuation lines of each line that has any. This is the reverse of `heads`."""
         tails: dict[int, list[int]] = {}
         for index, head in self.heads.items():
             tails.setdefault(head, []).append(index)
         return tails
 
     def whole(self, index: int) -> list[int]:
-        """A line with those that it cannot be parted from, such as all the lines of a wrapped item."""
+        """A line together with its head and continuation lines, such as all the lines of a wrapped item."""
         head = self.heads.get(index, index)
         return [head, *self.tails.get(head, ())]
 
     def ancestors(self, index: int) -> list[int]:
-        """The innermost first."""
+        """A line's ancestors, the innermost first."""
         found = []
         while (index := self.parents[index]) != ROOT:
             found.append(index)
@@ -231,7 +233,7 @@ class Outline:
 
     @cached_property
     def wordings(self) -> list[str]:
-        """Equal for lines that say the same. Unlike in `contents`, pins and heading levels do not count."""
+        """A comparison key for each line. Unlike `contents`, it ignores pins and heading levels."""
         wordings = list(self.contents)
         for index in self.levels:
             wordings[index] = self.title(index)

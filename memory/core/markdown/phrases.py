@@ -1,4 +1,4 @@
-"""Where a text has a phrase, by the same rule as the search: in any case and any equivalent spelling."""
+"""Finds a phrase in a text by the same rule as the search: ignoring case and Unicode normal form."""
 
 import re
 
@@ -8,11 +8,11 @@ from memory.core.text import folded
 
 
 def split_at(phrase: str, text: str) -> list[str]:
-    """`text` in pieces, of which every second is the phrase, in any spelling that a search finds."""
+    """Split `text` around each match of the phrase. The matches are the pieces at odd indexes."""
     wanted, lowered = folded(phrase), folded(text)
     if not wanted or wanted not in lowered:
         return [text]
-    # Folding can change a character's length, so note for each folded one where its original is.
+    # Folding can change a character's length, so map each folded character to its span in the original.
     origins = [each.span() for each in regex.finditer(r"\X", text) for _ in folded(each[0])]
     pieces = []
     done = 0
@@ -24,7 +24,7 @@ def split_at(phrase: str, text: str) -> list[str]:
 
 
 def replaced(phrase: str, replacement: str, text: str) -> str:
-    """`text` with `replacement` wherever a search finds the phrase, which is within one line."""
+    """`text` with each match of the phrase replaced. As in a search, a match never spans lines."""
     if folded(phrase) not in folded(text):
         return text
     return "\n".join(replacement.join(split_at(phrase, line)[::2]) for line in text.split("\n"))

@@ -19,14 +19,14 @@ from memory.core.text import join_lines
 _BULLETS = ("-", "*", "+")
 _DEEPEST = 6
 _MOST_CHOICES = 5
-_MOST_REPEATS = 50  # of one heading in an addition. Each has its whole section searched
+_MOST_REPEATS = 50  # of one heading in an addition, since each repeat searches its section
 _EMOJI = regex.compile(r"[\p{So}\p{Sk}\ufe0f]")
 _REMARK = re.compile(r"[(（][^()（）]*[)）]")
 _PATH_SEPARATOR = re.compile(r" [>›] ")
 
 
 class Insertions:
-    """Lines to add to a text in several places, which are all indexes into the text as it was."""
+    """Collects lines to insert in several places. All indexes refer to the original text."""
 
     def __init__(self, shape: Outline) -> None:
         self._shape = shape
@@ -34,12 +34,12 @@ class Insertions:
         self._sections: defaultdict[int, list[tuple[int, list[str]]]] = defaultdict(list)
 
     def add_lines(self, section_start: int, lines: list[str]) -> None:
-        """After the section's own lines, and so before its subsections."""
+        """Add lines after the section's own lines, and before its subsections."""
         end = self._shape.section_at(section_start).end if self._shape.lines else 0
         self._lines[self._above_rule(section_start, end)] += lines
 
     def add_section(self, parent: int, lines: list[str]) -> None:
-        """After everything under the heading `parent`, or at the end of the text."""
+        """Add a section after everything under the heading `parent`, or at the end of the text."""
         end = (
             len(self._shape.lines) if parent == ROOT else self._above_rule(parent, self._shape.end_of(parent))
         )
@@ -66,24 +66,24 @@ class Insertions:
         return join_lines([*result, *shape.lines[done:]])
 
     def _above_rule(self, start: int, end: int) -> int:
-        """A rule at the end of a section closes it, so new lines go above that."""
+        """Where to insert in a section: above any blank lines and horizontal rules that end it."""
         while end > start and self._shape.kinds[end - 1] in (LineKind.BLANK, LineKind.RULE):
             end -= 1
         return end
 
     def _would_continue(self, at: int, lines: list[str]) -> bool:
-        """Whether new lines need a blank one above them, or they would be part of the list or table there."""
+        """Whether new lines need a blank line above them, so as not to continue a list or a table."""
         shape = self._shape
         if not at or shape.kinds[at - 1] is LineKind.BLANK or lines[0][:1].isspace() or not is_fact(lines[0]):
             return False
         above = {shape.kinds[index] for index in (at - 1, *shape.ancestors(at - 1))}
         kind = outline(join_lines(lines)).kinds[0]
         if kind is LineKind.TEXT and LineKind.TABLE in above:
-            return "|" not in lines[0]  # by itself, a row reads as text
+            return "|" not in lines[0]  # a table row is parsed as text when it stands alone
         return kind in (LineKind.TEXT, LineKind.TABLE) and bool(above & {LineKind.ITEM, LineKind.TABLE})
 
     def _would_join(self, last: str, at: int) -> bool:
-        """Whether the line at `at` needs a blank one above it. Under text, `---` is an underline."""
+        """Whether the line at `at` needs a blank line above it, as `---` does to avoid underlining text."""
         following = self._shape.lines[at] if at < len(self._shape.lines) else ""
         if not following.strip() or heading_title(following) is not None:
             return False
@@ -91,7 +91,7 @@ class Insertions:
 
 
 def find_heading(shape: Outline, name: str, *, under: int = ROOT, level: int | None = None) -> int | None:
-    """The one heading that a name such as "Health" or "Bob > Health" means. Raises if it could be several.
+    """Find the heading that a name such as "Health" or "Bob > Health" means. Raises if it is ambiguous.
 
     With a `level`, a heading inside another section of that level does not count.
     """
@@ -125,7 +125,7 @@ def find_heading(shape: Outline, name: str, *, under: int = ROOT, level: int | N
 @holds_text
 @lru_cache(maxsize=2)
 def _headings_by_title(shape: Outline) -> dict[str, list[int]]:
-    """Under each form by which a name may mean them, so that finding one does not read all."""
+    """An index of the headings by each form of their titles, so that a lookup need not scan them all."""
     headings = defaultdict(list)
     for index in sorted(shape.levels):
         title = shape.title(index)
@@ -139,17 +139,16 @@ def has_remark(title: str) -> bool:
 
 
 def omits_remark(name: str, title: str) -> bool:
-    """Whether a name or a path means `title` only without its remark, as "Tasks" does "Tasks (done)"."""
+    """Whether `name` matches `title` only by ignoring its remark, as "Tasks" matches "Tasks (done)"."""
     return any(
         _means(each, title) and _plain(each) != _plain(title) for each in (name, *_PATH_SEPARATOR.split(name))
     )
 
 
 def append_to_section(text: str, title: str, addition: str) -> str:
-    """Add lines at the end of a section, or with no title at the end of the text.
+    """Add lines at the end of a section, or at the end of the text if `title` is empty.
 
-    A missing section is made. A heading in `addition` that the text has already is not made again, and lines
-    that their section has already are not added again.
+    A missing section is created. Headings and lines that are already in their place are not added again.
     """
     shape = outline(text)
     extra = outline(addition)
@@ -157,22 +156,22 @@ def append_to_section(text: str, title: str, addition: str) -> str:
     if target is None:
         return _with_new_section(shape, title, extra)
     insertions = Insertions(shape)
-    waiting = [(target, ROOT)]  # a heading of the text, and the one of the addition whose lines go there
+    waiting = [(target, ROOT)]  # pairs of a heading in the text and the matching heading in the addition
     visits: Counter[int] = Counter()
     find = cache(partial(find_heading, shape))
-    for there, here in waiting:
-        visits[there] += 1
-        if visits[there] > _MOST_REPEATS:
+    for parent, source in waiting:
+        visits[parent] += 1
+        if visits[parent] > _MOST_REPEATS:
             raise InvalidInput(
-                f"The addition has {quoted(shape.title(there))} over {_MOST_REPEATS} times. Give it once."
+                f"The addition has {quoted(shape.title(parent))} over {_MOST_REPEATS} times. Give it once."
             )
-        _add_own_lines(insertions, shape, there, extra, here)
-        for heading in filter(extra.levels.__contains__, extra.children.get(here, ())):
+        _add_own_lines(insertions, shape, parent, extra, source)
+        for heading in filter(extra.levels.__contains__, extra.children.get(source, ())):
             name = extra.title(heading)
             level = extra.levels[heading]
-            under = there if here != ROOT or level > shape.levels.get(there, 0) else ROOT
-            if here == ROOT and there != ROOT and _means(name, shape.title(there)):
-                waiting.append((there, heading))
+            under = parent if source != ROOT or level > shape.levels.get(parent, 0) else ROOT
+            if source == ROOT and parent != ROOT and _means(name, shape.title(parent)):
+                waiting.append((parent, heading))
                 continue
             found = find(name, under=under, level=level if under == ROOT else None)
             if found is not None:
@@ -184,7 +183,7 @@ def append_to_section(text: str, title: str, addition: str) -> str:
 
 def _with_new_section(shape: Outline, title: str, extra: Outline) -> str:
     if extra.written and _means(title, extra.title(extra.written[0])):
-        return append_to_section(shape.text, "", extra.text)  # it brings its own heading
+        return append_to_section(shape.text, "", extra.text)  # the addition starts with that heading
     names = _PATH_SEPARATOR.split(title)
     parent, missing = ROOT, names
     for known in range(len(names) - 1, 0, -1):
@@ -224,10 +223,10 @@ def _add_own_lines(insertions: Insertions, shape: Outline, heading: int, extra: 
 
 
 def _without_repeats(lines: list[str], section: list[str]) -> list[str]:
-    """Leave out what the section has already, each line under the same parents.
+    """Leave out the lines that the section already has under the same parents.
 
-    An old fact that is added again would count as newer than the one that outdates it. Only a list of bullets
-    is thinned out, since steps, prose and code mean something else with a part missing.
+    An old fact that is added again would count as newer than the fact that replaced it. Single lines are left
+    out only of a bulleted list, since steps, prose and code change their meaning if a part is missing.
     """
     added = outline(join_lines(lines))
     if {line for line in lines if line.strip()}.isdisjoint(section):
@@ -238,7 +237,7 @@ def _without_repeats(lines: list[str], section: list[str]) -> list[str]:
     repeated: set[int] = set()
     for top in tops:
         whole = range(top, added.end_of(top))
-        if any(added.closers[index] for index in whole):  # a part of a block of code is other code
+        if any(added.closers[index] for index in whole):  # a code block is a repeat only as a whole
             is_known = "\n" + join_lines(added.lines[top : whole.stop]) in text
         else:
             is_known = all(added.fact_keys[index] in known for index in whole if index in added.fact_keys)
@@ -252,13 +251,13 @@ def _without_repeats(lines: list[str], section: list[str]) -> list[str]:
 
 
 def _lines_beside(shape: Outline, start: int, added: list[str]) -> list[str]:
-    """The lines of a section that could say the same as `added`. Those under an earlier label do not."""
+    """The lines of a section that `added` could repeat. Lines under an earlier label are excluded."""
     end = shape.section_at(start).end
     labels = [index for index in range(start, end) if shape.is_label(index)]
     if not labels or any(shape.lines[index] == added[0] for index in labels):
         return shape.lines[start:end]
     if not any(map(has_words, shape.lines[shape.end_of(labels[-1]) : end])):
-        labels.pop()  # it ends the section, so the added lines come under it
+        labels.pop()  # this label ends the section, so the added lines come under it
     elsewhere = {index for label in labels for index in range(label, shape.end_of(label))}
     return [shape.lines[index] for index in range(start, end) if index not in elsewhere]
 
@@ -272,7 +271,7 @@ def _means(name: str, title: str) -> bool:
 
 
 def _plain(title: str) -> str:
-    return _EMOJI.sub("", gist(f"- {title}"))  # the bullet keeps a leading "1." from being taken for one
+    return _EMOJI.sub("", gist(f"- {title}"))  # the bullet keeps `gist` from stripping a leading "1."
 
 
 def _has_path(shape: Outline, index: int, names: list[str]) -> bool:

@@ -35,7 +35,7 @@ def restates(old: str, new: str) -> bool:
 
 
 def extends(old: str, new: str) -> bool:
-    """Whether one has all the words of the other, as "Acme Ltd" has those of "Acme"."""
+    """Whether either line has all the words of the other, as "Acme Ltd" has those of "Acme"."""
     old_words, new_words = _words(old), _words(new)
     return bool(old_words and new_words) and (old_words <= new_words or new_words <= old_words)
 
@@ -48,11 +48,11 @@ def same_key(old: str, new: str) -> bool:
 
 
 def differ_in_number(old: str, new: str) -> bool:
-    """Whether they are like "Invoice 17" and "Invoice 19", which are more likely two things than one."""
+    """Whether only their numbers differ. "Invoice 17" and "Invoice 19" are probably different things."""
     return old != new and _DIGITS.sub("0", old) == _DIGITS.sub("0", new)
 
 
 @holds_text
-@lru_cache(maxsize=256)  # each line of a gap is compared with each of the other side
+@lru_cache(maxsize=256)  # the matcher compares each removed line with each added line
 def _words(text: str) -> frozenset[str]:
     return frozenset(_WORD.findall(text[:_LONGEST_COMPARED].casefold()))

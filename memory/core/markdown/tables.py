@@ -6,13 +6,13 @@ _CELL_BORDER = re.compile(r"(?<!\\)\|")
 
 
 def share_columns(old: str, new: str) -> bool:
-    """Whether, of two header rows, one has at least half the columns of the other."""
+    """Whether two header rows share at least half the columns of the narrower one."""
     before, after = set(_columns(old)), set(_columns(new))
     return 2 * len(before & after) >= min(len(before), len(after))
 
 
 def shifts_columns(old: str, new: str) -> bool:
-    """Whether a row written for one header row would be misread under the other. A new name is no shift."""
+    """Whether a row written for one header would be misread under the other. Renaming a column is fine."""
     before, after = _columns(old), _columns(new)
     if len(before) != len(after):
         return True

@@ -18,7 +18,7 @@ DEFAULT_TEMPLATE = """\
 
 
 def missing_sections(text: str, template: str) -> list[Section]:
-    """The sections of `template` that `text` has no heading for, in the place where the template has it."""
+    """The sections of `template` whose headings `text` lacks, or has only under a different parent."""
     wanted = outline(template)
     found = _counterparts(outline(text), wanted)
     return [section for section in wanted.sections if section.title and section.start not in found]
@@ -37,7 +37,7 @@ def with_missing_sections(text: str, template: str) -> str:
 
 
 def _counterparts(shape: Outline, template: Outline) -> dict[int, int]:
-    """For each of the template's headings that the text has, its line there."""
+    """Maps each of the template's headings to the same heading in the text, if the text has it."""
     by_title = defaultdict(list)
     for index in shape.levels:
         by_title[shape.title(index).casefold()].append(index)
@@ -47,7 +47,7 @@ def _counterparts(shape: Outline, template: Outline) -> dict[int, int]:
         candidates = by_title[template.title(heading).casefold()]
         if parent in found:
             candidates = [index for index in candidates if found[parent] in shape.ancestors(index)]
-        elif parent != ROOT:  # the text may only lack a title above its sections
+        elif parent != ROOT:  # the text may have the section without the template's title above it
             candidates = [index for index in candidates if shape.levels.get(shape.parents[index], 1) == 1]
         if candidates:
             found[heading] = candidates[0]

@@ -1,4 +1,4 @@
-"""Lining up two sequences. It knows nothing of markdown."""
+"""Aligns two sequences. This module knows nothing about markdown."""
 
 from bisect import bisect_left
 from collections import Counter
@@ -7,13 +7,13 @@ from itertools import pairwise
 
 from rapidfuzz.distance import Indel
 
-_MOST_LCS_CELLS = 200_000_000  # one bit each
+_MOST_LCS_CELLS = 200_000_000  # each cell takes one bit
 
 Pairs = list[tuple[int, int]]
 
 
 def common(old: Sequence[str], new: Sequence[str]) -> Pairs:
-    """Equal items in the same order. Unique ones anchor the search, which keeps it near linear."""
+    """Index pairs of a common subsequence. Unique items anchor the search, which keeps it nearly linear."""
     in_old, in_new = Counter(old), Counter(new)
     place = {item: j for j, item in enumerate(new) if in_new[item] == 1 == in_old[item] and item.strip()}
     anchors = in_order([(i, place[item]) for i, item in enumerate(old) if item in place])
@@ -26,11 +26,11 @@ def common(old: Sequence[str], new: Sequence[str]) -> Pairs:
 
 
 def in_order(pairs: Pairs) -> Pairs:
-    """Of pairs that are sorted by their first number, the most whose second numbers rise too."""
+    """The longest subsequence of pairs whose second numbers increase. `pairs` is sorted by the first."""
     seconds = [j for _, j in pairs]
     if seconds == sorted(seconds):
         return pairs
-    ends: list[int] = []  # for each length, the lowest number on which a rising run of that length ends
+    ends: list[int] = []  # for each length, the lowest last number of an increasing run that long
     lengths = []
     for j in seconds:
         length = bisect_left(ends, j)
@@ -44,14 +44,14 @@ def in_order(pairs: Pairs) -> Pairs:
 
 
 def gaps_between(pairs: Pairs, old_length: int, new_length: int) -> Iterator[tuple[range, range]]:
-    """The stretch of each side before each pair, and after the last."""
+    """The unpaired ranges of both sides before each pair, and after the last pair."""
     for (i, j), (next_i, next_j) in pairwise([(-1, -1), *pairs, (old_length, new_length)]):
         yield range(i + 1, next_i), range(j + 1, next_j)
 
 
 def _subsequence(old: Sequence[str], new: Sequence[str]) -> Pairs:
     if len(old) * len(new) > _MOST_LCS_CELLS:
-        # Too large to solve at once. Halves can miss a match at the seam, but are never wrong.
+        # This is too large to solve at once. Solving each half may miss a match, but never gives a wrong one.
         i, j = len(old) // 2, len(new) // 2
         return _subsequence(old[:i], new[:j]) + [(i + x, j + y) for x, y in _subsequence(old[i:], new[j:])]
     numbers: dict[str, int] = {}

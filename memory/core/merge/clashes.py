@@ -31,7 +31,7 @@ class Clash:
 
     @property
     def key(self) -> str:
-        """A person's choice is tied to this, so that it never applies to lines that they did not see."""
+        """A digest of the clash, so that a choice never applies to lines that the person did not see."""
         return version_of(repr(self))[:16]
 
     def taking(self, side: Side) -> tuple[str, ...]:
@@ -68,7 +68,7 @@ class Merge:
 
     @property
     def with_both_sides(self) -> str:
-        """For when nobody can be asked."""
+        """The text with both sides of every clash, for when nobody can be asked to choose."""
         return self.text_with(lambda clash: clash.taking(Side.BOTH))
 
     def text(self, sides: Mapping[str, Side]) -> str:
@@ -77,7 +77,7 @@ class Merge:
         return self._joined(placement.checked(lines, "Choose the same side for the parts around it."))
 
     def text_with(self, lines_of: Callable[[Clash], tuple[str, ...]]) -> str:
-        """For taking the same side of every clash. `merge` has checked that already."""
+        """The text with the same side taken in every clash. `merge` has already checked the placement."""
         return self._joined(placement.laid_out(self.lines_with(lines_of))[0])
 
     def lines_with(self, lines_of: Callable[[Clash], tuple[str, ...]]) -> list[str]:

@@ -41,13 +41,13 @@ class Row:
     new_number: int | None = None
     moved_number: int | None = None  # the other end of a move
     counterpart: str | None = None  # the other side of an edit
-    goes_with: str = ""  # the id of an earlier change to the same fact or entry, which is reverted whole
+    goes_with: str = ""  # the id of an earlier change to the same fact or entry. They are reverted together
 
     @property
     def change_id(self) -> str:
-        """The id by which this row's change is reverted. That of an edit or a move is on its new row."""
+        """The id by which this row's change is reverted. An edit or a move has its id on its new row."""
         if self.goes_with or self.text.strip() in ("", SEPARATOR):
-            return ""  # these come and go with the lines around them
+            return ""  # these rows are reverted with the lines around them
         if self.kind in (RowKind.ADDED, RowKind.MOVED_TO):
             return f"new-{self.new_number}"
         return f"old-{self.old_number}" if self.is_removal else ""
@@ -58,7 +58,7 @@ class Row:
 
     @property
     def spans(self) -> list[tuple[str, bool]]:
-        """The text in pieces, each with whether it differs. Worked out only for rows that are shown."""
+        """The text in pieces, each with whether it differs. This is computed only for rows that are shown."""
         if self.counterpart is None or len(self.text) + len(self.counterpart) > _LONGEST_COMPARED_LINE:
             return [(self.text, False)]
         return word_spans(self.text, self.counterpart)
@@ -117,7 +117,7 @@ class Diff:
         return [row for row in self.rows if (row.goes_with or row.change_id) in wanted]
 
     def _gaps_above(self, indexes: list[int]) -> Iterator[int]:
-        """A blank line inside an entry is part of the outline. It returns with the line below it."""
+        """The removed blank lines inside an entry, which are restored with the line below them."""
         removed = (row for row in self.rows if row.kind is RowKind.REMOVED and not row.text.strip())
         gaps = {row.old_number - 1 for row in removed if row.old_number}.intersection(self.old.written)
         for index in indexes:
@@ -128,7 +128,7 @@ class Diff:
         return [row.text for row in self._chosen(change_ids) if row.kind is RowKind.ADDED]
 
     def removed_lines(self, change_ids: Collection[str] | None = None) -> list[str]:
-        """Not those that were edited."""
+        """The lines that were removed outright. Edited lines are not included."""
         return [row.text for row in self._chosen(change_ids) if row.is_removal]
 
     def hunks(self) -> list[Hunk]:
@@ -153,7 +153,7 @@ def diff(old_text: str, new_text: str, layout: Layout = MARKDOWN) -> Diff:
     moved = {i: j for i, j in pairs.items() if i not in in_place and old.contents[i] == new.contents[j]}
     anchors = sorted([*in_place.items(), *_blank_pairs(old.lines, new.lines, in_place)])
     rows = list(_rows(split_lines(old_text), split_lines(new_text), anchors, moved))
-    rows = _tied(rows, old, new, in_place | moved, layout)
+    rows = _with_groups(rows, old, new, in_place | moved, layout)
     counts = Counter(row.kind for row in rows)
     added, removed = counts[RowKind.ADDED], counts[RowKind.REMOVED]
     return Diff(rows, added, removed, len(moved), old_text, old, new, in_place | moved, layout)
@@ -190,8 +190,13 @@ def _rows(
             yield Row(RowKind.ADDED, new[j], None, j + 1, counterpart=old[i])
 
 
-def _tied(rows: list[Row], old: Outline, new: Outline, pairs: dict[int, int], layout: Layout) -> list[Row]:
-    """Ties together the changes to one fact or entry, and to those between which a line has passed."""
+def _with_groups(
+    rows: list[Row], old: Outline, new: Outline, pairs: dict[int, int], layout: Layout
+) -> list[Row]:
+    """Group the changes to one fact or entry, so that they are reverted together.
+
+    Two facts or entries are also grouped if a line has moved from one to the other.
+    """
     old_heads = _heads(old, new, pairs, layout)
     new_heads = _heads(new, old, {j: i for i, j in pairs.items()}, layout)
     if not (old_heads or new_heads):
@@ -219,9 +224,9 @@ def _tied(rows: list[Row], old: Outline, new: Outline, pairs: dict[int, int], la
 
 
 def _heads(shape: Outline, other: Outline, pairs: dict[int, int], layout: Layout) -> dict[int, int]:
-    """For each line that cannot be reverted by itself, the first of the lines that it goes with.
+    """For each line that cannot be reverted by itself, the first line of its group.
 
-    Those are a wrapped item, an entry, a code block that came or went, and a table whose columns changed.
+    A group is a wrapped item, an entry, an added or removed code block, or a table whose columns changed.
     """
     heads = dict(shape.heads)
     for index in reversed(shape.children):

@@ -1,4 +1,4 @@
-"""Merging YAML front matter by key. Line by line, a key that both sides changed would be there twice."""
+"""Merges YAML front matter by key. A merge by line would duplicate a key that both sides changed."""
 
 import re
 from collections import Counter
@@ -21,7 +21,7 @@ _Entries = dict[tuple[object, int], _Lines]
 
 
 class KeyClash(Clash):
-    """A key can have one value, so to keep both is to keep mine as a comment."""
+    """A key can have only one value, so keeping both sides turns mine into a comment."""
 
     def taking(self, side: Side) -> _Lines:
         if side is Side.BOTH and self.theirs:
@@ -42,7 +42,10 @@ class Split:
 
 
 def merged(base: _Lines | None, mine: _Lines, theirs: _Lines) -> list[str | Clash]:
-    """A side may have none only if the base has none. With no known base, every difference is a clash."""
+    """Merge front matter. With no known base, every difference is a clash.
+
+    The caller makes sure that neither side has removed the base's front matter.
+    """
     if not (mine and theirs):
         return [*mine, *theirs]
     return [theirs[0], *_merged(None if base is None else base[1:-1], mine[1:-1], theirs[1:-1]), theirs[-1]]
@@ -65,10 +68,10 @@ def _merged(base: _Lines | None, mine: _Lines, theirs: _Lines, depth: int = 0) -
 
 
 def _entries(lines: Sequence[str]) -> _Entries:
-    """Each key or list item with the lines of its value, and each comment or blank line between those."""
+    """Group the lines: each key or list item with its value, and each comment or blank line by itself."""
     margin, is_list = _level(lines)
     groups: list[list[str]] = []
-    loose: list[str] = []  # inside a value only if more of that follows
+    loose: list[str] = []  # comments and blank lines, which belong to a value only if it continues
     for line in lines:
         is_outer = indent_of(line) <= margin
         if not line.strip() or (is_outer and line.lstrip().startswith("#")):
@@ -90,7 +93,7 @@ def _entries(lines: Sequence[str]) -> _Entries:
 
 
 def _level(lines: Sequence[str]) -> tuple[int, bool]:
-    """How far these lines' entries are indented, and whether they are a list's."""
+    """The indentation of the entries in these lines, and whether the entries are list items."""
     first = _first_entry(lines)
     return indent_of(first), bool(_ITEM.match(first))
 
@@ -100,7 +103,7 @@ def _first_entry(lines: Sequence[str]) -> str:
 
 
 def _order(mine: list[tuple[object, int]], theirs: list[tuple[object, int]]) -> list[tuple[object, int]]:
-    """Their order, with each key that only mine has after the one that it follows there."""
+    """The keys in their order. A key that only mine has comes after the key that it follows in mine."""
     shared = set(theirs)
     following: dict[object, list[tuple[object, int]]] = {}
     last = None
@@ -113,7 +116,7 @@ def _order(mine: list[tuple[object, int]], theirs: list[tuple[object, int]]) -> 
 
 
 def _nest_alike(base: _Lines, mine: _Lines, theirs: _Lines) -> bool:
-    """Whether the key holds a map in each, or a list in each, so that their entries can stand together."""
+    """Whether the value is a map on every side, or a list on every side, so that it can be merged."""
     sides = [mine, theirs, *([base] if base else [])]
     for lines in sides:
         key = _KEY.fullmatch(lines[0]) if lines else None
@@ -124,7 +127,7 @@ def _nest_alike(base: _Lines, mine: _Lines, theirs: _Lines) -> bool:
 
 
 def _later(mine: _Lines, theirs: _Lines) -> _Lines:
-    """Of two stamps of when the text was last changed, the later. Empty if they are anything else."""
+    """The later of two timestamps such as `updated: …`. Empty if either is not such a timestamp."""
     my_time, their_time = _time_of_change(mine), _time_of_change(theirs)
     if my_time is None or their_time is None:
         return ()

@@ -1,9 +1,9 @@
-"""Which line of a new text is which line of an old one. The merge, diffs, blame and pins all rest on this.
+"""Matches the lines of a new text to those of an old one, for the merge, diffs, blame and pins.
 
 Lines are paired in five steps, the surest first:
 
 1. Equal lines under paired parents.
-2. Parents that were renamed or moved, told by the unique lines that went with them.
+2. Parents that were renamed or moved, recognised by the unique lines that are still under them.
 3. Unique lines that moved to another parent.
 4. Edits: a related line in the same place under paired parents.
 5. Equal code blocks and tables that are left over, such as a repeated one whose label was reworded.
@@ -27,7 +27,7 @@ from memory.core.merge.align import Pairs, common, gaps_between, in_order
 
 _MOST_SCORED_PAIRS = 10_000
 _MOST_COMPARED_PAIRS = 50_000
-_ENOUGH_FIELDS = 3  # "Status: unpaid" may stand under any invoice, but three such lines seldom all do
+_ENOUGH_FIELDS = 3  # one "Status: unpaid" could be under any invoice, but three equal fields are evidence
 _BLOCKS = (LineKind.OPENER, LineKind.TABLE)
 _FAMILY = {LineKind.ITEM: LineKind.TEXT}  # a line that gains or loses a bullet is still the same line
 
@@ -39,10 +39,10 @@ class Matching:
         self.old = old
         self.new = new
         self.pairs = {ROOT: ROOT}
-        self.replaced: dict[int, int] = {}  # prose or code that an unrelated line took the place of
+        self.replaced: dict[int, int] = {}  # prose or code lines that were replaced by an unrelated line
         self._taken = {ROOT}
         self._sure: dict[int, bool] = {}
-        self._parents: deque[tuple[int, int]] = deque()  # pairs whose children have yet to get step 4
+        self._parents: deque[tuple[int, int]] = deque()  # paired parents whose children still need step 4
         self._pair_equal_below(ROOT, ROOT)
         if len(self.pairs) <= min(len(old.written), len(new.written)):
             landmarks = self._landmarks()
@@ -63,7 +63,7 @@ class Matching:
 
     @cached_property
     def sure_pairs(self) -> dict[int, int]:
-        """`pairs` without the lines that are not sure, and all that stands under those."""
+        """`pairs` without the doubtful pairs and their descendants."""
         doubted: set[int] = set()
         for i in self.old.written:
             if i in self.pairs and (self.old.parents[i] in doubted or not self.is_sure(i)):
@@ -71,7 +71,7 @@ class Matching:
         return {i: j for i, j in self.pairs.items() if i not in doubted}
 
     def is_sure(self, index: int) -> bool:
-        """False if a line's partner may as well be another thing that only resembles it."""
+        """False if a line's partner could be a different fact that only resembles it."""
         partner = self.pairs[index]
         if self.old.kinds[index] is LineKind.TABLE and tables.shifts_columns(*self._contents(index, partner)):
             return False
@@ -85,7 +85,7 @@ class Matching:
         return similarity.extends(*self._contents(index, partner))
 
     def possible_successors(self, removed: list[int]) -> dict[int, int]:
-        """For lines with no partner, an added line that each may be, if it was both moved and reworded."""
+        """For each removed item, an added line that may be the same item, moved and reworded."""
         if not removed:
             return {}
         added = [j for j in self.new.written if j not in self._taken]
@@ -151,7 +151,7 @@ class Matching:
         return Counter(self.old.wordings)
 
     def _landmarks(self) -> Pairs:
-        """Lines with no partner yet that each text has exactly once."""
+        """Pairs of lines that are still unmatched, and that occur exactly once in each text."""
         old, new = self.old, self.new
         new_counts = Counter(new.wordings)
         place = {new.wordings[j]: j for j in new.written if j not in self._taken}
@@ -175,28 +175,28 @@ class Matching:
             return
         is_unique = (self._old_counts[wording] == 1 and bool(wording) for wording in old.wordings)
         unique_before = [0, *accumulate(is_unique)]
-        for (i, j), came_along in sorted(witnesses.items(), key=lambda each: (each[0][0], -len(each[1]))):
+        for (i, j), shared_lines in sorted(witnesses.items(), key=lambda each: (each[0][0], -len(each[1]))):
             had = unique_before[old.end_of(i)] - unique_before[i + 1]
             free = i not in self.pairs and j not in self._taken
-            if free and 2 * len(came_along) >= had and self._same_family(i, j):
-                self._pair(i, j, sure=self._vouch_for(i, j, came_along, had))
+            if free and 2 * len(shared_lines) >= had and self._same_family(i, j):
+                self._pair(i, j, sure=self._is_same_parent(i, j, shared_lines, had))
 
-    def _vouch_for(self, i: int, j: int, came_along: list[int], had: int) -> bool:
-        """Whether the lines that came along prove that two parents are one."""
+    def _is_same_parent(self, i: int, j: int, shared_lines: list[int], had: int) -> bool:
+        """Whether two parents are surely the same, judging by the unique lines that are under both."""
         before, after = self._contents(i, j)
         if similarity.differ_in_number(before, after):
             return False
         if before != after and similarity.extends(before, after):
             return True
-        if 2 * len(came_along) <= had:
+        if 2 * len(shared_lines) <= had:
             return False
-        if before == after or any(self._is_particular(index) for index in came_along):
+        if before == after or any(self._is_particular(index) for index in shared_lines):
             return True
-        return len(came_along) >= _ENOUGH_FIELDS and not similarity.relatedness(before, after)
+        return len(shared_lines) >= _ENOUGH_FIELDS and not similarity.relatedness(before, after)
 
     def _pair_moved(self, landmarks: Pairs) -> None:
         for i, j in landmarks:
-            # A parent whose children all stayed behind has only lent its name: Bob's Health is not Ann's.
+            # Two parents that share no children share only a name: Bob's "Health" is not Ann's "Health".
             both_parents = i in self.old.children and j in self.new.children
             if i not in self.pairs and j not in self._taken and not both_parents:
                 parents = self.old.parents[i], self.new.parents[j]
@@ -265,7 +265,7 @@ class Matching:
         if i not in self.old.children:
             return score
         if self.old.kinds[i] is LineKind.TABLE and tables.shifts_columns(before, after):
-            # Every row has changed with the columns, so only the header can tell.
+            # Every row has changed with the columns, so only the headers can be compared.
             return max(score, 1) if tables.share_columns(before, after) else 0
         if j not in self.new.children:
             return score if before == after else 0
@@ -289,12 +289,12 @@ class Matching:
         return kinds in ({LineKind.TEXT}, {LineKind.VERBATIM}) and self._same_family(i, j)
 
     def _contents(self, i: int, j: int) -> tuple[str, str]:
-        """The two wordings, without the prefix that says their kind."""
+        """The two wordings, without the prefix for their kind."""
         return self.old.wordings[i].rpartition("\n")[2], self.new.wordings[j].rpartition("\n")[2]
 
 
 def _blocks(shape: Outline, paired: Container[int]) -> list[tuple[int, str]]:
-    """The first line and the whole wording of each code block and table none of whose lines is paired."""
+    """The first line and the full wording of each code block or table that has no paired line."""
     firsts = (i for i in shape.children if i not in paired and shape.kinds[i] in _BLOCKS)
     spans = (range(first, shape.end_of(first)) for first in firsts)
     return [

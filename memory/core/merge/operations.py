@@ -1,4 +1,4 @@
-"""The operations of a tidy-up, and applying any of them to a text through the placing engine."""
+"""The operations of a tidy-up, and how they are applied to a text."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -12,8 +12,8 @@ from memory.core.markdown.lines import is_fact
 from memory.core.markdown.outline import ROOT, Outline, outline
 from memory.core.markdown.pin_marker import PIN, is_pinned
 from memory.core.merge.line_match import match
-from memory.core.merge.placement import Misplaced, checked
-from memory.core.merge.render import Weaver
+from memory.core.merge.placement import Misplaced
+from memory.core.merge.render import Renderer
 from memory.core.merge.rules import Node, Plan
 from memory.core.merge.tree import Tree
 from memory.core.text import join_lines
@@ -22,15 +22,15 @@ _ADVICE = "Leave that row out, or make the change in the editor."
 
 
 class OperationKind(StrEnum):
-    MERGE = "merge"  # `text` takes the place of the first of several lines, and the others go
+    MERGE = "merge"  # `text` replaces the first of several lines, and the others are removed
     REPLACE = "replace"  # the same, for one line or more
-    RETIRE = "retire"  # the lines go
-    MOVE = "move"  # the lines go to the top of the section `under`, or else of their own parent
+    RETIRE = "retire"  # the lines are removed
+    MOVE = "move"  # the lines move to the top of the section `under`, or else of their own parent
 
 
 @dataclass(frozen=True)
 class Operation:
-    """One row of a tidy-up. Lines are numbered from 1, and the number of a wrapped item means all of it."""
+    """One row of a tidy-up. Lines are numbered from 1, and a number covers all of a wrapped item."""
 
     kind: OperationKind
     lines: tuple[int, ...]
@@ -46,7 +46,7 @@ class Operation:
         return cls(kind, lines, stored["message"], stored["text"], stored["under"], relies_on)
 
     def dump(self) -> dict[str, object]:
-        """A purge looks for text under the keys `message` and `text`."""
+        """The operation as JSON. The keys `message` and `text` are used because a purge searches those."""
         return {
             "kind": self.kind.value,
             "lines": list(self.lines),
@@ -62,7 +62,7 @@ class Operation:
 
     @property
     def needed(self) -> tuple[int, ...]:
-        """The lines that it does not change, but cannot do without."""
+        """The lines that the operation depends on but does not change."""
         return self.relies_on if self.under is None else (*self.relies_on, self.under)
 
 
@@ -73,7 +73,7 @@ def touched(text: str, operation: Operation, layout: Layout = MARKDOWN) -> list[
 
 
 def is_sound(text: str, operation: Operation, layout: Layout = MARKDOWN) -> bool:
-    """The quick part of what `usable` asks: it touches no pin, and orphans no line."""
+    """The quick checks of `usable`: the operation touches no pin, and leaves no line without its parent."""
     return _is_sound(outline(layout.outlined(text)), operation)
 
 
@@ -99,7 +99,7 @@ def usable(text: str, operations: Iterable[Operation], layout: Layout = MARKDOWN
 
 
 def applied(text: str, operations: Sequence[Operation], layout: Layout = MARKDOWN) -> str:
-    """`text` after any of the operations that `usable` gave for it. Raises `Misplaced`."""
+    """Apply some or all of the operations that `usable` returned for `text`. Raises `Misplaced`."""
     if not operations:
         return text
     shape = outline(layout.outlined(text))
@@ -121,8 +121,7 @@ def applied(text: str, operations: Sequence[Operation], layout: Layout = MARKDOW
     plan: Plan = defaultdict(dict)
     for line, parent in parents.items():
         plan[parent][line] = Node(tree, tree.text(line))
-    parts = Weaver(tree, tree, tree, plan, first=moved).weave()
-    lines = checked([part for part in parts if isinstance(part, str)], _ADVICE)
+    lines = Renderer(tree, tree, tree, plan, first=moved).checked_lines(_ADVICE)
     result = layout.tidied(join_lines(layout.written(lines)))
     return result if text.endswith("\n") else result.removesuffix("\n")
 
@@ -130,9 +129,9 @@ def applied(text: str, operations: Sequence[Operation], layout: Layout = MARKDOW
 def carried_over(
     operations: Sequence[Operation], base: str, now: str, layout: Layout = MARKDOWN
 ) -> dict[int, Operation]:
-    """The operations on `base` that still hold for `now`, renumbered, by their place in `operations`.
+    """The operations on `base` that still apply to `now`, renumbered and keyed by their index.
 
-    One holds if every line that it names is still there, unchanged and under the same parents.
+    An operation still applies if every line that it names is unchanged and under the same parents.
     """
     old, new = outline(layout.outlined(base)), outline(layout.outlined(now))
     pairs = match(old, new).pairs
@@ -158,7 +157,7 @@ def carried_over(
 
 def _touched(shape: Outline, operation: Operation) -> set[int]:
     indexes = {index for number in operation.lines for index in shape.whole(number - 1)}
-    if operation.kind is OperationKind.MOVE:  # a line takes along all that stands under it
+    if operation.kind is OperationKind.MOVE:  # a line moves with its descendants
         indexes = {each for index in indexes for each in range(index, shape.end_of(index))}
     return {index for index in indexes if index in shape.fact_keys}
 
@@ -218,7 +217,7 @@ def _reworded(text: str, operations: list[Operation], layout: Layout) -> Tree:
 
 
 def _placeable(text: str, kept: list[Operation], rest: list[Operation], layout: Layout) -> list[Operation]:
-    """`kept`, with those of `rest` that the engine can lay out. Halving finds the few that it cannot."""
+    """`kept`, plus the operations in `rest` that can be laid out. Bisection finds the few that cannot."""
     try:
         applied(text, [*kept, *rest], layout)
     except Misplaced:

@@ -1,4 +1,4 @@
-"""A pin is a person's decision, kept in the file itself. No tool write can undo it, or change its path."""
+"""Enforces pins. A pin is a person's decision, so no tool write can change its line or that line's path."""
 
 from collections import Counter, defaultdict
 from contextlib import suppress
@@ -21,13 +21,13 @@ from memory.core.text import join_lines, split_lines
 
 _ALTERED_COPY = 85  # percent alike
 _LONGEST_COMPARED = 1_000
-_MOST_COMPARED_PAIRS = 5_000  # after these, an altered copy is known only by standing in its pin's place
+_MOST_COMPARED_PAIRS = 5_000  # beyond this, an altered copy is recognised only by its position
 _MOST_NOTES = 20
 
 
 class Dropped(NamedTuple):
     line: str
-    pin: str  # the line whose place it took
+    pin: str  # the pinned line that it tried to replace
 
 
 class Enforced(NamedTuple):
@@ -48,7 +48,7 @@ def toggled(text: str, number: int) -> str:
     lines = text.split("\n")
     line = lines[number - 1] if 1 <= number <= len(lines) else ""
     marked = f"{line.rstrip()} {PIN}"
-    if not has_words(line) or not is_pinned(marked):  # on a fence, the marker is no pin
+    if not has_words(line) or not is_pinned(marked):  # a code fence cannot be pinned
         raise InvalidInput(f"Line {number} has nothing to pin.")
     lines[number - 1] = unpinned(line) if is_pinned(line) else marked
     return "\n".join(lines)
@@ -104,7 +104,7 @@ def _enforced(current: str, proposed: str, sent: str) -> Enforced:
 
 
 class _Guard:
-    """Goes through the proposed lines, and deals with each copy of a pin and each new pin."""
+    """Checks each proposed line. It restores altered copies of pinned lines, and strips new pins."""
 
     def __init__(self, old: Outline, new: Outline, sent: Outline) -> None:
         self.old = old
@@ -113,15 +113,17 @@ class _Guard:
         self.dropped: list[Dropped] = []
         pins = _pins(old)
         in_new, in_sent = set(new.fact_keys.values()), set(sent.fact_keys.values())
-        self._unplaced: defaultdict[str, list[int]] = defaultdict(list)  # by their keys
-        self._same_gist: dict[tuple[str, str], int] = {}  # by their parents' keys, and what they say
+        # Pins not yet found, by their fact keys.
+        self._unplaced: defaultdict[str, list[int]] = defaultdict(list)
+        self._same_gist: dict[tuple[str, str], int] = {}  # pins, by their parent's key and their gist
         for pin in pins:
             self._unplaced[old.fact_keys[pin]].append(pin)
             self._same_gist.setdefault((_parent_key(old, pin), gist(old.lines[pin])), pin)
         self._wordings = {old.wordings[pin] for pin in pins}
         self._absent = {pin for pin in pins if old.fact_keys[pin] not in in_new}
         self._replaceable = self._absent | {pin for pin in pins if old.fact_keys[pin] not in in_sent}
-        self._under: defaultdict[str, list[int]] = defaultdict(list)  # those, by their parents' keys
+        # Replaceable pins, by their parent's key.
+        self._under: defaultdict[str, list[int]] = defaultdict(list)
         for pin in sorted(self._replaceable):
             self._under[_parent_key(old, pin)].append(pin)
         self._pairs_left = _MOST_COMPARED_PAIRS
@@ -138,7 +140,7 @@ class _Guard:
         return [line for line in checked if line is not None]
 
     def _checked(self, index: int) -> str | None:
-        """What becomes of one proposed line. None if it is dropped."""
+        """The line to store for one proposed line, or None if it is removed."""
         line = self.new.lines[index]
         key = self.new.fact_keys[index]
         if self._unplaced.get(key) and (is_pinned(line) or not self._unpinned[key]):
@@ -155,7 +157,7 @@ class _Guard:
                 return self._place(pin, index)
             return self._dropped(index)
         elif self.new.wordings[index] in (self._wordings if is_pinned(line) else self._absent_wordings):
-            return self._dropped(index)  # a pin under another parent, as a cut prompt shows it
+            return self._dropped(index)  # a prompt may have shown the pin under another parent
         if is_pinned(line):
             self.notes.append("Only a person can pin a line, so it was saved without the pin.")
         return unpinned(line)
@@ -167,11 +169,11 @@ class _Guard:
         return " " * self.new.indents[index] + self.old.lines[pin].lstrip(" \t")
 
     def _dropped(self, index: int) -> str | None:
-        """A line with others under it stays, or they would fall under the line above."""
+        """Remove a line, unless it has children, which would then fall under the line above."""
         return unpinned(self.new.lines[index]) if index in self.new.children else None
 
     def _original_of(self, index: int) -> int | None:
-        """The pin under the same parent that a line repeats, or whose place it takes."""
+        """The pin under the same parent that a line repeats or replaces, if any."""
         line = self.new.lines[index]
         origin = self._origins.get(index)
         if origin in self._replaceable and self.old.wordings[origin] != self.new.wordings[index]:

@@ -19,7 +19,7 @@ _LATER_NUMBER = re.compile(r"\s*(?!1[.)])\d+[.)]")
 
 
 class Placed(str):
-    """A line of a result, which knows where it belongs. Lines that are plain strings are not checked."""
+    """A line of a result, with the parents that it may have. Plain strings in a result are not checked."""
 
     __slots__ = ("id", "parents", "sides")
     id: int
@@ -40,7 +40,7 @@ def placed(text: str, line: int, parents: tuple[int, ...], sides: tuple[Tree, ..
 
 
 def as_written(side: Tree, indexes: Iterable[int], sides: tuple[Tree, ...]) -> tuple[str, ...]:
-    """Some lines of one side, which are to keep the parents that they have there."""
+    """Mark some lines of one side as having to keep the parents that they have on that side."""
     lines, ids = side.shape.lines, side.ids
     return tuple(
         placed(lines[index], ids[index], (side.parents[ids[index]],), sides) if index in ids else lines[index]
@@ -60,7 +60,7 @@ def checked(lines: Sequence[str], advice: str) -> list[str]:
 
 
 def laid_out(lines: Sequence[str]) -> tuple[list[str], list[Placed]]:
-    """The lines, with any blank line or indentation that they need, and those that are still misplaced."""
+    """Add the blank lines and indentation that the lines need. Also returns those still misplaced."""
     lines = list(lines)
     wrong = dict(_misplaced(lines))
     for _ in range(_REPAIRS):
@@ -123,12 +123,12 @@ def _runs_on(shape: Outline, index: int) -> bool:
 
 
 def _repaired(lines: list[str], wrong: dict[int, Placed]) -> list[str]:
-    """Parts each misplaced line from the one above, which it has joined as a row, a child or an underline."""
+    """Separate each misplaced line from the line above, which has made it a row, a child or an underline."""
     result = outline(join_lines(lines))
-    # A blank line above each row of a misplaced table would only break it. Between items it does no harm.
+    # A blank line above each row would break a misplaced table. Between list items it does no harm.
     wrong_ids = {line.id for index, line in wrong.items() if result.kinds[index] is not LineKind.ITEM}
     repaired: list[str] = []
-    shifts: dict[int, int] = {}  # the columns by which a line, and so all under it, moves left
+    shifts: dict[int, int] = {}  # how many columns each line moves left, with its descendants
     for index, line in enumerate(lines):
         if isinstance(line, Placed):
             shift = shifts.get(line.parents[0], 0)

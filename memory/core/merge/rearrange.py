@@ -1,12 +1,11 @@
-"""Moving and dropping lines of a memory, without giving any other line a new meaning."""
+"""Moves and removes lines of a memory, without changing the meaning of any other line."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from memory.core.markdown.blocks import LineKind
 from memory.core.markdown.outline import outline
-from memory.core.merge.placement import checked
-from memory.core.merge.render import Weaver
+from memory.core.merge.render import Renderer
 from memory.core.merge.rules import Node, Plan
 from memory.core.merge.three_way import merged_text
 from memory.core.merge.tree import Tree
@@ -16,10 +15,10 @@ _MOVABLE = (LineKind.ITEM, LineKind.TEXT)
 
 
 def rearranged(text: str, *, first: Sequence[int] = (), dropped: Collection[int] = ()) -> str:
-    """`text` with the lines `first` before their siblings, and without the lines `dropped`.
+    """`text` with the lines in `first` before their siblings, and without the lines in `dropped`.
 
-    A line moves with all that stands under it. A parent of a line that stays is not dropped, nor is part
-    of a fact. Raises `Misplaced`.
+    A line moves with its descendants. A line is not removed if it is the parent or a continuation of a line
+    that stays. Raises `Misplaced`.
     """
     shape = outline(text)
     tree = Tree.of_base(shape)
@@ -33,19 +32,18 @@ def rearranged(text: str, *, first: Sequence[int] = (), dropped: Collection[int]
     plan: Plan = defaultdict(dict)
     for line in kept.intersection(shape.written):
         plan[shape.parents[line]][line] = Node(tree, shape.lines[line])
-    parts = Weaver(tree, tree, tree, plan, first=first).weave()
-    return join_lines(checked([part for part in parts if isinstance(part, str)], "Move it in the editor."))
+    return join_lines(Renderer(tree, tree, tree, plan, first=first).checked_lines("Move it in the editor."))
 
 
 def to_top_of_parents(text: str, indexes: Collection[int]) -> str:
-    """Each of these lines that is in a list goes to the top of it, as does each item that it stands under."""
+    """Move each of these list items to the top of its list, and do the same for the items above it."""
     shape = outline(text)
     lifted = {line for index in indexes for line in (index, *shape.ancestors(index))}
     return rearranged(text, first=sorted(line for line in lifted if shape.kinds[line] is LineKind.ITEM))
 
 
 def split_off(text: str, indexes: Collection[int]) -> tuple[str, list[str]]:
-    """`text` without those lines, and the lines as a list in which each names its old path."""
+    """Remove these lines from `text`. Also returns them as a list, grouped under their old paths."""
     shape = outline(text)
     taken: set[int] = set()
     items: dict[str, list[str]] = {}
@@ -64,5 +62,5 @@ def split_off(text: str, indexes: Collection[int]) -> tuple[str, list[str]]:
 
 
 def with_first(text: str, items: list[str]) -> str:
-    """`items` at the top, but below any front matter."""
+    """Insert `items` at the top of the text, below any front matter."""
     return merged_text("", join_lines(items), text, undoing=True)

@@ -9,14 +9,14 @@ from memory.core.markdown.blocks import LineKind, indent_of
 from memory.core.markdown.outline import ROOT, bullet_width, heading_title
 from memory.core.merge.align import in_order
 from memory.core.merge.clashes import Clash
-from memory.core.merge.placement import Placed, indented, placed
+from memory.core.merge.placement import Placed, checked, indented, placed
 from memory.core.merge.rules import Node, Plan, changed_one
 from memory.core.merge.tree import Tree
 
 # Under one parent, these come first and in this order. Then comes the text, and last the subheadings.
 _RANKS = {LineKind.UNDERLINE: 0, LineKind.VERBATIM: 1, LineKind.CLOSER: 2}
 _TEXT_RANK = 3
-_NESTED = (LineKind.ITEM, LineKind.VERBATIM)  # by their indentation
+_NESTED = (LineKind.ITEM, LineKind.VERBATIM)  # these nest by their indentation
 _LAST_RANK = 10
 _DEEPEST_HEADING = 6
 _ONE_BLANK = ("",)
@@ -24,11 +24,11 @@ _ONE_BLANK = ("",)
 _Step = tuple[int, int, Node, str]  # a line's id, its parent's, its node, and its text in the result
 
 
-class Weaver:
-    """Where both sides put lines in one place, theirs come first.
+class Renderer:
+    """Lays out a plan. Where both sides put lines in one place, theirs come first.
 
-    With `undoing`, mine are lines that return. They come first, since theirs were written later.
-    The lines in `first` go before their siblings, in that order.
+    With `undoing`, mine are restored lines, and come first because theirs were written later. The lines in
+    `first` go before their siblings, in that order.
     """
 
     def __init__(
@@ -48,8 +48,8 @@ class Weaver:
         self._undoing = undoing
         self._first = {line: at for at, line in enumerate(first)}
 
-    def weave(self) -> list[str | Clash]:
-        """The lines are not checked yet. Each knows its parent, so that `placement` can do that."""
+    def render(self) -> list[str | Clash]:
+        """The lines and clashes of the result. Each line has its parent, so that `placement` can check it."""
         sides = self._theirs, self._mine
         spaced = self._mine.gaps.keys() | self._theirs.gaps.keys() | self._first_lines
         parts: list[str | Clash] = []
@@ -65,10 +65,14 @@ class Weaver:
             mine, theirs = (self._offered(step, lines) for lines in (clash.mine, clash.theirs))
             if mine and theirs:
                 parts += [*gap, replace(clash, mine=mine, theirs=theirs)]
-            else:  # the gap comes and goes with the lines
+            else:  # the blank lines are kept only if these lines are
                 parts.append(replace(clash, mine=mine and gap + mine, theirs=theirs and gap + theirs))
         parts += changed_one(self._base.trailing_gap, self._mine.trailing_gap, self._theirs.trailing_gap)
         return parts
+
+    def checked_lines(self, advice: str) -> list[str]:
+        """Render a plan that has no clashes. Raises `Misplaced`, whose message ends with `advice`."""
+        return checked([part for part in self.render() if isinstance(part, str)], advice)
 
     def _offered(self, step: _Step, lines: tuple[str, ...]) -> tuple[str, ...]:
         """One side of a clash, indented for the place that it has in the result."""
@@ -120,14 +124,14 @@ class Weaver:
             if self._base.parents.get(line) != parent and source.kind(line) in _NESTED:
                 nesting = reindented.get((source, nesting), nesting)
             if nesting < bullet and bullet_width(source.text(parent)) <= source.nesting(line):
-                nesting = bullet  # the parent has got a number, which is wider than its dash was
+                nesting = bullet  # the parent is now numbered, and a number is wider than its dash was
             steps.append((line, parent, node, indented(texts[line], max(0, margin + nesting))))
         return steps
 
     def _clear_of_labels(self, order: list[int], nodes: dict[int, Node]) -> list[int]:
-        """A line that would fall under a label beside it goes above that label."""
+        """Move a line above a sibling label if it would otherwise be parsed as that label's child."""
         settled: list[int] = []
-        labels: list[int] = []  # those that end the order so far
+        labels: list[int] = []  # the labels at the end of the order so far
         for line in order:
             source = nodes[line].source
             index = source.indexes[line]
@@ -141,13 +145,13 @@ class Weaver:
         return settled + labels
 
     def _last_kind_under(self, label: int) -> LineKind | None:
-        """Any of its lines will do, since a label has only one list, table or fence."""
+        """The kind of a label's children. Any child will do, since a label has one list, table or fence."""
         return next((node.source.kind(line) for line, node in self._plan.get(label, {}).items()), None)
 
     def _reindented(self, parent: int, nodes: dict[int, Node]) -> dict[tuple[Tree, int], int]:
-        """If one side has changed how far items or code are indented, the other's new lines have to follow.
+        """Maps a side and an indentation on that side to the indentation in the result.
 
-        This gives the indentation in the result for each side and indentation there.
+        If one side has changed how far items or code are indented, the other side's new lines have to follow.
         """
         found = {}
         for line, node in nodes.items():
@@ -161,7 +165,7 @@ class Weaver:
         base, mine, theirs = (tree.children(parent) for tree in (self._base, self._mine, self._theirs))
         if base in (mine, theirs) and nodes.keys() == set(order := changed_one(base, mine, theirs)):
             return order
-        if self._undoing:  # what they lack returns after the line that it followed
+        if self._undoing:  # a restored line goes after the line that it used to follow
             kept = set(theirs)
             base = [line for line in base if line in kept]
         position = {line: at for at, line in enumerate(base)}
@@ -182,7 +186,7 @@ class Weaver:
         return [line for line in dict.fromkeys(order) if line in nodes]
 
     def _gap(self, step: _Step, above: _Step | None) -> tuple[str, ...]:
-        """The blank lines between two lines. If they were neighbours in some text, that text knows best."""
+        """The blank lines between two lines. If they are neighbours in one of the texts, its gap is used."""
         line = step[0]
         base, mine, theirs = (
             tree.gaps.get(line, ()) if tree.previous.get(line) == (above[0] if above else ROOT) else None
@@ -200,12 +204,12 @@ class Weaver:
         return gap
 
     def _new_gap(self, step: _Step, step_above: _Step) -> tuple[str, ...]:
-        """For two lines that the merge has made neighbours."""
+        """The blank lines between two lines that only the merge has made neighbours."""
         line, parent, node, text = step
         above, _, node_above, text_above = step_above
         kind = node.source.kind(line)
         if kind is LineKind.ITEM and node.source.previous[line] == parent != above:
-            return ()  # it started its list, and its gap was the one under the heading
+            return ()  # the item was first in its list, so its gap belonged to the heading
         if own := self._theirs.gaps.get(line) or self._mine.gaps.get(line):
             return own
         ends_a_list = node_above.source.kind(above) is LineKind.ITEM or indent_of(text_above)
@@ -215,12 +219,12 @@ class Weaver:
             and ends_a_list
             and node.source.previous[line] == parent
         ):
-            return _ONE_BLANK  # it came first, and would now read as the rest of an item
+            return _ONE_BLANK  # without a blank line, this text would continue the item above
         return _ONE_BLANK if kind is LineKind.HEADING and self._headings_are_spaced else ()
 
     @cached_property
     def _first_lines(self) -> set[int]:
-        """They have no gap above them only because they started their text."""
+        """The first line of each side. It may need a blank line above it if it is no longer first."""
         return {side.ids[index] for side in (self._mine, self._theirs) for index in side.shape.written[:1]}
 
     @cached_property
@@ -237,7 +241,7 @@ def _hashes(text: str) -> int:
 
 
 def _below_level(level: int, line: int, node: Node) -> str:
-    """A subheading follows its parent down, if the other side has demoted that."""
+    """The line's text, with a subheading demoted if the other side has demoted its parent."""
     own = _hashes(node.text) if node.source.kind(line) is LineKind.HEADING else 0
     if 0 < own <= level < _DEEPEST_HEADING:
         return node.text.replace("#" * own, "#" * (level + 1), 1)
@@ -245,7 +249,7 @@ def _below_level(level: int, line: int, node: Node) -> str:
 
 
 def _rank(line: int, source: Tree, text: str) -> int:
-    """A deeper heading comes before a shallower one, or it would fall under it."""
+    """The sort key among siblings. A deeper heading goes first, or it would fall under a shallower one."""
     shape = source.shape
     index = source.indexes[line]
     if index in shape.levels:
@@ -273,7 +277,7 @@ def _insertions(side: list[int], position: dict[int, int]) -> tuple[dict[int, li
 
 
 def _interleaved(first: list[int], second: list[int]) -> list[int]:
-    """Both lists in their own order. Around a line that both have, each keeps to its side of that line."""
+    """Merge two lists, keeping the order of each. Lines that both lists have act as anchors."""
     place = {line: at for at, line in enumerate(second)}
     result: list[int] = []
     done = 0

@@ -1,4 +1,4 @@
-"""Undoing part of a change: old lines return under their own parents, and chosen new lines go."""
+"""Reverts part of a change: old lines are restored under their own parents, and new lines are removed."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -9,30 +9,30 @@ from memory.core.markdown.layout import ENTRIES, MARKDOWN, Layout
 from memory.core.markdown.lines import has_words
 from memory.core.markdown.outline import ROOT, Outline, outline
 from memory.core.merge.line_match import match
-from memory.core.merge.placement import Misplaced, checked
-from memory.core.merge.render import Weaver
+from memory.core.merge.placement import Misplaced
+from memory.core.merge.render import Renderer
 from memory.core.merge.rules import Node, Plan
 from memory.core.merge.tree import AddedIds, Tree
 from memory.core.text import join_lines
 
 
 def put_back(earlier: str, index: int, removal: str, now: str, layout: Layout = MARKDOWN) -> str:
-    """`now` with the line that `earlier` had at `index`. `removal` is the first text that lacked it."""
+    """Restore to `now` the line that `earlier` had at `index`. `removal` is the first text without it."""
     old, between, new = (outline(layout.outlined(text)) for text in (earlier, removal, now))
     pairs = surviving(old, between, new)
-    pairs.pop(index, None)  # a line that was made from it stays as well
+    pairs.pop(index, None)  # if the line was edited, the edited line stays too
     back = [index]
     first = (old.ancestors(index) or back)[-1]
-    if layout is ENTRIES and first not in pairs:  # an entry that is gone returns whole
+    if layout is ENTRIES and first not in pairs:  # a removed entry is restored whole
         back = [each for each in range(first, old.end_of(first)) if each not in pairs]
     return restored(old, new, pairs, back, layout=layout)
 
 
 def in_present_columns(earlier: str, index: int, now: str) -> str:
-    """`earlier`, with the table that has the row at `index` laid out in the columns that it has `now`.
+    """`earlier`, with the table that has the row at `index` rearranged into the columns that it has `now`.
 
-    The row can then return to that table. If one of its cells would be lost, nothing is changed, so that it
-    returns under a header of its own.
+    The row can then be restored to that table. If one of its cells would be lost, `earlier` is returned
+    unchanged, so that the row is restored under its old header.
     """
     old, new = outline(earlier), outline(now)
     header = old.parents[index]
@@ -50,10 +50,10 @@ def in_present_columns(earlier: str, index: int, now: str) -> str:
 
 
 def surviving(old: Outline, between: Outline, new: Outline) -> dict[int, int]:
-    """Which old line is surely which new one.
+    """The sure pairs of old and new lines.
 
-    A section that lost lines and was then renamed may have too few left to be known by, so it is also
-    followed through the text `between`.
+    A section that lost lines and was then renamed may have too few left to be recognised, so lines are also
+    traced through the intermediate text `between`.
     """
     pairs = dict(match(old, new).sure_pairs)
     taken = set(pairs.values())
@@ -72,12 +72,12 @@ def restored(
     dropped: Collection[int] = (),
     layout: Layout = MARKDOWN,
 ) -> str:
-    """`new` with the lines `back` as they were in `old`, and without its own lines `dropped`.
+    """`new` with the lines in `back` restored from `old`, and without its own lines in `dropped`.
 
-    `pairs` says which old line is which new one. A line that returns brings the rest of its fact, and any
-    parent that is gone. The outlines are of texts that `layout` has outlined. Raises `Misplaced`.
+    `pairs` maps old lines to new ones. A restored line brings the rest of its fact, and any missing parent.
+    Both outlines must come from `layout.outlined`. Raises `Misplaced`.
     """
-    if new.lines and new.closers[-1]:  # close an open fence, or it would swallow what returns after it
+    if new.lines and new.closers[-1]:  # close an open fence, or it would swallow the lines restored after it
         new = outline(join_lines([*new.lines, new.closers[-1]]))
     rewritten = _rewritten_items(old, new, pairs, set(back), set(dropped))
     before = Tree.of_base(old)
@@ -85,12 +85,13 @@ def restored(
     gone = _with_frames(after, {after.ids[index] for index in dropped})
     sources = {line: after for line in after.indexes if line not in gone}
 
-    # Adding or removing a parent gives the lines below it another. Undoing that gives them their old one.
+    # Adding or removing a parent gives the lines below it a new parent. A revert gives them back their old
+    # one.
     returning = {line for line in back if line not in after}
     reparented = []
     for line in sources.keys() & before.indexes.keys():
         was, parent = before.parents[line], after.parents[line]
-        if parent in gone or (was in returning and parent in _heirs(was, before, after)):
+        if parent in gone or (was in returning and parent in _possible_adopters(was, before, after)):
             reparented.append(line)
     for line in (*back, *reparented):
         sources[line] = before
@@ -104,8 +105,8 @@ def restored(
     for line, source in sources.items():
         plan[source.parents[line]][line] = Node(source, source.text(line))
     _check_none_is_stranded(plan, sources, after)
-    parts = Weaver(before, before, after, plan, undoing=True).weave()
-    lines = checked([part for part in parts if isinstance(part, str)], "Make this change in the editor.")
+    renderer = Renderer(before, before, after, plan, undoing=True)
+    lines = renderer.checked_lines("Make this change in the editor.")
     text = layout.tidied(join_lines(layout.written(lines)))
     return text if old.text.endswith("\n") or new.text.endswith("\n") else text.removesuffix("\n")
 
@@ -113,9 +114,9 @@ def restored(
 def _rewritten_items(
     old: Outline, new: Outline, pairs: dict[int, int], back: set[int], dropped: set[int]
 ) -> set[int]:
-    """The lines of each wrapped item that a line cannot return to, since the rest of it has changed.
+    """The lines of each wrapped item that has changed too much for one line to be restored into it.
 
-    Such an item returns whole, and what was made of it stays as well.
+    Such an item is restored whole, and its rewritten version stays too.
     """
     found: set[int] = set()
     for head in {old.heads.get(index, index) for index in back}:
@@ -128,15 +129,15 @@ def _rewritten_items(
     return found
 
 
-def _heirs(removed: int, before: Tree, after: Tree) -> list[int]:
-    """The lines to which a removed parent's children can fall. Under any other, someone has moved them."""
+def _possible_adopters(removed: int, before: Tree, after: Tree) -> list[int]:
+    """The lines that could have adopted a removed parent's children. A child anywhere else was moved."""
     line = removed
     while line != ROOT and line not in after:
         line = before.previous[line]
-    heirs = [line]
-    while heirs[-1] != ROOT:
-        heirs.append(after.parents[heirs[-1]])
-    return [heir for heir in heirs if heir == ROOT or heir in before]
+    adopters = [line]
+    while adopters[-1] != ROOT:
+        adopters.append(after.parents[adopters[-1]])
+    return [adopter for adopter in adopters if adopter == ROOT or adopter in before]
 
 
 def _with_frames(tree: Tree, lines: set[int]) -> set[int]:

@@ -24,7 +24,7 @@ class Node:
     source: Tree  # the text whose indentation it takes
     text: str
     clash: Clash | None = None
-    covers_children: bool = False  # whether the clash has the lines under it too
+    covers_children: bool = False  # whether the clash includes the line's descendants
 
 
 Plan = dict[int, dict[int, Node]]  # the nodes under each parent, in no order
@@ -36,10 +36,10 @@ def changed_one(base: _T, mine: _T, theirs: _T) -> _T:
 
 
 def _doubtful_pairs(side: Matching, other: Matching, rivals: set[int]) -> dict[int, int]:
-    """Lines that seem removed but may live on, where the other side's work makes the difference matter.
+    """Extra pairs for lines that seem removed but may have been rewritten, where that affects the merge.
 
-    A removed parent is kept for what the other side adds under it. If it was only moved and reworded, as
-    a task is that is ticked and filed under Done, it would then be there twice.
+    A removed parent is kept if the other side adds lines under it. If it was really moved and reworded, like
+    a task that is ticked and filed under Done, it would then appear twice.
     """
     removed_parents = [i for i, j in other.pairs.items() if j in other.new.children and i not in side.pairs]
     kept = set(other.pairs.values()) if removed_parents else set()
@@ -54,7 +54,8 @@ class Planner:
     def __init__(self, base: Outline, mine: Outline, theirs: Outline) -> None:
         my_matching = match(base, mine)
         their_matching = match(base, theirs)
-        # Two different lines in the place of one line of prose are rival edits, however unlike it they are.
+        # If both sides replaced one line of prose, those are rival edits, however little they resemble the
+        # line.
         rivals = my_matching.replaced.keys() & their_matching.replaced.keys()
         added = AddedIds(base)
         self.base = Tree.of_base(base)
@@ -65,10 +66,10 @@ class Planner:
         self._matchings = {self.mine: my_matching, self.theirs: their_matching}
         self._nodes: dict[int, Node] = {}
         self._parents: dict[int, int] = {}
-        self._contested: set[int] = set()  # each side's whole version of these is offered, in its own place
+        self._contested: set[int] = set()  # these lines become clashes, each with its descendants
 
     def plan(self, misplaced: Iterable[int] = ()) -> Plan:
-        """Lines that an earlier plan `misplaced` become clashes, each with all that stands under it."""
+        """Make the plan. Lines that an earlier plan `misplaced` become clashes, with their descendants."""
         self._nodes.clear()
         self._parents.clear()
         for line in misplaced:
@@ -114,7 +115,7 @@ class Planner:
             self._nodes[line] = self._merged_line(line, source)
 
     def _cannot_follow(self, line: int, side: Tree, other: Tree) -> bool:
-        """Whether the other side's work on a line would end up somewhere that it was not meant for."""
+        """Whether `side` moved or reworded a line so that the other side's change to it no longer fits."""
         moved = self._moved(side, line) and side.parents[line] != other.parents[line]
         reworded = self._edited(side, line) and side.content(line) != other.content(line)
         if moved and self._moved(other, line):
@@ -143,7 +144,7 @@ class Planner:
                     self._parents[line] = side.parents[line]
 
     def _contest_rewrapped(self) -> None:
-        """If one side adds or removes lines of a wrapped item, the other's edit of it may fit no longer."""
+        """Make a clash of a wrapped item if one side added or removed lines and the other side edited it."""
         trees = self.base, self.mine, self.theirs
         for line in {tree.ids[index] for tree in trees for index in tree.shape.tails}:
             if line in self.base:
@@ -153,7 +154,7 @@ class Planner:
                     self._contest(line)
 
     def _contest_cycles(self) -> None:
-        """Each side may have moved one of two lines under the other."""
+        """Make a clash where the two sides' moves would put two lines under each other."""
         rooted = {ROOT}
         for start in self.base.shape.children:
             path: dict[int, None] = {}
@@ -172,7 +173,7 @@ class Planner:
         return keeper.parents[line] if keeper else ROOT
 
     def _keep_parents(self) -> None:
-        """A parent that one side removed stays, for the lines that the other side wrote under it."""
+        """Keep a parent that one side removed, if the other side wrote lines under it."""
         for line, node in list(self._nodes.items()):
             if self._parents[line] not in self._nodes and line not in self._contested and not node.clash:
                 self._revive(self._parents[line], as_clash=False)
@@ -195,7 +196,7 @@ class Planner:
             line = keeper.parents[line]
 
     def _contest(self, line: int) -> None:
-        """The lines under it are contested too, in case a side has moved one of them out."""
+        """Mark a line as a clash. Its descendants are marked too, in case a side has moved one out."""
         waiting = [line]
         while waiting:
             if (line := waiting.pop()) not in self._contested:

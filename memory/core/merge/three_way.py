@@ -15,7 +15,7 @@ from memory.core.merge import front_matter
 from memory.core.merge.align import common, gaps_between
 from memory.core.merge.clashes import Clash, Merge, MergeConflict, Side
 from memory.core.merge.placement import Misplaced, Placed, as_written, laid_out, placed
-from memory.core.merge.render import Weaver
+from memory.core.merge.render import Renderer
 from memory.core.merge.rules import Planner, changed_one
 from memory.core.merge.tree import Tree
 from memory.core.text import split_lines
@@ -28,9 +28,9 @@ _Parts = list[str | Clash]
 def merge(
     base: str | None, mine: str, theirs: str, layout: Layout = MARKDOWN, *, undoing: bool = False
 ) -> Merge:
-    """With no known base, nothing says who changed what, so every difference is a clash.
+    """Merge two texts. With no base, nothing shows who changed what, so every difference is a clash.
 
-    `undoing` says that `mine` is an earlier text than `base`, so that its lines return to their old places.
+    `undoing` means that `mine` is older than `base`, so its lines are restored to their old places.
     """
     if base is not None and (base in (mine, theirs) or mine == theirs):
         text = theirs if base == mine else mine
@@ -50,7 +50,7 @@ def merged_text(
     *,
     undoing: bool = False,
 ) -> str:
-    """Raises `MergeConflict`, unless `sides` has a choice for every clash's key, and those go together."""
+    """The merged text. Raises `MergeConflict` unless `sides` decides every clash in a way that fits."""
     result = merge(base, mine, theirs, layout, undoing=undoing)
     sides = result.every_side(sides or {})
     if any(clash.key not in sides for clash in result.clashes):
@@ -84,15 +84,16 @@ def _merged_parts(base: str | None, mine: str, theirs: str, undoing: bool) -> _P
 
 
 def _well_placed(planner: Planner, front: _Parts, undoing: bool) -> _Parts | None:
-    """Parts that misplace no line, whichever side is taken. None if there are none.
+    """A merge result that misplaces no line whichever side is taken, or None if there is no such result.
 
-    A line that cannot be placed becomes a clash. If that does not help, so does its parent.
+    A line that cannot be placed becomes a clash. If that does not help, its parent does too.
     """
     contested: set[int] = set()
     unless_both = None  # the first plan in which only keeping both sides misplaces a line
     for _ in range(_MOST_PLANS):
-        weaver = Weaver(planner.base, planner.mine, planner.theirs, planner.plan(contested), undoing=undoing)
-        parts = [*front, *_grouped(weaver.weave())]
+        plan = planner.plan(contested)
+        renderer = Renderer(planner.base, planner.mine, planner.theirs, plan, undoing=undoing)
+        parts = [*front, *_grouped(renderer.render())]
         trial = Merge(tuple(parts), final_newline=True)
         if not trial.clashes:
             lines, wrong = laid_out(trial.lines_with(lambda clash: ()))
@@ -127,7 +128,7 @@ def _written(parts: Iterable[str | Clash], layout: Layout) -> Iterator[str | Cla
 
 
 def _grouped(parts: list[str | Clash]) -> Iterator[str | Clash]:
-    """Neighbouring clashes are one part to decide."""
+    """Join neighbouring clashes into one, so that a person decides them together."""
     for is_settled, run in groupby(parts, lambda part: isinstance(part, str)):
         if is_settled:
             yield from run

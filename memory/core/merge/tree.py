@@ -1,6 +1,6 @@
-"""The texts of a merge, with one id for a line in all of them.
+"""The texts of a merge as trees, in which a line has the same id in every text.
 
-A line of the base has its index there as its id. Added lines get ids after those.
+A line of the base uses its index there as its id. Added lines get higher ids.
 """
 
 from collections import Counter
@@ -15,7 +15,7 @@ _FACT_KINDS = (LineKind.TEXT, LineKind.ITEM, LineKind.HEADING, LineKind.ROW)
 
 
 class Tree:
-    """One text. Every argument and result that names a line is an id."""
+    """One text of a merge. Its methods take and return line ids, not indexes."""
 
     def __init__(self, shape: Outline, ids: dict[int, int]) -> None:
         self.shape = shape
@@ -86,7 +86,7 @@ class Tree:
 
 
 class AddedIds:
-    """Gives ids to added lines. A line that both sides add under one parent gets one id, so it stays once."""
+    """Gives ids to added lines. The same line added by both sides under one parent gets a single id."""
 
     def __init__(self, base: Outline) -> None:
         self._first = len(base.lines)
@@ -109,7 +109,8 @@ class AddedIds:
                 continue
             key: object = (parent, shape.wordings[index])
             if shape.kinds[index] not in _FACT_KINDS or not has_words(shape.lines[index]):
-                # A fence or a brace says nothing by itself, so its place and all under it must agree too.
+                # A fence or a brace means nothing by itself, so its position and its descendants must match
+                # too.
                 key = (parent, last_kept.get(parent), *shape.wordings[index : shape.end_of(index)])
             occurrences[key] += 1
             ids[index] = self._known.setdefault((key, occurrences[key]), self._first + len(self._known))

@@ -1,6 +1,6 @@
-"""Reads a model's answer, and takes only the operations that pass our checks.
+"""Parses a model's answer, and accepts only the operations that pass our checks.
 
-A row's reason is in our words. The model's could say anything, to the person who is about to approve it.
+We write each operation's reason ourselves, since a model's own could mislead the person who approves it.
 """
 
 import json
@@ -15,7 +15,7 @@ _START = re.compile(r'\{\s*"operations"\s*:')
 
 
 def operations_in(answer: str) -> list[object] | None:
-    """None if it has no list of operations. Models put thoughts, prose and fences around one."""
+    """The answer's list of operations, or None. Models often surround the JSON with prose or fences."""
     starts = [match.start() for match in _START.finditer(answer)]
     if not starts:
         return None
@@ -27,7 +27,7 @@ def operations_in(answer: str) -> list[object] | None:
 
 
 def checked(given: object, part: list[SentLine], first_heading: int | None) -> Operation | None:
-    """None unless it is about lines of this part that were sent as they are, and invents nothing."""
+    """Validate one operation. None if it names a masked line or one outside `part`, or invents anything."""
     if not isinstance(given, dict) or not isinstance(given.get("lines"), list):
         return None
     known = {line.number: line for line in part if not line.has_secret}

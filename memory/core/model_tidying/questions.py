@@ -15,7 +15,7 @@ from memory.core.model_tidying import wording
 from memory.core.recall.ranking import index_of
 from memory.core.recall.related import RelatedFacts
 
-PART_BYTES = 8_000  # about 3,000 tokens, which leaves a model of 8,000 room to answer
+PART_BYTES = 8_000  # about 3,000 tokens, which leaves room to answer in a context of 8,000
 MOST_PARTS = 50
 
 _LONGEST_LINE = 1_500
@@ -70,12 +70,12 @@ class SentLine:
 
 
 def lines_to_send(text: str, written_on: Mapping[int, date], movable_from: int | None) -> list[SentLine]:
-    """Sentences and list items. Code, tables and lines with a comment, such as a pin, are not sent.
+    """The sentences and list items to send. Code, tables and lines with a comment or a pin are not sent.
 
-    Neither is what stands under a title such as "Passwords", where no pattern would know a bare value, or
-    under an expired line, since a merge would make it true again.
+    Lines under a title such as "Passwords" are not sent, since no pattern would recognise a bare secret. Nor
+    are lines under an expired line, since a merge would make them current again.
 
-    The lines from the number `movable_from` on may be moved to the first section.
+    Lines numbered `movable_from` or higher may be moved to the first section.
     """
     shape = outline(text)
     expired = expiry.left_out(text)
@@ -91,7 +91,7 @@ def lines_to_send(text: str, written_on: Mapping[int, date], movable_from: int |
         if first in expired or any(map(announces_credentials, path.split(" › "))):
             continue
         pieces = [shape.contents[index].removeprefix(SEPARATOR) for index in fact.lines]
-        # Some secrets are known by being alone on a line, and others by a label on the line before.
+        # Mask twice: some secrets are recognised alone on a line, and others by a label on the line before.
         said = masked(" ".join(map(masked, pieces)))
         number = first + 1
         lines.append(
@@ -116,7 +116,7 @@ def check_size(lines: list[SentLine]) -> None:
 
 
 def in_parts(text: str, lines: list[SentLine], meanwhile: Callable[[], None]) -> list[list[SentLine]]:
-    """Each line is in one part, with the lines that are closest to it. This may run the embedding model."""
+    """Split the lines into requests, keeping related lines together. This may run the embedding model."""
     if sum(map(_size, lines)) <= PART_BYTES:
         return [lines] if lines else []
     index = index_of(text)
@@ -128,7 +128,7 @@ def in_parts(text: str, lines: list[SentLine], meanwhile: Callable[[], None]) ->
         meanwhile()
         pairs += [(other.closeness, number, numbers[other.place]) for other in related.to(place)]
 
-    # The closest lines are joined first, so that the weakest ties are those that a full part cuts.
+    # The closest lines are grouped first, so that a full part separates only the least related ones.
     sizes = {line.number: _size(line) for line in lines}
     for _, one, other in sorted(pairs, reverse=True):
         if one in groups and other in groups and groups[one] is not groups[other]:
@@ -149,7 +149,7 @@ def in_parts(text: str, lines: list[SentLine], meanwhile: Callable[[], None]) ->
 
 
 def question(part: list[SentLine]) -> str:
-    """The request comes again at the end. Without it, a small model only repeats the lines."""
+    """The message for one part. It ends with the request, or a small model would only repeat the lines."""
     lines = "\n".join(line.as_sent for line in part)
     return f'{lines}\n\nWhich operations tidy these lines? Start your answer with {{"operations":'
 

@@ -1,7 +1,7 @@
 """Checks that a line which a model wrote says nothing that its source lines lack.
 
-A name cannot be told from another word in every language, so the rule is about all words: each must be in
-the source lines, or be one of a few that only join others.
+Names cannot be told from other words in every language, so the rule covers all words. Each must be in the
+source lines, or be a joining word such as "and".
 """
 
 import re
@@ -22,7 +22,10 @@ _COUNTS = {"a": 1, "an": 1, "two": 2, "three": 3}
 
 
 def is_made_of(text: str, sources: Iterable[str]) -> bool:
-    """Numbers and addresses must match exactly. A plain word may gain a capital only as the first."""
+    """Whether every word of `text` is in the sources or is a joining word.
+
+    Numbers and addresses must match exactly. Only the first word may gain a capital letter.
+    """
     known = {word for source in sources for word in _words(source)}
     known |= {word.lower() for word in known if word.isalpha()} | _JOINING
     words = _words(text)
@@ -35,14 +38,14 @@ def repeats(text: str, source: str) -> bool:
     """Whether `text` has half of a line's words, and each of its numbers, addresses and capitalised names."""
     kept = {word.lower() for word in _words(text)}
     words = _words(source)
-    telling = {word.lower() for word in words} - _JOINING
+    significant = {word.lower() for word in words} - _JOINING
     details = {word.lower() for word in words if not word.isalpha() and any(map(str.isalnum, word))}
     details |= {word.lower() for word in words[1:] if word != word.lower()} - _JOINING
-    return details <= kept and 2 * len(telling & kept) >= len(telling)
+    return details <= kept and 2 * len(significant & kept) >= len(significant)
 
 
 def written_out(text: str, written_on: date) -> dict[str, str]:
-    """What each relative date in a line stands for. One such as "next Friday" is unclear, and left out."""
+    """The absolute date for each relative date in a line. Unclear ones such as "next Friday" are skipped."""
     found = {}
     for match in staleness.RELATIVE_DATE.finditer(text):
         is_a_part = text[: match.start()].lower().endswith(("after ", "before ", "from ", "half "))
@@ -59,12 +62,12 @@ def _meaning(phrase: str, day: date) -> str:
             return str(day - timedelta(days=_COUNTS[count]))
         case [count, "day" | "days", "ago"] if count.isdecimal() and len(count) < 4:
             return str(day - timedelta(days=int(count)))
-        case [step, "week"]:
+        case [step, "week"] if step in _STEPS:
             return f"the week of {day + timedelta(weeks=_STEPS[step], days=-day.weekday())}"
-        case [step, "month"]:
+        case [step, "month"] if step in _STEPS:
             year, month = divmod(day.year * 12 + day.month - 1 + _STEPS[step], 12)
             return f"{year}-{month + 1:02}"
-        case [step, "year"]:
+        case [step, "year"] if step in _STEPS:
             return str(day.year + _STEPS[step])
     return ""
 

@@ -1,4 +1,4 @@
-"""The agents that were added from outside the roots. It is a file, since the library has no database."""
+"""The agents that were added from outside the roots. The list is a file, as the library has no database."""
 
 import json
 import os
@@ -23,11 +23,11 @@ class Added:
     id: str
     runtime: str
     path: str
-    config_path: str  # kept, since a server may not have the variables that it was found by
+    config_path: str  # stored, since the server may lack the environment variables that led to it
     name: str = ""
     description: str = ""
-    with_root: str = ""  # an example is listed only while the root that it was made in is
-    checked: bool = False  # whether `add` made sure that it is a memory folder, as it once did not
+    with_root: str = ""  # for an example agent, the root that must be in use for it to be listed
+    checked: bool = False  # whether `add` checked that this is a memory folder. Older releases did not
 
     @property
     def bound_runtime(self) -> Runtime:
@@ -35,7 +35,7 @@ class Added:
 
     @property
     def problem(self) -> str:
-        """Why its files are not read. Empty if they are."""
+        """Why this agent's files are not read. Empty if they are."""
         runtime = self.bound_runtime
         if self.checked or not os.path.isdir(runtime.folder) or runtime.is_memory_folder():  # noqa: PTH112
             return ""
@@ -47,7 +47,7 @@ class Added:
 
     @property
     def place(self) -> tuple[Path, str]:
-        """Its root and name. A folder of the documented kind has the same whether added or found."""
+        """The agent's root and name. A standard agent's folder has the same place whether added or found."""
         path = Path(self.path)
         return (path.parent, path.name) if runtime_named(self.runtime).documented else (path, self.id)
 
@@ -63,7 +63,7 @@ def load(settings: Environment | None = None) -> tuple[Added, ...]:
 
 @contextmanager
 def changing() -> Iterator[list[Added]]:
-    """The list, for the block to change while it is locked."""
+    """Lock the list, yield it for the block to change, and save it if it changed."""
     path = _path()
     with files.locked(path):
         before = _read(path)

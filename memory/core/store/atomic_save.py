@@ -30,7 +30,7 @@ logger = logging.getLogger(__name__)
 
 
 class ChangedMeanwhile(Exception):
-    """Has `under_lock` make the attempt again."""
+    """Raised to make `under_lock` retry the attempt."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class LockedFile:
         return files.stamp(self.staged_copy) is not None
 
     def replace(self, old: Snapshot, text: str) -> None:
-        """For a writer that has no database."""
+        """Stage and publish in one step, for a writer that has no database."""
         _note_user(old.location)
         with files.staged(self.path, encoded(old, text)) as temporary:
             self.publish(old, temporary)
@@ -90,7 +90,7 @@ def under_lock(
     attempt: Callable[[LockedFile], _T],
     before_new_folder: Callable[[], None] | None = None,
 ) -> _T:
-    """Run `attempt`, which reads the file and may replace it, until no other program gets in between."""
+    """Run `attempt` under the lock, and retry it if another program changes the file in the meantime."""
     path = links.memory_target(location)
     with locked(location, before_new_folder), ExitStack() as open_files:
         file = LockedFile(path, open_files)
@@ -114,7 +114,7 @@ def _retried(attempt: Callable[[LockedFile], _T], file: LockedFile) -> _T:
 
 
 def _merge_in(location: Location, base: str, late: str, file: LockedFile) -> None:
-    """History records the result as an outside edit. Nobody can be asked, so a clash keeps both sides."""
+    """Merge another program's late write. A clash keeps both sides. History records an outside edit."""
     now = Snapshot.take(location)
     text = merge(base, late, now.text, now.layout).with_both_sides
     if text != now.text:
@@ -122,7 +122,7 @@ def _merge_in(location: Location, base: str, late: str, file: LockedFile) -> Non
 
 
 def encoded(old: Snapshot, text: str) -> bytes:
-    """The size limit is on the file, so it counts the BOM and the line ends that the file has."""
+    """The file's new bytes. The size limit applies to these, so the BOM and CRLF line ends count."""
     data = old.decoded.encode(text)
     check_size(len(data), "The memory")
     return data

@@ -26,11 +26,11 @@ from memory.core.store.mirrors import Profile
 
 
 class Catalog:
-    """It reads each list once, so make a new one for each request."""
+    """A catalog reads each list of agents once, so make a new one for each request."""
 
     def __init__(self) -> None:
         self.environment = environment()
-        self.problem = ""  # with the list of added agents
+        self.problem = ""  # why the list of added agents cannot be read
         try:
             entries = added.load(self.environment)
         except Unreadable as error:
@@ -63,14 +63,14 @@ class Catalog:
         return [shared_location(self.environment, name) for name in shared.names_in(self.environment)]
 
     def local(self) -> list[Location]:
-        """Those whose own files are on this machine."""
+        """The agents whose own files are on this machine."""
         return list(self.each_named(self.local_names()))
 
     def local_names(self) -> list[str]:
         return sorted(set(self.added).union(*(listing.names for listing in self.listings.values())))
 
     def each_named(self, names: Iterable[str]) -> Iterator[Location]:
-        """One at a time, so that a large fleet's are never all in RAM. An agent with two names comes once."""
+        """Yield agents lazily, to save RAM on a large fleet. An agent with two names is yielded once."""
         seen = set()
         by_another_name = {}
         for name in names:
@@ -108,7 +108,7 @@ class Catalog:
         )
 
     def named(self, name: str) -> list[Location]:
-        """The agents of this name. There are several only if several places have a memory."""
+        """The agents with this name. There are several only if several places have a memory file."""
         places = self._under_roots(name)
         if name in self.added and self.added[name].place not in places:
             with_a_file = [place for place in places if os.path.lexists(Path(*place, MEMORY_NAME))]
@@ -139,7 +139,7 @@ class Catalog:
         agent_id = f"{name}@{self.label_of(root, name)}" if qualified else name
         entry = self._added_at(root, name)
         if entry and not (runtime := entry.bound_runtime).documented:
-            listed = os.path.isdir(runtime.folder)  # noqa: PTH112 - pathlib raises if it may not look
+            listed = os.path.isdir(runtime.folder)  # noqa: PTH112 - pathlib raises on a permission error
             return Location(
                 agent_id,
                 root,
@@ -175,7 +175,7 @@ class Catalog:
 
     @property
     def labels(self) -> set[str]:
-        """What may follow the sign in the id of an agent on this machine."""
+        """The labels that may follow the `@` in the id of an agent on this machine."""
         return {*self._labels.values(), *all_runtimes(), shared.SharedFile.name}
 
     def is_taken(self, agent_id: str) -> bool:
@@ -189,7 +189,7 @@ class Catalog:
         return max(twins, key=lambda twin: twin.root == self._runtime.root, default=None)
 
     def label_of(self, root: Path, name: str) -> str:
-        """What follows the sign in `name@root`."""
+        """The label that follows the `@` in `name@root`."""
         if root.parent == self.environment.machines_dir:
             return root.name
         if root == shared.folder_of(self.environment):
@@ -227,7 +227,7 @@ class Catalog:
         usage = self._runtime.usage(root, name)
         own = root / name
         nearby = [folder / CONFIG_NAME for folder in dict.fromkeys([own, *self._folders(name)])]
-        # The runtime reads only its project's config, so for its agents that one comes first.
+        # The Wunderland runtime reads only its project's config, so that config comes first for its agents.
         configs = [*usage.config_paths, *nearby] if usage.mode else [*nearby, *usage.config_paths]
         config = next(filter(os.path.lexists, configs), nearby[0]) if len(configs) > 1 else nearby[0]
         return runtime_of_folder(own, config, usage)
@@ -247,7 +247,7 @@ class Catalog:
         return [(folders[0].parent, folders[0].name)]
 
     def _folders(self, name: str) -> list[Path]:
-        """The folders of this name, and those without a memory file that the runtime knows by it."""
+        """The folders with this name, and any without a memory file that the runtime knows by this name."""
         folders = [root / name for root, listing in self.listings.items() if name in listing.names]
         for root, listing in self.listings.items():
             if alias := listing.by_runtime_id.get(name):
@@ -264,7 +264,7 @@ class Catalog:
 
 
 def mirror_location(machine: str, name: str, profile: Profile) -> Location:
-    """The caller has checked both names."""
+    """The location of a synced agent. The caller has checked both names."""
     settings = environment()
     root = settings.machines_dir / machine
     runtime = profile.runtime_in(root / name)

@@ -1,7 +1,7 @@
-"""The dead references of one agent's memories, as the last check in its working tree found them.
+"""Stores the dead references that the last check found in one agent's memories.
 
-Checking asks git, so whoever reads a memory only looks the answer up: in a synced agent's profile, or else
-in a file of the data folder, which a scan writes again. Neither has any text of a memory.
+A check runs git, so reading a memory only looks up the stored result. That is in a synced agent's profile, or
+else in a file in the data folder, which a scan rewrites. Neither holds any text of a memory.
 """
 
 import json
@@ -55,7 +55,7 @@ def read(path: Path) -> DeadPaths:
 
 
 def write(path: Path, dead: DeadPaths) -> None:
-    """A file that would stay the same is left alone, since a new stamp has its memories assessed again."""
+    """Store the result. An unchanged file is not rewritten, since that would make the index stale."""
     if read(path) == dead:
         return
     with files.writing_to(path):

@@ -42,7 +42,7 @@ class Found:
 
 
 def discover(checkouts: Iterable[Path] = ()) -> list[Found]:
-    """It also looks for rules in `checkouts`, where no agent may have worked yet."""
+    """Find the agents on this machine. Also looks for rules in `checkouts`, even if no agent works there."""
     catalog = Catalog()
     ids = {Path(entry.path): entry.id for entry in catalog.added.values()}
     single_files = {Path(entry.path) for entry in catalog.added.values() if entry.runtime == PLAIN_FILE}
@@ -59,13 +59,13 @@ def discover(checkouts: Iterable[Path] = ()) -> list[Found]:
 
 
 def rules_of(checkout: Path) -> Candidate | None:
-    """The agent for the rules of the repository that a folder is in, added or not. git is not asked."""
+    """The agent for the rules of a folder's repository, whether or not it is added. This runs no git."""
     rules = _rules_in(checkout, Catalog())
     return rules.candidate() if rules else None
 
 
 def _rules_in(checkout: Path, catalog: Catalog) -> Runtime | None:
-    """One that is added keeps its main file. So does a CLAUDE.md that was added by itself."""
+    """The checkout's rules. If one of its rules files is already added, that file stays the main one."""
     rules = Rules.of_checkout(checkout)
     if rules is None or not shutil.which("git"):
         return None
@@ -75,7 +75,7 @@ def _rules_in(checkout: Path, catalog: Catalog) -> Runtime | None:
 
 
 def other_markdown(location: Location) -> list[str]:
-    """A few markdown files in and just below an agent's folder that are none of its memories."""
+    """A few markdown files in and just below an agent's folder that are not among its memories."""
     paths = chain(location.folder.glob("[!.]*.md"), location.folder.glob("[!.]*/[!.]*.md"))
     names = (path.relative_to(location.folder).as_posix() for path in islice(paths, 100))
     others = (name for name in names if not location.runtime.may_have(name) and name != PERSONA_NAME)
@@ -83,7 +83,7 @@ def other_markdown(location: Location) -> list[str]:
 
 
 def addable_runtimes() -> list[str]:
-    """An agent of the documented system is a folder under a root, and is not added."""
+    """Every runtime but the standard one, whose agents are found under a root and never added."""
     return [name for name in all_runtimes() if name != Standard.name]
 
 
@@ -137,9 +137,9 @@ def runtime_for(path: Path, name: str | None) -> Runtime:
 
 
 def register(candidate: Candidate, agent_id: str | None = None, with_root: Path | None = None) -> Added:
-    """Put an agent on the list. One that is there already stays as it is.
+    """Add an agent to the list. An agent that is already listed stays as it is, with one exception.
 
-    But a single file that is among a checkout's rules becomes the agent of them all, with its history.
+    If a rules file was added by itself, adding its checkout's rules widens that agent, and keeps its history.
     """
     entry = _register(candidate, agent_id, with_root)
     entry.bound_runtime.refresh()
@@ -150,25 +150,20 @@ def _register(candidate: Candidate, agent_id: str | None, with_root: Path | None
     runtime = candidate.runtime
     with added.changing() as entries:
         catalog = Catalog()
-        taken = {entry.id.casefold() for entry in entries}  # a server may know a replaced one by its id
+        taken = {entry.id.casefold() for entry in entries}  # a server may still know a replaced agent's id
         entries[:] = [entry for entry in entries if not _is_replaced(entry, runtime)]
         if existing := next((entry for entry in entries if Path(entry.path) == runtime.path), None):
-            if (existing.runtime, runtime.name) == (PLAIN_FILE, Rules.name) and agent_id in (
-                None,
-                existing.id,
-            ):
+            same_id = agent_id in (None, existing.id)
+            if same_id and (existing.runtime, runtime.name) == (PLAIN_FILE, Rules.name):
                 del catalog.added[existing.id]
                 _check_not_listed(runtime, catalog)
                 widened = replace(existing, runtime=Rules.name, name=printable(candidate.name))
                 entries[entries.index(existing)] = widened
                 return widened
-            if (existing.runtime, runtime.name) == (Rules.name, PLAIN_FILE) and agent_id in (
-                None,
-                existing.id,
-            ):
+            if same_id and (existing.runtime, runtime.name) == (Rules.name, PLAIN_FILE):
                 return existing
             same_config = not runtime.documented or Path(existing.config_path) == runtime.config_path
-            if existing.runtime != runtime.name or agent_id not in (None, existing.id) or not same_config:
+            if existing.runtime != runtime.name or not same_id or not same_config:
                 raise AlreadyExists(
                     f"{runtime.path} was already added as “{existing.id}”, with the runtime "
                     f"{existing.runtime}. To change that, first remove the agent on its page."
@@ -223,7 +218,7 @@ def _recognising(folder: Path) -> list[type[Runtime]]:
 
 
 def _on_this_machine(checkouts: Iterable[Path] = ()) -> Iterator[Runtime]:
-    """What each runtime finds, and then the rules of the projects that those and the added agents work in."""
+    """The agents that each runtime finds, and then the rules of every project that an agent works in."""
     found = [runtime for kind in all_runtimes().values() for runtime in kind.discover()]
     yield from found
     catalog = Catalog()
@@ -238,7 +233,7 @@ def _discovered_at(path: Path) -> Runtime | None:
 
 
 def _is_replaced(entry: Added, runtime: Runtime) -> bool:
-    """Whether it was set aside, and stood for this memory, as far as can be told."""
+    """Whether `entry` is no longer read, and was probably meant to be the memory of `runtime`."""
     if not entry.problem:
         return False
     meant = runtime_named(entry.runtime).at(Path(entry.path))

@@ -13,7 +13,7 @@ from memory.core.text import decode
 
 
 class ReplacedFile:
-    """Keeps the old file open across the rename, so that it can still be read. Enter it before that."""
+    """Keeps the old file open across the rename, so that it can still be read. Enter it before renaming."""
 
     def __init__(self, path: Path, old: Snapshot) -> None:
         self.old = old
@@ -54,7 +54,8 @@ def _is_open_for_writing(file: BinaryIO) -> bool:
     import fcntl
 
     try:
-        # If someone opened the file during our lease, the default signal would kill us. This one is ignored.
+        # If a program opened the file during our lease, the default signal, SIGIO, would kill us. SIGURG is
+        # ignored.
         fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
         fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
         fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_UNLCK)

@@ -1,4 +1,4 @@
-"""Symbolic links are followed while they stay under a root, or in an added agent's folder, and no further."""
+"""Follows symbolic links, but only to files under a root or in an added agent's folder."""
 
 import os
 from collections.abc import Iterable
@@ -32,7 +32,7 @@ def _markdown_within(folder: Path, path: Path, name: str) -> Path:
 
 
 def leads_to(location: Location) -> str:
-    """The file that a memory is a link to. Empty if it is no link."""
+    """The real path of a memory that is reached through a link. Empty if there is no link."""
     real = os.path.realpath(location.memory_path)
     return "" if real == str(location.memory_path) else printable(real)
 
@@ -52,7 +52,7 @@ def instructions_target(location: Location, path: Path) -> Path:
 
 
 def _roots(location: Location) -> tuple[Path, ...]:
-    """A linked project's agent may be under a root that is not in use otherwise."""
+    """The folders that a link may lead into. A linked project's agent may be outside the roots in use."""
     roots = location.environment.roots
     return roots if location.root in roots else (*roots, location.folder)
 

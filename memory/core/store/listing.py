@@ -25,7 +25,7 @@ _EMPTY = Listing(frozenset(), {})
 
 @dataclass
 class _Latest:
-    """One root's cached listing, with the root's stamp at that time if that can be trusted."""
+    """One root's cached listing, and the root's stamp at that time unless the stamp was too recent."""
 
     found: tuple[files.Stamp | None, Listing] = (None, _EMPTY)
 
@@ -36,19 +36,19 @@ def _latest(_root: Path) -> _Latest:
 
 
 def listing_of(root: Path) -> Listing:
-    """The folders in a root. Adding or removing one changes the root's stamp, which ends the cache."""
+    """The folders in a root. Adding or removing one changes the root's stamp, which invalidates the cache."""
     latest = _latest(root)
     listed_at, listing = latest.found
     stamp = files.stamp(root)
     if stamp is None or stamp != listed_at:
-        vouching = None if stamp is None or stamp.recent else stamp
+        trusted_stamp = None if stamp is None or stamp.recent else stamp
         listing = _list(root, listing)
-        latest.found = vouching, listing
+        latest.found = trusted_stamp, listing
     return listing
 
 
 def _list(root: Path, before: Listing) -> Listing:
-    """Only the names that were not there `before` are checked."""
+    """List the root again. Only the names that were not in `before` are checked."""
     try:
         with os.scandir(root) as entries:
             names = {entry.name for entry in entries if not entry.name.startswith(".") and _is_folder(entry)}
@@ -62,7 +62,7 @@ def _list(root: Path, before: Listing) -> Listing:
     problem = f"{root} has a folder whose name is not text: {min(unusable)!a}. Rename it." if unusable else ""
     if names == before.names and problem == before.problem:
         return before
-    kept = before if before.names <= names else _EMPTY  # a folder that has gone may have hidden an alias
+    kept = before if before.names <= names else _EMPTY  # a removed folder may have shadowed an alias
     aliases = {cleaned: name for name in names - kept.names if (cleaned := clean_id(name)) != name}
     return Listing(frozenset(names), aliases | kept.by_runtime_id, problem)
 

@@ -18,10 +18,10 @@ from memory.core.store.mirrors import PROFILE_NAME, Profile
 
 @dataclass(frozen=True)
 class Stamps:
-    """The stamps of a memory, and of the files that its cut depends on, at one moment."""
+    """The stamps of a memory, and of the other files that its prompt depends on, at one moment."""
 
     values: tuple[files.Stamp | None, ...]
-    settled: bool  # false if a file was so fresh that a second change might leave its stamp the same
+    settled: bool  # false if a file changed so recently that another change might not show
 
 
 @dataclass(frozen=True)
@@ -29,20 +29,20 @@ class Location:
     """Where an agent's files are, or will be once they are written, and which memory is meant."""
 
     id: str
-    root: Path  # with `name`, this tells one agent from all others. An added agent's is its own path
-    name: str  # of the folder under the root. An added agent's is its id
+    root: Path  # `root` and `name` identify the agent. An added agent's root is its own path
+    name: str  # the folder's name under the root, or an added agent's id
     runtime: Runtime
     memory: str
     environment: Environment  # as it was when the agent was found
     listed: bool = True  # false for an agent whose folder is gone
-    title: str = ""  # these two are given when an agent is added
+    title: str = ""  # `title` and `description` are set for an added agent
     description: str = ""
     profile: Profile | None = None  # for the copy of another machine's agent
     user: str | None = None  # the end user whose memory is meant
 
     @property
     def machine(self) -> str:
-        """Empty for an agent on this one."""
+        """The name of the machine that the agent is synced from. Empty for a local agent."""
         return self.root.name if self.profile else ""
 
     @property
@@ -67,12 +67,12 @@ class Location:
 
     @property
     def may_have_users(self) -> bool:
-        """Only our own prompts know of users and of shared memories, and neither is synced."""
+        """Only our own prompts support users and shared memories, and neither is synced."""
         return self.runtime.documented and not self.profile
 
     @property
     def dead_paths_file(self) -> Path | None:
-        """None for a synced agent, whose profile has them, and for one that cannot be in a project."""
+        """None for a synced agent, whose profile has its dead paths, and for an agent with no project."""
         if self.profile or self.runtime.documented or self.is_shared:
             return None
         return dead_paths.file_of(self.environment, self.id)
@@ -85,7 +85,7 @@ class Location:
         return replace(self, runtime=View.STANDARD.applied_to(self.runtime), memory=memory, user=user)
 
     def of_each_user(self) -> Iterator["Location"]:
-        """Those that have a folder. There may be very many."""
+        """The location of each user who has a folder. There may be very many."""
         for memory in user_folders.memory_names(self.folder) if self.may_have_users else ():
             if user := user_folders.user_of(self.folder, memory):
                 yield self.of_user(user)
@@ -95,11 +95,11 @@ class Location:
         return self if memory == self.memory else replace(self, memory=memory, user=None)
 
     def of_each_memory(self) -> list["Location"]:
-        """The agent's own, and not its users'."""
+        """The location of each of the agent's own memories. Its users' memories are not included."""
         return [self.of(memory) for memory in self.runtime.memories()]
 
     def inputs(self, shared_names: Iterable[str] = ()) -> list[Path]:
-        """The other files that this memory's cut depends on. `shared_names` are those in the config."""
+        """The other files that this memory's prompt depends on. `shared_names` come from the config."""
         paths = [
             *self.runtime.inputs(self.memory),
             *(shared.path_of(self.environment, name) for name in shared_names),
@@ -118,7 +118,7 @@ class Location:
 
 
 def shared_location(environment: Environment, name: str) -> Location:
-    """Whether or not it exists. The caller has checked the name."""
+    """The location of a shared memory, whether or not it exists. The caller has checked the name."""
     path = shared.path_of(environment, name)
     runtime = shared.SharedFile(path, path)
     listed = os.path.lexists(path)

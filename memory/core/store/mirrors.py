@@ -33,7 +33,7 @@ UPGRADE_SERVER = (
 
 @dataclass(frozen=True)
 class Report:
-    """What the runtime does with one memory, as the machine worked it out from configs that stay there."""
+    """What the runtime does with one memory, as the machine worked out from its own configs."""
 
     reach: Reach
     reason: str
@@ -47,7 +47,7 @@ class Report:
 
 @dataclass(frozen=True)
 class Profile:
-    """All that a machine tells of an agent, besides its memory files."""
+    """Everything that a machine sends about an agent, apart from its memory files."""
 
     runtime: str
     main: str
@@ -63,7 +63,7 @@ class Profile:
 
     @classmethod
     def load(cls, given: Any) -> "Profile":
-        """Raises `InvalidInput` unless it is as `dump` gives it, since it comes from another machine."""
+        """Parse what a machine sent. Raises `InvalidInput` unless it has the form that `dump` gives."""
         try:
             reports = {
                 name: Report(Reach(each["reach"]), _text(each["reason"], 1_000), _whole(each["limit"]))
@@ -98,7 +98,7 @@ class Profile:
 
     @cached_property
     def digest(self) -> str:
-        """Of the profile as the server stores it, so a machine can tell whether the server has its own."""
+        """A digest of the stored form, by which a machine can tell whether the server's copy is current."""
         return version_of(json.dumps(Profile.load(json.loads(json.dumps(self.dump()))).dump()))
 
     @property
@@ -111,7 +111,7 @@ class Profile:
 
 
 def read(folder: Path) -> Profile | None:
-    """None if there is no such agent, or its profile is damaged. The machine then sends it again."""
+    """The stored profile. None if it is missing or damaged, and the machine then sends it again."""
     stamp = files.stamp(folder / PROFILE_NAME)
     if stamp is None:
         return None

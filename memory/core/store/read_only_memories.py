@@ -1,4 +1,4 @@
-"""The read-only memories that a prompt has beside the one that its tools write."""
+"""The read-only memories that a prompt includes alongside the memory that the tools write."""
 
 from dataclasses import dataclass
 

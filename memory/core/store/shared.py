@@ -15,7 +15,7 @@ FOLDER = ".shared"
 
 @dataclass(frozen=True)
 class SharedFile(SingleFile):
-    """Gives a shared memory a history, a policy and roles as an agent has them. It builds no prompt."""
+    """The runtime of a shared memory. It lets one have a history, a policy and roles, as an agent does."""
 
     name = "shared"
     title = "Shared memory"

@@ -1,4 +1,4 @@
-"""A memory and its agent's config as they were at one moment, and what follows. Reading writes nothing."""
+"""A memory and its agent's config at one moment, and what is derived from them. Reading writes nothing."""
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -40,11 +40,11 @@ class Snapshot:
     @classmethod
     def take(cls, location: Location, *, expected: bool = True) -> "Snapshot":
         """If the memory file is `expected` but missing, wait a moment: it may be in the middle of a save."""
-        stamps = location.stamps()  # first, so that a change during the reading makes them out of date
+        stamps = location.stamps()  # taken first, so that a change during the read makes them stale
         config = load_config(location)
         if config.shared:
             stamps = location.stamps(config.shared)
-        if location.user:  # most have no file, and the folder of all users may never be at rest
+        if location.user:  # most users have no file, and the users' folder may change constantly
             expected = expected and user_folders.has_written(location.folder, location.user)
         contents = None
         decoded = Decoded()
@@ -60,7 +60,7 @@ class Snapshot:
 
     @property
     def name(self) -> str:
-        """The agent's."""
+        """The agent's display name."""
         return self.config.name.strip() or self.location.title or self.location.name
 
     @property
@@ -164,7 +164,7 @@ class Snapshot:
 
     @property
     def warnings(self) -> list[str]:
-        """Ways of saving a file that we read and runtimes do not."""
+        """Warnings about file formats that we can read but runtimes cannot."""
         utf16 = f"{self.location.memory} is UTF-16, which runtimes cannot read. Saving converts it to UTF-8."
         return [*([utf16] if self.decoded.needs_conversion else []), *self.delivery.warnings]
 
@@ -204,13 +204,13 @@ class Snapshot:
         return divided(self.parts(text), self.budget_of_limit(View.STANDARD, budget), self.counter, cue)
 
     def found(self, cue: Cue, text: str | None = None) -> Cut:
-        """The facts that match a search, in the memory or else in `text`, that of a memory beside it."""
+        """The facts that match a search. `text` is a read-only memory to search in place of this one."""
         with self.storing_vectors(self.text):
             text = self.text if text is None else text
             return fitting.found(text, self.budget_of_limit(View.STANDARD), self.counter, cue)
 
     def storing_vectors(self, text: str) -> AbstractContextManager[None]:
-        """For work on `text` and the memories beside it. No vector is stored if `text` is a draft."""
+        """A block in which new vectors are stored, unless `text` is a draft or the files have changed."""
 
         def is_saved() -> bool:
             is_draft = self.error is not None or text != self.text
@@ -242,7 +242,7 @@ class Snapshot:
 
     @cached_property
     def carried(self) -> list["Snapshot"]:
-        """The agent's writable memories that our prompt has, in their order there."""
+        """The agent's writable memories that are in our prompt, in the prompt's order."""
         if self.location.user:
             return [self]
         snapshots = []
@@ -279,7 +279,7 @@ class Snapshot:
         )
 
     def served(self, cue: Cue = NO_CUE, budget: int | None = None) -> tuple[AgentPrompt, Prompt]:
-        """The prompt as programs get it, and in its parts."""
+        """The prompt in the form that programs get, and the same prompt in its parts."""
         prompt = self.prompt(self.text, cue, budget)
         its_budget = self.budget_of_limit(View.RUNTIME, budget)
         section = self.delivery_in(View.RUNTIME).section(self.text, self.decoded, its_budget, self.counter)

@@ -12,16 +12,16 @@ from memory.core.names import checked_user
 from memory.core.runtimes.standard import MEMORY_NAME
 
 USERS = "users"
-NAME_FILE = "user.txt"  # says whose the folder is, since the library writes without a database
+NAME_FILE = "user.txt"  # holds the user's name, since the library writes without a database
 
 
 def memory_name(user: str) -> str:
-    """The path of a user's memory in the agent's folder. Names that differ only by case get two."""
+    """The path of a user's memory in the agent's folder. Names are case-sensitive."""
     return f"{USERS}/{hashlib.sha256(user.encode()).hexdigest()[:32]}/{MEMORY_NAME}"
 
 
 def memory_names(agent_folder: Path) -> Iterator[str]:
-    """What the memory in each user's folder would be called. No file is opened."""
+    """The memory path for each user's folder, whether or not the file exists. No file is opened."""
     try:
         with os.scandir(agent_folder / USERS) as entries:
             yield from (f"{USERS}/{entry.name}/{MEMORY_NAME}" for entry in entries)

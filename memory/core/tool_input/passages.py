@@ -53,7 +53,7 @@ def locate(text: str, passage: str, where: str, *, whole_words: bool) -> tuple[i
 
 
 def _only_place(text: str, passage: str, where: str, whole_words: bool) -> int | None:
-    """Where the passage is, or None. A match of whole lines wins, and an ambiguous one is refused."""
+    """Where the passage is, or None. A match of whole lines is preferred. Raises if it is ambiguous."""
     for fits in (_is_whole_lines, _is_whole_words if whole_words else None):
         fitting = (at for at in _places(text, passage) if not fits or fits(text, at, at + len(passage)))
         places = list(islice(fitting, 2))

@@ -24,12 +24,12 @@ _AS_IT_WAS = re.compile(
     r"no changes?|(?:same )?as (?:before|above|is)|the same|(?:rest|remainder) of|the rest)\b"
 )
 _THE_OTHERS = re.compile(r"\b(?:keep|kept|more|others?|rest|same|earlier|prior|original|snip)\b")
-# These words say nothing about the world.
+# These words describe the text itself, so they do not make a line a fact.
 _ABOUT_THE_TEXT = re.compile(
     r"\b(?:\d+|all|and|are|above|below|brevity|content|else|entries|everything|facts?|file|for|goes|here|"
     r"in|is|items?|left|lines?|list|memory|notes?|of|remains?|sections?|stays?|text|the|this|to|working)\b"
 )
-# In "Remaining: 3" or "kept 0" the number is what the line says, and no count of lines.
+# In "Remaining: 3" or "kept 0" the number is a value, not a count of omitted lines.
 _LABELLED_NUMBER = re.compile(r"(?:\D+[:=][*_ ]*|\w+ )\d[\d.,]*")
 _SET_APART = re.compile(r"(?:\[.*\]|[(（].*[)）]|<.*>|\{.*\})[.…]*|(?:\.\.\.|…).*")
 _ASIDE = re.compile(r"([_*]).*\1|(?://|/\*|#|--).*")  # emphasis, or a comment in code
@@ -83,7 +83,7 @@ class _Replacement:
             if _ELLIPSIS.search(said) and _AS_IT_WAS.search(said):
                 return True
             if not _other_words(said) and _AS_IT_WAS.search(said) and self._removed:
-                return True  # "(the rest is unchanged)" speaks of lines anywhere
+                return True  # "(the rest is unchanged)" can stand for lines anywhere
             return self._displaced_by(index) > 0
         if is_elided or self._has_remark_for_its_lines(index, said):
             return self._displaced_by(index) > 0
@@ -98,7 +98,7 @@ class _Replacement:
         return others <= bool(_AS_IT_WAS.search(said)) and self._displaced_by(index) > 1
 
     def _has_remark_for_its_lines(self, index: int, said: str) -> bool:
-        """Whether it is like "## Key Facts (unchanged)". After a fact, the remark is part of the fact."""
+        """Whether a line is like "## Key Facts (unchanged)". After a fact, such a remark is part of it."""
         remark = _REMARK_AT_THE_END.search(said)
         if remark is None or not _refers_back(remark[0]) or _other_words(remark[0]):
             return False
@@ -106,14 +106,14 @@ class _Replacement:
         return was_parent or index in self._new.levels or bool(_ELLIPSIS.search(remark[0]))
 
     def _displaced_by(self, index: int) -> int:
-        """How many lines were removed where this one stands, or else beside it under its parent."""
+        """How many lines were removed at this line's position, or else elsewhere under its parent."""
         old = self._old
         at = bisect_left(self._in_place, index, key=lambda pair: pair[1])
         start = self._in_place[at - 1][0] if at else 0
         after = next((i for i, j in self._in_place[at : at + 2] if j > index), len(old.lines))
         removed = _count_within(self._removed, start, after)
         parent = self._origins.get(self._new.parents[index])
-        if parent is None:  # a line under a new parent stands only for lines whose own parent went
+        if parent is None:  # under a new parent, count only if an old parent was removed here
             return removed if _count_within(self._removed_parents, start, after) else 0
         return removed or self._removed_under[parent]
 

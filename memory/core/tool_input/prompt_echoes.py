@@ -69,7 +69,7 @@ def without_prompt(
 
 
 def without_remarks(new: str, known: str, notes: list[str]) -> str:
-    """The `new` of an edit, without the lines that a prompt adds below the memory's own."""
+    """The `new` of an edit, without the notices and warnings that a prompt adds to the memory."""
     current = split_lines(known)
     lines = new.split("\n")
     for is_ours, note in ((is_news, _NEWS_NOTE), (is_note, _NEWER_NOTE), (is_warning, _WARNING_NOTE)):
@@ -112,7 +112,7 @@ def _in_parts(text: str, current: list[str], snapshot: Snapshot) -> list[str]:
 
 
 def _repeats_a_standing_parent(text: str, snapshot: Snapshot) -> bool:
-    """That is the sign of two parts, where a model has left out the heading between them."""
+    """Whether the text is both parts of a prompt, with the heading between them left out."""
     sent, memory = outline(text), outline(snapshot.text)
     parents = Counter(sent.fact_keys[index] for index in sent.children if index != ROOT)
     repeated = {key for key, count in parents.items() if count > 1}
@@ -143,7 +143,7 @@ def _without_top(text: str, argument: str, current: list[str], snapshot: Snapsho
     echoes = {index for index in headings[:surplus] if index not in shape.children}
     if is_at_top or opens_memory:
         echoes.add(headings[0])
-        # Sent back turn after turn, it piles up.
+        # The heading piles up if the model sends it back turn after turn.
         echoes.update(
             later for earlier, later in pairwise(headings[:surplus]) if earlier not in shape.children
         )
@@ -214,7 +214,7 @@ def _without_other_memories(
 
 
 def _without_excerpts(text: str, argument: str, memory: str) -> str:
-    """Strip each excerpt of a long fact. One that the model has changed is refused, or the change is lost."""
+    """Strip each excerpt of a long fact. An edited excerpt is refused, since the edit would be lost."""
     if MARK not in text:
         return text
     present = set(split_lines(memory))
@@ -234,7 +234,7 @@ def _without_excerpts(text: str, argument: str, memory: str) -> str:
 
 
 def _without_warning(text: str, current: list[str]) -> str:
-    """Strip the truncation warning, and the fragment of a long line that the cut split."""
+    """Strip the warning about left-out lines, and any shortened copy of a long line."""
     if "truncated" not in text and "…" not in text:
         return text
     lines = text.split("\n")

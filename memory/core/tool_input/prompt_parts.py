@@ -14,15 +14,16 @@ from memory.core.prompt.excerpt import facts_by_line, would_run_together
 from memory.core.recall.facts import Fact, facts_of
 from memory.core.text import join_lines
 
-# For each of a fact's parents, and then itself: whether it is a heading, its line in the file, and its
-# number among all that were sent. Headings sort last, since a line after one would be under it.
+# A sort key. For each of a fact's ancestors, and then the fact, it has three values: whether it is a heading,
+# its line in the file, and its position among the facts that were sent. Headings sort last, since a line
+# after a heading would be under it.
 _Place = tuple[tuple[bool, int, int], ...]
 _Key = tuple[str, ...]
 
 
 class _Sent(NamedTuple):
     place: _Place
-    shape: Outline  # of the part that it is in
+    shape: Outline  # the outline of the part that has the fact
     fact: Fact
 
 
@@ -41,7 +42,7 @@ def joined(parts: Sequence[str], memory: str, argument: str) -> str:
             key = _key(shape, fact)
             lines_in_file = in_file.get(key, [])
             if lines_in_file and len(places[key]) == len(lines_in_file):
-                place = places[key][-1]  # a repeat, whose lines go under the one that is kept
+                place = places[key][-1]  # a repeat. Its children go under the copy that is kept
             else:
                 if lines_in_file:
                     line = lines_in_file[len(places[key])]
@@ -65,14 +66,14 @@ def joined(parts: Sequence[str], memory: str, argument: str) -> str:
 
 
 def _key(shape: Outline, fact: Fact) -> _Key:
-    """Of all its lines, since blocks of code start alike."""
+    """The keys of all of a fact's lines, since different code blocks may have the same first line."""
     return tuple(shape.fact_keys[line] for line in fact.lines if line in shape.fact_keys)
 
 
 def _line_of_a_neighbour(
     shape: Outline, index: int, place_of: dict[int, _Place], in_file: dict[_Key, list[int]], end: int
 ) -> int:
-    """For a line that the file lacks: that of the one before it, or else after it, or else `end`."""
+    """The file position for a new line: that of its previous sibling, or else a later one, or else `end`."""
     siblings = shape.children[shape.parents[index]]
     if position := bisect_left(siblings, index):
         return place_of[siblings[position - 1]][-1][1]

@@ -1,7 +1,7 @@
-"""The checks of a model's text, whichever door it came through. Each returns the text, and notes on it.
+"""Checks a model's text, whichever door it came through. Each function returns the text and notes on it.
 
 A slip is repaired only if it has one possible meaning, and a note tells the model. Otherwise the call is
-refused, with the correction. A line that the memory already has is never a slip, and code is never altered.
+refused with the correction. A line that the memory already has is never a slip, and code is never altered.
 """
 
 from collections.abc import Sequence

@@ -91,10 +91,10 @@ def with_real_line_ends(text: str, argument: str, current: str, notes: list[str]
                 "Nothing was written. Send it again with real line ends, "
                 "and put any backslash that is meant inside backticks."
             )
-    mended = "\n".join(lines)
-    if mended != text:
+    repaired = "\n".join(lines)
+    if repaired != text:
         notes.append(f"`{argument}` had a backslash and an n for its line ends, and was stored as lines.")
-    return mended
+    return repaired
 
 
 def _from_json(text: str, argument: str, current: str) -> str | None:
@@ -129,7 +129,7 @@ def _from_tags(text: str, argument: str, current: str) -> str | None:
 
 
 def _from_fence(text: str, argument: str, current: str) -> str | None:
-    """Unwrap a whole memory from a code fence. A fence around an addition is kept: it may be meant."""
+    """Unwrap a whole memory from a code fence. A fence around an addition is kept, as it may be intended."""
     if argument != "content":
         return None
     first, *rest = text.strip().split("\n")
@@ -139,7 +139,7 @@ def _from_fence(text: str, argument: str, current: str) -> str | None:
     inner = rest[:-1]
     if (fence[2] or "").lower() in ("markdown", "md"):
         fences = [line.strip() for line in inner if line.lstrip().startswith(fence[1])]
-        return None if fences[:1] == [fence[1]] and "" in inner else join_lines(inner)  # unless two blocks
+        return None if fences[:1] == [fence[1]] and "" in inner else join_lines(inner)  # None for two blocks
     is_markdown = any(map(_STARTS_BLOCK.match, inner)) and not any(fence[1] in line for line in inner)
     return join_lines(inner) if is_markdown else None
 
@@ -153,11 +153,12 @@ def _from_numbered(text: str, argument: str, current: str) -> str | None:
         return None
     inner = [each[2] for each in numbered]
     written = [line for line in inner if line.strip()]
-    # "1. Buy milk" and "2024 - moved house" are meant. A listing starts at the top, with markdown in it.
+    # "1. Buy milk" and "2024 - moved house" are real content. A listing with line numbers starts at 1, and is
+    # mostly markdown.
     markdown = [line for line in written if _STARTS_BLOCK.match(line)]
     is_listing = int(numbered[0][1]) == 1 and 2 * len(markdown) > len(written)
     if all(_NUMBERED_BY_HAND.match(each[0]) for each in numbered if each[2].strip()):
-        # "1. # of users" is a list too, so only lines of the memory show that it is a listing.
+        # "1. # of users" could be a real list, so a listing must also contain lines of the memory.
         is_listing = is_listing and not set(split_lines(current)).isdisjoint(written)
     return join_lines(inner) if is_listing else None
 

@@ -1,4 +1,4 @@
-"""Works out how much of a text reaches a model, after the prompt's cut and the client's own limits."""
+"""Works out how much of a text reaches a model, given the memory's limit and the client's own limits."""
 
 import json
 from itertools import pairwise
@@ -31,7 +31,7 @@ def hook_may_be_cut(output: str) -> bool:
 def shown_by(cut: Cut, text: str) -> str:
     if not cut.truncated and not cut.ignored_lines:
         return text
-    if cut.split or cut.choice:  # our own cuts keep lines apart that would run together
+    if cut.split or cut.choice:  # our own prompts add blank lines where lines would run together
         shape = outline(text)
         left_out = {*cut.dropped_lines, *cut.ignored_lines}
         shown = [index for index in range(len(shape.lines)) if index + 1 not in left_out]
@@ -45,13 +45,13 @@ def together_with(earlier: str, cut: Cut, text: str) -> str:
     old, new = split_lines(earlier), split_lines(text)
     had, has = set(old), set(new)
     hidden = _hidden(cut, text)
-    if had <= has:  # nothing that it has seen is gone, so the texts need not be lined up
+    if had <= has:  # nothing that the model has seen is gone, so no diff is needed
         return join_lines([line for index, line in enumerate(new) if index not in hidden or line in had])
     lines: list[str] = []
     for gone, added in gaps_between(common(old, new), len(old), len(new)):
         lines += [new[j] for j in added if j not in hidden or new[j] in had]
         if not hidden.isdisjoint([*added, min(added.stop, len(new) - 1)]):
-            lines += [old[i] for i in gone if old[i] not in has]  # it cannot see that these are gone
+            lines += [old[i] for i in gone if old[i] not in has]  # the model cannot see these are gone
         lines += new[added.stop : added.stop + 1]
     return join_lines(lines)
 
@@ -73,7 +73,7 @@ def proven_by(sent: str, given: str) -> str:
 
 
 def standing_keys(cut: Cut) -> tuple[str, str]:
-    """The keys of the standing lines, and of those that the recalled part repeats, with spaces between."""
+    """The keys of the standing lines, and of those that the recalled part repeats, each joined by spaces."""
     if not cut.split or not cut.stable:
         return "", ""
     standing, recalled = (
@@ -97,7 +97,7 @@ def parts_returned_in(sent: str, given: str, standing: str, repeated: str) -> st
             *(part for part in (only_standing, only_recalled) if part.isdisjoint(returned))
         )
     shown = {index for index, key in shape.fact_keys.items() if key not in left_out}
-    # The parts lack some of the blank lines of the whole, so one that does not come back was not removed.
+    # The parts omit some of the memory's blank lines, so a blank line that is not sent back was not removed.
     for above, index in pairwise([-1, *shape.written]):
         place = returned.get(shape.fact_keys[index])
         has_no_gap = place is not None and (place == 0 or answer.lines[place - 1].strip())
@@ -111,6 +111,6 @@ def _hidden(cut: Cut, text: str) -> set[int]:
     first = min(hidden)
     closers = outline(text).closers
     if first and closers[first - 1]:
-        # The cut closed a fence, so in effect the model has seen the line that closes it.
+        # The prompt closed an open fence, so in effect the model has seen the line that closes it.
         hidden.discard(next((index for index in range(first, len(closers)) if not closers[index]), -1))
     return hidden

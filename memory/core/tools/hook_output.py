@@ -18,10 +18,10 @@ _MARGIN_PERCENT = 95
 def served_to_hook(
     snapshot: Snapshot, cue: Cue, budget: int | None, followed_by: str = ""
 ) -> tuple[AgentPrompt, Prompt]:
-    """As `Snapshot.served`, but within what a client passes on of a hook's output.
+    """Like `Snapshot.served`, but short enough for a client to pass on from a hook, with `followed_by`.
 
-    The system prompt goes first, since the client has its own. Then the budget is lowered, so that pins
-    stay and the model is told of the cut. Room is left for `followed_by`.
+    The system prompt is removed first, since the client has its own. Then the budget is lowered, so that pins
+    stay and the model is told that lines are left out.
     """
     prompt, parts = snapshot.served(cue, budget)
     if not delivery.hook_may_be_cut(prompt.text + followed_by):
@@ -32,7 +32,7 @@ def served_to_hook(
     while delivery.hook_may_be_cut(parts.text + followed_by):
         in_use = min(parts.budget, parts.fitting_budget)
         lower = _scaled(in_use, parts.text + followed_by)
-        if snapshot.config.limit:  # it does not follow the budget
+        if snapshot.config.limit:  # an explicit limit does not shrink with the budget
             used = parts.section.tokens
             snapshot = snapshot.with_limit(used * lower // in_use)
         parts = replace(snapshot.prompt(snapshot.text, cue, max(lower, 1)), system="")
@@ -40,7 +40,7 @@ def served_to_hook(
 
 
 def _cut_further(snapshot: Snapshot, whole: Prompt, items: Sequence[Item], followed_by: str) -> Prompt:
-    """Another runtime has no budget to lower. So our own cut is applied to the lines that it delivers."""
+    """Another runtime has no budget to lower, so apply our own limit to the lines that it delivers."""
     limit = max(whole.active.tokens, *(each.tokens for each in whole.memories.values()), 0)
     parts = whole
     while delivery.hook_may_be_cut(parts.text + followed_by):

@@ -32,7 +32,7 @@ _QUOTED_CHARACTERS = 1_000
 
 
 def read(space: ReadableWorkspace, query: str = "", *, by_program: bool = False) -> Result:
-    """A program gets the whole answer. A model gets what its client passes on."""
+    """Read the memory. Unless `by_program`, the caller is a model, whose client may shorten a long answer."""
     snapshot = space.read()
     query = printable(query[: limits.MESSAGE_CHARACTERS]) if query.strip() else ""
     cue = Cue(query, written_order=space.written_order(snapshot))
@@ -134,7 +134,7 @@ def apply_edit(space: Workspace, change: Edit, note: str = "") -> Written:
     def edited(copy: str) -> str:
         try:
             return change.edit(copy, written.old.layout)
-        except InvalidInput:  # it edited a passage that it had not been shown
+        except InvalidInput:  # the caller edited a passage that it had not been shown
             return copy
 
     written = space.write(change, note)
@@ -164,7 +164,7 @@ def described(written: Written, notes: Sequence[str] = ()) -> Result:
 
 
 def _refuse_if_read_only(passage: str, snapshot: Snapshot) -> None:
-    """Otherwise the model is pointed to the nearest line that it may write, which is another fact."""
+    """Refuse an edit of a read-only memory. The usual error would suggest an unrelated writable line."""
     for neighbour in snapshot.beside:
         if passage in neighbour.part.text and passage not in snapshot.text:
             raise InvalidInput(
@@ -174,7 +174,7 @@ def _refuse_if_read_only(passage: str, snapshot: Snapshot) -> None:
 
 
 def _items_if_echoed(space: Workspace, text: str) -> Sequence[Item]:
-    """The buffer is loaded only for a text that may have it."""
+    """The buffer's items, loaded only if the text has the buffer's heading."""
     return space.buffer().items if ACTIVE_HEADING in text else ()
 
 
@@ -206,7 +206,7 @@ def _about_a_new_section(written: Written, title: str) -> list[str]:
 
 
 def _about_remarks(written: Written, title: str, addition: str) -> list[str]:
-    """Say when lines went under a heading with a remark that the call lacked, since it may matter."""
+    """Say when lines meant for "Tasks" went under a heading such as "Tasks (done)"."""
     before, after = outline(written.before), outline(written.text)
     names = [title, *(section.title for section in outline(addition).sections)]
     kept = set(match(before, after).pairs.values())

@@ -15,7 +15,7 @@ class Shown:
 
 
 class ParallelCalls:
-    """One caller's latest `Shown`. Read `latest` when a call arrives, and pass it to `refusal` later."""
+    """Tracks one caller's latest `Shown`. Read `latest` when a call arrives, and pass it to `refusal`."""
 
     latest: Shown | None = None
 

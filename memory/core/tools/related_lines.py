@@ -1,4 +1,4 @@
-"""The older lines that a write may have outdated. Its answer quotes them, and the writer judges."""
+"""Finds older lines that a write may have outdated. The tool's answer quotes them for the writer to judge."""
 
 from itertools import zip_longest
 
@@ -18,12 +18,12 @@ NOTE = (
 
 _FOR_EACH_LINE = 3
 _IN_ALL = 10
-_MOST_ADDED = 50  # of a longer addition, the first lines are looked at
+_MOST_ADDED = 50  # only this many added lines are looked at
 _QUOTED_CHARACTERS = 300
 
 
 def of(written: Written) -> list[Result]:
-    """Each with its number in the new text, and its text. The closest to each added line come first."""
+    """The related lines, each with its text and its number in the new text. The closest come first."""
 
     def is_unchanged() -> bool:
         return Snapshot.take(written.old.location, expected=False).decoded.text == written.in_file

@@ -1,8 +1,9 @@
-"""What a caller has seen of a memory. An update is merged against that, so it removes nothing else.
+"""What a caller has seen of a memory. An update is merged against that, so it removes no unseen line.
 
-We cannot see a model's context. Clients clear it, share one session between windows, and cut long output.
-So a caller has a few copies, any of which its model may hold, and the text of an update shows which it was
-made from. Where that is in doubt, the choice is the one that keeps more lines. With no copy, it removes none.
+We cannot see a model's context. Clients clear it, share one session between windows, and shorten long output.
+So we keep a few copies for each caller, any of which its model may hold, and infer from an update's text
+which copy it was based on. When in doubt, we choose the copy that keeps more lines. A caller with no copy can
+remove nothing.
 """
 
 import time
@@ -21,9 +22,9 @@ from memory.core.tools import delivery
 _MOST_COPIES = 8
 _MOST_VERSIONS = 20
 _MOST_COMPARED = 50
-_ONE_EDIT = 2  # as a distance: one line goes, and one comes
-_HOOK_SECONDS = 24 * 60 * 60  # for how long another window may still hold what a hook printed
-_ANSWER_SECONDS = 10 * 60  # for how long another window's model may be at work on an older prompt
+_ONE_EDIT = 2  # the distance of one edit: one line removed and one added
+_HOOK_SECONDS = 24 * 60 * 60  # how long another window may still hold what a hook printed
+_ANSWER_SECONDS = 10 * 60  # how long another window's model may still be using an older prompt
 _TOGETHER_SECONDS = 5  # no model corrects its own update sooner than this
 
 
@@ -36,9 +37,9 @@ class Copy:
     may_be_cut: bool = False  # it was longer than some clients pass on
     from_hook: bool = False
     made_from: str | None = None  # for a text that the caller sent, its base
-    unedited: str | None = None  # without the caller's edits since, which another window may have made
-    standing: str = ""  # for a prompt in two parts, the keys of the standing lines, with spaces between
-    repeated: str = ""  # and of those among them that the recalled part has too
+    unedited: str | None = None  # the text before later edits, which another window may have made
+    standing: str = ""  # for a prompt in two parts, the space-separated keys of the standing lines
+    repeated: str = ""  # the keys of the standing lines that the recalled part repeats
 
     def changed_by(self, change: Callable[[str], str]) -> "Copy":
         return replace(
@@ -62,7 +63,7 @@ class Base:
 
     text: str
     copy: Copy | None = None
-    sent_together: bool = False  # with the update in `copy`, so it knows nothing of that one
+    sent_together: bool = False  # sent in parallel with the update in `copy`, and so unaware of it
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class Seen:
     copies: tuple[Copy, ...] = ()  # the oldest first
     unread_versions: tuple[str, ...] = ()  # named in an answer that did not give their whole text
     edited_at: float = 0  # the last edit in this turn, in Unix time
-    was_given_more: bool = False  # than `copies` and `unread_versions` say. This is not stored
+    was_given_more: bool = False  # the caller saw text that the fields above do not record. Not stored
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> "Seen":
@@ -92,7 +93,7 @@ class Seen:
         return replace(self, copies=(read,))._told(version, has_it=not may_be_cut)
 
     def after_unrecorded(self, at: float) -> "Seen":
-        """It was shown some of the memory at that time. Its model may hold that, and no earlier copy."""
+        """The caller was shown unrecorded text at time `at`, so forget every copy from before then."""
         later = tuple(copy for copy in self.copies if copy.at > at)
         return replace(self, copies=later, was_given_more=not later)
 
@@ -102,7 +103,7 @@ class Seen:
         return self._with([*self.copies, given])._told(version, has_it=not may_be_cut)
 
     def after_prompt(self, text: str, cut: Cut) -> "Seen":
-        """The model surely has the prompt. It may also still have what it was given before."""
+        """The model certainly has this prompt, and may also still have what it was given before."""
         now = time.time()
         standing, repeated = delivery.standing_keys(cut)
         copies = [Copy(delivery.shown_by(cut, text), now, standing=standing, repeated=repeated)]
@@ -115,19 +116,19 @@ class Seen:
         return self._with(copies)
 
     def after_search(self, text: str, version: str, found: Cut, *, may_be_cut: bool) -> "Seen":
-        """It was given some lines, and the version of the whole."""
+        """The caller was given some lines, along with the version of the whole memory."""
         given = Copy(delivery.shown_by(found, text), time.time(), may_be_cut)
         seen = self._with([*self.copies, given]) if may_be_cut else self.after_prompt(text, found)
         return seen._told(version, has_it=given.text == text and not may_be_cut)
 
     def after_hook(self, text: str, cut: Cut, *, may_be_cut: bool) -> "Seen":
-        """Any window may have run the hook, so the copies that others hold stay."""
+        """Any window may have run the hook, so keep the copies that other windows may hold."""
         shown = Copy(delivery.shown_by(cut, text), time.time(), may_be_cut, from_hook=True)
         recent = [copy for copy in self.copies if copy.at > shown.at - _HOOK_SECONDS]
         return self._with([*recent, shown])
 
     def after_update(self, sent: str, base: Base | None, text: str, version: str) -> "Seen":
-        """`text` and `version` are the file's afterwards."""
+        """The caller sent an update. `text` and `version` are those of the file afterwards."""
         used = base.copy if base else None
         if base and used and base.sent_together:
             sent = overlaid(base.text, sent, used.text)
@@ -149,17 +150,17 @@ class Seen:
         return replace(self, copies=tuple(copy.changed_by(change) for copy in self.copies))
 
     def with_hooks(self, hooks: "Seen") -> "Seen":
-        """For a connection: also what hooks have lately printed, since its own last copy."""
+        """Add to a connection's copies whatever hooks have printed since its latest copy."""
         since = max([time.time() - _HOOK_SECONDS, *(copy.at for copy in self.copies)])
         printed = [copy for copy in hooks.copies if copy.from_hook and copy.at > since]
         return self._with([*self.copies, *printed])
 
     def has_text_of(self, version: str) -> bool:
-        """A caller that names a version has its text, unless it may have got the name alone."""
+        """Whether the caller has a version's text. An answer may have given it only the version's id."""
         return version not in self.unread_versions and not self.was_given_more
 
     def base_of(self, sent: str) -> Base | None:
-        """None if the caller has seen nothing."""
+        """The text that an update was most likely based on. None if the caller has seen nothing."""
         if not self.copies:
             return None
         copy = self.copies[-1]
@@ -172,7 +173,7 @@ class Seen:
             text = delivery.proven_by(sent, text)
         if copy.standing:
             text = delivery.parts_returned_in(sent, text, copy.standing, copy.repeated)
-        if copy.from_hook:  # it may be another window's, so a copy that fits almost as well has its say
+        if copy.from_hook:  # it may be another window's, so also check the copies that fit almost as well
             farthest = _distance(copy.text, sent)[0] + _ONE_EDIT
             for other in self.copies:
                 if other is not copy and _distance(other.text, sent)[0] <= farthest:
@@ -180,13 +181,13 @@ class Seen:
         return Base(text, copy)
 
     def _with(self, copies: list[Copy]) -> "Seen":
-        """Of copies with the same text, the latest is kept."""
+        """Replace the copies. Of several with the same text, only the latest is kept."""
         latest = {copy.text: copy for copy in copies}
         kept = [copy for copy in copies if latest[copy.text] is copy]
         return replace(self, copies=tuple(kept[-_MOST_COPIES:]))
 
     def _told(self, version: str, *, has_it: bool) -> "Seen":
-        """An answer named this version. `has_it` says whether the caller has its whole text too."""
+        """Record that an answer named this version. `has_it` says whether the caller has its whole text."""
         others = [each for each in self.unread_versions if each != version]
         versions = others if has_it else [*others, version]
         return replace(self, unread_versions=tuple(versions[-_MOST_VERSIONS:]))
@@ -197,7 +198,7 @@ def _wordings(text: str) -> Counter[str]:
 
 
 def _distance(copy: str, sent: str) -> tuple[int, int]:
-    """How many lines an update would have changed. Of equals, the copy from which it has more lines."""
+    """How many lines an update would have changed in a copy, and as a tie-break, how many it added."""
     had, has = _wordings(copy), _wordings(sent)
     added = (has - had).total()
     return 2 * added + had.total() - has.total(), added
@@ -208,7 +209,7 @@ def _with_known_edits(base: str, copy: Copy, sent: str) -> str:
     if copy.unedited is None:
         return base
     before, after, has = _wordings(copy.unedited), _wordings(copy.text), _wordings(sent)
-    if (before - after) & (has - after):  # it still has a line that an edit took out
+    if (before - after) & (has - after):  # `sent` still has a line that an edit removed
         return copy.edits_undone_in(base)
     unknown = after - before - (has - before)
     shape = outline(base)

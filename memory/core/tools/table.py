@@ -19,7 +19,8 @@ _ITEM_ID = Argument("item_id", "From store_item.", required=True)
 _TYPES = tuple(kind.value for kind in BufferType)
 _PRIORITIES = tuple(priority.value for priority in Priority)
 
-# Each request to a model pays for this text, so an argument has a description only if its name is not enough.
+# This text costs tokens in every request to a model, so an argument has a description only if its name is not
+# enough.
 _TOOLS = (
     Tool(
         "read_working_memory",
@@ -90,7 +91,7 @@ TOOLS = {tool.name: tool for tool in _TOOLS}
 
 
 def tools_in(group: Group, *, model_ticks: bool = True) -> list[Tool]:
-    """Where each turn ticks the buffer, the model is not offered that tool."""
+    """The tools in a group. Without `model_ticks`, the client ticks, so `tick_buffer` is left out."""
     if group not in ("memory", "buffer", "all"):
         raise InvalidInput(f"tools cannot be {quoted(group)}. Use memory, buffer or all.")
     tools = [tool for tool in _TOOLS if group in (tool.group, "all")]
@@ -121,20 +122,20 @@ def parse_call(call: object, group: Group = "all") -> tuple[Tool, dict[str, Any]
     if not isinstance(call, dict) or not isinstance(call.get("name"), str):
         raise InvalidInput(f"The call has no tool name. {_SHAPE}")
     tool = tool_named(call["name"], tools_in(group))
-    strays = [key for key in call if key not in _BLOCK_KEYS]
-    if call.get("type") == "tool_use":  # Anthropic's API may give a block more keys, which mean nothing to us
+    unknown_keys = [key for key in call if key not in _BLOCK_KEYS]
+    if call.get("type") == "tool_use":  # Anthropic's API may add other keys to a block, which we ignore
         arguments = [argument.name for argument in tool.arguments]
-        strays = [key for key in strays if key in arguments or says_whose(key)]
-    if strays:
+        unknown_keys = [key for key in unknown_keys if key in arguments or says_whose(key)]
+    if unknown_keys:
         raise InvalidInput(
-            f"The call has the unknown key {quoted(strays[0])}. {_SHAPE} "
+            f"The call has the unknown key {quoted(unknown_keys[0])}. {_SHAPE} "
             "Its user and session are named outside it, by the connection."
         )
     return tool, tool.checked(call.get("input"))
 
 
 def says_whose(key: object) -> bool:
-    """Whether a key that a protocol lets pass is meant to choose the memory, and so must not be ignored."""
+    """Whether an extra key seems meant to choose a user, session or memory, and so must not be ignored."""
     return re.search("user|session|memory|agent", str(key), re.IGNORECASE) is not None
 
 

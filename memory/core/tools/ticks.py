@@ -1,4 +1,4 @@
-"""Letting a tick pass, and consolidating items. The tools and the page's buttons both come here."""
+"""Ticks a buffer and consolidates its items, for both the tools and the page's buttons."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -25,7 +25,7 @@ class Ticked:
 
 @dataclass(frozen=True)
 class Tick:
-    """One change to a buffer: the items that the user's message names are rehearsed, and then all age."""
+    """One change to a buffer: rehearse the items that the user's message names, and then age all items."""
 
     message: str = field(default="", repr=False)
 
@@ -52,14 +52,14 @@ def tick(space: Workspace, message: str = "") -> Ticked:
 
 
 def begin_turn(space: Workspace, message: str, budget: int | None) -> Ticked:
-    """Tick, unless the prompt that follows would be refused: the caller's retry would then tick again."""
+    """Tick, but first raise any error that the prompt would raise, so that a retry does not tick twice."""
     snapshot = space.current()
     if snapshot.error:
         raise snapshot.error
     snapshot.budget_in(snapshot.view, budget)
     if space.seen.edited_at:
         space.seen = replace(space.seen, edited_at=0)
-    with lock_queues.impatient():  # the prompt matters more, and an item that is due stays so
+    with lock_queues.impatient():  # do not delay the prompt. A due item is consolidated on a later turn
         return tick(space, message)
 
 

@@ -1,4 +1,4 @@
-"""The prompt that asks an agent to mend its memory's findings, with its own model and its usual tools."""
+"""The prompt that asks an agent to fix its memory's findings, with its own model and its usual tools."""
 
 import json
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from memory.core.messages import shorten
 
 _MOST_LISTED = 30
 _LONGEST_QUOTE = 300
-# The other kinds are a reviewer's to decide, and quoting an injected line would hand it to the agent.
+# The other kinds are for a reviewer to decide, and quoting an injected line would hand it to the agent.
 _MENDABLE = (
     FindingKind.CONFLICT,
     FindingKind.DUPLICATE,

@@ -16,7 +16,7 @@ from memory.core.writes.result import Written
 
 @dataclass(frozen=True)
 class Measures:
-    """How full a memory is, against its limit."""
+    """A memory's size, its limit, and the lines that are left out."""
 
     tokens: int
     limit: int
@@ -36,7 +36,7 @@ class ReadableWorkspace(Protocol):
         """The agent's files as they are now, which are about to be shown to the caller."""
 
     def written_order(self, snapshot: Snapshot) -> WrittenOrder:
-        """What the history says of the memory that `read` gave, if there is one."""
+        """The order in which the memory's lines were written, if there is a history."""
 
     def assess(self, snapshot: Snapshot) -> tuple[Measures, list[Finding]]:
         """The figures and findings of the memory that `read` gave."""
@@ -46,13 +46,13 @@ class Workspace(ReadableWorkspace, Protocol):
     """One caller's view of one agent."""
 
     def current(self) -> Snapshot:
-        """Like `read`, when the files are not shown."""
+        """Like `read`, but the files will not be shown to the caller."""
 
     def known_text(self, version: str) -> str | None:
         """The text of a version of this memory, if it is still known."""
 
     def rejected(self) -> Mapping[str, str]:
-        """The reviewer's reason for each line that was turned down, by its `meaning`."""
+        """The reviewer's reason for each rejected or reverted line, keyed by the line's `meaning`."""
 
     def write(self, change: Change, note: str = "", *, seen: str | None = None) -> Written:
         """Apply a change under the lock. A caller that sends a whole text also gives what it had `seen`."""

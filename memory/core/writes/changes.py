@@ -24,14 +24,14 @@ class Revised:
 class Change(ABC):
     @property
     def size(self) -> int:
-        """The characters in the texts that it brings."""
+        """The total length of the texts in this change."""
         return sum(len(value) for value in vars(self).values() if isinstance(value, str))
 
     @abstractmethod
     def apply(self, snapshot: Snapshot, with_proposal: str) -> Revised:
-        """`snapshot` was read under the lock.
+        """Return the changed text. `snapshot` was read under the lock.
 
-        `with_proposal` is its text as it would be with the writer's pending proposal, if there is one.
+        `with_proposal` is the snapshot's text with the writer's pending proposal applied, if there is one.
         """
 
 
@@ -69,6 +69,6 @@ class Replace(Change):
 
 
 class Revert(Replace):
-    """An earlier text in the place of `base_text`. Its lines return above those that were added since."""
+    """Replaces `base_text` with an earlier text. Restored lines go above the lines that were added since."""
 
     undoing = True

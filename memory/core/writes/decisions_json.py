@@ -1,7 +1,7 @@
 """Reads decisions.json, from which the library, with no database, learns policies, rejections and purges.
 
 `services.decisions_file` writes the file. It is empty while a policy is being changed, and stays empty if
-that process dies. So it is never more lenient than the database: it is either right or unavailable.
+that process dies. So it is never more lenient than the database: it is either correct or unavailable.
 """
 
 import json
@@ -37,7 +37,7 @@ class Known(NamedTuple):
 
 
 class Rejected(NamedTuple):
-    """A line that a reviewer turned down, in a memory that is guarded."""
+    """A line that a reviewer rejected or reverted, in a memory with the guarded policy."""
 
     root: str
     name: str
@@ -74,7 +74,7 @@ class Decisions:
         return known.policy
 
     def policy_through_links(self, file: Path, own: str) -> str:
-        """The strictest of `own` and those of the agents whose memory is this file."""
+        """The strictest of `own` and the policies of all agents whose memory is this file."""
         wanted = str(file)
         stricter = (each for each in self._strict if policy.is_stricter(each.policy, than=own))
         return policy.strictest(own, *(each.policy for each in stricter if _target(each.path) == wanted))
@@ -98,7 +98,7 @@ def path() -> Path:
 
 def is_absent(memory_path: str) -> bool:
     """Whether a memory's folder is gone. The file alone may be missing in the middle of a save."""
-    return not os.path.lexists(os.path.dirname(memory_path))  # noqa: PTH120 - a fleet has many, and this is quick
+    return not os.path.lexists(os.path.dirname(memory_path))  # noqa: PTH120 - faster than pathlib
 
 
 def load() -> Decisions:
@@ -133,7 +133,10 @@ def _read(file: Path) -> Decisions:
 
 
 def _before_the_first_command() -> Decisions:
-    """After an upgrade there is a database, and no file yet. Every release has these columns."""
+    """Read the policies from SQLite, since just after an upgrade the file does not exist yet.
+
+    Every release has the columns that this reads.
+    """
     if os.environ.get("WUNDERLAND_DATABASE_URL", "").strip():
         raise _unknown()
     database = environment().data_dir / "memory.sqlite3"
@@ -147,12 +150,11 @@ def _before_the_first_command() -> Decisions:
             (default,) = connection.execute("SELECT policy FROM memory_defaults").fetchone() or [policy.OPEN]
     except sqlite3.Error as error:
         raise _unknown() from error
-    agents = [
-        # The rejected lines are not read, so no write can be said to be harmless.
-        Known(root, name, policy.REVIEW if its == policy.GUARDED else its, file, False, None)
-        for root, name, its in rows
-        for file in [str(Path(root, name, MEMORY_NAME))]
-    ]
+    agents = []
+    for root, name, stored in rows:
+        # The rejected lines are not read here, so treat "guarded" as "review".
+        strict = policy.REVIEW if stored == policy.GUARDED else stored
+        agents.append(Known(root, name, strict, str(Path(root, name, MEMORY_NAME)), False, None))
     return Decisions(default, agents)
 
 

@@ -1,4 +1,4 @@
-"""Finding purged text by its fingerprints. Each is "KEY:DIGEST", and comes with the length of its text."""
+"""Finds purged text by its fingerprints. Each is "KEY:DIGEST", and is stored with the length of its text."""
 
 import hashlib
 from collections import defaultdict

@@ -25,7 +25,7 @@ class Writer(Enum):
     TOOL = auto()  # any program, even with a person's token
     EDITOR = auto()
     REVIEWER = auto()
-    OUTSIDE = auto()  # whoever changed the file without us
+    OUTSIDE = auto()  # another program, which changed the file directly
 
     @classmethod
     def of(cls, *, uses_tools: bool, may_review: bool) -> "Writer":
@@ -93,7 +93,10 @@ def risks_of(
     *,
     reaches_several_users: bool,
 ) -> list[Finding]:
-    """What is risky in a change because of who made it. `by_a_person` picks a person's from facts' keys."""
+    """The findings that depend on who made a change.
+
+    `by_a_person` takes the keys of the removed facts, and picks out those that a person wrote.
+    """
     found = []
     if writer in (Writer.TOOL, Writer.OUTSIDE) and (lost := changes.lost_facts(before, after)):
         found += changes.persons_lines_removed(by_a_person(lost))

@@ -1,4 +1,4 @@
-"""What came of a write."""
+"""The result of a write."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -29,8 +29,8 @@ class Written:
     old: Snapshot
     revised: Revised
     text: str  # what was written, or what waits for review
-    remarks: tuple[str, ...] = ()  # on what pins and policy did
-    findings: tuple[Finding, ...] = ()  # those that this write brought
+    remarks: tuple[str, ...] = ()  # what pins and the policy did to the write
+    findings: tuple[Finding, ...] = ()  # the findings that this write introduced
     proposal_id: int | None = None
 
     @property
@@ -60,7 +60,7 @@ class Written:
 
     @property
     def report(self) -> str:
-        """What a command says of it."""
+        """The line that a command prints about the write."""
         return " ".join([f"{self.status.capitalize()}: version {self.version}.", *self.notes])
 
     @property
@@ -76,9 +76,9 @@ class Written:
             notes.append(f"Line {risk.line}: {risk.message}" if risk.line else risk.message)
         if self.cut.truncated:
             notes += self._about_the_cut()
-        if unheard := self._added_under_expired_lines():
+        if hidden := self._added_under_expired_lines():
             notes.append(
-                f"Lines under an expired line are left out of the prompt ({label_of(unheard)}). Move them "
+                f"Lines under an expired line are left out of the prompt ({label_of(hidden)}). Move them "
                 "to another section."
             )
         return notes
@@ -103,7 +103,7 @@ class Written:
         return notes
 
     def _added_under_expired_lines(self) -> list[int]:
-        """Their numbers. A line that has expired itself is a finding."""
+        """The numbers of the lines added under an expired line. The expired line itself is a finding."""
         if not self.cut.ignored_lines:
             return []
         under = expiry.left_out(self.text).difference(expiry.expired(self.text))

@@ -54,21 +54,22 @@ class Update(Change):
             )
         base = current if self.base is None else self.base
         if base == current != with_proposal and self.own_copy is not None:
-            base = self.own_copy  # it has also seen what it proposed, and may be taking that back
+            base = self.own_copy  # the caller has also seen its proposal, and may be taking it back
         result = merge(base, self.content, with_proposal, snapshot.layout)
         if real := [clash for clash in result.clashes if not self._is_own(clash, current, with_proposal)]:
             lines = (next(filter(str.strip, (*c.base, *c.theirs, *c.mine)), "") for c in real[:3])
             named = ", ".join(map(quoted, dict.fromkeys(lines)))
             raise _stale(current, f"Someone else changed lines that you changed too: {named}.")
         merged = result.text({clash.key: Side.MINE for clash in result.clashes})
-        # The marks go only now: until the expired lines are back, they keep other lines under their parents.
+        # Remove the marks only after the merge. Until the expired lines are back, the marks keep other lines
+        # under their parents.
         text = without_expired_marks(merged, current)
         if text == self.content:
             return Revised(text)
         return Revised(text, merged=True, notes=self._about_the_merge(text), sent=self.content)
 
     def _is_own(self, clash: Clash, current: str, with_proposal: str) -> bool:
-        """Whether it clashes only with the caller's own proposal, or rewords a line that was rejected."""
+        """Whether a clash is only with the caller's own proposal, or rewords a line that was rejected."""
         in_file = set(filter(str.strip, split_lines(current)))
         if clash.theirs:
             return with_proposal != current and in_file.isdisjoint(clash.theirs)
@@ -89,7 +90,7 @@ class Update(Change):
 
 
 class _ModelsEdit(Edit):
-    """A page shows the file. But a model remembers what it proposed, and may go on from there."""
+    """An edit that is tried on the model's pending proposal first, since the model may build on that."""
 
     def apply(self, snapshot: Snapshot, with_proposal: str) -> Revised:
         try:
@@ -120,7 +121,7 @@ class Substitute(_ModelsEdit):
             raise InvalidInput("`old` is empty. Give the passage to replace, or `append` the new lines.")
         first, last, where = self._scope(text)
         is_removal = not self.new.strip()
-        # Replacing part of one word may mend its spelling. Any other split word is a wrong match.
+        # Replacing part of a single word may fix its spelling. Any other match inside a word is a mistake.
         whole_words = not self.new or len(self.old.split()) > 1
         place = passages.locate(text[first:last], self.old, where, whole_words=whole_words)
         start, end = (first + at for at in place)
@@ -163,7 +164,7 @@ def _stale(current: str, cause: str) -> Stale:
 
 
 def _without(text: str, start: int, end: int) -> str:
-    """If only an empty line, a bare bullet or a bare `#` would be left of the line, that goes too."""
+    """Remove a passage. If that leaves its line empty, or only a bullet or a `#`, remove the line too."""
     line_start = text.rfind("\n", 0, start) + 1
     before = text[line_start:start]
     after, _, below = text[end:].partition("\n")

@@ -189,3 +189,7 @@ def test_nothing_is_sent_from_under_a_title_for_credentials_or_an_expired_line(t
     lines = questions.lines_to_send(f"{text}\n## Token budget\n- Likes tea\n", {}, None)
     assert "Xk92" not in questions.question(lines)
     assert lines[-1].text == "Likes tea"
+
+
+def test_a_relative_date_with_a_turkish_capital_is_left_alone():
+    assert wording.written_out("DENTİST THİS WEEK", WEDNESDAY) == {}
