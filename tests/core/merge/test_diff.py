@@ -36,5 +36,5 @@ def test_a_reverted_removal_returns_under_its_own_parents():
 
 def test_a_parent_is_not_reverted_from_under_a_line_that_stays():
     changes = diff(text("## Ann|- tea"), text("## Ann|- tea|## Bob|- nuts"))
-    with pytest.raises(InvalidInput, match="Line 4 would lose"):
+    with pytest.raises(InvalidInput, match="line 4 would lose"):
         changes.without({"new-3"})
