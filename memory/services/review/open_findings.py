@@ -126,8 +126,11 @@ def _credited(agent: OpenAgent, text: str, finding: Finding) -> Finding:
     keys = outline(text).fact_keys
     own = (finding.line,) if finding.other_memory else (finding.other_line, finding.line)
     numbers = [number for number in own if number and keys[number - 1] in saved]
+    blamed = lines.blame(agent.memory, text, numbers)
+    if len(blamed) == 2 and blamed[0].version == blamed[1].version:
+        return finding  # one write brought both lines, so its writer does not tell them apart
     credits = []
-    for line in lines.blame(agent.memory, text, numbers):
+    for line in blamed:
         version = line.version
         if version is None or version.note == Version.FIRST_SEEN:
             continue  # the line is older than the history

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import trigger_client_event
 
 from memory.core.errors import InvalidInput
-from memory.core.findings.kinds import FindingKind, ranked
+from memory.core.findings.kinds import Finding, FindingKind, ranked
 from memory.core.merge.clashes import MergeConflict
 from memory.core.merge.diff import ALL, RowKind
 from memory.core.text import split_lines
@@ -41,7 +41,7 @@ def page(request: Request, address: str) -> HttpResponse:
     waiting = list(change.findings) if change and change.memory.waiting_since else []
     waiting_keys = {finding.key for finding in waiting}
     new_lines = {row.new_number for row in net.rows if row.kind is RowKind.ADDED}
-    elsewhere = []
+    elsewhere: list[Finding] = []
     for finding in in_file:
         if finding.key not in waiting_keys:
             # A finding about a new line is decided together with that line.

@@ -53,3 +53,10 @@ def test_a_conflict_names_no_author_for_a_line_whose_author_is_not_known(root):
     assert finding.message.endswith(f"Line 2 came from an outside edit on {timezone.now():%Y-%m-%d}.")
     assert "unknown" not in finding.message
     assert "Line 1 came" not in finding.message
+
+
+def test_a_conflict_names_no_author_if_one_write_brought_both_lines(root):
+    make_agent(root, text="")
+    write_path.save(open_agent(), "- Database: MySQL\n- Database: PostgreSQL\n")
+    (finding,) = open_findings.in_text(open_agent())
+    assert "owner" not in finding.message
