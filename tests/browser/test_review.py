@@ -100,7 +100,7 @@ def test_signing_off_a_secret_asks_first_and_its_finding_leads_to_the_purge(root
     assert "tulip" in path.read_text()
     assert "has a secret" in dialogs[0].message
     page.get_by_role("button", name="Purge this text").click()
-    expect(page.locator("#toasts")).to_contain_text("Purged")
+    expect(page.locator("#toasts")).to_contain_text("The text is purged")
     assert path.read_text() == "- Password: [purged]\n"
 
 
