@@ -4,6 +4,7 @@ These tests download packages, so they run only if WUNDERLAND_TEST_INSTALLS is s
 time, the set-ups of one language share an environment, and the one that installs least goes first.
 """
 
+import html
 import json
 import os
 import re
@@ -20,6 +21,7 @@ import pytest
 from tests import doors
 from tests.doors import output
 from tests.node import QUIET, node
+from tests.repositories import Repo
 from tests.runtimes import write
 from tests.scripted_openai import Call, scripted_openai
 from tests.snippets import connect_tab
@@ -133,7 +135,7 @@ def test_wunderlands_set_up_works_with_a_stand_in_for_that_library(root, serve, 
     assert "- base" in said
 
 
-def test_the_served_command_works_for_claude_and_can_serve_the_packages_in_turn(
+def test_the_served_command_works_for_claude_and_sync_and_can_serve_the_packages_in_turn(
     root, home, serve, machine, terminal
 ):
     make_agent(root)
@@ -160,6 +162,16 @@ def test_the_served_command_works_for_claude_and_can_serve_the_packages_in_turn(
         with doors.mcp_stdio(parameters=parameters) as mcp:
             assert len(mcp.ask("list_tools").tools) == 3
             assert output(mcp, "read_working_memory")["content"] == "- base\n"
+
+    Repo.create(home / "work/shop", {"CLAUDE.md": "- Use tabs\n"})
+    with httpx2.Client(base_url=server.url, follow_redirects=True, timeout=30) as browser:
+        browser.get(server.link)
+        browser.get("/machines/")
+        form = {"csrfmiddlewaretoken": browser.cookies["csrftoken"], "name": "laptop"}
+        page = browser.post("/machines/", data=form).text
+        install, sync = re.findall(r'<pre id="(?:install|command)".*?>(.*?)</pre>', page)
+        terminal(html.unescape(install), f"{html.unescape(sync)} --once")
+        assert "shop" in browser.get("/").text
 
     # A server that is installed from a wheel gives the very same packages as the checkout.
     serving = [home / ".local/bin/wunderland-memory", "serve", "--no-browser", "--port", "0"]

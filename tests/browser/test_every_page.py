@@ -36,6 +36,7 @@ TABS = (
     "removed/",
     "activity/?q=release",
     "connect/?client=claude-code&machine=another",
+    "connect/?client=mastra",
     "settings/",
     "template/",
 )

@@ -1,6 +1,9 @@
 """The real Claude Code and Codex, with the Connect tab's set-up pasted into a terminal and their files."""
 
 import json
+import os
+import re
+import shlex
 import subprocess
 import sys
 import sysconfig
@@ -10,10 +13,11 @@ import pytest
 
 from tests.runtimes import write
 from tests.snippets import connect_tab
-from tests.support import bullets, make_agent, select
+from tests.support import COMMAND, bullets, make_agent, select
 
 MODEL = Path(__file__).with_name("scripted_model.py")
 PATH = f"{sysconfig.get_path('scripts')}:/usr/bin:/bin"
+SERVER_VARIABLES = ("WUNDERLAND_", "TIKTOKEN_")
 CODEX_SETTINGS = [
     'model="scripted"',
     'model_provider="scripted"',
@@ -153,3 +157,27 @@ def test_codex_saves_and_ticks_without_asking(root, home, installed, serve, data
     assert path.read_text().splitlines() == ["- rewritten", "- Likes tea"]
     [(items,)] = select(data, "SELECT items FROM memory_livebuffer")
     assert [item["age"] for item in json.loads(items)] == [1]
+
+
+def test_codex_on_another_machine_saves_over_http(root, home, installed, serve, talk):
+    path = make_agent(root)
+    server = serve()
+    with connect_tab(server) as choose:
+        config = choose("codex", machine="another")["config"]
+    write(home, {".codex/config.toml": config})
+    server.stop()
+
+    # Codex can reach only a server inside its network namespace, so the same one is started again there.
+    ours = [f"{name}={value}" for name, value in os.environ.items() if name.startswith(SERVER_VARIABLES)]
+    port = server.url.rpartition(":")[2]
+    serving = shlex.join(["env", *ours, *COMMAND, "serve", "--no-browser", "--port", port])
+    # A server's first MCP request loads the SDK, which takes longer than Codex waits.
+    token = re.search(r"wm_\w+", config)[0]
+    warming = f"curl -s -H 'Authorization: Bearer {token}' -d '' {server.url}/mcp"
+    script = f'mkfifo ready; {serving} >ready & read link <ready; {warming}; "$@"; kill $!; wait'
+    [program] = installed.glob("node_modules/@openai/codex-*/vendor/*/bin/codex")
+    options = [word for setting in CODEX_SETTINGS for word in ("--config", setting)]
+    order = 'call edit_working_memory {"append": "- Likes tea"}'
+    requests = talk("sh", "-c", script, "sh", program, "exec", "--skip-git-repo-check", *options, order)
+    assert path.read_text() == "- base\n- Likes tea\n"
+    assert "store_item" not in json.dumps(requests)

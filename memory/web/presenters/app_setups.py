@@ -50,7 +50,7 @@ def claude_code(target: Target) -> list[Snippet]:
 def codex(target: Target) -> list[Snippet]:
     section = f"[mcp_servers.{_SERVER}]"
     approval = 'default_tools_approval_mode = "approve"'
-    if not _needs_no_server(target):
+    if not _needs_no_server(target):  # not `required`, so that Codex does not depend on the server being up
         code = f"""\
 {section}
 url = {_json(_mcp_url(target, "codex"))}
