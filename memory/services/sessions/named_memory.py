@@ -1,7 +1,7 @@
-"""The memory that a request names. An agent gets it even while the database is busy, full or damaged.
+"""The memory that a request names. An agent can read it even while the database is busy, full or damaged.
 
-The usual way is tried first, and does not wait long. If that fails, the answer is made from the files alone,
-and the session is marked, so that its next update removes nothing.
+The database is tried first, with a short timeout. If that fails, the answer is made from the files alone, and
+the session is marked so that its next update cannot remove lines.
 """
 
 import logging
@@ -50,7 +50,7 @@ class NamedMemory:
         self.agent = self.agent or (self.actor.token and self.actor.token.agent) or ""
 
     def open(self, session: str, key: str = "") -> OpenAgent:
-        """`key` is the caller's, if it is not the actor's own."""
+        """Open the memory for a call. `key` identifies the caller, and defaults to the actor's connection."""
         key = key or self.actor.connection_key
         proposer = Caller.proposer(self.actor.caller_key if self.actor.token else key)
         caller = CallerName(_storable(session), key, proposer)
@@ -59,7 +59,7 @@ class NamedMemory:
         return agent
 
     def call_tool(self, session: str, sent: object, size: int = 0, *, news: bool = True) -> Result:
-        """A request of a large `size` runs in the pool whole, since its answer costs as much as its write."""
+        """A large call runs entirely in the process pool, since its answer costs as much as its write."""
         if process_pool.is_for(size):
             work = partial(database.in_worker, partial(self.call_tool, session, sent, news=news))
             return process_pool.run(self.open(session).id, work)
@@ -82,16 +82,16 @@ class NamedMemory:
     def turn(
         self, session: str, budget: int | None, message: str, earlier: Sequence[str] = ()
     ) -> AgentPrompt:
-        """From the files, nothing ticks."""
+        """Begin a turn. If it has to be served from the files, the buffer is not ticked."""
         return self.or_from_files(
             lambda: calls.begin_turn(self.open(session), session, message, budget, earlier=earlier),
-            lambda snapshot: prompt_from_files(snapshot, session, budget, message),
+            lambda snapshot: prompt_from_files(snapshot, session, budget, message, earlier=earlier),
         )
 
     def tool_or_from_files(
         self, usual: Callable[[], Result], session: str, sent: object, group: table.Group = "all"
     ) -> Result:
-        """Only a tool that reads the memory can do without the database."""
+        """Run `usual`. If the database fails and the tool only reads the memory, answer from the files."""
         try:
             tool, arguments = table.parse_call(sent, group)
         except WunderlandError:
@@ -111,15 +111,15 @@ class NamedMemory:
             with database.reporting_faults():
                 location = open_agents.locate(self.agent, self.actor, self.memory, self.user)
             if location is None or location.is_shared:
-                raise  # which tells the caller nothing of agents that it may not see
-            # A large change that is being recorded is no fault.
+                raise  # the database's error reveals nothing about agents that the caller may not see
+            # `Busy` only means that a large change is being recorded, which needs no warning.
             level = logging.INFO if isinstance(error, Busy) else logging.WARNING
             logger.log(level, "%s is served from its files alone. %s", location.id, error)
             return from_files(Snapshot.take(location))
 
 
 def _storable(session: str) -> str:
-    """A name that is not allowed is refused later, once the actor is known to have a role."""
+    """The session's name, or "" if it is invalid. That is refused later, after the role is checked."""
     try:
         return checked_session(session)
     except WunderlandError:
@@ -136,14 +136,15 @@ def prompt_from_files(
     budget: int | None,
     message: str,
     recipient: Recipient = Recipient.PROGRAM,
+    earlier: Sequence[str] = (),
 ) -> AgentPrompt:
-    """With no session, it does not count as shown to anyone."""
+    """Build a prompt without the database. With no session, it does not count as shown to anyone."""
     location = snapshot.location
     if not (location.user or location.is_main):
         snapshot = Snapshot.take(location.of(location.runtime.main))
     name = checked_session(session or "")
     items = buffers.if_readable(snapshot, name).strongest_first
-    served, _ = recipient.served(snapshot, Cue(message, items), budget)
+    served, _ = recipient.served(snapshot, Cue(message, items, earlier=earlier), budget)
     if session is not None:
         for each in snapshot.carried:
             unrecorded.mark(each.location, name)

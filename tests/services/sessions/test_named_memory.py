@@ -125,6 +125,16 @@ def test_the_version_of_an_unrecorded_search_does_not_count_as_read(api, path):
     assert path.read_text() == LONG
 
 
+def test_a_turn_from_the_files_recalls_what_the_earlier_messages_are_about(api, path):
+    fact = "- The dentist is Dr Okafor"
+    path.write_text(f"{bullets(200)}{fact}\n")
+    with damaged():
+        alone = api.post("turn", {"message": "and then?"}).json()
+        in_context = api.post("turn", {"message": "and then?", "earlier": ["Who is my dentist?"]}).json()
+    assert fact not in alone["text"]
+    assert fact in in_context["text"]
+
+
 @pytest.mark.parametrize("has_room", [True, False])
 def test_an_earlier_read_is_no_base_after_an_unrecorded_prompt(api, path, monkeypatch, has_room):
     unrecorded.prepare()
