@@ -34,12 +34,12 @@ _DOOR_LABELS = {COMMAND: "the command line", PAGE: "the page", SCRIPT: "the scri
 
 @dataclass(frozen=True)
 class Actor:
-    """A person or an agent, and how they came in."""
+    """A person or an agent, and the door through which they came in."""
 
     name: str
     source: Source
     user: User | None = None  # for a person
-    agent_id: int | None = None  # for an agent: its own record
+    agent_id: int | None = None  # for an agent: the id of its own `AgentRecord`
     token: Token | None = None
     door: str = ""
 
@@ -49,7 +49,7 @@ class Actor:
 
     @classmethod
     def owner(cls) -> "Actor":
-        """Whoever runs a command on this machine."""
+        """The owner, as whom everyone who runs a command on this machine acts."""
         return cls.person(owner(), Source.COMMAND)
 
     @classmethod
@@ -59,7 +59,7 @@ class Actor:
 
     @property
     def uses_tools(self) -> bool:
-        """Whether pins and the guarded policy apply. They do to any program, even with a person's token."""
+        """Whether it is a program, even with a person's token. Pins and the guarded policy then apply."""
         return self.user is None or self.token is not None
 
     @property
@@ -75,7 +75,7 @@ class Actor:
 
     @property
     def connection_key(self) -> str:
-        """Like `caller_key`, for what a caller has seen. Each stdio connection has its own."""
+        """The key for what a caller has seen: `caller_key`, but separate for each stdio connection."""
         return f"{self.door}-{self.token.pk}" if self.token and self.door else self.caller_key
 
     @property
@@ -89,14 +89,14 @@ class Actor:
 class OpenAgent:
     """An agent that an actor may see. The services take this, so none can be called without the check.
 
-    It is open at one of its memories, which `snapshot` is of.
+    `memory` and `snapshot` are the row and the file of the one memory at which the agent was opened.
     """
 
     memory: MemoryRecord
     snapshot: Snapshot
     actor: Actor
     role: Role
-    rows: MemoryRows | None = None  # if it was opened for a call, which then need not load them again
+    rows: MemoryRows | None = None  # set if it was opened for a call, to save loading the rows again
 
     @property
     def record(self) -> AgentRecord:
@@ -112,7 +112,7 @@ class OpenAgent:
 
     @property
     def scope(self) -> Q:
-        """A filter for the user's buffers, activity, tokens or memories, or with no user the agent's."""
+        """A filter for the open user's rows (buffers, activity, tokens, memories), or else the agent's."""
         return Q(agent=self.record, end_user=self.memory.end_user_id)
 
     @property
@@ -129,14 +129,14 @@ class OpenAgent:
 
     @property
     def may_save(self) -> bool:
-        """In the editor. Rules are edited only where their checkout is."""
+        """Whether the actor may save in the editor. Rules can be edited only where their checkout is."""
         location = self.snapshot.location
         is_here = not location.machine and location.runtime.reads(location.memory)
         return self.may_edit and (is_here or self.snapshot.rules_file is None)
 
     @property
     def may_restore(self) -> bool:
-        """An earlier version of rules is brought back with git."""
+        """Rules cannot be restored here. People bring back an earlier version of them with git."""
         return self.may_edit and self.snapshot.rules_file is None
 
     @property
@@ -154,7 +154,8 @@ class OpenAgent:
     @property
     def awaits_review(self) -> bool:
         pending = self.memory.proposals.filter(status=ProposalStatus.PENDING)
-        changed = self.memory if self.memory.end_user_id else self.record  # in any of the agent's files
+        # An agent's row covers all of its own files.
+        changed = self.memory if self.memory.end_user_id else self.record
         return bool(self.memory.waiting_since or changed.waiting_since) or pending.exists()
 
     def require(self, role: Role) -> None:
@@ -177,7 +178,7 @@ def owner() -> User:
 
 
 def lock_accounts() -> None:
-    """Until the transaction ends, others who call this wait. The owner's row stands for all."""
+    """Serialise changes to accounts until the transaction ends, by locking the owner's row."""
     User.objects.select_for_update().get(pk=owner().pk)
 
 
@@ -186,7 +187,7 @@ def is_owner(user: User) -> bool:
 
 
 def role_of(actor: Actor, record: AgentRecord | None) -> Role | None:
-    """The actor's highest role on one agent, or with None on all of them."""
+    """The actor's highest role on one agent. If `record` is None, their highest role on all agents."""
     grants = _held_by(actor)
     if record is None:
         roles = [grant.role for grant in grants if grant.everywhere]
@@ -234,7 +235,7 @@ def has_a_role(actor: Actor) -> bool:
 
 
 def require_a_role(actor: Actor, what: str) -> None:
-    """Any role, on anything. Whoever can sign in has an account, so that alone may add nothing."""
+    """Require any role on any agent. Anyone who signs in has an account, so that alone is not enough."""
     if not has_a_role(actor):
         audit.count_refusal(actor.name, f"{what} with no role")
         raise Forbidden(f"{what} needs a role, and {actor.name} has none. Ask an admin for one.")
@@ -245,13 +246,13 @@ def grants_of(user: User) -> QuerySet[Grant]:
 
 
 def reviewers_of(record: AgentRecord) -> QuerySet[User]:
-    """The active people whose `role_of` the agent is reviewer or higher."""
+    """The active people who are reviewers or admins of the agent."""
     in_scope = Q(agent=record) | Q(label__agents=record) | Q(agent=None, label=None)
     return holders_of(Grant.objects.filter(in_scope, role__gte=Role.REVIEWER))
 
 
 def holders_of(grants: QuerySet[Grant]) -> QuerySet[User]:
-    """The active people who have one of these, and the owner."""
+    """The active people who hold one of these grants, directly or through a group, and the owner."""
     in_groups = User.objects.filter(groups__in=grants.values("group"))
     has_role = Q(is_superuser=True) | Q(pk__in=grants.values("user")) | Q(pk__in=in_groups)
     return User.objects.filter(has_role, is_active=True)
@@ -263,7 +264,7 @@ def describe_roles(user: User) -> str:
 
 
 def _held_by(actor: Actor) -> list[Grant]:
-    """The rule for who may reach what. An agent's role and the owner's are implied, and not stored."""
+    """The actor's grants. An agent's grant and the owner's are implied, and are not stored."""
     if actor.user is None:
         grants = [Grant(role=Role.EDITOR, agent_id=actor.agent_id)] if actor.agent_id else []
     elif is_owner(actor.user):
@@ -280,7 +281,11 @@ def _machines_of(actor: Actor) -> QuerySet[Machine]:
 
 
 def _role_of_a_machines_owner(actor: Actor) -> Role:
-    """While they have any other role. They can change the files anyway, but not sign their changes off."""
+    """The role that a machine's owner has on its agents, as long as they have any other role.
+
+    They can change the files on the machine anyway, so they may edit. They may not sign off their own
+    changes.
+    """
     return Role.VIEWER if actor.read_only else Role.EDITOR
 
 

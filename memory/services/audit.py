@@ -16,7 +16,7 @@ UNKNOWN = "unknown"
 SUMMED_OVER = timedelta(hours=1)
 
 Subject = AgentRecord | MemoryRecord | None
-Party = User | Group | Label  # what a role is given to, or reaches through
+Party = User | Group | Label  # a holder of a role, or a label on which a role is given
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +30,11 @@ def record(
     about: Iterable[Party | None] = (),
     through: Iterable[Party | None] = (),
 ) -> None:
-    """A change to access is `about` some parties, and may give or take it `through` a group or a label."""
+    """Save an audit entry.
+
+    For a change to access, `about` names the people, groups or labels that are affected. `through` names the
+    groups or labels through which the access is given or taken.
+    """
     made = entry(person, action, detail, subject)
     made.about = _tags(about)
     made.through = _tags(through)
@@ -55,7 +59,7 @@ def record_role(person: str, what: str, grant: Grant) -> None:
 
 
 def count_refusal(person: str, detail: str, subject: Subject = None) -> None:
-    """Record a refusal that a program may meet many times a second. Within an hour, they share one entry."""
+    """Record a refusal that a program may repeat rapidly. Repeats within an hour share one entry."""
     made = entry(person, Action.REFUSAL, detail, subject)
     recent = AuditEntry.objects.filter(
         created_at__gt=timezone.now() - SUMMED_OVER,
@@ -73,12 +77,12 @@ def count_refusal(person: str, detail: str, subject: Subject = None) -> None:
             latest = recent.values_list("pk", flat=True).last()
             if not (latest and AuditEntry.objects.filter(pk=latest).count_again()):
                 made.save()
-    except Unavailable as error:  # the caller should hear why it is refused, and not of the database
+    except Unavailable as error:  # the caller should get the refusal, and not a database error
         logger.warning("A refusal could not be audited: %s", error)
 
 
 def tag(kind: str, name: str) -> str:
-    """A party as an entry stores it: on a line of its own, so that no name matches a part of another."""
+    """A person, group or label as an entry stores it: on its own line, so that only whole names match."""
     return f"\n{kind} {' '.join(folded(name).split())}\n"
 
 

@@ -1,4 +1,4 @@
-"""The statements that nearly every call runs, or the indexing after it, in plain SQL for both databases.
+"""The statements that nearly every call and its indexing run, in plain SQL for both databases.
 
 The ORM would take longer to build them than all the rest of a call takes. Everything else uses the ORM.
 """
@@ -28,7 +28,7 @@ from memory.models import (
     Version,
 )
 
-_MOST_VALUES = 900  # in one statement
+_MOST_VALUES = 900  # the most parameters in one statement
 
 _M = TypeVar("_M", bound=Model)
 
@@ -44,14 +44,14 @@ NO_CALLER = CallerName("", "")
 
 @dataclass(frozen=True)
 class MemoryRows:
-    """What a call needs of one memory. The flags say which of the mostly empty tables are worth a query."""
+    """The rows that a call needs. The flags say which of the usually empty tables are worth a query."""
 
     memory: MemoryRecord  # with its agent and its head
     caller_name: CallerName
     caller: Caller | None
     has_intent: bool
     has_proposals: bool
-    has_news: bool  # a decision on one of its proposals, which the caller has not heard
+    has_news: bool  # one of the caller's proposals was decided, and the caller has not been told
     has_rejections: bool
     has_dismissals: bool
     has_flags: bool
@@ -118,7 +118,7 @@ def memory_rows(location: Location, caller_name: CallerName = NO_CALLER) -> Memo
 
 
 def token(token_hash: str) -> Token | None:
-    """With its agent and its end user."""
+    """The token with this hash, with its agent and its end user already loaded."""
     found = _select(
         f"""SELECT {_columns(Token, "t")}, {_columns(AgentRecord, "a")}, {_columns(EndUser, "u")}
             FROM memory_token t
@@ -136,7 +136,7 @@ def token(token_hash: str) -> Token | None:
 
 
 def seen_by(memory: MemoryRecord, caller_name: CallerName) -> dict[str, Any]:
-    """Another caller's `seen`. It is empty if there is no such caller."""
+    """The stored `seen` of another caller, or an empty dict if there is no such caller."""
     found = _select(
         "SELECT seen FROM memory_caller WHERE memory_id = %s AND session = %s AND key = %s",
         memory.pk,
@@ -147,7 +147,7 @@ def seen_by(memory: MemoryRecord, caller_name: CallerName) -> dict[str, Any]:
 
 
 def buffer(memory: MemoryRecord, session: str, *, for_update: bool = False) -> LiveBuffer | None:
-    """The buffer of the memory's user, or else of its agent."""
+    """The session's buffer: the user's if the memory belongs to a user, or else the agent's."""
     user = [] if memory.end_user_id is None else [memory.end_user_id]
     lock = for_update and connections[DEFAULT_DB_ALIAS].features.has_select_for_update
     found = _select(
@@ -162,7 +162,7 @@ def buffer(memory: MemoryRecord, session: str, *, for_update: bool = False) -> L
 
 
 def writers(memory: MemoryRecord, keys: Sequence[str]) -> tuple[dict[str, Writer], Version | None]:
-    """Of the lines that have a row, and the memory's first version."""
+    """The writer of each of these lines that has a row, and the memory's first version."""
     known = {}
     first = None
     for start in range(0, len(keys), _MOST_VALUES):
@@ -185,7 +185,7 @@ def writers(memory: MemoryRecord, keys: Sequence[str]) -> tuple[dict[str, Writer
 
 
 def save_lines(memory_pk: int, rows: Sequence[LineRow]) -> None:
-    """Insert or replace."""
+    """Insert the lines' rows, or replace those that exist."""
     size = _MOST_VALUES // (1 + len(LineRow._fields))
     for start in range(0, len(rows), size):
         batch = rows[start : start + size]
@@ -204,7 +204,7 @@ def save_lines(memory_pk: int, rows: Sequence[LineRow]) -> None:
 
 
 def move_head(before: MemoryRecord, after: MemoryRecord, *, same_revision: bool) -> bool:
-    """Give a memory its next version, and mark its index stale. False if its row has changed meanwhile."""
+    """Set a memory's new head, and mark its index stale. Returns False if its row changed meanwhile."""
     return _execute(
         f"""UPDATE memory_memoryrecord
             SET head_id = %s, blame_pending = %s, last_stamp = %s, bom = %s, line_ends = %s,
@@ -225,6 +225,7 @@ def move_head(before: MemoryRecord, after: MemoryRecord, *, same_revision: bool)
 
 
 def settle(memory: MemoryRecord) -> None:
+    """Record that the memory's file stamps can be trusted, unless it has been indexed again meanwhile."""
     _execute(
         "UPDATE memory_memoryrecord SET settled = TRUE WHERE id = %s AND files_digest = %s",
         memory.pk,
@@ -233,19 +234,17 @@ def settle(memory: MemoryRecord) -> None:
 
 
 def versions(memory: MemoryRecord, first: int, last: int) -> list[Version]:
-    """By their numbers, in order, and each with its text."""
-    found = []
-    for values in map(
-        iter,
-        _select(
-            f"""SELECT {_columns(Version, "v")}, {_columns(Text, "t")}
+    """The versions numbered `first` to `last`, in order, with their texts already loaded."""
+    rows = _select(
+        f"""SELECT {_columns(Version, "v")}, {_columns(Text, "t")}
             FROM memory_version v JOIN memory_text t ON t.id = v.stored_text_id
             WHERE v.memory_id = %s AND v.number BETWEEN %s AND %s ORDER BY v.number""",
-            memory.pk,
-            first,
-            last,
-        ),
-    ):
+        memory.pk,
+        first,
+        last,
+    )
+    found = []
+    for values in map(iter, rows):
         version = _instance(Version, values)
         version.stored_text = _instance(Text, values)
         version.memory = memory
@@ -254,8 +253,8 @@ def versions(memory: MemoryRecord, first: int, last: int) -> list[Version]:
 
 
 def lock(model: type[_M], pk: int) -> _M | None:
-    """A row as it is now. Call it in a transaction, until whose end the row is locked."""
-    can_lock = connections[DEFAULT_DB_ALIAS].features.has_select_for_update  # SQLite has locked everything
+    """Fetch a row, and lock it until the current transaction ends."""
+    can_lock = connections[DEFAULT_DB_ALIAS].features.has_select_for_update  # SQLite locks the whole database
     found = _select(
         f"""SELECT {_columns(model, "r")} FROM {model._meta.db_table} r WHERE id = %s
             {"FOR NO KEY UPDATE" if can_lock else ""}""",
@@ -265,7 +264,7 @@ def lock(model: type[_M], pk: int) -> _M | None:
 
 
 def log_unless_purged(entry: Activity, memory: MemoryRecord) -> bool:
-    """False if the memory is gone, or if a purge has changed it since its row was read."""
+    """Insert a log entry, and return True, unless the memory was deleted or purged since it was read."""
     fields = _fields(Activity)[1:]
     return _execute(
         f"""INSERT INTO memory_activity ({_names(fields)}) SELECT {_placeholders(len(fields))}
@@ -287,7 +286,7 @@ def insert(row: Model) -> None:
 
 
 def update(row: Model, names: Iterable[str]) -> bool:
-    """Like `save(update_fields=names)`. False if the row is gone."""
+    """Like `save(update_fields=names)`. Returns False if the row is gone."""
     wanted = set(names)
     fields = [field for field in _fields(type(row)) if field.name in wanted]
     assignments = ", ".join(f'"{field.column}" = %s' for field in fields)
@@ -297,7 +296,7 @@ def update(row: Model, names: Iterable[str]) -> bool:
 
 
 def delete(row: Model) -> bool:
-    """For a row that nothing refers to. False if it is gone already."""
+    """Delete a row that nothing refers to. Returns False if it was already gone."""
     return _execute(f"DELETE FROM {row._meta.db_table} WHERE id = %s", row.pk)
 
 
@@ -308,7 +307,7 @@ def _select(sql: str, *values: object) -> list[tuple[Any, ...]]:
 
 
 def _execute(sql: str, *values: object) -> bool:
-    """Whether it changed any row."""
+    """Run a statement, and return whether it changed any row."""
     with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
         cursor.execute(sql, values)  # type: ignore[arg-type]
         return bool(cursor.rowcount)
@@ -345,7 +344,7 @@ def _values(row: Model, fields: "list[Field[Any, Any]]") -> list[object]:
 
 @cache
 def _converters(model: type[Model]) -> list[tuple[int, Callable[[Any], object]]]:
-    """Django's drivers give JSON as text, and SQLite's gives times without their zone."""
+    """A converter for each column that needs one: JSON arrives as text, and SQLite's times are naive."""
     by_type: dict[type, Callable[[Any], object]] = {
         JSONField: json.loads,
         DateTimeField: lambda moment: moment.replace(tzinfo=UTC),
@@ -354,7 +353,7 @@ def _converters(model: type[Model]) -> list[tuple[int, Callable[[Any], object]]]
 
 
 def _instance(model: type[_M], values: Iterator[Any]) -> _M:
-    """Takes one value for each of the model's columns."""
+    """Build a model instance, consuming one of `values` for each of its columns."""
     own = list(islice(values, len(_fields(model))))
     for at, convert in _converters(model):
         own[at] = own[at] and convert(own[at])
@@ -362,6 +361,6 @@ def _instance(model: type[_M], values: Iterator[Any]) -> _M:
 
 
 def _instance_or_none(model: type[_M], values: Iterator[Any]) -> _M | None:
-    """For the side of a left join."""
+    """Like `_instance`, for the side of a left join that may be null."""
     own = list(islice(values, len(_fields(model))))
     return None if own[0] is None else _instance(model, iter(own))

@@ -1,7 +1,7 @@
-"""A folder that is copied, and whose original then goes, keeps the original's policy.
+"""When an agent's folder is copied and the original is then deleted, the copy inherits the original's policy.
 
-Equal lines do not prove that it is the same agent, so nothing else passes on: no history, token or role.
-A person who sets the copy's policy has decided, and ends this.
+Equal lines do not prove that it is the same agent, so it inherits no history, tokens or roles. Once a person
+sets the copy's policy, it no longer inherits one.
 """
 
 from collections import Counter, defaultdict
@@ -21,7 +21,7 @@ _MOST_USERS_COMPARED = 50
 
 
 def telling_lines(text: str, template: str = "") -> set[str]:
-    """Headings, and what a template has, say nothing of which agent it is."""
+    """The lines that can identify an agent. Headings and the template's lines are common to many agents."""
     lines = {line.strip() for line in split_lines(text) if not line.startswith("#")}
     return lines.difference([""], map(str.strip, split_lines(template)))
 
@@ -31,11 +31,11 @@ def is_most_of(common: int, lines: int) -> bool:
 
 
 class Originals:
-    """The agents with a stricter policy than a new one gets, by the lines that they last had."""
+    """The agents whose policy is stricter than the default, indexed by the lines that they last had."""
 
     def __init__(self, default: str) -> None:
         stricter = [each for each in policy.BY_STRICTNESS if policy.is_stricter(each, than=default)]
-        # A machine's agents are left out, since several machines have the same lines.
+        # Synced agents are excluded, since the same lines are often on several machines.
         self._stricter = AgentRecord.objects.filter(policy__in=stricter, machine="").exclude(
             runtime=SharedFile.name
         )
@@ -51,7 +51,10 @@ class Originals:
                 self._having[line].append(record)
 
     def of(self, new: Snapshot) -> AgentRecord | None:
-        """Whose lines or users a new agent mostly has. Of several, a gone one, and the strictest."""
+        """The agent that a new one seems to be a copy of, judging by their lines or their users.
+
+        If several match, an agent whose folder is gone is preferred, and then the strictest.
+        """
         if not self._lines or new.location.machine or new.location.is_shared:
             return None
         lines = telling_lines(new.decoded.text, new.template) if new.contents else set()
@@ -73,14 +76,14 @@ class Originals:
 
 
 def settle_all() -> None:
-    """Pass on the policy of each original that has gone."""
+    """Give each copy its original's policy, if the original's folder is gone."""
     for original in AgentRecord.objects.filter(copies__isnull=False).distinct():
         if decisions_json.is_absent(original.path):
             hand_down(original)
 
 
 def settle(record: AgentRecord) -> None:
-    """The same for one agent, whose `policy` is then up to date."""
+    """Like `settle_all`, for one copy. It also refreshes `record.policy`."""
     original = AgentRecord.objects.filter(pk=record.original_id).first() if record.original_id else None
     if original and decisions_json.is_absent(original.path):
         hand_down(original)
@@ -88,7 +91,7 @@ def settle(record: AgentRecord) -> None:
 
 
 def hand_down(original: AgentRecord) -> None:
-    """For an agent that has gone, or is about to be deleted."""
+    """Give the policy of an agent that is gone, or about to be deleted, to its copies."""
     if not original.copies.exists():
         return
     with decisions_file.changing():

@@ -1,4 +1,4 @@
-"""Getting the database ready, and saying plainly when it is not."""
+"""Creates and migrates the database, and turns its errors into messages that name the cause and the fix."""
 
 import pkgutil
 import sqlite3
@@ -30,16 +30,18 @@ from memory.core.environment import environment
 from memory.core.errors import Busy, ConnectionLost, DeletedMeanwhile, Unavailable
 from memory.services import database_copies, decisions_file
 
-_MIGRATION_LOCK = 0x574D32  # not that of the first release, which a pooled connection may hold for ever
+# The key of the advisory lock. It differs from the first release's, which a pooled connection may hold for
+# ever..
+_MIGRATION_LOCK = 0x574D32
 _DAMAGE_STATES = ("XX001", "XX002")  # PostgreSQL's codes for corrupted data and indexes
-_NO_ANSWER_STATES = ("08", "57P")  # for a connection that failed, and one that the server ended
+_NO_ANSWER_STATES = ("08", "57P")  # the connection failed, or the server ended it
 _FOREIGN_KEY_STATE = "23503"
 _DEADLOCK_STATE = "40P01"
 _T = TypeVar("_T")
 
 
 class Unusable(Unavailable):
-    """The database cannot be opened, is damaged, or is from a newer release. Waiting does not mend that."""
+    """The database cannot be opened, is damaged, or is from a newer release. Retrying will not help."""
 
 
 def prepare() -> None:
@@ -53,7 +55,7 @@ def prepare() -> None:
 
 @contextmanager
 def migrating() -> Iterator[None]:
-    """Keep other processes from migrating meanwhile, and copy a SQLite database that is to be upgraded."""
+    """Hold the migration lock during the block. A SQLite database that needs an upgrade is copied first."""
     with _opening(), files.locked(environment().data_dir / "migration"), _alone_on_postgresql():
         if _is_behind() and connection.vendor == "sqlite":
             database_copies.before_upgrade(_last_number(_applied()), _last_number(_ours_shipped()))
@@ -63,7 +65,7 @@ def migrating() -> Iterator[None]:
 
 
 def migrate() -> None:
-    """Unlike `prepare`, it takes no lock and keeps no copy."""
+    """Apply the missing migrations. Unlike `prepare`, this takes no lock and keeps no copy."""
     if _is_behind():
         from django.core.management.commands.migrate import Command as DjangoMigrate  # slow to import
 
@@ -97,6 +99,7 @@ def describe() -> str:
 
 
 def unavailable(error: Exception) -> Unavailable:
+    """The application error for a database fault."""
     if is_damage(error):
         return damaged(error)
     if _is_about_a_deleted_row(error):
@@ -118,6 +121,7 @@ def unavailable(error: Exception) -> Unavailable:
 
 @contextmanager
 def reporting_faults() -> Iterator[None]:
+    """Raise `Unavailable` in place of a database fault. Errors that are our own bugs pass through."""
     try:
         yield
     except (Error, ObjectDoesNotExist) as error:
@@ -134,15 +138,15 @@ def in_worker(work: Callable[[], _T]) -> _T:
 
 
 def delete_if_any(rows: QuerySet[Any]) -> None:
-    """On SQLite, even a delete that matches nothing takes the write lock."""
+    """Check before deleting, since on SQLite even a delete that matches nothing takes the write lock."""
     if rows.exists():
         rows.delete()
 
 
 def is_fault(error: Exception) -> bool:
-    """Whether the database is busy, full, damaged or away, or a row has just been deleted.
+    """Whether the database is busy, full, damaged or unreachable, or a row has just been deleted.
 
-    Its other errors are mistakes of ours.
+    Any other database error is a bug in our code.
     """
     return (
         isinstance(error, OperationalError | InternalError | InterfaceError)
@@ -152,7 +156,7 @@ def is_fault(error: Exception) -> bool:
 
 
 def _is_about_a_deleted_row(error: Exception) -> bool:
-    """We fetch by key, and refer to, only rows that we have read. So one that is missing has just gone."""
+    """We fetch by key, and refer to, only rows that we have read. So a missing row was just deleted."""
     return (
         isinstance(error, ObjectDoesNotExist)
         or (type(error) is DatabaseError and "did not affect any rows" in str(error))
@@ -162,7 +166,7 @@ def _is_about_a_deleted_row(error: Exception) -> bool:
 
 
 def _state(error: Exception) -> str | None:
-    """PostgreSQL's code for the error. None if it did not come from that server."""
+    """The error's SQLSTATE code, or None if it did not come from a PostgreSQL server."""
     return getattr(error.__cause__, "sqlstate", None)
 
 
@@ -188,7 +192,7 @@ def _applied() -> set[str]:
 
 
 def _shipped() -> set[tuple[str, str]]:
-    """Each migration's app and name. Every command asks, so they are listed and not loaded."""
+    """Each migration's app and name. Every command needs these, so the modules are not imported."""
     return {
         (app.label, module.name)
         for app in apps.get_app_configs()
@@ -205,7 +209,7 @@ def _last_number(migrations: set[str]) -> int:
 
 
 def _is_behind() -> bool:
-    """Raises if it is ahead, since this release would misread it, and spoil it by writing."""
+    """Whether migrations are missing. Raises for a newer release's database, which we could corrupt."""
     if is_from_newer_release():
         raise Unusable(
             f"The database {describe()} is from a newer release of Wunderland Memory, so it is not used. "
@@ -216,10 +220,10 @@ def _is_behind() -> bool:
 
 @contextmanager
 def _alone_on_postgresql() -> Iterator[None]:
-    """Other machines have data folders of their own, so a file lock does not keep them out.
+    """Take an advisory lock, since the file lock does not keep out servers that have another data folder.
 
-    The lock is a transaction's, on a connection of its own, since behind PgBouncer nothing outlasts one.
-    Those who wait poll, so that they do not use up the pool.
+    Behind PgBouncer a lock cannot outlast a transaction, so a separate connection holds one open. Waiting
+    processes poll, so that they do not use up the pool.
     """
     if connection.vendor != "postgresql":
         yield

@@ -22,8 +22,8 @@ _DELETE_IT = ", which a restore kept. Delete that."
 def before_upgrade(last: int, target: int) -> None:
     """Copy the SQLite database before it is migrated from number `last` to number `target`.
 
-    An interrupted upgrade already has its copy, and gets no second one. The target is noted in the database
-    itself, so going back to the copy resets that too.
+    An interrupted upgrade already has its copy, and gets no second one. The target is stored in the
+    database's `user_version`, so going back to the copy resets it too.
     """
     with connection.cursor() as cursor:
         if cursor.execute("PRAGMA user_version").fetchone() == (target,):
@@ -80,9 +80,9 @@ def of_restores() -> list[str]:
 
 
 def forget() -> list[str]:
-    """For a purge or an erasure: delete the upgrades' copies, and say what is left for a person to delete.
+    """Delete the upgrades' copies, after a purge or an erasure. Returns a message for each copy left.
 
-    What a restore replaced is not deleted unasked, since it has changes that are nowhere else.
+    A copy from a restore is left for a person to delete, since it has changes that exist nowhere else.
     """
     problems = []
     for path in of_upgrades():

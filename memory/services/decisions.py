@@ -1,4 +1,4 @@
-"""Recording a reviewer's decision: closing the proposal, and remembering the lines that were turned down."""
+"""Records a reviewer's decision: it closes the proposal, and remembers the lines that were rejected."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -30,16 +30,17 @@ from memory.services import audit, decisions_file
 
 @dataclass(frozen=True)
 class Decision:
-    """What goes with a reviewer's write. It is stored in the write's intent, so a crash cannot lose it."""
+    """The decision behind a reviewer's write. The write's intent stores it, so a crash cannot lose it."""
 
     reviewer: str
     proposal: Proposal | None = None  # the one that this write approves
     reply: str = ""  # what the proposal's author is told
-    reason: str = ""  # why the rejected lines were turned down
+    reason: str = ""  # why the lines were rejected
     rejected_lines: Sequence[str] = ()
-    accepted_lines: Sequence[str] = ()  # added or removed. An earlier ruling on one of these is forgotten
-    kept_lines: Sequence[str] = ()  # their removal was turned down
-    edited: bool = False  # whether the text has words of the reviewer's own
+    # Lines whose addition or removal was accepted, which ends any earlier rejection of them.
+    accepted_lines: Sequence[str] = ()
+    kept_lines: Sequence[str] = ()  # lines whose removal was rejected
+    edited: bool = False  # whether the reviewer edited the proposed text
     undoes_waiting: bool = False  # whether it reverts changes that were never accepted
 
     @classmethod
@@ -47,13 +48,13 @@ class Decision:
         return cls(**{each.name: getattr(intent, each.name) for each in fields(cls)})
 
     def store_in(self, intent: Intent) -> None:
-        """An intent has a column for each of these fields."""
+        """Copy the decision into the intent, which has a column for each field."""
         for each in fields(self):
             setattr(intent, each.name, getattr(self, each.name))
 
 
 def planned(memory: MemoryRecord, decision: Decision, at: datetime | None = None) -> Callable[[], None]:
-    """The writes that carry out a decision. What takes time is done now, before any transaction."""
+    """Return a function that stores the decision. The slow work is done now, outside any transaction."""
     remember = to_remember(memory, decision)
 
     @transaction.atomic
@@ -70,7 +71,10 @@ def planned(memory: MemoryRecord, decision: Decision, at: datetime | None = None
 
 
 def check_pending(proposal: Proposal) -> None:
-    """Asks the database. Call it under the memory's lock, where no approval or revision can be under way."""
+    """Raise if the proposal was decided or revised since it was loaded.
+
+    Call this under the memory's lock, so that no approval or revision can be under way.
+    """
     now = Proposal.objects.get(pk=proposal.pk)
     if not now.is_pending:
         by = f" by {now.decided_by}" if now.decided_by else ""
@@ -94,9 +98,9 @@ def close(
     at: datetime | None = None,
     told: bool = False,
 ) -> bool:
-    """The only way in which a proposal stops being pending. False if it was closed already.
+    """Close a pending proposal. Nothing else may change its status. Returns False if it was already closed.
 
-    Give `told` if its author knows, so that their next read does not report it.
+    Pass `told` if the author already knows, so that their next read does not report it.
     """
     pending = Proposal.objects.filter(pk=proposal.pk, status=ProposalStatus.PENDING)
     decided_at = at or timezone.now()
@@ -104,7 +108,7 @@ def close(
 
 
 def last_decider(subject: AgentRecord | MemoryRecord, pattern: str, since: datetime | None = None) -> str:
-    """Who made the latest decision whose words in the audit log start with `pattern`. Empty if nobody did."""
+    """Who made the latest decision whose audit detail starts with the regex `pattern`, or ""."""
     like = audit.entry("", Action.DECIDE, "", subject)
     made = AuditEntry.objects.filter(
         agent=like.agent,
@@ -125,11 +129,12 @@ def rulings(memory: MemoryRecord) -> Rulings:
 
 
 def to_remember(memory: MemoryRecord, decision: Decision) -> Callable[[], None]:
-    """The writes by which the latest decision about a line replaces any earlier one.
+    """Return a function that stores the decision's rejections, and deletes earlier ones about the same lines.
 
-    One that only repeats the earlier, and gives no reason, leaves that and its reason in place.
+    If a rejection only repeats an earlier one and gives no reason, the earlier one and its reason are kept.
     """
-    # A tidy-up must not offer again to drop a comment or move a heading, though neither is a fact.
+    # Only facts are remembered, except from a tidy-up, which must not offer again to remove a comment or move
+    # a heading.
     is_tidy_up = decision.proposal is not None and decision.proposal.is_tidy_up
     ruled = {
         meaning(line): (line, removal)

@@ -40,7 +40,7 @@ def withheld() -> Iterator[None]:
         try:
             yield
         except Error as error:
-            is_settled = isinstance(error, IntegrityError)  # a commit with no answer may still land
+            is_settled = isinstance(error, IntegrityError)  # a commit that got no answer may still succeed
             raise
         finally:
             _is_withheld.reset(token)
@@ -56,7 +56,7 @@ def refresh() -> None:
 
 
 def ensure() -> None:
-    """Write the file if it is missing, as after an upgrade, or was left empty."""
+    """Write the file if it is missing, as it is after an upgrade, or if a crash left it empty."""
     stamp = files.stamp(decisions_json.path())
     if stamp is None or not stamp.size:
         refresh()

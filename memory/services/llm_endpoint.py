@@ -1,6 +1,6 @@
 """Asks the team's own language model, at an OpenAI-compatible chat endpoint.
 
-No error repeats the key, or anything that the endpoint sent: that may quote the key or the memory.
+No error message includes the key or the endpoint's response, since that may quote the key or the memory.
 """
 
 import asyncio
@@ -17,7 +17,7 @@ from memory.core.errors import InvalidInput, WunderlandError
 from memory.core.server_answers import ServerAnswer, seconds_to_wait
 
 ANSWER_SECONDS = 300
-MOST_SECONDS_WAITED = 120  # for one request, while the endpoint limits the rate
+MOST_SECONDS_WAITED = 120  # in total for one request, while the endpoint answers 429
 POLL_SECONDS = 1.0
 
 _MOST_TRIES = 5
@@ -45,7 +45,7 @@ class Endpoint:
     def ask(self, instructions: str, question: str, meanwhile: Callable[[], None]) -> str:
         """The model's answer. `meanwhile` is called about once a second, and may raise to stop waiting."""
         messages = [{"role": "system", "content": instructions}, {"role": "user", "content": question}]
-        # Nothing else is sent, since no limit or format has a name that every server accepts.
+        # No token limit or response format is sent, since servers disagree on the names of those parameters.
         body = json.dumps({"model": self.model, "messages": messages}).encode()
         waited = 0
         for tries in range(1, _MOST_TRIES + 1):
@@ -74,7 +74,7 @@ class Endpoint:
         raise ModelFailed(f"{self.url} did not answer with a chat message. Check WUNDERLAND_LLM_URL.")
 
     def _wait_for_answer(self, body: bytes, meanwhile: Callable[[], None]) -> ServerAnswer:
-        """The request is a task, so that leaving this block hangs up, and the model stops working on it."""
+        """Run the request as a task, so that giving up disconnects and the model stops working on it."""
         deadline = time.monotonic() + ANSWER_SECONDS
         with asyncio.Runner() as runner:
             meanwhile()
@@ -94,7 +94,8 @@ class Endpoint:
         headers = {"Content-Type": "application/json"}
         if self.key:
             headers["Authorization"] = f"Bearer {self.key}"
-        is_local = urlsplit(self.url).hostname in server_address.LOOPBACK  # then no proxy gets the text
+        # A local request must not go through a proxy.
+        is_local = urlsplit(self.url).hostname in server_address.LOOPBACK
         received = bytearray()
         try:
             async with (
@@ -114,7 +115,7 @@ class Endpoint:
 
 
 def configured() -> Endpoint | None:
-    """None until an admin sets one. The address is shown on pages, so it may hold no credential."""
+    """The configured endpoint, or None. Pages show its address, so that must not contain a credential."""
     url, model, key = settings.LLM_URL, settings.LLM_MODEL, settings.LLM_KEY
     if not (url or model):
         return None

@@ -1,4 +1,4 @@
-"""Turning what somebody sent into values that a query can take, and reading large tables."""
+"""Turns users' input into values that are safe to query with, and reads large tables in batches."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -14,22 +14,25 @@ _MOST_DIGITS = 18  # a key has 64 bits
 
 
 def row_id(reference: str) -> int:
-    """0, which no row has, if it cannot be an id."""
+    """Parse a primary key. Invalid input gives 0, which matches no row."""
     return int(reference) if reference.isdecimal() and len(reference) <= _MOST_DIGITS else 0
 
 
 def version_id(mark: str) -> int:
-    """The id in what a machine says is a `Version.mark`."""
+    """The version's id in a `Version.mark` that a machine sent."""
     return row_id(mark.partition("-")[0])
 
 
 def search_words(search: str) -> list[str]:
-    """In the form that a `search_text` column has."""
+    """The words of a search, normalised like the `search_text` columns."""
     return unaccented(printable(search)).split()[:MOST_WORDS]
 
 
 def person_named(name: str, *, only_active: bool = False) -> User | None:
-    """In any case, and best in the same. It is compared here, because SQLite ignores case only in ASCII."""
+    """Find a person by name, ignoring case but preferring an exact match.
+
+    The names are compared in Python, because SQLite ignores case only in ASCII.
+    """
     people = User.objects.filter(is_active=True) if only_active else User.objects.all()
     names = people.order_by("pk").values_list("username", flat=True)
     alike = [each for each in names if folded(each) == folded(name)]
@@ -37,7 +40,7 @@ def person_named(name: str, *, only_active: bool = False) -> User | None:
 
 
 def in_batches(model: type[Model], *names: str, size: int = 100) -> Iterator[list[tuple[Any, ...]]]:
-    """Each row's primary key and these columns. It pages by key, since PgBouncer would lose a cursor."""
+    """Yield batches of each row's key and these columns. It uses no cursor, which PgBouncer would lose."""
     rows = model._default_manager.order_by("pk").values_list("pk", *names)
     batch = list(rows[:size])
     while batch:

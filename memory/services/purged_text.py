@@ -18,12 +18,15 @@ from memory.core.writes import fingerprints
 from memory.core.writes.fingerprints import Purges, grouped, keyed, spans
 from memory.models import Purge
 
-# The states of purges after which this process has emptied its caches.
+# The states of `Purge` rows for which this process has already cleared its caches.
 _cleared_for: set[tuple[int, int, bool]] = set()
 
 
 def fingerprint_of(phrase: str) -> str:
-    """The one that the text has, if it was purged before. Keys are reused, since each costs a search."""
+    """The fingerprint of a phrase. A phrase that was purged before gets the same one again.
+
+    Phrases of the same length share a key, since each key costs another pass over every text that is checked.
+    """
     lowered = folded(phrase)
     purges = _purges()
     keys = [key for length, key in purges if length == len(lowered)] or [secrets.token_bytes(32)]
@@ -33,7 +36,7 @@ def fingerprint_of(phrase: str) -> str:
 
 
 def phrases_in(texts: Iterable[str], prints: Iterable[tuple[int, str]]) -> set[str]:
-    """Those of the purged texts that are still somewhere in `texts`. Each fingerprint has its length."""
+    """The purged phrases that still occur in `texts`. `prints` has each one's length and fingerprint."""
     purges = grouped(prints)
     lines = {line for text in texts for line in folded(text).split("\n")} if purges else set()
     return {line[span.start : span.stop] for line in lines for span in spans(line, purges)}
@@ -60,7 +63,7 @@ def is_in(value: object) -> bool:
 
 
 def scrubbed(text: str, known: str = "") -> str:
-    """`text` with the mark in place of purged text. For a change that cannot be refused."""
+    """Replace purged text with the marker, except in lines of `known`. For changes we cannot refuse."""
     purges = _purges()
     if not purges:
         return text
@@ -69,7 +72,7 @@ def scrubbed(text: str, known: str = "") -> str:
 
 
 def note_return(texts: Iterable[str], known: str = "") -> None:
-    """An outside edit cannot be refused. If one has purged text, that purge is no longer complete."""
+    """Mark each purge whose text is back in `texts`. This is for outside edits, which cannot be refused."""
     purges = _purges()
     if not purges:
         return
@@ -81,8 +84,9 @@ def note_return(texts: Iterable[str], known: str = "") -> None:
 
 
 def clear_caches_after_a_purge() -> None:
-    """A purge empties the caches of its own process. This is how the others follow."""
-    finished = set(Purge.objects.values_list("pk", "rows", "compacted"))  # `rows` is set once they change
+    """Clear this process's caches after a purge, which clears only those of the process that ran it."""
+    # A purge sets `rows` after it has rewritten them.
+    finished = set(Purge.objects.values_list("pk", "rows", "compacted"))
     if finished - _cleared_for:
         _cleared_for.update(finished)
         caches.forget()
@@ -93,7 +97,7 @@ def refuse_purged(text: str, known: str = "") -> None:
 
 
 def refuse_as_name(name: str, what: str) -> None:
-    """A purge changes no names, so it could not take the text out of one again."""
+    """Refuse a name that has purged text, since a purge cannot remove text from names."""
     if is_in(name):
         raise InvalidInput(f"{what} has text that an admin purged. Choose another.")
 
@@ -109,7 +113,7 @@ def _scrubbed_line(line: str, purges: Purges) -> str:
     purged = {at for span in spans(folded(line), purges) for at in span}
     if not purged:
         return line
-    # Folding can change a character's length, so each one's place in the folded line is counted.
+    # Folding can change a character's length, so work out where each character ends in the folded line.
     characters = regex.findall(r"\X", line)
     ends = list(accumulate(len(folded(character)) for character in characters))
     hidden = (not purged.isdisjoint(range(start, end)) for start, end in pairwise([0, *ends]))

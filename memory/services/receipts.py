@@ -1,7 +1,7 @@
-"""Which save of a draft has arrived. A page that got no answer cannot tell, and its next save depends on it.
+"""Records which attempt to save a draft succeeded. A page that got no answer needs to know that.
 
-A draft is what a person has typed on one base. Of the attempts to save it, at most one is accepted: after
-that, its base is out of date, and merging from there would take the person's own lines for someone else's.
+A draft is what a person has typed on one base version, and at most one attempt to save it is accepted. After
+that its base is out of date, and a merge from that base would treat the person's own lines as someone else's.
 """
 
 from dataclasses import dataclass

@@ -27,7 +27,8 @@ def claim(key: str) -> Submission | None:
     while True:
         earlier = Submission.objects.filter(pk=key).first()
         if earlier is None:
-            with suppress(IntegrityError), transactions.atomic_without_fsync():  # another may be quicker
+            # Another request may insert it first.
+            with suppress(IntegrityError), transactions.atomic_without_fsync():
                 Submission.objects.create(key=key)
                 return None
         elif earlier.leads_to:

@@ -1,4 +1,4 @@
-"""Frequent transactions: how they wait for the database, and which of them go without an fsync."""
+"""Transactions for frequent writes: how long they wait for a lock, and which of them skip the fsync."""
 
 import os
 import threading
@@ -15,21 +15,22 @@ _LONGEST_PAUSE_SECONDS = 0.1
 _BRIEF_WAIT_SECONDS = 2
 _REPEATED_WAIT_SECONDS = 0.05
 _ATTEMPTS = 10
-_COLLISION_STATES = ("40P01", "23503")  # PostgreSQL's for a deadlock, and for a reference to a deleted row
+_COLLISION_STATES = ("40P01", "23503")  # PostgreSQL's codes for a deadlock and a foreign key violation
 
 _T = TypeVar("_T")
 
-_patience = ContextVar[float | None]("patience", default=None)  # in seconds, where it is not the usual
-_was_busy = threading.Event()  # set while the last `writing` has failed
+# In seconds. None means the database's usual timeout.
+_patience = ContextVar[float | None]("patience", default=None)
+_was_busy = threading.Event()  # set if the last `writing` block failed
 
 
 class Overtaken(Exception):
-    """Someone else has changed a memory's rows since they were read, so nothing was written."""
+    """Another thread or process changed a memory's rows after they were read, so nothing was written."""
 
 
 @contextmanager
 def writing() -> Iterator[None]:
-    """A transaction of the kind that agents make all the time."""
+    """A transaction for frequent writes. It queues for SQLite's lock, and obeys `short_lock_timeout`."""
     try:
         with _in_turn(), transaction.atomic():
             if connection.vendor == "postgresql" and _patience.get() is not None:
@@ -38,7 +39,7 @@ def writing() -> Iterator[None]:
         _was_busy.clear()
     except OperationalError:
         _was_busy.set()
-        if _patience.get() is not None:  # the rest of this `short_lock_timeout` does not wait as long again
+        if _patience.get() is not None:  # later writes in this `short_lock_timeout` block give up sooner
             _patience.set(_REPEATED_WAIT_SECONDS)
             with suppress(Error):
                 _apply_patience()
@@ -48,7 +49,8 @@ def writing() -> Iterator[None]:
 @contextmanager
 def atomic_without_fsync() -> Iterator[None]:
     """Like `writing`, but without fsync, so a power cut may undo it. For logs, counters and the like."""
-    vendor = None if connection.in_atomic_block else connection.vendor  # an outer transaction decides itself
+    # An outer transaction keeps its own setting.
+    vendor = None if connection.in_atomic_block else connection.vendor
     if vendor == "sqlite":
         _execute("PRAGMA synchronous=NORMAL")
     try:
@@ -62,7 +64,10 @@ def atomic_without_fsync() -> Iterator[None]:
 
 
 def retried(work: Callable[[], _T]) -> _T:
-    """Run `work` in a transaction that changes or deletes many rows, which calls may be using meanwhile."""
+    """Run `work` in a transaction, and retry after a deadlock or a foreign key violation.
+
+    This is for changing or deleting many rows that calls may be using at the same time.
+    """
     for _ in range(_ATTEMPTS - 1):
         try:
             with writing():
@@ -75,7 +80,7 @@ def retried(work: Callable[[], _T]) -> _T:
 
 
 def short_lock_timeout() -> AbstractContextManager[None]:
-    """For optional writes. They fail after 2 s if the database is locked, and at once while it stays so."""
+    """For optional writes. On a locked database the first fails after 2 s, and later ones at once."""
     if _patience.get() is not None:
         return nullcontext()
     return _waiting_at_most(_REPEATED_WAIT_SECONDS if _was_busy.is_set() else _BRIEF_WAIT_SECONDS)
@@ -83,7 +88,7 @@ def short_lock_timeout() -> AbstractContextManager[None]:
 
 @contextmanager
 def giving_way() -> Iterator[None]:
-    """Around one of many transactions in a row. SQLite's writers poll, and would never find its lock free."""
+    """Pause after one of many transactions in a row, so that SQLite's other writers can get its lock."""
     began = time.monotonic()
     yield
     if connection.vendor == "sqlite":
@@ -92,7 +97,7 @@ def giving_way() -> Iterator[None]:
 
 @contextmanager
 def _in_turn() -> Iterator[None]:
-    """SQLite's writers poll for its lock, so one of many threads could give up while others pass it."""
+    """Queue this process's writers. SQLite only polls for its lock, which could starve a thread."""
     if connection.vendor != "sqlite" or connection.in_atomic_block:
         yield
         return
@@ -110,20 +115,20 @@ def _in_turn() -> Iterator[None]:
 
 @cache
 def _sqlite_writer(process: int) -> threading.Lock:
-    """Each process has its own, since one that is forked lacks the thread that held its parent's."""
+    """One lock for each process id, since a forked child could inherit a lock that is held."""
     return threading.Lock()
 
 
 @contextmanager
 def _waiting_at_most(seconds: float) -> Iterator[None]:
-    """On PostgreSQL `writing` sets the limit, since behind PgBouncer only a transaction can have one."""
+    """Set the block's lock timeout. On PostgreSQL `writing` sets it per transaction, for PgBouncer."""
     token = _patience.set(max(seconds, 0))
     try:
         _apply_patience()
         yield
     finally:
         _patience.reset(token)
-        with suppress(Error):  # the connection may be lost, and a new one has the usual limit
+        with suppress(Error):  # the connection may be lost, and a new one gets the usual timeout
             _apply_patience()
 
 

@@ -107,9 +107,10 @@ def _post(notification: Notification) -> tuple[bool, int]:
 
 
 def _headers(body: bytes) -> dict[str, str]:
-    """Our own signature, and that of Standard Webhooks 1.0."""
+    """The request's headers, with our own signature and that of Standard Webhooks 1.0."""
     sent_at = str(int(timezone.now().timestamp()))
-    # The same on each try. The row's id alone would repeat after a restore, and be dropped as seen.
+    # The id is the same on each try. The row's id alone could repeat after a restore, and the receiver would
+    # discard the message as a duplicate.
     message_id = f"msg_{hashlib.sha256(body).hexdigest()[:32]}"
     ours = hmac.digest(settings.WEBHOOK_SECRET.encode(), f"{sent_at}.".encode() + body, "sha256")
     standard = hmac.digest(_standard_key(), f"{message_id}.{sent_at}.".encode() + body, "sha256")

@@ -22,7 +22,7 @@ _UNDER_MACHINES = "under Machines, on your account's page"
 
 
 def create(agent: OpenAgent, *, name: str = "", read_only: bool = False, days: int | None = None) -> str:
-    """A new token. This is the only time that it can be seen. With the agent open at a user, it is theirs."""
+    """Create a token, and return its secret, which is shown only once. It is bound to any open user."""
     agent.require(Role.ADMIN)
     open_agents.require_folder(agent)
     open_agents.require_agent(agent)
@@ -63,7 +63,7 @@ def _issue(
                 "A token cannot make another with more rights than its own. Make the new token in the "
                 "dashboard."
             )
-        # Locked, so that revoking it at this moment finds the new token too.
+        # Lock the parent, so that a concurrent revocation finds the new token too.
         if Token.objects.select_for_update().get(pk=parent.pk).revoked_at:
             raise Unauthorized("This token is revoked. Make a new one on your account's page.")
         if expires_at and parent.expires_at and expires_at > parent.expires_at:
@@ -121,7 +121,7 @@ def of_agent(agent: OpenAgent) -> QuerySet[Token]:
 
 
 def all_of_agent(agent: OpenAgent) -> QuerySet[Token]:
-    """Also those that are bound to one of its users."""
+    """The agent's tokens, including those that are bound to one of its users."""
     agent.require(Role.ADMIN)
     return agent.record.access_tokens.select_related("made_by", "end_user").order_by("-pk")
 
@@ -143,7 +143,7 @@ def revoke(actor: Actor, reference: str, agent: OpenAgent | None = None) -> Toke
 
 
 def left_by_the_deactivated(actor: Actor) -> QuerySet[Token]:
-    """Agents' tokens that still work, though whoever made them, and so has seen them, is deactivated."""
+    """The agents' tokens that still work although their maker, who has seen the secret, is deactivated."""
     access.require_admin(actor)
     return manageable(actor).filter(pk__in=Token.objects.active(), made_by__is_active=False)
 
@@ -158,7 +158,10 @@ def revoke_left_by(actor: Actor, user_id: int) -> int:
 
 @transaction.atomic
 def _end(actor: Actor, token: Token) -> None:
-    """Personal tokens that it made end too, or a leaked one could renew itself. Agents' keep working."""
+    """Revoke a token and the personal tokens that it made, or a leaked one could renew itself.
+
+    Agents' tokens that it made keep working.
+    """
     ending = [token]
     while ending:
         each = ending.pop()
@@ -190,7 +193,7 @@ def authenticate_person(authorization: str) -> Actor:
 
 
 def authenticate_machine(authorization: str) -> tuple[Actor, Machine]:
-    """A machine acts as its owner, for as long as they have a role."""
+    """Authenticate a machine's token. The machine acts as its owner, who must still have a role."""
     token = _active(authorization, _UNDER_MACHINES)
     if token.machine is None:
         _audit_refusal(token, "is not a machine's")
@@ -201,13 +204,13 @@ def authenticate_machine(authorization: str) -> tuple[Actor, Machine]:
 
 
 def bearer_secret(authorization: str) -> str:
-    """Empty if the header is missing, or of another scheme."""
+    """The token in an Authorization header, or "" if the header is missing or has another scheme."""
     scheme, _, secret = authorization.strip().partition(" ")
     return secret.strip() if scheme.lower() == "bearer" else ""
 
 
 def _active(authorization: str, where: str = "on the Connect page") -> Token:
-    """`where` is the place that makes the tokens which the route takes."""
+    """The active token in an Authorization header. `where` tells the user where to make a new one."""
     secret = bearer_secret(authorization)
     if not secret:
         raise Unauthorized(

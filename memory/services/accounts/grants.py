@@ -29,7 +29,7 @@ def give(
             "agent": agent,
             "label": agent_settings.label(label) if label else None,
         }
-        # No constraint keeps two requests from each adding a row, so all that there are get the role.
+        # There is no unique constraint, so two requests may each have added a row. Update all of them.
         held = Grant.objects.filter(**place)
         held.update(role=role)
         grant = held.first() or Grant.objects.create(role=role, **place)

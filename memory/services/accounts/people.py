@@ -34,9 +34,9 @@ def everyone(actor: Actor) -> QuerySet[User]:
 def invite(
     actor: Actor, username: str, role: Role | None, *, agent: AgentRecord | None = None, label: str = ""
 ) -> str:
-    """Make an account, and return the token of the link with which its person sets a password.
+    """Create an account, and return the token of the link with which the person sets a password.
 
-    The role is on the agent or the label, and with neither on all agents.
+    The role is given on `agent` or `label`, or on all agents if both are omitted.
     """
     access.require_admin(actor)
     user = User(username=User.normalize_username(username.strip()))
@@ -80,7 +80,7 @@ def uses_provider(user: User) -> bool:
 
 
 def _of_the_provider() -> QuerySet[User]:
-    """Those whose only way in is single sign-on. A proxy leaves a password to whoever has one."""
+    """The people who can sign in only by single sign-on. Behind a proxy, a password keeps working."""
     if settings.OIDC_ISSUER:
         return User.objects.filter(identities__issuer=settings.OIDC_ISSUER)
     if settings.PROXY_USER_HEADER:
@@ -124,7 +124,7 @@ def vouched_for(username: str) -> User | None:
 
 
 def check_password(username: str, password: str, address: str) -> User:
-    """The name may be in any case."""
+    """Return the person with this name, in any case, and password. Failed attempts are throttled."""
     known = lookups.person_named(username)
     who = known.username if known else audit.UNKNOWN  # people type passwords into this field
     attempts = LoginAttempt.objects

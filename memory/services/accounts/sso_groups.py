@@ -21,7 +21,7 @@ _CONFIRMED_ANEW_AFTER = timedelta(minutes=10)  # a proxy names the groups in eve
 
 
 def follow(user: User, theirs: Iterable[str]) -> None:
-    """Put the person in the groups that the provider names, and take them out of its others."""
+    """Put the person in the groups that the provider names, and remove them from its other groups."""
     if access.is_owner(user):
         return
     names = ours(theirs)
@@ -31,7 +31,7 @@ def follow(user: User, theirs: Iterable[str]) -> None:
     if held == set(map(folded, names)) and is_recent:
         return
     with transaction.atomic():
-        # Updating the row first also makes another request of theirs wait.
+        # Updating the row first also locks it against the person's concurrent requests.
         User.objects.filter(pk=user.pk).update(groups_confirmed_at=timezone.now())
         _replace(user, roles.groups_named(names), "as the provider says")
 
@@ -64,6 +64,7 @@ def mapping() -> list[tuple[str, str]]:
 
 
 def ours(theirs: Iterable[str]) -> list[str]:
+    """Our names for the provider's groups."""
     named = set(theirs)
     if pairs := mapping():
         return [our_name for name, our_name in pairs if name in named]

@@ -18,7 +18,7 @@ _LONGEST_NAME = 140  # leaves room for a number
 
 
 def sign_in(claims: Claims) -> User:
-    """The account for that issuer and subject. A new person gets a new one, even if their name is known."""
+    """The account for this issuer and subject. A new person gets a new one, even if their name is taken."""
     _require_allowed(claims)
     with transaction.atomic():
         identity = _find(claims)
@@ -29,9 +29,10 @@ def sign_in(claims: Claims) -> User:
 
 
 def link(user: User, claims: Claims) -> None:
-    """Let someone who is signed in here, and at the provider, sign in through it from now on.
+    """Link a signed-in person's account to their identity at the provider, for future sign-ins.
 
-    If they have tried the provider first, the account which that made loses the identity.
+    If they signed in through the provider before, the identity is taken from the account that was created
+    then.
     """
     if access.is_owner(user):
         raise Forbidden("The owner signs in by a link from the server, and never through a provider.")
@@ -89,7 +90,8 @@ def _require_active(user: User) -> None:
 
 
 def _new_account(claims: Claims) -> User:
-    access.lock_accounts()  # so that two newcomers cannot take one name, nor one newcomer get two accounts
+    # So that concurrent sign-ins cannot take the same name, or give one person two accounts.
+    access.lock_accounts()
     if identity := _find(claims):
         return identity.user
     name = (

@@ -1,7 +1,7 @@
-"""Counting a token's requests towards its rate limit.
+"""Counts a token's requests towards its rate limit.
 
-The count is in the database, so that all processes share it. To spare a write for each request, a process
-takes a hundredth of the minute's limit at a time. What it has not used when the minute ends is lost.
+The count is in the database, so that all processes share it. To avoid a write for each request, a process
+reserves a hundredth of the minute's limit at a time. Whatever it has not used when the minute ends is lost.
 """
 
 import threading
@@ -43,7 +43,7 @@ def count_use(token: Token) -> None:
         return
     if reserved:
         with _guard:
-            if next(iter(_unused), key)[0] != minute:  # all that it has is of one minute
+            if next(iter(_unused), key)[0] != minute:  # the reservations are from another minute
                 _unused.clear()
             _unused[key] += reserved - 1
     elif not _take_unused(key):  # another thread may just have reserved the last portion
@@ -54,7 +54,7 @@ def count_use(token: Token) -> None:
 
 
 def _reserve(token: Token, count: int, minute: int, now: datetime) -> int:
-    """Gives `count`, or 0 if the minute has fewer left."""
+    """Reserve `count` requests. Returns `count`, or 0 if fewer are left in this minute."""
     with_room = Token.objects.filter(pk=token.pk).exclude(
         minute=minute, requests__gt=settings.RATE_LIMIT - count
     )

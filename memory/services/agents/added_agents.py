@@ -17,10 +17,7 @@ from memory.services.index import agent_projects, catch_up
 
 
 def offered(actor: Actor) -> list[Candidate]:
-    """The discovered agents that are not added.
-
-    They are the server account's files, so only admins see them.
-    """
+    """The discovered agents that are not added. They are the server account's files, so for admins only."""
     if not access.is_admin(actor):
         return []
     return [found.candidate for found in discovery.discover() if not found.added]
@@ -29,7 +26,7 @@ def offered(actor: Actor) -> list[Candidate]:
 def add(
     actor: Actor, candidate: Candidate, agent_id: str | None = None, with_root: Path | None = None
 ) -> OpenAgent:
-    """Adding an agent again changes nothing."""
+    """Add an agent in place. Adding it again changes nothing."""
     access.require_admin(actor)
     before = set(Catalog().added)
     entry = discovery.register(candidate, agent_id, with_root)
@@ -43,7 +40,7 @@ def add(
 
 
 def add_discovered(actor: Actor, paths: Collection[str]) -> list[OpenAgent]:
-    """A page can add only what was discovered. Any other path needs the command."""
+    """Add agents that were discovered. A page may not add any other path, so those need the command."""
     access.require_admin(actor)
     found = {str(each.candidate.runtime.path): each.candidate for each in discovery.discover()}
     if not paths:
@@ -63,7 +60,7 @@ def is_removable(agent: OpenAgent) -> bool:
 
 
 def is_linked(agent: OpenAgent) -> bool:
-    """Whether it is a project's agent that a root lists anyway, so that removing it only cuts the link."""
+    """Whether the agent is also in a root, so that removing it only unlinks it from its project."""
     location = agent.snapshot.location
     return is_removable(agent) and location.root in location.environment.roots
 
@@ -74,7 +71,7 @@ def gone(actor: Actor) -> list[AgentRecord]:
 
 
 def remove(agent: OpenAgent) -> None:
-    """Stop reading an added agent, and unless it `is_linked`, delete what the database has of it."""
+    """Stop reading an added agent. Its rows are deleted too, unless it `is_linked`."""
     access.require_admin(agent.actor)
     location = agent.snapshot.location
     if not is_removable(agent):

@@ -34,7 +34,7 @@ def set_policy(agent: OpenAgent, policy: Policy) -> None:
 
 
 def set_policies(actor: Actor, record_ids: Iterable[int], policy: Policy) -> int:
-    """Set it for every agent chosen, or for none if the actor is not an admin of them all."""
+    """Set the policy of all these agents, or of none if the actor is not an admin of them all."""
     chosen = [
         open_agents.open_record(record, actor) for record in fleet.visible(actor).filter(pk__in=record_ids)
     ]
@@ -73,7 +73,7 @@ def set_owner_and_labels(agent: OpenAgent, owner: User | None, names: Iterable[s
 
 
 def labels_in_use(actor: Actor) -> list[str]:
-    """Those of the agents that the actor can see. An admin also gets those that only a role names."""
+    """The labels of the agents that the actor can see. An admin also gets those that only a role uses."""
     in_use = Q(agents__in=fleet.visible(actor))
     if access.is_admin(actor):
         in_use |= Q(pk__in=Grant.objects.values("label"))
@@ -133,7 +133,7 @@ def set_attached(agent: OpenAgent, name: str, attached: bool) -> None:
     agent_config.set_listed(_writable_config(agent), key, name, attached)
     detail = f"{'Attached' if attached else 'Detached'} the shared memory {name}"
     audit.record(agent.actor.name, Action.AGENT, detail, agent.record)
-    open_agents.reopened(agent)  # so that the lists have it at once
+    open_agents.reopened(agent)  # reindex it, so that the lists show the change at once
 
 
 def set_template(agent: OpenAgent, template: str, seen_version: str) -> None:

@@ -11,14 +11,14 @@ _LONGEST_QUERY = 200
 
 
 def offers(actor: Actor, typed: str) -> tuple[list[AgentRecord], bool]:
-    """The suggestions, and whether more match. With nothing typed, they are the agents changed last."""
+    """The suggestions, and whether more agents match. With nothing typed, the latest changed are offered."""
     typed = printable(typed[:_LONGEST_QUERY]).strip()
     agents = fleet.visible(actor).filter(gone=False)
     if not typed:
         latest = agents.filter(archived=False, latest__isnull=False).order_by("-latest_id")
         return list(latest[:MOST_OFFERED]) or list(agents.filter(archived=False)[:MOST_OFFERED]), False
     some = fleet.matching(agents, typed).values_list("pk", "agent_id", "name", "archived")[:_MOST_RANKED]
-    # The agent with this very id may lie beyond those.
+    # The agent with exactly this id may not be among those.
     exact = agents.filter(folder=typed).values_list("pk", "agent_id", "name", "archived")[:MOST_OFFERED]
     ranked = sorted({*some, *exact}, key=lambda row: _rank(folded(typed), *row[1:]))
     best = [row[0] for row in ranked[:MOST_OFFERED]]

@@ -60,7 +60,7 @@ def move_pins_to_main(agent: OpenAgent, seen_version: str) -> write_path.Saved:
             "try again."
         )
     main = open_agents.at_memory(agent, agent.snapshot.runtime.main)
-    # They are added first, so that a failure in between leaves them in both files and not in neither.
+    # Add the pins before removing them, so that a failure in between duplicates them instead of losing them.
     change = Transform(partial(rearrange.with_first, items=items))
     added = write_path.write(main, WriteRequest(change, f"Moved pins from {agent.memory.name}"[:200]))
     if not added.proposal_id:

@@ -82,7 +82,7 @@ def measure(records: Iterable[AgentRecord]) -> None:
 
 
 def matching(records: QuerySet[AgentRecord], search: str) -> QuerySet[AgentRecord]:
-    """Those with every word in their name, id, description or project's name."""
+    """The agents that have every word in their name, id, description or project's name."""
     for word in lookups.search_words(search):
         records = records.filter(Q(search_text__contains=word) | Q(project_name__icontains=word))
     return records
@@ -99,7 +99,7 @@ def current(actor: Actor) -> QuerySet[AgentRecord]:
 
 
 def catch_up_fully() -> None:
-    """A page shows the progress, but a program could not tell that agents are missing."""
+    """Finish any indexing now. A page can show its progress, but a program would silently miss agents."""
     if watcher.catch_up_before_listing():
         scan.scan()
 
@@ -111,7 +111,7 @@ def catch_up(actor: Actor) -> watcher.Indexing | None:
 
 
 def unassessed(actor: Actor, search: str = "") -> list[str]:
-    """The names of the agents that are still to be assessed. Nobody has a role on just one of those."""
+    """The names of the agents that are not indexed yet. Seeing them needs a role on all agents."""
     names = scan.unassessed(Catalog()) if access.role_of(actor, None) else []
     for word in lookups.search_words(search):
         names = [name for name in names if word in unaccented(name)]
@@ -165,14 +165,14 @@ def _in_one_pass(records: QuerySet[AgentRecord], shelves: Iterable[Shelf]) -> di
 
 
 def problems() -> list[str]:
-    """What keeps agents off the list."""
+    """Messages about the problems that keep agents off the list."""
     catalog = Catalog()
     of_roots = (listing.problem for listing in catalog.listings.values())
     return list(filter(None, (catalog.problem, *catalog.set_aside.values(), *of_roots)))
 
 
 def owners_and_labels(actor: Actor) -> dict[str, list[str]]:
-    """What there is to filter by, among the agents that the actor can see."""
+    """The owners and labels to filter by, among the agents that the actor can see."""
     records = visible(actor)
     owners = User.objects.filter(Exists(records.filter(owner=OuterRef("pk"))))
     labels = Label.objects.filter(Exists(records.filter(labels=OuterRef("pk"))))
@@ -223,5 +223,5 @@ def _shelves() -> dict[Shelf, Q]:
         Shelf.SILENT: active & Q(latest__created_at__lt=month_ago) & ~Q(pk__in=heard_from),
         Shelf.SHARED: PRESENT & Q(runtime=SharedFile.name),
         Shelf.ARCHIVED: Q(gone=False, archived=True),
-        Shelf.DELETED: Q(gone=True) & ~Q(latest=None),  # `isnull=False` has SQLite read every row
+        Shelf.DELETED: Q(gone=True) & ~Q(latest=None),  # `isnull=False` would make SQLite read every row
     }

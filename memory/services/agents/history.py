@@ -44,7 +44,7 @@ class _PutBack(Edit):
         return revert.put_back(earlier, self.index, self.removal, text, layout)
 
     def key_in(self, text: str) -> str | None:
-        """The line's key if `text` has it under its own parent, whatever that is called by now."""
+        """The line's key if `text` has it under its original parent, even if that parent was renamed."""
         earlier = outline(revert.in_present_columns(self.earlier, self.index, text))
         shape = outline(text)
         if earlier.fact_keys[self.index] in shape.fact_keys.values():
@@ -90,7 +90,7 @@ def find(agent: OpenAgent, reference: str) -> Version:
 
 
 def as_of(agent: OpenAgent, entries: Sequence[Activity]) -> list[Version | None]:
-    """The version that each entry of the log is about. Several can have its text, so its time decides."""
+    """The version that each log entry refers to. If several have the same text, the entry's time decides."""
     found = Version.objects.filter(
         memory__in=agent.memories, text_id__in={entry.version for entry in entries if entry.version}
     )
@@ -105,7 +105,7 @@ def as_of(agent: OpenAgent, entries: Sequence[Activity]) -> list[Version | None]
 
 
 def describe_all(listed: Iterable[Version]) -> list[dict[str, object]]:
-    """Fetch them with `select_related("stored_text")`."""
+    """Describe many versions. Fetch them with `select_related("stored_text")`."""
     listed = list(listed)
     texts.open_versions(listed)
     return [describe(version) for version in listed]

@@ -41,7 +41,8 @@ def create(
         agent_config.TEMPLATE_KEY: None if template is None else accept(template, "The template"),
     }
     settings = {key: value for key, value in settings.items() if value is not None}
-    if not files.stamp(location.config_path):  # a runtime's project may have a config, and keeps its settings
+    # A runtime's project may already have a config, whose settings are kept.
+    if not files.stamp(location.config_path):
         settings |= dict(inherited)
     if settings:
         location.runtime.check_config_writable()
@@ -67,7 +68,7 @@ def create_shared(name: str, actor: Actor, text: str = "") -> OpenAgent:
 
 
 def duplicate(original: OpenAgent, agent_id: str, name: str = "") -> OpenAgent:
-    """Copy an agent's memory, and the settings that decide how much of it and of a buffer fits."""
+    """Create an agent with a copy of another's memory, template, limit and buffer settings."""
     text = original.snapshot.text
     config = original.snapshot.config
     return create(
@@ -100,9 +101,10 @@ def _start(location: Location, actor: Actor, text: str | None) -> OpenAgent:
 
 @transaction.atomic
 def _end_access(record: AgentRecord, person: str) -> None:
-    """An agent created in the place of an absent one gets its row, but no access that the old one had.
+    """Remove the access to a deleted agent whose row a new agent is about to reuse.
 
-    Labels go too, because roles reach an agent through them. A folder that comes back by itself keeps all.
+    Labels are removed too, because roles can be given through them. A folder that comes back by itself keeps
+    all of its access.
     """
     why = "since a new agent has the name"
     if count := record.access_tokens.filter(revoked_at=None).update(revoked_at=timezone.now()):

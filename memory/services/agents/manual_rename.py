@@ -22,7 +22,7 @@ def may_continue(agent: OpenAgent) -> bool:
 
 
 def likely_successor(record: AgentRecord, actor: Actor) -> AgentRecord | None:
-    """The newer agent that has most of an absent one's last lines, if that is half of them or more."""
+    """The newer agent that has the most of a missing agent's last lines, if it has at least half."""
     head = record.main.head if record.main else None
     had = copied_folders.telling_lines(baseline.text_before(head)) if head and head.deleted else set()
     if not had:
@@ -57,7 +57,8 @@ def continue_as(agent: OpenAgent, agent_id: str) -> OpenAgent:
     location = successor.snapshot.location
     with decisions_file.changing():
         tokens = successor.record.access_tokens
-        # A user's token gets that user's row in this agent, so that it survives.
+        # Move each user's token to that user's row in this agent, so that it is not deleted with the
+        # successor.
         for user in successor.record.end_users.filter(tokens__isnull=False).distinct():
             memory = end_users.add(agent.record, location.of_user(user.name))
             tokens.filter(end_user=user).update(end_user=memory.end_user)

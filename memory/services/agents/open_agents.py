@@ -27,7 +27,7 @@ def open_agent(agent_id: str, actor: Actor, memory: str = "", user: str | None =
 
 
 def open_record(record: AgentRecord, actor: Actor, user: str | None = None) -> OpenAgent:
-    """Open the agent in the record's root and folder, even if a namesake has changed its id."""
+    """Open the agent by its root and folder, since its id changes if another agent gets the same name."""
     return at_user(_open_record(Catalog(), record, actor), user)
 
 
@@ -50,7 +50,7 @@ def open_for_call(
     user: str | None = None,
     caller_name: CallerName = NO_CALLER,
 ) -> OpenAgent:
-    """Like `open_agent` or `open_record`, in one statement. Its history is up to date, but not its index."""
+    """Like `open_agent` or `open_record`, usually in one query. It updates the history, not the index."""
     main, location = _located(agent, actor, memory, user) or (None, None)
     rows = call_sql.memory_rows(location, caller_name) if location else None
     role = access.role_of(actor, rows.memory.agent) if rows and not rows.memory.agent.gone else None
@@ -59,14 +59,14 @@ def open_for_call(
             catch_up.for_call(main, main_rows)
         rows, snapshot = catch_up.for_call(location, rows)
         return OpenAgent(rows.memory, snapshot, actor, role, rows)
-    # It is new, gone or refused.
+    # The agent is new, gone or not accessible, so take the slower path, which handles those cases.
     if isinstance(agent, str):
         return open_agent(agent, actor, memory, user)
     return at_memory(open_record(agent, actor, user), memory)
 
 
 def locate(agent: str | AgentRecord, actor: Actor, memory: str, user: str | None) -> Location | None:
-    """What `open_for_call` would open, found with as little of the database as will do. For reading only."""
+    """The location that `open_for_call` would open, with as few queries as possible. For reading only."""
     _, location = _located(agent, actor, memory, user) or (None, None)
     if location is None or (actor.token and actor.token.agent) or access.role_of(actor, None):
         return location
@@ -77,7 +77,7 @@ def locate(agent: str | AgentRecord, actor: Actor, memory: str, user: str | None
 def _located(
     agent: str | AgentRecord, actor: Actor, memory: str, user: str | None
 ) -> tuple[Location, Location] | None:
-    """The main memory and the one that is meant, by the files alone. It checks no person's role."""
+    """The main memory and the requested one, found by the files alone. No person's role is checked."""
     catalog = Catalog()
     own = actor.token and actor.token.agent
     try:
@@ -98,7 +98,7 @@ def _located(
 
 
 def at_user(agent: OpenAgent, user: str | None) -> OpenAgent:
-    """The same agent, at a user's memory. Every door comes through here, so a bound token stays bound."""
+    """The same agent, at a user's memory. Every door uses this, so a bound token reaches no other user."""
     token = agent.actor.token
     try:
         user = _user_for(token, user)
@@ -123,7 +123,7 @@ def at_numbered_user(agent: OpenAgent, number: int) -> OpenAgent:
 
 
 def enrolled(agent: OpenAgent) -> OpenAgent:
-    """Call this before anything is stored for the agent's user, who until then may have no row."""
+    """Create the open user's rows if they have none. Call this before storing anything for the user."""
     if not end_users.is_stand_in(agent.memory):
         return agent
     purged_text.refuse_as_name(agent.snapshot.location.user or "", "The user's name")
@@ -152,7 +152,7 @@ def at_memory(agent: OpenAgent, name: str, *, may_be_new: bool = False) -> OpenA
 
 
 def memories_of(agent: OpenAgent) -> list[MemoryRecord]:
-    """All that the agent has or has had, brought up to date: the main one, the others, then deleted ones."""
+    """The agent's memories, brought up to date: the main one, then the others, then the deleted ones."""
     runtime = agent.snapshot.runtime
     if len(runtime.in_prompt) == 1 and not (runtime.on_demand_folder or runtime.holds_all_rules):
         return [agent.memory]
@@ -195,7 +195,7 @@ def authorised(memory: MemoryRecord, snapshot: Snapshot, actor: Actor) -> OpenAg
 
 
 def _user_for(token: Token | None, named: str | None) -> str | None:
-    """A bound token means its user, and may name no other."""
+    """The user that a request is for. A bound token implies its user, and may not name another."""
     if token is None or token.end_user is None:
         return named
     if named not in (None, token.end_user.name):
@@ -249,7 +249,7 @@ def _ids(catalog: Catalog, record: AgentRecord) -> list[str]:
 
 
 def _own_ids(catalog: Catalog, record: AgentRecord) -> list[str]:
-    """For the agent's own token, its old id will do too."""
+    """The ids that the agent's own token may use. They include its id from before a rename."""
     return [*_ids(catalog, record), Path(record.renamed_from or record.folder).name]
 
 

@@ -28,7 +28,8 @@ class Merged:
     target: OpenAgent
     saved: list[str] = field(default_factory=list)  # the names of the target's files
     proposed: list[str] = field(default_factory=list)
-    renamed: dict[str, str] = field(default_factory=dict)  # topics whose name the target had for another text
+    # Topics that were renamed, because the target has another file of that name.
+    renamed: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     archived: bool = False
 
@@ -38,7 +39,7 @@ def is_orphaned(agent: OpenAgent) -> bool:
 
 
 def targets(orphan: OpenAgent) -> list[AgentRecord]:
-    """The agents that the person may merge it into. Those of its project and its machine come first."""
+    """The agents that the person may merge the orphan into, those of its project and machine first."""
     record = orphan.record
     others = fleet.visible(orphan.actor, Role.EDITOR).filter(PRESENT, runtime=record.runtime)
     others = others.exclude(pk=record.pk).exclude(main__reach=Reach.ORPHANED).select_related("main")
@@ -49,7 +50,7 @@ def targets(orphan: OpenAgent) -> list[AgentRecord]:
 
 
 def heir(orphan: OpenAgent, among: list[AgentRecord]) -> AgentRecord | None:
-    """Its project's memory on the same machine, if exactly one is in use. A teammate's is never assumed."""
+    """The agent to suggest: the only one in use for the same project on the same machine, or None."""
     record = orphan.record
     own = [each for each in among if _share_a_project(each, record) and each.machine == record.machine]
     in_use = [each for each in own if each.main and each.main.reach == Reach.IN_PROMPT] or own
@@ -57,7 +58,10 @@ def heir(orphan: OpenAgent, among: list[AgentRecord]) -> AgentRecord | None:
 
 
 def merge_into(orphan: OpenAgent, target_id: int, *, archive: bool = False) -> Merged:
-    """Topics are written before the index that links them. Merging again adds only what is missing."""
+    """Merge the orphan's files into another agent's. Merging again adds only what is missing.
+
+    Topics are written before the index that links to them.
+    """
     orphan.require(Role.ADMIN if archive else Role.EDITOR)
     if not is_orphaned(orphan):
         raise InvalidInput(
@@ -123,7 +127,7 @@ def _texts_of(agent: OpenAgent) -> dict[str, str]:
 
 
 def _name_for(name: str, text: str, existing: Mapping[str, str], topics: Mapping[str, str]) -> str:
-    """Two topics of one name may be about different things, so both files are kept."""
+    """A free name for a topic. Two topics of one name may be about different things, so both are kept."""
     stem = name.removesuffix(".md")
     names = (name if number == 1 else f"{stem}-{number}.md" for number in count(1))
     free = (each for each in names if each == name or each not in topics)
@@ -141,7 +145,7 @@ def _relinked(index: str, renamed: Mapping[str, str]) -> str:
 
 
 def with_lines_of(addition: str, text: str) -> str:
-    """Each line goes under its own heading, after the lines that are there."""
+    """Add the lines of `addition` to `text`, each under its own heading and after the existing lines."""
     if not text.strip():
         return addition or text
     if _lines_of(addition) <= _lines_of(text):
@@ -149,7 +153,8 @@ def with_lines_of(addition: str, text: str) -> str:
     merged = merge("", addition, text).with_both_sides
     if _lines_of(addition) | _lines_of(text) <= _lines_of(merged):
         return merged
-    return f"{text.rstrip()}\n\n{Split.of(addition).body}"  # the merge took two lines for wordings of one
+    # The merge mistook two different lines for two wordings of one.
+    return f"{text.rstrip()}\n\n{Split.of(addition).body}"
 
 
 def _lines_of(text: str) -> set[str]:

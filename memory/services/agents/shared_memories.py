@@ -31,8 +31,8 @@ class Subscriber:
     record: AgentRecord
     excess_now: int
     excess: int  # with the draft
-    cut_for_some_users: bool  # those whose own memories are long
-    through_its_runtime: bool  # whose own prompt has no shared memory
+    cut_for_some_users: bool  # whether lines are left out for users whose own memories are long
+    through_its_runtime: bool  # whether its runtime builds the prompt, which then has no shared memory
     may_detach: bool
 
     @property
@@ -43,9 +43,9 @@ class Subscriber:
 @dataclass(frozen=True)
 class Readership:
     subscribers: list[Subscriber]  # the first few: those that the draft pushes over, then the fullest
-    count: int  # of all, also those that the actor cannot see
+    count: int  # all subscribers, including those that the actor cannot see
     pushed_over: int
-    unweighed: int  # those beyond what is worked out on a keystroke
+    unweighed: int  # subscribers that were not measured, since this runs on each keystroke
 
     @property
     def unlisted(self) -> int:
@@ -87,7 +87,7 @@ def detach(agent: OpenAgent, name: str) -> None:
 
 
 def require_detached(shared: OpenAgent, otherwise: str) -> None:
-    """`otherwise` says what would happen to the agents that get it."""
+    """Raise if any agent still gets the shared memory. `otherwise` says what would happen to them."""
     if count := getting(shared).count():
         raise Conflict(f"{plural(count, 'agent')} {otherwise}. First detach the shared memory on its page.")
 
@@ -97,7 +97,7 @@ def getting(shared: OpenAgent) -> QuerySet[AgentRecord]:
 
 
 def getting_named(name: str) -> QuerySet[AgentRecord]:
-    # SQLite's `contains` ignores case.
+    # SQLite's `contains` ignores case, so the matches are checked again in Python.
     candidates = fleet.in_use().filter(shared_names__contains=f"/{name}/", gone=False)
     others = [pk for pk, names in candidates.values_list("pk", "shared_names") if f"/{name}/" not in names]
     return candidates.exclude(pk__in=others)

@@ -1,4 +1,4 @@
-"""Creating a topic: a further file of an agent's, which its model reads on demand."""
+"""Creates a topic: an extra memory file that the agent's model reads on demand."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -43,7 +43,8 @@ def create(agent: OpenAgent, typed_name: str, text: str, about: str = "") -> lis
     title = typed_name.strip().removesuffix(".md")
     folder = runtime.on_demand_folder.relative_to(runtime.folder).parts
     name = "/".join([*folder, f"{title}.md"])
-    if not runtime.may_have(name) or "#" in name or "?" in name:  # those two would end a link
+    # Either character would end the path in a link.
+    if not runtime.may_have(name) or "#" in name or "?" in name:
         raise InvalidInput(
             f"{quoted(typed_name)} cannot be a file's name. Use a plain name such as “orders”."
         )

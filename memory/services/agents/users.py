@@ -28,7 +28,7 @@ _DROPPED_AT_ONCE = 200
 
 
 def catch_up(agent: OpenAgent, *, however_many: bool = False) -> None:
-    """Notice the users that were written from outside. With many, a page leaves that to the periodic scan."""
+    """Pick up users' memories that were written from outside. With many users, pages leave it to a scan."""
     record = agent.record
     scan.index_stale()
     if however_many or record.user_count <= scan.FEW_USERS:
@@ -61,7 +61,7 @@ def listing(agent: OpenAgent, search: str = "") -> QuerySet[MemoryRecord]:
 
 
 def with_findings(agent: OpenAgent) -> QuerySet[MemoryRecord]:
-    """The users' memories that the index has a finding or a cut for, so that the rest need not be opened."""
+    """The users' memories that the index shows with a finding or over their limit. The rest are fine."""
     catch_up(agent, however_many=True)
     flagged = Exists(Flag.objects.filter(memory=OuterRef("pk")))
     room = agent.record.own_memories.values_list("room_for_users", flat=True).first()
@@ -82,7 +82,7 @@ def describe(memory: MemoryRecord) -> dict[str, object]:
 
 
 def drop_unused() -> None:
-    """Forget the name of someone for whom nothing was ever saved, once their sessions have gone too."""
+    """Delete the users for whom nothing was ever saved, once their sessions and tokens are gone too."""
     unused = EndUser.objects.filter(
         created_at__lt=timezone.now() - _UNUSED_FOR, memory__head=None, memory__has_file=False
     )

@@ -1,7 +1,7 @@
 """What reviewers have accepted of a memory. The inbox shows the difference between that and the file.
 
-It is the version that was last signed off, with every approval and every reviewer's own save since applied
-to it. So it need not be a text that the file ever had. The caller saves the memory.
+The accepted text is the version that was last signed off, with each later approval and reviewer's own save
+applied to it. So the file may never have had exactly that text. These functions do not save the memory's row.
 """
 
 from contextlib import suppress
@@ -26,7 +26,7 @@ def accepted(memory: MemoryRecord) -> str:
 
 
 def accepted_cached(memory: MemoryRecord) -> str:
-    """Like `accepted`, for a write, which needs the same text as the last did. A list loads its own."""
+    """Like `accepted`, but cached, since consecutive writes need the same text."""
     version = memory.baseline
     if memory.accepted_text is None and version and version.stored_text_id:
         return texts.content(version.stored_text_id, version.text_id)
@@ -41,28 +41,28 @@ def accepted_version(memory: MemoryRecord) -> str:
 
 
 def number(memory: MemoryRecord) -> int:
-    """Of the version that was last signed off, or 0 for a new file."""
+    """The number of the version that was last signed off, or 0 for a new file."""
     return memory.baseline.number if memory.baseline else 0
 
 
 def undecided(memory: MemoryRecord) -> QuerySet[Version]:
-    """The versions that wait, oldest first."""
+    """The versions that await review, oldest first."""
     return memory.versions.filter(number__gt=number(memory), decided=False).order_by("number")
 
 
 def take_in(memory: MemoryRecord, version: Version, before: str) -> None:
-    """Apply a version that needs no review. A waiting change that it clashes with still waits."""
+    """Apply a version that needs no review to the accepted text, except where the two clash."""
     if version.undoes_waiting:
-        return  # what it undoes was never accepted
+        return  # the changes that it reverts were never accepted
     text, after = accepted(memory), version.text.content
     if version.by_reviewer and text != before:
-        with suppress(WunderlandError):  # if the changes cannot be taken apart, they all go on waiting
+        with suppress(WunderlandError):  # if the changes cannot be separated, none of them is accepted
             text = _with_lines_taken_over(text, before, after, memory.layout)
     memory.accepted_text = merge(before, after, text, memory.layout).text_with(lambda clash: clash.theirs)
 
 
 def move_to(memory: MemoryRecord, version: Version, text: str | None = None) -> None:
-    """Accept a version, or `text` in its place, with the later versions that need no review."""
+    """Accept a version, or `text` in its place, and then reapply the later ones that need no review."""
     memory.baseline = version
     memory.accepted_text = text
     if version != memory.head:
@@ -77,15 +77,16 @@ def text_before(version: Version) -> str:
 
 
 def _with_lines_taken_over(text: str, before: str, after: str, layout: Layout) -> str:
-    """The accepted `text`, with the waiting changes that a reviewer's save builds on.
+    """The accepted `text`, plus the unreviewed changes that a reviewer's save builds on.
 
-    Those are the lines that they reworded, wrote under or wrote again, and the edits that they deleted.
-    Without them, the reviewer's own words would clash with the accepted text, and a revert would lose them.
+    Those are the lines that the reviewer reworded, wrote under or wrote again, and the edited lines that they
+    deleted. Without them, the reviewer's own words would clash with the accepted text, and a revert would
+    lose those words.
     """
     waiting, own = diff(text, before, layout), diff(before, after, layout)
     written = {row.new_number - 1 for row in own.rows if row.kind is RowKind.ADDED and row.new_number}
     parents = {parent for index in written for parent in own.new.ancestors(index)}
-    for parent in list(parents):  # part of a code block, or a table without its rule, would make no sense
+    for parent in list(parents):  # a code block is taken whole, and a table with its separator row
         below = range(parent + 1, own.new.end_of(parent))
         is_block = own.new.kinds[parent] is LineKind.OPENER
         parents.update(index for index in below if is_block or own.new.kinds[index] in FRAME_KINDS)

@@ -1,4 +1,4 @@
-"""Who first wrote each fact, and which facts are gone. A fact is known by its wording and its path."""
+"""Blame: who first wrote each fact, and which were removed. A fact is identified by wording and path."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -24,11 +24,11 @@ _LONGEST_LABEL = 1_000
 class Blamed:
     number: int
     text: str
-    version: Version | None  # None for a line that says nothing, such as a blank one
+    version: Version | None  # None for a line with no words, such as a blank one
 
 
 class LineChange:
-    """The facts that go, move and arrive between two texts of a memory, and who wrote them."""
+    """The facts that were removed, moved and added between two texts of a memory, and who wrote them."""
 
     def __init__(self, memory: MemoryRecord, before: str, after: str) -> None:
         self.before = before
@@ -40,7 +40,7 @@ class LineChange:
         arrived = {key for j, key in new.fact_keys.items() if key not in had and has_words(new.lines[j])}
         old_keys = {new.fact_keys[j]: old.fact_keys[i] for i, j in matching.pairs.items() if i not in lost}
         self._old = old
-        self._gone = {  # each key, and its index in the old text
+        self._gone = {  # maps each key to its index in the old text
             old.fact_keys[i]: i
             for i in matching.lost
             if old.fact_keys[i] not in has and has_words(old.lines[i])
@@ -52,11 +52,11 @@ class LineChange:
 
     @property
     def is_large(self) -> bool:
-        """Whether its rows would keep a transaction open for too long. `finish` then writes them."""
+        """Whether it has too many rows for one short transaction. `finish` then writes them in batches."""
         return len(self._gone) + len(self._moved) + len(self._added) > _ROWS_AT_ONCE
 
     def by_a_person(self, lost: Iterable[str]) -> list[str]:
-        """Those of the facts that it loses which a person wrote or put back."""
+        """The keys in `lost` of the facts that a person wrote or put back."""
         return [key for key in lost if key in self._writers and self._writers[key].by_person]
 
     def rows(self, version: Version) -> list[LineRow]:
@@ -65,13 +65,13 @@ class LineChange:
         rows = [
             LineRow(key, *self._writers[old_key], None, 0, "", "") for key, old_key in self._moved.items()
         ]
-        for key in self._added:  # one that comes back is still its first writer's
+        for key in self._added:  # a line that comes back keeps its first writer
             first = self._writers.get(key, Writer(version.pk, False))
             by_person = first.by_person or version.by_person
             returned_in = 0 if first.version_id == version.pk else version.pk
             rows.append(LineRow(key, first.version_id, by_person, returned_in, None, 0, "", ""))
         for key, index in self._gone.items():
-            if index in old.levels:  # a heading is not listed, since it comes back with its lines
+            if index in old.levels:  # a heading is not listed as removed, since it is put back with its lines
                 rows.append(LineRow(key, *self._writers[key], None, 0, "", ""))
             else:
                 section = label_under(old.parents[index])
@@ -81,13 +81,13 @@ class LineChange:
         return sorted(rows, key=lambda row: row.key)  # so that a batch touches few pages of the index
 
     def _label_under(self, parent: int) -> str:
-        """Each removed line stores it. A long one is left out, since a purge would not know a part of it."""
+        """A removed line's path. A long one is omitted, since a purge would miss a truncated phrase."""
         label = self._old.path_label(self._old.children[parent][0])
         return label if len(label) <= _LONGEST_LABEL else "…"
 
 
 def finish(memory: MemoryRecord, head: Version) -> None:
-    """Write the lines of a large version in many short transactions. After a crash, it starts again."""
+    """Write the blame of a large version in many short transactions. After a crash, it starts again."""
     rows = LineChange(memory, baseline.text_before(head), head.text.content).rows(head)
     unchanged = MemoryRecord.objects.filter(pk=memory.pk, head=head, purges=memory.purges, blame_pending=True)
     for start in range(0, len(rows), _ROWS_AT_ONCE):
@@ -101,7 +101,7 @@ def finish(memory: MemoryRecord, head: Version) -> None:
 
 
 def blame(memory: MemoryRecord, text: str, numbers: Iterable[int]) -> list[Blamed]:
-    """Who wrote some lines of `text`, which is the memory or a draft of it."""
+    """Who wrote the lines with these numbers. `text` is the memory or a draft of it."""
     shape = outline(text)
     indexes = [number - 1 for number in numbers]
     keys = {
@@ -116,9 +116,9 @@ def blame(memory: MemoryRecord, text: str, numbers: Iterable[int]) -> list[Blame
 
 
 def by_a_person(memory: MemoryRecord, keys: Collection[str], *, only_written_here: bool = False) -> list[str]:
-    """Those of some facts that a person wrote or put back.
+    """The keys of those facts that a person wrote or put back.
 
-    `only_written_here` leaves out the lines that came from outside, which may be the agent's own.
+    `only_written_here` excludes lines from outside edits and sync, which the agent itself may have written.
     """
     writers = _writers(memory, keys)
     persons = [key for key, writer in writers.items() if writer.by_person]
@@ -129,13 +129,13 @@ def by_a_person(memory: MemoryRecord, keys: Collection[str], *, only_written_her
 
 
 def removed(memory: MemoryRecord) -> QuerySet[Line]:
-    """The lines that the memory once had and has no longer, the latest losses first."""
+    """The lines that were removed from the memory, the most recently removed first."""
     lines = memory.lines.filter(removed_in__isnull=False)
     return lines.select_related("written_in", "removed_in").order_by("-removed_in_id", "number", "pk")
 
 
 def mark_put_back(line: Line, key: str) -> None:
-    """A removed line is in the memory again, as `key`. That is another if a parent has been renamed since."""
+    """Record that a removed line is back. `key` is a new one if a parent was renamed in between."""
     head_id = MemoryRecord.objects.values_list("head_id", flat=True).get(pk=line.memory_id)
     call_sql.save_lines(line.memory_id, [LineRow(key, line.written_in_id, True, head_id, None, 0, "", "")])
     if key != line.key:
@@ -143,9 +143,9 @@ def mark_put_back(line: Line, key: str) -> None:
 
 
 def rekey(old_key: str, new_key: str, since: datetime) -> None:
-    """A purge at `since` rewrote a fact. It stays its first writer's, and does not become the purger's.
+    """Give a fact a new key after the purge at `since` rewrote it, so that it keeps its first writer.
 
-    With no new key, the line is no fact any more.
+    An empty `new_key` means that the line is no longer a fact.
     """
     for line in Line.objects.filter(key=old_key):
         twin = Line.objects.filter(memory_id=line.memory_id, key=new_key)
@@ -158,7 +158,11 @@ def rekey(old_key: str, new_key: str, since: datetime) -> None:
 
 
 def _writers(memory: MemoryRecord, keys: Collection[str], also: Collection[str] = ()) -> dict[str, Writer]:
-    """One of `keys` that has no row is a line of the first version. One of `also` is then left out."""
+    """The writer of each key.
+
+    Lines of the first version have no row, so one of `keys` without a row is credited to that version. One of
+    `also` without a row is omitted, since it may be a new line.
+    """
     known, first = call_sql.writers(memory, [*keys, *also])
     of_the_first = dict.fromkeys(keys, Writer(first.pk, first.by_person)) if first else {}
     return of_the_first | known

@@ -1,7 +1,8 @@
-"""Storing a memory's texts compactly, and finding a phrase in them.
+"""Stores a memory's texts compactly, and finds a phrase in them.
 
-A version's text is stored whole, and becomes a delta from the next when that is indexed. One whose chain of
-deltas has grown long stays whole. A proposal's texts are deltas from the head's. No memories share a text.
+A version's text is stored whole, and becomes a delta from the next version's when that is indexed. It stays
+whole if the chain of deltas has grown long. A proposal's texts are deltas from the head's. No text is shared
+between memories.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -17,7 +18,8 @@ from memory.core.deltas import Delta
 from memory.core.text import folded
 from memory.models import MemoryRecord, Proposal, Revision, SyncConflict, Text, Version
 
-# Every foreign key to a text but a text's own, with the way from its row to the memory.
+# For each model that refers to texts, other than `Text` itself: the lookup to its memory, and its foreign
+# keys to `Text`.
 USERS: dict[type[Model], tuple[str, tuple[str, ...]]] = {
     Version: ("memory", ("stored_text",)),
     Proposal: ("memory", ("base_text", "content_text")),
@@ -27,12 +29,12 @@ USERS: dict[type[Model], tuple[str, tuple[str, ...]]] = {
 
 
 def whole(memory: MemoryRecord, content: str) -> Text:
-    """It is not saved."""
+    """An unsaved row that holds all of `content`."""
     return Text(memory=memory, lines=content, folded=folded(content))
 
 
 def compacted(chain: Sequence[Text]) -> list[Text]:
-    """Given the whole texts of successive versions, make each a delta from the next. Gives those to save."""
+    """Turn each whole text of successive versions into a delta from the next. Returns the rows to save."""
     changed: dict[int, Text] = {}
     for old, new in pairwise(chain):
         delta = Delta.between(new.content, old.content)
@@ -47,7 +49,7 @@ def compacted(chain: Sequence[Text]) -> list[Text]:
 
 
 def unsaved(memory: MemoryRecord, content: str, near: Text | None = None) -> Text:
-    """A text that is no version's, as a delta from `near`, or else from the head's."""
+    """An unsaved row for a text of no version, as a delta from `near`, or else from the head's text."""
     near = near or (memory.head.text if memory.head else None)
     delta = Delta.between(near.content, content) if near else None
     if delta is None or not delta.is_worth_it(len(content)):
@@ -58,7 +60,7 @@ def unsaved(memory: MemoryRecord, content: str, near: Text | None = None) -> Tex
 
 
 def replacing(old: Text, new: Text) -> Callable[[], None]:
-    """Work out how `old` becomes a delta from `new`, which is not made from it. The result saves both."""
+    """Return a function that saves `new` and makes `old` a delta from it. `new` must not depend on `old`."""
     delta = Delta.between(new.content, old.content)
     if not delta.is_worth_it(Delta(old.lines, old.runs).size, old.burden):
         return new.save
@@ -66,7 +68,8 @@ def replacing(old: Text, new: Text) -> Callable[[], None]:
 
     def save() -> None:
         row = Text.objects.filter(pk=old.pk)
-        row.update(runs=delta.runs, lines=delta.lines, folded=searched)  # first, so that `new` gets the room
+        # First, so that `new` can reuse the freed space.
+        row.update(runs=delta.runs, lines=delta.lines, folded=searched)
         new.burden = max(new.burden, old.burden + delta.burden)
         new.save()
         row.update(base=new)
@@ -75,17 +78,17 @@ def replacing(old: Text, new: Text) -> Callable[[], None]:
 
 
 def open_versions(versions: Iterable[Version]) -> None:
-    """Load the texts of a list together. Fetch the versions with `select_related("stored_text")`."""
+    """Load the texts of many versions at once. Fetch the versions with `select_related("stored_text")`."""
     Text.objects.open(version.text for version in versions)
 
 
 def open_proposals(proposals: Iterable[Proposal]) -> None:
-    """Likewise, with `select_related("base_text", "content_text")`."""
+    """Load the texts of many proposals at once. Use `select_related("base_text", "content_text")`."""
     Text.objects.open(text for each in proposals for text in (each.base_text, each.content_text))
 
 
 def content_of(versions: QuerySet[Version]) -> str | None:
-    """The text of the first of these that is not pruned."""
+    """The text of the first of these versions that is not pruned, or None."""
     for key, digest in versions.filter(stored_text__isnull=False).values_list("stored_text", "text_id")[:1]:
         return content(key, digest)
     return None
@@ -94,12 +97,12 @@ def content_of(versions: QuerySet[Version]) -> str | None:
 @holds_text
 @lru_cache(maxsize=8)  # writes are compared with the same old texts, which may be 200 deltas away
 def content(key: int, digest: str) -> str:
-    """A version's text, by its `stored_text_id` and `text_id`. A purge gives the version another digest."""
+    """A version's text, by its `stored_text_id`. `digest` keys the cache, since a purge changes texts."""
     return Text.objects.contents([key])[key]
 
 
 def containing(memories: QuerySet[MemoryRecord], phrase: str) -> Iterator[int]:
-    """The keys of these memories' texts that have a folded phrase in a line. No text is put together."""
+    """The ids of these memories' texts that contain the folded phrase, found without rebuilding any."""
     had_it = Text.objects.filter(memory__in=memories, folded__contains=phrase).values("memory")
     searched = Case(
         When(folded__contains=phrase, then=F("folded")), default=Value(""), output_field=TextField()

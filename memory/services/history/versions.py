@@ -1,6 +1,6 @@
-"""Adding a version to a memory's history: for a save that has landed, or for an outside edit.
+"""Adds a version to a memory's history, for a finished save or an outside edit.
 
-That stores its text and its blame, and marks the memory's index stale. `index.derive` does the rest.
+This stores the version's text and blame, and marks the memory's index stale. `index.derive` does the rest.
 """
 
 from collections.abc import Iterator
@@ -27,18 +27,18 @@ UNKNOWN_AUTHOR = "unknown"
 
 
 def is_recorded(memory: MemoryRecord, snapshot: Snapshot) -> bool:
-    """Whether the latest version is what the file has. An unreadable file cannot be recorded."""
-    if snapshot.location.user and snapshot.gone:  # it is the agent's folder that is away, and it may return
+    """Whether the latest version matches the file. An unreadable file has nothing to record."""
+    if snapshot.location.user and snapshot.gone:  # the agent's whole folder is missing, and may come back
         return True
     on_record = memory.head.text_id if memory.head and not memory.head.deleted else None
     return bool(snapshot.error) or on_record == (snapshot.version if snapshot.has_file else None)
 
 
 def landed_intent(memory: MemoryRecord, snapshot: Snapshot) -> Intent | None:
-    """A save whose rename has happened, but whose version is not recorded yet.
+    """The intent of a save whose rename has happened, but whose version is not recorded yet.
 
-    A save stages its file before it commits its intent. So if the staged file is gone, it was renamed.
-    After a power cut, a staged file may belong to the next save, so the memory's text is compared too.
+    A save stages its file before it commits its intent. So if the staged file is gone, it was renamed. After
+    a power cut, a staged file may belong to the next save, so the memory's text is compared too.
     """
     intent = Intent.objects.filter(memory=memory).first()
     if intent is None:
@@ -59,9 +59,10 @@ def record_save(
     *,
     harmless: bool = False,
 ) -> MemoryRecord:
-    """Turn a landed intent into a version, with its decision and its receipt. Gives the row as it then is.
+    """Turn a finished save's intent into a version, with its decision and receipt. Returns the new row.
 
-    A reviewer's edit of a proposal is a version of its own, and the intent stays until that is recorded too.
+    If a reviewer edited a proposal, the author's part and the reviewer's part become two versions. Each call
+    records one, and the intent is deleted with the last.
     """
     version = None
     if not memory.head or memory.head.deleted or memory.head.text_id != version_of(intent.content):
@@ -85,7 +86,8 @@ def record_save(
 
     # The file and the intent are fsynced. The version row is not, since it can be rebuilt from them.
     with _unless_overtaken(), transactions.atomic_without_fsync():
-        # A writer whose rename fails deletes its intent and then its staged file, which looks like a landing.
+        # Check that the intent still exists. A writer whose rename fails deletes its intent and then its
+        # staged file, and the missing file would look like a finished save.
         if not (call_sql.delete(intent) if is_whole else Intent.objects.filter(pk=intent.pk).exists()):
             raise Overtaken
         if version:
@@ -118,7 +120,8 @@ def outside_version(memory: MemoryRecord, snapshot: Snapshot) -> Version:
     if memory.head is None:
         version.note = "New file" if memory.pk and not starts_an_agent(snapshot) else Version.FIRST_SEEN
     if snapshot.contents:
-        # The edit may be from long before it was noticed. The file's own time is kept if it is plausible.
+        # The edit may have been made long before it was noticed, so use the file's mtime if that is
+        # plausible.
         seconds = min(snapshot.contents.stamp.modified_ns / 1e9, version.created_at.timestamp())
         modified = datetime.fromtimestamp(max(seconds, 0), UTC)
         if not memory.head or modified >= memory.head.created_at:
@@ -128,30 +131,30 @@ def outside_version(memory: MemoryRecord, snapshot: Snapshot) -> Version:
 
 
 def is_committed(version: Version, snapshot: Snapshot) -> bool:
-    """Whether it is a version of a rules file, and that file is so in the commit that is checked out."""
+    """Whether this is a version of a rules file, and matches that file in git's HEAD."""
     file = snapshot.rules_file
     return file is not None and file.digest == ("" if version.deleted else version.text_id)
 
 
 def credit_to_git(version: Version, snapshot: Snapshot) -> bool:
-    """Give committed rules their commit and its author. True if that changed them; the caller saves."""
+    """Set the commit and author of a committed version of rules. Returns whether it needs saving."""
     file = snapshot.rules_file
     if not (file and file.commit and version.has_happened and is_committed(version, snapshot)):
         return False
-    is_new = not version.commit_id
-    if is_new:
-        version.commit_id = file.commit
-        version.author = file.author
-    return is_new
+    if version.commit_id:
+        return False
+    version.commit_id = file.commit
+    version.author = file.author
+    return True
 
 
 def starts_an_agent(snapshot: Snapshot) -> bool:
-    """Whether a memory's first version is where its agent begins, and so no change to review."""
+    """Whether the memory's first version is the agent's starting point, and so needs no review."""
     return snapshot.runtime.documented and snapshot.location.user is None
 
 
 def note_file(memory: MemoryRecord, snapshot: Snapshot) -> None:
-    """Set what no version holds, and is needed once the file has gone. The caller saves the memory."""
+    """Remember the file's stamp, BOM and line ends, for when it is gone. The caller saves the memory."""
     memory.last_stamp = lasting_stamp(snapshot) or memory.last_stamp
     if snapshot.contents and not snapshot.error:
         memory.bom = snapshot.decoded.bom
@@ -159,7 +162,7 @@ def note_file(memory: MemoryRecord, snapshot: Snapshot) -> None:
 
 
 def lasting_stamp(snapshot: Snapshot) -> str:
-    """Tells a memory's file from all others, and outlasts a rename of its folder. Empty with no file."""
+    """A digest that identifies the file even after its folder is renamed, or "" if there is no file."""
     if snapshot.contents is None:
         return ""
     stamp = snapshot.contents.stamp
@@ -167,7 +170,7 @@ def lasting_stamp(snapshot: Snapshot) -> str:
 
 
 def is_followed(snapshot: Snapshot) -> bool:
-    """Whether a renamed folder is known again by this file."""
+    """Whether this file can be used to recognise the agent after its folder is renamed."""
     location = snapshot.location
     is_in_a_root = location.runtime.documented and location.root in location.environment.roots
     has_inode = bool(snapshot.contents and snapshot.contents.stamp.inode)
@@ -175,7 +178,7 @@ def is_followed(snapshot: Snapshot) -> bool:
 
 
 def in_last_format(memory: MemoryRecord, snapshot: Snapshot) -> Snapshot:
-    """`snapshot`, such that a write brings a deleted file back with the BOM and line ends that it had."""
+    """Give a deleted file's snapshot its last BOM and line ends, so that a write restores them."""
     if snapshot.has_file or not (memory.bom or memory.line_ends):
         return snapshot
     last = texts.content_of(memory.versions.filter(deleted=False).order_by("-number"))
@@ -198,7 +201,7 @@ def _next_part(memory: MemoryRecord, snapshot: Snapshot, intent: Intent) -> tupl
     ]
     try:
         authors = applied.without(reviewers) if any(reviewers) else intent.content
-    except InvalidInput:  # the two parts cannot be taken apart
+    except InvalidInput:  # the author's part and the reviewer's cannot be separated
         authors = before
     return reviewers_part if authors == before else (authors, intent.author, intent.source)
 
@@ -220,7 +223,7 @@ def _next_version(memory: MemoryRecord, snapshot: Snapshot, content: str) -> Ver
 def _blame(
     memory: MemoryRecord, version: Version, known: lines.LineChange | None = None
 ) -> lines.LineChange | None:
-    """What a version does to the lines' rows. A writer has mostly worked that out already, as `known`."""
+    """The lines that a version changes. `known` is the writer's result, which is reused if it applies."""
     if memory.head is None:
         return None
     if known and version_of(known.before) == memory.head.text_id and known.after == version.text.content:

@@ -13,7 +13,7 @@ from memory.models import Line, MemoryRecord
 
 
 def of(snapshot: Snapshot, draft: str | None = None) -> WrittenOrder:
-    """For the memory and those beside it. It is loaded when recall asks. A draft's new facts come last."""
+    """A lazy loader of the order, for all the memories in the prompt. A draft's new facts come last."""
 
     def load() -> dict[str, int]:
         order: dict[str, int] = {}
@@ -37,9 +37,9 @@ def last_arrivals(lines: QuerySet[Line]) -> dict[str, int]:
 
 @by_text
 def _recorded(text: str, root: str, folder: str, name: str, stamps: object) -> dict[str, int]:
-    """The id of the version in which each fact last arrived. Those of the first version are left out.
+    """The id of the version in which each fact was last written or put back, unless that is the first.
 
-    `stamps` is only part of the cache's key, since a memory may come to have the same text again.
+    `stamps` is used only in the cache key, since a memory may later have the same text with another history.
     """
     memory = MemoryRecord.objects.only("pk").get(
         agent__root=root, agent__folder=folder, name=name, head__text_id=version_of(text), blame_pending=False

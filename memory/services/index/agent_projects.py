@@ -1,7 +1,7 @@
-"""Storing which project each of this machine's agents works in. A synced agent's comes with its profile.
+"""Stores which project each of this machine's agents works in. A synced agent's comes in its profile.
 
-This asks git, so a call never does it. The example project has no repository, and is left alone.
-An agent keeps its last project while none is found, since its folder may be away or git may have failed.
+This runs git, so a call never does it. The example project has no repository, and is skipped. If no project
+is found, the agent keeps its last one, since its folder may be missing for now or git may have failed.
 """
 
 from collections.abc import Iterable

@@ -1,10 +1,10 @@
-"""A memory's findings and its place in the inbox."""
+"""Works out a memory's open findings, its risk, and whether it is in the inbox."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from django.db import transaction
-from django.db.models import F, Model
+from django.db.models import Model
 from django.utils import timezone
 
 from memory.core.findings import checks, other_files
@@ -21,10 +21,11 @@ MOST_STORED = 200
 def undismissed(
     memory: MemoryRecord, findings: Iterable[Finding], *, any_dismissed: bool = True
 ) -> list[Finding]:
+    """The findings that apply to this memory and were not dismissed."""
     findings = list(findings)
     if any(each.kind is FindingKind.OVER_BUDGET for each in findings) and memory.agent.recalled_at:
         findings = [each for each in findings if each.kind is not FindingKind.OVER_BUDGET]
-    if memory.reaches_several_users:  # the template is then for the users' memories
+    if memory.reaches_several_users:  # the template then applies to the users' memories
         findings = [each for each in findings if each.kind is not FindingKind.MISSING_SECTION]
     if not (findings and any_dismissed) or memory.pk is None:
         return findings
@@ -38,9 +39,10 @@ def stored(findings: Iterable[Finding]) -> list[dict[str, object]]:
 
 
 def in_file(memory: MemoryRecord, snapshot: Snapshot, across: list[Finding] | None = None) -> list[Finding]:
-    """`across` has its findings with the agent's other files. Without it, those files are read.
+    """The findings in a memory's file.
 
-    A file that is no longer text has no version to flag, so there the finding is about its bytes.
+    `across` has those that involve the agent's other files, which are read if it is None. A file that cannot
+    be decoded has no version to flag, so it gets a finding here if the policy requires review.
     """
     if not snapshot.has_file:
         return []
@@ -57,12 +59,12 @@ def in_file(memory: MemoryRecord, snapshot: Snapshot, across: list[Finding] | No
 
 
 def stored_across(memory: MemoryRecord) -> list[Finding]:
-    """What was last found between this memory and the agent's other files."""
+    """The stored findings that involve the agent's other files."""
     return [finding for finding in memory.findings if finding.other_memory]
 
 
 def outdate_others(memory: MemoryRecord, across: dict[str, list[Finding]] | None) -> None:
-    """A change to one file can bring or end a finding in another. That one is then indexed again."""
+    """Mark the agent's other memories stale if this change adds or removes one of their findings."""
     if across is None:  # the files were not compared
         return
     others = memory.agent.own_memories.exclude(pk=memory.pk).exclude(files_digest="")
@@ -72,15 +74,16 @@ def outdate_others(memory: MemoryRecord, across: dict[str, list[Finding]] | None
         if len(other.stored_findings) < MOST_STORED
         and stored_across(other) != undismissed(other, across.get(other.name, []))
     ]
-    MemoryRecord.objects.filter(pk__in=outdated).update(files_digest="", revision=F("revision") + 1)
+    summary.mark_stale(MemoryRecord.objects.filter(pk__in=outdated))
 
 
 def assess(
     memory: MemoryRecord, found: list[Finding], flags: Sequence[Flag] = (), *, any_dismissed: bool = True
 ) -> bool:
-    """Set what the inbox lists and ranks by. `found` is `in_file`, and the caller saves the memory.
+    """Set the fields by which the inbox lists and ranks a memory. `found` is the result of `in_file`.
 
-    True if the baseline has moved to the head. The caller then deletes the flags.
+    Returns True if the baseline has moved to the head, in which case the caller deletes the flags. The caller
+    also saves the memory.
     """
     everything = [*found, *(flag.finding for flag in flags)]
     open_keys = {each.key for each in undismissed(memory, everything, any_dismissed=any_dismissed)}
@@ -91,10 +94,10 @@ def assess(
 
     head = memory.head
     memory.unreviewed = head is not None and head.text_id != baseline.accepted_version(memory)
-    if memory.is_rules and not memory.unreviewed:  # git has reviewed the text, with all that is found in it
+    if memory.is_rules and not memory.unreviewed:  # committed rules were reviewed in git, findings included
         memory.signed_off_findings = sorted({finding.key for finding in found})
         flagged = []
-    # What waited was decided, or has cancelled out.
+    # The unreviewed changes have all been decided, or have cancelled each other out.
     is_cleared = head is not None and head != memory.baseline and not (memory.unreviewed or flagged)
     if head and is_cleared:
         baseline.move_to(memory, head)
@@ -131,9 +134,10 @@ def values_of(row: Model) -> dict[str, object]:
 
 
 def save(memory: MemoryRecord, loaded: dict[str, object], agent_loaded: dict[str, object]) -> None:
-    """Save what differs from the `values_of` a memory and its agent, with new totals for the agent.
+    """Save the changed fields of a memory and its agent, after updating the agent's totals.
 
-    The caller has locked both rows.
+    `loaded` and `agent_loaded` are their `values_of` from before the changes. The caller has locked both
+    rows.
     """
     memory.revision += 1
     _save_changes(memory, loaded)

@@ -1,7 +1,7 @@
-"""Every use of a memory first reads its file, and records what is new: an outside edit, or a crashed save.
+"""Reads a memory's file before each use, and records any outside edit or crashed save.
 
-A call needs only the history to be up to date, and a page the index too. No file is locked or written.
-`scan` and `watcher` bring memories here that nobody has opened.
+A call needs only the history to be up to date, while a page needs the index too. No file is locked or
+written. `scan` and `watcher` call this for memories that nobody has opened.
 """
 
 from collections.abc import Iterator
@@ -26,10 +26,10 @@ _ATTEMPTS = 20
 
 
 def observe(location: Location, *, new: bool = False, in_call: bool = False) -> tuple[MemoryRecord, Snapshot]:
-    """A memory's row and its file, once its history and its index have caught up with that.
+    """Bring a memory's history and index up to date with its file, and return its row and a snapshot.
 
-    Give `new` for a memory that is only just being created, whose file need not be waited for.
-    With `in_call`, comparing it with the agent's other files is left for later.
+    Pass `new` for a memory that is being created, so that its missing file is not waited for. With `in_call`,
+    comparing it with the agent's other files is left for later.
     """
     rows = call_sql.memory_rows(location)
     expected = _had_file(rows.memory) if rows else not new
@@ -49,14 +49,14 @@ def for_call(location: Location, rows: MemoryRows) -> tuple[MemoryRows, Snapshot
     if _is_recorded(rows, snapshot):
         return rows, snapshot
     memory, snapshot = _catch_up(location, expected=expected, with_index=False, in_call=True)
-    # A save that was finished just now may have carried out a decision.
+    # Finishing a crashed save may have carried out a decision, so load the rows again.
     if (again := call_sql.memory_rows(location, rows.caller_name)) is None:
         raise DeletedMeanwhile
     return replace(again, memory=memory), snapshot
 
 
 def index_without_file(location: Location) -> None:
-    """For a memory whose folder is absent. That may be a rename, so its file does not count as deleted."""
+    """Index a memory whose folder is missing. That may be a rename, so no deletion is recorded."""
     with alone(location), suppress(Overtaken):
         if (rows := call_sql.memory_rows(location)) and rows.memory.unindexed_from:
             snapshot = Snapshot.take(location, expected=False)
@@ -64,14 +64,14 @@ def index_without_file(location: Location) -> None:
 
 
 def is_indexed(memory: MemoryRecord, snapshot: Snapshot) -> bool:
-    """Whether the figures and findings in the row are those of these files."""
+    """Whether the figures and findings in the memory's row are up to date with its files."""
     if not memory.files_digest:
         return False
     return summary.is_current(memory, snapshot, summary.counting_settings(snapshot.location.environment))
 
 
 def check_exists(memory: MemoryRecord) -> None:
-    """Observing a memory that has been erased since it was opened would make its rows again."""
+    """Raise if the memory was erased after it was opened, since observing it would create its rows again."""
     if not (end_users.is_stand_in(memory) or MemoryRecord.objects.filter(pk=memory.pk).exists()):
         raise DeletedMeanwhile
 
@@ -84,7 +84,7 @@ def has_just_gone(location: Location) -> bool:
 
 @contextmanager
 def alone(location: Location) -> Iterator[None]:
-    """Otherwise each request that came during a large change would work all of it out again."""
+    """Let one thread at a time record a memory's changes, so that others do not repeat the work."""
     refusal = f"A large change to {location.id} is still being recorded. Try again in a moment."
     with lock_queues.turn(f"recording {location.memory_path}", files.LOCK_SECONDS, refusal):
         yield
@@ -94,13 +94,13 @@ def _had_file(memory: MemoryRecord) -> bool:
     return bool(memory.head and not memory.head.deleted)
 
 
-def _may_follow(memory: MemoryRecord) -> bool:
-    """Whether another version can be added. Only harmless ones may wait to be indexed together."""
+def _may_add_version(memory: MemoryRecord) -> bool:
+    """Whether another version can be added before indexing. Only harmless ones may be indexed together."""
     return not (memory.unindexed_from and memory.head and not memory.head.harmless)
 
 
 def _has_same_stamp(memory: MemoryRecord, snapshot: Snapshot) -> bool:
-    """An edit that leaves the text as it is may still change line ends or a link."""
+    """Whether the file is untouched. Its line ends or its link can change while its text stays the same."""
     return versions.lasting_stamp(snapshot) in ("", memory.last_stamp)
 
 
@@ -109,9 +109,9 @@ def _is_recorded(rows: MemoryRows, snapshot: Snapshot) -> bool:
     return (
         versions.is_recorded(memory, snapshot)
         and _has_same_stamp(memory, snapshot)
-        and _may_follow(memory)
+        and _may_add_version(memory)
         and not memory.blame_pending
-        # A save that began after the rows were read, and has landed, has changed the file.
+        # A save that finished after the rows were read has changed the file, so the first check covers it.
         and not (rows.has_intent and versions.landed_intent(memory, snapshot))
     )
 
@@ -126,11 +126,11 @@ def _catch_up(
             snapshot = Snapshot.take(location, expected=expected or attempt > 0)
             with suppress(Overtaken):
                 rows = rows or _add(snapshot, counting)
-                return _steps(rows, snapshot, counting, with_index, in_call), snapshot
+                return _record_and_index(rows, snapshot, counting, with_index, in_call), snapshot
     raise files.keeps_changing(location.memory_path)
 
 
-def _steps(
+def _record_and_index(
     rows: MemoryRows, snapshot: Snapshot, counting: str, with_index: bool, in_call: bool
 ) -> MemoryRecord:
     """Raises `Overtaken` if the file has changed since the snapshot, or the rows since they were read."""
@@ -139,12 +139,13 @@ def _steps(
     while True:
         if memory.blame_pending and memory.head:
             lines.finish(memory, memory.head)
-        if not _may_follow(memory):
+        if not _may_add_version(memory):
             memory = derive.index(replace(rows, memory=memory), snapshot, counting, in_call=in_call)
         intent = versions.landed_intent(memory, snapshot) if may_have_intent else None
         if not intent and versions.is_recorded(memory, snapshot):
             break
-        # The intent is fetched first. If the file still matches the snapshot, the snapshot has that save.
+        # The intent was fetched before this check. So if the file still matches the snapshot, the snapshot
+        # includes that save.
         if not snapshot.is_current():
             raise Overtaken
         if intent:
@@ -162,7 +163,7 @@ def _steps(
 
 
 def _add(snapshot: Snapshot, counting: str) -> MemoryRows:
-    """Give a memory its row, and its agent too if that is new."""
+    """Create the memory's row, and its agent's row if the agent is new."""
     location = snapshot.location
     record = AgentRecord.objects.filter(root=str(location.root), folder=location.name).first()
     if record and location.user:
@@ -174,7 +175,7 @@ def _add(snapshot: Snapshot, counting: str) -> MemoryRows:
             snapshot if each.memory == location.memory else Snapshot.take(each)
             for each in location.of_each_memory()
         ]
-        # Its row has just followed its folder, or has been deleted with it.
+        # The agent was renamed or deleted just now, and its row with it.
         if (snapshot.gone and snapshot.runtime.documented) or has_just_gone(location):
             raise NotFound(f"The folder of {location.id} is gone. It may have been renamed or deleted.")
         if snapshot.is_current() and not new_agents.follow_renames(snapshots[:1]):

@@ -1,9 +1,11 @@
-"""Deriving what only the pages need: flags, findings, totals, audit entries, notifications and deltas.
+"""Derives what only the pages need: flags, findings, totals, audit entries, notifications and deltas.
 
-SQLite has one write lock for all agents, so all of it is worked out first, and then written in one short
-transaction. The memory's `revision` shows whether what was read still stands. A version that is added
-meanwhile does no harm: the index then stays stale. It is stale while `files_digest` is empty, and if that is
-because of new versions, `unindexed_from` is the first of them.
+SQLite has one write lock for all agents, so everything is worked out first, and then written in one short
+transaction. The memory's `revision` shows whether the rows have changed in between. If only a version was
+added meanwhile, the results are saved and the index stays stale.
+
+The index is stale while `files_digest` is empty. If new versions are the cause, `unindexed_from` is the
+number of the first.
 """
 
 from collections import Counter
@@ -39,15 +41,16 @@ class _Step(NamedTuple):
 
 
 def index(rows: MemoryRows, snapshot: Snapshot, counting: str, *, in_call: bool = False) -> MemoryRecord:
-    """Bring a memory's index up to its head, and give its row. If the file has moved on, it stays stale.
+    """Bring a memory's index up to its head, and return its row.
 
-    A call does not wait for the agent's other files to be read, so after one it stays stale too.
+    The index stays stale if the file has changed since. It also stays stale if the memory should be compared
+    with the agent's other files, and `in_call` puts that off.
     """
     memory = copy(rows.memory)
     memory.agent = copy(memory.agent)
     loaded = assessment.values_of(memory)
     head_number = memory.head.number if memory.head else 0
-    # A version that was not harmless may have come with flags or rulings, since `rows` was read.
+    # A version that is not harmless may have added flags or rulings after `rows` was read.
     is_harmless = bool(memory.head and memory.head.harmless)
     stored_flags = []
     if rows.has_flags or not is_harmless:
@@ -58,13 +61,13 @@ def index(rows: MemoryRows, snapshot: Snapshot, counting: str, *, in_call: bool 
     # Go through the new versions in order, as if each had been indexed when it was written.
     steps, compacted = _unindexed(memory, snapshot)
     old_saves = _accept_old_saves(memory)
-    credited = [head for head in [memory.head] if head and versions.credit_to_git(head, snapshot)]
+    credited = [memory.head] if memory.head and versions.credit_to_git(memory.head, snapshot) else []
     standing = [flag for flag in stored_flags if flag.version_id not in old_saves]
     entries = []
     news = []
     for step in steps:
         entries += _audit_entries(step, snapshot)
-        standing, found = _weigh(memory, snapshot, step, standing, rulings)
+        standing, found = _apply_version(memory, snapshot, step, standing, rulings)
         news += [(step.version.author, found)] if found else []
     memory.unindexed_from = None
     standing = [] if _accept_if_committed(memory, snapshot) else standing
@@ -104,7 +107,7 @@ def index(rows: MemoryRows, snapshot: Snapshot, counting: str, *, in_call: bool 
 def _own_part(
     across: dict[str, list[Finding]] | None, memory: MemoryRecord, snapshot: Snapshot
 ) -> list[Finding]:
-    """If the other files were not read, the last findings stand, and the memory is marked as stale."""
+    """This memory's part of `across`. If that is None, keep the stored findings and mark it stale."""
     if across is not None:
         return across.get(memory.name, [])
     if other_files.are_compared(snapshot.location):
@@ -113,11 +116,11 @@ def _own_part(
 
 
 def _still_stale(memory: MemoryRecord, loaded: MemoryRecord, unindexed_from: int) -> MemoryRecord:
-    """What is saved of a memory that has got another version while it was indexed."""
+    """The row to save for a memory that got another version while it was being indexed."""
     stale = copy(memory)
     stale.unindexed_from = unindexed_from
     stale.files_digest = ""
-    # These count as unchanged, so that the newer version's are not overwritten.
+    # Reset these to their loaded values, so that saving does not overwrite what the newer version set.
     stale.last_stamp, stale.bom, stale.line_ends = loaded.last_stamp, loaded.bom, loaded.line_ends
     return stale
 
@@ -130,14 +133,14 @@ def _unindexed(memory: MemoryRecord, snapshot: Snapshot) -> tuple[list[_Step], l
     memory.head = chain[-1]
     steps = [_Step(version, old.text.content, version.text.content) for old, version in pairwise(chain)]
     if memory.unindexed_from == 1:
-        # A tool's or a user's first write changes the template, and another runtime's new file nothing.
+        # A first version is compared with the template, or with an empty text if the runtime has no template.
         before = snapshot.template if snapshot.runtime.documented else ""
         steps.insert(0, _Step(chain[0], before, chain[0].text.content))
     return steps, texts.compacted([version.text for version in chain])
 
 
 def _accept_old_saves(memory: MemoryRecord) -> set[int]:
-    """Release 0.1.0 left reviewers' own saves waiting. Accept those, and give their ids."""
+    """Accept the reviewers' own saves that release 0.1.0 stored as unreviewed, and return their ids."""
     saves = list(baseline.undecided(memory).filter(by_reviewer=True)) if memory.waiting_since else []
     if saves:
         later = memory.versions.filter(number__gte=saves[0].number, stored_text__isnull=False)
@@ -149,7 +152,7 @@ def _accept_old_saves(memory: MemoryRecord) -> set[int]:
 
 
 def _accept_if_committed(memory: MemoryRecord, snapshot: Snapshot) -> bool:
-    """Rules may be committed long after their edit was recorded, with no new version."""
+    """Accept the head if git now has it. Rules may be committed long after their edit was recorded."""
     if not (memory.head and _is_left_to_git(memory.head, snapshot)):
         return False
     baseline.move_to(memory, memory.head)
@@ -157,23 +160,23 @@ def _accept_if_committed(memory: MemoryRecord, snapshot: Snapshot) -> bool:
 
 
 def _is_left_to_git(version: Version, snapshot: Snapshot) -> bool:
-    """Whether it is committed, or is part of a merge, which will be either committed or aborted."""
+    """Whether the version is committed, or is part of a git merge that will be committed or aborted."""
     file = snapshot.rules_file
     return file is not None and (file.merging or versions.is_committed(version, snapshot))
 
 
 def _needs_no_review(version: Version, snapshot: Snapshot) -> bool:
-    """Whether it is where the memory's history begins, and so no change, or git has reviewed it."""
+    """Whether the version is the memory's starting point, or is reviewed in git."""
     if _is_left_to_git(version, snapshot):
         return True
     starts_an_agent = versions.starts_an_agent(snapshot) and version.source != Source.TOOL
     return version.number == 1 and (version.decided or starts_an_agent)
 
 
-def _weigh(
+def _apply_version(
     memory: MemoryRecord, snapshot: Snapshot, step: _Step, standing: list[Flag], rulings: Rulings
 ) -> tuple[list[Flag], list[Finding]]:
-    """Apply a version to the accepted text and to the flags. Gives those, and what the webhook is told."""
+    """Apply a version to the accepted text and the flags. Returns the flags, and the webhook's findings."""
     version, before, after = step
     if _needs_no_review(version, snapshot):
         baseline.move_to(memory, version)
@@ -190,7 +193,8 @@ def _weigh(
     if is_decision and not version.undoes_waiting:
         _accept_findings(memory, checks.brought_by(snapshot, before, after))
     news: list[Finding] = []
-    # Rules get no flags. git writes a file before it moves HEAD, so for a moment a pull looks like an edit.
+    # Rules get no flags, because git writes files before it moves HEAD, so for a moment a pull looks like an
+    # edit.
     if snapshot.rules_file is None:
         standing, news = flags.renew(memory, standing, before, version, rulings)
     if not (is_decision or version.harmless):
@@ -201,7 +205,7 @@ def _weigh(
 
 
 def _end_sign_offs(memory: MemoryRecord, found: list[Finding], before: str, after: str) -> None:
-    """A finding is signed off only while the file has it, and a risky one only until it is written again."""
+    """End the sign-off of a finding that has left the file, or that is risky and was written again."""
     lines = split_lines(after)
     written = Counter(lines) - Counter(split_lines(before))
     again = {each.key for each in found if each.risky and each.line and lines[each.line - 1] in written}
@@ -219,7 +223,7 @@ def _save_flags(stored_findings: dict[int, object], standing: list[Flag]) -> Non
 
 
 def _announce(memory: MemoryRecord, head: Version, *, is_synced: bool) -> None:
-    """Tell the lists and the machines of a new head."""
+    """Make the new head the agent's latest version, and have its machines sync."""
     if head.pk > (memory.agent.latest_id or 0):
         memory.agent.latest = head
     if is_synced or not head.harmless:  # a machine may have linked since the rows were read
@@ -235,7 +239,7 @@ def _audit_entries(step: _Step, snapshot: Snapshot) -> list[AuditEntry]:
 
 
 def audit_entry(version: Version) -> AuditEntry:
-    """It has the version's date, so that the history, the log and the overview name the same day."""
+    """A version's entry. It has the version's date, so that the history, log and overview agree."""
     detail = f"Version {version.number} ({version.source})"
     if version.has_happened and timezone.now() - version.created_at > _NOTICED_LATE:
         detail += f", noticed {timesince(version.created_at, depth=1)} later"
@@ -246,7 +250,7 @@ def audit_entry(version: Version) -> AuditEntry:
 
 
 def _lock(memory: MemoryRecord) -> tuple[AgentRecord, int | None]:
-    """Gives the agent's row and the id of the head, as they are now."""
+    """Lock the agent's and the memory's rows. Returns the agent's row, and the current head's id."""
     agent = call_sql.lock(AgentRecord, memory.agent_id)
     now = call_sql.lock(MemoryRecord, memory.pk)
     if agent is None or now is None or now.revision != memory.revision:
@@ -255,5 +259,5 @@ def _lock(memory: MemoryRecord) -> tuple[AgentRecord, int | None]:
 
 
 def _accept_findings(memory: MemoryRecord, findings: list[Finding]) -> None:
-    """What a reviewer has let in does not come back to them."""
+    """Sign off findings in text that a reviewer has approved, so that they do not return to the inbox."""
     memory.signed_off_findings = sorted({*memory.signed_off_findings, *(each.key for each in findings)})

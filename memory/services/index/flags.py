@@ -1,4 +1,4 @@
-"""Flags: what is risky about the changes that wait for a reviewer. A flag goes when its change is undone."""
+"""Flags mark what is risky about the changes that await review. Undoing a change removes its flag."""
 
 from collections.abc import Iterable
 from functools import partial
@@ -15,25 +15,27 @@ from memory.services.index import assessment
 
 PURGED_TEXT_IS_BACK = "Purged text is back. Purge it again."
 
-# An editor's line or pin may itself be waiting. Its loss is then no net change, and still has to be seen.
+# These flags stay even if the text is back to the accepted text. The lost line or pin may itself have been
+# unreviewed, and a reviewer still has to see the loss.
 _OUTLASTING = (FindingKind.PIN_CHANGED, FindingKind.PERSONS_LINE_REMOVED)
 
 
 def renew(
     memory: MemoryRecord, flags: list[Flag], before: str, version: Version, rulings: Rulings
 ) -> tuple[list[Flag], list[Finding]]:
-    """The flags that stand after a version, the oldest first, and what is news. It saves nothing."""
+    """The flags that remain after a version, oldest first, and the new findings. Nothing is saved."""
     earlier = [flag for flag in flags if flag.version_id < version.pk]
-    given = [flag for flag in flags if flag.version_id >= version.pk]  # by its writer, or a later one
+    # Stored by the writer of this version, or of a later one.
+    given = [flag for flag in flags if flag.version_id >= version.pk]
     after = version.text.content
     accepted = baseline.accepted_cached(memory)
-    on_the_whole = changes.in_change(accepted, after, rulings)
-    # What the net diff shows is worked out anew each time.
-    renewed = {FindingKind.REJECTED_BEFORE, *(finding.kind for finding in on_the_whole)}
+    net_findings = changes.in_change(accepted, after, rulings)
+    # These kinds are worked out again each time, from the diff between the accepted text and this version.
+    renewed = {FindingKind.REJECTED_BEFORE, *(finding.kind for finding in net_findings)}
     undone = _undone(memory, [flag for flag in earlier if flag.finding.kind not in renewed], after)
     if after == accepted:
         undone |= {*FindingKind} - {*_OUTLASTING}
-    current = {finding.key: finding for finding in on_the_whole}
+    current = {finding.key: finding for finding in net_findings}
     contacts = {}
     if any(flag.finding.kind is FindingKind.PERSONAL_DATA for flag in earlier):
         contacts = {finding.key: finding for finding in personal_data.contacts_added("", after)}
@@ -48,7 +50,7 @@ def renew(
     if not (version.decided or version.harmless):
         own = _of_one_version(memory, before, version)
         new += assessment.undismissed(memory, (each for each in own if each.kind not in undone | renewed))
-    # A loss that was flagged already, and has only grown by a line, is no news.
+    # A loss that was already flagged is not announced again just because it has grown by a line.
     had = {flag.finding.kind for flag in earlier} & {finding.kind for finding in current.values()}
     if had:
         had -= {finding.kind for finding in changes.in_change(before, after, rulings)}
@@ -93,7 +95,10 @@ def _of_one_version(memory: MemoryRecord, before: str, version: Version) -> list
 
 
 def _persons_lines(memory: MemoryRecord, version: Version, keys: set[str]) -> list[str]:
-    """Only if the version may be the agent's work. On a machine or another runtime, it writes the file."""
+    """The keys of the lines that a person wrote, if the agent itself may have made this version.
+
+    On a synced machine or in another runtime, the agent writes the file directly.
+    """
     if version.source == Source.TOOL:
         return lines.by_a_person(memory, keys)
     if version.source == Source.SYNC or (version.has_happened and not memory.agent.kind.documented):
@@ -102,7 +107,7 @@ def _persons_lines(memory: MemoryRecord, version: Version, keys: set[str]) -> li
 
 
 def _undone(memory: MemoryRecord, flags: list[Flag], text: str) -> set[FindingKind]:
-    """The kinds of loss of which nothing is left, counting from before the first flag of each."""
+    """The kinds of flag whose loss `text` has undone, compared with the text before the first such flag."""
     undone: set[FindingKind] = set()
     for kind, flag in {flag.finding.kind: flag for flag in reversed(flags)}.items():
         if kind is FindingKind.MASS_DELETION:

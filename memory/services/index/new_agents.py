@@ -1,9 +1,9 @@
-"""Folders that have no row: each is a new agent, or a known one that was renamed or moved.
+"""Handles folders that have no row. Each is a new agent, or a known one that was renamed or moved.
 
-A new agent's files become first versions, which need no review. A renamed one keeps its history, policy and
-access. It is followed only if it has the very file that an absent agent had. An equal text proves nothing,
-since many agents start from one template: `agents.manual_rename` offers those to a person.
-A name that has a row is always that row's agent, whatever folder is moved there.
+A new agent's files become first versions, which need no review. A renamed agent keeps its history, policy and
+access. A folder counts as renamed only if it has the same file, by its inode and stamp, that a missing agent
+had. Equal text proves nothing, since many agents start from one template, so `agents.manual_rename` offers
+those to a person. A folder whose name already has a row is always that row's agent.
 """
 
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ from memory.services import audit, copied_folders, decisions_file, purged_text
 from memory.services.history import versions
 from memory.services.index import assessment, derive, summary
 
-# A folder that is moved aside, and soon made again under its old name, was being replaced and not renamed.
+# If a folder is renamed and then created again under its old name within this time, it was being replaced.
 _MOVED_ASIDE_FOR = timedelta(hours=1)
 
 
@@ -33,9 +33,9 @@ def default_policy() -> str:
 
 
 def add(agents: list[list[Snapshot]], counting: str) -> None:
-    """Each agent's snapshots start with its main memory's.
+    """Create the rows of new agents, in one transaction. Each agent's snapshots start with its main memory's.
 
-    All or none. Raises `IntegrityError` if one of them has a record already.
+    Raises `IntegrityError` if one of the agents already has a row.
     """
     policy = default_policy()
     originals = copied_folders.Originals(policy)
@@ -75,14 +75,17 @@ def add(agents: list[list[Snapshot]], counting: str) -> None:
 
 
 def follow_renames(unknown: Sequence[Snapshot]) -> list[Location]:
-    """Given the main memories of folders that have no row, move rows to them. Gives those that got one."""
+    """Move the rows of renamed agents to their new folders, and return the locations that got a row.
+
+    `unknown` has the main memory of each folder that has no row.
+    """
     stamps = {versions.lasting_stamp(each): each.location for each in unknown if versions.is_followed(each)}
     places = {str(location.folder): location for location in stamps.values()}
     followed = []
     stamp_of = dict(MemoryRecord.objects.filter(last_stamp__in=stamps).values_list("agent", "last_stamp"))
     for record in AgentRecord.objects.filter(Q(pk__in=stamp_of) | Q(renamed_from__in=places)):
         location = None
-        # By the listing, since on some systems a folder also answers to its old name in another case.
+        # Check the listing, since on a case-insensitive filesystem the old name may still open the folder.
         listing = listing_of(Path(record.root))
         if listing.readable and record.folder not in listing.names:
             location = stamps[stamp_of[record.pk]] if record.pk in stamp_of else places[record.renamed_from]
@@ -97,7 +100,10 @@ def follow_renames(unknown: Sequence[Snapshot]) -> list[Location]:
 
 @decisions_file.changing()
 def move(record: AgentRecord, location: Location, person: str, *, may_return: bool = False) -> None:
-    """The caller observes the agent afterwards. If it `may_return`, a folder in its old place is it again."""
+    """Point an agent's row at another folder. The caller observes the agent afterwards.
+
+    With `may_return`, a folder that reappears in the old place is taken to be this agent again.
+    """
     old_folder = Path(record.root, record.folder)
     moved = AgentRecord.objects.filter(pk=record.pk, root=record.root, folder=record.folder).update(
         root=str(location.root),
@@ -107,6 +113,7 @@ def move(record: AgentRecord, location: Location, person: str, *, may_return: bo
         renamed_at=timezone.now() if may_return else None,
     )
     if moved:
-        record.memories.update(revision=F("revision") + 1)  # so that what was read at the old place is void
+        # Invalidates anything that was read from the old folder.
+        record.memories.update(revision=F("revision") + 1)
         record.refresh_from_db()
         audit.record(person, Action.AGENT, f"Followed its folder, which was {old_folder}", record)

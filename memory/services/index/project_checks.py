@@ -1,6 +1,6 @@
-"""Checking this machine's agents against their repositories. A synced agent is checked on its own machine.
+"""Checks this machine's agents against their repositories. A synced agent is checked on its own machine.
 
-This asks git, so only a scan and `lint` do it, and never a call.
+This runs git, so only a scan and `lint` do it, and never a call.
 """
 
 from contextlib import suppress
@@ -12,7 +12,7 @@ from memory.core.store.location import Location
 
 
 def refresh(location: Location) -> None:
-    """The answer's file is an input of the agent's memories, so they are assessed again if it changes."""
+    """Store the agent's dead references in a file. Its memories are assessed again when that changes."""
     if path := location.dead_paths_file:
         dead = dead_references.of_agent(location)
         with suppress(Unavailable):  # such as a full disk. The next scan tries again

@@ -1,4 +1,4 @@
-"""A project's rules, once, although each laptop and worktree may have a copy. It does not ask git."""
+"""Picks one copy of a project's rules, out of those on each machine and worktree. It does not run git."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from memory.models.agents import PRESENT
 
 @dataclass(frozen=True)
 class RuleFile:
-    name: str  # from the top of the checkout
+    name: str  # relative to the top of the checkout
     text: str
     memory: MemoryRecord
 
@@ -30,7 +30,7 @@ class ProjectRules:
 
 
 def of_agent(record: AgentRecord) -> ProjectRules | None:
-    """Those of the agent's project: as its own machine has them, or else as another does."""
+    """The rules of the agent's project. The copy on the agent's own machine is preferred."""
     if not record.project:
         return None
     project = AgentRecord.objects.filter(project=record.project)
@@ -38,9 +38,9 @@ def of_agent(record: AgentRecord) -> ProjectRules | None:
 
 
 def among(records: QuerySet[AgentRecord]) -> ProjectRules | None:
-    """Given the agents of one project, the copy that has the latest commit to its rules.
+    """Given the agents of one project, the copy of the rules with the latest commit.
 
-    On each machine, files that were added one by one count as one copy.
+    Rules files that were added one by one on the same machine count as one copy.
     """
     memories = MemoryRecord.objects.filter(
         agent__in=records.filter(PRESENT).values("pk"), is_rules=True, has_file=True, head__isnull=False

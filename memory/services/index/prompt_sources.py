@@ -32,13 +32,13 @@ from memory.services.index import project_rules
 
 @dataclass(frozen=True)
 class Instructions:
-    """A text in the prompt that people write, and that is none of the agent's memories."""
+    """A text in the prompt that people write, and that is not one of the agent's memories."""
 
     title: str
     path: Path
     text: str = ""
     problem: str = ""  # why it could not be read
-    is_rules: bool = False  # they are checked where they are an agent's own files
+    is_rules: bool = False  # rules get their findings under the project's rules agent, and not here
     is_personal: bool = False  # such as a global CLAUDE.md, whose lines only an admin is shown
 
 
@@ -72,23 +72,23 @@ class PromptSources:
         return snapshot.division(snapshot.text).rows[:-1]
 
     def room_for_users(self) -> int | None:
-        """The most tokens that a user's memory may have before something in that user's prompt is cut."""
+        """The most tokens that a user's memory may have before lines are left out of that user's prompt."""
         snapshot = self.snapshot
         if snapshot.location.user or not self.record.user_count:
             return None
         as_a_user = replace(snapshot, location=snapshot.location.of_user("anyone"))
-        # What exceeds a budget of nothing is all that the other parts and the heading above them take.
+        # The excess over a budget of 0 is the total size of the other parts and the heading above them.
         taken = excess(as_a_user.parts("")[:-1], 0, snapshot.counter) or snapshot.counter.count(
             f"{HEADING}\n"
         )
         return limit_for(as_a_user.budget_of_limit(View.STANDARD)) - taken
 
     def buffers(self) -> QuerySet[LiveBuffer]:
-        """Also those of sessions that have ended and are not cleared away yet."""
+        """The buffers, including those of ended sessions that have not been deleted yet."""
         return LiveBuffer.objects.filter(self.scope)
 
     def instructions(self) -> Iterator[Instructions]:
-        """The system prompt, and the other files that the runtime loads. A machine keeps its own files."""
+        """The system prompt, and the runtime's other files. Those of a synced agent stay on its machine."""
         location, config = self.snapshot.location, self.snapshot.config
         if config.system_prompt.strip():
             yield Instructions("the system prompt", location.config_path, config.system_prompt)
@@ -102,7 +102,7 @@ class PromptSources:
             yield from self._synced_rules() if location.machine else self._local_rules()
 
     def _local_rules(self) -> Iterator[Instructions]:
-        """From the disk, whether or not the rules have been added."""
+        """The rules that the client loads, read from the disk whether or not they have been added."""
         runtime = self.snapshot.runtime
         if (top := runtime.project) is None:
             return

@@ -1,4 +1,4 @@
-"""Bringing many agents' rows up to date: those marked stale, those whose files look changed, and new ones."""
+"""Brings many agents' rows up to date: stale ones, those whose files look changed, and new ones."""
 
 import logging
 from collections import defaultdict
@@ -23,18 +23,20 @@ from memory.services import copied_folders, database
 from memory.services.index import agent_projects, catch_up, new_agents, project_checks, summary
 from memory.services.progress import Track, untracked
 
-FEW_USERS = 200  # no more users than this are scanned while a page waits
+FEW_USERS = 200  # the most users that are scanned while a page waits
 
 BATCH_AGENTS = 250
 _BATCH_BYTES = 2_000_000
 
-_Digests = dict[str, str | None]  # by memory. An empty one fits no file, and None leaves the memory alone
+# The stored `files_digest` of each memory, by name. An empty digest forces a read, and None skips the
+# memory..
+_Digests = dict[str, str | None]
 
 logger = logging.getLogger(__name__)
 
 
 def in_use(catalog: Catalog) -> QuerySet[AgentRecord]:
-    """The database may also know agents under roots that are not in use, such as the demo's."""
+    """The agents of the current roots, and added and synced ones. Others, such as the demo's, are hidden."""
     places = [entry.place for entry in catalog.added.values()]
     added = Q(root__in=[str(root) for root, _ in places], folder__in=[name for _, name in places])
     under_roots = Q(
@@ -72,7 +74,7 @@ def index_if_stale(memory_pk: int) -> None:
 
 
 def scan(names: Collection[str] | None = None, track: Track = untracked, *, skip_stale: bool = False) -> None:
-    """Observe each memory whose files look changed. With `names`, only of those folders of the roots.
+    """Observe each memory whose files look changed. `names` limits the scan to those folders of the roots.
 
     Users' memories are left to `all_users`, unless they are stale.
     """
@@ -114,7 +116,8 @@ def scan(names: Collection[str] | None = None, track: Track = untracked, *, skip
                 batch.add(location)
                 continue
             if names is not None and known.get(location.memory):
-                known[location.memory] = ""  # one that is asked for by name is read whatever its stamps say
+                # An agent that was named is read even if its stamps are unchanged.
+                known[location.memory] = ""
             _observe_changed(location, known, attached.get(place, []), counting)
     batch.save()
     agent_projects.assign(added)
@@ -126,7 +129,7 @@ def scan(names: Collection[str] | None = None, track: Track = untracked, *, skip
 
 
 def refresh(record: AgentRecord, location: Location) -> None:
-    """The same for one agent that is known."""
+    """Like `scan`, for one agent that already has a row."""
     rows = record.own_memories.values_list("name", "files_digest", "settled")
     digests: _Digests = {name: digest if settled else "" for name, digest, settled in rows}
     _observe_changed(location, digests, record.shared, summary.counting_settings(location.environment))
@@ -147,7 +150,7 @@ def _observe(location: Location, file: files.Stamp | None) -> None:
 
 
 class _Batch:
-    """New agents share a transaction, which is kept short enough not to hold up a save."""
+    """Adds several new agents in one transaction, which is kept short enough not to delay a save."""
 
     def __init__(self, counting: str) -> None:
         self.counting = counting
@@ -188,7 +191,7 @@ def _note_the_missing(catalog: Catalog, places: Iterable[tuple[str, str]]) -> No
             if (location := catalog.locate(Path(root), folder)) is None:  # a synced agent's folder is gone
                 AgentRecord.objects.filter(pk=record.pk, gone=False).update(gone=True)
             elif not record.gone or catalog.named(folder):
-                with suppress(NotFound):  # it has been followed meanwhile
+                with suppress(NotFound):  # its row has just moved to a renamed folder
                     catch_up.observe(location)
 
 
@@ -199,9 +202,10 @@ def users_if_few() -> None:
 
 
 def all_users(most: int | None = None) -> None:
-    """Find the users' memories that were written from outside, such as by the library without a server.
+    """Observe the users' memories that were written from outside, such as by the library without a server.
 
-    Only each memory's own file is looked at, so a change to a config does not have every user read again.
+    Only each memory's own file is checked, so that a change to a config does not cause every user to be read
+    again.
     """
     catalog = Catalog()
     records = in_use(catalog).filter(gone=False, machine="")
@@ -212,7 +216,7 @@ def all_users(most: int | None = None) -> None:
 
 
 def users_of(record_id: int, agent: Location, most: int | None = None) -> None:
-    """While the agent's folder is absent, its users' files do not count as deleted."""
+    """Observe one agent's changed users. If its folder is missing, no deletions are recorded."""
     if agent.may_have_users and files.stamp(agent.folder):
         for location in map(agent.of_user, islice(_changed_users(record_id, agent.folder), most)):
             with _logging_failure(location):
@@ -220,7 +224,7 @@ def users_of(record_id: int, agent: Location, most: int | None = None) -> None:
 
 
 def _changed_users(record_id: int, folder: Path) -> Iterator[str]:
-    """Each is checked just before it is read, so that one who was erased meanwhile is not brought back."""
+    """Yield the users whose files changed. Each is looked up late, so an erased one is not recreated."""
     users = EndUser.objects.filter(agent=record_id)
     stamps = dict(users.values_list("memory__name", "memory__file_stamp"))
     for memory, stamp in stamps.items():

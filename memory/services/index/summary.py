@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from django.db.models import Exists, Func, IntegerField, Q, QuerySet, Subquery
+from django.db.models import Exists, F, Func, IntegerField, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from memory.core.environment import Environment
@@ -30,29 +30,31 @@ def _digest_of_source() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:12]
 
 
-# The index is derived by this code. When that changes, as with a new check, every memory is assessed again.
+# A digest of the code that derives the index. When the code changes, every memory is assessed again.
 _SOURCE = _digest_of_source()
 
 
 def counting_settings(environment: Environment) -> str:
-    """Everything besides an agent's own files that its figures depend on.
+    """A string of everything besides an agent's own files that its figures depend on.
 
-    Get it before counting, so that a vocabulary which arrives meanwhile makes the summary out of date.
+    Call this before counting tokens, so that a vocabulary which is installed meanwhile makes the summary out
+    of date.
     """
     installed = [name for name, each in VOCABULARIES.items() if each.is_in(environment.vocabulary_dir)]
     return f"{_SOURCE} {environment.budget} {environment.encoding} {installed} {environment.roots}"
 
 
 def files_digest(location: Location, stamps: Stamps, counting: str) -> str:
-    """Changes whenever the summary might, and needs no file to be read."""
+    """A digest that changes whenever the summary might. It uses only stamps, so it reads no file."""
     about = location.id, location.title, location.listed, location.runtime.name, str(location.config_path)
-    # A fresh file may change again and keep its stamp. For the memory's own file, see `MemoryRecord.settled`.
+    # A file that was just written may change again without getting a new stamp. For the memory's own file,
+    # `MemoryRecord.settled` covers this.
     has_fresh_input = any(stamp and stamp.recent for stamp in stamps.values[1:])
     return version_of(ascii((*about, stamps.values, has_fresh_input, counting)))
 
 
 def stamp_text(stamp: Stamp | None) -> str:
-    """For a user's memory, what a scan compares in place of `files_digest`."""
+    """The value that a scan compares for a user's memory, in place of `files_digest`."""
     return version_of(f"{_SOURCE} {stamp}") if stamp else ""
 
 
@@ -62,6 +64,11 @@ def is_current(memory: MemoryRecord, snapshot: Snapshot, counting: str) -> bool:
         and (memory.agent.gone == snapshot.gone or bool(memory.end_user_id))
         and memory.problem == _problem(snapshot)  # a read can fail although no file has changed
     )
+
+
+def mark_stale(memories: QuerySet[MemoryRecord]) -> None:
+    """Have these memories indexed again. The new revision also aborts any indexing that is under way."""
+    memories.update(files_digest="", revision=F("revision") + 1)
 
 
 def _problem(snapshot: Snapshot) -> str:
@@ -136,7 +143,7 @@ def describe_agent(record: AgentRecord, snapshot: Snapshot) -> None:
 
 
 def sum_up(agent: AgentRecord, own: Sequence[MemoryRecord] | None = None) -> None:
-    """Set the totals in an agent's row. `own` are its own memories, if the caller has them all at hand."""
+    """Set the totals in an agent's row. Pass its own memories as `own` if they are all loaded already."""
     if own is None:
         # The main one, and those of the others that add something to a total.
         adds_nothing = Q(attention=Attention.FINE, has_secret=False, waiting_since=None)
@@ -151,7 +158,8 @@ def sum_up(agent: AgentRecord, own: Sequence[MemoryRecord] | None = None) -> Non
     agent.users_cut = agent.users_unreviewed = agent.users_risk = 0
     if not agent.user_count:
         return
-    # Each of these is answered by an index. No user's row changes when a shared memory or the budget does.
+    # A database index answers each of these. Users are counted against `room_for_users`, so that their rows
+    # need not change when a shared memory or the limit does.
     users = agent.memories.filter(end_user__isnull=False)
     totals = AgentRecord.objects.filter(pk=agent.pk).values_list(
         _count(cut_users(agent, own[0].room_for_users if own else None)),
@@ -166,7 +174,7 @@ def sum_up(agent: AgentRecord, own: Sequence[MemoryRecord] | None = None) -> Non
 
 
 def cut_users(agent: AgentRecord, room: int | None) -> QuerySet[MemoryRecord]:
-    """The memories of the users whose prompts are cut. `room` is the main memory's `room_for_users`."""
+    """The users' memories whose prompts have lines left out. `room` is the main memory's `room_for_users`."""
     users = agent.memories.filter(end_user__isnull=False)
     return users.filter(pk=0) if room is None else users.filter(tokens__gt=room)
 

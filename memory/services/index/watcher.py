@@ -1,4 +1,4 @@
-"""Keeping the index current while the server runs: by filesystem events, stale rows and a periodic scan."""
+"""Keeps the index current while the server runs, by filesystem events, stale rows and a periodic scan."""
 
 import logging
 import math
@@ -39,19 +39,21 @@ _IDLE_MS = 1_000
 _SCANNED_ON_DEMAND = 200
 _MOST_NAMES = 500  # beyond this many changed folders, a full scan is cheaper
 _MOST_POLLED = 50
-_LEAST_FOR_THE_POOL = 1_500  # new agents. Fewer are assessed before its processes would have started
+_LEAST_FOR_THE_POOL = 1_500  # new agents. Fewer are assessed faster than the pool's processes can start
 _STALE_SECONDS = 2
 _STALE_SECONDS_FOR_EACH = 0.05
 _MOST_STALE_SECONDS = 10
 _WATCHING_PROCESS = "_WUNDERLAND_WATCHER_PID"
-_SECONDS_KEPT_FOR_A_FOLDER = 0.003  # a new watch costs a full scan, so it comes about as often as those do
+# Restarting the watch costs a full scan, so a watch is kept this long for each folder that it covers..
+_SECONDS_KEPT_FOR_A_FOLDER = 0.003
 
 _Events = set[tuple[watchfiles.Change, str]]
 
 logger = logging.getLogger(__name__)
 
 
-_indexed_listings: list[object] = []  # the last that had a row for each folder, to spare a count
+# The last listings in which every folder had a row. While they are unchanged, the rows need not be counted..
+_indexed_listings: list[object] = []
 
 
 @dataclass(frozen=True)
@@ -61,9 +63,9 @@ class Indexing:
 
 
 def catch_up_before_listing() -> Indexing | None:
-    """Scan now, unless the fleet is so large that this is better left to the watcher.
+    """Scan now, unless there are so many agents that this is better left to the watcher.
 
-    If the watcher has yet to assess some of the agents, this says how far it has got.
+    Returns the watcher's progress if it has yet to assess some of the agents.
     """
     catalog = Catalog()
     folders = _folders(catalog)
@@ -105,7 +107,7 @@ def is_running() -> bool:
 
 
 class StaleIndexer(threading.Thread):
-    """Indexes what calls have written. It is a thread of its own, so that no long scan delays a warning."""
+    """Indexes what calls have written. It is a separate thread, so that no long scan delays a warning."""
 
     def __init__(self, stopping: threading.Event) -> None:
         super().__init__(name="indexer", daemon=True)
@@ -122,7 +124,7 @@ class StaleIndexer(threading.Thread):
         connection.close()
 
     def index_due(self, now: float) -> None:
-        """Waiting lets a file's stamp settle, and has a stream of writes indexed once."""
+        """Index what has been stale long enough. Waiting lets stamps settle, and batches writes."""
         stale = scan.stale().values_list("pk", flat=True)
         self._stale_since = {pk: self._stale_since.get(pk, now) for pk in stale}
         # The more agents are writing, the more likely each is to write again soon.
@@ -158,7 +160,7 @@ class Watcher(threading.Thread):
         return [root for root in environment().roots if root.is_dir()]
 
     def _folders_in(self, root: Path) -> list[str]:
-        """Those that need a watch of their own. None is deeper, where an agent may keep any number."""
+        """The folders that need their own watch. An agent's subfolders get none, as there may be many."""
         if not self._watches_each_folder:
             return []
         names = [*listing_of(root).names, shared.FOLDER]
@@ -186,7 +188,7 @@ class Watcher(threading.Thread):
             scan.scan()
 
     def _assess_in_pool(self) -> None:
-        """Thousands of new agents are assessed on two cores, and keep no request waiting."""
+        """Assess thousands of new agents in two other processes, so that requests are not slowed down."""
         catalog = Catalog()
         if not process_pool.is_for(process_pool.LARGE_BYTES) or _folders(catalog) < _LEAST_FOR_THE_POOL:
             return
@@ -203,7 +205,7 @@ class Watcher(threading.Thread):
                 list(threads.map(assess, range(0, len(names), scan.BATCH_AGENTS)))
 
     def _changed_folders(self) -> Iterator[set[str]]:
-        """Sets of changed folders' names. When idle, an empty set each second, so that scans still run."""
+        """Yield sets of changed folders' names, or when idle an empty set each second so that scans run."""
         retry_at = 0.0
         yield set()
         while not self._stopping.is_set():
@@ -223,7 +225,10 @@ class Watcher(threading.Thread):
                 retry_at = time.monotonic() + (1 if isinstance(error, FileNotFoundError) else _RETRY_SECONDS)
 
     def _events(self, roots: list[Path]) -> Iterator[set[str]]:
-        """Ends when the watch must begin anew. A large fleet's is kept longer, and new folders are polled."""
+        """Yield changed folders' names until the watch has to be restarted, such as to cover a new folder.
+
+        With many agents a restart is put off, and the new folders are polled meanwhile.
+        """
         folders = [folder for root in roots for folder in self._folders_in(root)]
         kept_until = time.monotonic() + len(folders) * _SECONDS_KEPT_FOR_A_FOLDER
         unwatched: set[str] = set()
@@ -254,7 +259,7 @@ class Watcher(threading.Thread):
 
 
 class AddedWatcher(Watcher):
-    """Watches the folders of added agents, but not those below: one may be the top of a large checkout."""
+    """Watches added agents' folders, but not their subfolders: one may be the top of a large checkout."""
 
     _is_recursive = _watches_each_folder = False
 
@@ -263,7 +268,7 @@ class AddedWatcher(Watcher):
 
     def _names_in(self, paths: list[Path], roots: list[Path]) -> set[str]:
         folders = {path.parent for path in paths if path.suffix.lower() in MARKDOWN_SUFFIXES}
-        folders |= {path.parent for path in paths if path.name == "HEAD.lock"}  # git has moved to a commit
+        folders |= {path.parent for path in paths if path.name == "HEAD.lock"}  # git has changed HEAD
         return {name for folder, names in _added_by_folder().items() if folder in folders for name in names}
 
     def _catch_up(self, names: set[str]) -> None:
@@ -299,5 +304,5 @@ def _agent_folder(path: Path, root: Path) -> str | None:
 
 
 def _is_real_folder(path: Path | str) -> bool:
-    """A link leads out of the roots, where nothing is read, or to a folder that has its own watch."""
+    """Links are excluded, since one leads outside the roots or to a folder that has its own watch."""
     return os.path.isdir(path) and not os.path.islink(path)  # noqa: PTH112, PTH114 - pathlib may raise

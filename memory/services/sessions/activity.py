@@ -23,7 +23,8 @@ CALLS_BETWEEN_TRIMS = 20
 KEPT_FOR = timedelta(days=30)
 
 _QUOTED_LINES = 3
-# Far more than a page shows, so that a secret which this cuts in two, and no mask would know, is not on it.
+# Far more than a page shows. A secret that is cut in two here would not be masked, so it must lie beyond what
+# is shown.
 _QUOTED_CHARACTERS = 1_000
 
 
@@ -36,7 +37,7 @@ class SessionSummary:
 
 
 def entry_for(agent: OpenAgent, session: str, entry: Activity) -> Activity:
-    """Fill in whose it is. It is not saved."""
+    """Set the entry's agent, user and session, without saving it."""
     entry.agent_id = agent.record.pk
     entry.end_user_id = agent.memory.end_user_id
     entry.session = session
@@ -59,7 +60,7 @@ def trim(agent: OpenAgent, session: str) -> None:
 
 
 def with_what_was_stored(outcome: str, writes: Sequence[Written], items: Sequence[Item]) -> str:
-    """A call's entry: how it went, and then a line for each of the first lines or items that it stored."""
+    """The log text for a call: its outcome, followed by the first few lines or items that it stored."""
     added: Counter[str] = Counter()
     removed: Counter[str] = Counter()
     for written in writes:
@@ -69,14 +70,17 @@ def with_what_was_stored(outcome: str, writes: Sequence[Written], items: Sequenc
         added += after - before
         removed += before - after
     summary = [outcome]
-    summary += [f"{plural(added.total(), 'line')} added"] if added else []
-    summary += [f"{plural(removed.total(), 'line')} removed"] if removed else []
+    if added:
+        summary.append(f"{plural(added.total(), 'line')} added")
+    if removed:
+        summary.append(f"{plural(removed.total(), 'line')} removed")
     stored = list(added) or [line for item in items for line in split_lines(item.content)]
     quoted = [shorten(line, _QUOTED_CHARACTERS) for line in stored[:_QUOTED_LINES]]
     return "\n".join([", ".join(summary), *quoted])
 
 
 def log_departures(agent: OpenAgent, session: str, result: BufferResult) -> None:
+    """Log the items that a change took out of the buffer."""
     kinds = {
         Happening.EVICTED: result.evicted,
         Happening.EXPIRED: result.expired,

@@ -11,7 +11,7 @@ from memory.services.sessions.workspace import LiveWorkspace
 
 
 class _PersonsWorkspace(LiveWorkspace):
-    """A tool consolidates an item once, so that a removed line stays out. A person may bring it back."""
+    """Lets a person consolidate an item again. A tool may do so only once, so a removed line stays out."""
 
     def buffer(self) -> Buffer:
         buffer = super().buffer()
@@ -19,7 +19,7 @@ class _PersonsWorkspace(LiveWorkspace):
 
 
 def tick(agent: OpenAgent, session: str) -> ticks.Ticked:
-    """Whatever is consolidated automatically is the agent's write, and not the person's."""
+    """Tick as the agent, so that an automatic consolidation is its write, and not the person's."""
     return ticks.tick(LiveWorkspace(access.as_itself(agent, access.PAGE), session))
 
 

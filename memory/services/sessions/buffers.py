@@ -28,7 +28,7 @@ _TOUCHED_EVERY = timedelta(minutes=1)
 class SessionBuffer:
     session: str
     buffer: Buffer
-    last: BufferResult  # what the last change took out
+    last: BufferResult  # the items that the last change took out
 
 
 def load(agent: OpenAgent, session: str) -> SessionBuffer:
@@ -43,7 +43,7 @@ def load(agent: OpenAgent, session: str) -> SessionBuffer:
 
 
 def if_readable(snapshot: Snapshot, session: str) -> Buffer:
-    """For a prompt that is served without the database's help. It is empty if that cannot even be read."""
+    """The buffer for a prompt that is served from the files. It is empty if the database is unreadable."""
     location = snapshot.location
     rows = LiveBuffer.objects.filter(
         agent__root=str(location.root),
@@ -83,7 +83,7 @@ def change(
     session = checked_session(session)
     if isinstance(act, Tick) and _has_nothing_to_age(agent, session):
         return BufferResult(), _buffer(agent, None)
-    # A tick that a power cut undoes loses nothing.
+    # A tick needs no fsync, since nothing is lost if a power cut undoes it.
     with transactions.atomic_without_fsync() if isinstance(act, Tick) else transactions.writing():
         row = _row(agent, session, for_update=True)
         if row is None and connection.features.has_select_for_update:  # SQLite has locked all of the database
@@ -98,7 +98,7 @@ def change(
         if row is None and not buffer.items and session.startswith(RUN_PREFIX):
             return result, buffer
         if row is None:
-            if agent.rows is None:  # a call's workspace has checked it
+            if agent.rows is None:  # for a call, `LiveWorkspace` has already checked the name
                 purged_text.refuse_as_name(session, "The session's name")
             drop_idle(agent.scope, Q(session=session))  # the session may have an expired row
             lifetime.make_room_for_buffer(agent, session)
@@ -116,7 +116,7 @@ def change(
 
 
 def drop_idle(*conditions: Q) -> None:
-    """Their items are logged as expired, so that "Why did it forget?" still knows them."""
+    """Delete ended sessions' buffers. Their items are logged as expired, for "Why did it forget?"."""
     idle = LiveBuffer.objects.filter(*conditions, used_at__lte=lifetime.idle_since())
     if not idle.exists():  # on SQLite, even a delete that matches nothing takes the write lock
         return
@@ -136,7 +136,7 @@ def drop_idle(*conditions: Q) -> None:
 
 
 def _has_nothing_to_age(agent: OpenAgent, session: str) -> bool:
-    """Most buffers are empty. Their rows are still saved now and then, to keep their sessions alive."""
+    """Whether a tick can skip its write. An empty buffer is still saved each minute, to keep it alive."""
     row = _row(agent, session)
     if row is None:
         return session.startswith(RUN_PREFIX)

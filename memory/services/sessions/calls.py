@@ -1,4 +1,4 @@
-"""Tool calls and prompts through any door that has the database. Each is logged, with what it showed."""
+"""Tool calls and prompts for every door that has the database. Each is logged, with what it showed."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -44,8 +44,8 @@ class Recipient(Enum):
     """Who gets a prompt, which decides how much of it surely reaches the model."""
 
     PROGRAM = auto()  # passes on all of it
-    COMMAND = auto()  # may be a hook, whose client cuts long output
-    HOOK = auto()  # is one, so the prompt is made to fit
+    COMMAND = auto()  # may be a hook, whose client truncates long output
+    HOOK = auto()  # is a hook, so the prompt is shortened to fit
 
     def served(self, snapshot: Snapshot, cue: Cue, budget: int | None) -> tuple[AgentPrompt, Prompt]:
         if self is Recipient.HOOK:
@@ -58,7 +58,7 @@ class _Call:
     space: LiveWorkspace
     name: str
     entries: list[Activity] = field(default_factory=list)  # for the activity log
-    sent: object = None  # by the caller, which an error may quote
+    sent: object = None  # the raw call, which an error message may quote
 
     def succeeded(self, result: Result) -> Result:
         outcome = f"{self.name}: {result['status']}" if "status" in result else self.name
@@ -72,7 +72,8 @@ def call_tool(
 ) -> Result:
     """Run one tool call. A refusal is raised, for `table.answer` to turn into an answer.
 
-    Either tells of the decisions on the caller's proposals. Turn that off if no model will see the answer.
+    The result or the refusal also reports decisions on the caller's proposals. Pass `with_news=False` if no
+    model will see it.
     """
     open_agents.require_agent(agent)
     with _logged(agent, session, "A call") as call:
@@ -90,17 +91,17 @@ def call_tool(
                 error.args = (" ".join(map(str, [error, *call.space.news()])),)
             raise
         is_read = tool.name == "read_working_memory"
-        return _telling(result, call.space.news(for_a_read=is_read)) if with_news else result
+        return _with_news(result, call.space.news(for_a_read=is_read)) if with_news else result
 
 
 def read_memory(agent: OpenAgent, session: str) -> Result:
     """A read by a program, which gets all of it however long it is."""
     with _logged(agent, session, "read_working_memory") as call:
         result = call.succeeded(memory_tools.read(call.space, by_program=True))
-        return _telling(result, call.space.news(for_a_read=True))
+        return _with_news(result, call.space.news(for_a_read=True))
 
 
-def _telling(result: Result, told: list[news.News]) -> Result:
+def _with_news(result: Result, told: list[news.News]) -> Result:
     if not told:
         return result
     notes = [*map(str, told), *result.get("notes", ())]
@@ -154,7 +155,7 @@ def _prompt(
 ) -> AgentPrompt:
     """Build the agent's prompt, and record that the caller has seen each memory in it.
 
-    The user's message must never be stored or logged. Only the lines that it chose are.
+    The user's message must never be stored or logged. Only the lines that it recalled are.
     """
     agent = call.space.agent
     snapshot = agent.snapshot
@@ -185,7 +186,7 @@ def _at_main(agent: OpenAgent) -> OpenAgent:
 
 
 def _cut_beside(prompt: Prompt) -> str:
-    """What the log says of the read-only memories that did not arrive whole."""
+    """The log's remark about read-only memories that had lines left out."""
     beside = prompt.division.rows[:-1] if prompt.division else []
     return "".join(
         f"; {part.shared or 'its own memory'} without {cut.dropped_label}"
@@ -195,6 +196,7 @@ def _cut_beside(prompt: Prompt) -> str:
 
 
 def _note_shown(call: _Call, snapshot: Snapshot, cut: Cut, hook_output: str | None, remark: str = "") -> None:
+    """Record what the caller was shown of one memory, and add the prompt to the log."""
     space = call.space
     space.read()
     if hook_output is None:
@@ -223,7 +225,7 @@ def _note_shown(call: _Call, snapshot: Snapshot, cut: Cut, hook_output: str | No
 
 @contextmanager
 def _logged(agent: OpenAgent, session: str, name: str) -> Iterator[_Call]:
-    """Gives the call its workspace. Afterwards, even after a refusal, it saves the caller and the log."""
+    """Set up a call's workspace. Afterwards, save the caller and the log, even if the call was refused."""
     open_agents.require_folder(agent)
     with database.reporting_faults():
         agent = open_agents.enrolled(agent)
@@ -247,7 +249,10 @@ def _logged(agent: OpenAgent, session: str, name: str) -> Iterator[_Call]:
 
 
 def _for_the_log(error: WunderlandError, sent: object) -> str:
-    """An error may quote only a part of a purged text, which no fingerprint would recognise."""
+    """An error's message, unless the call had purged text.
+
+    The message may quote only part of that, which no fingerprint would recognise.
+    """
     try:
         if purged_text.is_in([str(error), sent]):
             return f"{error.code}. The message is left out, since the call had purged text."
@@ -257,7 +262,7 @@ def _for_the_log(error: WunderlandError, sent: object) -> str:
 
 
 def _seen_by_hooks(space: LiveWorkspace) -> Seen:
-    """A client's hooks run our commands, also after /clear."""
+    """What this session's hooks have shown the model. They run our commands, as a separate caller."""
     agent = space.agent
     hooks = CallerName(space.session, agent.actor.caller_key if agent.actor.token else access.COMMAND)
     seen = seen_copies.unpacked(agent, call_sql.seen_by(agent.memory, hooks))
@@ -265,10 +270,13 @@ def _seen_by_hooks(space: LiveWorkspace) -> Seen:
 
 
 def _save(call: _Call, opened: MemoryRecord, before: dict[str, object]) -> None:
-    """`opened` is the memory's row from before the call read anything, and `before` the caller's fields."""
+    """Save the caller and the log.
+
+    `opened` is the memory's row from the start of the call, and `before` has the caller's fields from then.
+    """
     space = call.space
     agent, caller = space.agent, space.caller
-    if not call.entries:  # it has crashed
+    if not call.entries:  # the call ended with an unexpected exception
         return
     caller.last_seen_at = timezone.now()
     caller.calls += 1
@@ -293,7 +301,8 @@ def _save(call: _Call, opened: MemoryRecord, before: dict[str, object]) -> None:
                     )
                 if caller.calls % activity.CALLS_BETWEEN_TRIMS == 1:
                     activity.trim(agent, space.session)
-                # These come last, so that a purge since `opened` undoes all of it.
+                # These come last, so that the whole transaction is rolled back if a purge has run since
+                # `opened` was read.
                 for entry in call.entries:
                     if not call_sql.log_unless_purged(
                         activity.entry_for(agent, space.session, entry), opened

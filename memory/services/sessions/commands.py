@@ -1,4 +1,4 @@
-"""The work behind the agent's commands. It is the same here and, through the API, for another machine."""
+"""The work behind the agent's commands, whether they run on this machine or reach it through the API."""
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
@@ -40,10 +40,10 @@ class Invocation:
     note: str = ""
     message: str | None = None  # None when a conversation starts
     from_hook: bool = False
-    new_session: bool = False  # whatever had its name before is over
+    new_session: bool = False  # end any earlier session of this name first
     call: Any = None
     tools: Group = "all"
-    news: bool = True  # whether a tool's answer reaches the model, and so may tell it of decisions
+    news: bool = True  # whether a tool's answer reaches the model, and so may report decisions
     connection: str = ""  # tells one run of `mcp` from another
 
 
@@ -75,7 +75,10 @@ def or_from_files(
 
 
 def run_on(agent: str | AgentRecord, actor: Actor, given: Invocation) -> Result:
-    """A command that stays running gives the agent's row, since a namesake may change its id meanwhile."""
+    """Run a command with the database.
+
+    A long-running command passes the agent's row, since its id changes if another agent gets the same name.
+    """
     door = Caller.STDIO + given.connection if given.connection else ""
     actor = replace(actor, door=door) if actor.token else actor
     key = actor.connection_key if actor.token else door or access.COMMAND
@@ -96,7 +99,7 @@ def run_on(agent: str | AgentRecord, actor: Actor, given: Invocation) -> Result:
         case "tool":
             acting = _acting(opened, given)
             return calls.call_tool(acting, given.session or "", given.call, given.tools, with_news=given.news)
-        case "mcp":  # what a connection must know before it starts
+        case "mcp":  # checked once, before the connection starts
             open_agents.require_agent(opened)
             checked_session(given.session or "")
             return {"read_only": not opened.may_edit}
@@ -105,7 +108,7 @@ def run_on(agent: str | AgentRecord, actor: Actor, given: Invocation) -> Result:
 
 
 def tidy_prompt(agent: OpenAgent) -> str:
-    """It has only the findings of the memory that the caller's tools write to."""
+    """A prompt that asks the model to mend the findings in the memory that its tools write to."""
     findings = open_findings.in_text(agent) if agent.snapshot.has_file else []
     return asking_to_mend(agent.snapshot.text, findings)
 

@@ -1,4 +1,4 @@
-"""Why did it forget? Follows a phrase through all that feeds a prompt, and through its history."""
+"""Answers "Why did it forget?" by searching everything that feeds a prompt, and its history."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -46,14 +46,16 @@ _DEPARTURES_SEARCHED = 50_000
 @dataclass(frozen=True)
 class Explanation:
     answers: list[Trace]
-    exact: bool  # false if nothing has the phrase itself, and these have its words
-    unsearched: tuple[str, ...] = ()  # with no answer and none of these, it was never stored
+    exact: bool  # false if the phrase itself was not found, and the answers only have its words
+    # Places that were not searched. With no answers and none of these, it was never stored.
+    unsearched: tuple[str, ...] = ()
 
 
 def explain(agent: OpenAgent, typed: str) -> Explanation:
-    """What became of each thing that has the phrase, or failing that, all of its words.
+    """What became of each line or item that has the phrase, or failing that, all of its words.
 
-    Asked about one user, it leaves the other users out. A shared memory's history takes a role on it.
+    If the agent is open at one user, the other users are not searched. Searching a shared memory's history
+    needs a role on it.
     """
     phrase = Phrase.of(typed)
     sources = _sources(agent)
@@ -116,7 +118,7 @@ def _sources(agent: OpenAgent) -> PromptSources:
 
 
 def _with_every_stem(memories: QuerySet[MemoryRecord], phrase: Phrase) -> QuerySet[MemoryRecord]:
-    """Those that have ever had all the words, in a version or a proposal."""
+    """The memories that have had each of the words at some time, in a version or a proposal."""
     for stem in phrase.searched:
         memories = memories.filter(Exists(Text.objects.filter(memory=OuterRef("pk"), folded__contains=stem)))
     return memories.select_related("agent", "end_user").order_by(F("end_user").asc(nulls_first=True), "name")
@@ -126,11 +128,9 @@ def _texts_with(agent: OpenAgent, phrase: Phrase) -> set[int]:
     """The keys of the memory's texts that have all the words."""
     memory = MemoryRecord.objects.filter(pk=agent.memory.pk)
     having = [set(texts.containing(memory, stem)) for stem in phrase.searched if stem]
-    return (
-        set.intersection(*having)
-        if having
-        else set(Text.objects.filter(memory__in=memory).values_list("pk", flat=True))
-    )
+    if not having:
+        return set(Text.objects.filter(memory__in=memory).values_list("pk", flat=True))
+    return set.intersection(*having)
 
 
 def _versions_with(agent: OpenAgent, phrase: Phrase) -> Iterator[Version]:
@@ -148,8 +148,10 @@ def _answers(asked: OpenAgent, memories: list[OpenAgent], matches: Matcher) -> l
         if each is asked:
             searches += [(_in_memory, each), (_beside, each)]
         elif each.record.is_shared:
-            searches += [] if each.record.folder in asked.snapshot.config.shared else [(_detached, each)]
-        elif each.memory.end_user_id or not asked.memory.end_user_id:  # `_beside` has a user's agent's own
+            if each.record.folder not in asked.snapshot.config.shared:
+                searches.append((_detached, each))
+        # For a user, `_beside` has already covered the agent's own memory.
+        elif each.memory.end_user_id or not asked.memory.end_user_id:
             searches.append((_in_memory, each))
     searches += product((_held, _rejected, _dropped, _removed), memories)
     if any(each is asked for each in memories):
@@ -196,7 +198,7 @@ def _in_memory(agent: OpenAgent, matches: Matcher) -> Iterator[Trace]:
 
 
 def _beside(agent: OpenAgent, matches: Matcher) -> Iterator[Trace]:
-    """In the read-only memories of the prompt, as they are cut for this agent with no message."""
+    """Search the read-only memories in the agent's prompt, as a prompt with no message has them."""
     readable = shared_memories.readable(agent.actor)
     for part, cut in _sources(agent).read_only_memories():
         fates = dict.fromkeys(cut.dropped_lines, Fate.BELOW_CUT) | dict.fromkeys(
@@ -225,7 +227,7 @@ def _in_instructions(agent: OpenAgent, matches: Matcher) -> Iterator[Trace]:
 
 
 def _recalled(agent: OpenAgent, found: list[tuple[int, str]]) -> dict[int, Trace]:
-    """For the lines that have expired, and those whose last prompt was chosen for a message."""
+    """Traces for the lines that have expired, and for those whose last prompt used recall."""
     snapshot = agent.snapshot
     if not found or not snapshot.runtime.documented:
         return {}
@@ -244,9 +246,9 @@ def _recalled(agent: OpenAgent, found: list[tuple[int, str]]) -> dict[int, Trace
 
 
 def _cut_since(agent: OpenAgent, cut_lines: set[str]) -> dict[str, Version]:
-    """For each line, the version since which it has always been below the cut.
+    """For each line, the version since which it has always been left out.
 
-    A line is left out if no version cut it, which means that the budget was lowered since.
+    A line gets no entry if no version left it out, which means that the limit was lowered since.
     """
     since: dict[str, Version] = {}
     if not cut_lines:
@@ -297,7 +299,7 @@ def _removed(agent: OpenAgent, matches: Matcher) -> Iterator[Trace]:
 
 
 def _only_in_history(memories: list[OpenAgent], phrase: Phrase, matches: Matcher) -> list[Trace]:
-    """What is in no list of removed lines: a heading, an earlier wording, or what was only proposed."""
+    """Search for what the removed lines lack: headings, earlier wordings, and what was only proposed."""
     found = []
     for agent in memories:
         for version in islice(_versions_with(agent, phrase), _VERSIONS_SEARCHED):

@@ -20,7 +20,7 @@ def idle_since() -> datetime:
 
 
 def make_room_for_caller(agent: OpenAgent, session: str) -> None:
-    """End the longest idle sessions, if there is no room for this one. Each user has their own."""
+    """End the longest idle sessions if there is no room for this one. Each user has their own limit."""
     callers = Caller.objects.filter(
         _rivals(session), memory__in=agent.memories, last_seen_at__gt=idle_since()
     )
@@ -29,7 +29,7 @@ def make_room_for_caller(agent: OpenAgent, session: str) -> None:
     )
     if surplus := [each["session"] for each in latest_first[limits.SESSIONS_PER_AGENT - 1 :]]:
         _forget_callers(agent, surplus)
-        # Runs that store nothing must not cost a conversation its buffer.
+        # An adapter's run may store nothing, so it must not evict a conversation's buffer.
         if agent.may_edit and not session.startswith(RUN_PREFIX):
             _drop_buffers(agent, surplus)
 
@@ -41,13 +41,13 @@ def make_room_for_buffer(agent: OpenAgent, session: str) -> None:
 
 
 def end(agent: OpenAgent, session: str) -> None:
-    """Whoever uses that name next has an empty buffer, and has seen nothing."""
+    """End a session. Whoever uses its name next has an empty buffer, and has seen nothing."""
     _forget_callers(agent, [session])
     _drop_buffers(agent, [session])
 
 
 def _rivals(session: str) -> Q:
-    """The sessions that adapters make up are many, so they are counted apart."""
+    """The other sessions under the same limit. Adapters generate many, so theirs are counted separately."""
     is_made_up = Q(session__startswith=RUN_PREFIX)
     return (is_made_up if session.startswith(RUN_PREFIX) else ~is_made_up) & ~Q(session=session)
 

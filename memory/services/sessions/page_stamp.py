@@ -18,7 +18,7 @@ from memory.services.access import OpenAgent
 
 # `{scope}` stands for the rows of one user of an agent, or for the agent's own rows.
 _QUERIES = {
-    # A write to one user's memory moves `latest_id` too, but is no news to the agent's other pages.
+    # A write to one user's memory also changes `latest_id`, so that is ignored for an agent with users.
     "memory": """
         SELECT m.files_digest, CASE WHEN a.user_count = 0 THEN a.latest_id END, l.arrived, h.last_seen_at,
             l.problems, a.archived,
@@ -111,7 +111,7 @@ def of_agents() -> Stamp:
 
 
 def of_machines() -> Stamp:
-    """Another call from a machine that the page shows as seen "just now" does not change it."""
+    """For the list of machines. Another call from one that is shown as seen "just now" changes nothing."""
     recently = connection.ops.adapt_datetimefield_value(timezone.now() - timedelta(minutes=1))
     return _of_rows("machines", {"recently": str(recently)})
 

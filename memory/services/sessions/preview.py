@@ -35,9 +35,9 @@ class PromptPreview:
     has_pins: bool
     costs: list[SectionCost]
     dropped: list[tuple[int, str]]  # the first of the dropped lines, with their numbers
-    recall: RecallPreview | None  # set if a message chose lines
-    beside_a_user: int | None  # the tokens that an agent's own memory is sure of, if users get it
-    words_only: str  # why lines are chosen by words alone, if they are
+    recall: RecallPreview | None  # set if a message recalled lines
+    beside_a_user: int | None  # the tokens that the agent's own memory is guaranteed in a user's prompt
+    words_only: str  # why recall ranks by words alone, if it does
 
 
 def preview(

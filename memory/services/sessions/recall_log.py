@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from memory.core.markdown import expiry
@@ -13,10 +12,11 @@ from memory.models import Activity, AgentRecord, Happening, MemoryRecord
 from memory.services import database
 from memory.services.access import OpenAgent
 from memory.services.history import lines
+from memory.services.index import summary
 from memory.services.sessions import activity
 from memory.services.writes import write_path
 
-COUNTS_FOR = timedelta(days=7)  # how long after its last such turn an agent is said to use recall
+COUNTS_FOR = timedelta(days=7)  # an agent counts as using recall for this long after its last such turn
 
 _NOTED_EVERY = timedelta(hours=1)
 _PROMPTS_SEARCHED = 500
@@ -47,28 +47,30 @@ def note_use(agent: OpenAgent) -> None:
     with database.reporting_faults():
         AgentRecord.objects.filter(pk=agent.record.pk).update(recalled_at=timezone.now())
         if last is None:
-            _mark_stale(agent.record.own_memories)
+            summary.mark_stale(agent.record.own_memories)
 
 
 def drop_lapsed() -> None:
     lapsed = AgentRecord.objects.filter(recalled_at__lt=timezone.now() - COUNTS_FOR)
     if ids := list(lapsed.values_list("pk", flat=True)):
         lapsed.update(recalled_at=None)
-        _mark_stale(MemoryRecord.objects.filter(agent__in=ids, end_user=None))
+        summary.mark_stale(MemoryRecord.objects.filter(agent__in=ids, end_user=None))
 
 
 def begin_day() -> None:
-    """Lines expire although no file changes."""
-    _mark_stale(MemoryRecord.objects.filter(end_user=None, head__stored_text__lines__contains=expiry.OPENING))
+    """Mark the memories with expiry dates stale, since lines expire without any file changing."""
+    dated = MemoryRecord.objects.filter(end_user=None, head__stored_text__lines__contains=expiry.OPENING)
+    summary.mark_stale(dated)
 
 
 def deliveries(agent: OpenAgent, text: str, numbers: Collection[int]) -> dict[int, Deliveries]:
-    """For those lines of `text` that a logged prompt knew. A line is followed by its wording and path."""
+    """The deliveries of those lines that a logged prompt's memory had, matched by wording and path."""
     keys = outline(text).fact_keys
     wanted = {keys[number - 1]: number for number in numbers if number - 1 in keys}
     latest: dict[int, Activity] = {}
     delivered: dict[int, Activity] = {}
-    places: dict[str, dict[int, int]] = {}  # by version: each wanted line's number there, and here
+    # For each version: a line's number in that version, and its number in `text`.
+    places: dict[str, dict[int, int]] = {}
     for entry in activity.entries(agent).filter(kind=Happening.PROMPT)[:_PROMPTS_SEARCHED]:
         if entry.version not in places:
             if len(places) == _VERSIONS_SEARCHED:
@@ -84,7 +86,7 @@ def deliveries(agent: OpenAgent, text: str, numbers: Collection[int]) -> dict[in
 
 
 def line_ages(agent: OpenAgent, text: str) -> list[LineAge]:
-    """`text` is the memory or a draft of it."""
+    """When each line was written and last delivered. `text` is the memory or a draft of it."""
     keys = outline(text).fact_keys
     numbers = [index + 1 for index in keys][:_MOST_DATED_LINES]
     saved = set(outline(agent.snapshot.text).fact_keys.values())
@@ -100,7 +102,3 @@ def line_ages(agent: OpenAgent, text: str) -> list[LineAge]:
 
 def _numbers(runs: Iterable[tuple[int, int]]) -> set[int]:
     return {number for first, last in runs for number in range(first, last + 1)}
-
-
-def _mark_stale(memories: QuerySet[MemoryRecord]) -> None:
-    memories.update(files_digest="", revision=F("revision") + 1)

@@ -50,7 +50,7 @@ class Trace:
     text: str
     agent: OpenAgent | None = None  # at the memory that this is about
     number: int = 0  # of the line
-    version: Version | None = None  # the one since which the line is left out, or gone
+    version: Version | None = None  # the version since which the line has been left out or removed
     line: Line | None = None
     entry: Activity | None = None
     proposal: Proposal | None = None
@@ -73,13 +73,13 @@ class Phrase:
         plain = _bare(_plain(printable(typed)))
         if not plain:
             raise InvalidInput("Type a word or a phrase that the agent should know.")
-        # Without its ending, "allergy" finds "allergic".
+        # Drop each word's ending, so that "allergy" finds "allergic".
         words = map(_bare, plain.split())
         return cls(plain, [word[: max(4, len(word) - 2)] if word.isalpha() else word for word in words])
 
     @property
     def searched(self) -> list[str]:
-        """What the database is asked for. An apostrophe may be curly there."""
+        """The stems to search the database for, up to any apostrophe, since the stored one may be curly."""
         return [stem.partition("'")[0] for stem in self.stems[:10]]
 
     def is_in(self, text: str) -> bool:
@@ -108,7 +108,7 @@ def matching_lines(text: str, matches: Matcher) -> Iterator[tuple[int, str]]:
 
 
 def _bare(text: str) -> str:
-    """Without the quotes around it and the stop after it. The signs in C#, .env and -5 stay."""
+    """The text without surrounding quotes or closing punctuation. The signs in C#, .env and -5 are kept."""
     return text.lstrip(_OPENING).rstrip(_CLOSING) or text
 
 

@@ -31,7 +31,7 @@ from memory.services.writes.request import WriteRequest
 
 
 class LiveWorkspace:
-    """The write path, and buffers in the database. It changes `caller` and `seen`, but saves neither."""
+    """Uses the write path, and buffers in the database. It changes `caller` and `seen`, but saves neither."""
 
     def __init__(self, agent: OpenAgent, session: str) -> None:
         actor = agent.actor
@@ -48,8 +48,8 @@ class LiveWorkspace:
             label=agent.actor.caller_label,
             last_seen_at=timezone.now(),
         )
-        self.written: list[Written] = []  # these two are for the activity log
-        self.items: list[Item] = []  # those that were stored or rehearsed
+        self.written: list[Written] = []  # for the activity log
+        self.items: list[Item] = []  # the items that were stored or rehearsed, also for the log
         self.changed_seen: Seen | None = None
         self._stored_seen: Seen | None = None
         self._buffer: Buffer | None = None
@@ -78,26 +78,29 @@ class LiveWorkspace:
         return written_order.of(snapshot)
 
     def assess(self, snapshot: Snapshot) -> tuple[Measures, list[Finding]]:
-        """Taken from the index when that is up to date, so that a read need not load a vocabulary."""
+        """The memory's size and findings. A current index has them, which saves loading a vocabulary."""
         memory = self.agent.memory
         if snapshot.has_file and catch_up.is_indexed(memory, snapshot):
             dropped = tuple(number for first, last in memory.cut_ranges for number in range(first, last + 1))
             measures, found = Measures(memory.tokens, memory.token_limit, dropped), memory.findings
         else:
-            measures, found = (
-                Measures.of(snapshot.cut(snapshot.text)),
-                checks.in_text(snapshot, snapshot.text),
-            )
+            measures = Measures.of(snapshot.cut(snapshot.text))
+            found = checks.in_text(snapshot, snapshot.text)
         found = [*found, *open_findings.relative_dates(memory, snapshot.text, snapshot.text)]
         found = assessment.undismissed(memory, found, any_dismissed=self._rows.has_dismissals)
         return measures, open_findings.with_writers(self.agent, snapshot.text, found)
 
     def news(self, *, for_a_read: bool = False) -> list[News]:
-        """The decisions that the caller has not heard, which now count as told. A read gets more."""
-        if self._rows.has_proposals if for_a_read else self._rows.has_news:
-            # A busy database must not turn a saved write into an error. The next call tells it.
+        """The decisions that the caller has not been told of. Also marks them as delivered.
+
+        A read also gets the pending proposals, and the rejections from other sessions.
+        """
+        may_have_news = self._rows.has_proposals if for_a_read else self._rows.has_news
+        if may_have_news:
+            load = news.for_a_read if for_a_read else news.decisions
+            # A busy database must not turn a saved write into an error. The next call gets the news instead.
             with suppress(Unavailable), database.reporting_faults(), transactions.short_lock_timeout():
-                return (news.for_a_read if for_a_read else news.decisions)(self.agent, self.caller)
+                return load(self.agent, self.caller)
         return []
 
     def rejected(self) -> Mapping[str, str]:
@@ -106,9 +109,8 @@ class LiveWorkspace:
     def write(self, change: Change, note: str = "", *, seen: str | None = None) -> Written:
         by_tool = self.agent.actor.uses_tools
         request = WriteRequest(change, note, self.session if by_tool else "", seen, may_index_later=by_tool)
-        self._stored_seen = (
-            self.seen
-        )  # it is stored as a delta from the head's text, which is at hand until now
+        # Unpack `seen` now. It is a delta from the current text, which takes a query after the write.
+        self._stored_seen = self.seen
         saved = write_path.write(self.agent, request)
         self.agent = saved.agent
         self.written.append(saved)
@@ -136,7 +138,7 @@ def _rows(agent: OpenAgent, name: CallerName) -> MemoryRows:
 
 
 class FilesWorkspace:
-    """For a read from the files alone. What it shows cannot be recorded, so the session is marked."""
+    """For a read from the files alone. What it shows cannot be recorded, so it marks the session."""
 
     def __init__(self, snapshot: Snapshot, session: str) -> None:
         self.seen = Seen()

@@ -1,4 +1,4 @@
-"""Saving a draft from the editor, where typing goes on while a save is under way."""
+"""Saves a draft from the editor, where the person may keep typing while a save is under way."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from memory.services.writes.request import WriteRequest
 class Draft:
     text: str
     base_version: str
-    sent_text: str | None  # if it continues an earlier save, that save's text, which is then its base
+    sent_text: str | None  # the text of an earlier save that this draft continues, and so its merge base
     sides: Mapping[str, Side]
     note: str
     attempt: Attempt | None  # None from a page without JavaScript
@@ -26,7 +26,7 @@ class Draft:
 
 @dataclass(frozen=True)
 class _Continue(Change):
-    """The text that was sent is in the file by now, or else in the writer's pending proposal."""
+    """Merges in what was typed after an earlier save, which is now in the file or a pending proposal."""
 
     text: str
     sent_text: str
@@ -34,13 +34,14 @@ class _Continue(Change):
 
     def apply(self, snapshot: Snapshot, with_proposal: str) -> Revised:
         if not snapshot.has_file and with_proposal == snapshot.text:
-            return Revised(self.text)  # a deleted file reads as its template, which is nobody's edit
+            # A deleted file reads as its template, which must not be merged as an edit.
+            return Revised(self.text)
         text = merged_text(self.sent_text, self.text, with_proposal, self.sides, snapshot.layout)
         return Revised(text, merged=text != self.text)
 
 
 def save(agent: OpenAgent, draft: Draft) -> write_path.Saved:
-    """Raises `MergeConflict` for an undecided clash, and `AlreadySaved` if another attempt has arrived."""
+    """Raises `MergeConflict` for an undecided clash, and `AlreadySaved` if another attempt has succeeded."""
     text = accept(draft.text)
     change: Change
     if draft.sent_text is None:

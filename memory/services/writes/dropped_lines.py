@@ -1,4 +1,7 @@
-"""Telling people of a line that a pin kept out. It becomes a thread on the pin, and so reaches the inbox."""
+"""Reports a line that was not written because it would have replaced a pinned line.
+
+The report is a comment thread on the pin, so it appears in the inbox.
+"""
 
 from collections.abc import Sequence
 

@@ -28,11 +28,11 @@ from memory.services.writes.request import Clearance, WriteRequest
 @dataclass(frozen=True)
 class Verdict:
     applied: Applied
-    findings: tuple[Finding, ...] = ()  # those that the write brings
-    blame: LineChange | None = None  # if the findings needed it
-    remarks: tuple[str, ...] = ()  # on the writer's pending proposal
+    findings: tuple[Finding, ...] = ()  # those that this write introduces
+    blame: LineChange | None = None  # set if it was already worked out for the findings
+    remarks: tuple[str, ...] = ()  # about the writer's pending proposal
     held: Held | None = None
-    replaces: Proposal | None = None  # the writer's pending proposal, which this text takes into account
+    replaces: Proposal | None = None  # the writer's pending proposal, if this text supersedes it
 
     @property
     def text(self) -> str:
@@ -58,6 +58,7 @@ def in_force(agent: OpenAgent, *, may_be_linked_to: bool = True) -> Policy:
 
 
 def judge(agent: OpenAgent, rows: MemoryRows, request: WriteRequest) -> Verdict:
+    """Apply the change to the file's text, and decide whether it is saved, held or refused."""
     snapshot = agent.snapshot
     if request.clearance is Clearance.HAPPENED:
         revised = request.change.apply(snapshot, snapshot.text)
@@ -85,7 +86,11 @@ def judge(agent: OpenAgent, rows: MemoryRows, request: WriteRequest) -> Verdict:
 
 
 def check_rules(agent: OpenAgent, request: WriteRequest) -> None:
-    """In a checkout, only a person's own edit changes rules. Our copy follows its machine, and purges."""
+    """Refuse a write to rules unless it is allowed.
+
+    In a checkout, only a person's own edit may change rules. The server's copy of a machine's rules is
+    changed only by sync and by a purge.
+    """
     if agent.snapshot.rules_file is None:
         return
     source: str | None = agent.actor.source
@@ -110,6 +115,7 @@ class _Case:
     any_dismissed: bool
 
     def weigh(self, with_proposal: str) -> Verdict:
+        """Apply the change and find its risks. `with_proposal` is the text with any pending proposal."""
         agent = self.agent
         applied = rule.applied(
             self.request.change, agent.snapshot, with_proposal, keeps_pins=agent.actor.uses_tools
@@ -118,12 +124,14 @@ class _Case:
         return Verdict(applied, self._findings(blame), blame)
 
     def on_top_of(self, pending: Proposal, policy: Policy) -> Verdict:
+        """Judge a write by someone who already has a pending proposal."""
         snapshot = self.agent.snapshot
         current = snapshot.text
         still_pending = (f"Your {pending} is still pending.",)
         verdict = self.weigh(proposals.with_proposal(snapshot, pending, self.request.seen))
         if policy == Policy.GUARDED and verdict.risky:
-            with suppress(Conflict, InvalidInput):  # a harmless write need not wait behind the held one
+            # A harmless write is saved without waiting for the proposal.
+            with suppress(Conflict, InvalidInput):
                 alone = self.weigh(current)
                 if not alone.risky and alone.text != current:
                     return replace(alone, remarks=still_pending)
@@ -142,8 +150,8 @@ class _Case:
         agent, before, after = self.agent, change.before, change.after
         memory = agent.memory
         found = checks.brought_by(agent.snapshot, before, after, self.rulings)
-        # A few lines at a time add up. That takes a query, so it is left to the index unless this write
-        # shortens the memory, or could be held for it.
+        # Many small deletions can add up to a mass deletion. Checking for that takes a query, so it is left
+        # to the index unless this write shortens the memory or could be held.
         matters_now = self.may_be_held or after.count("\n") < before.count("\n")
         is_unreviewed = memory.unreviewed or memory.unindexed_from
         if (

@@ -1,4 +1,4 @@
-"""A writer's pending proposal: how their next write builds on it, and becomes its next revision."""
+"""How a writer's next write builds on their pending proposal, and becomes its next revision."""
 
 from dataclasses import dataclass
 
@@ -45,9 +45,9 @@ def with_proposal(snapshot: Snapshot, proposal: Proposal, seen: str | None) -> s
 
 
 def with_open_clashes(snapshot: Snapshot, proposal: Proposal, text: str) -> Held | None:
-    """`text` as a revision in which the proposal's clashes with the file stay. None if none does.
+    """`text` as a revision that keeps the proposal's unresolved clashes with the file, or None.
 
-    A clash is settled only by a text that changes the file's side of it.
+    A clash is resolved only if `text` changes the file's side of it.
     """
     layout = snapshot.layout
     result = merge(proposal.base, proposal.content, snapshot.text, layout)
@@ -63,7 +63,7 @@ def with_open_clashes(snapshot: Snapshot, proposal: Proposal, text: str) -> Held
 def revised_whole(snapshot: Snapshot, proposal: Proposal, text: str) -> Held:
     """`text` as a revision from the proposal's page, which shows the proposal's side of each clash.
 
-    A clash is settled only by a text that changes that side, or takes in the file's.
+    A clash is resolved only if `text` changes that side, or includes the file's side.
     """
     result = merge(proposal.base, proposal.content, snapshot.text, snapshot.layout)
     lines = {"", SEPARATOR, *split_lines(text)}
@@ -76,7 +76,7 @@ def revised_whole(snapshot: Snapshot, proposal: Proposal, text: str) -> Held:
 
 
 def _base_for(still_open: set[Clash], result: Merge, snapshot: Snapshot) -> str:
-    """The file's text without its side of these clashes, so that they come up again."""
+    """A merge base in which these clashes come up again: the file's text without its side of them."""
     files_side = result.text_with(lambda clash: clash.theirs)
     as_it_was = result.text_with(lambda clash: clash.base if clash in still_open else clash.theirs)
     return overlaid(files_side, as_it_was, snapshot.text, snapshot.layout)
@@ -127,7 +127,7 @@ def hold(
 
 @transaction.atomic
 def withdraw(agent: OpenAgent, proposal: Proposal, why: str = "") -> bool:
-    """The author's own decision. False if the proposal is no longer pending."""
+    """Withdraw a proposal on behalf of its author. Returns False if it is no longer pending."""
     name = agent.actor.name
     withdrawn = decisions.close(proposal, ProposalStatus.SUPERSEDED, by=name, reply=why, told=True)
     if withdrawn:

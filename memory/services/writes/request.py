@@ -1,4 +1,4 @@
-"""A change, with everything that the write path needs to know besides."""
+"""A request to the write path: the change, and how it is to be treated."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ class Clearance(Enum):
 
     NONE = auto()
     APPROVED = auto()  # it is never held for review
-    HAPPENED = auto()  # it was made elsewhere, so it is recorded as it is, and flagged
+    HAPPENED = auto()  # it was already made elsewhere, so it is recorded as it is, and may be flagged
     OVERRIDING = auto()  # it also goes through when the memory is frozen, and needs no review afterwards
 
 
@@ -37,12 +37,12 @@ class WriteRequest:
     change: Change
     note: str = ""
     session: str = ""  # a program's session. Empty for a person
-    seen: str | None = None  # what a caller that sends a whole text had been shown
-    may_index_later: bool = False  # the writer is a tool call, whose answer shows nothing of the index
+    seen: str | None = None  # the text that the caller had been shown, if it sends a whole text
+    may_index_later: bool = False  # set for tool calls, whose answers need nothing from the index
     clearance: Clearance = Clearance.NONE
     decision: Decision | None = None
-    removes_file: bool = False  # if no text is left
-    revises: Proposal | None = None  # the writer's own, which this text replaces whole
-    attempt: Attempt | None = None  # of the editor, to save a draft
-    # What reviewers must hear of a write to this file. It is stored with the write or not at all.
+    removes_file: bool = False  # delete the file if no text is left
+    revises: Proposal | None = None  # the writer's own proposal, whose text this write replaces
+    attempt: Attempt | None = None  # the editor's attempt to save a draft
+    # Returns findings to flag for reviewers. They are stored atomically with the write.
     flags: Callable[[Snapshot], Sequence[Finding]] | None = None

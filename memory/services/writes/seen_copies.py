@@ -1,4 +1,4 @@
-"""Storing what a caller has seen. Its copies of the memory are kept as deltas from one stored text."""
+"""Stores what a caller has seen. Its copies of the memory are kept as deltas from one stored text."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from memory.models import Caller, Text
 from memory.services.access import OpenAgent
 
 _BASE = "base"
-_TEXTS = ("text", "made_from", "unedited")  # in a copy
+_TEXTS = ("text", "made_from", "unedited")  # the keys of a copy that hold text
 
 
 def packed(agent: OpenAgent, seen: Seen) -> dict[str, Any]:
@@ -27,11 +27,12 @@ def packed(agent: OpenAgent, seen: Seen) -> dict[str, Any]:
 
 
 def unpacked(agent: OpenAgent, stored: dict[str, Any]) -> Seen:
+    """The reverse of `packed`."""
     if _BASE not in stored:
         return Seen.load(stored)
     try:
         base = _content(agent, stored[_BASE])
-    except NotFound:  # it was pruned during the call that saved this
+    except NotFound:  # the base was pruned during the call that saved these deltas
         return Seen.load(stored | {"copies": []})
     copies = []
     for copy in stored["copies"]:
@@ -43,13 +44,13 @@ def unpacked(agent: OpenAgent, stored: dict[str, Any]) -> Seen:
 
 
 def bases(memory: int) -> set[int]:
-    """The keys of the texts that a memory's callers need."""
+    """The primary keys of the texts on which the deltas of a memory's callers are based."""
     callers = Caller.objects.filter(memory=memory, seen__has_key=_BASE)
     return set(callers.values_list(f"seen__{_BASE}", flat=True))
 
 
 def _content(agent: OpenAgent, key: int) -> str:
-    """Mostly it is the file's text, which takes no query."""
+    """A stored text. Usually it is the file's current text, which needs no query."""
     head, snapshot = agent.memory.head, agent.snapshot
     if head and head.stored_text_id == key and not snapshot.error and head.text_id == snapshot.version:
         return snapshot.text

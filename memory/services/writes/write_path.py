@@ -1,8 +1,8 @@
 """The one write path. `_attempt` has its steps, from top to bottom.
 
-Before the rename, an `Intent` with the text, its author and any decision is committed. Afterwards it becomes
-a version. Normally the writer records that, and after a crash whoever uses the memory next. A commit that
-gets no answer is treated as a crash at that moment.
+Before the file is renamed into place, an `Intent` with the text, its author and any decision is committed.
+After the rename, the writer turns the intent into a version. If the writer crashes, whoever uses the memory
+next does so. A commit that gets no answer is treated as a crash at that moment.
 """
 
 import logging
@@ -44,7 +44,7 @@ from memory.services.writes.policy import Verdict
 from memory.services.writes.request import Clearance, WriteRequest
 
 _MOST_UNINDEXED_VERSIONS = 50
-_MOST_UNINDEXED_BYTES = 100_000  # their texts are stored whole until then
+_MOST_UNINDEXED_BYTES = 100_000  # texts are stored whole until they are indexed
 
 logger = logging.getLogger(__name__)
 
@@ -52,12 +52,12 @@ logger = logging.getLogger(__name__)
 @dataclass(frozen=True, kw_only=True)
 class Saved(Written):
     agent: OpenAgent  # as it is after the write
-    flagged: Sequence[Finding] = ()  # what the request's `flags` gave
+    flagged: Sequence[Finding] = ()  # the findings that `WriteRequest.flags` returned
 
 
 def write(agent: OpenAgent, request: WriteRequest) -> Saved:
     agent.require(Role.EDITOR)
-    policy.check_rules(agent, request)  # before the lock, which may make a folder
+    policy.check_rules(agent, request)  # checked before locking, since the lock may create a folder
     if process_pool.is_for(request.change.size):
         work = partial(_write_in_pool, _without_caches(agent), request)
         return process_pool.run(agent.id, partial(database.in_worker, work))
@@ -67,7 +67,7 @@ def write(agent: OpenAgent, request: WriteRequest) -> Saved:
     with database.reporting_faults():
         attempt = partial(_attempt, agent, replace(request, note=note))
         saved = atomic_save.under_lock(agent.snapshot.location, attempt, partial(_check_not_deleted, agent))
-    # What only the pages need is derived outside the lock. After a harmless tool call, that can wait.
+    # The index is updated outside the lock. After a harmless tool call, that is left for later.
     if request.may_index_later and (
         saved.status in (WriteStatus.UNCHANGED, WriteStatus.PENDING)
         or _may_wait(saved.agent.memory, saved.agent.snapshot)
@@ -97,7 +97,7 @@ def save(
 
 
 def known_text(agent: OpenAgent, version: str) -> str | None:
-    """The text of one of this memory's versions. Its template counts too, since it stands in for no file."""
+    """The text of one of the memory's versions, or of its template, which a missing file reads as."""
     snapshot = agent.snapshot
     if not snapshot.error and version == snapshot.version:
         return snapshot.text
@@ -114,7 +114,7 @@ def _write_in_pool(agent: OpenAgent, request: WriteRequest) -> Saved:
 
 
 def _without_caches(agent: OpenAgent) -> OpenAgent:
-    """What a snapshot has worked out, such as its tokenizer, is not sent to another process."""
+    """Drop what the snapshot has cached, such as its tokenizer, so that it can be sent to another process."""
     return replace(agent, snapshot=replace(agent.snapshot))
 
 
@@ -126,25 +126,25 @@ def _check_not_deleted(agent: OpenAgent) -> None:
 
 
 def _attempt(agent: OpenAgent, request: WriteRequest, file: atomic_save.LockedFile) -> Saved:
-    """It runs under the file's lock, and again if a text editor saves in between."""
+    """One attempt, under the file's lock. It is run again if another program saves the file meanwhile."""
     # Read the rows and the file again, since either may have changed while we waited for the lock.
     location = agent.snapshot.location
     rows = call_sql.memory_rows(location)
     if rows is None or rows.memory.pk != agent.memory.pk:
         catch_up.check_exists(agent.memory)
-        catch_up.observe(location)  # a user's first write gives them their rows
+        catch_up.observe(location)  # a user's first write creates their rows
         if (rows := call_sql.memory_rows(location)) is None:
             raise DeletedMeanwhile
     rows, old = catch_up.for_call(location, rows)
     receipts.check_unsaved(rows.memory, request.attempt)
     old = versions.in_last_format(rows.memory, old)
     if old.error:
-        raise old.error  # history cannot hold bytes that are not text, so they are never overwritten
+        raise old.error  # the history can store only text, so an unreadable file is never overwritten
     agent = replace(agent, memory=rows.memory, snapshot=old)
     if acted_on := request.decision.proposal if request.decision else request.revises:
         decisions.check_pending(acted_on)
 
-    # Apply the change, and ask the pins and the policy.
+    # Apply the change, and check it against the pins and the policy.
     verdict = policy.judge(agent, rows, request)
     if rows.any_purges:
         _check_not_purged(agent, verdict.text, request.note)
@@ -170,8 +170,8 @@ def _attempt(agent: OpenAgent, request: WriteRequest, file: atomic_save.LockedFi
     if removed:
         file.remove_if_empty()
 
-    # The save has succeeded, whatever happens now. Record its version and its blame.
-    # A harmless one may be indexed later. Any other is indexed by `write`, before the next can be added.
+    # The save has succeeded, whatever happens now. Record its version and its blame. Unless the save is
+    # harmless, `write` then indexes it, which must happen before another version is added.
     is_harmless = request.may_index_later and bool(rows.memory.head) and not (verdict.risky or rows.is_synced)
     snapshot = Snapshot.take(location, expected=not removed)
     memory = _record(agent, snapshot, intent, verdict, harmless=is_harmless)
@@ -207,7 +207,7 @@ def _leave_as_it_is(
     decision: Decision | None,
     flagged: list[Finding],
 ) -> None:
-    """Store what goes with a write that does not change the file, all or nothing."""
+    """Store the decision, flags and receipt of a write that does not change the file, in one transaction."""
     if not (verdict.replaces or decision or request.attempt or flagged):
         return
     memory = agent.memory
@@ -223,7 +223,11 @@ def _leave_as_it_is(
 
 
 def _publish(file: atomic_save.LockedFile, old: Snapshot, intent: Intent) -> None:
-    """An intent with no staged copy is taken for a save that landed. So that stays while there may be one."""
+    """Stage the file, commit the intent, and rename the file into place.
+
+    An intent with no staged file is taken to be a finished save. So after a failure the staged file is kept
+    for as long as the intent may exist.
+    """
     if after_a_crash := file.has_staged_copy:
         Intent.objects.filter(memory_id=intent.memory_id).delete()
     file.stage(old, intent.content)
@@ -235,12 +239,13 @@ def _publish(file: atomic_save.LockedFile, old: Snapshot, intent: Intent) -> Non
         file.publish(old, file.staged_copy)
     except BaseException as error:
         with suppress(OSError):
-            os.truncate(file.staged_copy, 0)  # it proves as much without the text
+            os.truncate(file.staged_copy, 0)  # only the file's existence matters now, so drop its text
         if is_committed and file.has_staged_copy:
             call_sql.delete(intent)
         if is_committed or not (intent.pk or after_a_crash):
             files.discard(file.staged_copy)
-        if isinstance(error, IntegrityError):  # the crashed writer's commit came late, or the memory is gone
+        # A crashed writer's intent was committed late, or the memory was deleted.
+        if isinstance(error, IntegrityError):
             raise atomic_save.ChangedMeanwhile from error
         raise
 
@@ -253,11 +258,12 @@ def _withdraw(agent: OpenAgent, verdict: Verdict, why: str) -> None:
 def _record(
     agent: OpenAgent, snapshot: Snapshot, intent: Intent, verdict: Verdict, *, harmless: bool
 ) -> MemoryRecord:
-    """If this fails, the intent is still there, and the history catches up later."""
+    """Turn the intent into a version. If this fails, the intent remains, and the history catches up later."""
     try:
         with database.reporting_faults():
             _withdraw(agent, verdict, "Its author's latest revision needed no review, and was saved.")
-            with catch_up.alone(snapshot.location), suppress(Overtaken):  # someone else has recorded it
+            # `Overtaken` means that it is already recorded.
+            with catch_up.alone(snapshot.location), suppress(Overtaken):
                 return versions.record_save(agent.memory, snapshot, intent, verdict.blame, harmless=harmless)
     except Unavailable as error:
         _note_delay(agent, error)
@@ -265,7 +271,7 @@ def _record(
 
 
 def _may_wait(memory: MemoryRecord, snapshot: Snapshot) -> bool:
-    """Whether indexing can be left to the watcher or the next page. The limits are for when none comes."""
+    """Whether indexing can be left to the watcher or the next page. The limits bound the backlog."""
     head = memory.head
     if not (head and head.harmless and versions.is_recorded(memory, snapshot)) or memory.blame_pending:
         return False
@@ -287,5 +293,5 @@ def _indexed(agent: OpenAgent, *, in_call: bool = False) -> OpenAgent:
 
 def _note_delay(agent: OpenAgent, error: WunderlandError) -> None:
     logger.warning("The history of %s will catch up later: %s", agent.id, error)
-    if isinstance(error, ConnectionLost):  # the caller's answer needs the database too, so connect again
+    if isinstance(error, ConnectionLost):  # the rest of the call needs the database, so force a reconnect
         connection.close()
