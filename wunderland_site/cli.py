@@ -44,7 +44,7 @@ COMMANDS = (
 # These work through a server when WUNDERLAND_URL is set.
 _AGENT_COMMANDS = ("read", "write", "prompt", "turn", "tool", "mcp")
 _OPTION = re.compile(r"(--[a-z-]+)(?:=|$)")
-_REPEATABLE = ("--file",)
+_REPEATABLE = ("--file", "--under")
 
 
 def main() -> None:
@@ -68,7 +68,7 @@ def main() -> None:
 
 def _run(arguments: list[str]) -> None:
     if arguments and arguments[0] in (*COMMANDS, "sync"):
-        # argparse would keep the last of `--user a --user b`, and say nothing.
+        # Refuse repeated options. argparse would silently keep the last of `--user a --user b`.
         options = filter(None, map(_OPTION.match, takewhile(lambda word: word != "--", arguments)))
         parameters.each_once(((each[1], None) for each in options if each[1] not in _REPEATABLE), "option")
     match arguments:

@@ -164,6 +164,15 @@ def test_sync_by_folder_says_what_it_takes_in_and_sends_nothing_else(laptop, dat
     assert SECRET.encode() not in all_bytes(data)
 
 
+def test_under_may_be_given_for_each_of_several_folders(laptop):
+    for project in ("work/shop", "clients/bank"):
+        Repo.create(laptop.home / project)
+        claude_code(laptop.home, {"MEMORY.md": "- A fact\n"}, project)
+    said = laptop.sync("--under", "~/work", "--under", "~/clients").stderr
+    assert "claude-shop@laptop: MEMORY.md, in " in said
+    assert "claude-bank@laptop: MEMORY.md, in " in said
+
+
 def test_a_second_token_for_one_machine_is_pointed_out(laptop):
     assert "other tokens, which still work: 1." in run("token", "create", "--machine", "laptop").stderr
     assert run("token", "create", "--machine", "desktop").stderr == ""
