@@ -33,7 +33,7 @@ def _with_static_files(django: WSGIHandler) -> Any:
 
 lock_queues.protect_threads()
 _django = _with_static_files(WSGIHandler())
-# With no bound on its queue, a thread never waits for a client to read. `connections` bounds what is unread.
+# The send queue is unbounded, so no thread waits for a slow client. `connections` limits unread answers.
 _site = WhileUnchanged(Lanes(WSGIMiddleware(_django, workers=16, send_queue_size=0)))
 _endpoints: dict[str, Any] = {
     "/mcp": Lanes(McpEndpoint()),

@@ -1,7 +1,7 @@
-"""Keeps the server sound in an environment that also has wunderland-memory-client.
+"""Protects the server in an environment that also has wunderland-memory-client.
 
-Both distributions install files in `memory`, and pip lets one overwrite or delete the other's without a word.
-This module cannot import `memory`, and every hook runs it, so it does little unless the client is there.
+Both distributions install files in `memory`, and pip silently lets one overwrite or delete the other's. This
+module cannot import `memory`. Every hook runs it, so it does little unless the client is installed.
 """
 
 import base64

@@ -1,4 +1,8 @@
-"""Ending a connection that sends no request, or reads no answer. uvicorn would keep either for ever."""
+"""Closes a connection that sends no request or reads no answer.
+
+uvicorn has no setting for either. Its keep-alive timeout starts only after an answer, and any byte cancels
+it.
+"""
 
 import asyncio
 from typing import Any, ClassVar
@@ -6,16 +10,16 @@ from typing import Any, ClassVar
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 HEADERS_SECONDS = 20
-UNREAD_SECONDS = 60  # in which a client takes nothing of its answer
-MOST_UNREAD = 200  # answers that wait in RAM for their clients
+UNREAD_SECONDS = 60  # how long a client may go without reading any of its answer
+MOST_UNREAD = 200  # how many answers may wait in RAM for their clients
 
 _KEY = "connection"
 
 
 class Connection(H11Protocol):
-    """uvicorn's protocol, with deadlines added to the methods that asyncio calls."""
+    """uvicorn's protocol with deadlines. It overrides only the constructor and asyncio's own callbacks."""
 
-    _unread: ClassVar[dict["Connection", asyncio.TimerHandle]] = {}  # the longest waiting comes first
+    _unread: ClassVar[dict["Connection", asyncio.TimerHandle]] = {}  # in order, oldest first
 
     def __init__(self, *, config: Any, app_state: dict[str, Any], **others: Any) -> None:
         super().__init__(config=config, app_state=app_state | {_KEY: self}, **others)
@@ -26,7 +30,7 @@ class Connection(H11Protocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._transport = transport
-        transport.set_write_buffer_limits(high=0)  # so that `pause_writing` tells of any unsent byte
+        transport.set_write_buffer_limits(high=0)  # so that any unsent byte calls `pause_writing`
         self._expect_request(HEADERS_SECONDS)
 
     def connection_lost(self, exc: Exception | None) -> None:

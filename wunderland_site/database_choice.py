@@ -1,7 +1,8 @@
-"""Stopping a command that lacks its installation's database variable, so that it does not start empty.
+"""Stops a command that lacks its installation's database variable, so it cannot start on an empty database.
 
-A file in the data folder says which database goes with it. Release 0.1.0 wrote none, and read DATABASE_URL.
-That is usually another application's, so its database is never written to, and only looked at until we know.
+A file in the data folder records which database belongs to it. Release 0.1.0 wrote no such file, and read
+DATABASE_URL. That variable usually belongs to another application, so its database is never written to, and
+is read only until the choice is recorded.
 """
 
 import os
@@ -21,8 +22,8 @@ from wunderland_site import data_folder, variables
 _NAMED = b"WUNDERLAND_DATABASE_URL\n"
 _DEFAULT = b"memory.sqlite3\n"
 _OUR_TABLE = "memory_agentrecord"
-_UPGRADE = "SELECT applied FROM django_migrations WHERE app = 'memory' AND name = '0020_vouched_until'"
-_SIGNED_IN_SINCE = f"SELECT 1 FROM memory_user WHERE last_login >= ({_UPGRADE})"
+_UPGRADED_AT = "SELECT applied FROM django_migrations WHERE app = 'memory' AND name = '0020_vouched_until'"
+_SIGNED_IN_SINCE = f"SELECT 1 FROM memory_user WHERE last_login >= ({_UPGRADED_AT})"
 
 
 def check() -> None:
@@ -40,14 +41,17 @@ def check() -> None:
     else:
         choice = recorded or _first_choice(folder / "memory.sqlite3")
     if choice and choice != recorded:
-        with suppress(OSError, WunderlandError):  # prompts are served from a full disk too
+        with suppress(OSError, WunderlandError):  # prompts must work even if the disk is full
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with files.locked(folder / "database-in-use"):
                 files.replace(folder / "database-in-use", choice)
 
 
 def _first_choice(ours: Path) -> bytes | None:
-    """None while it is open: this command may only lack the DATABASE_URL that the server has."""
+    """Work out which database a data folder uses, if none is recorded.
+
+    Returns None if that is still unknown, since the server may have a DATABASE_URL that this command lacks.
+    """
     is_new = not (os.environ.get("WUNDERLAND_SECRET_KEY") or data_folder.secret_key())
     if _has_row(ours, _SIGNED_IN_SINCE):
         return _DEFAULT
@@ -62,7 +66,7 @@ def _first_choice(ours: Path) -> bytes | None:
         query = f"SELECT 1 FROM sqlite_master WHERE name = '{_OUR_TABLE}'"
         is_ours = file != ours and _has_row(file, query, theirs=True)
     elif engine == variables.POSTGRESQL and not is_new and find_spec("psycopg"):
-        is_ours = _has_our_table(theirs, if_unreachable=not _has_row(ours, _UPGRADE))
+        is_ours = _has_our_table(theirs, if_unreachable=not _has_row(ours, _UPGRADED_AT))
     else:
         return _DEFAULT if is_new else None
     if is_ours:
@@ -75,7 +79,7 @@ def _first_choice(ours: Path) -> bytes | None:
 
 
 def _has_row(file: Path, query: str, *, theirs: bool = False) -> bool:
-    # Even a read-only connection makes files beside a database, unless it is told that nothing changes.
+    # Even a read-only connection creates files beside a database, unless it is opened as immutable.
     options = "immutable=1&mode=ro" if theirs and not Path(f"{file}-wal").exists() else "mode=ro"
     try:
         with closing(sqlite3.connect(f"{file.as_uri()}?{options}", uri=True)) as database:

@@ -1,4 +1,4 @@
-"""No agent gets more than a few of the server's threads. Its further requests wait here, and hold none."""
+"""Limits how many threads one agent can use. Its further requests wait here, without holding a thread."""
 
 import asyncio
 import re
@@ -14,8 +14,8 @@ from memory.core.errors import Busy, WunderlandError
 WIDTH = 6  # more than `lock_queues.MOST_STUCK`, so that an agent can read while its writes wait
 MOST_WAITING = 500
 LONGEST_WAIT_SECONDS = 30
-# Threads that compete for the interpreter's lock slow each other down, so only a few requests run at once.
-# One that takes long is probably waiting for something, and no longer counts among them.
+# Threads that compete for the GIL slow each other down, so only a few requests run at once. A request that
+# takes longer than COUNTED_SECONDS is probably waiting for something, and stops counting as running.
 MOST_RUNNING = 2
 COUNTED_SECONDS = 0.2
 
@@ -25,7 +25,8 @@ _AGENT = re.compile(r"(?:/api/v1)?/agents/([^/]+)")
 @dataclass
 class _Lane:
     room: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(WIDTH))
-    counted: asyncio.Lock = field(default_factory=asyncio.Lock)  # so that a stuck agent takes one place only
+    # So that one agent counts as running only once.
+    counted: asyncio.Lock = field(default_factory=asyncio.Lock)
     requests: int = 0
 
 
@@ -56,7 +57,7 @@ class Lanes:
                 del self._lanes[key]
 
     async def _until_answered(self, lane: _Lane, scope: Any, receive: Any, send: Any) -> None:
-        """The place is given up when the answer begins, since its client may be slow to read it."""
+        """Run the request. Its place is freed when the answer begins, since the client may read slowly."""
         with ExitStack() as place:
             place.callback(lane.room.release)
             counted = place.enter_context(ExitStack())
@@ -73,7 +74,7 @@ class Lanes:
 
 
 async def refuse(scope: Any, send: Any, error: WunderlandError) -> None:
-    """For an error that comes before Django does."""
+    """Answer with an error before the request reaches Django: JSON for programs, text for browsers."""
     if scope["path"].startswith(("/api/", "/mcp")):
         await asgi_messages.refuse(send, error)
     else:
@@ -87,7 +88,8 @@ def _lane_of(scope: Any) -> object | None:
     token = asgi_messages.header(scope, "Authorization")
     if not token or scope["method"] != "POST":  # over MCP, a GET is a stream that stays open
         return None
-    return token, QueryDict(scope["query_string"]).get("agent")  # which a personal token needs there
+    # A personal token names its agent in the query.
+    return token, QueryDict(scope["query_string"]).get("agent")
 
 
 async def _entered(lane: _Lane) -> bool:

@@ -1,4 +1,4 @@
-"""A request's body is read before it takes a lane or a thread, so that a slow client holds neither."""
+"""Reads a request's body before it takes a lane or a thread, so that a slow client holds neither."""
 
 import asyncio
 from typing import Any
@@ -9,9 +9,9 @@ from memory.core.errors import Busy, WunderlandError
 from wunderland_site import lanes
 
 LONGEST_PAUSE_SECONDS = 20
-SLOWEST_BYTES_A_SECOND = 8 * 1024  # on average, or a byte now and then would do
+SLOWEST_BYTES_A_SECOND = 8 * 1024  # on average, or a client could send one byte now and then for ever
 MOST_HELD_BYTES = 128 * 1024 * 1024  # for all requests together, signed in or not
-SMALL_BYTES = 64 * 1024  # such a body is always taken: the server buffers as much for any connection
+SMALL_BYTES = 64 * 1024  # always accepted, since uvicorn buffers this much for any connection
 
 _FRAMING = (b"content-length", b"transfer-encoding")
 
@@ -25,7 +25,7 @@ class _TooSlow(WunderlandError):
 
 
 class WholeBodies:
-    """ASGI middleware. It passes a body on with its length, without which Django as WSGI would read none."""
+    """ASGI middleware. It also sets Content-Length, without which Django as WSGI would read no body."""
 
     def __init__(self, application: Any) -> None:
         self._application = application
@@ -36,7 +36,7 @@ class WholeBodies:
             await self._application(scope, receive, send)
             return
         declared = int(asgi_messages.header(scope, "Content-Length") or 0)
-        if declared > limits.REQUEST_BYTES:  # each door refuses that length in its own way
+        if declared > limits.REQUEST_BYTES:  # the API, MCP and the pages each have their own error for this
             await self._pass_on(scope, receive, send, b"", declared)
             return
         body = bytearray()
@@ -52,7 +52,7 @@ class WholeBodies:
             self._held -= len(body)
 
     async def _read(self, receive: Any, body: bytearray) -> bool:
-        """False if the client went away. It stops once the body is past the limit."""
+        """Read into `body` until it ends or is past the limit. Returns False if the client disconnected."""
         now = asyncio.get_running_loop().time
         began = now()
         while True:

@@ -12,11 +12,6 @@ from memory.core import limits
 from memory.core.environment import environment
 from wunderland_site import data_folder, variables
 
-
-def _with_commas(name: str) -> list[str]:
-    return [each.strip() for each in os.environ.get(name, "").split(",") if each.strip()]
-
-
 _DATA_DIR = environment().data_dir
 _PACKAGE = Path(__file__).resolve().parent
 # The wheel has templates/ and static/ inside this package; a checkout has them beside it.
@@ -26,10 +21,10 @@ _NINJA = Path(str(distribution("django-ninja").locate_file("ninja")))
 
 DEBUG = False
 SECRET_KEY = os.environ.get("WUNDERLAND_SECRET_KEY", "") or data_folder.secret_key()
-EXTRA_HOSTS = _with_commas("WUNDERLAND_ALLOWED_HOSTS")
+EXTRA_HOSTS = variables.comma_separated("WUNDERLAND_ALLOWED_HOSTS")
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *EXTRA_HOSTS]
 PUBLIC_URL = variables.address("WUNDERLAND_PUBLIC_URL")
-TRUSTED_PROXIES = _with_commas("WUNDERLAND_TRUSTED_PROXIES")
+TRUSTED_PROXIES = variables.comma_separated("WUNDERLAND_TRUSTED_PROXIES")
 PROXY_USER_HEADER = os.environ.get("WUNDERLAND_PROXY_USER_HEADER", "")
 PROXY_GROUPS_HEADER = os.environ.get("WUNDERLAND_PROXY_GROUPS_HEADER", "")
 OIDC_ISSUER = os.environ.get("WUNDERLAND_OIDC_ISSUER", "")
@@ -37,8 +32,8 @@ OIDC_CLIENT_ID = os.environ.get("WUNDERLAND_OIDC_CLIENT_ID", "")
 OIDC_CLIENT_SECRET = os.environ.get("WUNDERLAND_OIDC_CLIENT_SECRET", "")
 OIDC_SCOPES = os.environ.get("WUNDERLAND_OIDC_SCOPES", "openid profile email")
 OIDC_GROUPS_CLAIM = os.environ.get("WUNDERLAND_OIDC_GROUPS_CLAIM", "groups")
-OIDC_ALLOWED_DOMAINS = _with_commas("WUNDERLAND_OIDC_ALLOWED_DOMAINS")
-OIDC_ALLOWED_GROUPS = _with_commas("WUNDERLAND_OIDC_ALLOWED_GROUPS")
+OIDC_ALLOWED_DOMAINS = variables.comma_separated("WUNDERLAND_OIDC_ALLOWED_DOMAINS")
+OIDC_ALLOWED_GROUPS = variables.comma_separated("WUNDERLAND_OIDC_ALLOWED_GROUPS")
 OIDC_LOGIN_HOURS = variables.number("WUNDERLAND_OIDC_LOGIN_HOURS", 8.0)
 GROUP_MAP = os.environ.get("WUNDERLAND_GROUP_MAP", "")
 GROUP_DAYS = variables.number("WUNDERLAND_GROUP_DAYS", 7.0)
@@ -168,7 +163,7 @@ CONTENT_SECURITY_POLICY = {
 }
 # A form encodes each line end as six bytes, so the largest allowed memory can need this much.
 DATA_UPLOAD_MAX_MEMORY_SIZE = limits.REQUEST_BYTES
-DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # the resolver sends one for each part
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # the conflict resolver sends a field for each clash
 
 USE_I18N = False
 TIME_ZONE = "UTC"

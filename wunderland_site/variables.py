@@ -1,4 +1,4 @@
-"""Reading the variables that `settings` needs. A bad one is refused with its fix, and not a traceback."""
+"""Reads the variables that `settings` needs. A bad value gets an error with its fix, not a traceback."""
 
 import math
 import os
@@ -19,7 +19,7 @@ _Default = TypeVar("_Default", float, None)
 
 
 def number(name: str, default: _Default) -> float | _Default:
-    """django-environ would drop a unit, and take “5m” for 5."""
+    """Read a number of 0 or more. django-environ would ignore a unit, and read “5m” as 5."""
     given = os.environ.get(name, "").strip()
     if not given:
         return default
@@ -41,6 +41,10 @@ def whole_number(name: str, default: int) -> int:
     return int(value)
 
 
+def comma_separated(name: str) -> list[str]:
+    return [each.strip() for each in os.environ.get(name, "").split(",") if each.strip()]
+
+
 def address(name: str) -> str:
     given = os.environ.get(name, "").strip().rstrip("/")
     try:
@@ -53,13 +57,13 @@ def address(name: str) -> str:
 
 
 def engine_of(url: str) -> str | None:
-    """None unless it is the address of a PostgreSQL or SQLite database."""
+    """Django's backend for a PostgreSQL or SQLite address, and None for any other."""
     engine = environ.Env.DB_SCHEMES.get(url.partition("://")[0].lower())
     return engine if engine in (SQLITE, POSTGRESQL) else None
 
 
 def database(default_file: Path) -> dict[str, Any]:
-    """No message repeats WUNDERLAND_DATABASE_URL, since it holds a password."""
+    """Django's database settings. No error quotes WUNDERLAND_DATABASE_URL, since it has a password."""
     url = os.environ.get("WUNDERLAND_DATABASE_URL", "").strip()
     engine = engine_of(url) if url else SQLITE
     if engine == SQLITE and sqlite3.sqlite_version_info < (3, 35):
@@ -81,7 +85,7 @@ def database(default_file: Path) -> dict[str, Any]:
             'Install Wunderland Memory again with it, as in `pip install ".[postgres]"`.'
         )
     try:
-        # Behind PgBouncer each transaction may get another connection, which lacks the cursors of the last.
+        # Behind PgBouncer each transaction may get a different connection, which lacks earlier cursors.
         return {**environ.Env.db_url_config(url), "DISABLE_SERVER_SIDE_CURSORS": True}
     except ValueError:
         raise unusable from None

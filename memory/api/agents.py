@@ -129,7 +129,7 @@ def get_memory(
     """The whole memory. Its version is also the ETag."""
     read = NamedMemory(request.auth, id, memory, user).read_memory(session)
     unchanged = read["version"] in _versions(request.headers.get("If-None-Match", ""))
-    return _tagged(HttpResponseNotModified() if unchanged else JsonResponse(read), read)
+    return _with_etag(HttpResponseNotModified() if unchanged else JsonResponse(read), read)
 
 
 @router.put(
@@ -156,7 +156,7 @@ def put_memory(
         written = calls.replace_memory(agent, session, body.content, version)
     except Stale as error:
         return error_response(error, 412)
-    return _tagged(JsonResponse(written), written)
+    return _with_etag(JsonResponse(written), written)
 
 
 @router.get("/agents/{id}/buffer", response=answers(schemas.Buffer))
@@ -193,7 +193,7 @@ def get_proposals(
 
 @router.post("/agents/{id}/command", include_in_schema=False)
 def run_command(request: ApiRequest, id: str, body: schemas.Invocation) -> HttpResponse:
-    """How the agent's commands work from another machine. It is not public."""
+    """Run one of the agent's commands for a command line on another machine. This route is not public."""
     given = {name: value for name, value in body if name in body.model_fields_set}
     run = partial(commands.run, id, request.auth, commands.Invocation(**given))
     is_large = process_pool.is_for(len(request.body))
@@ -202,15 +202,15 @@ def run_command(request: ApiRequest, id: str, body: schemas.Invocation) -> HttpR
 
 
 def _prompt_response(prompt: AgentPrompt) -> HttpResponse:
-    """Every turn comes here, so it skips ninja's validation of what we have just built."""
+    """Serialise a prompt directly. This runs on every turn, so it skips ninja's validation."""
     return JsonResponse(vars(prompt), json_dumps_params={"default": vars})
 
 
 def _versions(header: str) -> list[str]:
-    """The versions in an ETag header. A bare one, copied from a JSON answer, is understood too."""
+    """The versions in an ETag header. An unquoted one, copied from a JSON answer, is accepted too."""
     return [tag.removeprefix("W/").strip('"') for tag in parse_etags(header)] or [header.strip()]
 
 
-def _tagged(response: HttpResponse, result: Result) -> HttpResponse:
+def _with_etag(response: HttpResponse, result: Result) -> HttpResponse:
     response["ETag"] = quote_etag(result["version"])
     return response

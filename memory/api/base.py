@@ -1,4 +1,4 @@
-"""The API's object, its authentication, and the one shape of its errors."""
+"""The `NinjaAPI` instance, its authentication, and the translation of errors into one JSON shape."""
 
 from django.core.exceptions import ObjectDoesNotExist
 from django.db import Error
@@ -19,7 +19,7 @@ class ApiRequest(HttpRequest):
 
 
 class HeaderAuth(HttpBearer):
-    """`authenticate` gets the whole header, so that the services refuse a missing one in our words too."""
+    """Passes the whole header to `authenticate`, so that a missing header gets our error, not ninja's."""
 
     def __call__(self, request: HttpRequest) -> object:
         return self.authenticate(request, request.headers.get("Authorization", ""))

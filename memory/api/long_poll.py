@@ -19,16 +19,16 @@ from memory.services.machines import links
 
 PATH = "/api/v1/sync/wait"
 _LONGEST_WAIT_SECONDS = 45  # proxies often give up after 60
-_CHECK_SECONDS = 1  # other processes write too, so the database is asked: once for all who wait
+_CHECK_SECONDS = 1  # other processes write too, so poll the database, in one query for all waiters
 _T = TypeVar("_T")
 
-stopping = threading.Event()  # set by a server that stops, so that all who wait are answered
+stopping = threading.Event()  # set at shutdown, so that every waiting request is answered
 
 logger = logging.getLogger(__name__)
 
 
 class WaitEndpoint:
-    """Answers `{revision}` as soon as the machine's is not the one in `?revision=`."""
+    """Answers `{revision}` as soon as the machine's revision differs from `?revision=`."""
 
     def __init__(self) -> None:
         self._threads = ThreadPoolExecutor(max_workers=2, thread_name_prefix="sync")
@@ -47,16 +47,16 @@ class WaitEndpoint:
         await asgi_messages.answer_json(send, 200, {"revision": revision})
 
     async def _next_revision(self, machine: Machine) -> int:
-        news: asyncio.Future[int] = asyncio.get_running_loop().create_future()
-        self._waiting[news] = machine
+        next_revision: asyncio.Future[int] = asyncio.get_running_loop().create_future()
+        self._waiting[next_revision] = machine
         if self._checking is None or self._checking.done():
             self._checking = asyncio.create_task(self._check_while_any_waits())
         try:
-            with suppress(TimeoutError, asyncio.CancelledError):  # the second if a stop cannot wait
-                return await asyncio.wait_for(news, _LONGEST_WAIT_SECONDS)
+            with suppress(TimeoutError, asyncio.CancelledError):  # cancelled if shutdown runs out of time
+                return await asyncio.wait_for(next_revision, _LONGEST_WAIT_SECONDS)
             return machine.revision
         finally:
-            del self._waiting[news]
+            del self._waiting[next_revision]
 
     async def _check_while_any_waits(self) -> None:
         while self._waiting:
@@ -68,11 +68,11 @@ class WaitEndpoint:
             except WunderlandError as error:
                 logger.warning("Machines cannot be told of changes for now: %s", error)
                 continue
-            for news, machine in self._waiting.items():
-                # One that began to wait during the query may know a later revision than that gave.
+            for next_revision, machine in self._waiting.items():
+                # A request that arrived during the query may already have a later revision.
                 revision = max(revisions.get(machine.pk, 0), machine.revision)
-                if (revision > machine.revision or stopping.is_set()) and not news.done():
-                    news.set_result(revision)
+                if (revision > machine.revision or stopping.is_set()) and not next_revision.done():
+                    next_revision.set_result(revision)
 
     async def _in_thread(self, work: Callable[[], _T]) -> _T:
         return await asyncio.get_running_loop().run_in_executor(self._threads, database.in_worker, work)

@@ -1,4 +1,4 @@
-"""`/metrics`. It is ASGI with threads of its own, so that it answers while all of Django's are busy."""
+"""Serves `/metrics` as ASGI with its own threads, so that it answers while all of Django's are busy."""
 
 import asyncio
 import logging

@@ -1,4 +1,4 @@
-"""The routes with which a script reads the inbox and the audit log. Deciding has none."""
+"""The routes with which a script reads the inbox and the audit log. No route makes a decision."""
 
 from datetime import date
 from typing import Annotated, Literal

@@ -8,7 +8,7 @@ from ninja.pagination import LimitOffsetPagination
 
 
 class Paging(LimitOffsetPagination):
-    """ninja's paging with our bounds. Each row of a page is given as the commands print it."""
+    """ninja's pagination with our limits. `describe` turns each row into the JSON that the commands print."""
 
     class Input(Schema):
         limit: int = Field(50, ge=1, le=200)
@@ -17,7 +17,7 @@ class Paging(LimitOffsetPagination):
     def __init__(
         self, describe: Callable[[Any], dict[str, object]], prepare: Callable[[list[Any]], None] | None = None
     ) -> None:
-        """`prepare` loads what the rows of a page need, for all of them together."""
+        """`prepare` loads in bulk what `describe` needs for the rows of one page."""
         super().__init__(max_limit=200)
         self.describe = describe
         self.prepare = prepare

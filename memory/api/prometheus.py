@@ -34,7 +34,7 @@ def _of_traffic() -> Iterator[Metric]:
     )
     for door, status in product(DOORS, STATUSES):
         count = Traffic.total("requests", door, status)
-        if count or status in (200, 500, 503):  # Prometheus misses the rise of one that first appears above 0
+        if count or status in (200, 500, 503):  # Prometheus misses an increase unless it saw the 0 first
             requests.add_metric([door, str(status)], count)
     yield requests
 

@@ -24,7 +24,7 @@ class Traffic:
     """ASGI middleware. Only the event loop's thread writes this process's counts, so they need no lock."""
 
     SIZE = len(_COUNTERS)
-    # With several workers, each has an array in shared memory, so that any of them can answer for all.
+    # With several workers, each has an array in shared memory, so that any worker can report the totals.
     own: ClassVar[Any] = [0.0] * SIZE
     of_all_workers: ClassVar[list[Any]] = [own]
 
@@ -42,31 +42,31 @@ class Traffic:
         began = time.perf_counter()
         answered = False
 
-        async def noting(message: Any) -> None:
+        async def count_and_send(message: Any) -> None:
             nonlocal answered
             if message["type"] == "http.response.start":
                 answered = True
-                self._note(scope["path"], int(message["status"]), time.perf_counter() - began)
+                self._count(scope["path"], int(message["status"]), time.perf_counter() - began)
             await send(message)
 
         try:
-            await self._application(scope, receive, noting)
+            await self._application(scope, receive, count_and_send)
         except Exception:
-            if not answered:  # the server answers in its place
-                self._note(scope["path"], 500, time.perf_counter() - began)
+            if not answered:  # uvicorn then answers with a 500
+                self._count(scope["path"], 500, time.perf_counter() - began)
             raise
 
-    def _note(self, path: str, status: int, seconds: float) -> None:
+    def _count(self, path: str, status: int, seconds: float) -> None:
         path = path.rstrip("/")
         door = _door_of(path)
         self.own[_INDEX["requests", door, status]] += 1
-        if path != long_poll.PATH:  # it is slow on purpose
+        if path != long_poll.PATH:  # the long poll is slow on purpose
             self.own[_INDEX["seconds", door, 0]] += seconds
             self.own[_INDEX["bucket", door, bisect_left(BUCKET_SECONDS, seconds)]] += 1
 
 
 def _door_of(path: str) -> str:
-    """A fixed few, so that no path can add a series."""
+    """The `door` label of a path. The set is fixed, so that no request can add a time series."""
     if path in ("/metrics", "/healthz"):
         return "monitor"
     if path == "/mcp":

@@ -45,7 +45,7 @@ def checks_its_own_body(view: _View) -> _View:
 
 
 def only_what_is_declared(view: Callable[..., Any]) -> Callable[..., Any]:
-    """It goes around every route. ninja passes each declared argument, with its default if none was sent."""
+    """Wrap a route. Its arguments show what it declares, since ninja passes defaults for those not sent."""
 
     @wraps(view)
     def checked(request: WSGIRequest, **arguments: Any) -> Any:

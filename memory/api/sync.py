@@ -1,4 +1,4 @@
-"""The routes that `sync` uses. They take a machine's token, which no other route does."""
+"""The routes that `sync` uses. They need a machine's token, which no other route accepts."""
 
 from dataclasses import asdict
 from typing import Annotated, Any
@@ -71,7 +71,7 @@ router = Router(auth=MachineAuth())
 def sync_state(
     request: MachineRequest, protocol: int = 1, installation: str = "", host: str = ""
 ) -> dict[str, Any]:
-    """Every round starts here. The first protocol did not say its number."""
+    """Each round of `sync` starts here. Clients of protocol 1 did not send `protocol`."""
     links.check_protocol(protocol)
     links.check_computer(request.auth.machine, [installation, host])
     links.note_seen(request.auth.machine)

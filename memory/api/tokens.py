@@ -1,4 +1,7 @@
-"""The routes with which a script manages tokens. None makes a machine's, whose edits no policy holds."""
+"""The routes with which a script manages tokens.
+
+No route creates a machine's token, since no policy can hold a machine's edits for review.
+"""
 
 from django.db.models import QuerySet
 from django.views.decorators.cache import never_cache

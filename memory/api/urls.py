@@ -21,15 +21,15 @@ for _routes in (agents, sync, provisioning, tokens, oversight, users):
 
 
 @require_safe
-@csp_replace({"img-src": [SELF, "data:"]})  # its icons are inside its style sheet
+@csp_replace({"img-src": [SELF, "data:"]})  # Swagger's style sheet embeds its icons
 def docs(request: HttpRequest) -> HttpResponse:
-    """Rendered here, since ninja would take its scripts from a CDN."""
+    """The Swagger page. ninja's own view would load its scripts from a CDN."""
     options = Swagger.default_settings | {"url": reverse("api:openapi-json"), "validatorUrl": None}
     return render(request, Swagger.template, {"api": api, "swagger_settings": json.dumps(options)})
 
 
 def _with_one_error_shape(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
-    """ninja answers a wrong method by itself, in plain text."""
+    """Turn ninja's plain-text 405 into our JSON error."""
 
     @wraps(view)
     def checked(request: HttpRequest, **arguments: str) -> HttpResponse:

@@ -1,4 +1,4 @@
-"""The agent's commands, which `memory/shell/` defines, as they run on this machine."""
+"""Runs the agent's commands, which `memory/shell/` defines, against this machine's database."""
 
 from argparse import Namespace
 from functools import cached_property, partial
@@ -19,7 +19,7 @@ from memory.shell.commands import AgentCommand
 
 class LocalCommand(WunderlandCommand):
     definition: AgentCommand
-    needs_database = False  # it prepares that by itself, since a read can do without
+    needs_database = False  # `LocalAgent` prepares it, since a read works without one
 
     def add_arguments(self, parser: CommandParser) -> None:
         self.definition.prepare(parser)
@@ -33,13 +33,13 @@ class LocalAgent:
 
     def __init__(self, agent_id: str) -> None:
         self._agent: str | AgentRecord = agent_id
-        self._reader = Actor.person(User(is_superuser=True), Source.COMMAND)  # the owner, with no row
+        self._reader = Actor.person(User(is_superuser=True), Source.COMMAND)  # the owner, without a query
         self._is_prepared = False
         try:
             database.prepare()
             self._is_prepared = True
-        except Unavailable as error:  # a read can do without a database or a disk that has failed
-            if error.__cause__ is None:  # but not past a refusal of our own, as of a newer database
+        except Unavailable as error:  # a read still works if the database or the disk has failed
+            if error.__cause__ is None:  # our own refusal, such as of a newer database, always stops it
                 raise
 
     @cached_property
@@ -58,13 +58,14 @@ class LocalAgent:
 
 
 class ConnectedAgent(LocalAgent):
-    """For a command that stays running, and asks many times."""
+    """For a long-running command such as `mcp`, which makes many calls."""
 
     def ask(self, command: Any, **given: Any) -> dict[str, Any]:
         return database.in_worker(partial(super().ask, command, **given))
 
     def _run(self, invocation: Invocation) -> dict[str, Any]:
         answer = super()._run(invocation)
-        if isinstance(self._agent, str):  # a namesake may change the agent's id while the connection lasts
+        # Keep the row, since the id changes if another agent gets the same name.
+        if isinstance(self._agent, str):
             self._agent = open_agents.open_for_call(self._agent, self._actor).record
         return answer

@@ -22,7 +22,7 @@ class WunderlandCommand(BaseCommand):
         return super().create_parser(prog_name, subcommand.replace("_", "-"), **kwargs)
 
     def add_base_argument(self, parser: CommandParser, *args: Any, **kwargs: Any) -> None:
-        """Django's options, such as --verbosity, would do nothing here. It still looks for their values."""
+        """Hide Django's options, such as --verbosity, but keep the defaults that Django reads."""
         parser.set_defaults(**{args[-1].removeprefix("--").replace("-", "_"): kwargs.get("default")})
 
     def execute(self, *args: Any, **options: Any) -> str | None:
@@ -48,7 +48,7 @@ class WunderlandCommand(BaseCommand):
             self.stdout.write("  ".join(map(str.ljust, row, widths)).rstrip())
 
     def confirm(self, question: str) -> None:
-        """Asks only on a terminal. A script has decided already."""
+        """Ask for confirmation on a terminal. A script is not asked."""
         if sys.stdin.isatty() and not terminal.agrees(question):
             raise WunderlandError("Nothing was done.")
 

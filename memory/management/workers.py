@@ -1,4 +1,4 @@
-"""The processes that answer requests. A new one imports this module before Django is set up."""
+"""The worker processes that answer requests. A new worker imports this module before Django is set up."""
 
 import gc
 import logging
@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 class _Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """After SIGTERM nothing runs later than this, since uvicorn then raises the signal again."""
+        """Clean up here, since after SIGTERM uvicorn raises the signal again and no later code runs."""
         from memory.api import long_poll
 
         long_poll.stopping.set()
@@ -38,8 +38,8 @@ def load_server() -> uvicorn.Server:
         "wunderland_site.asgi:application",
         http="wunderland_site.connections:Connection",
         log_config=None,
-        access_log=False,  # it would hold the tokens of sign-in links
-        proxy_headers=False,  # the site decides which proxies to believe
+        access_log=False,  # it would log the tokens in sign-in links
+        proxy_headers=False,  # our middleware decides which proxies to trust
         timeout_keep_alive=75,  # so that an agent's connection outlasts its wait for a model
         timeout_graceful_shutdown=3,
     )
@@ -48,19 +48,19 @@ def load_server() -> uvicorn.Server:
 
 
 def prepare_process() -> None:
-    """What the command has done in the first process."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # a terminal sends it to all, and the first one ends us
+    """Set up a child process as `serve` has set up the main one."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches all; the main process ends us
     gc.set_threshold(50_000)
     django.setup()
 
 
 def supervise(listener: socket.socket, count: int) -> None:
-    """Keep `count` workers running, until Ctrl-C or SIGTERM. Either raises KeyboardInterrupt."""
+    """Keep `count` workers running until Ctrl-C or SIGTERM, both of which raise KeyboardInterrupt."""
     from memory.api.request_counters import Traffic
     from memory.services.accounts import signin
 
     spawning = multiprocessing.get_context("spawn")  # a fork would copy the other threads' locks
-    listeners = _one_for_each(listener, count)
+    listeners = _listeners_for_workers(listener, count)
     counters = [spawning.RawArray("d", Traffic.SIZE) for _ in range(count)]
     shared = counters, settings.ALLOWED_HOSTS, signin.startup_hashes
     workers: dict[int, BaseProcess] = {}
@@ -86,11 +86,12 @@ def supervise(listener: socket.socket, count: int) -> None:
         process_pool.end_idle()
 
 
-def _one_for_each(listener: socket.socket, count: int) -> list[socket.socket]:
-    """Linux spreads connections evenly over a port's sockets. From one socket, a worker may take them all."""
+def _listeners_for_workers(listener: socket.socket, count: int) -> list[socket.socket]:
+    """One socket for each worker. Linux balances a port's sockets, but not the readers of one socket."""
     if sys.platform != "linux":
         return [listener] * count
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)  # only now, or a busy port would pass
+    # Set after binding, or binding to another server's port would have succeeded.
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
     address = listener.getsockname()
     others = [socket.create_server(address, family=listener.family, reuse_port=True) for _ in range(1, count)]
     for each in others:

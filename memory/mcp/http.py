@@ -50,7 +50,7 @@ class McpEndpoint:
         if tools in self._managers:
             await self._managers[tools].handle_request(scope, receive, send)
         else:
-            await self._running  # it failed to start, and this raises its error
+            await self._running  # the managers failed to start, so raise that error
 
     async def _run(self) -> None:
         try:

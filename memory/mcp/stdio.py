@@ -23,8 +23,8 @@ def serve(connection: Connection, tools: Group, *, model_ticks: bool) -> None:
 
 
 async def _run(server: Server[Any]) -> None:
-    # The SDK's own stream puts U+FFFD in place of bytes that are not UTF-8, and a tool would store that.
-    # This one puts lone surrogates there, and the SDK refuses such a request as invalid.
+    # The SDK's own stream replaces bytes that are not UTF-8 with U+FFFD, which a tool would store. This
+    # stream turns them into lone surrogates, so the SDK refuses the request as invalid.
     async with (
         await anyio.open_file(sys.stdin.fileno(), encoding="utf-8", errors="surrogateescape") as lines,
         stdio_server(lines) as (incoming, outgoing),

@@ -97,6 +97,6 @@ class _TerminalReporter:
             "that are loaded. No other settings leave this machine."
         )
         if self._may_ask:
-            self._may_ask = False  # only when it starts: later, nobody may be watching
+            self._may_ask = False  # ask only at the start, since nobody may be watching later
             if not terminal.agrees("Go ahead?"):
                 sys.exit("Nothing was sent.")

@@ -1,4 +1,4 @@
-"""How this computer is told from another that was given the same machine's token."""
+"""Identifies this computer, so that the server notices if two computers use one machine's token."""
 
 import socket
 from uuid import uuid4
@@ -9,7 +9,7 @@ from memory.core.text import version_of
 
 
 def identity() -> dict[str, str]:
-    """Two digests, of which the server must know one. A data folder can be lost, and a host renamed."""
+    """Two digests. The server accepts either, since a data folder can be lost and a host can be renamed."""
     data_dir = environment().data_dir
     path = data_dir / "sync" / "installation"
     if files.stamp(path) is None:

@@ -12,7 +12,7 @@ _MOST_CANDIDATES = 20  # the server compares the text of each
 
 
 class Names:
-    """Accepts a name from the server only if it could be a memory of this agent, so no other is written."""
+    """The files to sync. A name from the server is used only if it could be one of this agent's memories."""
 
     def __init__(
         self, agent: Location, file_states: Mapping[str, FileState], marks: Mapping[str, str]
@@ -49,11 +49,11 @@ class Names:
     def former(self, name: str, digest: str) -> list[dict[str, str | None]]:
         """The names that a file may have been renamed from, each with its last synced state."""
         gone = {each: self._file_state(each) for each in self._unsettled}
-        respelt = [each for each in gone if each.casefold() == name.casefold()]
+        same_but_for_case = [each for each in gone if each.casefold() == name.casefold()]
         had = [each for each, file_state in gone.items() if file_state.mark]
         equal = [each for each in had if gone[each].digest == digest]
         # Among files with equal text, prefer one with the same name in another folder.
-        likely = sorted(respelt or equal or had, key=lambda each: _file_of(each) != _file_of(name))
+        likely = sorted(same_but_for_case or equal or had, key=lambda each: _file_of(each) != _file_of(name))
         return [
             {
                 "memory": each,
@@ -84,7 +84,7 @@ class Names:
     def _as_synced(self, name: str, synced: str | None) -> str:
         """The spelling to use for a file whose folder's name differs from the synced one only by case.
 
-        A case-insensitive system writes into an existing folder however it is spelt, and that is no rename.
+        A case-insensitive system writes into an existing folder however it is spelt, which is not a rename.
         """
         if synced is None or synced == name or _file_of(synced) != _file_of(name):
             return name

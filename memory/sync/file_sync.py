@@ -52,8 +52,8 @@ class FileSync:
             expected = file_state.digest is not None
             text = None if self._twin else _text_in(Snapshot.take(self._location, expected=expected))
             changed = file_state.unfinished or _digest(text) != file_state.digest
-            is_lost_there = text is not None and not server_mark
-            if not changed and file_state.mark == server_mark and not is_lost_there:
+            is_missing_on_server = text is not None and not server_mark
+            if not changed and file_state.mark == server_mark and not is_missing_on_server:
                 return
             offer = {
                 "id": uuid4().hex,
@@ -71,7 +71,7 @@ class FileSync:
     def _exchange(self, offer: dict[str, Any]) -> str:
         try:
             reply = self._server.exchange(self._location.id, memory=self._name, **offer)
-        except (InvalidInput, NotFound):  # it was not applied, and the file may be mended before the next try
+        except (InvalidInput, NotFound):  # not applied, so the next attempt offers the file afresh
             self._save_state(replace(self._file_state, offer=None))
             raise
         self.notes += map(str, reply["notes"])
@@ -81,7 +81,7 @@ class FileSync:
         if content == offer["content"]:
             self._save_state(in_step)
         elif self._location.runtime.rules_file(self._location.memory) is not None:
-            # Rules only go to the server, whatever it answers.
+            # Rules are only ever sent to the server, and never written here.
             self._save_state(replace(in_step, digest=_digest(offer["content"]), declined=True))
             self.notes.append(
                 "The server has a different text. It was not written here, because git reviews this file."
@@ -108,7 +108,7 @@ class FileSync:
         The copy is staged before the saved state mentions it. So if it is missing after a crash, it was
         renamed into place.
         """
-        files.discard(_staged_copy(file))  # one that a kill left before the state mentioned it
+        files.discard(_staged_copy(file))  # left by a crash before the state was saved
         now = Snapshot.take(self._location, expected=offered is not None)
         if _text_in(now) != offered:
             return False

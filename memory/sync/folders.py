@@ -33,8 +33,8 @@ class Folders:
         return " and ".join(map(short_path, self._folders))
 
     def add_new_agents(self) -> list[str]:
-        """Returns a message for each that could not be added."""
-        _remember({})
+        """Add the agents of the projects in these folders. Returns a message for each that failed."""
+        _remember({})  # creates the file, which records that --under was used
         self._checkouts = {checkout for folder in self._folders for checkout in _checkouts_in(folder)}
         problems = []
         for found in discovery.discover(sorted(set(map(git.project_of, self._checkouts)))):
@@ -47,7 +47,10 @@ class Folders:
         return problems
 
     def agents_among(self, agents: Sequence[Location]) -> list[Location]:
-        """An agent stays when its project is deleted, so that the server hears of that."""
+        """The agents whose projects are in these folders.
+
+        An agent stays chosen after its project is deleted, so that the server learns of the deletion.
+        """
         remembered = _remembered()
         projects = {}
         chosen = []
@@ -66,7 +69,7 @@ class Folders:
         return chosen
 
     def _project_of(self, runtime: Runtime) -> Path | None:
-        """None for a global memory, which belongs to no project."""
+        """The project's main worktree or folder. None for a global memory, which belongs to no project."""
         if runtime.project:
             repository = repository_of(real(runtime.project))
             return repository.main_worktree if repository else real(runtime.project)
@@ -79,11 +82,11 @@ class Folders:
 
 def were_ever_chosen() -> bool:
     """Whether `--under` has been used on this machine."""
-    return files.stamp(_record()) is not None
+    return files.stamp(_projects_file()) is not None
 
 
 def _checkouts_in(folder: Path, depth: int = 0) -> Iterator[Path]:
-    """Links and hidden folders are not followed. A home folder that is kept in git is no project."""
+    """Find checkouts, but not through links or hidden folders. A home folder in git is not a project."""
     if git.is_checkout(folder) and repository_of(folder):
         yield folder
         if depth:
@@ -100,14 +103,14 @@ def _checkouts_in(folder: Path, depth: int = 0) -> Iterator[Path]:
             yield from _checkouts_in(folder / name, depth + 1)
 
 
-def _record() -> Path:
+def _projects_file() -> Path:
     return environment().data_dir / "sync" / "projects.json"
 
 
 def _remembered() -> dict[str, str]:
-    """The project that each agent had when it was taken in, by the agent's path."""
+    """The project that each agent had when it was first chosen, by the agent's path."""
     try:
-        return {path: str(project) for path, project in json.loads(_record().read_bytes()).items()}
+        return {path: str(project) for path, project in json.loads(_projects_file().read_bytes()).items()}
     except (OSError, ValueError, AttributeError):
         return {}
 
@@ -115,7 +118,7 @@ def _remembered() -> dict[str, str]:
 def _remember(projects: dict[str, str]) -> None:
     if were_ever_chosen() and projects.items() <= _remembered().items():
         return
-    with files.writing_to(_record().parent):
-        _record().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with files.locked(_record()):
-        files.replace(_record(), json.dumps(_remembered() | projects).encode(), new_mode=0o600)
+    with files.writing_to(_projects_file().parent):
+        _projects_file().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with files.locked(_projects_file()):
+        files.replace(_projects_file(), json.dumps(_remembered() | projects).encode(), new_mode=0o600)

@@ -70,7 +70,7 @@ class ChangeDetector:
         paths = [*memories, *runtime.watched()]
         for name in runtime.in_prompt:
             paths += [location.folder / name, *runtime.inputs(name)]
-        if repository := repository_of(runtime.works_in):  # a commit or a pull can leave a reference dead
+        if repository := repository_of(runtime.works_in):  # a commit or a pull can break a reference
             paths += [repository.git_dir / "index", repository.git_dir / "logs/HEAD"]
         if runtime.on_demand_folder:
             paths += [runtime.on_demand_folder, *(path.parent for path in memories)]
@@ -90,7 +90,7 @@ class ChangeDetector:
 
 
 def _archived() -> set[tuple[str, str]]:
-    """Read with plain SQL, since this command loads no Django. Every release has these columns."""
+    """The archived agents. `sync` loads no Django, so this is plain SQL that works on every release."""
     path = environment().data_dir / "memory.sqlite3"
     if not path.exists():
         return set()

@@ -1,4 +1,4 @@
-"""The server, as `sync` talks to it."""
+"""The HTTP client with which `sync` talks to the server."""
 
 import json
 from functools import partial
@@ -14,11 +14,11 @@ from memory.core.store import mirrors
 from memory.library.http import KeptConnection
 from memory.sync import computer
 
-_TIMEOUT = httpx2.Timeout(75, connect=5)  # longer than the server lets a machine wait
+_TIMEOUT = httpx2.Timeout(75, connect=5)  # longer than the server's long poll
 
 
 class Disconnected(Unavailable):
-    """The server did not answer, so there is no use in going on with another agent."""
+    """The server did not answer, so the round ends without trying the other agents."""
 
 
 class SyncServer:
@@ -37,12 +37,12 @@ class SyncServer:
 
     def state(self) -> Any:
         state = self._request("sync", "agents", protocol=mirrors.PROTOCOL, **computer.identity())
-        if "protocol" not in state:  # a server that knows of protocols refuses another itself
+        if "protocol" not in state:  # the server predates protocols. A newer one refuses a mismatch itself
             raise Forbidden(mirrors.UPGRADE_SERVER)
         return state
 
     def wait(self, revision: int) -> int:
-        """The machine's revision, once it has changed or some time has passed."""
+        """Wait until the machine's revision changes or the long poll ends, and return the revision."""
         return int(self._request("sync/wait", "revision", revision=revision)["revision"])
 
     def link(self, agent: str, profile: dict[str, Any], joining: str) -> None:
@@ -58,7 +58,7 @@ class SyncServer:
         self._request("sync/gone", "", {"agent": agent})
 
     def _request(self, path: str, expected_key: str, body: object = None, **query: str | int) -> Any:
-        """Each is safe to repeat, since `sync` must survive an answer that is lost."""
+        """Send a request, with retries. Every request is idempotent, since an answer may be lost."""
         ask = partial(self._connection.request, path, json.dumps(body).encode() if body else None, query)
         try:
             answer = ask_patiently(ask, PATIENCE_SECONDS)

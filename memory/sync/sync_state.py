@@ -15,17 +15,17 @@ from memory.core.text import version_of
 class FileState:
     """The sync state of one file. Texts are kept only while an exchange is unfinished."""
 
-    mark: str = ""  # of the last version that the server gave
-    digest: str | None = None  # of the file when it was last in step. None if there was no file
+    mark: str = ""  # of the last version received from the server
+    digest: str | None = None  # of the file when it last matched the server. None if there was no file
     trail: list[str] = field(default_factory=list)  # the marks of the versions before that one
-    base_text: str | None = None  # our last offer, if the file changed before we could take the answer
+    base_text: str | None = None  # our last offer, if the file changed before the reply was written
     offer: dict[str, Any] | None = None  # sent, and perhaps applied
-    landing: dict[str, Any] | None = None  # the state once the reply to that offer is in the file
-    declined: bool = False  # the server has another text, which was not written, since the file is rules
+    landing: dict[str, Any] | None = None  # the state to save once the reply is in the file
+    declined: bool = False  # the server's text differs, but rules are never written here
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> "FileState":
-        """An earlier release stored other keys too. Without them, an unfinished offer is sent again."""
+        """Ignore keys that an earlier release stored. Any unfinished offer is then sent again."""
         return cls(**{each.name: stored[each.name] for each in fields(cls) if each.name in stored})
 
     @property

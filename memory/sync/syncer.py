@@ -22,7 +22,7 @@ from memory.sync.sync_state import SyncState, folder_for
 _POLL_SECONDS = 2
 _RETRY_SECONDS = 3
 _SEARCH_SECONDS = 30  # between searches of the folders for new projects
-_RECHECK_SECONDS = 600  # after a failure of one agent, and for changes that no detector sees
+_RECHECK_SECONDS = 600  # between full rounds, which retry failures and find undetected changes
 _ENDS_A_ROUND = (Disconnected, Unauthorized, RateLimited)
 _NOT_CHOSEN = "This machine syncs by folder, so a new agent is sent only if you name it or give --under."
 
@@ -50,11 +50,11 @@ class Syncer:
         self._folders = folders
         self._search_at = time.monotonic() + _SEARCH_SECONDS
         self._said: set[str] = set()
-        self._left_out: dict[str, str] = {}  # the reason, for each chosen agent that is not synced
+        self._skipped: dict[str, str] = {}  # the reason, for each chosen agent that is not synced
         self.agents = self._choose()
         self._list_detector = ChangeDetector.over_the_list()
         self._detectors: dict[str, ChangeDetector] = {}
-        self._known: dict[str, object] = {}  # each agent's state on the server, when it was last in step
+        self._known: dict[str, object] = {}  # each agent's state on the server after its last sync
         self._problems: dict[str, str] = {}
         self._retry_at: dict[str, float] = {}  # for an agent that was busy, on the server or here
         self._revision = -1
@@ -70,9 +70,9 @@ class Syncer:
                 f"The server has these from this machine: {', '.join(state['agents'])}. "
                 "To get one back, `create` or `add` it here under that id, and sync again."
             )
-        self._leave_out(state)
+        self._update_skipped(state)
         new = [each for each in self._active if self._joining or each.id not in state["agents"]]
-        new = [each for each in new if self._has_changed(each)]  # one that was refused waits for a change
+        new = [each for each in new if self._has_changed(each)]  # retry a refused agent only after a change
         if new:
             self._reporter.introduce(state, new)
         with files.locked(folder / "ledgers"):  # a hook may run `sync --once` beside a running one
@@ -88,8 +88,11 @@ class Syncer:
                 there = state["agents"].get(location.id)
                 if there is None:
                     continue
-                is_as_left = self._known.get(location.id) == (there["marks"], there.get("profile"))
-                if self._has_changed(location) or not is_as_left:
+                is_unchanged_on_server = self._known.get(location.id) == (
+                    there["marks"],
+                    there.get("profile"),
+                )
+                if self._has_changed(location) or not is_unchanged_on_server:
                     self._run_for_agent(location, partial(self._sync, str(state["key"]), location, there))
             self._report_gone_checkouts(state)
         self._revision = int(state["revision"])
@@ -100,7 +103,7 @@ class Syncer:
         threading.Thread(target=self._listen, args=[news], daemon=True).start()
         news.set()
         recheck_at = time.monotonic() + _RECHECK_SECONDS
-        trouble = ""
+        last_error = ""
         while True:
             due = news.wait(_POLL_SECONDS)
             news.clear()
@@ -109,17 +112,22 @@ class Syncer:
                 self._detectors.clear()
                 self._problems.clear()
             try:
-                if self._reload_agent_list() or due or trouble or any(map(self._has_changed, self._active)):
+                if (
+                    self._reload_agent_list()
+                    or due
+                    or last_error
+                    or any(map(self._has_changed, self._active))
+                ):
                     self.once()
-                    if trouble:
+                    if last_error:
                         self._reporter.say("Syncing again.")
-                    trouble = ""
+                    last_error = ""
             except (Unauthorized, Forbidden):
                 raise
             except WunderlandError as error:
-                if not trouble:
+                if not last_error:
                     self._reporter.say(f"{error} Trying again until it works.")
-                trouble = str(error)
+                last_error = str(error)
 
     def _listen(self, news: threading.Event) -> None:
         heard = -1
@@ -128,7 +136,7 @@ class Syncer:
                 revision = self._server.wait(heard)
             except WunderlandError:
                 heard = -1
-                news.set()  # the round reports it
+                news.set()  # the next round reports the error
                 time.sleep(_RETRY_SECONDS)
                 continue
             if revision != heard and revision != self._revision:
@@ -137,7 +145,7 @@ class Syncer:
 
     @property
     def _active(self) -> list[Location]:
-        return [each for each in self.agents if each.id not in self._left_out]
+        return [each for each in self.agents if each.id not in self._skipped]
 
     def _choose(self) -> list[Location]:
         if self._folders is None:
@@ -150,22 +158,22 @@ class Syncer:
         under = self._folders.agents_among(local_agents.chosen([]))
         return list({each.id: each for each in (*named, *under)}.values())
 
-    def _leave_out(self, state: Any) -> None:
-        """Set aside what was archived or deleted on the server, and what nobody chose to send."""
+    def _update_skipped(self, state: Any) -> None:
+        """Skip agents that were archived or deleted on the server, and those that nobody chose to send."""
         reasons = {} if self._joining else dict(state["stopped"])
         if not (self._names or self._folders) and were_ever_chosen():
             unsent = (each.id for each in self.agents if each.id not in state["agents"])
             reasons = dict.fromkeys(unsent, _NOT_CHOSEN) | reasons
-        before = self._left_out
-        self._left_out = {each.id: str(reasons[each.id]) for each in self.agents if each.id in reasons}
-        for agent_id, reason in self._left_out.items():
+        before = self._skipped
+        self._skipped = {each.id: str(reasons[each.id]) for each in self.agents if each.id in reasons}
+        for agent_id, reason in self._skipped.items():
             self._detectors.pop(agent_id, None)
             self._problems.pop(agent_id, None)
             if before.get(agent_id) != reason:
                 self._reporter.say(f"{agent_id}: Not synced. {reason}")
 
     def _report_gone_checkouts(self, state: Any) -> None:
-        """Otherwise the server would go on showing the rules of a deleted clone as the project's."""
+        """Tell the server of deleted checkouts, or it would keep showing their rules as the project's."""
         rules = [name for name, there in state["agents"].items() if there.get("rules") and not there["gone"]]
         catalog = Catalog()
         if not rules or catalog.problem:  # with a problem, we cannot tell which agents are here
@@ -187,7 +195,7 @@ class Syncer:
         before = self.agents
         try:
             self.agents = self._choose()
-        except NotFound:  # a named agent's folder is away, which deletes nothing
+        except NotFound:  # a named agent's folder is missing: skip it, and delete nothing
             self.agents = [each for each in before if each.folder.is_dir()]
         return self.agents != before
 
@@ -222,7 +230,7 @@ class Syncer:
             return
         sync_state = SyncState.load(machine_key, location, there["key"])
         profile = local_agents.profile_of(location)
-        # A server that was restored has an older one. For a joined agent it keeps none.
+        # A restored server may have an older profile. For a joined agent it stores none, so use our record.
         on_server = there.get("profile")
         if there["gone"] or profile.digest != (sync_state.profile if on_server is None else on_server):
             self._server.link(location.id, profile.dump(), "")
@@ -263,7 +271,7 @@ class Syncer:
             return None
 
         memories = {name_on_server(memory): memory for memory in names.in_order()}
-        # Open offers come first, so that a file which was renamed since then has a known base.
+        # Finish interrupted exchanges first, so that a file which was renamed since then has a known base.
         failures = {
             name: error for name, memory in memories.items() if (error := attempt(memory, FileSync.resume))
         }

@@ -1,4 +1,4 @@
-"""Django's command, with exact times. Its own JSON drops the microseconds by which machines know versions."""
+"""Django's `dumpdata`, with exact times. Its JSON drops microseconds, which sync's version marks need."""
 
 from datetime import datetime
 from typing import Any

@@ -23,7 +23,7 @@ Row = dict[str, object]
 
 class Command(WunderlandCommand):
     help = lint.HELP
-    needs_database = False  # not for files
+    needs_database = False  # --file works without one
 
     def add_arguments(self, parser: CommandParser) -> None:
         lint.add_arguments(parser)
@@ -64,14 +64,14 @@ class Command(WunderlandCommand):
                     self.unread.append(f"{memory} could not be checked: {agent.snapshot.error}")
                     continue
                 about = {"agent": agent.id, "memory": memory.name}
-                findings = [*open_findings.all_findings(agent), *_cuts_beside(agent)]
+                findings = [*open_findings.all_findings(agent), *_read_only_findings(agent)]
                 found += [(str(memory), about | each.describe()) for each in findings]
             for source in PromptSources(main.record, main.snapshot).instructions():
                 if source.is_rules:  # they are checked once, as the files of their own agent
                     continue
                 if source.problem:
                     self.unread.append(f"{source.title} could not be checked: {source.problem}")
-                # They are meant to give orders, so of a memory's checks only the one for secrets applies.
+                # Instructions are meant to give orders, so only the check for secrets applies to them.
                 checked = checks.in_wording(source.text, main.snapshot.counter, MARKDOWN)
                 about = {"agent": main.id, "memory": source.path.name}
                 secrets = [each for each in checked if each.kind is FindingKind.SECRET]
@@ -86,8 +86,11 @@ def _at_each_memory(main: OpenAgent) -> Iterator[OpenAgent]:
         yield open_agents.at_user(main, name)
 
 
-def _cuts_beside(agent: OpenAgent) -> list[Finding]:
-    """A read-only memory has no finding of its own for this, since it may fit in other prompts."""
+def _read_only_findings(agent: OpenAgent) -> list[Finding]:
+    """Findings for the read-only memories that do not fit in this agent's prompt.
+
+    Such a memory has no finding of its own, since it may fit in other prompts.
+    """
     found = []
     for part, cut in PromptSources(agent.record, agent.snapshot).read_only_memories():
         if cut.truncated:

@@ -6,7 +6,7 @@ from memory.services import decisions_file
 
 
 class Command(loaddata.Command):
-    """Django's command. It brings policies, which the library must hear of."""
+    """Django's `loaddata`. The data may change policies, so the library's copy of them is rewritten."""
 
     def handle(self, *args: Any, **options: Any) -> None:
         with decisions_file.withheld():

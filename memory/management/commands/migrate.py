@@ -7,7 +7,7 @@ from memory.services import database
 
 
 class Command(migrate.Command):
-    """Django's command, with the care that our own take before they upgrade the database."""
+    """Django's `migrate`, with the precautions that our own commands take before an upgrade."""
 
     def handle(self, *args: Any, **options: Any) -> None:
         only_looks = options["plan"] or options["check_unapplied"]

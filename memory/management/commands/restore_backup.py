@@ -11,7 +11,7 @@ from memory.services.operations import restore_backup
 
 class Command(WunderlandCommand):
     help = "Restore an archive made by `backup`."
-    needs_database = False  # it may be the reason for the restore
+    needs_database = False  # a damaged database may be the reason for the restore
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path, metavar="FILE", help="the archive")

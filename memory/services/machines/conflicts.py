@@ -17,7 +17,7 @@ _MOST_LISTED = 10  # each costs a merge
 
 
 class AlreadyResolved(Conflict):
-    """Someone else chose first."""
+    """Someone else has already resolved the conflict."""
 
 
 def find(agent: OpenAgent, conflict_id: int) -> SyncConflict:
@@ -29,13 +29,13 @@ def find(agent: OpenAgent, conflict_id: int) -> SyncConflict:
 
 
 def id_of_flagged(agent: OpenAgent, finding_key: str) -> int | None:
-    """The conflict that a finding is about, unless that has been resolved."""
+    """The id of the conflict that a finding is about, or None if it has been resolved."""
     ids = agent.memory.conflicts.values_list("pk", flat=True)
     return next((pk for pk in ids if _finding_key(pk) == finding_key), None)
 
 
 def unsettled(agent: OpenAgent) -> list[SyncConflict]:
-    """The latest conflicts whose two sides are both still in the file. An edit or a revert can end one."""
+    """The latest conflicts whose two sides are both still in the file. An edit or revert can remove one."""
     text = "" if agent.snapshot.error else agent.snapshot.text
     latest = agent.memory.conflicts.order_by("-pk")[:_MOST_LISTED]
     return [each for each in latest if has_both_sides(text, each)]

@@ -70,10 +70,10 @@ def exchange(syncing: Syncing, local_id: str, offer: Offer) -> Reply:
         # The text that a machine sends in its first sync needs no review.
         request = replace(request, decision=Decision(agent.actor.name))
         base = Base(None)
-    is_lost_here = not links.mark_of(agent.memory)
+    is_missing_on_server = not links.mark_of(agent.memory)
     mine = _text_to_merge(agent, offer, base, text)
     sides = Sides(
-        syncing.machine, agent.memory, replace(base, text=None) if is_lost_here else base, text, mine
+        syncing.machine, agent.memory, replace(base, text=None) if is_missing_on_server else base, text, mine
     )
     if mine == sides.base.text or (mine is None and not agent.snapshot.has_file):
         findings = sides.findings(agent.snapshot)
@@ -89,7 +89,7 @@ def exchange(syncing: Syncing, local_id: str, offer: Offer) -> Reply:
 def note_checkout_gone(syncing: Syncing, local_id: str) -> None:
     """Record that a machine no longer has a checkout. Its rules count as deleted, and keep their history.
 
-    Memories are never treated so, since the server may have the only copy of one. git has the rules.
+    This is safe only for rules, which git also has. The server may have the only copy of a memory.
     """
     link, agent = links.opened(syncing, local_id)
     location = agent.snapshot.location
@@ -99,13 +99,13 @@ def note_checkout_gone(syncing: Syncing, local_id: str) -> None:
     # No commit has these files any more, so their deletion needs no review.
     survey = Survey(dict.fromkeys(names, Surveyed()))
     mirrors.write(location.folder, replace(location.profile, rules=survey, gone=True))
-    for name in reversed(names):  # the main file goes last, since the agent is gone with it
+    for name in reversed(names):  # the main file is last, since deleting it marks the agent as gone
         link, agent = links.opened(syncing, local_id)
         _copy_rules(syncing, link, agent, name, None)
 
 
 def _copy_rules(syncing: Syncing, link: Link, agent: OpenAgent, name: str, text: str | None) -> Reply:
-    """Rules are not merged: our copy is whatever the machine's checkout has, less any purged text."""
+    """Overwrite our copy of a rules file with the machine's text, less any purged text. It is not merged."""
     if agent.record.machine != syncing.machine.name:
         raise InvalidInput(
             f"{agent.id} is a project's rules in another checkout, so git keeps it up to date. Commit the "
@@ -119,7 +119,7 @@ def _copy_rules(syncing: Syncing, link: Link, agent: OpenAgent, name: str, text:
     if content != (agent.snapshot.text if agent.snapshot.has_file else None):
         file = agent.snapshot.rules_file
         is_first = link.arrived is None and agent.memory.head is None
-        # Without its purged text, it no longer looks like the commit.
+        # Once purged text is removed, the digest no longer matches the commit, so check the original.
         was_committed = bool(text and content != text and file and file.digest == version_of(text))
         request = WriteRequest(
             Replace(content or ""),
@@ -138,7 +138,7 @@ def _text_to_merge(agent: OpenAgent, offer: Offer, base: Base, text: str | None)
     is_blank = text == agent.snapshot.template and not offer.mark  # as `create` leaves it
     if is_blank and agent.snapshot.has_file:
         return base.text
-    if base.takes_removals or base.text is None:
+    if base.accepts_removals or base.text is None:
         return text
     return merge("", text or "", base.text, agent.snapshot.layout).with_both_sides
 
@@ -153,16 +153,16 @@ def _write(agent: OpenAgent, request: WriteRequest, offer: Offer, sides: Sides) 
         )
     except AlreadySaved:  # this is a retry, after the first reply was lost
         since = min(lookups.version_id(offer.mark), agent.memory.head_id or 0)
-        is_taken = agent.memory.versions.filter(pk__gt=since, note=request.note).exists()
+        was_applied = agent.memory.versions.filter(pk__gt=since, note=request.note).exists()
         flagged = [flag.finding for flag in agent.memory.flags.filter(version__gte=since)]
         findings = [finding for finding in flagged if finding.kind in sync_notices.KINDS]
     else:
         findings = list(saved.flagged)
-        is_taken = saved.status is not WriteStatus.UNCHANGED or not saved.agent.snapshot.has_file
+        was_applied = saved.status is not WriteStatus.UNCHANGED or not saved.agent.snapshot.has_file
         if agent.memory.head is None:  # a first version carries no flags
             sync_notices.flag(saved.agent, findings)
     sent = "Deleted on the server too." if sides.mine is None else "Sent."
-    return [*([sent] if is_taken else []), *(finding.message for finding in findings)]
+    return [*([sent] if was_applied else []), *(finding.message for finding in findings)]
 
 
 def _check_machine_limits(link: Link, agent: OpenAgent, name: str, size: int) -> None:

@@ -1,4 +1,4 @@
-"""Which agent here each of a machine's agents syncs with, and how far each side has got."""
+"""Links each of a machine's agents to an agent on the server, and tracks which versions each side has."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -28,7 +28,7 @@ from memory.services.index import catch_up, scan
 
 MAIN = ""  # stands for the main memory, whose name may differ between two machines
 
-_MOST_PROBLEMS = 10  # that are kept for one link
+_MOST_PROBLEMS = 10  # stored for each link
 _RULES_ARE_NOT_JOINED = (
     "A project's rules cannot be joined, because git keeps them up to date. Sync each checkout separately."
 )
@@ -36,7 +36,7 @@ _RULES_ARE_NOT_JOINED = (
 
 @dataclass(frozen=True)
 class Syncing:
-    """A machine that has shown its token. It acts as its owner."""
+    """An authenticated machine. It acts with its owner's rights."""
 
     actor: Actor
     machine: Machine
@@ -52,13 +52,13 @@ def revisions(machine_ids: Collection[int]) -> dict[int, int]:
 
 
 def check_protocol(protocol: int) -> None:
-    """`Forbidden` is what makes every release's `sync` stop, with its files and its state as they are."""
+    """Refuse another protocol. Every release of `sync` stops on `Forbidden`, and changes no file."""
     if protocol != mirrors.PROTOCOL:
         raise Forbidden(mirrors.UPGRADE_MACHINE if protocol < mirrors.PROTOCOL else mirrors.UPGRADE_SERVER)
 
 
 def check_computer(machine: Machine, identity: Sequence[str]) -> None:
-    """Refuse a second computer, whose agents would be merged with their namesakes on the first."""
+    """Refuse a second computer with the same token. Its agents would merge with the first one's by name."""
     digests = [version_of(printable(part)) for part in identity if part]
     if not digests or digests == machine.computer:
         return
@@ -72,8 +72,8 @@ def check_computer(machine: Machine, identity: Sequence[str]) -> None:
 
 
 def state(syncing: Syncing) -> dict[str, Any]:
-    """For each linked agent, the mark of each memory's latest version, and of the one that has arrived."""
-    machine = syncing.machine  # its revision was read first, so a later change is not missed
+    """What `sync` starts a round with: each memory's latest mark, and the mark that has arrived there."""
+    machine = syncing.machine  # its revision was read before the marks, so no change is missed
     links = [(link, link.agent) for link in _usable(syncing).select_related("agent__main") if link.agent]
     marks: dict[int, dict[str, str]] = defaultdict(dict)
     memories = MemoryRecord.objects.filter(agent__links__machine=machine, end_user=None, head__isnull=False)
@@ -110,17 +110,20 @@ def state(syncing: Syncing) -> dict[str, Any]:
 
 
 def mark_of(memory: MemoryRecord) -> str:
-    """Empty if there is no file, unless someone meant to delete it. A machine sends a lost one again."""
+    """The mark of a memory's latest version, or "" if the file was lost, so that a machine sends it again.
+
+    A deliberate deletion has a mark like any other version.
+    """
     head = memory.head
     if head is None:
         return ""
     record = memory.agent
-    by_its_own_runtime = not record.machine and not record.gone and not memory.is_main
-    return "" if head.deleted and head.source == Source.OUTSIDE and not by_its_own_runtime else head.mark
+    is_deliberate = not record.machine and not record.gone and not memory.is_main
+    return "" if head.deleted and head.source == Source.OUTSIDE and not is_deliberate else head.mark
 
 
 def link(syncing: Syncing, local_id: str, profile: Profile, joining: str = "") -> OpenAgent:
-    """Make or update the machine's own copy of an agent, unless it has joined, or is `joining`, another."""
+    """Create or update the server's copy of a machine's agent, or link it to the agent that it joins."""
     if not is_plain_name(local_id):
         raise InvalidInput(f"{quoted(local_id)} cannot be a synced agent's id. Rename its folder.")
     machine = syncing.machine
@@ -143,7 +146,7 @@ def link(syncing: Syncing, local_id: str, profile: Profile, joining: str = "") -
 
 
 def joinable(actor: Actor) -> list[Link]:
-    """The links of the actor's own machines, if several of those sync."""
+    """The links that the actor could join. Empty unless at least two of their machines sync."""
     memories = _of_own_machines(actor).filter(agent__archived=False, agent__main__is_rules=False)
     links = list(memories.order_by("machine__name", "local_id"))
     return links if len({link.machine_id for link in links}) > 1 else []
@@ -219,14 +222,14 @@ def opened(syncing: Syncing, local_id: str) -> tuple[Link, OpenAgent]:
 
 
 def memory_named(agent: OpenAgent, sent_name: str) -> MemoryRecord | None:
-    """None if the server has neither a file nor a history of exactly that name."""
+    """The memory that a machine names, or None if the server has no file or history of that exact name."""
     name = sent_name or agent.memory.name
     runtime = agent.snapshot.runtime
     memories = agent.record.own_memories.filter(name=name, head__isnull=False)
     if not runtime.may_have(name):
         return None
     if not memories.exists() and name in runtime.memories():
-        open_agents.at_memory(agent, name)  # which records a file that is new
+        open_agents.at_memory(agent, name)  # opening a new file records its first version
     return memories.first()
 
 
@@ -262,22 +265,20 @@ def _of_own_machines(actor: Actor) -> QuerySet[Link]:
 
 
 def _stored_digest(machine: Machine, local_id: str) -> str:
-    """Of the profile in the machine's own copy of an agent. Empty if that is lost or damaged."""
+    """The digest of the profile in our copy of a machine's agent. Empty if it is lost or damaged."""
     profile = mirrors.read(environment().machines_dir / machine.name / local_id)
     return profile.digest if profile else ""
 
 
 def _why_stopped(link: Link) -> str:
-    """What the machine is told of an agent that someone took out of sync here. Empty if nobody did."""
+    """Why an agent no longer syncs. Empty unless someone deleted or archived it on the server."""
     if link.agent is None:
         return (
             "This agent was deleted on the server. To send it again, choose “Sync it again” under Machines."
         )
-    return (
-        "This agent is archived on the server. It will sync again once it is unarchived."
-        if link.agent.archived
-        else ""
-    )
+    if link.agent.archived:
+        return "This agent is archived on the server. It will sync again once it is unarchived."
+    return ""
 
 
 def _wake(machine_id: int) -> None:
@@ -306,7 +307,7 @@ def _own_copy(syncing: Syncing, local_id: str, profile: Profile) -> OpenAgent:
     mirrors.write(location.folder, profile)
     agent = open_agents.authorised(*catch_up.observe(location, new=True), syncing.actor)
     if known:
-        scan.refresh(agent.record, location)  # the profile decides how each memory is cut
+        scan.refresh(agent.record, location)  # the profile sets each memory's limit
     else:
         AgentRecord.objects.filter(pk=agent.record.pk).update(owner=syncing.actor.user)
     return agent

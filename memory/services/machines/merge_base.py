@@ -14,7 +14,7 @@ from memory.models import Link, MemoryRecord, Version
 from memory.services import lookups, purged_text
 from memory.services.machines.offers import Offer
 
-_TRAIL_LENGTH = 50  # versions. After restoring an older backup, the base is the last that arrived
+_TRAIL_LENGTH = 50  # versions. With an older backup, the base is the last version that arrived
 
 
 class Doubt(Enum):
@@ -52,10 +52,10 @@ class Doubt(Enum):
 class Base:
     text: str | None  # None if the machine had no file, or is not known to have had one
     doubt: Doubt | None = None
-    twin: str = ""  # what another machine has renamed the same file to
+    twin: str = ""  # the new name, if another machine has renamed the same file
 
     @property
-    def takes_removals(self) -> bool:
+    def accepts_removals(self) -> bool:
         return self.doubt not in (Doubt.FORGOTTEN, Doubt.WIPED)
 
 
@@ -76,23 +76,24 @@ def find(link: Link, memory: MemoryRecord | None, text: str | None, offer: Offer
         continued = None if offer.base_text is None else purged_text.scrubbed(accept(offer.base_text))
         base = Base(_text_of(marked) if continued is None else continued, Doubt.BEHIND if is_behind else None)
     elif mark and not is_behind:
-        # A restore leaves a file that is newer than the backup without its history, so no mark can match.
+        # A file that is newer than the backup starts a new history after a restore. No mark can match then,
+        # so its first version is matched by digest.
         first = memory.versions.filter(number=1, text_id=offer.digest or "", stored_text__isnull=False)
         shared = _latest_with_mark(memory, [arrived, *offer.trail[:_TRAIL_LENGTH]]) or first.first()
         base = Base(_text_of(shared), Doubt.AHEAD if shared else Doubt.UNSHARED)
     else:
         base = _base_without_mark(link, memory, text, _text_of(_latest_with_mark(memory, [arrived])))
-    # A save that failed leaves a file with no bytes, and a wiped machine has no marks.
+    # A failed save leaves an empty file, and a wiped machine has no marks. Neither is a real deletion.
     is_wiped = not text and base.text and (text == "" or base.doubt is Doubt.FORGOTTEN)
     return Base(base.text, Doubt.WIPED) if is_wiped else base
 
 
 def _base_without_mark(link: Link, memory: MemoryRecord, text: str | None, arrived: str | None) -> Base:
     if link.arrived is None and not link.is_joined:
-        return Base(None, Doubt.FORGOTTEN)  # its own copy is older than the link, so both have forgotten
-    if text == arrived:  # also where it has no file, and never had one
+        return Base(None, Doubt.FORGOTTEN)  # our copy predates the link, so neither side knows the base
+    if text == arrived:  # including when the machine has never had the file
         return Base(arrived)
-    # An agent that joins has nothing to forget, unless it brings a copy of one of this memory's versions.
+    # A joining agent has no base to forget, unless its text is a copy of one of this memory's versions.
     is_joining = link.arrived is None and not memory.versions.filter(text_id=version_of(text or "")).exists()
     return Base(arrived, None if is_joining else Doubt.FORGOTTEN)
 

@@ -14,11 +14,12 @@ from memory.services.receipts import Attempt
 class Offer:
     id: UUID  # an offer that is sent again is applied once
     memory: str
-    content: str | None  # None if it has no such file
-    mark: str  # of the last version that it got. Empty if it remembers none
+    content: str | None  # None if the machine has no such file
+    mark: str  # of the last version that the machine received. Empty if it knows of none
     trail: list[str] = field(default_factory=list)  # the marks of the versions before that one
-    base_text: str | None = None  # its previous offer, if the file changed before it could take the answer
-    gone: list["Offer"] = field(default_factory=list)  # the same text, under each name that it may have had
+    base_text: str | None = None  # the previous offer, if the file changed before the reply was written
+    # The same text, under each name that it may be renamed from.
+    gone: list["Offer"] = field(default_factory=list)
     digest: str | None = None  # of the text that `mark` stands for
 
     def attempt(self, step: str = "") -> Attempt:

@@ -28,8 +28,8 @@ class Arrival:
 
     machine: Machine
     arrived: bool
-    is_revoked: bool  # or expired: it has no token that works
-    problems: dict[str, str]  # why it cannot sync some of the agent's files, by their names
+    is_revoked: bool  # the machine has no active token, whether they were revoked or expired
+    problems: dict[str, str]  # why the machine cannot sync some files, by file name
 
     def __str__(self) -> str:
         return self.machine.name
@@ -113,9 +113,9 @@ def with_agents(actor: Actor) -> QuerySet[Machine]:
 
 def count_online_and_offline() -> tuple[int, int]:
     """Counts only machines with an active token. An idle machine calls every 45 seconds."""
-    lately = Q(last_seen_at__gt=timezone.now() - _OFFLINE_AFTER)
+    seen_recently = Q(last_seen_at__gt=timezone.now() - _OFFLINE_AFTER)
     counts = Machine.objects.filter(_has_token("pk")).aggregate(
-        all=Count("pk"), online=Count("pk", filter=lately)
+        all=Count("pk"), online=Count("pk", filter=seen_recently)
     )
     return counts["online"], counts["all"] - counts["online"]
 
@@ -125,21 +125,21 @@ def _has_token(machine_field: str) -> Exists:
 
 
 def revoke(actor: Actor, machine_id: int) -> Machine:
-    """End all of a machine's tokens. Its agents stay, with their history."""
+    """Revoke all of a machine's tokens. Its agents stay, with their history."""
     machine = manageable(actor).filter(pk=machine_id).first()
     if machine is None:
         raise NotFound("You have no such machine.")
     with transaction.atomic():
         if machine.tokens.filter(revoked_at=None).update(revoked_at=timezone.now()):
             audit.record(actor.name, Action.TOKEN, f"Revoked the machine {machine}")
-        Machine.objects.filter(pk=machine.pk).update(revision=F("revision") + 1)  # so that it hears at once
+        Machine.objects.filter(pk=machine.pk).update(revision=F("revision") + 1)  # wakes a waiting `sync`
     return machine
 
 
 def arrivals(agent: OpenAgent) -> list[Arrival]:
     head = agent.memory.head
     links = Link.objects.filter(agent=agent.record)
-    if not links.exists():  # most have none, and every preview asks
+    if not links.exists():  # most agents have no link, and this runs for every preview
         return []
     links = links.select_related("machine__owner").order_by("machine__name")
     mark = head.mark if head else None

@@ -22,7 +22,7 @@ from memory.services.receipts import AlreadySaved, Attempt
 from memory.services.writes import write_path
 from memory.services.writes.request import WriteRequest
 
-_LEAST_SHARE = 0.5  # of the old file's lines
+_LEAST_SHARE = 0.5  # of the old file's lines must be in the new file
 _RENAMED_TO = ": renamed to "  # in the note on the old name's last version
 
 
@@ -46,18 +46,21 @@ def source_of(link: Link, agent: OpenAgent, offer: Offer, text: str) -> Source |
     for former in offer.gone:
         name = former.memory
         memory = links.memory_named(agent, name)
-        if memory is None or name in (*runtime.in_prompt, offer.memory):  # their loss changes the prompt
+        # These count as deleted, never as renamed.
+        if memory is None or name in (*runtime.in_prompt, offer.memory):
             continue
         base = merge_base.find(link, memory, text, former)
-        has_arrived = new is not None and receipts.accepted(new, _attempt_for_new_name(offer, memory).draft)
-        if has_arrived or receipts.accepted(memory, offer.attempt("leave").draft):
+        was_moved = new is not None and receipts.accepted(new, _attempt_for_new_name(offer, memory).draft)
+        if was_moved or receipts.accepted(memory, offer.attempt("leave").draft):
             return Source(memory, base, is_here=True)
         if offer.memory in present or (name not in present and base.text is None):
             continue
-        is_respelt = name.casefold() == offer.memory.casefold()
+        differs_only_by_case = name.casefold() == offer.memory.casefold()
         share = 0 if base.text is None else _share_of_lines_kept(base.text, text)
-        if is_respelt or share >= _LEAST_SHARE:
-            scored.append(((name in present, is_respelt, share), Source(memory, base, name in present)))
+        if differs_only_by_case or share >= _LEAST_SHARE:
+            scored.append(
+                ((name in present, differs_only_by_case, share), Source(memory, base, name in present))
+            )
     return max(scored, key=lambda each: each[0])[1] if scored else None
 
 
@@ -91,7 +94,7 @@ def move(agent: OpenAgent, source: Source, offer: Offer, request: WriteRequest) 
     if old.memory.head and old.memory.head.deleted:
         text = baseline.text_before(old.memory.head)
     if files.stamp(location.memory_path) and offer.memory not in location.runtime.memories():
-        _delete_old_name(old, text, offer, request)  # this system ignores case, so the two names are one file
+        _delete_old_name(old, text, offer, request)  # on this disk, the two names are one file
     memory, snapshot = catch_up.observe(location, new=True)
     note = f"{request.note}: renamed from {shorten(old.memory.name, 100)}"
     arriving = replace(
@@ -99,7 +102,7 @@ def move(agent: OpenAgent, source: Source, offer: Offer, request: WriteRequest) 
     )
     try:
         saved = write_path.write(replace(agent, memory=memory, snapshot=snapshot), arriving)
-    except AlreadySaved:  # what the old name has gained since then must not be deleted with it
+    except AlreadySaved:  # a retry: later changes under the old name must not be deleted
         arrived = memory.versions.filter(note=" ".join(note.split())).order_by("number").last()
         text = arrived.text.content if arrived else ""
     else:

@@ -34,7 +34,7 @@ class Sides:
     memory: MemoryRecord
     base: Base
     sent: str | None
-    mine: str | None  # what is merged: that text, less the removals which are not taken
+    mine: str | None  # the text to merge: `sent`, with any doubtful removals put back
 
     def findings(self, server: Snapshot) -> list[Finding]:
         """Compare with `server`, the memory before the merge. A conflict is stored, but never twice."""
@@ -114,8 +114,8 @@ def flag(agent: OpenAgent, findings: list[Finding]) -> None:
     if not findings:
         return
     with assessment.reassessing(agent.memory, agent.snapshot) as memory:
-        standing = {each.finding.key for each in memory.flags.all()}
-        new = [finding for finding in findings if finding.key not in standing]
+        flagged = {each.finding.key for each in memory.flags.all()}
+        new = [finding for finding in findings if finding.key not in flagged]
         if new and memory.head:
             flags.add(memory.head, new)
             webhook.announce(memory, "flagged", agent.actor.name, new)

@@ -1,6 +1,7 @@
-"""The database in a backup archive. It is SQLite whatever the server uses, so either restores into either.
+"""The database in a backup archive.
 
-Rows are copied by the models' own fields, so nothing here knows a table's shape.
+It is always SQLite, so a backup of either kind of database restores into either. Rows are copied by the
+models' own fields, so nothing here knows a table's shape.
 """
 
 import shutil
@@ -28,7 +29,7 @@ _BATCH_ROWS = 200
 
 @contextmanager
 def in_place_of_ours(path: Path) -> Iterator[BaseDatabaseWrapper]:
-    """Within the block, this thread's models and migrations work on that file. Gives our own connection."""
+    """Point this thread's models and migrations at an SQLite file. Yields the usual connection."""
     ours = connections[DEFAULT_DB_ALIAS]
     with closing(_connection_to(path)) as archived:
         connections[DEFAULT_DB_ALIAS] = archived
@@ -41,7 +42,7 @@ def in_place_of_ours(path: Path) -> Iterator[BaseDatabaseWrapper]:
 
 
 def save_to(path: Path, track: Track) -> None:
-    """Our database as of one moment, while others may be writing to it."""
+    """Copy a consistent snapshot of the database to `path`, while others may be writing to it."""
     if connection.vendor == "sqlite":
         database_copies.copy_sqlite(path)
         return
@@ -54,7 +55,7 @@ def save_to(path: Path, track: Track) -> None:
 
 
 def create_tables(path: Path) -> None:
-    """As the migrations would, in a small part of their time."""
+    """Create the same tables as the migrations do, but much faster."""
     with in_place_of_ours(path):
         with connection.schema_editor() as editor:
             for model in apps.get_models():
@@ -65,14 +66,14 @@ def create_tables(path: Path) -> None:
 
 
 def load_from(path: Path, track: Track, *, keep: bool, usable: bool) -> list[str]:
-    """Replace our database, all at once, by one of this release. Gives where the old one is kept.
+    """Atomically replace the database with a migrated copy. Returns where the old one is kept.
 
-    One that is not `usable` is moved aside without being read.
+    If the old database is not `usable`, it is moved aside without being read.
     """
     if connection.vendor == "postgresql":
         return _load_into_postgresql(path, track, keep=keep)
     kept = environment().data_dir / f"memory.sqlite3{database_copies.restore_suffix()}"
-    if usable:  # through SQLite's own locks, so that a program which still has it open cannot spoil it
+    if usable:  # copy under SQLite's locks, so that a program with the file open cannot corrupt it
         if keep:
             database_copies.copy_sqlite(kept)
         connection.ensure_connection()
@@ -84,7 +85,7 @@ def load_from(path: Path, track: Track, *, keep: bool, usable: bool) -> list[str
         ours = Path(connection.settings_dict["NAME"]).resolve()
         with files.writing_to(ours):
             shutil.copyfile(path, files.staging_path(ours))
-            # The old log must go too, or SQLite would replay it into the new file.
+            # The old write-ahead log must move too, or SQLite would replay it into the new file.
             for ending in ("-wal", "-shm", "-journal", ""):
                 with suppress(FileNotFoundError):
                     shutil.move(f"{ours}{ending}", f"{kept}{ending}")
@@ -93,7 +94,7 @@ def load_from(path: Path, track: Track, *, keep: bool, usable: bool) -> list[str
 
 
 def is_open_elsewhere() -> bool:
-    """Whether another program has our SQLite file open. It would go on using one that was moved aside.
+    """Whether another program has our SQLite file open, and would go on using it if it were moved aside.
 
     In WAL mode each connection holds a shared lock for its whole life, even on a damaged file.
     """
@@ -108,14 +109,17 @@ def is_open_elsewhere() -> bool:
 
 
 def _connection_to(path: Path) -> BaseDatabaseWrapper:
-    # The file is synced once, when it is whole. Deleted rows, such as logins, leave no bytes in it.
+    # The file is fsynced once, at the end. With secure_delete, deleted logins leave no bytes in it.
     scratch = {"init_command": "PRAGMA synchronous=OFF; PRAGMA secure_delete=ON"}
     settings = {"ENGINE": "django.db.backends.sqlite3", "NAME": path, "OPTIONS": scratch}
     return ConnectionHandler({DEFAULT_DB_ALIAS: settings}).create_connection(DEFAULT_DB_ALIAS)
 
 
 def _load_into_postgresql(path: Path, track: Track, *, keep: bool) -> list[str]:
-    """The old tables move to a schema of their own. That reads no row, so they may be damaged or newer."""
+    """Move the old tables to a schema of their own, and load the backup's rows into new ones.
+
+    Moving a table reads no row, so it works even if the table is damaged or from a newer release.
+    """
     schema = database_copies.restore_schema()
     with transaction.atomic(), connection.cursor() as cursor:
         if keep:
@@ -131,11 +135,14 @@ def _load_into_postgresql(path: Path, track: Track, *, keep: bool) -> list[str]:
 
 
 def _copy_rows(target: BaseDatabaseWrapper, track: Track) -> None:
-    """The target is in a transaction, at whose end it checks its foreign keys. So any order will do."""
+    """Replace the target's rows with those of the default connection.
+
+    The target must be in a transaction. Foreign keys are checked at its end, so the order does not matter.
+    """
     models = apps.get_models(include_auto_created=True)
     quoted = target.ops.quote_name
     with target.cursor() as cursor:
-        if target.vendor == "postgresql":  # it empties no table whose checks are still to come
+        if target.vendor == "postgresql":  # PostgreSQL refuses to truncate a table with deferred checks
             target.check_constraints()
         for statement in target.ops.sql_flush(no_style(), [model._meta.db_table for model in models]):
             cursor.execute(statement)

@@ -25,7 +25,7 @@ from memory.services.operations.archived_settings import ArchivedConfig
 
 @dataclass(frozen=True)
 class ArchivedFile:
-    """A memory, or with `companion` another file of that memory's agent."""
+    """A memory's file or, if `companion` names one, another file of its agent such as PERSONA.md."""
 
     location: Location
     data: bytes
@@ -40,23 +40,25 @@ class ArchivedFile:
 
 @dataclass(frozen=True)
 class Unpacked:
-    roots: dict[str, Path]  # each root in the archived database, and where it is here
+    roots: dict[str, Path]  # maps each root in the archived database to its place on this machine
     added: list[Added]
     synced: list[Location]
     files: list[ArchivedFile]
     configs: list[ArchivedConfig]
 
-    def after(self, renamed: Mapping[Path, Path], erased: Set[tuple[Path, str | None]]) -> "Unpacked":
-        """With agents in their new folders, and without what was erased: a whole agent, or one memory.
+    def after_decisions(
+        self, renamed: Mapping[Path, Path], erased: Set[tuple[Path, str | None]]
+    ) -> "Unpacked":
+        """Move renamed agents to their new folders, and remove the agents and memories that were erased.
 
-        Nor has it the files of a checkout that an earlier release took for a memory folder.
+        Also remove the files of a checkout that an earlier release mistook for a memory folder.
         """
         catalog = Catalog()
-        left_out = {*erased, *((Path(*each.place), None) for each in self.added if each.problem)}
+        skipped = {*erased, *((Path(*each.place), None) for each in self.added if each.problem)}
 
         def stays(location: Location) -> bool:
             folder = location.root / location.name
-            return left_out.isdisjoint([(folder, None), (folder, location.memory)])
+            return skipped.isdisjoint([(folder, None), (folder, location.memory)])
 
         def moved(location: Location) -> Location:
             folder = renamed.get(location.root / location.name)
@@ -81,7 +83,7 @@ class Unpacked:
         )
 
     def scrubbed(self, scrub: Callable[[str], str]) -> "Unpacked":
-        """For the settings and their files, which a purge does not edit. It does edit the memories."""
+        """Remove purged text from settings and companion files. The repeated purge handles the memories."""
 
         def in_file(each: ArchivedFile) -> ArchivedFile:
             text = scrub(each.data.decode(errors="surrogateescape"))
@@ -102,7 +104,7 @@ class Unpacked:
 
 
 def places(catalog: Catalog) -> dict[str, object]:
-    """What the manifest needs for `unpack` to find the files' places."""
+    """The manifest's entries from which `unpack` works out where each file belongs."""
     return {
         "roots": [str(root) for root in catalog.listings],
         "home": str(real("~")),
@@ -115,7 +117,7 @@ def places(catalog: Catalog) -> dict[str, object]:
 
 
 def is_left_to_git(location: Location) -> bool:
-    """Rules in a checkout on this machine are neither archived nor restored. Their history here is."""
+    """Whether these are rules in a checkout on this machine. Only their history is backed up."""
     location.runtime.refresh()
     return not location.machine and location.runtime.rules_file(location.memory) is not None
 
@@ -131,7 +133,7 @@ def name_in_archive(catalog: Catalog, location: Location) -> str:
 
 
 def name_file_of(name: str) -> str:
-    """Beside a user's memory, as on disk, is a file that says whose it is."""
+    """The archive entry that holds a user's name. It lies beside their memory, as it does on disk."""
     return str(PurePosixPath(name).with_name(user_folders.NAME_FILE))
 
 
@@ -179,7 +181,7 @@ class _Places:
         self._synced = synced
 
     def agent(self, entry: str) -> tuple[Location, str]:
-        """With the name that the entry has in that agent's folder."""
+        """The agent that an archive entry belongs to, and the entry's name within that agent's folder."""
         match PurePosixPath(entry).parts:
             case "shared", file if is_safe_name(name := file.removesuffix(".md")):
                 agent = shared_location(environment(), name)
@@ -193,7 +195,7 @@ class _Places:
             case _:
                 raise ValueError(entry)
         linked = self._added.get(agent.name)
-        if linked and linked.place == (agent.root, agent.name):  # its config may not be there yet
+        if linked and linked.place == (agent.root, agent.name):  # its config may not exist yet
             agent = replace(agent, runtime=replace(agent.runtime, config_path=Path(linked.config_path)))
         return agent, "/".join(parts)
 
@@ -211,7 +213,7 @@ class _Places:
 
 
 def _matching_roots(archived: list[str]) -> dict[str, Path]:
-    """A root keeps its path if that is a root here too. The others are matched in order."""
+    """Map archived roots to this machine's. Equal paths match each other, and the rest match in order."""
     here = environment().roots
     if len(here) < len(archived):
         raise InvalidInput(
@@ -223,7 +225,7 @@ def _matching_roots(archived: list[str]) -> dict[str, Path]:
 
 
 def _moved(entry: Added, moves: dict[str, Path]) -> Added:
-    """A path under a root or the home folder goes with that. Any other stays as it is."""
+    """Rewrite the entry's paths that are under a root or the home folder. Other paths stay as they are."""
 
     def here(path: str) -> str:
         for old, new in moves.items():

@@ -35,7 +35,7 @@ class ArchivedConfig:
 
     @property
     def is_in_the_way(self) -> bool:
-        """Whether `restore` would change an existing config."""
+        """Whether `restore` would change an existing config file."""
         runtime = self.agent.runtime
         try:
             runtime.check_config_writable()
@@ -73,14 +73,14 @@ def settings_of(runtime: Runtime) -> dict[str, Any]:
 
 
 def companions_of(agent: Location) -> dict[str, Path]:
-    """The markdown files, by name, that are not memories but affect the prompt or its cut."""
+    """The markdown files, by name, that are not memories but affect what the prompt has."""
     runtime = agent.runtime
     inputs = (path for memory in runtime.in_prompt for path in runtime.inputs(memory))
     return {path.name: path for path in inputs if path.suffix == ".md" and not runtime.name_of(path)}
 
 
 def companion_target(agent: Location, name: str) -> Path:
-    """Raises `Unreadable` for a link that may lead to any file of the account."""
+    """The path of a companion file. Raises `Unreadable` for a link, which could lead to any file."""
     if name == PERSONA_NAME:
         return links.persona_target(agent)
     path = companions_of(agent)[name]

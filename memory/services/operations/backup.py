@@ -1,4 +1,4 @@
-"""One zip archive of the database, the memory files and the settings. `restore_backup` reads it."""
+"""Writes the database, the memory files and the settings to a zip archive, which `restore_backup` reads."""
 
 import json
 import os
@@ -33,15 +33,18 @@ class BackupReport:
 
 
 def variables() -> dict[str, object]:
-    """Those that decide a cut. A restore cannot set them, and so says where they differ."""
+    """The variables that affect which lines a prompt has. A restore warns if they differ."""
     return {"WUNDERLAND_TOKEN_BUDGET": environment().budget, "WUNDERLAND_ENCODING": environment().encoding}
 
 
 def back_up(path: Path, track: Track = untracked) -> BackupReport:
-    """The server may be running: a file that changes meanwhile is archived as the database copy has it."""
+    """Write the archive. The server may keep running.
+
+    If a file changes meanwhile, the archive gets the text that the copy of the database has for it.
+    """
     if os.path.lexists(path):
         raise AlreadyExists(f"{path} already exists. Choose another name.")
-    if damage := health.damage():  # or a timer would replace the good archives, one by one
+    if damage := health.damage():  # otherwise scheduled backups would replace every good archive
         raise database.damaged(damage)
     scan.scan(track=track)
     scan.all_users()
@@ -60,8 +63,8 @@ def back_up(path: Path, track: Track = untracked) -> BackupReport:
         archived_database.save_to(copy, track)
         with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
             with archived_database.in_place_of_ours(copy):
-                for passing in (Intent, Session, SignInLink):
-                    passing.objects.all().delete()
+                for temporary in (Intent, Session, SignInLink):
+                    temporary.objects.all().delete()
                 report = _archive_memories(archive, catalog, track)
             manifest["configs"] = _archive_settings(archive, catalog, report.notes)
             archive.writestr(MANIFEST, json.dumps(manifest, indent=2))
@@ -99,7 +102,7 @@ def _archive_memories(archive: zipfile.ZipFile, catalog: Catalog, track: Track) 
 
 
 def _archive_settings(archive: zipfile.ZipFile, catalog: Catalog, notes: list[str]) -> dict[str, object]:
-    """Gives each agent's config, by the name of its main memory."""
+    """Archive the companion files. Returns each agent's settings, by its main memory's archive name."""
     configs: dict[str, object] = {}
     for agent in catalog.local():
         for name in archived_settings.companions_of(agent):

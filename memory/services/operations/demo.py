@@ -41,7 +41,7 @@ from memory.services.index import catch_up, scan
 from memory.services.sessions import buffers, calls
 from memory.services.writes import write_path
 
-_MARKER = ".example"  # a folder without it is never removed, whatever the database says
+_MARKER = ".example"  # a folder without this file is never removed, whatever the database says
 _SCRIPT_TAG = "demo-day"
 
 
@@ -54,7 +54,7 @@ class Example:
     tool_edits: list[str] = field(default_factory=list)  # lines that the agent itself then appends
     items: list[list[Any]] = field(default_factory=list)  # the buffer's: content, type, priority and tags
     shared: dict[str, str] = field(default_factory=dict)  # the texts of its shared memories, by name
-    users: dict[str, list[dict[str, str]]] = field(default_factory=dict)  # the edits that it makes for each
+    users: dict[str, list[dict[str, str]]] = field(default_factory=dict)  # the agent's edits to each user
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Played:
     steps: int
     turn: dict[str, Any]  # its speaker, words and tool
     answer: Result
-    recalled: tuple[str, ...] = ()  # facts that the query brought, and that the cut leaves out
+    recalled: tuple[str, ...] = ()  # the left-out facts that the query recalled
 
 
 @cache
@@ -72,7 +72,7 @@ def examples() -> dict[str, Any]:
 
 
 def add(actor: Actor) -> None:
-    """Add the examples that are not there, and refill their buffers once those have run out."""
+    """Add any missing examples, and refill the buffers that have become empty."""
     access.require_admin(actor)
     for fields in examples()["agents"]:
         example = Example(**fields)
@@ -102,7 +102,7 @@ def remove(actor: Actor) -> int:
         if not folder.exists():
             record.delete()
     for record in shared:
-        # It stays if one of the agents that are left gets it.
+        # A shared memory stays if any remaining agent uses it.
         if not shared_memories.getting_named(record.folder).exists():
             with files.writing_to(Path(record.path)):
                 Path(record.path).unlink(missing_ok=True)
@@ -114,7 +114,7 @@ def remove(actor: Actor) -> int:
 
 
 def play(agent: OpenAgent, step: int) -> Played:
-    """One turn of the scripted conversation, through the real tools."""
+    """Play one turn of the scripted conversation, through the real tools."""
     agent.require(Role.EDITOR)
     script = examples()["script"]
     if not (agent.record.example and agent.snapshot.runtime.documented) or not 1 <= step <= len(script):
@@ -136,16 +136,19 @@ def play(agent: OpenAgent, step: int) -> Played:
 
 
 def _recalled(agent: OpenAgent, query: str) -> tuple[str, ...]:
-    """It is not logged, so that an example of a memory that is cut stays one."""
+    """The left-out facts that `query` recalls.
+
+    The recall is not logged, so that the example keeps showing as a memory that is over its limit.
+    """
     snapshot = agent.snapshot
     prompt = snapshot.prompt(snapshot.text, Cue(query, buffers.load(agent, "").buffer.strongest_first))
-    below_the_cut = set(snapshot.cut(snapshot.text).dropped_lines)
+    left_out = set(snapshot.cut(snapshot.text).dropped_lines)
     reasons = prompt.persistent.choice.reasons if prompt.persistent.choice else ()
     lines = split_lines(snapshot.text)
     return tuple(
         statement(lines[number - 1])
         for number, reason in reasons
-        if number in below_the_cut and reason.startswith(MATCHES)
+        if number in left_out and reason.startswith(MATCHES)
     )
 
 
@@ -162,7 +165,7 @@ def _create(example: Example, actor: Actor) -> OpenAgent:
         files.replace(location.folder / CONFIG_NAME, json.dumps(example.config, indent=2).encode() + b"\n")
     memory, _ = catch_up.observe(location, new=True)
     agent = open_agents.open_record(memory.agent, author)
-    _mark_as_example(agent.record, Policy.OPEN)  # whatever the default is
+    _mark_as_example(agent.record, Policy.OPEN)  # so that the default policy holds none of these saves
     for text in example.versions:
         agent = write_path.save(agent, text).agent
     _mark_as_example(agent.record, example.policy)

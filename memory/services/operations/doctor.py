@@ -80,7 +80,7 @@ def _check_disks(found: Diagnosis) -> None:
     found.problems += [f"The disk of {folder} is full. Free some space." for folder in full]
     data_dir = environment().data_dir
     if data_dir not in full:
-        try:  # a quota, a lack of inodes or a read-only disk shows only in writing
+        try:  # only a write reveals a quota, a lack of inodes or a read-only disk
             with files.writing_to(data_dir), tempfile.TemporaryFile(dir=data_dir, buffering=0) as probe:
                 probe.write(bytes(4096))
         except Unavailable as error:
@@ -106,8 +106,10 @@ def _check_database(found: Diagnosis) -> None:
                 ("Kept", f"{copy}. Delete this copy once you are sure that you do not need it.")
             )
         owner = Actor.owner()
-        lately = fleet.in_use().filter(gone=True, latest__created_at__gt=timezone.now() - timedelta(days=7))
-        for record in lately.order_by("-latest")[:20]:
+        recently_gone = fleet.in_use().filter(
+            gone=True, latest__created_at__gt=timezone.now() - timedelta(days=7)
+        )
+        for record in recently_gone.order_by("-latest")[:20]:
             if successor := manual_rename.likely_successor(record, owner):
                 found.warnings.append(
                     f"{record}: its folder is gone, and {successor} has much the same lines. If the folder "

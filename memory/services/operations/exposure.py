@@ -1,4 +1,4 @@
-"""Checks that the settings are safe for the address on which the server listens."""
+"""How the server is reached: its trusted proxies, its last address, and whether its settings are safe."""
 
 import ipaddress
 import os
@@ -33,13 +33,13 @@ def client_address(proxy: str, forwarded_for: str) -> str:
             break
         try:
             client = str(_parsed(hop))
-        except ValueError:  # such as "unknown", so the proxy stands for its client
+        except ValueError:  # a value such as "unknown": use the proxy's address instead
             break
     return client
 
 
 def _parsed(address: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
-    """Some proxies add the port, and a dual-stack one writes an IPv4 address as IPv6."""
+    """Parse an address. Some proxies add the port, and a dual-stack one writes IPv4 as IPv6."""
     address = address.strip()
     with_port = _WITH_PORT.fullmatch(address)
     parsed = ipaddress.ip_address(with_port[1].strip("[]") if with_port else address)

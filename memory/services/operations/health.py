@@ -1,4 +1,4 @@
-"""Whether the database is sound and the disks have room: at length for `doctor`, and cheaply for monitors."""
+"""Checks the database for damage and the disks for space: thoroughly for `doctor`, cheaply for monitors."""
 
 import math
 import threading
@@ -15,12 +15,12 @@ from memory.services import database
 from memory.services.index import watcher
 
 _WAIT_SECONDS = 0.25
-_LEAST_REST_SECONDS = 2
-_REST_FACTOR = 100  # so that checking takes a hundredth of the time, however large the database is
+_SHORTEST_PAUSE_SECONDS = 2
+_PAUSE_FACTOR = 100  # so that checks take 1% of the time, however large the database is
 
 
 def damage(*, thorough: bool = False) -> str:
-    """The first thing found wrong in reading all of the database, or nothing. Other faults are raised.
+    """Read the whole database, and return the first damage found, or "". Other errors are raised.
 
     A `thorough` check also compares SQLite's indexes with their tables, and reads PostgreSQL's long values.
     """
@@ -41,7 +41,7 @@ def damage(*, thorough: bool = False) -> str:
 
 
 def full_disks() -> list[Path]:
-    """The folders that we write to, and whose disks have no room. PostgreSQL's cannot be seen from here."""
+    """The folders that we write to whose disks are full. PostgreSQL's disk cannot be seen from here."""
     settings = environment()
     folders = [settings.data_dir, *settings.roots, settings.machines_dir]
     if connection.vendor == "sqlite":
@@ -50,18 +50,18 @@ def full_disks() -> list[Path]:
 
 
 def state_of_parts() -> dict[str, str]:
-    """Anyone may ask, so it names no path."""
+    """The state of the database, the disk and the watcher. It is public, so it names no path."""
     try:
         AgentRecord.objects.exists()
-        state = "damaged" if _patrol.has_found_damage() else "ok"
+        state = "damaged" if _monitor.has_found_damage() else "ok"
     except DatabaseError as error:
         state = "damaged" if database.is_damage(error) else "failing"
     watching = "running" if watcher.is_running() else "stopped"
     return {"database": state, "disk": "full" if full_disks() else "ok", "watcher": watching}
 
 
-class _Patrol:
-    """Checks in a thread, one at a time and with long rests, however often it is asked."""
+class _DamageMonitor:
+    """Checks for damage in a thread. However often it is asked, it pauses for long between checks."""
 
     def __init__(self) -> None:
         self._starting = threading.Lock()
@@ -69,7 +69,10 @@ class _Patrol:
         self._damaged = False
 
     def has_found_damage(self) -> bool:
-        """The asker who starts a check waits a moment, in which that of a small database ends."""
+        """Return the latest result, and start a check if one is due.
+
+        The caller who starts a check waits a moment, which is long enough for a small database.
+        """
         with self._starting:
             if time.monotonic() < self._due:
                 return self._damaged
@@ -80,15 +83,15 @@ class _Patrol:
         return self._damaged
 
     def _check(self) -> None:
-        """The thread's connection is new, so no cached page hides a bad one."""
+        """The thread opens a new connection, so no cached page can hide a damaged one."""
         began = time.monotonic()
         try:
-            with suppress(DatabaseError):  # busy or away, which says nothing of damage
+            with suppress(DatabaseError):  # a busy or unreachable database may still be sound
                 self._damaged = bool(damage())
         finally:
             now = time.monotonic()
-            self._due = now + max(_LEAST_REST_SECONDS, _REST_FACTOR * (now - began))
+            self._due = now + max(_SHORTEST_PAUSE_SECONDS, _PAUSE_FACTOR * (now - began))
             connection.close()
 
 
-_patrol = _Patrol()
+_monitor = _DamageMonitor()

@@ -33,7 +33,7 @@ logger = logging.getLogger(__name__)
 
 
 def start() -> None:
-    """In one of the server's processes, with which the threads end."""
+    """Start the jobs that only the server's main process runs. Their threads end with that process."""
     start_in_each_process()
     threading.Thread(target=_fetch_vocabularies, name="vocabularies", daemon=True).start()
     model_download.ensure(at_once=True)
@@ -41,11 +41,11 @@ def start() -> None:
     _repeat("new day", lambda: _begin_day(expiry.today()), _CLEAN_UP_SECONDS)
     _repeat("pruning", lambda: _prune(expiry.today()), _CLEAN_UP_SECONDS)
     _repeat("clean-up", _clean_up, _CLEAN_UP_SECONDS)
-    _repeat("decisions", decisions_file.refresh, _CLEAN_UP_SECONDS)  # another server may have made some
+    _repeat("decisions", decisions_file.refresh, _CLEAN_UP_SECONDS)  # another server may change them
     _repeat("vectors", forget_vectors_after_a_purge, _CLEAN_UP_SECONDS)
     _repeat("users", _look_after_users, _USERS_SECONDS)
     _repeat("weekly tidy-up", weekly.run_due, _TIDY_SECONDS)
-    # With no webhook set, delivering only empties the queue, which need not be prompt.
+    # With no webhook set, this job only empties the queue, so it can run less often.
     _repeat("webhook", webhook.deliver_due, 1 if settings.WEBHOOK_URL else _CLEAN_UP_SECONDS)
 
 
@@ -55,7 +55,7 @@ def start_in_each_process() -> None:
 
 
 def forget_vectors_after_a_purge() -> None:
-    """A purge or an erasure deletes the vectors in its own data folder. This is how other servers follow."""
+    """Delete our vectors after another server's purge or erasure, which only reaches its own folder."""
     if states := list(Purge.objects.order_by("pk").values_list("pk", "rows", "compacted", "problems")):
         vector_store.forget_once(version_of(ascii(states)))
 
@@ -86,7 +86,7 @@ def _look_after_users() -> None:
     scan.all_users()
     users.drop_unused()
     if Purge.objects.filter(compacted=False).exclude(erased="").exists():
-        purges.compact_files()  # an agent's admin can erase, and has no Purge page to finish that on
+        purges.compact_files()  # an agent's admin has no Purge page on which to retry this
 
 
 @lru_cache(maxsize=1)  # so that it runs once a day
@@ -94,13 +94,13 @@ def _begin_day(_: date) -> None:
     recall_log.begin_day()
 
 
-@lru_cache(maxsize=1)  # likewise, unless it fails
+@lru_cache(maxsize=1)  # so that it runs once a day, unless it fails
 def _prune(_: date) -> None:
     prune.prune()
 
 
 def _fetch_vocabularies() -> None:
-    """Tried once. Until a vocabulary is on disk, token counts are estimates."""
+    """Download the missing vocabularies, in one attempt. Without them, token counts are estimates."""
     if environment().offline:
         return
     try:

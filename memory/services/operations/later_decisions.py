@@ -49,7 +49,7 @@ _UNFINISHED = "A restore that was cut short may have brought it back. Restore th
 # Prefixes of `about` in an entry that is carried over. A token's hash or a `_Trace` follows.
 _REVOKED = "revoked "
 _FIRST_LOGGED = "first logged "
-# Each table that gives access, with the fields that identify a row, and its wording in the report.
+# For each table that gives access: the fields that identify a row, and how the report describes one.
 _RIGHTS: dict[type[Model], tuple[tuple[str, ...], str]] = {
     Grant: (("user", "group__name", "role", "agent", "label__name"), "{0}"),
     User.groups.through: (("user", "group__name"), "{0.user} is in group {0.group}"),
@@ -63,7 +63,7 @@ class Moment:
     """A point in one installation's history, identified by its audit log."""
 
     began: datetime | None  # when its owner's account was made
-    last_logged: datetime | None  # erasures do not count, since a restore logs them anew
+    last_logged: datetime | None  # erasures do not count, since a restore logs them again
 
     @classmethod
     def read(cls) -> "Moment":
@@ -97,16 +97,16 @@ class _Trace(NamedTuple):
 class InForce:
     """The tokens, roles, policies, purges and erasures of the database that is about to be replaced."""
 
-    came_of_archive: bool  # then equal ids mean the same row, and a missing row was deleted
+    descends_from_backup: bool  # if so, equal ids mean the same row, and a missing row was deleted
     same_installation: bool
     tokens: dict[str, Token]  # by hash
-    revoked: set[str]  # hashes, with those of tokens that an earlier restore took away
+    revoked: set[str]  # hashes, including those of tokens that an earlier restore removed
     machines: set[str]
     people: dict[int, User]
     rights: dict[type[Model], set[tuple[Any, ...]]]
     policies: dict[Path, str]  # by folder
     default_policy: str
-    weekly_labels: set[str]  # those whose agents go to the team's model each week
+    weekly_labels: set[str]  # labels whose agents a language model tidies each week
     folders: dict[tuple[int, datetime | None], Path]
     purges: list[Purge]
     erasures: list[tuple[AuditEntry, _Trace | None]]
@@ -118,7 +118,7 @@ class InForce:
         carried_over = AuditEntry.objects.filter(action=Action.TOKEN, about__startswith=_REVOKED)
         erasures = AuditEntry.objects.filter(action=Action.ERASE).order_by("pk")
         return cls(
-            came_of_archive=archived.has_passed(),
+            descends_from_backup=archived.has_passed(),
             same_installation=archived.is_of_this_installation(),
             tokens={each.token_hash: each for each in tokens},
             revoked={each.token_hash for each in tokens if each.revoked_at}
@@ -141,7 +141,7 @@ class InForce:
 class Repeated:
     """What was reapplied to the backup's database, and which of its files are renamed or left out."""
 
-    sentences: list[str] = field(default_factory=list)
+    messages: list[str] = field(default_factory=list)
     renamed: dict[Path, Path] = field(default_factory=dict)  # by the archive's folder
     erased: set[tuple[Path, str | None]] = field(default_factory=set)  # a folder, and one memory or all
 
@@ -150,21 +150,21 @@ class Repeated:
 def repeat(now: InForce) -> Repeated:
     """Reapply the decisions in `now`. The models must be connected to the backup's database."""
     done = Repeated()
-    done.sentences += _erase(now, done)
-    done.sentences += _follow_renames(now, done)
-    done.sentences += _revoke(now)
-    if now.came_of_archive:
-        done.sentences += _take_access_away(now)
+    done.messages += _erase(now, done)
+    done.messages += _follow_renames(now, done)
+    done.messages += _revoke(now)
+    if now.descends_from_backup:
+        done.messages += _take_access_away(now)
     if now.same_installation:
-        done.sentences += _tighten_policies(now)
-        done.sentences += _stop_weekly_tidying(now)
-    done.sentences += _refuse_purged_texts(now)
+        done.messages += _tighten_policies(now)
+        done.messages += _stop_weekly_tidying(now)
+    done.messages += _refuse_purged_texts(now)
     if newer := now.machines - set(Machine.objects.values_list("name", flat=True)):
-        done.sentences.append(f"These machines are not in the backup, so add them again: {_named(newer)}.")
+        done.messages.append(f"These machines are not in the backup, so add them again: {_named(newer)}.")
     return done
 
 
-def machines() -> Iterator[str]:
+def warnings_about_machines() -> Iterator[str]:
     if names := list(Machine.objects.exclude(links=None).values_list("name", flat=True)):
         yield (
             f"{plural(len(names), 'machine')} may have newer changes than the backup: "
@@ -206,7 +206,7 @@ def _erase(now: InForce, done: Repeated) -> Iterator[str]:
         subject = f"{user[0]} of {entry.agent}" if user else f"the agent {entry.agent}"
         if trace and AuditEntry.objects.filter(**trace._asdict()).exists():
             record_id: int | None = trace.record_id
-        elif now.came_of_archive:
+        elif now.descends_from_backup:
             record_id = entry.record_id
         else:
             record_id = None
@@ -222,7 +222,8 @@ def _erase(now: InForce, done: Repeated) -> Iterator[str]:
             erasure.forget_user(record, memory.name, Purge(author=entry.person, erased=Erased.USER, length=0))
             done.erased.add((Path(record.root, record.folder), memory.name))
         else:
-            # The backup lacks them. Its log gets the entry, without the agent's id, which may be reused.
+            # The backup lacks this user or agent. Log the erasure there without the agent's id, which may be
+            # reused.
             AuditEntry.objects.create(
                 created_at=entry.created_at,
                 person=entry.person,
@@ -249,7 +250,7 @@ def _follow_renames(now: InForce, done: Repeated) -> Iterator[str]:
     catalog = Catalog()
     for key, old in _folders().items():
         new = now.folders.get(key, old)
-        if new not in taken and (key[1] or now.came_of_archive) and _agent_in(new, catalog):
+        if new not in taken and (key[1] or now.descends_from_backup) and _agent_in(new, catalog):
             AgentRecord.objects.filter(pk=key[0]).update(root=str(new.parent), folder=new.name)
             done.renamed[old] = new
             yield f"{old.name} was renamed after the backup, so it was restored in its new folder, {new}."
@@ -259,8 +260,8 @@ def _revoke(now: InForce) -> Iterator[str]:
     revoked = []
     for token in Token.objects.filter(revoked_at=None).select_related("agent", "user", "machine"):
         present = now.tokens.get(token.token_hash)
-        went_with_its_holder = present is None and now.came_of_archive
-        if token.token_hash in now.revoked or went_with_its_holder:
+        holder_was_deleted = present is None and now.descends_from_backup
+        if token.token_hash in now.revoked or holder_was_deleted:
             token.revoked_at = (present.revoked_at if present else None) or timezone.now()
             token.save(update_fields=["revoked_at"])
             revoked.append(_token_name(token))
@@ -344,7 +345,8 @@ def _refuse_purged_texts(now: InForce) -> Iterator[str]:
     later = 0
     for purge in now.purges:
         if same := archived.get(purge.created_at):
-            # It may have been allowed again, or the archive may be from before fingerprints had their key.
+            # Copy today's fingerprint: the text may have been allowed again since the backup, or the backup
+            # may be from a release whose fingerprints did not include their key.
             Purge.objects.filter(pk=same.pk).exclude(fingerprint="").update(fingerprint=purge.fingerprint)
         elif purge.fingerprint:
             Purge.objects.create(

@@ -1,4 +1,4 @@
-"""Bringing back an archive that `backup` made. It works when the present database does not."""
+"""Restores an archive that `backup` made. It works even if the present database is damaged."""
 
 import json
 import shutil
@@ -29,7 +29,7 @@ from memory.services.operations.later_decisions import InForce, Moment, Repeated
 from memory.services.progress import Track, untracked
 
 _MALFORMED = zipfile.BadZipFile, zlib.error, sqlite3.Error, DatabaseError, LookupError, TypeError, ValueError
-_FIRST_WITH_KEYS = 4  # an earlier format's fingerprints rest on the secret key, which it does not have
+_FIRST_WITH_KEYS = 4  # earlier formats' fingerprints need the secret key, which no backup has
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class _Archive:
     unpacked: Unpacked
     moment: Moment
     format: int
-    made: str  # "of" and its time, or nothing: the first release did not note it
+    made: str  # " of DATE TIME UTC", or "" for the first release, which stored no time
     variables: dict[str, object]
 
 
@@ -46,30 +46,33 @@ class _Present:
     """The database that is to be replaced."""
 
     usable: bool
-    obstacle: str  # empty if it has nothing to lose
-    in_force: InForce | None  # None if that cannot be read
+    obstacle: str  # describes what a restore would replace. Empty if there is nothing to lose
+    in_force: InForce | None  # None if the database is empty or cannot be read
 
 
 def restore(
     path: Path, warn: Callable[[str], None], *, force: bool = False, track: Track = untracked
 ) -> BackupReport:
-    """Refuses to replace existing data, unless `force` is given, and then keeps a copy of it.
+    """Restore an archive. Replacing existing data needs `force`, and keeps a copy of that data.
 
-    Before anything changes, `warn` is told what stays as it is now, and what will need looking after.
+    Before anything changes, `warn` is told which later decisions stay in force, and what to check afterwards.
     """
     data_dir = environment().data_dir
     with files.writing_to(data_dir), tempfile.TemporaryDirectory(dir=data_dir) as scratch:
         copy = Path(scratch, DATABASE)
         archive = _unpack(path, copy)
-        _refuse_special_files(
-            [Path(connection.settings_dict["NAME"])] if connection.vendor == "sqlite" else []
-        )
-        present = _look_at_database(archive.moment)
+        if connection.vendor == "sqlite":
+            _refuse_special_files([Path(connection.settings_dict["NAME"])])
+        present = _inspect_database(archive.moment)
         with archived_database.in_place_of_ours(copy):
             repeated = later_decisions.repeat(present.in_force) if present.in_force else Repeated()
-            warnings = [*repeated.sentences, *later_decisions.machines(), *_doubts(archive, present)]
+            warnings = [
+                *repeated.messages,
+                *later_decisions.warnings_about_machines(),
+                *_warnings(archive, present),
+            ]
             unpacked = archive.unpacked.scrubbed(purged_text.scrubbed)
-        unpacked = unpacked.after(repeated.renamed, repeated.erased)
+        unpacked = unpacked.after_decisions(repeated.renamed, repeated.erased)
         _refuse_special_files([each.target for each in unpacked.files])
         in_the_way = _in_the_way(unpacked)
         for sentence in warnings:
@@ -138,7 +141,7 @@ def _unpack(path: Path, copy: Path) -> _Archive:
 
 
 def _upgraded(manifest: dict[str, Any]) -> dict[str, Any]:
-    """With the keys that earlier formats lack."""
+    """The manifest, with defaults for the keys that earlier formats lack."""
     missing = {
         "made_at": "",
         "variables": {},
@@ -161,7 +164,7 @@ def _differs(target: Path, data: bytes) -> bool:
         return stamp is not None and (stamp.size != len(data) or target.read_bytes() != data)
 
 
-def _look_at_database(archived: Moment) -> _Present:
+def _inspect_database(archived: Moment) -> _Present:
     try:
         if database.is_empty():
             return _Present(True, "", None)
@@ -181,9 +184,9 @@ def _look_at_database(archived: Moment) -> _Present:
     return _Present(True, "the database, which has history" if used else "", in_force)
 
 
-def _doubts(archive: _Archive, present: _Present) -> Iterator[str]:
-    """The models are on the archive's database."""
-    if present.in_force is None or not present.in_force.came_of_archive:
+def _warnings(archive: _Archive, present: _Present) -> Iterator[str]:
+    """Warn of what a restore cannot put right. The models must be connected to the archive's database."""
+    if present.in_force is None or not present.in_force.descends_from_backup:
         yield (
             f"The database has no record of what happened after the backup{archive.made}. Repeat any "
             "revocation, change of policy, purge or erasure made since then. An agent whose folder was "
@@ -207,10 +210,10 @@ def _doubts(archive: _Archive, present: _Present) -> Iterator[str]:
 
 
 def _in_the_way(unpacked: Unpacked) -> dict[Path, Path]:
-    """Each file that would change, with the place for its copy.
+    """Map each file that the restore would overwrite to the path for its copy.
 
-    That is in the data folder, since another runtime's folder or a project's may be a git checkout.
-    A user's stays in their folder, so that erasing them takes it too.
+    A copy of one of our own memories lies beside the original, so that erasing a user deletes it too. Other
+    copies go to the data folder, since the original may be in a git checkout.
     """
     suffix = database_copies.restore_suffix()
     folder = environment().data_dir / f"files{suffix}"
@@ -240,7 +243,7 @@ def _load(copy: Path, present: _Present, track: Track) -> list[str]:
 
 
 def _restore_files(unpacked: Unpacked, track: Track) -> None:
-    # Agents that were added since the backup stay on the list, unless they have an archived one's place.
+    # Agents that were added since the backup stay, unless an archived agent has the same id or path.
     restored = unpacked.added
     taken = {each for entry in restored for each in (entry.id, entry.path)}
     with added.changing() as entries:

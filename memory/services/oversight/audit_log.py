@@ -37,7 +37,7 @@ def entries(
     until: date | None = None,
     after: int | None = None,
 ) -> QuerySet[AuditEntry]:
-    """`person` is who acted, and `about` the person, group or label whose access changed."""
+    """Filter the log. `person` is who acted. `about` is the person, group or label whose access changed."""
     access.require_admin(actor)
     scan.index_stale()
     wanted = {"action": action, "created_at__date__gte": since, "created_at__date__lte": until}
@@ -53,7 +53,7 @@ def entries(
         found = found.filter(reduce(or_, (Q(about__contains=tag) for tag in tags)))
     for word in q.split()[: lookups.MOST_WORDS]:
         found = found.filter(Q(detail__icontains=word) | Q(person__icontains=word) | Q(agent__icontains=word))
-    if after is not None:  # by id, since an outside edit is dated before it was noticed
+    if after is not None:  # order by id, since an outside edit is dated before it is logged
         return found.filter(pk__gt=after, pk__lte=_last_settled_id()).order_by("pk")
     return found.order_by("-created_at", "-pk")
 
@@ -63,7 +63,7 @@ def describe(entry: AuditEntry) -> dict[str, object]:
 
 
 def _logged_as(column: str, name: str) -> Q:
-    """In any case. It is compared here, because SQLite ignores case only in ASCII."""
+    """Match a name case-insensitively. This compares in Python, since SQLite only does so for ASCII."""
     logged = AuditEntry.objects.values_list(column, flat=True).distinct()
     return Q(**{f"{column}__in": [each for each in logged if folded(each) == folded(name)]})
 
@@ -96,10 +96,10 @@ def _writers() -> set[str]:
 
 
 def _with_their_groups_and_labels(name: str) -> set[str]:
-    """Also each group that they have ever been in, and each label on which any of these has had a role."""
+    """The tags of a name, of each group it was ever in, and of each label on which those had a role."""
     tags = {audit.tag(kind, name) for kind in ("person", "group", "label")}
     ties = list(AuditEntry.objects.exclude(through="").values_list("about", "through").distinct())
-    for _ in ("from a person to a group", "from a group to a label"):
+    for _ in range(2):  # from a person to their groups, and then from those to labels
         reached = [through for about, through in ties if any(tag in about for tag in tags)]
         tags |= {f"\n{line}\n" for through in reached for line in through.split("\n") if line}
     return tags

@@ -70,7 +70,7 @@ def plan(actor: Actor, phrase: str, replacement: str) -> list[Planned]:
 
 
 def apply(actor: Actor, phrase: str, replacement: str, seen: Iterable[tuple[int, int]]) -> Correction:
-    """`seen` has each chosen memory's id, and the number of the version that was previewed."""
+    """Apply a correction. `seen` has each chosen memory's id, and the number of its previewed version."""
     access.require_a_role(actor, "A correction")
     if not phrase.strip() or actor.user is None:
         raise InvalidInput("Type the text to correct.")
@@ -85,7 +85,7 @@ def apply(actor: Actor, phrase: str, replacement: str, seen: Iterable[tuple[int,
 def retire(
     actor: Actor, rule: str, numbers: Mapping[int, int], without: Callable[[Version], str]
 ) -> Correction:
-    """Remove the copies of a project's rule. `numbers` has the version that was seen of each memory."""
+    """Remove the copies of a project's rule. `numbers` maps each memory's id to its previewed version."""
     if actor.user is None:
         raise InvalidInput("Only a person can retire lines. Sign in.")
     correction = Correction.objects.create(user=actor.user, phrase=purged_text.scrubbed(rule), retires=True)
@@ -144,7 +144,7 @@ def results(actor: Actor, correction_id: int) -> tuple[Correction, QuerySet[Corr
 
 
 def undo(actor: Actor, correction_id: int) -> None:
-    """Later changes are kept. A proposal that still waits is withdrawn."""
+    """Undo a correction in each memory, and keep later changes. A pending proposal is withdrawn."""
     correction, _ = results(actor, correction_id)
     if not own(actor).filter(pk=correction.pk, undone=False).update(undone=True):
         raise Outdated("This correction is already undone.")
@@ -161,7 +161,7 @@ def undo(actor: Actor, correction_id: int) -> None:
 
 
 def _undo_one(actor: Actor, result: CorrectionResult) -> CorrectionState | None:
-    """None if the correction changed nothing in this memory."""
+    """Undo the correction in one memory. Returns None if it had changed nothing there."""
     agent = open_agents.open_memory(result.memory, replace(actor, source=Source.CORRECTION))
     proposal = result.proposal
     if proposal and proposal.revisions.exists() and proposal.status != ProposalStatus.REJECTED:

@@ -1,7 +1,7 @@
-"""Erasing an end user, or deleting a whole agent, to the standard of a purge.
+"""Erases an end user or deletes a whole agent, as thoroughly as a purge removes a text.
 
-The files go first. If the process dies before the rows do, nothing brings the files back, and doing it again
-finishes the work.
+The files are deleted before the rows. If the process dies in between, nothing restores the files, and a
+second attempt finishes the work.
 """
 
 import os
@@ -34,12 +34,12 @@ from memory.services.agents import added_agents, shared_memories
 from memory.services.index import end_users, scan
 from memory.services.oversight import purges, vacuum
 
-_USERS_AT_ONCE = 200  # so that other agents' writes get in between
+_USERS_AT_ONCE = 200  # per transaction, so that other agents can write in between
 _ATTEMPTS = 10
 
 
 def erase_user(agent: OpenAgent) -> Purge:
-    """Erase the user at whom `agent` is open. If nothing was stored about them, the result has no rows."""
+    """Erase the user for whom `agent` was opened. If nothing was stored about them, `rows` is 0."""
     agent.require(Role.ADMIN)
     location = agent.snapshot.location
     if location.user is None:
@@ -60,7 +60,7 @@ def erase_user(agent: OpenAgent) -> Purge:
             "once the folder is back. If it is gone for good, delete the agent."
         ]
     if done.pk is None:
-        done.compacted = purges.compact_files()  # an earlier try may have left that to do
+        done.compacted = purges.compact_files()  # an earlier attempt may not have finished this
         return done
     if rows.exists() or files.stamp(location.memory_path):
         done.problems.append(
@@ -71,7 +71,7 @@ def erase_user(agent: OpenAgent) -> Purge:
 
 
 def delete_agent(agent: OpenAgent) -> Purge:
-    """Its users, history, tokens and roles go, and its files if `files_to_delete` says that they are ours."""
+    """Delete an agent with its users, history, tokens and roles, and the files in `files_to_delete`."""
     agent.require(Role.ADMIN)
     if agent.snapshot.location.user:
         raise InvalidInput("This deletes a whole agent. To remove one user, erase them.")
@@ -86,7 +86,7 @@ def delete_agent(agent: OpenAgent) -> Purge:
         discovery.unregister(location.name)
     path = files_to_delete(agent)
     done = Purge(author=agent.actor.name, erased=Erased.AGENT, length=0, rows=1)
-    for _ in range(_ATTEMPTS):  # a write that is under way may bring the folder back, and with it a row
+    for _ in range(_ATTEMPTS):  # a concurrent write may recreate the folder and its row
         with files.locked(location.memory_path) if record.is_shared else nullcontext():
             _delete_files(path)
             for each in AgentRecord.objects.filter(root=record.root, folder=record.folder):
@@ -99,7 +99,7 @@ def delete_agent(agent: OpenAgent) -> Purge:
 
 
 def files_to_delete(agent: OpenAgent) -> Path | None:
-    """The folder or file that goes with an agent. None for another runtime's, which are that program's."""
+    """The folder or file that is deleted with an agent. None if the files belong to another runtime."""
     location = agent.snapshot.location
     if location.is_shared:
         return location.memory_path
@@ -152,7 +152,7 @@ def _forget_user(record: AgentRecord, memory_name: str, done: Purge) -> None:
     done.rows = 1 + memory.versions.count() + memory.proposals.count()
     _forget_corrections(memories)
     Notification.objects.filter(payload__memory=memory.label).delete()
-    for purge in Purge.objects.exclude(problems=[]):  # they may have the name of the user's folder
+    for purge in Purge.objects.exclude(problems=[]):  # a problem may name the user's folder
         purge.problems = [each.replace(Path(memory.name).parent.name, PURGED) for each in purge.problems]
         purge.save(update_fields=["problems"])
     audit.record(done.author, Action.ERASE, "Erased", memory)
@@ -181,7 +181,7 @@ def _delete_files(path: Path | None) -> None:
             path.unlink(missing_ok=True)
             files.discard(files.staging_path(path))
             return
-        for _ in range(_ATTEMPTS):  # writes add and remove files meanwhile
+        for _ in range(_ATTEMPTS):  # concurrent writes may add and remove files
             shutil.rmtree(path, ignore_errors=True)
         if os.path.lexists(path):
-            shutil.rmtree(path)  # which names the cause
+            shutil.rmtree(path)  # this time, let the error name the cause

@@ -46,7 +46,7 @@ def check_settings() -> None:
 
 
 def authorise(authorization: str) -> None:
-    """The token in the settings needs no database, so a monitor still gets an answer when that fails."""
+    """Check a monitor's token. WUNDERLAND_METRICS_TOKEN works even while the database is down."""
     secret = access_tokens.bearer_secret(authorization)
     if not secret:
         raise Unauthorized("Send the header `Authorization: Bearer TOKEN`, with WUNDERLAND_METRICS_TOKEN.")
@@ -74,7 +74,7 @@ def read() -> Readings:
 
 
 def _versions_ever_saved() -> int:
-    """The last id that was given out. A count of rows would be slow, and would fall when some are pruned."""
+    """The last id issued. Counting rows would be slow, and the count would fall after pruning."""
     if connection.vendor == "sqlite":
         return _number("SELECT MAX(seq) FROM sqlite_sequence WHERE name = %s", Version._meta.db_table)
     return _number(

@@ -32,7 +32,7 @@ def writes_by_day(actor: Actor) -> list[Day]:
     writes = AuditEntry.objects.filter(
         action=Action.WRITE, created_at__gte=timezone.now() - timedelta(days=DAYS)
     )
-    if not access.is_admin(actor):  # an admin's bars link to the log, which also has agents that are gone
+    if not access.is_admin(actor):  # an admin's count matches the log, with its deleted agents
         writes = writes.filter(record_id__in=fleet.visible(actor).values("pk"))
     rows = writes.values(date=TruncDate("created_at")).annotate(
         people=Count("pk", filter=~Q(source__in=(Source.TOOL, Source.OUTSIDE, Source.SYNC))),

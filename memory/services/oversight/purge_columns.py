@@ -50,7 +50,7 @@ DIGESTS: Columns = {
     models.Rejection: ("key",),
 }
 
-# Texts, and the digests by which rows and lines are found. A purge has a step of its own for each.
+# Stored texts, and the digests that identify rows and lines. A purge has a separate step for each.
 REKEYED: Columns = {
     models.Caller: ("active_lines",),
     models.Text: ("lines", "folded"),
@@ -58,7 +58,7 @@ REKEYED: Columns = {
     models.Line: ("key",),
 }
 
-# Names, paths and what is made of them. Changing one would break what it names, so a purge only reports it.
+# Names, paths and values derived from them. Changing one would break a reference, so a purge only reports it.
 NAMES: Columns = {
     Group: ("name",),
     models.Activity: ("session",),
@@ -89,8 +89,8 @@ NAMES: Columns = {
     models.Version: ("author",),
 }
 
-# Numbers, our own words, and hashes that are keyed or of no memory. A field with choices counts too.
-# They are not searched, or purging a word such as "critical" could never be complete.
+# Numbers, fixed words, and hashes that are keyed or not derived from a memory. Fields with choices belong
+# here too. These are not searched, since a purge of a word such as "critical" could then never be complete.
 NO_TEXT: Columns = {
     ContentType: ("app_label", "model"),
     Permission: ("name", "codename"),
@@ -124,7 +124,10 @@ _NO_TEXT_KEYS = ("kind", "buffer_type", "priority", "activation", "event", "kind
 
 
 def searched() -> Columns:
-    """Taken from the models and not from the lists, so that the proof also reads a forgotten column."""
+    """The columns that are searched after a purge.
+
+    They come from the models and not from the lists above, so that a forgotten column is searched too.
+    """
     columns = {
         model: tuple(
             field.name

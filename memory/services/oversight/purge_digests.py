@@ -1,4 +1,4 @@
-"""The digests that were made from a purged text. With one of them, a guess at the text could be checked."""
+"""Finds the digests derived from a purged text. Someone could use one to confirm a guess at the text."""
 
 import secrets
 from collections.abc import Callable
@@ -17,14 +17,14 @@ Scrub = Callable[[str], str]
 
 
 class Digests:
-    """Collects them from the texts as they were, each with the digest that takes its place."""
+    """Collects the digests of the texts before the purge, each with the digest that replaces it."""
 
     def __init__(self, phrase: str, scrub: Scrub) -> None:
         self._scrub = scrub
         self._lines: set[str] = set()
         self._texts: set[str] = set()
-        self.successors: dict[str, str | None] = {}  # None if what it stood for went with the text
-        self.facts: set[tuple[str, str]] = set()  # a line's old and new key
+        self.successors: dict[str, str | None] = {}  # None if its subject is purged entirely
+        self.facts: set[tuple[str, str]] = set()  # the old and new key of each changed line
         for kind in FindingKind:
             self.successors[_key(kind, phrase)] = None
 
@@ -46,19 +46,19 @@ class Digests:
                 self._add_line(old, new)
 
     def add_change(self, before: str, after: str) -> None:
-        """The findings about a change are known by both of its texts."""
+        """Collect the keys of findings about a change, which are derived from the texts before and after."""
         new_before, new_after = self._scrub(before), self._scrub(after)
-        standing = [finding.key for finding in changes.mass_deletion(new_before, new_after)]
+        remaining = [finding.key for finding in changes.mass_deletion(new_before, new_after)]
         for finding in changes.mass_deletion(before, after):
-            if finding.key not in standing:
-                self.successors[finding.key] = standing[0] if standing else None
+            if finding.key not in remaining:
+                self.successors[finding.key] = remaining[0] if remaining else None
 
     def add_key(self, key: str) -> None:
-        """A finding's key that may be made from the text, though we cannot tell how."""
+        """Give a random successor to a key that may be derived from the text in a way that is unknown."""
         self.successors.setdefault(key, version_of(secrets.token_hex()))
 
     def replaced(self, value: Any) -> Any:
-        """`value` with new digests. What has no successor becomes None, or leaves its list."""
+        """Replace the digests in `value`. One with no successor becomes None, or is removed from its list."""
         if isinstance(value, str):
             return self.successors.get(value, value)
         if isinstance(value, list):
@@ -79,9 +79,9 @@ class Digests:
     def _add_findings(self, before: str, after: str) -> None:
         counter = counter_for()
         for layout in (Layout(), ENTRIES) if SEPARATOR in before else (Layout(),):
-            standing = checks.in_wording(after, counter, layout)
-            keys = {finding.key for finding in standing}
-            in_its_place = {(finding.kind, finding.line): finding.key for finding in standing}
+            remaining = checks.in_wording(after, counter, layout)
+            keys = {finding.key for finding in remaining}
+            in_its_place = {(finding.kind, finding.line): finding.key for finding in remaining}
             for finding in checks.in_wording(before, counter, layout):
                 if finding.key not in keys:
                     self.successors[finding.key] = in_its_place.get((finding.kind, finding.line))

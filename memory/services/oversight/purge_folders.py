@@ -1,4 +1,4 @@
-"""Searching the files in agents' folders that a purge does not change."""
+"""Searches agents' folders for a purged text, in the files that a purge does not change."""
 
 import glob
 import os
@@ -15,7 +15,7 @@ from memory.core.text import folded
 FILE_BYTES = 16 * 1024 * 1024
 FOLDER_BYTES = 256 * 1024 * 1024
 FOLDER_FILES = 100_000
-GIT_BYTES = 64 * 1024 * 1024  # of all of a repository's objects, uncompressed
+GIT_BYTES = 64 * 1024 * 1024  # the uncompressed total of a repository's objects
 
 # How gzip, zip, bzip2, xz, zstd, 7z and PDF files begin.
 _COMPRESSED = (b"\x1f\x8b", b"PK\x03\x04", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"%PDF-")
@@ -41,7 +41,7 @@ class FileSearch:
             size += self._in_file(path, folder)
 
     def in_copies_of(self, path: Path) -> None:
-        """For a file in somebody else's folder: itself, ".name.md.swp", "name.bak" or "name copy.md"."""
+        """Search a file outside an agent's folder, and copies such as ".name.md.swp" or "name.bak"."""
         for copy in sorted(path.parent.glob(f"*{glob.escape(path.stem)}*")):
             if not copy.is_symlink():
                 self._in_file(copy, path.parent)
@@ -54,7 +54,7 @@ class FileSearch:
         for parent, folders, names in os.walk(folder, onerror=note_failure):
             if Path(parent).name == ".git":
                 self._in_git_objects(Path(parent))
-                # git compresses what is in these. Its other files are searched like any.
+                # These folders are compressed. The other files in .git are searched as usual.
                 for name in {"objects", "modules", "reftable"}.intersection(folders):
                     folders.remove(name)
                     if name != "objects":
@@ -66,7 +66,7 @@ class FileSearch:
         objects = _objects_of(Repository(git_dir.parent, git_dir, git_dir))
         if objects is None:
             self._skip(git_dir, "git could not give all of its history. Look there with `git log -S`")
-        elif any(self.wanted in folded(text) for data in objects for text in _readings(data)):
+        elif any(self.wanted in folded(text) for data in objects for text in _decodings(data)):
             self.remaining.append(
                 f"The text is in git's history in {short_path(git_dir)}, which a purge does not change. "
                 "Rewrite that history, prune git's old objects, and purge again."
@@ -75,7 +75,7 @@ class FileSearch:
             self._skip(git_dir, "its history has a compressed file")
 
     def _in_file(self, path: Path, folder: Path) -> int:
-        """Returns how many bytes were read."""
+        """Search one file, and return how many bytes were read."""
         if path in self.done:
             return 0
         self.done.add(path)
@@ -96,7 +96,7 @@ class FileSearch:
         except OSError as error:
             self._skip(path, f"it cannot be read ({error.strerror})")
             return 0
-        if any(self.wanted in folded(text) for text in _readings(data)):
+        if any(self.wanted in folded(text) for text in _decodings(data)):
             self.remaining.append(
                 f"The text is in {short_path(path)}, which a purge does not change. Remove the text or "
                 "delete the file, and purge again."
@@ -110,7 +110,7 @@ class FileSearch:
 
 
 def _objects_of(repository: Repository) -> list[bytes] | None:
-    """Every file, tree and commit that git stores, reachable or not. None if that is unsure or too much."""
+    """Every object that git stores, reachable or not. None if they are too large or may be incomplete."""
     has_no_stray_files = "\ngarbage: 0\n" in (repository.ask("count-objects", "-v") or "")
     listed = repository.ask("cat-file", "--batch-all-objects", "--batch-check=%(objectsize)")
     if not has_no_stray_files or listed is None or not all(map(str.isdigit, listed.split())):
@@ -129,8 +129,8 @@ def _objects_of(repository: Repository) -> list[bytes] | None:
     return objects if len(objects) == len(sizes) else None
 
 
-def _readings(data: bytes) -> Iterator[str]:
-    """The texts that these bytes may hold. A swap file or a database has its text among other bytes."""
+def _decodings(data: bytes) -> Iterator[str]:
+    """Decode the bytes in each likely encoding. A swap file or a database mixes text with other bytes."""
     yield data.decode(errors="replace")
     if not data.isascii():
         yield data.decode("cp1252", errors="replace")

@@ -18,7 +18,7 @@ class Awaited:
 
 
 def awaited(texts: Collection[str]) -> list[dict[str, object]]:
-    """The machines' copies of memories that ever had one of these texts, unless a later one has arrived."""
+    """The machines' copies of memories that ever had one of these texts, unless they have since synced."""
     copies = []
     for link in Link.objects.select_related("machine"):
         versions = Version.objects.filter(memory__agent=link.agent_id, memory__end_user=None).order_by("pk")

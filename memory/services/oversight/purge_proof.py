@@ -1,6 +1,6 @@
-"""Searching everything for a text after its purge. It trusts none of the steps before it.
+"""Searches everything for a text after its purge, without relying on any earlier step.
 
-Each result is a sentence that says where the text is and what to do. None quotes the text.
+Each result is a sentence that says where the text is and what to do. No result quotes the text.
 """
 
 import os
@@ -30,7 +30,7 @@ from memory.services.index.prompt_sources import PromptSources
 from memory.services.oversight import purge_columns
 from memory.services.oversight.purge_folders import FileSearch
 
-_MAY_RETURN = timedelta(days=7)
+_MAY_RETURN_WITHIN = timedelta(days=7)
 
 
 def in_database(
@@ -55,9 +55,10 @@ def in_database(
 
 
 def in_files(phrase: str, *, is_preview: bool = False) -> list[str]:
-    """All that feeds each agent's prompt, and then the rest of its folder, read from the disk.
+    """Search the files that feed each agent's prompt, and then the rest of its folder.
 
-    What was not searched comes last. A preview leaves out the memories that a purge would change.
+    The places that could not be searched are listed last. A preview skips the memories that a purge would
+    change.
     """
     search = FileSearch(folded(phrase))
     catalog = Catalog()
@@ -97,10 +98,10 @@ def in_rules(location: Location) -> str:
 
 
 def _in_memory(location: Location, search: FileSearch, is_preview: bool) -> Path:
-    """Returns the memory's file."""
+    """Search one memory, and return the path of its file."""
     name = f"{location.memory} of {location.id}"
     path = _real(location.memory_path.parent) / location.memory_path.name
-    if location.user:  # the proof of the database names a user who is called so
+    if location.user:  # `in_database` already reports a user's name that has the text
         search.done.add(path.with_name(user_folders.NAME_FILE))
     if not location.runtime.reads(location.memory):
         return path
@@ -110,8 +111,9 @@ def _in_memory(location: Location, search: FileSearch, is_preview: bool) -> Path
         if search.wanted in folded(text) and location.runtime.rules_file(location.memory) is not None:
             search.remaining.append(in_rules(location))
         elif search.wanted in folded(text):
-            search.remaining += [] if is_preview else [f"The text is in {name}. Remove it, and purge again."]
-        elif _bare(search.wanted) in _bare(text):
+            if not is_preview:
+                search.remaining.append(f"The text is in {name}. Remove it, and purge again.")
+        elif _without_formatting(search.wanted) in _without_formatting(text):
             search.remaining.append(
                 f"The text is in {name}, with different spacing or emphasis. Purge it as it is written "
                 "there, line by line."
@@ -123,7 +125,7 @@ def _in_memory(location: Location, search: FileSearch, is_preview: bool) -> Path
 
 
 def _in_settings(sources: PromptSources, search: FileSearch) -> list[Path]:
-    """The template, the instructions and the rest of the config. Returns their files."""
+    """Search the template and the instructions. Returns the files of the config and the instructions."""
     location, config = sources.snapshot.location, sources.snapshot.config
     fix = f"Change it on {location.machine}." if location.machine else "Change it, and purge again."
     texts = [("the template", location.config_path, config.template or "")]
@@ -139,9 +141,10 @@ def _in_settings(sources: PromptSources, search: FileSearch) -> list[Path]:
             search.done.add(_real(location.folder / mirrors.PROFILE_NAME if location.machine else path))
     paths = []
     # With an empty config, these include a PERSONA.md that a system prompt has replaced.
-    for path in () if location.machine else location.runtime.instruction_files(Config()):
-        with suppress(Unreadable):
-            paths.append(links.instructions_target(location, path))
+    if not location.machine:
+        for path in location.runtime.instruction_files(Config()):
+            with suppress(Unreadable):
+                paths.append(links.instructions_target(location, path))
     if location.runtime.documented:
         with suppress(Unreadable):  # the search of the folder names a link that leaves it
             paths.append(links.config_target(location))
@@ -149,10 +152,10 @@ def _in_settings(sources: PromptSources, search: FileSearch) -> list[Path]:
 
 
 def _in_absent_folders() -> Iterator[str]:
-    """A folder that went lately, with the text in it, may only have been moved."""
-    went_lately = Q(agent__main__head__created_at__gt=timezone.now() - _MAY_RETURN)
-    undated = ~Q(agent__main__head__deleted=True)  # it had no file of its own, whose deletion would say when
-    absent = MemoryRecord.objects.filter(went_lately | undated, agent__gone=True)
+    """Name the folders that had the text and disappeared recently. They may only have been moved."""
+    went_recently = Q(agent__main__head__created_at__gt=timezone.now() - _MAY_RETURN_WITHIN)
+    undated = ~Q(agent__main__head__deleted=True)  # no deleted file tells us when the folder went
+    absent = MemoryRecord.objects.filter(went_recently | undated, agent__gone=True)
     named = set()
     for memory in absent.select_related("agent", "head").iterator():
         if memory.head and memory.agent_id not in named:
@@ -169,7 +172,7 @@ def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def _bare(text: str) -> str:
+def _without_formatting(text: str) -> str:
     return " ".join(folded(text).replace("*", "").replace("`", "").split())
 
 

@@ -59,7 +59,7 @@ def add_digests(digests: Digests, scrub: Scrub) -> None:
             for text in strings_in(row):
                 digests.add_text(text)
     for pk in found.rows[models.Proposal]:
-        for proposal in models.Proposal.objects.filter(pk=pk):
+        if proposal := models.Proposal.objects.filter(pk=pk).first():
             digests.add_change(proposal.base, proposal.content)
             _add_removals(digests, proposal.findings)
     _add_changes(digests, found.digests)
@@ -80,15 +80,19 @@ def scrub_all(phrase: str, scrub: Scrub, digests: Digests, began: datetime) -> i
             for proposal in models.Proposal.objects.filter(pk__in=rekeyed):
                 proposal.risk = risk_of(proposal.findings)
                 proposal.save(update_fields=["risk"])
-    # These are checksums of lines, which may be a shared memory's. Conversations only lose their subject.
+    # Active lines are checksums, possibly of a shared memory's lines, so all are cleared. The only cost is
+    # that conversations forget which lines their last turns matched.
     models.Caller.objects.exclude(active_lines=[]).update(active_lines=[])
     return changed.count
 
 
 def _add_changes(digests: Digests, tainted: set[str]) -> None:
     """Collect the keys of findings about changes. Only flags and dismissals store those."""
-    judged = {*models.Flag.objects.values_list("memory"), *models.Dismissal.objects.values_list("memory")}
-    for (memory,) in judged:
+    with_findings = {
+        *models.Flag.objects.values_list("memory"),
+        *models.Dismissal.objects.values_list("memory"),
+    }
+    for (memory,) in with_findings:
         kept = Version.objects.filter(memory=memory, stored_text__isnull=False).order_by("number")
         versions = list(kept.values_list("stored_text", "text_id"))
         keys = {key for key, digest in versions if digest in tainted}
@@ -106,7 +110,7 @@ def _add_changes(digests: Digests, tainted: set[str]) -> None:
 
 
 def _add_removals(digests: Digests, findings: list[Finding]) -> None:
-    """Collect the keys of findings about removals. Each digests several lines, which are now unknown."""
+    """Collect the keys of findings about removals. Each is a digest of lines that are no longer known."""
     for finding in findings:
         if finding.kind in _REMOVALS and finding.line is None:
             digests.add_key(finding.key)

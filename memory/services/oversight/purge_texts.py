@@ -1,4 +1,4 @@
-"""Taking a phrase out of the stored texts. It is within one line, so a delta is scrubbed where it stands."""
+"""Removes a phrase from the stored texts. A phrase never spans lines, so deltas are edited in place."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -17,18 +17,18 @@ from memory.services.oversight.purge_digests import Scrub
 
 @dataclass
 class Holders:
-    """What has the phrase in one of its texts."""
+    """The versions and other rows that use a text which has the phrase."""
 
-    digests: set[str] = field(default_factory=set)  # of versions
-    rows: defaultdict[type[Model], set[int]] = field(default_factory=lambda: defaultdict(set))  # all else
+    digests: set[str] = field(default_factory=set)  # the versions' digests
+    rows: defaultdict[type[Model], set[int]] = field(default_factory=lambda: defaultdict(set))  # other rows
 
     def add(self, memory: int, keys: set[int]) -> None:
-        """Whatever uses these texts of one memory."""
+        """Add the rows that use these texts of one memory."""
         versions = Version.objects.filter(memory=memory).values_list("stored_text", "text_id")
         self.digests.update(digest for key, digest in versions if key in keys)
-        for model, (way, names) in texts.USERS.items():
+        for model, (memory_lookup, names) in texts.USERS.items():
             if model is not Version:
-                rows = model._default_manager.filter(**{way: memory}).values_list("pk", *names)
+                rows = model._default_manager.filter(**{memory_lookup: memory}).values_list("pk", *names)
                 self.rows[model].update(pk for pk, *used in rows if not keys.isdisjoint(used))
 
     @property
@@ -51,10 +51,10 @@ def holders(scrub: Scrub) -> Holders:
 
 
 def scrub_all(scrub: Scrub) -> Holders:
-    """The caller holds a transaction."""
+    """Remove the phrase from every stored text, and return their users. The caller holds a transaction."""
     found = Holders()
     for memory in memories_with(scrub):
-        # With the lock, no write or prune gives a text another form meanwhile.
+        # The lock keeps writes and pruning from rebasing these texts meanwhile.
         agent = AgentRecord.objects.filter(memories=memory)
         list(agent.select_for_update(of=["self"], no_key=True).values_list("pk"))
         MemoryRecord.objects.filter(pk=memory).update(revision=F("revision") + 1)
@@ -90,6 +90,6 @@ def _changed(family: deltas.Family, scrub: Scrub) -> set[int]:
 
 
 def _marked(delta: deltas.Delta, scrub: Scrub) -> deltas.Delta:
-    """With an x for each line that changes, and nothing for the others."""
+    """The same delta, with "x" for each line that `scrub` changes and an empty line for each other."""
     pairs = zip(delta.lines.split("\n"), scrub(delta.lines).split("\n"), strict=True)
     return deltas.Delta("\n".join("" if old == new else "x" for old, new in pairs), delta.runs)

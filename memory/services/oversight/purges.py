@@ -49,7 +49,7 @@ class PurgeState:
     """A purge as it stands now."""
 
     purge: Purge
-    machines: list[str]  # those that have not received it
+    machines: list[str]  # the machines that have not received the purge
 
     @classmethod
     def of(cls, purge: Purge) -> "PurgeState":
@@ -75,7 +75,7 @@ class PurgePreview:
     files: int
     rows: int  # versions, proposals, comments and the like
     hits: list[tuple[Version, list[tuple[int, str]]]]  # the first few files, with their lines
-    remaining: list[str]  # where it would stay, and what cannot be searched
+    remaining: list[str]  # where the text would stay, and what cannot be searched
 
 
 def past(actor: Actor) -> QuerySet[Purge]:
@@ -98,7 +98,7 @@ def preview(actor: Actor, phrase: str) -> PurgePreview:
 
 
 def secret_behind(agent: OpenAgent, finding_key: str) -> str:
-    """The credential that a finding is about, which lists show only masked."""
+    """The unmasked credential that a finding is about."""
     pending = agent.memory.proposals.filter(status=ProposalStatus.PENDING)
     for text in (agent.snapshot.text, *(proposal.content for proposal in pending)):
         shape = outline(text)
@@ -136,19 +136,20 @@ def repeat(actor: Actor, phrase: str) -> Purge:
 
 def _carry_out(actor: Actor, done: Purge, phrase: str, scrub: Scrub) -> Purge:
     decisions_file.refresh()
-    # An earlier purge of this text may wait for machines, which the history no longer shows.
+    # Keep waiting for the machines that an earlier purge of this text waits for. The history no longer shows
+    # which ones had it.
     previous = Purge.objects.filter(fingerprint=done.fingerprint).exclude(pk=done.pk).last()
     done.awaited = list(previous.awaited) if previous else []
     digests = Digests(phrase, scrub)
     agents: set[int] = set()
     problems: list[str] = []
-    on_machines: list[str] = []  # the rules of which only our copy could be changed
-    # A call that was under way may store the text or a digest again, so go on while that changes anything.
+    on_machines: list[str] = []  # problems about rules on machines, where only our copy was changed
+    # A concurrent call may store the text or a digest again, so repeat until the result is stable.
     for round_number in range(_MOST_ROUNDS):
         earlier, problems = problems, list(_scrub_files(actor, done, scrub, on_machines))
         agents |= purge_rows.agents_with(scrub)
         _scrub_rows(actor, done, phrase, scrub, digests, agents, is_first=round_number == 0)
-        Purge.objects.filter(fingerprint=done.fingerprint).update(came_back=False)  # the search now decides
+        Purge.objects.filter(fingerprint=done.fingerprint).update(came_back=False)  # the search below decides
         in_files = purge_proof.in_files(phrase)
         problems += [*purge_proof.in_database(phrase, digests.successors), *on_machines, *in_files]
         if problems in ([], earlier):
@@ -183,7 +184,7 @@ def _scrub_rows(
     # Reassess the memories, since the purge removed findings and flags that rank the inbox.
     for memory in fleet.visible_memories(actor):
         if memory.pk in touched:
-            with suppress(WunderlandError):  # the proof names a memory that cannot be opened
+            with suppress(WunderlandError):  # `purge_proof` reports a memory that cannot be opened
                 agent = open_agents.open_memory(memory, actor)
                 with assessment.reassessing(agent.memory, agent.snapshot):
                     pass
@@ -195,12 +196,12 @@ def conclude(done: Purge, problems: Iterable[str]) -> Purge:
     stored = [
         purged_text.scrubbed(each) for each in (*problems, *database_copies.forget(), *vector_store.forget())
     ]
-    # What an earlier purge of this text left has just been searched again.
+    # Earlier purges of this text get the new problems too, since everything was just searched again.
     same = Q(fingerprint=done.fingerprint) if done.fingerprint else Q(pk=done.pk)
     Purge.objects.filter(same).update(problems=stored)
     decisions_file.refresh()
     caches.forget()
-    re.purge()  # it has the pattern of the text
+    re.purge()  # the cache of compiled patterns has the text
     cache.clear()
     compact_files()
     return Purge.objects.get(pk=done.pk)
@@ -212,8 +213,8 @@ def compact(actor: Actor) -> bool:
 
 
 def compact_files() -> bool:
-    """Finish the purges and erasures that wait for it. If this is False, `vacuum.obstacle` says why."""
-    ended = Purge.objects.exclude(problems=[_UNPROVEN])  # one that is under way has rows still to change
+    """Vacuum the database if a purge or erasure needs it. On False, `vacuum.obstacle` says why it failed."""
+    ended = Purge.objects.exclude(problems=[_UNPROVEN])  # a running purge will still change rows
     waiting = list(ended.filter(compacted=False).values_list("pk", flat=True))
     if waiting and not vacuum.compact():
         return False
@@ -223,7 +224,7 @@ def compact_files() -> bool:
 
 def allow_again(actor: Actor, purge_id: int) -> None:
     """Stop refusing the text. What the purge replaced stays replaced."""
-    for done in past(actor).filter(pk=purge_id).exclude(fingerprint=""):
+    if done := past(actor).filter(pk=purge_id).exclude(fingerprint="").first():
         Purge.objects.filter(fingerprint=done.fingerprint).update(fingerprint="")
         audit.record(actor.name, Action.PURGE, f"Allowed the text of {done} again")
     decisions_file.refresh()
@@ -252,7 +253,7 @@ def _scrub_files(actor: Actor, done: Purge, scrub: Scrub, on_machines: list[str]
         if scrub(known) == known and not memory.problem:
             continue
         if memory.is_rules and not memory.agent.machine:
-            continue  # the proof names it
+            continue  # `purge_proof` reports it
         try:
             agent = open_agents.open_memory(memory, replace(actor, source=Source.PURGE))
             snapshot = agent.snapshot

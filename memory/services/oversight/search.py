@@ -20,7 +20,7 @@ def versions_with(actor: Actor, phrase: str) -> QuerySet[Version]:
 
 
 def in_history(actor: Actor, phrase: str) -> list[int]:
-    """The ids of all the versions that have the phrase. `fetched` gets a page of them."""
+    """The ids of all versions that have the phrase. Use `fetched` to load a page of them."""
     memories = MemoryRecord.objects.filter(agent__in=fleet.visible(actor))
     wanted = folded(printable(phrase))
     having = set(texts.containing(memories, wanted))

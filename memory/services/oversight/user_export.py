@@ -27,7 +27,7 @@ def known_user(agent: OpenAgent) -> EndUser:
 
 
 def export(agent: OpenAgent) -> dict[str, Any]:
-    """Export the user at whom `agent` is open."""
+    """Export the user for whom `agent` was opened."""
     agent.require(Role.ADMIN)
     user = known_user(agent)
     memory = agent.memory

@@ -9,7 +9,7 @@ from django.db import DatabaseError, connection, transaction
 
 WAIT_SECONDS = 30.0  # for PostgreSQL's older transactions to end
 
-_LOCK_MILLISECONDS = 2000  # every query of a table queues behind a rewrite that waits for it
+_LOCK_MILLISECONDS = 2000  # while a rewrite waits for its lock, the table's queries wait too
 
 # Statistics quote common values. ANALYZE replaces them, except for a table that it finds empty.
 _QUOTED_BY_STALE_STATISTICS = """
@@ -74,12 +74,12 @@ def obstacle() -> str:
 
 
 def _compact_postgresql() -> bool:
-    """Nothing here relies on a session, which PgBouncer would not keep."""
+    """Rewrite the tables and their statistics. It uses no session state, which PgBouncer would not keep."""
     tables = _tables()
     for table in tables:
         _without_long_wait(f"ANALYZE {table}")
     for table, column, kind in _rows(_QUOTED_BY_STALE_STATISTICS, tables):
-        # It changes nothing but to drop the column's statistics.
+        # Setting the same type again only drops the column's statistics.
         _without_long_wait(f"ALTER TABLE {table} ALTER {column} TYPE {kind}")
     if not _owns_all():
         return False
@@ -87,7 +87,7 @@ def _compact_postgresql() -> bool:
     if not _eventually(lambda: not _rows(_OLDER_READERS, now)):
         return False
     for table, key in _rows(_PRIMARY_KEYS, tables):
-        _without_long_wait(f"CLUSTER {table} USING {key}")  # as VACUUM FULL, which can have no such limit
+        _without_long_wait(f"CLUSTER {table} USING {key}")  # like VACUUM FULL, but allowed in a transaction
     return _eventually(_rewrite_statistics)
 
 

@@ -1,4 +1,4 @@
-"""What several people learned in one project, promoting it to a rule, and retiring its copies."""
+"""Finds the lessons that several people's memories share, promotes one to a rule, and retires its copies."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -21,9 +21,9 @@ from memory.services.index import project_rules
 from memory.services.oversight import corrections
 from memory.services.projects.members import OpenProject
 
-MOST_STATEMENTS = 4_000  # of memories, shared equally among the people. The rules have a quarter as many
+MOST_STATEMENTS = 4_000  # from memories, split equally among people. Rules add a quarter more
 _MOST_FILES = 1_000
-_MOST_OWN_TERMS = 3  # that a copy has and its rule lacks, if it only words it differently
+_MOST_OWN_TERMS = 3  # a copy with more terms that its rule lacks says more than the rule
 _USUAL_FILES = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
 
 
@@ -45,7 +45,7 @@ class Copy:
 @dataclass(frozen=True)
 class Lesson:
     copies: Sequence[Copy]  # the most typical wording first
-    rule: Statement | None  # that says the same
+    rule: Statement | None  # the rule that says the same, if there is one
     rule_file: str
 
     @property
@@ -58,7 +58,7 @@ class Lesson:
 
     @property
     def dead_reference(self) -> str:
-        """What was found, if a copy names a path that is gone. Such a lesson would make a bad rule."""
+        """The finding's message, if a copy names a path that is gone. That would make a bad rule."""
         for copy in self.copies:
             for finding in copy.version.memory.findings:
                 if (
@@ -75,7 +75,7 @@ class Lesson:
 
 
 def of_project(project: OpenProject) -> list[Lesson]:
-    """What at least two people's memories say, and what any says that the rules say too."""
+    """The lessons that at least two people's memories have, or that a memory shares with the rules."""
     files = project.rules.files if project.rules else []
     rules = [(file.name, each) for file in files for each in statements_in(file.text)][: MOST_STATEMENTS // 4]
     if len(project.people) < 2 and not rules:
@@ -90,8 +90,8 @@ def of_project(project: OpenProject) -> list[Lesson]:
     with embedder.storing(is_saved):
         same = matches(statements)
 
-    # Each lesson is one statement with those that match it, so that a chain of likenesses joins nothing.
-    # A rule goes first, then the statement that most people's match.
+    # A lesson is one central statement and its direct matches, so that a chain of similar statements cannot
+    # join unrelated ones. Rules become centres first, and then the statements that the most people match.
     def people_with(place: int) -> int:
         return len({copies[other].person for other in (place, *same[place]) if other < len(copies)})
 
@@ -102,7 +102,7 @@ def of_project(project: OpenProject) -> list[Lesson]:
             continue
         is_rule = centre >= len(copies)
         near = set(same[centre])
-        if is_rule:  # a rule may be worded like only some of a lesson's copies
+        if is_rule:  # a rule may match only some copies, so include their matches too
             near.update(*(same[place] for place in same[centre] if place < len(copies)))
         others = agreeing(statements, centre, (place for place in near - taken if place < len(copies)))
         places = others if is_rule else [centre, *others]
@@ -115,7 +115,7 @@ def of_project(project: OpenProject) -> list[Lesson]:
 
 
 def find(project: OpenProject, key: str) -> Lesson:
-    """By the key of any of its copies."""
+    """Find a lesson by the key of any of its copies."""
     for lesson in of_project(project):
         if any(copy.statement.key == key for copy in lesson.copies):
             return lesson
@@ -143,7 +143,7 @@ def checked_wording(wording: str) -> str:
 
 
 def patch(project: OpenProject, file: str, rule: str) -> str:
-    """Nothing is written: the patch goes through git, as any change to the rules does."""
+    """A patch that adds the rule. Nothing is written, since changes to rules go through git."""
     targets = target_files(project)
     if file not in targets:
         raise InvalidInput("That file is not one of the project's rules files. Choose one from the list.")
@@ -175,7 +175,7 @@ def retire(project: OpenProject, key: str, chosen: Collection[str]) -> Correctio
 
 
 def _copies(project: OpenProject) -> list[Copy]:
-    """Where there are too many, those of the files that changed last."""
+    """Each person's statements. If there are too many, the most recently changed files come first."""
     copies = []
     for person, records in project.people.items():
         memories = MemoryRecord.objects.filter(agent__in=records, end_user=None, has_file=True)
@@ -195,13 +195,13 @@ def _with_obstacles(project: OpenProject, lessons: list[Lesson]) -> list[Lesson]
     editable = set(
         fleet.visible(project.actor, Role.EDITOR).filter(project=project.id).values_list("pk", flat=True)
     )
-    rule_keys: dict[str, set[str]] = {}  # by machine, for those whose rules the actor sees
+    rule_keys: dict[str, set[str]] = {}  # by machine, where the actor can see that machine's rules
     if any(lesson.rule for lesson in lessons):
         for machine in {record.machine for record in project.copies_of_rules}:
             if rules := project_rules.among(project.records.filter(machine=machine)):
                 rule_keys[machine] = {each.key for file in rules.files for each in statements_in(file.text)}
 
-    def judged(copy: Copy, rule: Statement | None) -> Copy:
+    def with_notes(copy: Copy, rule: Statement | None) -> Copy:
         agent = copy.version.memory.agent
         if agent.pk not in editable:
             return replace(copy, obstacle="You may only view this agent.")
@@ -213,4 +213,4 @@ def _with_obstacles(project: OpenProject, lessons: list[Lesson]) -> list[Lesson]
             return replace(copy, caution="This line says more than the rule.")
         return replace(copy, caution="This line is pinned.") if copy.statement.pinned else copy
 
-    return [replace(each, copies=[judged(copy, each.rule) for copy in each.copies]) for each in lessons]
+    return [replace(each, copies=[with_notes(copy, each.rule) for copy in each.copies]) for each in lessons]

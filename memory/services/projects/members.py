@@ -1,4 +1,4 @@
-"""A project as one person sees it: only the agents on which they have a role, and what comes from those."""
+"""A project as one person sees it, made only of the agents on which they have a role."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -34,12 +34,12 @@ class OpenProject:
 
     @cached_property
     def people(self) -> dict[str, list[AgentRecord]]:
-        """The agents that keep a memory, by whose they are. Each machine counts as a person."""
+        """The agents that keep a memory, grouped by person. Each machine counts as a separate person."""
         machines = Machine.objects.filter(name__in={record.machine for record in self.agents})
         owners = dict(machines.values_list("name", "owner__username"))
         people = defaultdict(list)
         for record in self.agents:
-            if record.pk in self._of_rules:
+            if record.pk in self._rules_agent_ids:
                 continue
             if record.machine in owners:
                 person = f"{owners[record.machine]} on {record.machine}"
@@ -52,10 +52,10 @@ class OpenProject:
 
     @property
     def copies_of_rules(self) -> list[AgentRecord]:
-        return [record for record in self.agents if record.pk in self._of_rules]
+        return [record for record in self.agents if record.pk in self._rules_agent_ids]
 
     @cached_property
-    def _of_rules(self) -> set[int]:
+    def _rules_agent_ids(self) -> set[int]:
         files = MemoryRecord.objects.filter(agent__in=self.records, is_rules=True)
         return set(files.values_list("agent", flat=True))
 

@@ -1,4 +1,4 @@
-"""The list of agents, in which those of one project share a row."""
+"""Groups the list of agents, so that the agents of one project share a row."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -9,24 +9,24 @@ from django.db.models import Count, Max, Q, QuerySet
 from memory.models import AgentRecord, Attention, Version
 from memory.models.agents import IN_A_PROJECT, IS_RISKY
 
-MOST_SHOWN = 100  # agents of an open project. Its page has them all
+MOST_SHOWN = 100  # agents under an expanded project. The project's page lists all
 
 
 @dataclass(frozen=True)
 class ProjectRow:
     id: str
     name: str
-    totals: Mapping[str, object]  # of those of its agents that the list has
+    totals: Mapping[str, object]  # over the project's agents that are in the list
     latest: Version | None
-    shown: Sequence[AgentRecord]  # empty while it is closed
+    shown: Sequence[AgentRecord]  # empty while the row is collapsed
 
 
 class Rows:
-    """A project takes the place of the first of its agents, so it is as far up as its most urgent one."""
+    """Folds each project into the row of its first agent, so it sorts as its most urgent agent does."""
 
     def __init__(self, records: QuerySet[AgentRecord]) -> None:
         members = defaultdict(list)
-        # As a subquery, so that the database reads these agents and not the whole list in its order.
+        # A subquery makes the database read only these agents, instead of sorting the whole list.
         self._in_projects = records.filter(pk__in=AgentRecord.objects.filter(IN_A_PROJECT).values("pk"))
         for project, pk in self._in_projects.values_list("project", "pk"):
             members[project].append(pk)
@@ -40,7 +40,7 @@ class Rows:
     def of_page(
         self, leading: Sequence[AgentRecord], opened: str, *, is_narrowed: bool
     ) -> list[tuple[AgentRecord, ProjectRow | None]]:
-        """What a search or a filter has found is shown at once, unless that is too much."""
+        """The rows of one page. A search or filter expands every project, unless that shows too many."""
         members = {
             each.project: self._members[each.project] for each in leading if each.project in self._members
         }

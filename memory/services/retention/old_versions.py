@@ -22,7 +22,7 @@ from memory.services.retention import batches
 class Thinning:
     memory: MemoryRecord
     staying_lines: QuerySet[Line]
-    going: list[Any] = field(default_factory=list)  # rows with a version's pk, number and stored_text
+    to_prune: list[Any] = field(default_factory=list)  # rows with a version's pk, number and stored_text
     unreviewed: int = 0
     unsynced: int = 0
 
@@ -59,18 +59,18 @@ def plan(
         elif synced is not None and version.number >= synced:
             result.unsynced += 1
         elif version.number not in needed:
-            result.going.append(version)
+            result.to_prune.append(version)
     return result
 
 
 def carry_out(plan: Thinning, *, dry_run: bool) -> int:
     """Prune the planned versions, and return their count. `unused_texts` deletes their texts later."""
     count = 0
-    for versions in batches.of(plan.going):
+    for versions in batches.of(plan.to_prune):
         purges = batches.purges()
-        going, lines = _with_excerpts(plan, versions)
+        to_prune, lines = _with_excerpts(plan, versions)
         if dry_run:
-            count += len(going)
+            count += len(to_prune)
             continue
         for some in batches.of(lines):
             with batches.step():
@@ -81,7 +81,7 @@ def carry_out(plan: Thinning, *, dry_run: bool) -> int:
                     Line.objects.filter(pk=key, removed_in=removed_in).update(excerpt=excerpt)
         with batches.step():
             batches.lock(plan.memory.pk)
-            count += Version.objects.filter(pk__in=going).update(stored_text=None, text_id="", note="")
+            count += Version.objects.filter(pk__in=to_prune).update(stored_text=None, text_id="", note="")
     return count
 
 
@@ -119,7 +119,7 @@ def _with_excerpts(plan: Thinning, versions: Sequence[Any]) -> tuple[list[int], 
     last_in: dict[int, dict[str, tuple[int, int]]] = defaultdict(dict)
     for number, key, pk, removed_in in removed.values_list("removed_in__number", "key", "pk", "removed_in"):
         last_in[number - 1][key] = pk, removed_in
-    going = [version.pk for version in versions if version.number not in last_in]
+    to_prune = [version.pk for version in versions if version.number not in last_in]
     by_text = defaultdict(list)
     for version in versions:
         if version.number in last_in:
@@ -129,6 +129,6 @@ def _with_excerpts(plan: Thinning, versions: Sequence[Any]) -> tuple[list[int], 
         for version in by_text[text]:
             rows = last_in[version.number]
             if (found := excerpts(content, rows, plan.memory.layout)) is not None:
-                going.append(version.pk)
+                to_prune.append(version.pk)
                 lines += [(*rows[key], excerpt) for key, excerpt in found.items()]
-    return going, lines
+    return to_prune, lines

@@ -65,7 +65,7 @@ class Pruned:
     proposals: int = 0
     audit_entries: int = 0
     unreviewed: int = 0  # versions that stay only until they are signed off
-    unsynced: int = 0  # or until a machine has caught up
+    unsynced: int = 0  # versions that stay only until a machine has synced
 
     def __str__(self) -> str:
         entries = "entry" if self.audit_entries == 1 else "entries"
@@ -80,14 +80,13 @@ def prune(*, dry_run: bool = False, track: Track = untracked) -> Pruned:
     scan.index_stale()
     proposals = _old_proposals(retention.proposals)
     lines = _old_lines(retention.removed_lines)
-    entries = AuditEntry.objects.filter(created_at__lt=retention.audit) if retention.audit else None
-    pruned = Pruned(removed_lines=lines.count(), proposals=proposals.count())
-    pruned.audit_entries = 0 if entries is None else entries.count()
+    log = AuditEntry.objects.all()
+    entries = log.filter(created_at__lt=retention.audit) if retention.audit else log.none()
+    pruned = Pruned(removed_lines=lines.count(), proposals=proposals.count(), audit_entries=entries.count())
     if not dry_run:
         batches.delete(proposals)
         _delete_lines(lines)
-        if entries is not None:
-            batches.for_each(entries, lambda keys: AuditEntry.objects.filter(pk__in=keys).expire())
+        batches.for_each(entries, lambda keys: AuditEntry.objects.filter(pk__in=keys).expire())
     if retention.versions:
         old = Version.objects.filter(created_at__lt=retention.versions, number__gt=2).exclude(
             stored_text=None
@@ -124,7 +123,7 @@ def _cutoff(name: str) -> datetime | None:
 
 
 def _old_proposals(cutoff: datetime | None) -> QuerySet[Proposal]:
-    """Closed ones, but for those that an open thread, a correction or an unfinished approval refers to."""
+    """Old closed proposals, except those that an open thread, a correction or a running approval needs."""
     if cutoff is None:
         return Proposal.objects.none()
     return Proposal.objects.filter(
@@ -150,24 +149,26 @@ def _delete_lines(lines: QuerySet[Line]) -> None:
         def delete(keys: list[int], memory: int = memory) -> None:
             batches.lock(memory)
             lines.filter(pk__in=keys).delete()
-            # An outside edit that was worked out from these rows is recorded anew.
+            # A new revision makes a concurrent scan start again, since it may have read these rows.
             MemoryRecord.objects.filter(pk=memory).update(revision=F("revision") + 1)
 
         batches.for_each(lines.filter(memory=memory), delete)
 
 
 def _drop_expired() -> None:
-    """Logins, receipts and settled sync conflicts go whatever the retention settings are."""
+    """Delete expired logins, receipts and settled sync conflicts, whatever the retention settings are."""
     now = timezone.now()
     batches.delete(Session.objects.filter(expire_date__lt=now))
-    # A machine that is away may never have heard the answer to its last offer, and will send that again.
-    away = old_versions.live_links().filter(machine__last_seen_at__lt=now - timedelta(days=1)).values("agent")
+    # An offline machine may have missed the reply to its last offer and resend it, so keep its receipts.
+    offline = (
+        old_versions.live_links().filter(machine__last_seen_at__lt=now - timedelta(days=1)).values("agent")
+    )
     batches.delete(
-        Receipt.objects.filter(created_at__lt=now - _EXPIRES_AFTER).exclude(memory__agent__in=away)
+        Receipt.objects.filter(created_at__lt=now - _EXPIRES_AFTER).exclude(memory__agent__in=offline)
     )
     old = SyncConflict.objects.filter(created_at__lt=now - _EXPIRES_AFTER, memory__waiting_since=None)
     for key in list(old.values_list("pk", flat=True)):
-        for conflict in old.filter(pk=key):
+        if conflict := old.filter(pk=key).first():
             head = conflict.memory.head
             if not conflicts.has_both_sides(head.text.content if head else "", conflict):
                 conflict.delete()

@@ -22,7 +22,7 @@ def drop(track: Track) -> None:
     for memory in track(memories, "Deleting their texts"):
         keys = _unused(memory).order_by("pk").values_list("pk", flat=True)
         for some in batches.of(list(keys)):
-            with suppress(NotFound):  # another process has got there first
+            with suppress(NotFound):  # another process has already deleted them
                 _drop(memory, some)
 
 
@@ -56,20 +56,20 @@ def _drop(memory: int, keys: Sequence[int]) -> None:
 
 
 def _bases_around(keys: Sequence[int]) -> dict[int, int | None]:
-    """The base of each of these texts, and of each that is a delta from one."""
+    """The bases of these texts, and of the deltas that are based on them."""
     return dict(Text.objects.filter(Q(pk__in=keys) | Q(base__in=keys)).values_list("pk", "base"))
 
 
-def _rebased(bases: dict[int, int | None], going: set[int]) -> _Forms:
+def _rebased(bases: dict[int, int | None], deleted: set[int]) -> _Forms:
     """Rebase each delta whose base is being deleted onto the nearest base that stays.
 
     If none stays, one of the deltas becomes a whole text, and the others are based on it.
     """
     new_bases: dict[int, int | None] = {}
     heirs: dict[int, int] = {}
-    for orphan in sorted(bases.keys() - going):
+    for orphan in sorted(bases.keys() - deleted):
         last = orphan
-        while (base := bases[last]) is not None and base in going:
+        while (base := bases[last]) is not None and base in deleted:
             last = base
         if base is None and heirs.setdefault(last, orphan) != orphan:
             base = heirs[last]

@@ -9,8 +9,8 @@ pytestmark = pytest.mark.django_db
 
 
 @pytest.fixture(autouse=True)
-def fresh_patrol(monkeypatch):
-    monkeypatch.setattr(health, "_patrol", health._Patrol())
+def fresh_monitor(monkeypatch):
+    monkeypatch.setattr(health, "_monitor", health._DamageMonitor())
 
 
 @pytest.mark.parametrize("folder", ["data", "agents"])
@@ -30,7 +30,7 @@ def test_a_full_disk_is_reported(client, root, tmp_path, monkeypatch, folder):
 def test_a_monitor_that_asks_often_costs_one_small_query_each_time(
     client, django_assert_num_queries, monkeypatch
 ):
-    monkeypatch.setattr(health, "_LEAST_REST_SECONDS", 3600)
+    monkeypatch.setattr(health, "_SHORTEST_PAUSE_SECONDS", 3600)
     monkeypatch.setattr(health, "_WAIT_SECONDS", 60)
     with mock.patch.object(health, "damage", wraps=health.damage) as check, django_assert_num_queries(20):
         for _ in range(20):
