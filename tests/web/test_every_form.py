@@ -140,7 +140,7 @@ def test_every_form_on_every_page_has_an_id_and_knows_its_page(world, web):  # n
     _, ids, _ = world
     count = 0
     for name, (get, _) in EXPECTED.items():
-        if get and not name.startswith("api"):
+        if get and not name.startswith("api") and name != "package":  # a package is a download
             page = filled(ROUTES[name], ids)
             for form in Forms(web.get(page)).posting:
                 count += 1
