@@ -67,8 +67,8 @@ class Syncer:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not self.agents and state["agents"] and self._revision < 0:
             self._reporter.say(
-                f"The server has these from this machine: {', '.join(state['agents'])}. "
-                "To get one back, `create` or `add` it here under that id, and sync again."
+                f"The server has these agents from this machine: {', '.join(state['agents'])}. To get one "
+                "back, `create` or `add` it here under that id, and sync again."
             )
         self._update_skipped(state)
         new = [each for each in self._active if self._joining or each.id not in state["agents"]]

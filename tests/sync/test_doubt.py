@@ -141,7 +141,7 @@ def test_an_old_copy_is_an_edit_that_is_said_and_flagged(tmp_path):
     laptop.write(TEA + NUTS)
     laptop.sync()
     shutil.copy2(tmp_path / "copy", laptop.folder / MAIN)
-    assert "without 1 later line" in laptop.sync()
+    assert "and lost 1 later line" in laptop.sync()
     assert server.flagged == ["old_copy"]
 
 

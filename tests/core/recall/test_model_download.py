@@ -209,5 +209,5 @@ def test_the_pages_show_the_progress_and_a_failure(root, hub, web):
 def test_offline_the_page_says_that_words_alone_choose_and_why(root, web):
     make_agent(root, text=TEXT)
     make_agent(root, "fits")
-    assert re.search(r"by words alone.*WUNDERLAND_OFFLINE is set", web.get("/agents/ada/").text)
-    assert "by words alone" not in web.get("/agents/fits/").text
+    assert re.search(r"by their words alone.*WUNDERLAND_OFFLINE is set", web.get("/agents/ada/").text)
+    assert "by their words alone" not in web.get("/agents/fits/").text

@@ -246,7 +246,7 @@ def test_a_purge_is_incomplete_if_the_vectors_cannot_be_deleted(root):
     assert recalls()
     (vector_store.folder() / "vectors.sqlite3-journal").mkdir()
     [problem] = purges.purge(owner(), LINE).problems
-    assert f"The vectors in {vector_store.folder()} remain" in problem
+    assert f"The vectors in {vector_store.folder()} could not be deleted" in problem
 
 
 @pytest.mark.django_db(transaction=True)

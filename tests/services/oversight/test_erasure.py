@@ -116,7 +116,7 @@ def test_a_user_whom_only_the_library_knows_is_erased_in_the_browser_by_an_admin
                 act(open_agent("ada", actor, ANN))
     address = f"/agents/{open_agent(user=ANN).address}/"
     assert web.get(f"{address}export/").json()["user"] == ANN
-    assert "Erased user" in press(web, web.get(f"{address}settings/"), "Erase this user").text
+    assert "is erased." in press(web, web.get(f"{address}settings/"), "Erase this user").text
     assert web.get(address).status_code == 404
     assert b"zqa" not in every_byte(root)
 

@@ -278,7 +278,7 @@ def test_the_command_says_where_the_text_goes_and_fails_with_the_model(root, dat
     done = run("tidy", "ada")
     assert done.stdout == "1\n"
     assert model.url in done.stderr
-    assert "Dropped 1 suggestion" in done.stderr
+    assert "Discarded 1 suggestion" in done.stderr
 
 
 @pytest.mark.slow
