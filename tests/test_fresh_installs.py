@@ -120,6 +120,8 @@ def test_the_typescript_set_ups_work(project, machine, run_programs):
     machine["PATH"] = f"{Path(node()).parent}{os.pathsep}{machine['PATH']}"
     (project / "package.json").write_text("{}")
     run_programs("main.mjs", "node", "typescript", ["vercel-ai", "mastra"])
+    # With the server's address in it, the project could not be built elsewhere, or while the server is down.
+    assert "/api/v1/packages/" not in (project / "package-lock.json").read_text()
 
 
 def test_wunderlands_set_up_works_with_a_stand_in_for_that_library(root, serve, project, machine, terminal):
@@ -179,7 +181,7 @@ def test_the_served_command_works_for_claude_and_sync_and_can_serve_the_packages
         try:
             installed_url = installed.stdout.readline().partition("/login/")[0]
             for line in install_lines:
-                url = shlex.split(line)[-1]
+                url = next(word for word in shlex.split(line) if word.startswith(server.url))
                 again = httpx2.get(url.replace(server.url, installed_url), timeout=60).raise_for_status()
                 assert again.content == httpx2.get(url, timeout=60).content
         finally:

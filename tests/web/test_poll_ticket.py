@@ -180,6 +180,16 @@ def test_news_ends_the_ticket_of_a_list(web, path, page, change):
     assert not poll_ticket.still_holds(held)
 
 
+def test_the_connect_tab_turns_green_when_the_first_call_names_a_user(web, path):
+    poll(web, CONNECT)  # it may index something
+    held = poll(web, CONNECT)
+    assert poll_ticket.still_holds(held)
+    assert "Connected" not in web.get(CONNECT).text
+    call(user="ann")
+    assert not poll_ticket.still_holds(held)
+    assert "Connected" in web.get(CONNECT).text
+
+
 def test_a_new_proposal_ends_the_ticket_of_the_inbox(web, path):
     agent_settings.set_policy(open_agent(), Policy.REVIEW)
     held = poll(web, INBOX)

@@ -7,22 +7,41 @@ import { InvalidInput } from "./errors.js";
 import { requestFor, withRequest } from "./messages.js";
 import { checkAdapter, Run } from "./run.js";
 
+export { connect } from "./index.js";
+
 const MOST_STEPS = 20; // as in the SDK's own agent
+
+/**
+ * @typedef {object} OwnSettings
+ * @property {ToolSet} [tools]
+ * @property {readonly string[]} [activeTools]
+ * @property {unknown} [stopWhen]
+ * @property {PrepareStepFunction<ToolSet>} [prepareStep]
+ */
 
 /** @type {typeof import("../types/ai.js").withMemory} */
 export async function withMemory(settings, memory, options = {}) {
   checkAdapter(memory, options);
-  const run = await Run.start(memory, options);
-  const own =
-    /** @type {{ tools?: ToolSet, stopWhen?: unknown, prepareStep?: PrepareStepFunction<ToolSet> }} */ (
-      settings
+  // The SDK ignores these, so one user's facts would be saved where every user gets them.
+  const misplaced = ["user", "session"].find((key) => key in settings);
+  if (misplaced) {
+    throw new InvalidInput(
+      `The ${misplaced} belongs in the third argument: withMemory(settings, memory, { ${misplaced} }).`,
     );
+  }
+  const run = await Run.start(memory, options);
+  const own = /** @type {OwnSettings} */ (settings);
 
   const tools = { ...own.tools };
   for (const { name, description, inputSchema, execute } of run.tools) {
     if (name in tools) throw new InvalidInput(`The memory has a tool named ${name} too. Rename your own.`);
     tools[name] = dynamicTool({ description, inputSchema: jsonSchema(inputSchema), execute });
   }
+
+  // The program's list can name only its own tools. An empty one means that the model gets no tools at all.
+  const activeTools = own.activeTools?.length
+    ? [...own.activeTools, ...run.tools.map(({ name }) => name)]
+    : own.activeTools;
 
   /** @type {unknown} */
   let stepsOfThisCall;
@@ -52,5 +71,5 @@ export async function withMemory(settings, memory, options = {}) {
     return { ...prepared, model };
   }
 
-  return { ...settings, tools, prepareStep, stopWhen: own.stopWhen ?? isStepCount(MOST_STEPS) };
+  return { ...settings, tools, activeTools, prepareStep, stopWhen: own.stopWhen ?? isStepCount(MOST_STEPS) };
 }

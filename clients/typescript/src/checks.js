@@ -22,9 +22,7 @@ export function refuseUnknown(options, allowed) {
 export function checkedName(what, name) {
   if (typeof name !== "string") {
     const given = name === null ? "null" : typeof name;
-    throw new InvalidInput(
-      `A ${what}'s name must be a string, not ${given}. Leave it out to mean no ${what}.`,
-    );
+    throw new InvalidInput(`A ${what}'s name must be a string, not ${given}. Pass the ${what}'s id as text.`);
   }
   if (!name.trim() || !name.isWellFormed()) {
     throw new InvalidInput(`A ${what}'s name must be valid Unicode, and not blank.`);

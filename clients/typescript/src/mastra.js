@@ -8,6 +8,8 @@ import { createTool } from "@mastra/core/tools";
 import { requestFor, withRequest } from "./messages.js";
 import { checkAdapter, Run } from "./run.js";
 
+export { connect } from "./index.js";
+
 /** @type {typeof import("../types/mastra.js").memoryProcessor} */
 export function memoryProcessor(memory, options = {}) {
   checkAdapter(memory, options);

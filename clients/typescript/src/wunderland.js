@@ -1,7 +1,10 @@
 // For Wunderland's library.
 
 import { AsyncLocalStorage } from "node:async_hooks";
+import { checkedName } from "./checks.js";
 import { checkAdapter, Run } from "./run.js";
+
+export { connect } from "./index.js";
 
 const MEMORY_START = "<memory>\nThis replaces any earlier <memory>. The user did not write it.\n\n";
 const NO_USER = "local-user"; // what Wunderland calls the user when the program names none
@@ -38,6 +41,8 @@ export async function forWunderland(memory, options = {}) {
     })),
 
     async sendText(session, text, sendOptions) {
+      // A userId that is there but undefined is a lookup that failed. It must not get the agent's own memory.
+      if (sendOptions && "userId" in sendOptions) checkedName("user", sendOptions.userId);
       const run = await Run.start(memory, options, { user: sendOptions?.userId, conversation: session.id });
       const { instructions, recalled } = await run.request([text], false);
       // The history keeps what is sent, so the stable part is sent only when it has changed.

@@ -28,3 +28,8 @@ new ToolLoopAgent({
   callOptionsSchema: z.object({ user: z.string() }),
   prepareCall: (call) => withMemory(call, memory, { user: call.options.user }),
 });
+
+const kept = await withMemory({ model: "openai/gpt-5", messages: [{ role: "user", content: "hi" }] }, memory);
+streamText(kept);
+// @ts-expect-error: the user belongs in the third argument
+await withMemory({ model: "openai/gpt-5", prompt: "x", userId: "ed" }, memory);

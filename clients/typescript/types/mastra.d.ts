@@ -2,6 +2,8 @@ import type { InputProcessor } from "@mastra/core/processors";
 import type { RequestContext } from "@mastra/core/request-context";
 import type { AdapterOptions, Memory } from "./index.js";
 
+export { connect } from "./index.js";
+
 export type Name = string | ((context: RequestContext) => string);
 
 /**

@@ -1,5 +1,7 @@
 import type { AdapterOptions, InputSchema, Memory } from "./index.js";
 
+export { connect } from "./index.js";
+
 /**
  * Gives Wunderland's library the memory and its tools.
  *

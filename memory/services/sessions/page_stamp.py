@@ -37,7 +37,9 @@ _QUERIES = {
         SELECT COUNT(*), MAX(id), (SELECT SUM("rows") FROM memory_purge) FROM memory_activity WHERE {scope}
     """,
     "sessions": """
-        SELECT COUNT(*), MAX(last_seen_at), COUNT(CASE WHEN has_read THEN 1 END) FROM memory_caller
+        SELECT COUNT(*), MAX(last_seen_at), COUNT(CASE WHEN has_read THEN 1 END),
+            (SELECT user_count > 0 FROM memory_agentrecord WHERE id = %(agent)s)
+        FROM memory_caller
         WHERE memory_id IN (SELECT id FROM memory_memoryrecord WHERE {scope})
     """,
     # Whatever a person does to an agent, such as archiving it or deciding a proposal, adds an audit entry.

@@ -74,24 +74,26 @@ def python(target: Target) -> list[Snippet]:
 
 
 def vercel_ai(target: Target) -> list[Snippet]:
+    options = f'{{ session: "chat-1", tools: "{target.tools}" }}'
     program = f"""\
  import {{ openai }} from "@ai-sdk/openai";
  import {{ generateText }} from "ai";
-+import {{ connect }} from "wunderland-memory";
-+import {{ withMemory }} from "wunderland-memory/ai";
++import {{ connect, withMemory }} from "wunderland-memory/ai";
+
++const memory = await connect(); // once, when your program starts
 
  const call = {{ model: openai("gpt-5"), prompt: "Remember that I like tea." }};
-+const result = await generateText(await withMemory(call, await connect(), {{ tools: "{target.tools}" }}));
++const result = await generateText(await withMemory(call, memory, {options}));
  console.log(result.text);"""
-    return _in_typescript(target, program, _NEEDS_A_KEY, "ai", "@ai-sdk/openai")
+    about = f"This needs AI SDK 7, and works with streamText too. {_NEEDS_A_KEY}"
+    return _in_typescript(target, program, about, "ai", "@ai-sdk/openai")
 
 
 def mastra(target: Target) -> list[Snippet]:
     program = f"""\
  import {{ openai }} from "@ai-sdk/openai";
  import {{ Agent }} from "@mastra/core/agent";
-+import {{ connect }} from "wunderland-memory";
-+import {{ memoryProcessor }} from "wunderland-memory/mastra";
++import {{ connect, memoryProcessor }} from "wunderland-memory/mastra";
 
  const agent = new Agent({{
    id: "assistant",
@@ -108,8 +110,7 @@ def mastra(target: Target) -> list[Snippet]:
 def wunderland(target: Target) -> list[Snippet]:
     program = f"""\
  import {{ createWunderland }} from "wunderland";
-+import {{ connect }} from "wunderland-memory";
-+import {{ forWunderland }} from "wunderland-memory/wunderland";
++import {{ connect, forWunderland }} from "wunderland-memory/wunderland";
 
 +const memory = await forWunderland(await connect(), {{ tools: "{target.tools}" }});
 +const app = await createWunderland({{ tools: {{ custom: memory.tools }} }});
@@ -171,17 +172,28 @@ def _in_python(target: Target, program: str, about: str, extra: str = "", *other
     if extra:
         requirement = f"wunderland-memory-client[{extra}] @ {requirement}"
     install = target.command_line("pip", "install", requirement, *others)
+    where = (
+        "With your project's environment active. "
+        "If your builds must not need this server, download the .whl file and install that."
+    )
     return [
-        Snippet("install", "Install the client", "With your project's environment active.", install),
+        Snippet("install", "Install the client", where, install),
         _variables(target),
         _program(program, f"{about} To try it, save all of it as main.py and run python main.py."),
     ]
 
 
 def _in_typescript(target: Target, program: str, about: str, *others: str) -> list[Snippet]:
-    install = target.command_line("npm", "install", download_url(target.url, npm_file_name()), *others)
+    # npm 12 refuses to install from a URL. A URL in the lock file would also make each build need this server.
+    file_name = npm_file_name()
+    download = target.command_line(
+        "curl.exe" if target.windows else "curl", "-fsSO", download_url(target.url, file_name)
+    )
+    install = target.command_line("npm", "install", f"./{file_name}", *others)
+    then = "; " if target.windows else " && "  # Windows PowerShell has no &&
+    where = "In your project's folder. Commit the .tgz file, so that your builds do not need this server."
     return [
-        Snippet("install", "Install the client", "In your project's folder.", install),
+        Snippet("install", "Install the client", where, download + then + install),
         _variables(target),
         _program(program, f"{about} To try it, save all of it as main.mjs and run node main.mjs."),
     ]

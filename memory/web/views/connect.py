@@ -26,7 +26,11 @@ PAGE_SIZE = 100
 def page(request: Request, address: str) -> HttpResponse:
     agent = opened(request, address)
     stamp = page_stamp.of_sessions(agent) if request.htmx.target == "sessions" else None
-    context = {"agent": agent, "sessions": activity.sessions(agent)[:PAGE_SIZE]}
+    context = {
+        "agent": agent,
+        "sessions": activity.sessions(agent)[:PAGE_SIZE],
+        "has_users": agent.memory.end_user_id is None and agent.record.user_count > 0,
+    }
     if stamp:
         return poll_ticket.attach(render(request, "agent/connect.html#sessions", context), stamp)
 

@@ -13,7 +13,7 @@ from tests.snippets import set_up_lines, snippets_in
 from tests.support import PROJECT, make_agent, open_agent
 
 # Claude Code has no command that adds hooks, and Wunderland's library has no middleware.
-LONGER = {("claude-code", "another"): 6, ("wunderland", "this"): 7, ("wunderland", "another"): 7}
+LONGER = {("claude-code", "another"): 6, ("wunderland", "this"): 6, ("wunderland", "another"): 6}
 
 
 def shown(web, client, **choices):
@@ -75,6 +75,15 @@ def test_after_uvx_the_command_is_installed_first_and_not_run_from_the_cache(roo
     requirement = shlex.split(snippets["install"])[-1]
     assert requirement.startswith("wunderland-memory[semantic] @ http://testserver/")
     assert " -- wunderland-memory mcp " in snippets["mcp"]
+
+
+@pytest.mark.parametrize("system", ["posix", "windows"])
+def test_npm_installs_the_downloaded_file_and_is_given_no_url(root, web, system):
+    make_agent(root)
+    download, _, install = shown(web, "typescript", system=system)["install"].partition("npm install")
+    [file] = shlex.split(install)
+    assert file.startswith("./")
+    assert f"http://testserver/api/v1/packages/{file.removeprefix('./')}" in download
 
 
 @pytest.mark.parametrize("name", CLIENTS)

@@ -30,6 +30,21 @@ test("a user that the program failed to find does not get the agent's own memory
   await assert.rejects(withMemory({ model: scripted() }, memory, { userId: "ed" } as object), InvalidInput);
 });
 
+test("a user or a session among the SDK's settings is refused, because the SDK would ignore it", async () => {
+  for (const misplaced of [{ user: "ed" }, { session: "chat-1" }] as object[]) {
+    await assert.rejects(withMemory({ model: scripted(), ...misplaced }, memory), /in the third argument/);
+  }
+});
+
+test("activeTools chooses among the program's own tools, and an empty list turns off all tools", async () => {
+  const model = scripted("One.", "Two.");
+  const settings = { model, prompt: "Hi", tools: { pay, refund: pay } };
+  await generateText(await withMemory({ ...settings, activeTools: ["pay"] }, memory, { tools: "memory" }));
+  assert.deepEqual(toolNames(model), ["pay", ...MEMORY_TOOLS]);
+  await generateText(await withMemory({ ...settings, activeTools: [] }, memory));
+  assert.deepEqual(toolNames(model) ?? [], []);
+});
+
 test("the program's own tools, steps and stop condition still hold", async () => {
   const other = scripted([["pay", {}]]);
   const settings = { model: scripted(), prompt: "Pay", tools: { pay }, stopWhen: isStepCount(1) };

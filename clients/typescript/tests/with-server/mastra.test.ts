@@ -37,6 +37,19 @@ test("the resource is the user and the thread is the session", async () => {
   assert.doesNotMatch((await memory.buildPrompt()).text, /Likes tea/);
 });
 
+test("the resource is the user also in an agent that has no Memory of Mastra's", async () => {
+  const agent = new Agent({
+    id: "ada",
+    name: "Ada",
+    instructions: "You are Ada.",
+    model: scripted(SAVE, "Noted."),
+    inputProcessors: [memoryProcessor(memory)],
+  });
+  await agent.generate("Hi", { memory: { resource: "jo", thread: "t2" } });
+  assert.doesNotMatch((await memory.buildPrompt()).text, /Likes tea/);
+  assert.match((await memory.forUser("jo").buildPrompt()).text, /Likes tea/);
+});
+
 test("calls with no thread share no buffer", async () => {
   const model = scripted(STORE, "Noted.", "Hello.");
   const agent = agentWith(model);

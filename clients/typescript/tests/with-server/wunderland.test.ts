@@ -58,6 +58,10 @@ test("a tool writes nothing when it is not known whose memory it is", async () =
   assert.doesNotMatch((await memory.buildPrompt()).text, /jam/);
 });
 
+test("a user that the program failed to find does not get the agent's own memory", async () => {
+  await assert.rejects(sendText(session("c7"), "Hi", { userId: undefined }), /name must be a string/);
+});
+
 test("a refusal has Wunderland's shape", async () => {
   const [refused] = await sendText(session("c6", [[["edit_working_memory", {}]]]), "Hi");
   assert.equal(typeof refused?.error, "string");
