@@ -1,4 +1,4 @@
-"""What pip, uv and npm download from the dashboard.
+"""The packages that the install lines download from the dashboard.
 
 Each file's name has a digest of its content, so no cache can give an old one for a new one. A project's lock
 file keeps that name, so a file that was once downloaded is kept in the data folder, and outlasts an upgrade.

@@ -74,7 +74,6 @@ def python(target: Target) -> list[Snippet]:
 
 
 def vercel_ai(target: Target) -> list[Snippet]:
-    options = f'{{ session: "chat-1", tools: "{target.tools}" }}'
     program = f"""\
  import {{ openai }} from "@ai-sdk/openai";
  import {{ generateText }} from "ai";
@@ -83,9 +82,12 @@ def vercel_ai(target: Target) -> list[Snippet]:
 +const memory = await connect(); // once, when your program starts
 
  const call = {{ model: openai("gpt-5"), prompt: "Remember that I like tea." }};
-+const result = await generateText(await withMemory(call, memory, {options}));
++const result = await generateText(await withMemory(call, memory, {{ tools: "{target.tools}" }}));
  console.log(result.text);"""
-    about = f"This needs AI SDK 7, and works with streamText too. {_NEEDS_A_KEY}"
+    about = (
+        "This needs AI SDK 7, and works with streamText too. "
+        f"Name the user and the session in withMemory's last argument. {_NEEDS_A_KEY}"
+    )
     return _in_typescript(target, program, about, "ai", "@ai-sdk/openai")
 
 
@@ -184,7 +186,7 @@ def _in_python(target: Target, program: str, about: str, extra: str = "", *other
 
 
 def _in_typescript(target: Target, program: str, about: str, *others: str) -> list[Snippet]:
-    # npm 12 refuses to install from a URL. A URL in the lock file would also make each build need this server.
+    # npm 12 refuses to install from a URL. Also, a URL in the lock file makes each build need this server.
     file_name = npm_file_name()
     download = target.command_line(
         "curl.exe" if target.windows else "curl", "-fsSO", download_url(target.url, file_name)
