@@ -16,13 +16,13 @@ _SECTIONS = {
     "new": "fleet",
     "shared": "fleet",
     "overview": "fleet",
+    "machines": "fleet",
     "people": "admin",
     "roles": "admin",
     "audit": "admin",
     "purge": "admin",
     "corrections": "search",
     "tokens": "account",
-    "machines": "account",
 }
 
 

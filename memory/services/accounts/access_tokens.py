@@ -18,7 +18,7 @@ from memory.services.agents import open_agents
 MOST_DAYS = 3650
 
 _PREFIX = "wm_"
-_UNDER_MACHINES = "under Machines, on your account's page"
+_UNDER_MACHINES = "under Machines, on the Agents page"
 
 
 def create(agent: OpenAgent, *, name: str = "", read_only: bool = False, days: int | None = None) -> str:

@@ -36,10 +36,17 @@ def test_each_page_says_which_place_and_tab_it_is_under(web, root):
 
 
 def test_the_pages_of_an_account_lead_to_each_other(web):
-    for path, tab in (("/account/", "Account"), ("/tokens/", "API tokens"), ("/machines/", "Machines")):
+    for path, tab in (("/account/", "Account"), ("/tokens/", "API tokens")):
         page = web.get(path)
-        assert links(page, "Your account") == ["Account", "API tokens", "Machines"]
+        assert links(page, "Your account") == ["Account", "API tokens"]
         assert current(page) == ["owner", tab]
+
+
+def test_machines_is_one_click_from_the_list_of_agents(web):
+    for path, tab in (("/", "List"), ("/overview/", "Overview"), ("/machines/", "Machines")):
+        page = web.get(path)
+        assert links(page, "Show the agents as") == ["List", "Overview", "Machines"]
+        assert current(page)[:2] == ["Agents", tab]
 
 
 def test_someone_who_cannot_change_a_setting_is_told_who_can(web, root):
