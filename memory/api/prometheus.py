@@ -53,7 +53,7 @@ def _of_traffic() -> Iterator[Metric]:
 def _of_readings(now: Readings) -> Iterator[Metric]:
     yield CounterMetricFamily("wunderland_writes", "Versions saved, by any process.", now.writes)
     yield _gauge("agents", "Agents that are neither archived nor gone.", now.agents)
-    yield _gauge("agents_cut", "Agents whose prompt leaves out lines of a memory.", now.agents_cut)
+    yield _gauge("agents_cut", "Agents that are over their limit and do not use recall.", now.agents_cut)
     yield _gauge("agents_broken", "Agents with a problem in a memory or a config.", now.agents_broken)
     yield _gauge("inbox_entries", "Proposals and agents that wait for a reviewer.", now.inbox_entries)
     yield _gauge(

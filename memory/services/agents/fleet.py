@@ -20,7 +20,7 @@ from memory.services.index import scan, watcher
 class Shelf(TextChoices):
     ACTIVE = "active", "All"
     ATTENTION = "attention", "Needs attention"
-    CUT = "cut", "Over the limit"
+    CUT = "cut", "Over the limit, without recall"
     FULL = "full", "Nearly full"
     UNREVIEWED = "unreviewed", "Unreviewed"
     FLAGGED = "flagged", "Flagged as risky"

@@ -98,6 +98,7 @@ def test_an_agent_that_uses_recall_needs_no_attention_until_it_stops(root, web):
     run("turn", "allergic", session="s")
     assert listed().attention == Attention.FINE
     assert "Uses recall" in web.get("/").text
+    assert "<strong>0</strong> Over the limit, without recall" in web.get("/overview/").text
     assert open_findings.in_text(open_agent()) == []
     AgentRecord.objects.update(recalled_at=timezone.now() - timedelta(days=8))
     recall_log.drop_lapsed()
