@@ -36,7 +36,10 @@ class Fit:
 
 
 def ways_to_fit(snapshot: Snapshot, text: str) -> list[Fit]:
-    """The suggestions after which the memory fits, or a fact that was left out is delivered."""
+    """The suggestions that make the memory fit, or that bring in at least as many facts as they leave out.
+
+    A pinned line is worth any number of others.
+    """
     cut = snapshot.cut(text)
     if not cut.truncated:
         return []
@@ -45,7 +48,11 @@ def ways_to_fit(snapshot: Snapshot, text: str) -> list[Fit]:
         with suppress(Misplaced):  # an edit that would give a line another meaning is not offered
             if split_lines(new := edit()) != split_lines(text):
                 fits.append(_fit(snapshot, title, text, new))
-    return [fit for fit in fits if fit.gained or not fit.cut.truncated]
+    return [
+        fit
+        for fit in fits
+        if not fit.cut.truncated or (fit.gained and (fit.gained >= fit.lost or fit.title == MOVE_PINS))
+    ]
 
 
 def movable_sections(text: str) -> list[Section]:

@@ -1,4 +1,4 @@
-from memory.core.findings.ways_to_fit import ways_to_fit
+from memory.core.findings.ways_to_fit import arranged, ways_to_fit
 from memory.core.markdown.template import DEFAULT_TEMPLATE
 from tests.runtimes import claude_code, notes, snapshot_of
 from tests.support import bullets
@@ -34,3 +34,12 @@ def test_where_lines_are_counted_the_blank_ones_that_mean_nothing_may_go(home):
     assert fit.text == f"# Shop\n{meaningful}## Notes\n- first\n{notes(188)}"
     assert fit.gained == 2
     assert not fit.cut.truncated
+
+
+def test_a_move_that_leaves_out_more_lines_than_it_brings_in_is_not_offered(home):
+    text = f"## Log\n{notes(200)}## Gotchas\n- Refunds are in cents\n"
+    snapshot = snapshot_of(claude_code(home, {"MEMORY.md": text}))
+    assert ways_to_fit(snapshot, text) == []
+    by_hand = arranged(snapshot, text, [1])
+    assert by_hand.gained == 1
+    assert by_hand.lost > 1
