@@ -193,7 +193,7 @@ def test_a_line_that_the_machine_deleted_and_the_server_reworded_is_a_clash(tmp_
     server.write(f"{TEA}- Allergic to nuts and soy\n")
     laptop.write(TEA)
     said = laptop.sync()
-    assert "changed 1 part in different ways" in said
+    assert "changed the same lines in different ways" in said
     assert "Sent" not in said
     assert server.flagged == ["sync_conflict"]
 
@@ -269,7 +269,7 @@ def test_a_clash_whose_answer_was_lost_is_said_the_next_time_and_flagged_once(tm
     with pytest.raises(Disconnected):
         laptop.sync()
     assert laptop.said == []
-    assert "Sent. laptop and the server changed 1 part" in laptop.sync()
+    assert "Sent. laptop and the server changed the same lines" in laptop.sync()
     assert server.flagged == ["sync_conflict"]
 
 

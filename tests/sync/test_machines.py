@@ -140,7 +140,7 @@ def test_a_clash_and_blame_name_both_machines(tmp_path, web):
     laptop.sync()
     server.write(f"- Port: 443\n{TEA}{NUTS}")
     desktop.write(f"- Port: 8080\n{TEA}")
-    assert "desktop and laptop changed 1 part" in desktop.sync()
+    assert "desktop and laptop changed the same lines" in desktop.sync()
     page = web.get(f"/agents/{server.id}/conflicts/{SyncConflict.objects.get().pk}/").text
     assert "desktop and laptop changed" in page
     assert "The server" not in page

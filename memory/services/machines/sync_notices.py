@@ -67,8 +67,8 @@ class Sides:
                     theirs_text=server,
                 )
         message = (
-            f"{conflict.between} changed {plural(len(clashes), 'part')} in different ways. "
-            "The file keeps the lines of both until someone chooses, on the memory's page."
+            f"{conflict.between} changed the same lines in different ways. "
+            "The file has both texts until someone resolves the conflict."
         )
         return [Finding.about(FindingKind.SYNC_CONFLICT, None, str(conflict.pk), message)]
 
