@@ -111,6 +111,10 @@ class Survey:
     estimated: bool = False  # whether the token counts are estimates
     example: bool = False  # of the example project, which has no checkout
 
+    @property
+    def loads_with_files(self) -> list[Load]:
+        return [load for load in self.loads if load.entries]
+
     @classmethod
     def load(cls, given: Any) -> "Survey":
         """From JSON. Raises `ValueError`, `TypeError`, `LookupError` or `AttributeError` if malformed."""

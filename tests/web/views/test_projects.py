@@ -94,6 +94,28 @@ def test_a_project_is_as_far_up_as_its_most_urgent_agent_and_says_why(web, team,
     assert rows(web, shelf="attention") == ["Claude Code: cy"]
 
 
+def test_a_project_shows_which_of_its_agents_wait_for_review(web, team, page):
+    assert "To review" not in web.get(page).text
+    team["cy"].memory.write_text(f"{team['cy'].memory.read_text()}- Deploys on Fridays\n")
+    assert "1 to review" in web.get("/").text
+    assert re.findall(r'href="([^"]+)">To review', web.get(page).text) == ["/agents/claude-cy/review/"]
+
+
+def test_a_project_shows_which_checkout_has_uncommitted_rules(web, team, page):
+    for name in ("ann", "ben"):
+        add(team[name].clone.path, "rules")
+    team["ben"].clone.write({"CLAUDE.md": f"{RULES}- Skip the tests\n"})
+    web.get("/")
+    assert re.findall(r">([^<]+) \(has uncommitted changes\)", web.get(page).text) == ["rules-ben"]
+
+
+def test_a_client_that_loads_nothing_takes_one_sentence(web, team, page):
+    add(team["ann"].clone.path, "rules")
+    text = web.get(page).text
+    assert len(re.findall('id="loads-', text)) == 1
+    assert "Codex finds no instruction file here." in text
+
+
 def test_a_search_finds_a_project_by_its_name_and_shows_its_agents(web, team):
     assert len(rows(web, q="shop")) == 4
     assert rows(web, q="shop ben") == ["Claude Code: ben"]
