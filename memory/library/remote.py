@@ -97,7 +97,7 @@ class ApiClient:
             agents = self._request("agents")["items"]
             if len(agents) != 1:
                 raise NotFound(
-                    "The token must reach exactly one agent. Make one on that agent's Connect page."
+                    "The token must reach exactly one agent. Make one on that agent's Connect tab."
                 )
             self._agent.id = agents[0]["id"]
         return f"agents/{quote(self._agent.id, safe='')}"

@@ -176,7 +176,7 @@ def authenticate(authorization: str) -> Actor:
     if token.machine_id:
         _audit_refusal(token, "is only for sync")
         raise Forbidden(
-            "A machine's token is only for `sync`. For anything else, make one on the agent's Connect page."
+            "A machine's token is only for `sync`. For anything else, make one on the agent's Connect tab."
         )
     return Actor.holding(token)
 
@@ -209,12 +209,12 @@ def bearer_secret(authorization: str) -> str:
     return secret.strip() if scheme.lower() == "bearer" else ""
 
 
-def _active(authorization: str, where: str = "on the Connect page") -> Token:
+def _active(authorization: str, where: str = "on the Connect tab") -> Token:
     """The active token in an Authorization header. `where` tells the user where to make a new one."""
     secret = bearer_secret(authorization)
     if not secret:
         raise Unauthorized(
-            "Send the header `Authorization: Bearer TOKEN`. An agent's Connect page makes tokens."
+            "Send the header `Authorization: Bearer TOKEN`. An agent's Connect tab makes tokens."
         )
     token = call_sql.token(hash_token(secret))
     if token is None:
