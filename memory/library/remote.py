@@ -125,6 +125,8 @@ class ApiClient:
 
 
 def _prompt_in(found: Result) -> AgentPrompt:
+    if "stable" not in found:
+        raise Unavailable("The server's wunderland-memory is older than this client. Upgrade the server.")
     memory = found["persistent"]
     persistent = PersistentMemory(
         memory["text"], memory["tokens"], memory["limit"], memory["truncated"], tuple(memory["dropped_lines"])

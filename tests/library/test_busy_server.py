@@ -103,3 +103,17 @@ def test_retry_after_may_be_a_date():
     assert seconds_to_wait(formatdate(time.time() + 600, usegmt=True)) == pytest.approx(600, abs=10)
     assert seconds_to_wait(formatdate(0, usegmt=True)) == 0
     assert seconds_to_wait("-1") is None
+
+
+def test_a_prompt_from_an_older_server_says_to_upgrade_the_server(server, monkeypatch):
+    old_prompt = {
+        "text": "",
+        "counter": "o200k_base",
+        "runtime_section": None,
+        "persistent": {"text": "", "tokens": 0, "limit": 200, "truncated": False, "dropped_lines": []},
+        "memories": [],
+    }
+    for key, value in old_prompt.items():
+        monkeypatch.setitem(FINE, key, value)
+    with Agent.connect(server.url, "token") as agent, pytest.raises(Unavailable, match="Upgrade the server"):
+        agent.begin_turn("Hello")
