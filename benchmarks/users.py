@@ -32,7 +32,7 @@ def main():
             for title, path in (("Agent page", "/agents/shop/"), ("Inbox", "/inbox/")):
                 browsers = [server.browser() for server in servers.values()]
                 compare(title, [lambda each=each, path=path: each.get(path) for each in browsers])
-            assert f"{LARGE:,} users" in many.browser().get("/agents/shop/")
+            assert f'Users <span class="count">{LARGE:,}<' in many.browser().get("/agents/shop/")
             size = many.megabytes()
             limit_row(f"The server's RAM, {LARGE:,} users", f"{size:.0f} MB", "400 MB", size < 400)
 
