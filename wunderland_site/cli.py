@@ -3,12 +3,10 @@
 import gc
 import io
 import os
-import re
 import sys
 from importlib import import_module
-from itertools import takewhile
 
-from memory.core import parameters, server_address
+from memory.core import server_address
 from memory.core.errors import WunderlandError
 from memory.shell import terminal
 
@@ -43,8 +41,6 @@ COMMANDS = (
 )
 # These work through a server when WUNDERLAND_URL is set.
 _AGENT_COMMANDS = ("read", "write", "prompt", "turn", "tool", "mcp")
-_OPTION = re.compile(r"(--[a-z-]+)(?:=|$)")
-_REPEATABLE = ("--file", "--under")
 
 
 def main() -> None:
@@ -67,10 +63,6 @@ def main() -> None:
 
 
 def _run(arguments: list[str]) -> None:
-    if arguments and arguments[0] in (*COMMANDS, "sync"):
-        # Refuse repeated options. argparse would silently keep the last of `--user a --user b`.
-        options = filter(None, map(_OPTION.match, takewhile(lambda word: word != "--", arguments)))
-        parameters.each_once(((each[1], None) for each in options if each[1] not in _REPEATABLE), "option")
     match arguments:
         case ["--version"]:
             from importlib.metadata import version

@@ -61,4 +61,4 @@ def delete_agent(request: ApiRequest, id: str) -> Erasure:
 
 def _described(done: Purge) -> Erasure:
     remains = erasure.remains(done)
-    return Erasure(found=bool(done.rows or done.files), complete=not remains, remains=remains)
+    return Erasure(found=done.found_anything, complete=not remains, remains=remains)

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
@@ -10,6 +11,7 @@ from memory.core.errors import WunderlandError
 from memory.services import database
 from memory.services.access import Actor
 from memory.shell import terminal
+from memory.shell.arguments import refuse_repeats
 
 
 class WunderlandCommand(BaseCommand):
@@ -17,6 +19,7 @@ class WunderlandCommand(BaseCommand):
 
     requires_system_checks: list[str] = []
     needs_database = True
+    _arguments: Sequence[str] = ()  # as typed. `call_command` gives none
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
         return super().create_parser(prog_name, subcommand.replace("_", "-"), **kwargs)
@@ -25,7 +28,12 @@ class WunderlandCommand(BaseCommand):
         """Hide Django's options, such as --verbosity, but keep the defaults that Django reads."""
         parser.set_defaults(**{args[-1].removeprefix("--").replace("-", "_"): kwargs.get("default")})
 
+    def run_from_argv(self, argv: list[str]) -> None:
+        self._arguments = argv[2:]
+        super().run_from_argv(argv)
+
     def execute(self, *args: Any, **options: Any) -> str | None:
+        refuse_repeats(self._arguments, options)
         if self.needs_database:
             database.prepare()
         with database.reporting_faults():

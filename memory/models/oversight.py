@@ -104,6 +104,10 @@ class Defaults(models.Model):
     def __str__(self) -> str:
         return self.policy
 
+    @classmethod
+    def current_policy(cls) -> str:
+        return cls.objects.values_list("policy", flat=True).first() or Policy.OPEN
+
 
 class Correction(models.Model):
     """One fact corrected across agents, kept together so that it can be undone as one."""
@@ -169,6 +173,10 @@ class Purge(models.Model):
 
     def __str__(self) -> str:
         return f"purge {self.pk}"
+
+    @property
+    def found_anything(self) -> bool:
+        return bool(self.files or self.rows)
 
 
 class Submission(models.Model):

@@ -31,7 +31,7 @@ from memory.core.errors import Busy, ConnectionLost, DeletedMeanwhile, Unavailab
 from memory.services import database_copies, decisions_file
 
 # The key of the advisory lock. It differs from the first release's, which a pooled connection may hold for
-# ever..
+# ever.
 _MIGRATION_LOCK = 0x574D32
 _DAMAGE_STATES = ("XX001", "XX002")  # PostgreSQL's codes for corrupted data and indexes
 _NO_ANSWER_STATES = ("08", "57P")  # the connection failed, or the server ended it
@@ -85,6 +85,11 @@ def is_damage(error: Exception) -> bool:
     """Whether the stored data is at fault, and not the connection or the query."""
     sqlite_code = getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF
     return sqlite_code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or _state(error) in _DAMAGE_STATES
+
+
+def is_collision(error: Exception) -> bool:
+    """Whether PostgreSQL reports a deadlock or a foreign key violation, as concurrent writes can cause."""
+    return _state(error) in (_DEADLOCK_STATE, _FOREIGN_KEY_STATE)
 
 
 def damaged(cause: object) -> Unusable:

@@ -85,7 +85,7 @@ def _write(data: bytes) -> None:
 
 
 def _in_database() -> Decisions:
-    default = Defaults.objects.values_list("policy", flat=True).first() or Policy.OPEN
+    default = Defaults.current_policy()
     purged = list(Purge.objects.exclude(fingerprint="").order_by("pk").values_list("length", "fingerprint"))
     if default == Policy.OPEN and not AgentRecord.objects.exclude(policy=Policy.OPEN).exists():
         return Decisions(purged=purged)

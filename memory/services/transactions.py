@@ -11,11 +11,12 @@ from typing import TypeVar
 
 from django.db import Error, OperationalError, connection, transaction
 
+from memory.services import database
+
 _LONGEST_PAUSE_SECONDS = 0.1
 _BRIEF_WAIT_SECONDS = 2
 _REPEATED_WAIT_SECONDS = 0.05
 _ATTEMPTS = 10
-_COLLISION_STATES = ("40P01", "23503")  # PostgreSQL's codes for a deadlock and a foreign key violation
 
 _T = TypeVar("_T")
 
@@ -73,7 +74,7 @@ def retried(work: Callable[[], _T]) -> _T:
             with writing():
                 return work()
         except Error as error:
-            if getattr(error.__cause__, "sqlstate", None) not in _COLLISION_STATES:
+            if not database.is_collision(error):
                 raise
     with writing():
         return work()

@@ -1,6 +1,21 @@
-"""Arguments that several commands take."""
+"""Arguments that several commands take, and the check that no option is given twice."""
 
+import re
 from argparse import ArgumentParser
+from collections.abc import Iterable, Mapping
+from itertools import takewhile
+
+from memory.core import parameters
+
+_OPTION = re.compile(r"--([a-z-]+)(?:=|$)")
+
+
+def refuse_repeats(arguments: Iterable[str], parsed: Mapping[str, object]) -> None:
+    """argparse silently keeps the last of `--user a --user b`. An option may repeat if it is a list."""
+    before_separator = takewhile(lambda word: word != "--", arguments)
+    names = [match[1] for word in before_separator if (match := _OPTION.match(word))]
+    single = [name for name in names if not isinstance(parsed.get(name.replace("-", "_")), list)]
+    parameters.each_once(((f"--{name}", None) for name in single), "option")
 
 
 def add_agent(parser: ArgumentParser) -> None:

@@ -10,7 +10,7 @@ from memory.core.findings import standalone_files
 from memory.core.messages import plural
 from memory.core.runtimes.registry import all_runtimes
 from memory.shell import terminal
-from memory.shell.arguments import add_json
+from memory.shell.arguments import add_json, refuse_repeats
 
 HELP = "List the findings in one agent, in all, or in some files. Exits 1 if there are any."
 
@@ -31,6 +31,7 @@ def main(arguments: list[str]) -> None:
     parser = ArgumentParser(prog="wunderland-memory lint", description=HELP)
     add_arguments(parser)
     options = parser.parse_args(arguments)
+    refuse_repeats(arguments, vars(options))
     check_files(options.file, options.runtime, as_json=options.json)
 
 

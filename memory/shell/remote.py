@@ -13,6 +13,7 @@ from urllib.parse import quote
 from memory.core import server_address
 from memory.core.errors import InvalidInput
 from memory.core.server_answers import PATIENCE_SECONDS, ServerAnswer, ask_patiently
+from memory.shell.arguments import refuse_repeats
 from memory.shell.commands import COMMANDS, AgentCommand
 
 HOOK_SECONDS = 3  # the user waits for a hook before each turn
@@ -27,6 +28,7 @@ def main(name: str, arguments: list[str], url: str, token: str) -> None:
     parser = ArgumentParser(prog=f"wunderland-memory {name}", description=command.help)
     command.prepare(parser)
     options = parser.parse_args(arguments)
+    refuse_repeats(arguments, vars(options))
     command.start(options, partial(_ask, url, _poster(url, token, command), options.agent))
 
 

@@ -11,6 +11,7 @@ from memory.core.messages import plural
 from memory.core.store.catalog import Catalog
 from memory.core.store.location import Location
 from memory.shell import terminal
+from memory.shell.arguments import refuse_repeats
 from memory.sync.folders import Folders
 from memory.sync.server import SyncServer
 from memory.sync.syncer import Syncer
@@ -40,6 +41,7 @@ def main(arguments: list[str]) -> None:
         help="join AGENT to an agent that the server has",
     )
     options = parser.parse_intermixed_args(arguments)
+    refuse_repeats(arguments, vars(options))
     if options.joining and (len(options.agents) != 1 or options.under):
         raise InvalidInput("--with joins one agent. Name only that, as in `sync AGENT --with SERVER_ID`.")
     configured = server_address.configured()

@@ -26,6 +26,19 @@ def test_an_option_that_is_given_twice_is_refused(root, data, second):
     assert run_json("user", "list", "ada") == []
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["read", "ada", "--user", "ed", "--user", "flo"],
+        ["sync", "ada", "--with", "one", "--with", "two"],
+        ["lint", "--file", "CLAUDE.md", "--json", "--json"],
+    ],
+)
+def test_a_command_that_runs_without_django_also_refuses_a_repeated_option(token_file, arguments):
+    token_file.write_text("wm_0")
+    assert "is given twice" in run_failing(*arguments).stderr
+
+
 def test_an_option_that_collects_may_be_repeated(root):
     path = make_agent(root)
     assert run_json("lint", "--file", path, "--file", path) == []

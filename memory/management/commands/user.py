@@ -39,9 +39,10 @@ class Command(WunderlandCommand):
             done = erasure.erase_user(agent)
             if remains := erasure.remains(done):
                 raise WunderlandError(" ".join(["The erasure is incomplete.", *remains]))
-            self.say(
-                "Erased." if done.rows else f"{agent.id} holds nothing about that user, so nothing changed."
-            )
+            if done.found_anything:
+                self.say("Erased.")
+            else:
+                self.say(f"{agent.id} holds nothing about that user, so nothing changed.")
 
     def _list(self, agent: OpenAgent, as_json: bool) -> None:
         users.catch_up(agent, however_many=True)

@@ -19,7 +19,7 @@ from memory.core.findings import other_files
 from memory.core.store.listing import listing_of
 from memory.core.store.location import Location
 from memory.core.store.snapshot import Snapshot
-from memory.models import Action, AgentRecord, AuditEntry, Defaults, MemoryRecord, Policy, Text, Version
+from memory.models import Action, AgentRecord, AuditEntry, Defaults, MemoryRecord, Text, Version
 from memory.services import audit, copied_folders, decisions_file, purged_text
 from memory.services.history import versions
 from memory.services.index import assessment, derive, summary
@@ -28,16 +28,12 @@ from memory.services.index import assessment, derive, summary
 _MOVED_ASIDE_FOR = timedelta(hours=1)
 
 
-def default_policy() -> str:
-    return Defaults.objects.values_list("policy", flat=True).first() or Policy.OPEN
-
-
 def add(agents: list[list[Snapshot]], counting: str) -> None:
     """Create the rows of new agents, in one transaction. Each agent's snapshots start with its main memory's.
 
     Raises `IntegrityError` if one of the agents already has a row.
     """
-    policy = default_policy()
+    policy = Defaults.current_policy()
     originals = copied_folders.Originals(policy)
     records: list[AgentRecord] = []
     memories: list[MemoryRecord] = []

@@ -41,7 +41,6 @@ from memory.models import (
 )
 from memory.services import audit, database_copies, purged_text
 from memory.services.access import Actor
-from memory.services.index import new_agents
 from memory.services.oversight import erasure, purge_columns, purges
 
 _MOST_NAMED = 10
@@ -129,7 +128,7 @@ class InForce:
                 model: set(model._default_manager.values_list(*keys)) for model, (keys, _) in _RIGHTS.items()
             },
             policies={Path(root, folder): policy for root, folder, policy in policies},
-            default_policy=new_agents.default_policy(),
+            default_policy=Defaults.current_policy(),
             weekly_labels=set(Label.objects.filter(tidies_weekly=True).values_list("name", flat=True)),
             folders=_folders(),
             purges=list(Purge.objects.filter(erased="")),
@@ -305,7 +304,7 @@ def _take_access_away(now: InForce) -> Iterator[str]:
 
 
 def _tighten_policies(now: InForce) -> Iterator[str]:
-    default = new_agents.default_policy()
+    default = Defaults.current_policy()
     if is_stricter(now.default_policy, than=default):
         default = now.default_policy
         Defaults.objects.update_or_create(pk=1, defaults={"policy": default})

@@ -1,6 +1,6 @@
 """Correcting or removing one fact across agents, and undoing that as one action."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from django.db.models import Count, Q, QuerySet
@@ -15,6 +15,7 @@ from memory.models import (
     Correction,
     CorrectionResult,
     CorrectionState,
+    MemoryRecord,
     Policy,
     Proposal,
     ProposalStatus,
@@ -54,19 +55,24 @@ def plan(actor: Actor, phrase: str, replacement: str) -> list[Planned]:
     with_own_proposal = set(waiting.values_list("memory", flat=True))
     planned = []
     for version in versions:
-        obstacle = ""
-        if version.memory.agent_id not in editable:
-            obstacle = "You may only view this agent."
-        elif version.memory.is_rules:
-            obstacle = "These are a project's rules. Change them in git."
-        elif version.memory.agent.policy == Policy.FROZEN:
-            obstacle = "This agent is frozen."
-        elif version.memory_id in with_own_proposal:
+        obstacle = obstacle_in(version.memory, editable)
+        if not obstacle and version.memory_id in with_own_proposal:
             obstacle = "You have a pending proposal here. Have it approved or rejected first."
         change = diff(version.text.content, _corrected(version, phrase, replacement))
         if change.changed:
             planned.append(Planned(version, change, obstacle))
     return planned
+
+
+def obstacle_in(memory: MemoryRecord, editable: Container[int]) -> str:
+    """Why the memory cannot be corrected, or "". `editable` has the ids of the agents that one may edit."""
+    if memory.agent_id not in editable:
+        return "You may only view this agent."
+    if memory.is_rules:
+        return "These are a project's rules. Change them in git."
+    if memory.agent.policy == Policy.FROZEN:
+        return "This agent is frozen."
+    return ""
 
 
 def apply(actor: Actor, phrase: str, replacement: str, seen: Iterable[tuple[int, int]]) -> Correction:

@@ -39,7 +39,7 @@ _ATTEMPTS = 10
 
 
 def erase_user(agent: OpenAgent) -> Purge:
-    """Erase the user for whom `agent` was opened. If nothing was stored about them, `rows` is 0."""
+    """Erase the user for whom `agent` was opened."""
     agent.require(Role.ADMIN)
     location = agent.snapshot.location
     if location.user is None:

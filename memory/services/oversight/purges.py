@@ -64,10 +64,6 @@ class PurgeState:
         """Why the database's files could not be rewritten."""
         return "" if self.purge.compacted else vacuum.obstacle()
 
-    @property
-    def found(self) -> bool:
-        return bool(self.purge.files or self.purge.rows)
-
 
 @dataclass(frozen=True)
 class PurgePreview:

@@ -14,7 +14,7 @@ from memory.core.merge.rearrange import rearranged
 from memory.core.recall import embedder
 from memory.core.runtimes.rules_survey import Survey, Surveyed
 from memory.core.text import accept, split_lines
-from memory.models import Correction, MemoryRecord, Policy, Role, Version
+from memory.models import Correction, MemoryRecord, Role, Version
 from memory.services import purged_text
 from memory.services.agents import fleet
 from memory.services.index import project_rules
@@ -202,11 +202,9 @@ def _with_obstacles(project: OpenProject, lessons: list[Lesson]) -> list[Lesson]
                 rule_keys[machine] = {each.key for file in rules.files for each in statements_in(file.text)}
 
     def with_notes(copy: Copy, rule: Statement | None) -> Copy:
+        if obstacle := corrections.obstacle_in(copy.version.memory, editable):
+            return replace(copy, obstacle=obstacle)
         agent = copy.version.memory.agent
-        if agent.pk not in editable:
-            return replace(copy, obstacle="You may only view this agent.")
-        if agent.policy == Policy.FROZEN:
-            return replace(copy, obstacle="This agent is frozen.")
         if rule and agent.machine in rule_keys and rule.key not in rule_keys[agent.machine]:
             return replace(copy, caution="This checkout does not have the rule yet.")
         if rule and len(set(copy.statement.terms) - set(rule.terms)) > _MOST_OWN_TERMS:

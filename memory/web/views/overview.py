@@ -6,10 +6,9 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from memory.core.messages import plural
-from memory.models import Policy
+from memory.models import Defaults, Policy
 from memory.services import access, llm_endpoint
 from memory.services.agents import agent_settings, fleet
-from memory.services.index import new_agents
 from memory.services.oversight import overview
 from memory.services.review import inbox
 from memory.services.tidying import weekly
@@ -32,7 +31,7 @@ def page(request: Request) -> HttpResponse:
         "indexing": indexing,
         "busiest": max(day.total for day in days),
         "policies": list(Policy),
-        "default_policy": new_agents.default_policy(),
+        "default_policy": Defaults.current_policy(),
     }
     if access.is_admin(actor(request)) and (endpoint := llm_endpoint.configured()):
         context |= {"model": endpoint.model, "url": endpoint.url, "labels": weekly.labels(actor(request))}

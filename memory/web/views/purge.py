@@ -34,10 +34,9 @@ def page(request: Request) -> HttpResponse:
         done = purges.purge(actor(request), phrase)
     except InvalidInput as error:
         return _render(request, error.status, error=error, phrase=phrase)
-    outcome = purges.PurgeState.of(done)
-    if not outcome.complete:
+    if not purges.PurgeState.of(done).complete:
         messages.warning(request, "The purge is incomplete. The list says what remains.")
-    elif not outcome.found:
+    elif not done.found_anything:
         messages.warning(
             request, "Nothing had that text, so nothing changed. The text cannot be written from now on."
         )

@@ -3,10 +3,9 @@
 import pytest
 
 from memory.core.errors import Unauthorized
-from memory.models import AgentRecord, Grant, Label, Policy, User
+from memory.models import AgentRecord, Defaults, Grant, Label, Policy, User
 from memory.services.accounts import access_tokens, grants, roles
 from memory.services.agents import agent_settings
-from memory.services.index import new_agents
 from memory.services.machines import registry
 from memory.services.operations import backup
 from memory.services.oversight import erasure
@@ -70,7 +69,7 @@ def test_a_restore_loosens_no_policy(root, archive):
 
     listed = AgentRecord.objects.values_list("agent_id", "policy", "main__head__number")
     assert set(listed) == {("ada", "frozen", 1), ("bob", "review", 1), ("newer", "frozen", 1)}
-    assert new_agents.default_policy() == Policy.GUARDED
+    assert Defaults.current_policy() == Policy.GUARDED
     assert append("- More", "newer")["error"]["code"] == "frozen"
 
 
