@@ -15,7 +15,7 @@ from urllib.request import Request, urlopen
 from memory import Agent, tool_schemas
 
 MOST_STEPS = 8
-# `begin_turn` ticks, so the model is not offered that tool.
+# `begin_turn` ticks the buffer, so the model is not offered that tool.
 TOOLS = [tool for tool in tool_schemas("openai") if tool["function"]["name"] != "tick_buffer"]
 OPTIONS = {"tools": TOOLS}
 
@@ -76,9 +76,8 @@ def take_turn(agent, conversation, message):
 
 
 def main():
-    url, token = os.environ["WUNDERLAND_URL"], os.environ["WUNDERLAND_TOKEN"]
     conversation = []
-    with Agent.connect(url, token, session="example-loop") as agent:
+    with Agent.connect(session="example-loop") as agent:
         for line in sys.stdin:
             print(take_turn(agent, conversation, line.strip()), flush=True)
 

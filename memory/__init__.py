@@ -23,7 +23,7 @@ __all__ = [
     "tool_schemas",
 ]
 
-_HOMES = {
+_MODULES = {
     "Agent": "memory.library.agent",
     "AgentPrompt": "memory.core.prompt.agent_prompt",
     "AsyncAgent": "memory.library.async_agent",
@@ -40,9 +40,9 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        if name not in _HOMES:
+        if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(_HOMES[name]), name)
+        return getattr(import_module(_MODULES[name]), name)
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

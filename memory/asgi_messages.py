@@ -1,4 +1,4 @@
-"""Requests and answers in ASGI's own terms, for the endpoints that are served without Django."""
+"""Reads headers and sends responses in plain ASGI, for the endpoints that are served without Django."""
 
 import json
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from memory.core.errors import WunderlandError, failure
 
 
 def header(scope: Any, name: str) -> str:
-    """Empty if the request has none of that name."""
+    """The header's value, or "" if the request does not have it."""
     value: bytes = dict(scope["headers"]).get(name.lower().encode(), b"")
     return value.decode("latin-1")
 

@@ -1,4 +1,4 @@
-"""A diff in pages, so that no change makes a page large. Every changed line is on one of them, whole."""
+"""Splits a long diff into pages. A changed line is always shown whole."""
 
 from dataclasses import dataclass, replace
 
@@ -31,7 +31,7 @@ def page_of(diff: Diff, wanted: int) -> DiffPage:
             if rows >= PAGE_ROWS or (rows and characters + length > PAGE_CHARACTERS):
                 pages.append([Hunk(0, [])])
                 rows = characters = 0
-            # Front matter is the runtime's record of a file, so its lines have no ticks of their own.
+            # Front matter is the runtime's metadata, so its lines cannot be reverted one by one.
             is_front = 0 < (row.old_number or 0) <= old_front or 0 < (row.new_number or 0) <= new_front
             pages[-1][-1].rows.append(replace(row, goes_with=ALL) if is_front else row)
             rows += 1
@@ -44,4 +44,6 @@ def page_of(diff: Diff, wanted: int) -> DiffPage:
 def _shown(row: Row) -> Row:
     if row.kind is not RowKind.SAME or len(row.text) <= _LONGEST_UNCHANGED:
         return row
-    return replace(row, text=shorten(masked(row.text), _LONGEST_UNCHANGED))  # half a secret is not recognised
+    return replace(
+        row, text=shorten(masked(row.text), _LONGEST_UNCHANGED)
+    )  # half a secret would not be masked

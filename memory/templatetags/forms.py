@@ -1,4 +1,4 @@
-"""Our `{% csrf_token %}`. As a built-in it takes the place of Django's, so no form can be without its id."""
+"""Our `{% csrf_token %}`. It is a built-in that overrides Django's, so every form gets an id."""
 
 import secrets
 
@@ -14,9 +14,9 @@ register = template.Library()
 
 @register.simple_tag(takes_context=True)
 def csrf_token(context: template.Context) -> SafeString:
-    """The token, with what `web.idempotency` and `web.form_recovery` need to know of a form."""
+    """The CSRF token, the form's id for `web.idempotency`, and its page for `web.form_recovery`."""
     request = context.request if isinstance(context, template.RequestContext) else context["request"]
-    # The answer to a post, and a fragment, have addresses that cannot be opened as a page.
+    # The URL of a post or of a fragment cannot be opened as a page, so use the page that it came from.
     if htmx := HtmxDetails(request):
         page = htmx.current_url_abs_path
     elif request.method == "POST":

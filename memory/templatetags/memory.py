@@ -95,13 +95,13 @@ def at(mapping: Mapping[object, object] | None, key: object) -> object:
 
 @register.filter
 def marking(text: str, phrase: str) -> SafeString:
-    return _every_second_in("mark", split_at(phrase, text))
+    return _wrap_every_second("mark", split_at(phrase, text))
 
 
 @register.filter
 def with_code(message: str) -> SafeString:
-    """One of our own messages, with what it has between backticks set as code."""
-    return _every_second_in("code", re.split("`([^`]+)`", message))
+    """One of our own messages, with the text between backticks formatted as code."""
+    return _wrap_every_second("code", re.split("`([^`]+)`", message))
 
 
 @register.filter
@@ -132,7 +132,7 @@ def own_proposal(agent: OpenAgent) -> Prospect | None:
 
 @register.simple_tag
 def explained(findings: Sequence[Finding], memory: MemoryRecord | str, draft: str) -> list[Explained]:
-    """A template gives an empty string for a variable that it does not have."""
+    """The findings with their fixes. `memory` is "" if the template has no such variable."""
     if isinstance(memory, str):
         return [Explained(finding) for finding in findings]
     return finding_fixes.explained(memory, findings, draft or None)
@@ -156,6 +156,6 @@ def provider_name() -> str:
     return urlsplit(settings.OIDC_ISSUER).hostname or ""
 
 
-def _every_second_in(tag: str, pieces: list[str]) -> SafeString:
+def _wrap_every_second(tag: str, pieces: list[str]) -> SafeString:
     tagged = (format_html("<{0}>{1}</{0}>", tag, each) for each in pieces[1::2])
     return format_html_join("", "{}{}", zip_longest(pieces[::2], tagged, fillvalue=""))

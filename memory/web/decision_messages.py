@@ -16,7 +16,7 @@ _MOST_NAMED = 5
 
 
 def report(request: Request, agent: OpenAgent, outcomes: Sequence[Decided]) -> None:
-    """Say what was done, and what the files have now."""
+    """Add messages that say what was decided, what failed, and whether more waits for review."""
     done = [each for each in outcomes if not each.failure]
     title = done[0].agent.memory.title if len(done) == 1 else agent.memory.title
     reverted = [each for each in done if each.reverted]

@@ -1,4 +1,4 @@
-"""Errors as pages, or as one sentence for a script to show."""
+"""Turns an error into a page, into JSON for the API, or into plain text for htmx to show as a toast."""
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
@@ -18,17 +18,18 @@ class NeedsConfirming(InvalidInput):
         self.fields = fields
 
 
-def is_script(request: HttpRequest) -> bool:
+def is_htmx(request: HttpRequest) -> bool:
+    """Unlike `request.htmx`, this also works before django-htmx's middleware has run."""
     return "HX-Request" in request.headers
 
 
 def respond(
     request: HttpRequest, message: str, status: int, *, cause: WunderlandError | None = None
 ) -> HttpResponse:
-    """The kind of `cause` decides which way forward the page offers."""
+    """The type of `cause` decides what the page offers, such as a list of choices or a confirmation."""
     if request.path.startswith("/api/"):
         return JsonResponse(failure(HttpRefusal(message, status)), status=status)
-    if is_script(request):
+    if is_htmx(request):
         return HttpResponse(message, status=status, content_type="text/plain; charset=utf-8")
     confirming = cause.fields if isinstance(cause, NeedsConfirming) else None
     context: dict[str, object] = {
@@ -38,7 +39,7 @@ def respond(
         "outdated": isinstance(cause, Outdated),
         "kept": None if status == 413 else form_recovery.of(request, confirming),
     }
-    if status >= 500:  # without the request's context, whose user may need a database that is down
+    if status >= 500:  # skip the context processors, since the database may be down
         context["request"] = request
         return HttpResponse(render_to_string("error.html", context), status=status)
     return render(request, "error.html", context, status=status)
@@ -52,10 +53,12 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
     fix = (
         "Send it again from here."
-        if form_recovery.of(request) and not is_script(request)
+        if form_recovery.of(request) and not is_htmx(request)
         else "Reload its page and try again."
     )
-    return respond(request, f"The form could not be verified, as happens after signing in anew. {fix}", 403)
+    return respond(
+        request, f"The form could not be verified, perhaps because you have signed in again. {fix}", 403
+    )
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:

@@ -1,6 +1,6 @@
-"""What our forms do and what their fields are called, for showing one away from its page.
+"""The titles of our forms and the labels of their fields, so that an error page can show a form again.
 
-A request carries neither. `tests/web/test_every_form.py` checks both tables against the pages.
+A request includes neither. `tests/web/test_every_form.py` checks both tables against the pages.
 """
 
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class FormPurpose:
     title: str
-    final_button: str = ""  # for what cannot be undone: the words on its button
+    final_button: str = ""  # the button's label, if the action cannot be undone
 
 
 # The fields that a person types into. Any other is sent again as it was, and not shown.
@@ -41,7 +41,7 @@ LABELS = {
     "wording": "The rule",
 }
 
-# By the route's name. Where a form does one of several things, also by the field that asks for each.
+# The key is a route's name. If a form has several actions, the name of the action's button follows it.
 _PURPOSES: dict[str, str | FormPurpose] = {
     "add": "Add the chosen agents",
     "agent": "Save the memory",

@@ -40,9 +40,9 @@ class KeptField:
 @dataclass(frozen=True)
 class KeptForm:
     action: str
-    page: str  # where it was filled in
+    page: str  # the address of the page on which it was filled in
     fields: list[KeptField]
-    uploads: list[str]  # a page cannot fill in a file again
+    uploads: list[str]  # the names of its file fields, which a page cannot fill in again
 
     @property
     def purpose(self) -> FormPurpose:
@@ -64,18 +64,12 @@ class KeptForm:
 
     @property
     def sealed(self) -> str:
-        """The form, serialised for the sign-in page to carry.
-
-        It is signed, so no other site can forge one.
-        """
+        """The form as a string for the sign-in page to carry. It is signed, so no other site can forge it."""
         return signing.dumps(asdict(self), salt=_SALT, compress=True)
 
 
 def of(request: HttpRequest, more: Mapping[str, str] | None = None) -> KeptForm | None:
-    """The posted form, or None unless one of our pages sent it.
-
-    A cross-site form must not be offered again.
-    """
+    """The posted form, or None if another site sent it or it has a password. `more` adds hidden fields."""
     try:
         if request.method != "POST" or not _is_same_origin(request):
             return None
@@ -103,7 +97,7 @@ def unsealed(sealed: str) -> KeptForm | None:
 
 
 def is_from_a_page(request: HttpRequest) -> bool:
-    """Whether a browser sent it. A program's post has no id."""
+    """Whether one of our pages sent the post. A program's post has no form id."""
     return not request.path_info.startswith("/api/") and bool(request.POST.get(ID_FIELD))
 
 
@@ -114,7 +108,7 @@ def page_of(request: HttpRequest) -> str:
 
 
 def _is_same_origin(request: HttpRequest) -> bool:
-    """Whether the post came from this site. One with neither header is a program's, and passes."""
+    """Whether the post came from this site. A post with neither header is from a program, and passes."""
     if site := request.headers.get("Sec-Fetch-Site"):
         return site == "same-origin"
     origin = request.headers.get("Origin")

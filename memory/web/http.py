@@ -7,6 +7,7 @@ from django import forms
 from django.contrib import auth, messages
 from django.core.paginator import Page, Paginator
 from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http.request import split_domain_port
 from django.shortcuts import redirect
 from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.middleware import HtmxDetails
@@ -19,7 +20,7 @@ from memory.services.agents import open_agents
 
 
 class Request(HttpRequest):
-    """A request as it is once the middleware has let it through."""
+    """A request with the attributes that the middleware adds."""
 
     htmx: HtmxDetails
     user: User
@@ -34,15 +35,25 @@ def sign_in(request: Request, user: User) -> None:
 
 
 def opened(request: Request, address: str) -> OpenAgent:
-    """The agent in a page's path, at the memory that the path names."""
+    """Open the agent that a page's path names, at the memory or user that the path names."""
     agent_id, _, memory = address.partition("/memories/")
     agent_id, _, user = agent_id.partition("/users/")
     agent = open_agents.open_agent(agent_id, actor(request), memory)
     return open_agents.at_numbered_user(agent, int(user)) if user else agent
 
 
+def server_url(request: HttpRequest) -> str:
+    """The address at which the browser reached this server, with no final slash."""
+    return request.build_absolute_uri("/").rstrip("/")
+
+
+def host_name(request: HttpRequest) -> str:
+    """The request's host, without its port or the brackets of an IPv6 address."""
+    return split_domain_port(request.get_host())[0].strip("[]")
+
+
 def parameters(request: Request) -> QueryDict:
-    """The query and the form together. The form wins."""
+    """The GET and POST parameters together. If a name is in both, the POST value is used."""
     merged = request.GET.copy()
     merged.update(request.POST)
     return merged
@@ -57,6 +68,7 @@ def cleaned(form: forms.Form) -> dict[str, Any]:
 
 
 def confirm(request: Request, written: Written, done: str, unchanged: str = "Nothing changed.") -> None:
+    """Add the message for a write. `done` is used only if the write changed the file."""
     done = {WriteStatus.UNCHANGED: unchanged, WriteStatus.PENDING: "Proposed."}.get(written.status, done)
     report(request, done, written.notes)
 

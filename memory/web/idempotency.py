@@ -23,13 +23,13 @@ from memory.core.errors import WunderlandError
 from memory.services import database, submissions
 from memory.web import errors, form_recovery
 
-# A browser drops the answer to the first of two clicks, and that may have had a token which is shown once.
-# So for a moment the answer stays in RAM. It is never written to disk.
+# After a double click the browser discards the first response, which may have held a token that is shown only
+# once. So each response is cached in RAM for this long, and replayed. It is never written to disk.
 REPLAY_SECONDS = 5
 
 _SENT_BEFORE = "That was sent already, so it was not done again."
 _CLAIM = "SUBMISSION_KEY"  # in META, where no header can set it
-_NOTHING_DONE = "Nothing-Done"  # a header that goes no further than the middleware
+_NOTHING_DONE = "Nothing-Done"  # a response header, which the middleware removes
 
 _Response = TypeVar("_Response", bound=HttpResponse)
 
@@ -45,8 +45,8 @@ def nothing_done(response: _Response) -> _Response:
 class OnceOnly(MiddlewareMixin):
     """Answers a repeated submission without running its view.
 
-    It must come after the sign-in check, and before the messages middleware so that a replayed response has
-    them.
+    It must come after the sign-in check. It must come before the messages middleware, so that a replayed
+    response still has its messages.
     """
 
     def process_view(self, request: HttpRequest, view: Callable[..., Any], *_: object) -> HttpResponse | None:
@@ -64,7 +64,7 @@ class OnceOnly(MiddlewareMixin):
         answer: HttpResponse | None = cache.get(key)
         if answer:
             return answer
-        if errors.is_script(request):
+        if errors.is_htmx(request):
             toasts = [{"text": _SENT_BEFORE, "level": "warning"}]
             return trigger_client_event(HttpResponse(status=204), "toasts", {"toasts": toasts})
         messages.warning(request, _SENT_BEFORE)
@@ -77,7 +77,7 @@ class OnceOnly(MiddlewareMixin):
             try:
                 if done:
                     cache.set(key, response, REPLAY_SECONDS)
-                    # Where a repeat is sent. The query is left out, since it may hold search words.
+                    # A repeat is redirected here. The query is left out, since it may hold search words.
                     page = urlsplit(response.get("Location") or form_recovery.page_of(request))
                     submissions.finish(
                         key, urlunsplit(("", "", page.path or request.path, "", page.fragment))

@@ -20,7 +20,7 @@ Handler = Callable[[HttpRequest], HttpResponse]
 
 
 def limit_request_size(get_response: Handler) -> Handler:
-    """Refuse by the declared length, before anything is read. Django's own limit leaves out uploads."""
+    """Check Content-Length before the body is read. Django's own limit does not count uploads."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         length = request.headers.get("Content-Length", "")
@@ -44,11 +44,11 @@ def never_store_pages(get_response: Handler) -> Handler:
 
 
 def messages_as_toasts(get_response: Handler) -> Handler:
-    """A fragment has no place for Django's messages, so they travel in a header."""
+    """A fragment has no place for Django's messages, so send them in a header."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
-        if errors.is_script(request) and request.method == "POST" and response.status_code in (200, 204):
+        if errors.is_htmx(request) and request.method == "POST" and response.status_code in (200, 204):
             toasts = [{"text": str(each), "level": each.level_tag} for each in messages.get_messages(request)]
             if toasts:
                 trigger_client_event(response, "toasts", {"toasts": toasts})
@@ -61,7 +61,7 @@ class SignInRequired(LoginRequiredMiddleware):
     def handle_no_permission(  # type: ignore[override]
         self, request: HttpRequest, view_func: Callable[..., HttpResponseBase]
     ) -> HttpResponse:
-        if errors.is_script(request):  # a redirect would put the login page in place of a fragment
+        if errors.is_htmx(request):  # a redirect would put the login page in place of a fragment
             message = (
                 "You are signed out. Open a sign-in link in another tab, then try again. Your text is kept."
             )
@@ -75,7 +75,7 @@ class SignInRequired(LoginRequiredMiddleware):
 
 
 class ApplicationErrors(MiddlewareMixin):
-    """The one place where this door translates the application's errors."""
+    """Turns the application's errors and database faults into responses, for every page."""
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         if database.is_fault(exception):

@@ -22,7 +22,7 @@ from memory.services import database
 from memory.services.sessions import page_stamp
 
 HEADER = "X-Poll-Ticket"
-# What no stamp covers shows within this time: "5 minutes ago" becoming 6, or the end of a login or a role.
+# A stamp misses "5 minutes ago" becoming 6, or the end of a login or a role. The expiry limits that.
 SECONDS_VALID = 60
 
 _SALT = "poll ticket"

@@ -1,4 +1,4 @@
-"""Middleware for running behind a reverse proxy, whose headers count only from a configured address."""
+"""Middleware for running behind a reverse proxy, whose headers are trusted only from a configured address."""
 
 import re
 from collections.abc import Callable
@@ -18,7 +18,7 @@ from memory.services.operations import exposure
 from memory.web import errors
 from memory.web.middleware import Handler
 
-_VOUCHED_NAME = "PROXY_USER"  # no header can set this key of META, since it lacks the HTTP_ prefix
+_PROXY_USER = "PROXY_USER"  # no header can set this key of META, since it lacks the HTTP_ prefix
 _COMPRESSION_SUFFIX = re.compile(r'-(?:gzip|br|zstd|deflate)(?="|$)')
 
 
@@ -31,7 +31,7 @@ def trust_only_proxies(get_response: Handler) -> Handler:
             forwarded = meta.get("HTTP_X_FORWARDED_FOR", "")
             meta["REMOTE_ADDR"] = exposure.client_address(meta["REMOTE_ADDR"], forwarded)[:64]
             if user_header and (name := meta.get(_key_of(user_header))):
-                meta[_VOUCHED_NAME] = name
+                meta[_PROXY_USER] = name
         else:
             meta.pop("HTTP_X_FORWARDED_PROTO", None)
         return get_response(request)
@@ -51,10 +51,10 @@ def restore_etags(get_response: Handler) -> Handler:
 
 
 class SingleSignOn(PersistentRemoteUserMiddleware):
-    header = _VOUCHED_NAME
+    header = _PROXY_USER
 
     def process_request(self, request: HttpRequest) -> None:
-        # Django signs out a different user only if this backend signed them in, so not after a password.
+        # Django signs out a different person only if this backend signed them in, not after a password.
         name = request.META.get(self.header)
         if name and request.user.is_authenticated and not _is_signed_in_as(request, name):
             auth.logout(request)
@@ -68,7 +68,7 @@ def follow_proxy(get_response: Handler) -> Handler:
     """Update the person from the proxy's headers. It must come after `SingleSignOn`, which signs them in."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
-        if _VOUCHED_NAME in request.META and isinstance(request.user, User):
+        if _PROXY_USER in request.META and isinstance(request.user, User):
             try:
                 if settings.PROXY_GROUPS_HEADER:
                     sso_groups.follow(request.user, _groups_in(request))
@@ -85,7 +85,9 @@ class SignOutSuspended(MiddlewareMixin):
     """Ends the login of a person whom the proxy or the provider no longer confirms."""
 
     def process_view(self, request: HttpRequest, view: Callable[..., HttpResponse], *_: object) -> None:
-        needs_login = getattr(view, "login_required", True)  # the others may not need the database
+        needs_login = getattr(
+            view, "login_required", True
+        )  # a public view may have to work without the database
         if needs_login and isinstance(request.user, User) and request.user.is_suspended:
             auth.logout(request)
 

@@ -1,4 +1,4 @@
-// The agent's page: the editor, the prompt and the buffer, kept in step with the server.
+// The agent's page: the editor, the prompt and the buffer, kept up to date by polling.
 
 import { bindBuffer } from "./buffer.js";
 import { byId } from "./dom.js";
@@ -9,13 +9,13 @@ import { bindPreview } from "./preview.js";
 import { failureText, reportBackground, TICKET_HEADER } from "./site.js";
 import { bindToolbar } from "./toolbar.js";
 
-const PULSE_MS = 750; // which leaves a quarter of a second to fetch and show a change
+const PULSE_MS = 750; // leaves 250 ms to fetch and show a change, so that it appears within a second
 
 const workspace = byId("workspace");
 const editor = byId("editor") && new Editor(byId("editor"));
 const followMemories = bindMemories(workspace);
 let files = workspace.dataset.files;
-let quiet = null; // the question that last brought no news, and its ticket
+let unchanged = null; // the query and the ticket of the last poll that found no change
 
 if (editor) {
   bindToolbar(editor);
@@ -28,35 +28,35 @@ const line = location.hash.match(/^#line-(\d+)$/)?.[1];
 if (line) editor?.sheet.showLine(Number(line));
 
 async function pulse() {
-  const question = editor?.question ?? "";
+  const query = editor?.pollQuery ?? "";
   const headers = { "HX-Request": "true" };
-  if (quiet?.ticket && quiet.question === question) headers[TICKET_HEADER] = quiet.ticket;
-  const response = await fetch(`${workspace.dataset.pulse}?${question}`, { headers });
+  if (unchanged?.ticket && unchanged.query === query) headers[TICKET_HEADER] = unchanged.ticket;
+  const response = await fetch(`${workspace.dataset.pulse}?${query}`, { headers });
   if (response.status === 204) {
-    editor?.hear(question, {});
+    editor?.polled(query, {});
     return "";
   }
-  quiet = null;
+  unchanged = null;
   if (!response.ok) {
     return failureText(response.status, response.headers.get("Content-Type"), await response.text());
   }
   const state = await response.json();
-  if (editor) editor.hear(question, state);
+  if (editor) editor.polled(query, state);
   else if ("text" in state) location.reload(); // the file can be read again
   const buffer = byId("buffer-state"); // not every runtime has one
   if (state.files !== files || (buffer && state.buffer !== buffer.dataset.revision)) {
     files = state.files;
-    htmx.trigger(document.body, buffer ? "buffer-stale" : "prompt-stale"); // the first leads to the second
+    htmx.trigger(document.body, buffer ? "buffer-stale" : "prompt-stale"); // a buffer refresh also refreshes the prompt
   } else if (!("text" in state)) {
-    quiet = { question, ticket: response.headers.get(TICKET_HEADER) };
+    unchanged = { query, ticket: response.headers.get(TICKET_HEADER) };
   }
   await followMemories(state.latest);
   return "";
 }
 
-async function keepInStep() {
+async function keepPolling() {
   if (!document.hidden) reportBackground(await pulse().catch(() => failureText(0)));
-  setTimeout(keepInStep, PULSE_MS);
+  setTimeout(keepPolling, PULSE_MS);
 }
 
-setTimeout(keepInStep, PULSE_MS);
+setTimeout(keepPolling, PULSE_MS);

@@ -31,13 +31,13 @@ export function bindBuffer(workspace) {
     if (target.closest("#to-buffer, #more-pairs")) byId("buffer").open = true;
   });
 
-  // A page that opened with no live session takes the first. It then stays, since its buttons act on that one.
+  // If the page opened with no live session, show the first that appears. Never switch after that, since the buttons act on it.
   byId("buffer").addEventListener("htmx:afterSettle", () => {
     const { latestSession } = byId("buffer-state").dataset;
     if (latestSession && !chosen && !session.value) show(latestSession);
   });
 
-  // A button's answer has replaced what this one was to replace, and may not know of the latest filter.
+  // If a button's response has replaced this request's target, it may have used an old filter, so refresh again.
   scope.addEventListener("htmx:beforeOnLoad", ({ detail }) => {
     if (!detail.target.isConnected) htmx.trigger(document.body, "buffer-stale");
   });

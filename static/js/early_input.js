@@ -9,7 +9,7 @@ function changedFields(form) {
   });
 }
 
-// htmx starts to listen at the same event on the document, which comes before the window's.
+// htmx is ready by now, since it handles this event on the document, which gets it before the window.
 addEventListener("DOMContentLoaded", () => {
   for (const field of [...document.querySelectorAll("form[hx-trigger]")].flatMap(changedFields)) {
     for (const name of ["input", "change"]) field.dispatchEvent(new Event(name, { bubbles: true }));

@@ -25,7 +25,7 @@ export class Editor {
   #latest; // the version and text of the file, as far as this page knows
   #sending = null; // the ids of the save that is under way
   #history = new UndoHistory();
-  #waitingSteps = null; // while the server merges an undo or a redo, those that were asked for since
+  #waitingSteps = null; // undos and redos that are queued while the server merges an earlier one
   #kept = true; // whether sessionStorage has the draft
   #changesShown = ""; // the two versions that the notice of changes is about
 
@@ -39,14 +39,14 @@ export class Editor {
       undo: () => this.#step("undo"),
       redo: () => this.#step("redo"),
     });
-    // After a refused plain save, the page comes with the draft in place of the file's text.
+    // If a save without JavaScript was refused, the page has the draft in place of the file's text.
     const text = "unsaved" in form.dataset ? null : this.sheet.text;
     this.#base = { version: form.elements.version.value, text };
     this.#latest = text === null ? { version: "", text } : this.#base;
 
     this.#bindSaving();
     byId("changes").addEventListener("htmx:beforeSwap", ({ detail }) => {
-      if (!this.#changesShown) detail.shouldSwap = false; // the draft has gone since it was asked for
+      if (!this.#changesShown) detail.shouldSwap = false; // the draft was saved or discarded meanwhile
     });
     this.#resume(early);
     this.#showState();
@@ -57,14 +57,14 @@ export class Editor {
     return this.sheet.text !== this.#base.text;
   }
 
-  // What to ask the server: whether the file has changed, and whether a save of this draft has arrived.
-  get question() {
+  // A poll asks whether the file has changed, and whether a save of this draft has arrived.
+  get pollQuery() {
     return new URLSearchParams({ version: this.#latest.version, draft_id: this.#base.draftId ?? "" }).toString();
   }
 
-  hear(question, { version, text, accepted }) {
+  polled(query, { version, text, accepted }) {
     // An answer that overlapped a save may be stale, so it is ignored.
-    if (this.#sending || question !== this.question) return;
+    if (this.#sending || query !== this.pollQuery) return;
     if (text !== undefined) {
       this.#latest = { version, text };
       byId("save-notes")?.remove(); // they were about the file as it was
@@ -89,7 +89,7 @@ export class Editor {
     return { text: this.sheet.text, base: this.#base };
   }
 
-  // With nothing unsaved, the editor shows the file. A draft stays, and is told who changed what.
+  // With nothing unsaved, the editor shows the file. Otherwise the draft stays, with a notice of who changed what.
   #follow() {
     const { text } = this.#latest;
     if (text !== null && this.#base !== this.#latest && (!this.dirty || this.sheet.text === text)) {
@@ -176,8 +176,8 @@ export class Editor {
     }
   }
 
-  // In sessionStorage, so that two tabs on one agent each keep their own.
-  // A text that equals its base is still a draft if a save of something else may have arrived.
+  // The draft is kept in sessionStorage, so that two tabs on one agent each have their own.
+  // It is also kept if it equals its base, as long as an earlier save of other text may have arrived.
   #keepDraft() {
     try {
       if (this.dirty || this.#base.draftId) sessionStorage.setItem(this.form.dataset.key, JSON.stringify(this.#draft));
@@ -236,7 +236,7 @@ export class Editor {
     this.#base = base;
     this.#sending = { draftId: base.draftId, attemptId };
     this.#history.close();
-    this.#keepDraft(); // a reload loses the answer too
+    this.#keepDraft(); // in case the page is reloaded before the answer comes
     this.#showState();
     fields.set("draft_id", base.draftId);
     fields.set("attempt_id", attemptId);
@@ -254,7 +254,7 @@ export class Editor {
       this.form.elements.note.value = "";
       if (sameDraft) this.#accepted(attemptId, { from: saved.dataset.text, to: saved.dataset.before });
       this.#follow();
-      if (document.activeElement === document.body) this.sheet.ace.focus(); // the resolver had it
+      if (document.activeElement === document.body) this.sheet.ace.focus(); // the focus was in the resolver, which is gone
     } else if (earlier && sameDraft) {
       this.#arrivedUnanswered(earlier.dataset.attempt);
       if (this.dirty) setTimeout(() => this.save()); // htmx drops a request until this one is over

@@ -1,4 +1,4 @@
-// A form does its work once. The server knows a repeat by the form's id; see memory/web/idempotency.py.
+// Stops a form from being carried out twice. The server recognises a repeat by the form's id; see memory/web/idempotency.py.
 
 import { newId } from "./ids.js";
 

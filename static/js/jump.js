@@ -1,4 +1,4 @@
-// The jump to any agent, which "/" opens. The focus stays in its box, and the arrow keys move the choice.
+// The dialog for jumping to an agent, which "/" opens. The focus stays in its box, and the arrow keys move the choice.
 
 import { byId } from "./dom.js";
 
@@ -7,8 +7,8 @@ const box = byId("jump-query");
 const offers = () => [...byId("jump-offers").children];
 const chosen = () => offers().findIndex((offer) => offer.ariaSelected === "true");
 
-let offeredFor = null; // the text that the offers on show are for
-let goesOnArrival = false; // Enter was pressed before they had caught up with the typing
+let offeredFor = null; // the text that the listed results belong to
+let goesOnArrival = false; // Enter was pressed before the results for the typed text had arrived
 
 function open() {
   box.value = "";
@@ -61,5 +61,5 @@ box.addEventListener("htmx:afterRequest", ({ detail }) => {
   if (goesOnArrival && dialog.open) go();
 });
 
-// A click on the backdrop has the dialog as its target. After one on an offer, Back should not find it open.
+// A click on the backdrop has the dialog as its target. A click on a result also closes it, or Back would show it open.
 dialog.addEventListener("click", ({ target }) => (target === dialog || target.closest("a")) && dialog.close());

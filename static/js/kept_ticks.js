@@ -4,8 +4,8 @@
 const KEPT = "ticks";
 const isBox = (field) => field.type === "checkbox";
 
-// A tick is known by its line's fact, and not by its number, since the file may have changed meanwhile.
-// A decision changes the subject, so nothing that was decided is put back.
+// A tick is identified by its line's text and not its number, since the file may have changed meanwhile.
+// A decision changes `data-subject`, so nothing that was decided is put back.
 function* fieldsByKey() {
   const counts = new Map();
   for (const form of document.querySelectorAll("[data-keeps-ticks]")) {

@@ -6,7 +6,7 @@ const MOST_DIFFERENCES = 1000; // time and memory grow with the square of this
 function match(old, next) {
   const places = new Array(old.length);
   let [oldEnd, nextEnd, start] = [old.length, next.length, 0];
-  // The end comes first, so that the empty piece after a final line break is matched with its like.
+  // Match the ends first, so that the empty strings after the final line breaks are paired with each other.
   while (oldEnd && nextEnd && old[oldEnd - 1] === next[nextEnd - 1]) places[--oldEnd] = --nextEnd;
   while (start < oldEnd && start < nextEnd && old[start] === next[start]) places[start] = start++;
   for (const [x, y] of commonLines(old.slice(start, oldEnd), next.slice(start, nextEnd))) places[start + x] = start + y;

@@ -3,9 +3,9 @@
 import { toast } from "./toasts.js";
 
 const KEPT = "other forms";
-const OF_THIS_LOAD = ["csrfmiddlewaretoken", "form_id", "form_page"];
+const NEW_ON_EACH_LOAD = ["csrfmiddlewaretoken", "form_id", "form_page"];
 
-// htmx's forms look after themselves. `autocomplete="off"` marks those that may hold a secret, and those of kept_ticks.js.
+// htmx's forms do not reload the page. `autocomplete="off"` marks forms that may hold a secret or that kept_ticks.js restores.
 const forms = () => document.querySelectorAll("form[method=post]:not([hx-post], [autocomplete=off])");
 const isBox = (field) => ["checkbox", "radio"].includes(field.type);
 
@@ -15,10 +15,10 @@ function isEntered(field) {
   return field.selectedIndex !== Math.max(0, [...field.options].findIndex((option) => option.defaultSelected));
 }
 
-// A key has the form's hidden fields, such as versions, so nothing is put back into a form about another state.
+// A key includes the form's hidden fields, such as versions, so a form whose subject has changed is not restored.
 function* fieldsByKey(form) {
   const fields = [...form.elements].filter((field) => field.name && field.matches("input, textarea, select"));
-  const hidden = fields.filter((field) => field.type === "hidden" && !OF_THIS_LOAD.includes(field.name));
+  const hidden = fields.filter((field) => field.type === "hidden" && !NEW_ON_EACH_LOAD.includes(field.name));
   const formKey = JSON.stringify([form.getAttribute("action"), form.getAttribute("id"), hidden.map((field) => field.value)]);
   for (const [index, field] of fields.entries()) {
     if (["hidden", "password", "file"].includes(field.type)) continue;

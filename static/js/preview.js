@@ -1,4 +1,4 @@
-// Keeps what the page says about the prompt true of the draft and the limit as they are now.
+// Refreshes the prompt's preview when the draft or the limit changes.
 
 import { byId } from "./dom.js";
 
@@ -6,7 +6,7 @@ const TYPING_PAUSE_MS = 150;
 
 export function bindPreview({ form, sheet }) {
   let counting = byId("meter").dataset.counting; // the view, the limit and the counter
-  let message = ""; // that the preview was last shown for
+  let message = ""; // the message that the preview was last shown for
   let hadProposal = false;
   let timer;
 
@@ -28,7 +28,7 @@ export function bindPreview({ form, sheet }) {
       if (marks.reasons?.length) sheet.scrollTo(marks.reasons[0][0]);
     }
     const hasProposal = byId("own-proposal") !== null;
-    if (hadProposal && !hasProposal) byId("save-notes")?.remove(); // they say that it waits
+    if (hadProposal && !hasProposal) byId("save-notes")?.remove(); // they say that the proposal is waiting
     hadProposal = hasProposal;
     if (meter.counting === counting) return;
     counting = meter.counting;

@@ -1,4 +1,4 @@
-// Ace over the real textarea, and the marks drawn across it: the cut, the findings and the lines' ages.
+// The Ace editor that replaces the textarea, and its marks: left-out lines, findings and the lines' ages.
 
 import { hunks } from "./line_diff.js";
 
@@ -23,7 +23,7 @@ export class Sheet {
   #edited;
   #showing = false;
 
-  // `edited(before, after, continuing)` hears of the person's edits. Undo and redo are left to the caller,
+  // `edited(before, after, continuing)` is called for the person's edits. Undo and redo are left to the caller,
   // because Ace's own cannot tell those edits from other people's.
   constructor(textarea, { edited, undo, redo }) {
     ace.config.set("useStrictCSP", true);
@@ -84,7 +84,7 @@ export class Sheet {
     if (this.#text !== before) this.#edited(before, this.#text, continuing);
   }
 
-  // Changes the text as one edit of the person's.
+  // Changes the text, and reports that as one edit by the person.
   edit(text) {
     this.#replace(text);
     this.#report(false);
@@ -155,10 +155,10 @@ export class Sheet {
     renderer.updateFull();
   }
 
-  // `ranges` are runs of one-based lines. `fragment` is what does arrive of the first of them, and
-  // `lastFragment` of the last. `ignored` are runs that are left out at any length.
-  // `recalls` says that a message can bring the lines that are left out, and `standing` are those that every prompt has.
-  // With `reasons`, lines were chosen for a message: those that it brought are lit, and no rule is drawn.
+  // `ranges` are the runs of left-out lines, numbered from 1. `fragment` is the part of the first such line that
+  // is still in the prompt, and `lastFragment` that of the last. `ignored` are runs that are left out whatever the limit.
+  // `recalls` says that a message can recall left-out lines. `standing` are the lines that every prompt has.
+  // `reasons` lists the lines that a message recalled. They are highlighted, and no rule is drawn.
   drawMarks({ ranges = [], fragment, lastFragment, count, ignored = [], findings = [], recalls, standing = [], reasons, ages }) {
     const { session } = this.ace;
     session.setAnnotations([

@@ -2,7 +2,7 @@
 
 import "./early_input.js";
 import "./idempotency.js";
-import { toast, withdraw } from "./toasts.js";
+import { toast, removeToast } from "./toasts.js";
 
 const UNREACHABLE = "The server cannot be reached. What you typed is kept.";
 export const TICKET_HEADER = "X-Poll-Ticket"; // see memory/web/poll_ticket.py
@@ -13,10 +13,10 @@ function on(name, listener) {
   document.body.addEventListener(name, listener);
 }
 
-// A request that repeats by itself reports a failure once, and takes it back on recovering.
+// A background request shows its failure once, and the toast is removed when a later request succeeds.
 export function reportBackground(failure) {
   if (failure !== backgroundFailure) {
-    withdraw(backgroundFailure);
+    removeToast(backgroundFailure);
     if (failure) toast(failure, "error");
     backgroundFailure = failure;
   }

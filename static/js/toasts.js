@@ -16,7 +16,7 @@ export function toast(text, level = "success") {
   expire(element);
 }
 
-export function withdraw(text) {
+export function removeToast(text) {
   for (const element of [...region.children]) {
     if (element.textContent === text) element.remove();
   }

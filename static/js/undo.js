@@ -1,6 +1,6 @@
 // Undo and redo. Only the person's own edits are recorded, so only those can be taken back.
 //
-// A draft is `{ text, base }`. A step is an edit, `{ from, to }`, and applies here only to the very text `from`.
+// A draft is `{ text, base }`. A step is an edit, `{ from, to }`, and applies in the browser only if the text is exactly `from`.
 // Once someone else has changed that text, the server must merge it. A step with a `base` can instead
 // bring back `to` as a whole draft, which is merged when it is saved.
 
@@ -18,7 +18,7 @@ export class UndoHistory {
     this.#open = true;
   }
 
-  // A draft has given way to one with another base. The step has no `from`, so it comes back whole.
+  // The draft was replaced by one with another base. The step has no `from`, so undo restores the whole draft.
   replaced({ text, base }) {
     this.#record({ to: text, base });
     this.close();
@@ -42,7 +42,7 @@ export class UndoHistory {
     this.#saved.add(edit?.from ?? text);
   }
 
-  // What comes next, or null. With `merge`, it is a whole save, which the server must take back or repeat.
+  // The next step, or null. A step with `merge` covers a whole save, which the server must undo or redo.
   next(direction, draft) {
     const steps = this.#steps[direction];
     const step = steps.at(-1);
@@ -62,7 +62,7 @@ export class UndoHistory {
     if (after.base !== before.base) {
       opposite.push({ to: before.text, base: before.base });
     } else {
-      // With nothing left unsaved the editor follows the file, where the way back may clash.
+      // With nothing unsaved, the editor follows the file. A redo could then clash, so the step keeps its base.
       const base = direction === "undo" && after.text === after.base.text ? after.base : undefined;
       opposite.push({ from: after.text, to: before.text, base });
     }

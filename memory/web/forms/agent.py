@@ -23,7 +23,7 @@ def chosen_sides(sent: Mapping[str, object]) -> dict[str, Side]:
 
 
 def sections_in_order(sent: Mapping[str, object]) -> list[int]:
-    """The places of the sections that were given a number, in the order of those numbers."""
+    """The indexes of the sections that the person numbered, sorted by those numbers."""
     numbered = [
         (int(str(value)), int(name.removeprefix("place-")))
         for name, value in sent.items()

@@ -1,4 +1,4 @@
-"""The fields of a page's threads."""
+"""The form for comments and replies."""
 
 from typing import Any
 

@@ -16,7 +16,7 @@ class TextField(forms.Field):
 
     def validate(self, value: str | None) -> None:
         if value is None and self.required:
-            raise forms.ValidationError("The request does not have it. Reload the page.")
+            raise forms.ValidationError("This field is missing from the request. Reload the page.")
 
 
 class ListField(forms.Field):

@@ -12,8 +12,8 @@ class LoginForm(forms.Form):
     password = forms.CharField(strip=False, max_length=1000)
 
 
-class ReachForm(forms.Form):
-    """Where a role applies. A page has to say. A program that sends no `scope` means all agents."""
+class RoleScopeForm(forms.Form):
+    """The agents that a role is for. A page must choose. A post with no `scope` field means all agents."""
 
     scope = forms.CharField(required=False, label="On which agents")
     agent = forms.CharField(required=False)
@@ -33,14 +33,14 @@ class ReachForm(forms.Form):
             self.add_error(scope, f"Name the {scope} that the role is for.")
 
 
-class InviteForm(ReachForm):
+class InviteForm(RoleScopeForm):
     username = forms.CharField(label="Name")
     role = forms.TypedChoiceField(
         choices=Role.choices, coerce=lambda value: Role(int(value)), empty_value=None, required=False
     )
 
 
-class GrantForm(ReachForm):
+class GrantForm(RoleScopeForm):
     holder = forms.CharField()
     role = forms.TypedChoiceField(choices=Role.choices, coerce=lambda value: Role(int(value)))
 

@@ -10,7 +10,7 @@ from memory.web.forms.fields import ListField
 
 
 class EntryForm(forms.Form):
-    """What holds for all the files of an entry."""
+    """The fields that apply to all the files of an inbox entry."""
 
     reason = forms.CharField(required=False)
     revert_all = forms.BooleanField(required=False)
@@ -40,7 +40,7 @@ class BulkApprovalForm(forms.Form):
     proposal = ListField(required=False)
 
     def clean_proposal(self) -> dict[int, str]:
-        """The version that was seen of each, sent as "id:version"."""
+        """The version of each proposal that the reviewer saw, sent as "id:version"."""
         found = [re.fullmatch(r"([0-9]{1,18}):(\w+)", each) for each in self.cleaned_data["proposal"]]
         if not all(found):
             raise forms.ValidationError("The selection is damaged. Reload the page.")

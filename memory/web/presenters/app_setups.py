@@ -7,7 +7,7 @@ from memory.client_packages.command import command_wheel
 from memory.web.presenters import install_info
 from memory.web.presenters.snippets import Snippet, Target, download_url
 
-_SERVER = install_info.NAME  # among a client's MCP servers, where `memory` is often taken
+_SERVER = install_info.NAME  # our name among a client's MCP servers, since `memory` is often taken
 _TOKENS = f"~/.config/{install_info.NAME}"
 _HOOK_SECONDS = 15
 
@@ -18,12 +18,12 @@ def claude_code(target: Target) -> list[Snippet]:
     if target.direct:
         variables = install_info.variables()
     else:
-        # Every command of the model gets the settings' `env`, so the token is in a file that it may not read.
+        # Every command that the model runs gets `env`, so the token goes in a file that it may not read.
         file = f"{_TOKENS}/{target.token_name}"
         variables = {"WUNDERLAND_URL": target.url, "WUNDERLAND_TOKEN_FILE": file}
         permissions["deny"] = [f"Read({_TOKENS}/**)"]
         token = target.quoted(target.token)
-        if target.windows:  # where a file in the home folder is its owner's alone
+        if target.windows:  # there, only the owner can read a file in the home folder
             code = f"New-Item -Force -ItemType File -Path {file} -Value {token}"
         else:
             code = f"(umask 077; mkdir -p {_TOKENS}; echo {token} > {file})"
@@ -116,7 +116,7 @@ def other(target: Target) -> list[Snippet]:
 
 
 def _needs_no_server(target: Target) -> bool:
-    """Whether the command is ready to run on the files. If not, HTTP is simpler: it needs no install."""
+    """Whether the command is installed and can use the files. If not, HTTP is simpler to set up."""
     return target.direct and target.program is not None
 
 

@@ -1,4 +1,4 @@
-"""What the editor draws: the cut, the standing lines, findings and ages. See static/js/sheet.js."""
+"""The editor's marks: left-out lines, standing lines, findings and ages. See static/js/sheet.js."""
 
 import json
 from collections.abc import Iterable

@@ -27,7 +27,7 @@ def is_all_in_folders() -> bool:
 
 
 def variables() -> dict[str, str]:
-    """What another process needs to see the same folders as this one."""
+    """The environment variables that give another process the same folders and settings as this one."""
     settings = environment()
     found = {
         "WUNDERLAND_AGENTS_DIR": os.pathsep.join(map(str, settings.roots)),

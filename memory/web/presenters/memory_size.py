@@ -15,10 +15,10 @@ _LEAST_ROOM = 100  # tokens, which is about ten lines
 
 @dataclass(frozen=True)
 class MemorySize:
-    gauges: tuple[Gauge, ...]  # one for each limit, so none if the runtime has no limit
+    gauges: tuple[Gauge, ...]  # one for each of the runtime's limits
     tokens: int  # of this memory alone
     left_out: int  # lines, of all the memories that count toward the limit
-    memories: int  # how many count toward it
+    memories: int  # the number of memories that count toward the limit
 
     @property
     def percent(self) -> int:
@@ -26,7 +26,7 @@ class MemorySize:
 
     @property
     def suggested_limit(self) -> int | None:
-        """A round number that fits everything and a quarter more. None while there is room enough."""
+        """A round number that fits everything and a quarter more. None unless the memory is nearly full."""
         if self.percent < _NEARLY_FULL:
             return None
         used = self.gauges[0].used
@@ -37,7 +37,7 @@ class MemorySize:
 
 @dataclass(frozen=True)
 class Limit:
-    """The saved limit of an agent that has a config of ours."""
+    """The limit of an agent whose config file we can write."""
 
     tokens: int
     budget: int
@@ -47,7 +47,7 @@ class Limit:
 
 
 def size_of(agent: OpenAgent, view: View, cut: Cut, division: Division | None) -> MemorySize:
-    """`division` is that of our own prompt, where shared memories and a user's have one limit together."""
+    """`division` is given if shared memories or a user's memory count toward the same limit."""
     snapshot = agent.snapshot
     if division and view is View.STANDARD:
         gauge = Gauge(tokens_needed(division.parts, snapshot.counter), division.limit, "token")

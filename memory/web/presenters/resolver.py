@@ -13,13 +13,13 @@ _MOST_LINES = 1_000  # of one side, in all parts together
 @dataclass(frozen=True)
 class Part:
     clash: Clash
-    after: str  # the nearest settled line above it
+    after: str  # the nearest line above it that merged cleanly
     mine: list[Row]
     theirs: list[Row]
     side: Side | None
     base: tuple[str, ...]
     is_shortened: bool  # whether some of its lines are not shown
-    count: int = 1  # of the clashes that it stands for
+    count: int = 1  # the last part stands for all the clashes that are not shown
 
 
 def parts(merge: Merge, sides: Mapping[str, Side]) -> list[Part]:

@@ -1,4 +1,4 @@
-"""What every set-up is made of: the agent and machine that it is for, and steps that are ready to paste."""
+"""The parts of every set-up: the agent and machine that it is for, and steps that are ready to paste."""
 
 import hashlib
 import re
@@ -41,7 +41,7 @@ class Target:
     token: str
     here: bool  # on the server's own machine
     windows: bool
-    user_number: int | None  # of the end user whose page this is
+    user_number: int | None  # set if the set-up is for one of the agent's users
     tools: Literal["memory", "all"]
 
     @property
@@ -56,12 +56,12 @@ class Target:
 
     @property
     def token_name(self) -> str:
-        """It differs for each token, so that one set-up never replaces the token of another."""
+        """A name that differs for each token, so that one set-up never overwrites another's token."""
         digest = hashlib.sha256(repr((self.url, self.agent_id, self.user_number, self.token)).encode())
         return f"token-{digest.hexdigest()[:10]}"
 
     def quoted(self, word: str) -> str:
-        """The word as that machine's shell needs it."""
+        """Quote the word for that machine's shell."""
         if self.windows:
             return word if _PLAIN_WORD.fullmatch(word) else powershell_quoted(word)
         return shlex.quote(word)

@@ -1,4 +1,4 @@
-"""What Machines offers to paste on a machine: the `sync` command, and service files that keep it running."""
+"""The set-up on the Machines page: the `sync` command, and service files that keep it running."""
 
 import plistlib
 import re
@@ -84,7 +84,7 @@ class SyncSetup:
 
     @property
     def _token_file(self) -> str:
-        """Its name tells servers apart, so that one's token never replaces another's."""
+        """The name has a hash of the URL, so that one server's token never overwrites another's."""
         return f"~/.config/{NAME}/{self.machine}-{version_of(self.url)[:8]}"
 
     def _unit(self) -> str:

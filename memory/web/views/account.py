@@ -1,4 +1,4 @@
-"""One's own account: its password and its access tokens."""
+"""The signed-in person's own password and access tokens."""
 
 from django.contrib import auth, messages
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm

@@ -1,4 +1,4 @@
-"""Comments on the lines of a memory. Those on a proposal are part of its form."""
+"""Comments on the lines of a memory. Comments on a proposal are in `views.proposals`."""
 
 from django.contrib import messages
 from django.http import HttpResponse

@@ -96,7 +96,7 @@ def save_auto_consolidation(request: Request, address: str) -> HttpResponse:
 def _ask(
     request: Request, agent: OpenAgent, error: WouldReplace, sent: dict[str, object], default_page: str
 ) -> HttpResponse:
-    """Offer the same request again, this time naming what it replaces."""
+    """Ask the person to confirm that the setting may replace what the config file has there now."""
     origin = next_page(request, reverse(default_page, args=[agent.address]))
     fields = sent | {"replacing": error.found, "next": origin}
     context = {"agent": agent, "tab": "settings", "error": error, "fields": fields, "back": origin}

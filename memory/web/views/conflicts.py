@@ -1,4 +1,4 @@
-"""The conflicts that a sync leaves."""
+"""Resolving a conflict between a machine's edit and the server's."""
 
 from django.contrib import messages
 from django.http import HttpResponse

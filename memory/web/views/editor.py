@@ -54,10 +54,10 @@ def page(request: Request, address: str) -> HttpResponse:
 @never_cache
 @require_safe
 def pulse(request: Request, address: str) -> HttpResponse:
-    """What an open page polls. Unlike a stream it holds no connection, and any process can answer it."""
+    """The state that an open page polls for. Polling holds no connection, and any process can answer."""
     agent = opened(request, address)
     asked = cleaned(PulseForm(request.GET))
-    # A save can arrive and change nothing else, so a page that waits to hear of one gets no ticket.
+    # A save may succeed without changing the stamp, so a page that is waiting for one gets no ticket.
     stamp = None if asked["draft_id"] else page_stamp.of_memory(agent)
     snapshot = agent.snapshot
     version = "" if snapshot.error else snapshot.version
@@ -106,7 +106,7 @@ def rendered(request: Request, address: str) -> HttpResponse:
 
 @require_POST
 def undo(request: Request, address: str) -> HttpResponse:
-    """An undo or a redo of an edit that others have built on. It changes only the page's draft."""
+    """Merge an undo or a redo with other people's later changes. This changes only the page's draft."""
     layout = opened(request, address).snapshot.layout
     edited, earlier, draft = (accept(request.POST.get(name, "")) for name in ("from", "to", "content"))
     try:
@@ -118,7 +118,7 @@ def undo(request: Request, address: str) -> HttpResponse:
 
 @require_safe
 def download(request: Request, address: str) -> HttpResponse:
-    """The file's own bytes, also when they are not valid text."""
+    """The file's own bytes, even if they are not valid text."""
     snapshot = opened(request, address).snapshot
     data = snapshot.contents.data if snapshot.contents else snapshot.text.encode()
     name = f"{snapshot.location.name}-{snapshot.location.memory_path.name}"
@@ -146,7 +146,10 @@ def _save(request: Request, address: str) -> HttpResponse:
         agent = opened(request, address)
         saved = drafts.save(agent, form.draft())
     except WunderlandError as error:
-        context: dict[str, Any] = {"error": error, "draft": form.cleaned_data}  # the draft stays in its place
+        context: dict[str, Any] = {
+            "error": error,
+            "draft": form.cleaned_data,
+        }  # keeps the draft in the editor
         if isinstance(error, MergeConflict):
             context |= {"conflict": error, "parts": resolver.parts(error.merge, form.sides())}
         if request.htmx:
@@ -166,7 +169,7 @@ def _render(
 ) -> HttpResponse:
     snapshot = agent.snapshot
     if snapshot.location.may_have_users and not agent.memory.end_user_id:
-        users.catch_up(agent)  # the Users tab has their number
+        users.catch_up(agent)  # the Users tab shows their count
     buffer_context = buffer.context(request, agent, or_latest=True)
     context = {
         "agent": agent,

@@ -29,31 +29,33 @@ PAGE_SIZE = 50
 @require_safe
 @vary_on_headers("HX-Request")
 def listing(request: Request) -> HttpResponse:
+    person = actor(request)
     query = cleaned(FleetForm(request.GET))
     stamp = page_stamp.of_agents() if request.htmx else None
-    indexing = fleet.catch_up(actor(request))
+    indexing = fleet.catch_up(person)
     shelves = [each for each in fleet.Shelf if each not in fleet.HEALTH_SHELVES or each == query["shelf"]]
-    counts = fleet.counts(actor(request), shelves)
-    records = fleet.listing(actor(request), query["shelf"], query["q"], query["sort"])
+    counts = fleet.counts(person, shelves)
+    records = fleet.listing(person, query["shelf"], query["q"], query["sort"])
     rows = Rows(records)
     assessed = (records.count() if query["q"] else counts[query["shelf"]]) - rows.folded
     unassessed = []
     if indexing:
-        counts[fleet.Shelf.ACTIVE] += len(fleet.unassessed(actor(request)))
+        counts[fleet.Shelf.ACTIVE] += len(fleet.unassessed(person))
         if query["shelf"] == fleet.Shelf.ACTIVE:
-            unassessed = fleet.unassessed(actor(request), query["q"])
+            unassessed = fleet.unassessed(person, query["q"])
     paginator = Paginator(rows.leading, PAGE_SIZE)
-    paginator.count = assessed + len(unassessed)  # those follow the others, on the same pages
+    paginator.count = assessed + len(unassessed)  # unassessed agents are listed last
     page = paginator.get_page(request.GET.get("page"))
     first, last = max(page.start_index() - 1 - assessed, 0), max(page.end_index() - assessed, 0)
     is_narrowed = bool(query["q"]) or query["shelf"] != fleet.Shelf.ACTIVE
     shown = rows.of_page(list(page), request.GET.get("open", ""), is_narrowed=is_narrowed)
     listed = [each for record, project in shown for each in (project.shown if project else [record])]
     fleet.measure(listed)
-    shared = shared_memories.readable(actor(request))[:200] if counts[fleet.Shelf.SHARED] else []
+    shared = shared_memories.readable(person)[:200] if counts[fleet.Shelf.SHARED] else []
     download = model_download.current()
-    # A selection can be given a policy, which takes an admin, or a shared memory, which takes a reviewer.
-    selectable = fleet.visible(actor(request), Role.REVIEWER if shared else Role.ADMIN)
+    # An admin can set the policy of the selected agents, and a reviewer can attach a shared memory to them.
+    selectable = fleet.visible(person, Role.REVIEWER if shared else Role.ADMIN)
+    sees_all = access.role_of(person, None)
     context = {
         "query": query,
         "page": page,
@@ -61,7 +63,7 @@ def listing(request: Request) -> HttpResponse:
         "unassessed": unassessed[first:last],
         "counts": counts,
         "indexing": indexing,
-        "download": download if download and access.is_admin(actor(request)) else None,
+        "download": download if download and access.is_admin(person) else None,
         "shelves": [
             (shelf, counts[shelf])
             for shelf in shelves
@@ -69,19 +71,19 @@ def listing(request: Request) -> HttpResponse:
         ],
         "has_several": is_narrowed or counts[fleet.Shelf.ACTIVE] > 1,
         "orders": list(fleet.Order),
-        "roots": environment().roots if access.role_of(actor(request), None) else [],
-        "problems": fleet.problems() if access.role_of(actor(request), None) else [],
+        "roots": environment().roots if sees_all else [],
+        "problems": fleet.problems() if sees_all else [],
         "policies": list(Policy),
-        "shared_memories": shared if shared and fleet.has_role_on_any(actor(request), Role.REVIEWER) else [],
+        "shared_memories": shared if shared and fleet.has_role_on_any(person, Role.REVIEWER) else [],
         "selectable": set(
             selectable.filter(pk__in=[each.pk for each in listed]).values_list("pk", flat=True)
         ),
-        "may_set_policies": fleet.has_role_on_any(actor(request), Role.ADMIN),
-        "offered": SimpleLazyObject(lambda: added_agents.offered(actor(request))),
+        "may_set_policies": fleet.has_role_on_any(person, Role.ADMIN),
+        "offered": SimpleLazyObject(lambda: added_agents.offered(person)),
     }
     template = "fleet.html#list" if request.htmx else "fleet.html"
-    # While the first index runs, the list also shows folders that have no row, and so are not in the stamp.
-    # Nor is the progress of the model's download.
+    # The stamp covers neither the folders that are not indexed yet nor the model's download, so the page
+    # gets no ticket while either is under way.
     is_changing = indexing or (download and not download.problem)
     return poll_ticket.attach(render(request, template, context), None if is_changing else stamp)
 

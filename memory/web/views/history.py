@@ -1,4 +1,4 @@
-"""The pages about an agent's past."""
+"""An agent's History tab: versions, comparisons, blame and removed lines."""
 
 from django.contrib import messages
 from django.http import HttpResponse

@@ -46,7 +46,7 @@ def page(request: Request) -> HttpResponse:
 
 @require_safe
 def news(request: Request) -> HttpResponse:
-    """How much has come since an open inbox was loaded. The answer is empty if the page says so already."""
+    """Count the entries that are new since the page was loaded. Answers 204 if it shows that count."""
     asked = cleaned(NewsForm(request.GET))
     scan.index_stale()
     stamp = page_stamp.of_agents()
@@ -75,7 +75,7 @@ def sign_off(request: Request) -> HttpResponse:
 
 
 def _role(request: Request) -> Role:
-    """The inbox has what a person can decide, unless they ask for all that they can see."""
+    """The inbox lists what the person can decide. With `?all`, it lists all that they can see."""
     return Role.VIEWER if "all" in request.GET else Role.REVIEWER
 
 

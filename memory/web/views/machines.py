@@ -10,7 +10,7 @@ from memory.services import lookups
 from memory.services.machines import links, registry
 from memory.services.sessions import page_stamp
 from memory.web import poll_ticket
-from memory.web.http import Request, actor
+from memory.web.http import Request, actor, server_url
 from memory.web.presenters import sync_setup
 from memory.web.presenters.snippets import PLACEHOLDER
 
@@ -23,7 +23,7 @@ def page(request: Request) -> HttpResponse:
         return poll_ticket.attach(render(request, "people/machines.html#machines", listed), stamp)
     fields = request.POST if request.method == "POST" else request.GET
     name, folder = fields.get("name", "").strip(), fields.get("under", sync_setup.DEFAULT_FOLDER)
-    url = request.build_absolute_uri("/").rstrip("/")
+    url = server_url(request)
     context: dict[str, object] = {"under": folder, "plain_http": not request.is_secure()}
     status = 200
     try:

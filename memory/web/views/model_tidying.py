@@ -1,4 +1,4 @@
-"""The part of Tidy up that asks the team's own model, and the labels for which it does so each week."""
+"""Tidying up with the team's own model, on request or weekly for agents with certain labels."""
 
 from django.contrib import messages
 from django.http import HttpResponse

@@ -31,10 +31,10 @@ def merge(request: Request, address: str) -> HttpResponse:
         done.append(f"Proposed changes to {plural(len(merged.proposed), 'file')}, which wait for review.")
     if done:
         done += [
-            f"Its {old} is {new} here, since that name was taken." for old, new in merged.renamed.items()
+            f"{old} is named {new} here, since that name was taken." for old, new in merged.renamed.items()
         ]
     else:
-        done.append(f"This memory already has everything of {agent.id}.")
+        done.append(f"This memory already has everything from {agent.id}.")
     if merged.archived:
         done.append(f"{agent.id} is archived.")
     report(request, " ".join(done), merged.notes)

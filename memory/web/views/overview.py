@@ -1,4 +1,4 @@
-"""The fleet's health, and setting its policies."""
+"""The overview of all agents, and setting their policies."""
 
 from django.contrib import messages
 from django.http import HttpResponse

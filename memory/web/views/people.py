@@ -5,7 +5,6 @@ from typing import Any
 
 from django.contrib import messages
 from django.http import HttpResponse
-from django.http.request import split_domain_port
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
@@ -20,7 +19,7 @@ from memory.services.operations import exposure
 from memory.web import typo_check
 from memory.web.forms.fields import split_commas
 from memory.web.forms.people import GrantForm, GroupsForm, InviteForm
-from memory.web.http import Request, actor, cleaned
+from memory.web.http import Request, actor, cleaned, host_name
 
 _AGENTS_OFFERED = 200
 
@@ -72,7 +71,7 @@ def revoke_left_tokens(request: Request, user_id: int) -> HttpResponse:
 
 @require_POST
 def grant(request: Request) -> HttpResponse:
-    access.require_admin(actor(request))  # before the form, whose errors say who exists
+    access.require_admin(actor(request))  # checked first, since the form's errors reveal who exists
     try:
         sent = cleaned(GrantForm(request.POST))
         agent, label = _scope(request, sent)
@@ -95,7 +94,7 @@ def reset(request: Request, user_id: int) -> HttpResponse:
 
 
 def _scope(request: Request, sent: dict[str, Any]) -> tuple[AgentRecord | None, str]:
-    """The agent or the label that a `ReachForm` names."""
+    """The agent or the label that a `RoleScopeForm` names."""
     if sent["label"]:
         typo_check.check(request, "label", [sent["label"]], agent_settings.labels_in_use(actor(request)))
     record = open_agents.open_agent(sent["agent"], actor(request)).record if sent["agent"] else None
@@ -108,7 +107,7 @@ def _done(request: Request, message: str) -> HttpResponse:
 
 
 def _refused(request: Request, form: str, error: WunderlandError) -> HttpResponse:
-    """The page again, with that form as it was filled in. Its choices would be lost on the error page."""
+    """Show the page again with that form filled in, since the error page would lose its choices."""
     context = {form: {"sent": request.POST, "error": error}}
     return render(request, "people/list.html", _context(request) | context, status=error.status)
 
@@ -119,7 +118,7 @@ def _with_link(request: Request, token: str, recipient: User) -> HttpResponse:
         "link": request.build_absolute_uri(reverse("join", query={"token": token})),
         "link_title": f"Send this link to {recipient}, who {f'is {held}' if held else 'has no role yet'}.",
         "link_terms": f"It works once, within {people.LINK_DAYS} days, and is not shown again.",
-        "local_only": not exposure.is_exposed(split_domain_port(request.get_host())[0].strip("[]")),
+        "local_only": not exposure.is_exposed(host_name(request)),
     }
     return render(request, "people/list.html", _context(request) | context)
 

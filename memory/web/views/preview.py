@@ -21,7 +21,7 @@ from memory.web.presenters import editor_marks, memory_size
 
 
 def context(request: Request, agent: OpenAgent, session: str = "") -> dict[str, Any]:
-    """`session` is for a request that names none."""
+    """The template context of the preview. `session` is used if the request names no session."""
     form = PreviewForm(parameters(request))
     form.is_valid()  # an invalid limit gets an error on the page, and the agent's own is used
     asked = form.cleaned_data

@@ -27,7 +27,7 @@ def page(request: Request, project_id: str) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def promote(request: Request, project_id: str, lesson: str) -> HttpResponse:
-    """A post changes nothing. It keeps the wording out of addresses and logs."""
+    """This view changes nothing. It uses POST only to keep the rule's wording out of URLs and logs."""
     project = members.open_project(project_id, actor(request))
     found = lessons.find(project, lesson)
     targets = lessons.target_files(project)

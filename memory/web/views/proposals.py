@@ -1,4 +1,4 @@
-"""One proposal. Its page is one form, so every button gets the ticks, choices, edit, reason and comments."""
+"""A proposal's page. It is one form, so every button sends the ticks, choices, edit, reason and comments."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -28,7 +28,7 @@ _REVISIONS_SHOWN = 10
 _EDIT_KEPT = " Your edit was not applied, and is shown below."
 
 _Entered = dict[str, Any]  # the keyword arguments of `proposals.approve`
-# An action returns None to stay on the page, with what it did not use.
+# An action returns None to show the page again, with what was entered still in the form.
 _Action = Callable[[Request, OpenAgent, int, _Entered], HttpResponse | None]
 
 
@@ -41,7 +41,7 @@ def _on_a_proposal(action: _Action) -> Callable[..., HttpResponse]:
         agent = opened(request, address)
         entered = cleaned(ProposalForm(request.POST))
         typed = cleaned(CommentsForm(request.POST))["typed"]
-        if "cancel" in request.POST:  # on the resolver's page
+        if "cancel" in request.POST:  # the Cancel button of the conflict resolver
             return _render(request, agent, proposal_id, entered, typed=typed)
         try:
             comments.check(agent, typed)

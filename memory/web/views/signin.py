@@ -40,14 +40,15 @@ def login(request: Request) -> HttpResponse:
             "kept": form,
         }
         return idempotency.nothing_done(render(request, "error.html", context))
-    return idempotency.nothing_done(back(request, "fleet"))  # a second click needs its own cookie
+    # A double click must sign in twice, since the browser discards the first response and its cookie.
+    return idempotency.nothing_done(back(request, "fleet"))
 
 
 @login_not_required
 @sensitive_post_parameters()
 @require_http_methods(["GET", "POST"])
 def join(request: Request) -> HttpResponse:
-    """Where an invitation or a reset link leads."""
+    """The page that an invitation or a password reset link opens."""
     token = request.GET.get("token", "")
     form = SetPasswordForm(signin.link_for(token, Purpose.PASSWORD).user, request.POST or None)
     if not form.is_valid():

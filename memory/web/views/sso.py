@@ -1,4 +1,4 @@
-"""Signing in through an OpenID Connect provider. Its library is imported only once that is asked for."""
+"""Signing in through an OpenID Connect provider. Authlib is optional, so it is imported on first use."""
 
 from datetime import timedelta
 
@@ -24,15 +24,15 @@ def start(request: Request) -> HttpResponse:
     from memory.web import oidc
 
     wanted = request.GET.get("next", "")
-    errand: dict[str, object] = {"next": wanted if is_on_this_site(wanted) else reverse("fleet")}
+    intent: dict[str, object] = {"next": wanted if is_on_this_site(wanted) else reverse("fleet")}
     try:
         if "link" in request.GET:
             if not (
                 request.user.is_authenticated and constant_time_compare(request.GET["link"], _proof(request))
             ):
                 raise Forbidden("That link is from another login. Open your account's page, and try again.")
-            errand = {"next": reverse("account"), "link": request.user.pk}
-        return oidc.begin(request, errand)
+            intent = {"next": reverse("account"), "link": request.user.pk}
+        return oidc.begin(request, intent)
     except WunderlandError as error:
         return _refused(request, error)
 
@@ -45,10 +45,10 @@ def callback(request: Request) -> HttpResponse:
     from memory.web import oidc
 
     try:
-        claims, errand = oidc.finish(request)
-        if "link" not in errand:
+        claims, intent = oidc.finish(request)
+        if "link" not in intent:
             sign_in(request, sso_identities.sign_in(claims))
-        elif errand["link"] == request.user.pk:
+        elif intent["link"] == request.user.pk:
             sso_identities.link(request.user, claims)
             auth.update_session_auth_hash(request, request.user)
             messages.success(request, "You now sign in through the provider. Your other logins have ended.")
@@ -56,13 +56,13 @@ def callback(request: Request) -> HttpResponse:
             raise Forbidden("You were signed out meanwhile. Sign in, and link your account again.")
     except WunderlandError as error:
         return _refused(request, error)
-    # We hear of a change at the provider only at a sign-in.
+    # Changes at the provider reach us only at a sign-in, so a login must not last long.
     request.session.set_expiry(timedelta(hours=settings.OIDC_LOGIN_HOURS))
-    return redirect(errand["next"])
+    return redirect(intent["next"])
 
 
 def linking_address(request: Request) -> str:
-    """A link in place of a form, since our content security policy lets no form lead to another site."""
+    """Linking starts from a link, since our content security policy stops a form leading to other sites."""
     return reverse("oidc-start", query={"link": _proof(request)})
 
 

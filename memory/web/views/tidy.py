@@ -1,4 +1,4 @@
-"""Tidy up: the safe fixes as one proposal, a finding's own fixes, and the ways to fit."""
+"""The Tidy up tab: proposing the safe fixes, fixing one finding, and getting a memory under its limit."""
 
 from typing import Any
 

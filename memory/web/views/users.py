@@ -1,6 +1,4 @@
-"""An agent's end users: their list, and exporting or erasing one. Deleting a whole agent is here too."""
-
-from typing import Any
+"""Listing an agent's users, exporting or erasing one, and deleting a whole agent."""
 
 from django.core.paginator import Paginator
 from django.http import HttpResponse, JsonResponse
@@ -12,7 +10,6 @@ from django.views.decorators.vary import vary_on_headers
 
 from memory.core.errors import InvalidInput
 from memory.models import Role
-from memory.services.access import OpenAgent
 from memory.services.agents import users
 from memory.services.oversight import erasure, user_export
 from memory.web.http import Request, opened, report
@@ -20,25 +17,20 @@ from memory.web.http import Request, opened, report
 PAGE_SIZE = 20
 
 
-def _page_of_users(request: Request, agent: OpenAgent) -> dict[str, Any]:
-    if agent.memory.end_user_id or not agent.snapshot.location.may_have_users:
-        return {}
-    users.catch_up(agent)
-    if not agent.record.user_count:
-        return {}
-    search = request.GET.get("q", "").strip()
-    pages = Paginator(users.listing(agent, search), PAGE_SIZE)
-    if not search:
-        pages.count = agent.record.user_count  # known already, and slow to count
-    return {"users": pages.get_page(request.GET.get("page")), "user_search": search}
-
-
 @require_safe
 @vary_on_headers("HX-Request")
 def listing(request: Request, address: str) -> HttpResponse:
     agent = opened(request, address)
-    template = "agent/users.html#rows" if request.htmx else "agent/users.html"
-    return render(request, template, {"agent": agent, "tab": "users", **_page_of_users(request, agent)})
+    context: dict[str, object] = {"agent": agent, "tab": "users"}
+    if agent.snapshot.location.may_have_users and not agent.memory.end_user_id:
+        users.catch_up(agent)
+        if agent.record.user_count:
+            search = request.GET.get("q", "").strip()
+            pages = Paginator(users.listing(agent, search), PAGE_SIZE)
+            if not search:
+                pages.count = agent.record.user_count  # known already, and slow to count
+            context |= {"users": pages.get_page(request.GET.get("page")), "user_search": search}
+    return render(request, "agent/users.html#rows" if request.htmx else "agent/users.html", context)
 
 
 @never_cache

@@ -38,7 +38,7 @@ def test_a_conflict_shows_both_texts_keeps_the_draft_and_is_not_forced_by_saving
 @pytest.mark.parametrize(
     ("fields", "status", "cause"),
     [
-        pytest.param({"version": BASE}, 400, "The request does not have it", id="no text"),
+        pytest.param({"version": BASE}, 400, "missing from the request", id="no text"),
         pytest.param({"content": "- blind\n"}, 409, "1 part to decide", id="no base"),
         pytest.param({"content": "a\0", "version": BASE}, 400, "NUL character on line 1", id="not text"),
     ],
