@@ -15,6 +15,7 @@ from benchmarks.memories import memory
 from benchmarks.timer import limit_row, medians, row
 
 SMALL, LARGE = 100, 100_000
+SIZE = 3_500  # bytes, which is about 900 tokens and so over the default limit
 AGENT = "agent-77"
 PAGES = {"Fleet page": "/", "Inbox": "/inbox/"}
 
@@ -23,7 +24,7 @@ def main():
     with installation() as small, installation() as large:
         for place in (small, large):
             for number in range(SMALL):
-                place.add(f"agent-{number}", memory(number))
+                place.add(f"agent-{number}", memory(number, SIZE))
         let_files_rest()
         for place in (small, large):
             place.run("agents")
@@ -35,7 +36,7 @@ def main():
             browsers = many.browser(), few.browser()
             peak = peak_until_at_rest(many)
             for title, path in PAGES.items():
-                assert f"{LARGE:,}" in browsers[0].get(path)
+                assert f"–50 of {LARGE:,}" in browsers[0].get(path)
                 compare(title, [partial(each.get, path) for each in browsers])
             compare("A turn", [partial(turn, many.program(tokens[0])), partial(turn, few.program(tokens[1]))])
             peak = max(peak, many.megabytes())
