@@ -305,7 +305,7 @@ def test_groups_that_cannot_be_read_are_kept_and_not_renewed(sign_in):
 
 
 def test_user_info_of_someone_else_is_refused(client, visit):
-    assert "another person" in client.get(visit(client, user_info={"sub": "s2"})).text
+    assert "different people" in client.get(visit(client, user_info={"sub": "s2"})).text
 
 
 def test_with_a_map_only_the_groups_in_it_count(sign_in, settings):

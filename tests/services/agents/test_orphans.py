@@ -64,7 +64,7 @@ def test_it_is_marked_and_merges_into_its_projects_memory_with_every_line_and_to
     assert f'value="{target}" selected' in web.get("/agents/claude-fix/merge/").text
 
     answer = web.post("/agents/claude-fix/merge/", {"into": target, "archive": "on"}, follow=True)
-    assert "Merged 3 files from claude-fix. Its orders.md is orders-2.md here" in answer.text
+    assert "Merged 3 files from claude-fix. orders.md is named orders-2.md here" in answer.text
     texts = texts_in(shop[1].snapshot.location.folder)
     assert texts.pop("MEMORY.md") == (
         f"{SHOP['MEMORY.md']}- [Orders](orders-2.md)\n- The port is 8001\n\n## Login\n- See login/sso.md\n"
