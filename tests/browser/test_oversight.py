@@ -22,7 +22,7 @@ def test_overview_leads_to_the_user_whose_prompt_is_cut_and_a_search_finds_users
     page.get_by_role("link", name="Over its limit for 1 user").click()
     page.get_by_label("Find a user").fill("zoe")
     expect(page.locator("tbody tr")).to_have_count(1)
-    expect(page.locator("tbody tr")).to_contain_text("lines left out")
+    expect(page.locator("tbody tr")).to_contain_text("lines are left out")
     page.get_by_label("Find a user").fill("ann")
     expect(page.locator("tbody .name")).to_have_text(["ann", "ann␣"])
 
