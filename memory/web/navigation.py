@@ -8,7 +8,7 @@ from memory.services import access
 from memory.services.access import Actor
 from memory.services.review import inbox
 
-# The place in the top bar that a page is under, by the first part of its path.
+# The top bar's entry to highlight, by the first segment of the page's path.
 _SECTIONS = {
     "": "fleet",
     "agents": "fleet",

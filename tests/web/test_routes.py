@@ -330,7 +330,7 @@ def test_each_route_admits_only_those_with_its_role_and_leaks_nothing_to_others(
             outcome = f"{method} {name}: {response.status_code}"
             if response.status_code >= 500:
                 wrong.append(f"{outcome}, a server error")
-            if not isinstance(who, Role) and NAME in response.text:
+            if not isinstance(who, Role) and NAME.encode() in response.content:
                 wrong.append(f"{outcome}, leaked")
             allowed = is_allowed(who, name, need)
             if status_shows_access(who, name, need) and is_refusal(response) == allowed:
@@ -356,9 +356,10 @@ def test_no_route_takes_a_token_that_is_bound_to_one_user_to_another(world, root
                 if need is not None and (how != "her page" or address != url):
                     response = send(client, method, name, address, fields)
                     assert response.status_code < 500, (name, how)
-                    assert ANNS not in response.text, (name, how)
-                    assert ANN not in response.text or need == PUBLIC, (name, how)
-                    is_taken = not is_refusal(response) and "is not accepted here" not in response.text
+                    text = response.content.decode(errors="replace")  # a package is not text
+                    assert ANNS not in text, (name, how)
+                    assert ANN not in text or need == PUBLIC, (name, how)
+                    is_taken = not is_refusal(response) and "is not accepted here" not in text
                     if is_taken and need not in (PUBLIC, PERSON):
                         admitted.add((name, how))
     for command in ("read", "write", "prompt", "turn", "tool", "mcp"):

@@ -2,7 +2,6 @@
 
 from django.contrib import messages
 from django.http import HttpResponse
-from django.http.request import split_domain_port
 from django.shortcuts import redirect, render
 from django.utils.http import urlencode
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
@@ -15,7 +14,7 @@ from memory.services.sessions import activity, explain, page_stamp
 from memory.web import idempotency, poll_ticket
 from memory.web.forms.connect import ClientForm, ClientWithSecretForm
 from memory.web.forms.people import TokenForm
-from memory.web.http import Request, cleaned, opened, paginated
+from memory.web.http import Request, cleaned, host_name, opened, paginated, server_url
 from memory.web.presenters.clients import CLIENTS
 from memory.web.presenters.snippets import PLACEHOLDER, Target
 
@@ -43,13 +42,13 @@ def page(request: Request, address: str) -> HttpResponse:
         is_post = request.method == "POST"
         secret = access_tokens.create(agent, **cleaned(TokenForm(request.POST))) if is_post else ""
     # By default, the client runs where the browser does.
-    on_loopback = split_domain_port(request.get_host())[0].strip("[]") in LOOPBACK
+    on_loopback = host_name(request) in LOOPBACK
     on_windows = "Windows" in request.headers.get("User-Agent", "")
     choice["machine"] = choice["machine"] or ("this" if on_loopback else "another")
     choice["system"] = choice["system"] or ("windows" if on_windows else "posix")
     target = Target(
         agent.id,
-        request.build_absolute_uri("/").rstrip("/"),
+        server_url(request),
         secret or PLACEHOLDER,
         here=choice["machine"] == "this",
         windows=choice["system"] == "windows",
