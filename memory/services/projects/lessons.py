@@ -1,6 +1,6 @@
 """Finds the lessons that several people's memories share, promotes one to a rule, and retires its copies."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
@@ -95,9 +95,14 @@ def of_project(project: OpenProject) -> list[Lesson]:
     def people_with(place: int) -> int:
         return len({copies[other].person for other in (place, *same[place]) if other < len(copies)})
 
+    times_said = Counter(each.terms for each in statements)
+
+    def rank(place: int) -> tuple[bool, int, int, int]:
+        return place < len(copies), -people_with(place), -times_said[statements[place].terms], place
+
     taken: set[int] = set()
     lessons = []
-    for centre in sorted(same, key=lambda place: (place < len(copies), -people_with(place), place)):
+    for centre in sorted(same, key=rank):
         if centre in taken:
             continue
         is_rule = centre >= len(copies)

@@ -150,6 +150,15 @@ def test_what_several_people_learned_is_listed_once(web, page):
     assert {copy.person: copy.statement.text for copy in lesson.copies} == LEARNED
 
 
+def test_a_lesson_has_the_wording_that_most_people_use(web, team, page):
+    team["ann"].memory.write_text("- Start Redis before the payment tests\n")
+    for name in ("ben", "cy"):
+        team[name].memory.write_text("- The payment tests need Redis first\n")
+    (lesson,) = lessons(web, page)
+    assert lesson.people == 3
+    assert lesson.statement.text == "The payment tests need Redis first"
+
+
 def test_what_one_person_wrote_twice_is_not_listed(web, team, page):
     team["ann"].memory.with_name("style.md").write_text("Prefers very short answers.\n")
     assert len(lessons(web, page)) == 1
