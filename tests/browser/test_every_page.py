@@ -114,7 +114,7 @@ def test_pages_with_no_content_fit_and_are_accessible(visit, check, root):
 def test_site_pages_with_content_fit_and_are_accessible(full, check):
     for path in SITE[:4]:
         check(full, f"/{path}")
-    full.get_by_label("Replacement").fill("launch")
+    full.get_by_label("Replace “release” with").fill("launch")
     for button in ("Preview the correction", "Change the ticked files"):
         click(full, button)
         check(full)

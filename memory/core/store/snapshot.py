@@ -12,9 +12,9 @@ from memory.core.prompt import fitting
 from memory.core.prompt.agent_prompt import AgentPrompt
 from memory.core.prompt.assembly import Prompt, active_context
 from memory.core.prompt.counter import TokenCounter, counter_for
-from memory.core.prompt.cut import Cut, budget_for
+from memory.core.prompt.cut import Cut, Gauge, budget_for, limit_for
 from memory.core.prompt.inputs import checked_budget
-from memory.core.prompt.parts import OWN_LABEL, USERS_LABEL, Division, MemoryPart, divided
+from memory.core.prompt.parts import OWN_LABEL, USERS_LABEL, Division, MemoryPart, divided, tokens_needed
 from memory.core.recall import embedder
 from memory.core.recall.cue import NO_CUE, Cue
 from memory.core.runtimes.base import Delivery, Runtime
@@ -185,6 +185,17 @@ class Snapshot:
         return self.delivery_in(view).cut(
             text, self.decoded, self.budget_of_limit(view, budget), self.counter
         )
+
+    def gauges(self, cut: Cut, division: Division | None = None) -> tuple[Gauge, ...]:
+        """The size that people are shown, against the limit that they set.
+
+        Pass `division` if shared memories or a user's memory count toward the same limit.
+        """
+        if division:
+            return (Gauge(tokens_needed(division.parts, self.counter), division.limit, "token"),)
+        if self.runtime.documented:  # Wunderland counts characters, but its limit is set in tokens
+            return (Gauge(limit_for(cut.fitting_budget), cut.limit, "token"),)
+        return cut.gauges
 
     @property
     def is_divided(self) -> bool:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from django.db.models import Exists, F, Func, IntegerField, Q, QuerySet, Subquery
@@ -12,6 +12,7 @@ from memory.core.environment import Environment
 from memory.core.files import Stamp
 from memory.core.messages import shorten
 from memory.core.prompt.vocabulary import VOCABULARIES
+from memory.core.runtimes.cut_modes import View
 from memory.core.store.location import Location, Stamps
 from memory.core.store.snapshot import Snapshot
 from memory.core.text import printable, unaccented, version_of
@@ -87,7 +88,10 @@ def summarise(memory: MemoryRecord, snapshot: Snapshot, counting: str) -> None:
     memory.link_target = snapshot.link_target
     memory.size = len(snapshot.contents.data) if snapshot.contents else 0
     versions.note_file(memory, snapshot)
-    cut = snapshot.cut("" if snapshot.error or snapshot.gone else snapshot.text)
+    text = "" if snapshot.error or snapshot.gone else snapshot.text
+    division = snapshot.division(text) if snapshot.is_divided and snapshot.view is View.STANDARD else None
+    cut = division.cuts[snapshot.location.memory] if division else snapshot.cut(text)
+    cut = replace(cut, gauges=snapshot.gauges(cut, division))
     memory.tokens = cut.whole_tokens
     memory.token_limit = cut.limit
     memory.stored_gauge = asdict(cut.fullest) if cut.fullest else {}

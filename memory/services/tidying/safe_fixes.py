@@ -7,7 +7,7 @@ from memory.services.access import OpenAgent
 from memory.services.index import assessment
 from memory.services.tidying import proposals
 
-NOTHING_TO_DO = "There is nothing to tidy up: no copy or expired line can be removed safely."
+NOTHING_TO_DO = "There is nothing to tidy up: no duplicate or expired line can be removed safely."
 
 
 def safe_fixes(agent: OpenAgent) -> list[Operation]:

@@ -282,10 +282,34 @@ def test_a_row_has_one_size_and_says_how_many_lines_are_left_out(web, root, home
     assert strip_tags(page).count("token") == 1
 
 
-def test_a_row_does_not_give_the_room_that_a_shared_memory_leaves_as_the_limit(web, root):
+def sizes_on_the_list_and_the_page(web):
+    pages = (strip_tags(web.get(path).text) for path in ("/", "/agents/ada/"))
+    return [re.search(r"[\d,]+ of [\d,]+ (?:tokens|characters)", page)[0] for page in pages]
+
+
+@pytest.mark.parametrize("lines", [2, 80])
+def test_a_row_counts_a_shared_memory_as_the_agents_page_does(web, root, lines):
     lifecycle.create_shared("rules", owner(), "- Be kind\n")
-    make_agent(root, config={"workingMemoryShared": ["rules"]})
-    page = web.get("/").text
-    memory = open_agent().memory
-    assert f"{memory.tokens} tokens, plus shared memory" in page
-    assert f"of {memory.token_limit} tokens" not in page
+    make_agent(root, text=bullets(lines), config={"workingMemoryShared": ["rules"]})
+    on_the_list, on_the_page = sizes_on_the_list_and_the_page(web)
+    assert on_the_list == on_the_page
+    assert on_the_list.endswith(" of 200 tokens")
+
+
+def test_a_row_gives_a_wunderland_agents_size_in_tokens_as_its_page_does(web, default_roots):
+    make_agent(default_roots[1], text="x" * 399 + "\n")
+    assert sizes_on_the_list_and_the_page(web) == ["100 of 200 tokens"] * 2
+
+
+def test_the_overview_draws_no_tiles_and_no_chart_until_there_is_an_agent(web, root):
+    page = web.get("/overview/").text
+    assert 'class="tiles"' not in page
+    assert 'class="days"' not in page
+    make_agent(root)
+    assert 'class="tiles"' in web.get("/overview/").text
+
+
+def test_an_agents_page_lists_the_sections_that_are_left_out_first(web, home):
+    add(claude_code(home, {"MEMORY.md": f"## Early\n{bullets(199)}## Late\n- Port: 8000\n"}))
+    costs = web.get("/agents/claude-shop/").text.partition('class="costs"')[2].partition("</ul>")[0]
+    assert re.findall("Early|Late", costs) == ["Late", "Early"]

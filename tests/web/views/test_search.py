@@ -19,6 +19,15 @@ def test_search_finds_any_script_and_history_on_request(web, root):
     assert hits(q="встреча", history="on") == [[(1, "- ВСТРЕЧА 100%")]]
 
 
+def test_a_search_result_opens_the_editor_at_its_line_unless_it_is_from_an_old_version(web, root):
+    make_agent(root, text="- Likes tea\n- Port: 8000\n")
+    assert 'href="/agents/ada/#line-2"' in web.get("/search/?q=8000").text
+    write_path.save(open_agent(), "- Likes tea\n")
+    page = web.get("/search/?q=8000&history=on").text
+    assert 'href="/agents/ada/"' in page
+    assert "#line-" not in page
+
+
 def test_a_fact_is_corrected_across_agents_and_undone_as_one(web, root):
     paths = [make_agent(root, name, "- Office: Leeds\n") for name in ("ada", "bob", "cyd")]
     agent_settings.set_policy(open_agent("bob"), Policy.FROZEN)
