@@ -263,12 +263,12 @@ def test_agents_that_were_found_do_not_stand_above_a_claim_that_there_are_none(w
 
 
 @pytest.mark.parametrize("path", ["/", "/overview/"])
-def test_someone_with_one_agent_meets_no_project_machine_or_user(web, home, path):
+def test_someone_with_one_agent_meets_only_a_tab_for_machines_and_no_project_or_user(web, home, path):
     Repo.create(home / "code/shop")
     add(claude_code(home, {"MEMORY.md": "- fact\n"}))
     page = web.get(path).text
     words = re.findall(r"\b(?:project|machine|user)s?\b", strip_tags(page), re.IGNORECASE)
-    assert words == []
+    assert words == ["Machines"]
     assert 'aria-label="Filter"' not in page
 
 
