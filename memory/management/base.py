@@ -22,7 +22,7 @@ class WunderlandCommand(BaseCommand):
     _arguments: Sequence[str] = ()  # as typed. `call_command` gives none
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
-        return super().create_parser(prog_name, subcommand.replace("_", "-"), **kwargs)
+        return super().create_parser(prog_name, subcommand.replace("_", "-"), allow_abbrev=False, **kwargs)
 
     def add_base_argument(self, parser: CommandParser, *args: Any, **kwargs: Any) -> None:
         """Hide Django's options, such as --verbosity, but keep the defaults that Django reads."""

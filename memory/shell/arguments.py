@@ -11,7 +11,10 @@ _OPTION = re.compile(r"--([a-z-]+)(?:=|$)")
 
 
 def refuse_repeats(arguments: Iterable[str], parsed: Mapping[str, object]) -> None:
-    """argparse silently keeps the last of `--user a --user b`. An option may repeat if it is a list."""
+    """argparse silently keeps the last of `--user a --user b`. An option may repeat if it is a list.
+
+    Options are compared by name, so the parser must not allow abbreviations.
+    """
     before_separator = takewhile(lambda word: word != "--", arguments)
     names = [match[1] for word in before_separator if (match := _OPTION.match(word))]
     single = [name for name in names if not isinstance(parsed.get(name.replace("-", "_")), list)]

@@ -28,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: list[str]) -> None:
-    parser = ArgumentParser(prog="wunderland-memory lint", description=HELP)
+    parser = ArgumentParser(prog="wunderland-memory lint", description=HELP, allow_abbrev=False)
     add_arguments(parser)
     options = parser.parse_args(arguments)
     refuse_repeats(arguments, vars(options))

@@ -25,7 +25,7 @@ _Post = Callable[[str, bytes], ServerAnswer]  # takes a path and a body
 
 def main(name: str, arguments: list[str], url: str, token: str) -> None:
     command = COMMANDS[name]
-    parser = ArgumentParser(prog=f"wunderland-memory {name}", description=command.help)
+    parser = ArgumentParser(prog=f"wunderland-memory {name}", description=command.help, allow_abbrev=False)
     command.prepare(parser)
     options = parser.parse_args(arguments)
     refuse_repeats(arguments, vars(options))

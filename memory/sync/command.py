@@ -21,7 +21,7 @@ _MOST_NAMED = 5
 
 
 def main(arguments: list[str]) -> None:
-    parser = argparse.ArgumentParser(prog="wunderland-memory sync", description=HELP)
+    parser = argparse.ArgumentParser(prog="wunderland-memory sync", description=HELP, allow_abbrev=False)
     parser.add_argument(
         "agents", nargs="*", metavar="AGENT", help="the agents to sync (default: all that `agents` lists)"
     )

@@ -26,6 +26,13 @@ def test_an_option_that_is_given_twice_is_refused(root, data, second):
     assert run_json("user", "list", "ada") == []
 
 
+def test_an_abbreviation_cannot_name_a_second_user(root, data):
+    make_agent(root)
+    done = run("write", "ada", "--user", "ed", "--use", "flo", stdin="- x", check=False)
+    assert "unrecognized arguments: --use flo" in done.stderr
+    assert run_json("user", "list", "ada") == []
+
+
 @pytest.mark.parametrize(
     "arguments",
     [
