@@ -36,6 +36,7 @@ class Installation:
             "WUNDERLAND_DATA_DIR": str(folder / "data"),
             "WUNDERLAND_OFFLINE": "1",
             "WUNDERLAND_RATE_LIMIT": "1000000",
+            "WUNDERLAND_TOKEN_BUDGET": "4000",  # a limit of 200 tokens, which a memory of 2 KB is over
         }
         if source:
             self.variables |= {"PYTHONPATH": str(source), "DATABASE_URL": ""}  # release 0.1.0 reads that

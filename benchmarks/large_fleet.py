@@ -15,7 +15,6 @@ from benchmarks.memories import memory
 from benchmarks.timer import limit_row, medians, row
 
 SMALL, LARGE = 100, 100_000
-SIZE = 3_500  # bytes, which is about 900 tokens and so over the default limit
 AGENT = "agent-77"
 PAGES = {"Fleet page": "/", "Inbox": "/inbox/"}
 
@@ -24,7 +23,7 @@ def main():
     with installation() as small, installation() as large:
         for place in (small, large):
             for number in range(SMALL):
-                place.add(f"agent-{number}", memory(number, SIZE))
+                place.add(f"agent-{number}", memory(number))
         let_files_rest()
         for place in (small, large):
             place.run("agents")

@@ -29,6 +29,8 @@ _chance = random.Random(1)
 
 def main():
     with installation() as words, installation() as meaning:
+        for place in (words, meaning):
+            del place.variables["WUNDERLAND_TOKEN_BUDGET"]  # the default limit leaves more lines to choose
         try:
             meaning.variables["WUNDERLAND_MODEL"] = model_folder(meaning)
         except Unavailable as error:
