@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.browser.actions import expect_draft, save, type_at_end
 from tests.runtimes import claude_code, notes, write
-from tests.support import run
+from tests.support import eventually, run
 
 pytestmark = pytest.mark.slow
 
@@ -86,3 +86,14 @@ def test_the_badge_leads_to_the_cut_and_tidy_up_offers_to_move_a_section(home, v
     page.get_by_role("link", name="Tidy up").click()
     page.locator(".snippet", has_text="Move “Part 5”").get_by_role("button", name="Save this change").click()
     expect(page.locator("#content")).to_have_value(re.compile("^## Part 5"))
+
+
+def test_the_label_at_the_limit_does_not_hide_a_line_while_the_editor_has_the_focus(home, visit):
+    run("add", claude_code(home, {"MEMORY.md": notes(210)}))
+    page = visit("/agents/claude-shop/#line-201")
+    rule = page.locator(".cut-rule.labelled")
+    display_of_label = "(rule) => getComputedStyle(rule, '::after').display"
+    page.locator(".ace_scroller").click()
+    eventually(lambda: rule.evaluate(display_of_label) == "none")
+    page.get_by_role("heading", name="What the model gets").click()
+    eventually(lambda: rule.evaluate(display_of_label) == "block")

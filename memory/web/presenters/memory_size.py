@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from memory.core import limits
 from memory.core.prompt.cut import Cut, Gauge, limit_for
-from memory.core.prompt.parts import Division, tokens_needed
+from memory.core.prompt.parts import Division
 from memory.core.runtimes.cut_modes import View
 from memory.services.access import OpenAgent
 
@@ -50,13 +50,9 @@ def size_of(agent: OpenAgent, view: View, cut: Cut, division: Division | None) -
     """`division` is given if shared memories or a user's memory count toward the same limit."""
     snapshot = agent.snapshot
     if division and view is View.STANDARD:
-        gauge = Gauge(tokens_needed(division.parts, snapshot.counter), division.limit, "token")
         left_out = sum(len(each.dropped_lines) for each in division.cuts.values())
-        return MemorySize((gauge,), cut.whole_tokens, left_out, len(division.parts))
-    gauges = cut.gauges
-    if snapshot.runtime.documented:  # Wunderland counts characters, but its limit is set in tokens
-        gauges = (Gauge(limit_for(cut.fitting_budget), cut.limit, "token"),)
-    return MemorySize(gauges, cut.whole_tokens, len(cut.dropped_lines), 1)
+        return MemorySize(snapshot.gauges(cut, division), cut.whole_tokens, left_out, len(division.parts))
+    return MemorySize(snapshot.gauges(cut), cut.whole_tokens, len(cut.dropped_lines), 1)
 
 
 def limit_of(agent: OpenAgent) -> Limit | None:
