@@ -1,10 +1,11 @@
-"""The TypeScript client's tarball, with the files that `npm pack` would put in it. It needs no Node."""
+"""The TypeScript client's tarball: the files that `npm pack` takes, and the licence. It needs no Node."""
 
 import gzip
 import io
 import json
 import tarfile
 from functools import cache
+from importlib.metadata import distribution
 from typing import Any
 
 from memory.client_packages import CLIENTS
@@ -23,6 +24,8 @@ def tarball() -> bytes:
     paths = [_FOLDER / "package.json", _FOLDER / "README.md"]
     paths += [path for pattern in _manifest()["files"] for path in _FOLDER.glob(pattern)]
     files = {path.relative_to(_FOLDER).as_posix(): path.read_bytes() for path in paths}
+    if licence := distribution("wunderland-memory").read_text("licenses/LICENSE"):
+        files["LICENSE"] = licence.encode()
     packed = io.BytesIO()
 
     with (

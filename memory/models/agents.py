@@ -177,6 +177,11 @@ class AgentRecord(models.Model):
         return self.runtime == SharedFile.name
 
     @property
+    def noun(self) -> str:
+        """What a page calls it."""
+        return "shared memory" if self.is_shared else "agent"
+
+    @property
     def own_memories(self) -> "models.QuerySet[MemoryRecord]":
         return self.memories.filter(end_user=None)
 

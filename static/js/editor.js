@@ -65,10 +65,7 @@ export class Editor {
   polled(query, { version, text, accepted }) {
     // An answer that overlapped a save may be stale, so it is ignored.
     if (this.#sending || query !== this.pollQuery) return;
-    if (text !== undefined) {
-      this.#latest = { version, text };
-      byId("save-notes")?.remove(); // they were about the file as it was
-    }
+    if (text !== undefined) this.#latest = { version, text };
     if (accepted) this.#arrivedUnanswered(accepted);
     this.#follow();
   }

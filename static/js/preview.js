@@ -5,9 +5,7 @@ import { byId } from "./dom.js";
 const TYPING_PAUSE_MS = 150;
 
 export function bindPreview({ form, sheet }) {
-  let counting = byId("meter").dataset.counting; // the view, the limit and the counter
   let message = ""; // the message that the preview was last shown for
-  let hadProposal = false;
   let timer;
 
   function draftChanged() {
@@ -27,12 +25,6 @@ export function bindPreview({ form, sheet }) {
       byId("prompt").scrollTop = 0; // the matches are listed at the top
       if (marks.reasons?.length) sheet.scrollTo(marks.reasons[0][0]);
     }
-    const hasProposal = byId("own-proposal") !== null;
-    if (hadProposal && !hasProposal) byId("save-notes")?.remove(); // they say that the proposal is waiting
-    hadProposal = hasProposal;
-    if (meter.counting === counting) return;
-    counting = meter.counting;
-    byId("save-notes")?.remove();
   }
 
   // Each preview replaces the notices. Those that the person has opened stay open.

@@ -130,3 +130,18 @@ def test_a_limit_is_previewed_as_it_is_typed_and_saving_it_keeps_the_draft(root,
     expect(page.locator("#content")).to_have_value(f"{bullets(5)}- draft\n")
     assert path.read_text() == bullets(5)
     assert "777" in path.with_name("agent.config.json").read_text()
+
+
+@pytest.mark.parametrize(("policy", "said"), [("open", "Saved."), ("review", "Proposed.")])
+def test_a_save_over_the_limit_is_confirmed_once_and_does_not_move_the_button(root, visit, policy, said):
+    make_agent(root, text=bullets(200))
+    run("policy", "ada", policy)
+    page = visit("/agents/ada/", viewport={"width": 1366, "height": 768})
+    before = page.locator("#save").bounding_box()
+    type_at_end(page, "- new\n")
+    save(page)
+    expect(page.locator("#toasts")).to_contain_text(said)
+    expect(page.locator("#draft-state")).to_be_empty()
+    expect(page.locator("#workspace")).not_to_contain_text(said)
+    expect(page.locator("#save")).to_be_in_viewport(ratio=1)
+    assert page.locator("#save").bounding_box()["y"] == before["y"]

@@ -25,7 +25,7 @@ def test_typing_draws_the_cut_and_ctrl_s_saves(root, visit):
     expect(page.locator(".ace_text-input")).to_be_focused()
 
     save(page)
-    expect(page.locator("#result")).to_contain_text("over its limit, so each message")
+    expect(page.locator("#toasts")).to_contain_text("over its limit, so each message")
     expect(page.locator("#draft-state")).to_be_empty()
     assert path.read_bytes().decode() == f"## Facts\n{bullets(25)}".replace("\n", "\r\n")
 

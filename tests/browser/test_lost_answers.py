@@ -79,6 +79,6 @@ def test_a_proposal_whose_answer_was_lost_gets_the_later_form_of_the_line(page):
     page.keyboard.type(" thought")
     save_all(page)
     expect_text(page, "- base\n")
-    page.get_by_role("link", name="Open the proposal").click()
+    page.get_by_role("link", name="Your proposal").click()
     expect(page.locator(".added:visible")).to_have_count(1)
     expect(page.locator(".added:visible")).to_contain_text("- first thought")

@@ -11,19 +11,19 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture
 def over_budget(root, visit):
-    """A page that tells of the cut in the answer to a save."""
+    """A page on which a memory has just been saved over its limit."""
     make_agent(root, text=f"<!-- a hint -->\n{bullets(3)}{bullets(70)}")
     page = visit("/agents/ada/")
     append(page, "- x")
     save_all(page)
-    expect(page.locator("#result")).to_contain_text("over its limit, so each message")
+    expect(page.locator("#workspace")).to_contain_text("left out")
     expect(page.locator("#dropped")).to_contain_text("- x")  # the preview follows the editor after a pause
     return page
 
 
 def expect_no_word_of_a_cut(page):
     expect(page.locator("#meter")).to_contain_text("Fits")
-    expect(page.locator("#workspace")).not_to_contain_text("over its limit, so each message")
+    expect(page.locator("#workspace")).not_to_contain_text("over its limit")
 
 
 def test_nothing_tells_of_a_cut_once_a_limit_that_fits_is_saved(over_budget):

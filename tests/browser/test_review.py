@@ -31,7 +31,7 @@ def test_two_accounts_and_an_agent_propose_comment_approve_and_reject(root, visi
     type_at_end(mate, "- from a person\n")
     mate.get_by_role("button", name="Propose").click()
     expect_draft(mate, "- base\n")
-    mate.get_by_role("link", name="Open the proposal").click()
+    mate.get_by_role("link", name="Your proposal").click()
     mate.get_by_label("A new comment").fill("The client asked for this")
     mate.get_by_role("button", name="Comment").click()
     agent = Agent.connect(server.url, doors.new_token()).call_tool

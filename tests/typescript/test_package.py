@@ -36,11 +36,18 @@ def test_the_package_has_the_servers_version():
     assert npm.file_name() == f"wunderland-memory-{version('wunderland-memory')}.tgz"
 
 
+def test_the_tarball_has_the_projects_licence():
+    *_, licence = entries(npm.tarball())["package/LICENSE"]
+    assert licence == (TYPESCRIPT.parent.parent / "LICENSE").read_bytes()
+
+
 @pytest.mark.slow
 def test_the_tarball_has_what_npm_packs(tmp_path):
     node()
     run_quietly("npm", "pack", "--offline", "--pack-destination", tmp_path)
-    assert entries(npm.tarball()) == entries((tmp_path / npm.file_name()).read_bytes())
+    served = entries(npm.tarball())
+    del served["package/LICENSE"]  # npm packs nothing from outside the package's folder
+    assert served == entries((tmp_path / npm.file_name()).read_bytes())
 
 
 @pytest.mark.slow

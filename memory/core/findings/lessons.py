@@ -1,6 +1,7 @@
 """Finds the statements that say the same in several memories, by their words and, with a model, by meaning.
 
-It may be wrong, so it only makes offers to a person. Opposites are told apart in English only.
+It may be wrong, so it only makes offers to a person. It knows opposites and number words
+in English only.
 """
 
 import re
@@ -32,6 +33,17 @@ _NEGATED = re.compile(
     re.IGNORECASE,
 )
 _FILLERS = frozenset(bare_terms("always never must not no don't avoid instead rather remember note"))
+_UP_TO_NINETEEN = bare_terms(
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
+    "seventeen eighteen nineteen"
+)
+_LARGER = bare_terms("twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million")
+_IN_DIGITS = {
+    term: str(number)
+    for term, number in zip(
+        _UP_TO_NINETEEN + _LARGER, (*range(20), *range(20, 101, 10), 1_000, 1_000_000), strict=True
+    )
+}
 
 
 @dataclass(frozen=True)
@@ -46,13 +58,17 @@ class Statement:
 
     @classmethod
     def of(cls, text: str, lines: tuple[int, ...] = (), *, pinned: bool = False) -> "Statement":
-        terms = tuple(term for term in dict.fromkeys(bare_terms(text)) if term not in _FILLERS)
-        asserted = bare_terms(_NEGATED.sub(" ", text)) if _NEGATED.search(text) else terms
+        terms = tuple(term for term in dict.fromkeys(_terms(text)) if term not in _FILLERS)
+        asserted = _terms(_NEGATED.sub(" ", text)) if _NEGATED.search(text) else terms
         return cls(lines, text, pinned, terms, frozenset(terms).difference(asserted))
 
     @property
     def key(self) -> str:
         return version_of(gist(self.text))
+
+
+def _terms(text: str) -> list[str]:
+    return [_IN_DIGITS.get(term, term) for term in bare_terms(text)]
 
 
 @by_text

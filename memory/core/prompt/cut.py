@@ -37,6 +37,7 @@ class Gauge:
     used: int
     limit: int
     unit: str
+    estimated: bool = False  # whether `used` is an estimate, for want of the tokenizer's vocabulary
 
     @property
     def percent(self) -> int:

@@ -191,10 +191,13 @@ class Snapshot:
 
         Pass `division` if shared memories or a user's memory count toward the same limit.
         """
+        estimated = self.counter.estimated
         if division:
-            return (Gauge(tokens_needed(division.parts, self.counter), division.limit, "token"),)
-        if self.runtime.documented:  # Wunderland counts characters, but its limit is set in tokens
-            return (Gauge(limit_for(cut.fitting_budget), cut.limit, "token"),)
+            return (Gauge(tokens_needed(division.parts, self.counter), division.limit, "token", estimated),)
+        if self.runtime.documented:
+            # Wunderland's limit is set in tokens, but it counts characters, which needs no estimate.
+            counts_tokens = all(gauge.unit == "token" for gauge in cut.gauges)
+            return (Gauge(limit_for(cut.fitting_budget), cut.limit, "token", estimated and counts_tokens),)
         return cut.gauges
 
     @property

@@ -53,7 +53,7 @@ def _as_row(record: AgentRecord) -> list[str]:
     estimate = " (estimate)" if memory.estimated else ""
     tokens = f"{memory.tokens}{estimate}"
     if gauge and gauge.unit == "token":
-        tokens = f"{gauge.used}/{gauge.limit}{estimate}"
+        tokens = f"{gauge.used}/{gauge.limit}{estimate if gauge.estimated else ''}"
     elif gauge:
         tokens += f", {gauge.used}/{gauge.limit} {gauge.unit}s"
     if memory is not main:

@@ -1,12 +1,15 @@
 """The list of an agent's end users."""
 
 import re
+from collections.abc import Iterable
 from datetime import timedelta
 
 from django.db.models import Case, Exists, F, OrderBy, OuterRef, Q, QuerySet, When
 from django.utils import timezone
 
 from memory.core.errors import Forbidden
+from memory.core.prompt.cut import Gauge, limit_for
+from memory.core.runtimes.cut_modes import View
 from memory.core.text import printable
 from memory.models import (
     Activity,
@@ -22,6 +25,7 @@ from memory.models import (
 from memory.services import lookups
 from memory.services.access import OpenAgent
 from memory.services.index import end_users, scan, summary
+from memory.services.index.prompt_sources import PromptSources
 
 _UNUSED_FOR = timedelta(days=1)
 _DROPPED_AT_ONCE = 200
@@ -58,6 +62,20 @@ def listing(agent: OpenAgent, search: str = "") -> QuerySet[MemoryRecord]:
         order.insert(0, closeness.asc())
     memories = agent.record.memories.filter(found, end_user__isnull=False).select_related("end_user", "head")
     return memories.order_by(*order)
+
+
+def with_sizes(agent: OpenAgent, memories: Iterable[MemoryRecord]) -> list[tuple[MemoryRecord, Gauge]]:
+    """Each user's memory with its size, which includes the other memories that count toward the limit.
+
+    A user's stored gauge would not do, since it is not updated when those memories or the limit change.
+    """
+    snapshot = agent.snapshot
+    limit = limit_for(snapshot.budget_of_limit(View.STANDARD))
+    room = PromptSources(agent.record, snapshot).room_for_users()
+    others = 0 if room is None else limit - room
+    return [
+        (each, Gauge(others + each.tokens, limit, "token", snapshot.counter.estimated)) for each in memories
+    ]
 
 
 def with_findings(agent: OpenAgent) -> QuerySet[MemoryRecord]:

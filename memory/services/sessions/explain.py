@@ -41,6 +41,8 @@ _MOST_OF_A_KIND = 10
 _VERSIONS_SEARCHED = 200
 _MEMORIES_SEARCHED = 20
 _DEPARTURES_SEARCHED = 50_000
+# A line that is in a memory but not in the prompt is the likeliest answer, so these are listed first.
+_LEFT_OUT = (Fate.BELOW_CUT, Fate.NOT_CHOSEN, Fate.EXPIRED, Fate.IGNORED, Fate.NOT_INJECTED)
 
 
 @dataclass(frozen=True)
@@ -161,6 +163,7 @@ def _answers(asked: OpenAgent, memories: list[OpenAgent], matches: Matcher) -> l
         for find, agent in searches
         for answer in islice(find(agent, matches), _MOST_OF_A_KIND)
     ]
+    found.sort(key=lambda answer: answer.fate not in _LEFT_OUT)
     rejected = {answer.text for answer in found if answer.fate is Fate.REJECTED}
     return [answer for answer in found if not (answer.fate is Fate.REMOVED and answer.text in rejected)]
 
@@ -170,7 +173,9 @@ def _in_memory(agent: OpenAgent, matches: Matcher) -> Iterator[Trace]:
     cut = snapshot.cut(snapshot.text)
     dropped = set(cut.dropped_lines)
     latest = activity.entries(agent).filter(kind=Happening.PROMPT, version=snapshot.version).first()
-    found = list(islice(matching_lines(snapshot.text, matches), _MOST_OF_A_KIND))
+    left_out = dropped.union(cut.ignored_lines)
+    found = sorted(matching_lines(snapshot.text, matches), key=lambda each: each[0] not in left_out)
+    found = found[:_MOST_OF_A_KIND]
     written = split_lines(snapshot.text)
     since = _cut_since(agent, {written[number - 1] for number, _ in found if number in dropped})
     unshared = replace(snapshot, config=replace(snapshot.config, shared=()))
@@ -200,6 +205,7 @@ def _in_memory(agent: OpenAgent, matches: Matcher) -> Iterator[Trace]:
 def _beside(agent: OpenAgent, matches: Matcher) -> Iterator[Trace]:
     """Search the read-only memories in the agent's prompt, as a prompt with no message has them."""
     readable = shared_memories.readable(agent.actor)
+    found = []
     for part, cut in _sources(agent).read_only_memories():
         fates = dict.fromkeys(cut.dropped_lines, Fate.BELOW_CUT) | dict.fromkeys(
             cut.ignored_lines, Fate.EXPIRED
@@ -210,7 +216,8 @@ def _beside(agent: OpenAgent, matches: Matcher) -> Iterator[Trace]:
             numbered = enumerate(split_lines(text), 1)
             text = "\n".join("" if number in fates else line for number, line in numbered)
         for number, line in matching_lines(text, matches):
-            yield Trace(fates.get(number, Fate.DELIVERED), line, number=number, part=part)
+            found.append(Trace(fates.get(number, Fate.DELIVERED), line, number=number, part=part))
+    yield from sorted(found, key=lambda answer: answer.fate not in _LEFT_OUT)
 
 
 def _detached(agent: OpenAgent, matches: Matcher) -> Iterator[Trace]:

@@ -13,7 +13,7 @@ _MOST_LINES = 1_000  # of one side, in all parts together
 @dataclass(frozen=True)
 class Part:
     clash: Clash
-    after: str  # the nearest line above it that merged cleanly
+    after: str  # the nearest line above it that merged cleanly and has a word, unlike `---`
     mine: list[Row]
     theirs: list[Row]
     side: Side | None
@@ -28,7 +28,7 @@ def parts(merge: Merge, sides: Mapping[str, Side]) -> list[Part]:
     for part in merge.parts:
         if isinstance(part, Clash):
             clashes.append((part, after))
-        elif part.strip():
+        elif any(map(str.isalnum, part)):
             after = part
     most_lines = _MOST_LINES // max(1, min(len(clashes), MOST_ASKED))
     found = [_part(clash, after, sides, most_lines) for clash, after in clashes[:MOST_ASKED]]

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.contrib import messages
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.utils.http import content_disposition_header
@@ -30,12 +29,6 @@ from memory.web.presenters import resolver
 from memory.web.views import buffer, preview
 
 _MOST_OFFERED = 200
-_DONE = {
-    WriteStatus.SAVED: "Saved.",
-    WriteStatus.MERGED: "Saved, and merged with the changes made since you began.",
-    WriteStatus.PENDING: "Proposed.",
-    WriteStatus.UNCHANGED: "Nothing changed.",
-}
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -157,10 +150,12 @@ def _save(request: Request, address: str) -> HttpResponse:
         if agent is None:
             return render(request, "agent/unsaved.html", context, status=error.status)
         return _render(request, agent, context, error.status)
+    merged = saved.status is WriteStatus.MERGED
+    confirm(
+        request, saved, "Saved, and merged with the changes made since you began." if merged else "Saved."
+    )
     if request.htmx:
-        messages.success(request, _DONE[saved.status])
         return render(request, "agent/editor.html#result", {"saved": saved})
-    confirm(request, saved, _DONE[saved.status])
     return redirect("agent", saved.agent.address)
 
 

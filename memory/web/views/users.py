@@ -29,7 +29,8 @@ def listing(request: Request, address: str) -> HttpResponse:
             pages = Paginator(users.listing(agent, search), PAGE_SIZE)
             if not search:
                 pages.count = agent.record.user_count  # known already, and slow to count
-            context |= {"users": pages.get_page(request.GET.get("page")), "user_search": search}
+            page = pages.get_page(request.GET.get("page"))
+            context |= {"users": page, "rows": users.with_sizes(agent, page), "user_search": search}
     return render(request, "agent/users.html#rows" if request.htmx else "agent/users.html", context)
 
 

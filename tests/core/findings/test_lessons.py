@@ -11,6 +11,7 @@ SAME = [
     ("Don't use npm; use pnpm", "Use pnpm, never npm"),
     ("Never push to main", "Do not push directly to main"),
     ("The API runs on port 8080", "The API's port is 8080"),
+    ("The full build takes nine minutes", "The full build takes 9 minutes"),
     ("Vor den Tests die Datenbank starten", "Die Datenbank muss vor den Tests laufen"),
 ]
 DIFFERENT = [
@@ -18,6 +19,8 @@ DIFFERENT = [
     ("Use pnpm, not npm", "Use npm, not pnpm"),
     ("Install packages with npm", "Install packages with pnpm"),
     ("The API runs on port 8080", "Locally, the API runs on port 9090"),
+    ("The full build takes nine minutes", "On CI, the full build takes four minutes"),
+    ("The full build takes twenty minutes", "On CI, the full build takes 4 minutes"),
     ("The cart page is cached for five minutes", "The search page is cached for five minutes"),
     ("The cart tests need the fixtures", "The gift card tests need the fixtures"),
     ("Run the tests with pytest", "Run tests before pushing"),

@@ -289,3 +289,19 @@ def test_a_purge_names_a_machine_until_it_has_received_it(web, laptop, removed_b
     assert "has not received this purge" in web.get("/purge/").text
     laptop.post("arrived", marks={"": laptop.mark})
     assert [outcome.machines for outcome in web.get("/purge/").context["outcomes"]] == [[], []]
+
+
+@pytest.mark.parametrize("tab", ["", "review/"])
+def test_a_tab_offers_to_resolve_a_conflict_once(laptop, web, tab):
+    write_path.save(synced(), "- Port: 81\n")
+    laptop.offer("- Port: 82\n")
+    assert web.get(f"/agents/ada@laptop/{tab}").text.count("Resolve…") == 1
+
+
+def test_the_resolver_places_a_part_by_a_line_that_has_words(laptop, web):
+    top = "---\nname: Ports\n---\n\n"
+    laptop.offer(f"{top}- Port: 80\n")
+    write_path.save(synced(), f"{top}- Port: 81\n")
+    laptop.offer(f"{top}- Port: 82\n")
+    page = web.get(f"/agents/ada@laptop/conflicts/{SyncConflict.objects.get().pk}/")
+    assert "Part 1, after <code>name: Ports</code>" in page.text

@@ -8,7 +8,7 @@ from django.utils.html import strip_tags
 
 from memory.core.prompt.cut import Gauge
 from memory.models import Role
-from memory.services.agents import lifecycle, shared_memories
+from memory.services.agents import agent_settings, lifecycle, shared_memories
 from memory.services.writes import write_path
 from memory.web.presenters.memory_size import MemorySize
 from tests.pages import press
@@ -133,3 +133,34 @@ def test_a_section_whose_heading_alone_arrives_is_wholly_left_out(web, home):
     page = web.get("/agents/claude-shop/")
     assert "## Last" in page.context["preview"].cut.text
     assert re.search(r"Last <strong>\d+</strong> left out", page.text)
+
+
+@pytest.mark.parametrize("address", ["user"], indirect=True)
+def test_the_list_of_users_gives_the_size_that_a_users_page_gives(web, address):
+    def expect_the_same_size():
+        listed = web.get("/agents/ada/users/").text
+        assert f">{size_on(web.get(address))}<" in listed
+
+    expect_the_same_size()
+    write_path.save(open_agent("cars@shared"), bullets(5, "car"))
+    expect_the_same_size()
+    agent_settings.set_limit(open_agent(), 3000)
+    expect_the_same_size()
+
+
+@pytest.mark.parametrize(
+    ("address", "is_estimate"),
+    [("tokens", True), ("shared", True), ("wunderland", False)],
+    indirect=["address"],
+)
+def test_a_size_is_called_an_estimate_everywhere_or_nowhere(web, no_vocabulary, address, is_estimate):
+    assert ("(estimate)" in web.get(address).text) is is_estimate
+    assert ("(estimate)" in web.get("/").text) is is_estimate
+    assert ("(estimate)" in run("agents").stdout) is is_estimate
+
+
+@pytest.mark.parametrize("address", ["wunderland"], indirect=True)
+def test_a_memory_that_is_not_in_the_prompt_has_one_warning(web, address):
+    page = web.get(address).text
+    assert page.count("The model does not get this memory") == 1
+    assert "what the model would get" in page

@@ -2,9 +2,10 @@ import json
 import re
 
 from memory.models import Role
+from memory.services.agents import lifecycle
 from tests.pages import press
 from tests.runtimes import add, wunderland_project
-from tests.support import make_agent, signed_in, teammate
+from tests.support import make_agent, owner, signed_in, teammate
 
 SETTINGS = "/agents/ada/settings/"
 
@@ -95,3 +96,13 @@ def test_no_page_offers_a_setting_that_the_runtime_would_ignore(web, root, tmp_p
         assert page.status_code == 200
         assert "Automatic consolidation" not in page.text
         assert "Save limit" not in page.text
+
+
+def test_the_settings_of_a_shared_memory_do_not_call_it_an_agent(web, root):
+    lifecycle.create_shared("rules", owner(), "- Be kind\n")
+    address = "/agents/rules@shared/settings/"
+    pages = [web.get(address), signed_in(teammate()).get(address)]
+    press(web, pages[0], "Archive")
+    for page in (*pages, web.get(address)):
+        assert "this shared memory" in page.text.lower()
+        assert "this agent" not in page.text.lower()

@@ -115,3 +115,18 @@ def test_an_item_is_traced_after_its_session_has_ended(web, root):
         assert "Session page had this item" in asked(web, "plumber").text
         buffers.drop_idle()
         assert "left the buffer of session page" in asked(web, "plumber").text
+
+
+@pytest.mark.parametrize("place", ["own", "shared"])
+@pytest.mark.parametrize("delivered", [1, 12], ids=["one delivered", "more delivered than are listed"])
+def test_a_left_out_line_is_listed_before_those_in_the_prompt(web, root, place, delivered):
+    text = (
+        "".join(f"- Tea {number}\n" for number in range(delivered))
+        + bullets(60)
+        + "- Tea, but never with milk or sugar in it\n"
+    )
+    if place == "own":
+        with_shared(root, "- base\n", own=text)
+    else:
+        with_shared(root, text)
+    assert fates(web, "tea")[:2] == ["below_cut", "delivered"]
