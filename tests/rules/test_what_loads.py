@@ -125,9 +125,15 @@ def test_the_page_shows_what_each_client_loads(shop, web):
     page = web.get(f"/agents/{add(shop.path, 'rules').id}/").text
     assert "<code>docs/style.md</code>" in page
     assert f"Codex reads 32,768 of {len(LONG):,} bytes" in page
-    assert page.count("read from its source code") == 1
+    assert "Gemini CLI finds no instruction file here." in page
     link = web.get("/agents/rules-shop/?memory=docs/style.md", follow=True)
     assert "- Tabs" in link.text
+
+
+def test_the_page_says_which_client_is_known_only_from_its_source(shop, web):
+    shop.commit({"CLAUDE.md": "- Tabs\n", "AGENTS.md": "- Tabs\n", "GEMINI.md": "- Tabs\n"})
+    page = web.get(f"/agents/{add(shop.path, 'rules').id}/").text
+    assert page.count("read from its source code") == 1
 
 
 def test_discover_finds_the_rules_of_a_known_project_and_asks_no_git(shop, home, monkeypatch):
