@@ -37,7 +37,8 @@ def test_on_no_route_does_a_proxys_newcomer_add_a_row_or_see_a_name(world, root,
             if need is not None and not name.startswith("api:"):  # those take no login
                 response = send(client, method, name, filled(pattern, ids), fields)
                 assert response.status_code < 500, name
-                assert not private.search(response.text), name
+                text = response.content.decode(errors="replace")  # a package is not text
+                assert not private.search(text), name
     assert rows() == before
 
 
