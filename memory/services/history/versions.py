@@ -86,12 +86,13 @@ def record_save(
 
     # The file and the intent are fsynced. The version row is not, since it can be rebuilt from them.
     with _unless_overtaken(), transactions.atomic_without_fsync():
+        # The memory's row is locked before the intent's. An erasure does the same, so they cannot deadlock.
+        if version:
+            memory = _append(memory, snapshot, version, blame, same_revision=False)
         # Check that the intent still exists. A writer whose rename fails deletes its intent and then its
         # staged file, and the missing file would look like a finished save.
         if not (call_sql.delete(intent) if is_whole else Intent.objects.filter(pk=intent.pk).exists()):
             raise Overtaken
-        if version:
-            memory = _append(memory, snapshot, version, blame, same_revision=False)
         if version and version.number > 1 and intent.flags:
             Flag.objects.bulk_create(
                 Flag(memory_id=memory.pk, version=version, stored_finding=each) for each in intent.flags

@@ -11,7 +11,7 @@ from django.test import Client
 
 from memory.core import files
 from memory.core.text import version_of
-from memory.models import Activity, AgentRecord, EndUser
+from memory.models import Activity, AgentRecord, EndUser, Intent, MemoryRecord
 from memory.services import transactions
 from memory.services.accounts import access_tokens
 from memory.services.oversight import erasure, purge_proof, purges, vacuum
@@ -169,6 +169,21 @@ def test_an_erasure_that_loses_a_deadlock_is_tried_again(root):
             AgentRecord.objects.select_for_update().get()
         assert erasure.remains(erasing.result()) == []
     assert not EndUser.objects.exists()
+
+
+@pytest.mark.postgres
+def test_a_save_locks_its_memory_before_its_intent_as_an_erasure_does(root):
+    make_agent(root)
+    send = caller()
+    send(*tool("edit_working_memory", append="- Likes jam"))
+
+    with ThreadPoolExecutor() as pool:
+        with transaction.atomic():
+            MemoryRecord.objects.select_for_update(no_key=True).get()
+            saving = in_thread(pool, send, *CALLS["append"])
+            eventually(blocks_another)
+            assert len(Intent.objects.select_for_update(nowait=True)) == 1
+        assert saving.result().json()["output"]["status"] == "saved"
 
 
 @contextmanager
