@@ -19,8 +19,8 @@ def test_the_preview_names_the_last_line_that_is_cut_and_a_save_says_that_recall
     text = f"- Releases go out on Monday\n{bullets(60)}- Correction: releases go out on Thursday\n"
     assert '<li value="62">- Correction: releases go out on Thursday' in preview(web, content=text).text
     assert path.read_text() == "- base\n"
-    result = web.post("/agents/ada/", {"content": text, "version": BASE}, headers=HTMX).text
-    assert "over its limit, so each message recalls the lines that it needs" in result
+    result = web.post("/agents/ada/", {"content": text, "version": BASE}, headers=HTMX)
+    assert "over its limit, so each message recalls the lines that it needs" in result["HX-Trigger"]
     assert path.read_text() == text
 
 
