@@ -8,8 +8,8 @@ from memory.core.prompt.cut import Cut, Gauge, limit_for
 from memory.core.prompt.parts import Division
 from memory.core.runtimes.cut_modes import View
 from memory.services.access import OpenAgent
+from memory.services.index.summary import NEARLY_FULL_PERCENT
 
-_NEARLY_FULL = 90  # percent
 _LEAST_ROOM = 100  # tokens, which is about ten lines
 
 
@@ -27,7 +27,7 @@ class MemorySize:
     @property
     def suggested_limit(self) -> int | None:
         """A round number that fits everything and a quarter more. None unless the memory is nearly full."""
-        if self.percent < _NEARLY_FULL:
+        if self.percent < NEARLY_FULL_PERCENT:
             return None
         used = self.gauges[0].used
         wanted = used + max(used // 4, _LEAST_ROOM)

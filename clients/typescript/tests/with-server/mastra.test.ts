@@ -28,6 +28,16 @@ function agentWith(model: ReturnType<typeof scripted>, options?: Parameters<type
   return new Mastra({ agents: { agent }, storage: new InMemoryStore(), logger: false }).getAgent("agent");
 }
 
+function agentWithoutMastrasMemory() {
+  return new Agent({
+    id: "ada",
+    name: "Ada",
+    instructions: "You are Ada.",
+    model: scripted(SAVE, "Noted."),
+    inputProcessors: [memoryProcessor(memory)],
+  });
+}
+
 test("the resource is the user and the thread is the session", async () => {
   const agent = agentWith(scripted([...STORE, ...SAVE], "Noted.", "Hello."));
   await agent.generate("Hold this", { memory: { resource: "ed", thread: "t1" } });
@@ -38,13 +48,7 @@ test("the resource is the user and the thread is the session", async () => {
 });
 
 test("the resource is the user also in an agent that has no Memory of Mastra's", async () => {
-  const agent = new Agent({
-    id: "ada",
-    name: "Ada",
-    instructions: "You are Ada.",
-    model: scripted(SAVE, "Noted."),
-    inputProcessors: [memoryProcessor(memory)],
-  });
+  const agent = agentWithoutMastrasMemory();
   await agent.generate("Hi", { memory: { resource: "jo", thread: "t2" } });
   assert.doesNotMatch((await memory.buildPrompt()).text, /Likes tea/);
   assert.match((await memory.forUser("jo").buildPrompt()).text, /Likes tea/);
@@ -74,13 +78,7 @@ test("the user may come from the request context", async () => {
   assert.match((await memory.forUser("gus").buildPrompt()).text, /Likes tea/);
   await assert.rejects(named.generate("Hi"), /A user's name must be a string/);
 
-  const agent = new Agent({
-    id: "ada",
-    name: "Ada",
-    instructions: "You are Ada.",
-    model: scripted(SAVE, "Noted."),
-    inputProcessors: [memoryProcessor(memory)],
-  });
+  const agent = agentWithoutMastrasMemory();
   await agent.generate("Hi", { requestContext: new RequestContext([[MASTRA_RESOURCE_ID_KEY, "hal"]]) });
   assert.match((await memory.forUser("hal").buildPrompt()).text, /Likes tea/);
 });
