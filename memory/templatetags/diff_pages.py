@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from memory.core.findings.secrets import masked
+from memory.core.findings.secrets import masked, masked_below_labels
 from memory.core.markdown.blocks import front_matter_length
 from memory.core.merge.diff import ALL, Diff, Hunk, Row, RowKind
 from memory.core.messages import shorten
@@ -37,13 +37,13 @@ def page_of(diff: Diff, wanted: int) -> DiffPage:
             rows += 1
             characters += length
     number = min(max(wanted, 1), len(pages))
-    hunks = [Hunk(hunk.skipped, list(map(_shown, hunk.rows))) for hunk in pages[number - 1] if hunk.rows]
+    shown = (hunk for hunk in pages[number - 1] if hunk.rows)
+    hunks = [Hunk(hunk.skipped, [_shown(row, diff) for row in hunk.rows]) for hunk in shown]
     return DiffPage(hunks, number, len(pages))
 
 
-def _shown(row: Row) -> Row:
+def _shown(row: Row, diff: Diff) -> Row:
     if row.kind is not RowKind.SAME or len(row.text) <= _LONGEST_UNCHANGED:
-        return row
-    return replace(
-        row, text=shorten(masked(row.text), _LONGEST_UNCHANGED)
-    )  # half a secret would not be masked
+        return replace(row, text=masked_below_labels(row.text, (diff.old.text, diff.new.text)))
+    # Masked first, since half a secret would not be recognised.
+    return replace(row, text=shorten(masked(row.text), _LONGEST_UNCHANGED))

@@ -17,7 +17,7 @@ from django.utils.safestring import SafeString
 
 from memory.core.findings.injection import made_visible
 from memory.core.findings.kinds import Finding
-from memory.core.findings.secrets import masked
+from memory.core.findings.secrets import masked, masked_below_labels
 from memory.core.markdown.phrases import split_at
 from memory.core.markdown.pin_marker import is_pinned
 from memory.core.merge.diff import Diff, Row
@@ -26,6 +26,7 @@ from memory.models import MemoryRecord
 from memory.services import lookups
 from memory.services.access import OpenAgent
 from memory.services.agents import added_agents, open_agents
+from memory.services.history import texts
 from memory.services.machines import conflicts, registry
 from memory.services.review.outcomes import Prospect
 from memory.services.tidying import finding_fixes
@@ -76,6 +77,13 @@ def age(moment: datetime) -> str:
 def shown(text: str) -> str:
     """A line of memory for a list: secrets masked, and hidden characters spelt out."""
     return made_visible(masked(text))
+
+
+@register.filter
+def shown_in(line: str, source: str | MemoryRecord) -> str:
+    """Like `shown`, for a whole line. `source` is its text or its memory, which has the label above it."""
+    around = [source] if isinstance(source, str) else texts.with_line(source, line)
+    return shown(masked_below_labels(line, around))
 
 
 @register.filter

@@ -5,10 +5,14 @@ A test for randomness would flag every commit hash.
 
 import base64
 import re
+from collections.abc import Iterable
 from itertools import pairwise
 
+from memory.core.caches import by_text
 from memory.core.markdown.blocks import LineKind
-from memory.core.markdown.outline import ROOT, Outline
+from memory.core.markdown.equivalence import statement
+from memory.core.markdown.outline import ROOT, Outline, outline
+from memory.core.markdown.pin_marker import unpinned
 from memory.core.text import PURGED
 
 _BASIC = "a name and password"
@@ -100,6 +104,7 @@ _LABEL_ALONE = re.compile(
 )
 _CLOSING = ".,;:?)]}>*"  # what follows a value in a sentence or in markdown
 _SHORTEST_VALUE = 6
+_MASK = "••••••••"
 _KEY_BODY = re.compile(r"\s*+(?=.*[A-Z])[A-Za-z0-9+/=]{60,}+\s*+")
 
 
@@ -108,6 +113,7 @@ def secret_in(line: str) -> tuple[str, str] | None:
     return next(((name, line[start:end]) for name, start, end in _spans(line)), None)
 
 
+@by_text
 def below_labels(shape: Outline) -> dict[int, str]:
     """The credentials that are alone on their lines, below a label such as "Password:". By line index."""
     found = {}
@@ -115,13 +121,23 @@ def below_labels(shape: Outline) -> dict[int, str]:
     for previous, index in pairwise(shape.written):
         if shape.kinds[previous] is not LineKind.OPENER:  # a fence may come between the label and the value
             above = previous
-        value = shape.contents[index]
-        if " " in value or len(value) < _SHORTEST_VALUE or secret_in(value):  # found without a label
+        value = unpinned(shape.contents[index])
+        if not _is_one_word(value):
             continue
         is_labelled = any(_is_label(shape, each) for each in {above, shape.parents[index]} - {ROOT})
-        if is_labelled and (secret := secret_in(f"Password: {value}")):
-            found[index] = secret[1]
+        if is_labelled and (secret := _secret_if_labelled(value)):
+            found[index] = secret
     return found
+
+
+def _is_one_word(value: str) -> bool:
+    return " " not in value and len(value) >= _SHORTEST_VALUE
+
+
+def _secret_if_labelled(word: str) -> str | None:
+    """The part of a word that only a label would make a credential."""
+    secret = None if secret_in(word) else secret_in(f"Password: {word}")
+    return secret[1] if secret else None
 
 
 def _is_label(shape: Outline, index: int) -> bool:
@@ -136,14 +152,26 @@ def announces_credentials(title: str) -> bool:
 
 def masked(text: str) -> str:
     if _KEY_BODY.fullmatch(text):
-        return "••••••••"
+        return _MASK
     pieces = []
     done = 0
     for _, start, end in sorted(_spans(text), key=lambda span: span[1]):
         if start >= done:
-            pieces += [text[done : start + (4 if end - start >= 24 else 0)], "••••••••"]
+            pieces += [text[done : start + (4 if end - start >= 24 else 0)], _MASK]
         done = max(done, end)
     return "".join(pieces) + text[done:]
+
+
+def masked_below_labels(line: str, texts: Iterable[str]) -> str:
+    """Mask a line that is a credential only because of the label above it, which `masked` cannot know.
+
+    `texts` are those that the line may come from. They are read only if it could be such a line.
+    """
+    value = statement(line)
+    secret = _secret_if_labelled(value) if _is_one_word(value) else None
+    if secret and any(secret in below_labels(outline(text)).values() for text in texts):
+        return line.replace(secret, _MASK)
+    return line
 
 
 def _spans(text: str) -> list[tuple[str, int, int]]:

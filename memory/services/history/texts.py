@@ -26,6 +26,7 @@ USERS: dict[type[Model], tuple[str, tuple[str, ...]]] = {
     Revision: ("proposal__memory", ("base_text", "content_text")),
     SyncConflict: ("memory", ("base_text", "mine_text", "theirs_text")),
 }
+_MOST_WITH_A_LINE = 10
 
 
 def whole(memory: MemoryRecord, content: str) -> Text:
@@ -99,6 +100,13 @@ def content_of(versions: QuerySet[Version]) -> str | None:
 def content(key: int, digest: str) -> str:
     """A version's text, by its `stored_text_id`. `digest` keys the cache, since a purge changes texts."""
     return Text.objects.contents([key])[key]
+
+
+def with_line(memory: MemoryRecord, line: str) -> Iterator[str]:
+    """A few of the memory's latest texts that have a line. Nothing is read until it is needed."""
+    storing = memory.texts.filter(folded__contains=folded(line)).order_by("-pk")
+    for _, text in Text.objects.each_content(storing.values_list("pk", flat=True)[:_MOST_WITH_A_LINE]):
+        yield text
 
 
 def containing(memories: QuerySet[MemoryRecord], phrase: str) -> Iterator[int]:

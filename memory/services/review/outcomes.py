@@ -8,7 +8,7 @@ from functools import cached_property
 
 from memory.core.errors import InvalidInput
 from memory.core.findings.kinds import Finding, FindingKind
-from memory.core.findings.secrets import masked
+from memory.core.findings.secrets import masked, masked_below_labels
 from memory.core.markdown.equivalence import statement
 from memory.core.markdown.layout import Layout
 from memory.core.markdown.outline import outline
@@ -225,19 +225,23 @@ def told(proposal: Proposal) -> str:
     not_added = [hidden.get(line, line) for line in outcome.not_added]
     written = [line for each in edits for line in each.added_lines() if line not in wordings]
     removed = [line for each in edits for line in each.removed_lines()]
+    texts = [proposal.base, proposal.content, *(each.new.text for each in edits)]
+
+    def listed(lines: list[str]) -> str:
+        return _listed([masked_below_labels(line, texts) for line in lines])
 
     reviewer = proposal.decided_by
     sentences = []
     if not_added:
-        sentences.append(f"{_listed(not_added)} {_was(not_added)} not added.")
+        sentences.append(f"{listed(not_added)} {_was(not_added)} not added.")
     if outcome.not_removed:
-        sentences.append(f"{_listed(outcome.not_removed)} {_was(outcome.not_removed)} not removed.")
+        sentences.append(f"{listed(outcome.not_removed)} {_was(outcome.not_removed)} not removed.")
     for old, new in reworded:
-        sentences.append(f"{reviewer} reworded {_listed([hidden.get(old, old)])} as {_listed([new])}.")
+        sentences.append(f"{reviewer} reworded {listed([hidden.get(old, old)])} as {listed([new])}.")
     if written:
-        sentences.append(f"{reviewer} wrote {_listed(written)}.")
+        sentences.append(f"{reviewer} wrote {listed(written)}.")
     if removed:
-        sentences.append(f"{reviewer} removed {_listed(removed)}.")
+        sentences.append(f"{reviewer} removed {listed(removed)}.")
     return after_reason(masked(proposal.reason), " ".join(sentences))
 
 

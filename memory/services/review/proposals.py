@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from memory.core.errors import Forbidden, InvalidInput, NotFound, Outdated
-from memory.core.findings.secrets import masked
+from memory.core.findings.secrets import masked, masked_below_labels
 from memory.core.merge import operations
 from memory.core.merge.clashes import Side
 from memory.core.merge.diff import Diff, RowKind, diff
@@ -124,8 +124,9 @@ def _as_entered(shown: Prospect, edited: str, without: Collection[str], sides: M
         together = merge(shown.text, part, text, shown.layout)
         for clash in together.clashes:
             line = next(filter(None, (*clash.base, *clash.mine, *clash.theirs)), "")
+            line = masked(masked_below_labels(line, (shown.text, part, text)))
             raise InvalidInput(
-                f"Your edit and your tick or choice disagree about {quoted(masked(line))}, "
+                f"Your edit and your tick or choice disagree about {quoted(line)}, "
                 "so nothing was done. Take one of them back."
             )
         text = together.text({})

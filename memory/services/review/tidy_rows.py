@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from memory.core.findings.secrets import masked_below_labels
 from memory.core.markdown.outline import outline
 from memory.core.merge import operations
 from memory.core.merge.operations import Operation
@@ -35,7 +36,7 @@ def of(memory: MemoryRecord, text: str, by_place: Mapping[int, Operation]) -> li
     persons = set(lines.by_a_person(memory, set(keys.values()))) if keys else set()
 
     def numbered(numbers: Iterable[int]) -> Numbered:
-        return [(number, shape.lines[number - 1]) for number in numbers]
+        return [(number, masked_below_labels(shape.lines[number - 1], [text])) for number in numbers]
 
     return [
         Row(

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
+from memory.core.findings.secrets import masked_below_labels
 from memory.core.merge.clashes import MOST_ASKED, Clash, Merge, Side
 from memory.core.merge.diff import Row, diff
 from memory.core.text import join_lines
@@ -31,20 +33,25 @@ def parts(merge: Merge, sides: Mapping[str, Side]) -> list[Part]:
         elif any(map(str.isalnum, part)):
             after = part
     most_lines = _MOST_LINES // max(1, min(len(clashes), MOST_ASKED))
-    found = [_part(clash, after, sides, most_lines) for clash, after in clashes[:MOST_ASKED]]
+    texts = [join_lines(merge.lines_with(attrgetter(side))) for side in ("base", "mine", "theirs")]
+    found = [_part(clash, after, sides, most_lines, texts) for clash, after in clashes[:MOST_ASKED]]
     if rest := merge.the_rest:
-        found.append(replace(_part(rest, "", sides, most_lines), count=len(clashes) - MOST_ASKED))
+        found.append(replace(_part(rest, "", sides, most_lines, texts), count=len(clashes) - MOST_ASKED))
     return found
 
 
-def _part(clash: Clash, after: str, sides: Mapping[str, Side], most_lines: int) -> Part:
-    rows = diff(join_lines(clash.theirs[:most_lines]), join_lines(clash.mine[:most_lines])).rows
+def _part(clash: Clash, after: str, sides: Mapping[str, Side], most_lines: int, texts: list[str]) -> Part:
+    base, mine, theirs = (
+        tuple(masked_below_labels(line, texts) for line in side[:most_lines])
+        for side in (clash.base, clash.mine, clash.theirs)
+    )
+    rows = diff(join_lines(theirs), join_lines(mine)).rows
     return Part(
         clash,
-        after,
+        masked_below_labels(after, texts),
         mine=[row for row in rows if row.new_number],
         theirs=[row for row in rows if row.old_number],
         side=sides.get(clash.key),
-        base=clash.base[:most_lines],
+        base=base,
         is_shortened=max(map(len, (clash.base, clash.mine, clash.theirs))) > most_lines,
     )

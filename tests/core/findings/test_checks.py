@@ -35,6 +35,7 @@ def test_an_api_token_is_flagged_and_masked_but_the_word_token_is_not(agent):
         ("Password for the router:\n```\nhunter2!\n```\n", [3]),
         ("## API key\n9f86d081884c7d65\n", [2]),
         ("Passwords:\n- hunter2!\n- Tr0ub4dor\n", [2, 3]),
+        ("Password:\n- hunter2! <!-- pinned -->\n", [2]),
         (f"Token:\n{TOKEN}\n", [2]),
         ("Password:\nAsk Ann for it on day 2\n", []),
         ("Password:\n$DB_PASSWORD_2\n", []),
