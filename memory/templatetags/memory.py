@@ -27,6 +27,7 @@ from memory.services import lookups
 from memory.services.access import OpenAgent
 from memory.services.agents import added_agents, open_agents
 from memory.services.history import texts
+from memory.services.index.summary import NEARLY_FULL_PERCENT
 from memory.services.machines import conflicts, registry
 from memory.services.review.outcomes import Prospect
 from memory.services.tidying import finding_fixes
@@ -46,6 +47,11 @@ def decimal(value: Fraction) -> str:
 @register.filter
 def percent(value: Fraction) -> str:
     return f"{float(value) * 100:.1f}%"
+
+
+@register.filter
+def nearly_full(percent_used: int) -> bool:
+    return percent_used >= NEARLY_FULL_PERCENT
 
 
 @register.filter

@@ -30,7 +30,7 @@ def trust_only_proxies(get_response: Handler) -> Handler:
         if exposure.is_trusted_proxy(meta.get("REMOTE_ADDR", "")):
             forwarded = meta.get("HTTP_X_FORWARDED_FOR", "")
             meta["REMOTE_ADDR"] = exposure.client_address(meta["REMOTE_ADDR"], forwarded)[:64]
-            if user_header and (name := meta.get(_key_of(user_header))):
+            if user_header and (name := _header(request, user_header)):
                 meta[_PROXY_USER] = name
         else:
             meta.pop("HTTP_X_FORWARDED_PROTO", None)
@@ -85,9 +85,8 @@ class SignOutSuspended(MiddlewareMixin):
     """Ends the login of a person whom the proxy or the provider no longer confirms."""
 
     def process_view(self, request: HttpRequest, view: Callable[..., HttpResponse], *_: object) -> None:
-        needs_login = getattr(
-            view, "login_required", True
-        )  # a public view may have to work without the database
+        # A public view may have to work without the database.
+        needs_login = getattr(view, "login_required", True)
         if needs_login and isinstance(request.user, User) and request.user.is_suspended:
             auth.logout(request)
 
@@ -98,14 +97,15 @@ class ProxyBackend(RemoteUserBackend):
 
 
 def _is_signed_in_as(request: HttpRequest, name: str) -> bool:
-    return request.user.get_username().lower() == name.lower()
+    return people.is_vouched_name(request.user.get_username(), name)
 
 
 def _groups_in(request: HttpRequest) -> list[str]:
-    """A proxy leaves the header out for someone who is in no group. WSGI reads its bytes as Latin-1."""
-    header: str = request.META.get(_key_of(settings.PROXY_GROUPS_HEADER), "")
-    return [name.strip() for name in header.encode("latin-1", "replace").decode(errors="replace").split(",")]
+    """A proxy leaves the header out for someone who is in no group."""
+    return [name.strip() for name in _header(request, settings.PROXY_GROUPS_HEADER).split(",")]
 
 
-def _key_of(header: str) -> str:
-    return "HTTP_" + header.upper().replace("-", "_")
+def _header(request: HttpRequest, name: str) -> str:
+    """A proxy sends UTF-8, which WSGI reads as Latin-1. Other bytes are escaped, so that names stay apart."""
+    value: str = request.META.get("HTTP_" + name.upper().replace("-", "_"), "")
+    return value.encode("latin-1", "replace").decode(errors="backslashreplace")

@@ -43,6 +43,11 @@ def test_the_proxys_name_in_any_case_is_one_person_with_one_login(behind_a_proxy
     assert AuditEntry.objects.filter(action="login").count() == 1
 
 
+def test_names_beyond_ascii_are_read_as_utf8_and_never_taken_for_another(behind_a_proxy, client):
+    for name in ("sam", "\N{LATIN SMALL LETTER LONG S}am", "Ünal", "ünal"):
+        assert signed_in_as(client, name.encode().decode("latin-1")) == name
+
+
 def test_a_login_ends_when_the_proxy_names_someone_else(behind_a_proxy, web):
     User.objects.create_user("gone", is_active=False)
     assert signed_in_as(web, "Owner") == "owner"

@@ -117,10 +117,16 @@ def set_password_by_link(token: str, password: str) -> User:
 def vouched_for(username: str) -> User | None:
     """The account that a trusted proxy names, never the owner's. A new account has no role yet."""
     access.owner()  # made first, so that no visitor can take its name
-    user = User.objects.filter(username__iexact=username).first()
+    alike = User.objects.filter(username__iexact=username).order_by("pk")
+    user = next((each for each in alike if is_vouched_name(each.username, username)), None)
     if user is None and len(username) <= 150 and username.isprintable():
         user = User.objects.get_or_create(username=username, defaults={"password": make_password(None)})[0]
     return user if user and user.is_active and not access.is_owner(user) else None
+
+
+def is_vouched_name(own: str, vouched: str) -> bool:
+    """Case is ignored only in ASCII. Beyond it, two people's names may fold to one, as ß and ss do."""
+    return own.encode().lower() == vouched.encode().lower()
 
 
 def check_password(username: str, password: str, address: str) -> User:

@@ -64,9 +64,16 @@ def write(agent: OpenAgent, request: WriteRequest) -> Saved:
     note = " ".join(accept(request.note, "The note").split())
     if len(note) > limits.NOTE_CHARACTERS:
         raise LimitExceeded(f"A note is limited to {limits.NOTE_CHARACTERS} characters. Shorten it.")
-    with database.reporting_faults():
-        attempt = partial(_attempt, agent, replace(request, note=note))
-        saved = atomic_save.under_lock(agent.snapshot.location, attempt, partial(_check_not_deleted, agent))
+    attempt = partial(_attempt, agent, replace(request, note=note))
+    try:
+        with database.reporting_faults():
+            saved = atomic_save.under_lock(
+                agent.snapshot.location, attempt, partial(_check_not_deleted, agent)
+            )
+    except Unavailable as error:
+        if isinstance(error.__cause__, FileNotFoundError):  # the folder was deleted while it was locked
+            raise DeletedMeanwhile from error
+        raise
     # The index is updated outside the lock. After a harmless tool call, that is left for later.
     if request.may_index_later and (
         saved.status in (WriteStatus.UNCHANGED, WriteStatus.PENDING)

@@ -1,5 +1,6 @@
 """Erasing a user, deleting an agent and purging, while calls are under way."""
 
+import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -104,6 +105,22 @@ def test_no_call_that_is_under_way_brings_a_deleted_agent_back(root, call):
         assert list(root.iterdir()) == [], step
         assert not AgentRecord.objects.exists(), step
     assert step >= 3
+
+
+@pytest.mark.parametrize("step", ["stage", "publish"])
+def test_a_write_whose_folder_is_deleted_at_the_last_moment_says_so(root, monkeypatch, step):
+    folder = make_agent(root).parent
+    send = caller()
+    write = getattr(files, step)
+
+    def after_deleting(*arguments):
+        shutil.rmtree(folder)
+        write(*arguments)
+
+    monkeypatch.setattr(files, step, after_deleting)
+    answer = send(*CALLS["append"])
+    assert "has just been deleted" in answer.json()["error"]["message"]
+    assert not folder.exists()
 
 
 @pytest.mark.parametrize("call", [*SLOW_CALLS, "append"])
