@@ -51,8 +51,7 @@ class MemoryRecord(models.Model):
     percent_used = models.PositiveIntegerField(default=0)
     lines_cut = models.PositiveIntegerField(default=0)
     lines_cut_beside = models.PositiveIntegerField(default=0)  # of the read-only memories in its prompt
-    # Set on the main memory of an agent with users. A user's memory with more tokens than this is over its
-    # limit.
+    # Set on the main memory of an agent with users. A user's memory with more tokens is over its limit.
     room_for_users = models.IntegerField(null=True)
     cut_label = models.TextField()
     cut_ranges = models.JSONField(default=list)

@@ -30,8 +30,7 @@ from memory.core.environment import environment
 from memory.core.errors import Busy, ConnectionLost, DeletedMeanwhile, Unavailable
 from memory.services import database_copies, decisions_file
 
-# The key of the advisory lock. It differs from the first release's, which a pooled connection may hold for
-# ever.
+# The advisory lock's key. It differs from the first release's, which a pooled connection may hold for ever.
 _MIGRATION_LOCK = 0x574D32
 _DAMAGE_STATES = ("XX001", "XX002")  # PostgreSQL's codes for corrupted data and indexes
 _NO_ANSWER_STATES = ("08", "57P")  # the connection failed, or the server ended it

@@ -22,7 +22,7 @@ from memory.core.markdown.phrases import split_at
 from memory.core.markdown.pin_marker import is_pinned
 from memory.core.merge.diff import Diff, Row
 from memory.core.messages import plural, short_path, shorten
-from memory.models import MemoryRecord
+from memory.models import AgentRecord, MemoryRecord, Policy
 from memory.services import lookups
 from memory.services.access import OpenAgent
 from memory.services.agents import added_agents, open_agents
@@ -100,6 +100,12 @@ def shown_spans(row: Row) -> list[tuple[str, bool]]:
 @register.filter
 def shown_rows(rows: Iterable[Row]) -> str:
     return "\n".join(shown(row.text) for row in rows)
+
+
+@register.filter
+def proposing(record: AgentRecord) -> str:
+    """The start of a button that changes a memory, which under review only makes a proposal."""
+    return "Propose: " if record.policy == Policy.REVIEW else ""
 
 
 @register.filter

@@ -16,8 +16,7 @@ _HEADING = re.compile(r" {0,3}#{1,6}(?:[ \t]+(.*)|$)")
 _BULLET = re.compile(r"[ \t]*(?:[-*+]|\d{1,9}[.)])(?:[ \t]+|$)")
 _LABEL = re.compile(r"(?!>|<!--)(?:.*[:：][*_]*|(\*\*|__)[^*]*[^*.!?]\1(?: ?\([^()]*\))?)")
 _NESTING = 2  # columns of indentation
-# These prefixes tell apart lines of different kinds that have the same words. No real line contains a
-# newline.
+# These prefixes tell apart lines of different kinds with the same words. No real line has a newline.
 _PREFIXES = {
     LineKind.HEADING: "heading\n",
     LineKind.TABLE: "table\n",

@@ -85,8 +85,7 @@ def restored(
     gone = _with_frames(after, {after.ids[index] for index in dropped})
     sources = {line: after for line in after.indexes if line not in gone}
 
-    # Adding or removing a parent gives the lines below it a new parent. A revert gives them back their old
-    # one.
+    # Adding or removing a parent gives the lines below it a new one. A revert gives back the old one.
     returning = {line for line in back if line not in after}
     reparented = []
     for line in sources.keys() & before.indexes.keys():

@@ -54,8 +54,7 @@ class Planner:
     def __init__(self, base: Outline, mine: Outline, theirs: Outline) -> None:
         my_matching = match(base, mine)
         their_matching = match(base, theirs)
-        # If both sides replaced one line of prose, those are rival edits, however little they resemble the
-        # line.
+        # If both sides replaced one line of prose, those are rival edits, however unlike it they are.
         rivals = my_matching.replaced.keys() & their_matching.replaced.keys()
         added = AddedIds(base)
         self.base = Tree.of_base(base)

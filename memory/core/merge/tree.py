@@ -109,8 +109,7 @@ class AddedIds:
                 continue
             key: object = (parent, shape.wordings[index])
             if shape.kinds[index] not in _FACT_KINDS or not has_words(shape.lines[index]):
-                # A fence or a brace means nothing by itself, so its position and its descendants must match
-                # too.
+                # A fence or a brace means nothing by itself, so its place and descendants must match too.
                 key = (parent, last_kept.get(parent), *shape.wordings[index : shape.end_of(index)])
             occurrences[key] += 1
             ids[index] = self._known.setdefault((key, occurrences[key]), self._first + len(self._known))

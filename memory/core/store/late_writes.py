@@ -54,8 +54,7 @@ def _is_open_for_writing(file: BinaryIO) -> bool:
     import fcntl
 
     try:
-        # If a program opened the file during our lease, the default signal, SIGIO, would kill us. SIGURG is
-        # ignored.
+        # If a program opened the file during our lease, the default SIGIO would kill us. SIGURG is ignored.
         fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
         fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
         fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_UNLCK)

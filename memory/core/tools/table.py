@@ -19,8 +19,7 @@ _ITEM_ID = Argument("item_id", "From store_item.", required=True)
 _TYPES = tuple(kind.value for kind in BufferType)
 _PRIORITIES = tuple(priority.value for priority in Priority)
 
-# This text costs tokens in every request to a model, so an argument has a description only if its name is not
-# enough.
+# This text costs tokens in every request, so an argument has a description only if its name is not enough.
 _TOOLS = (
     Tool(
         "read_working_memory",

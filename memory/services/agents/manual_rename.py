@@ -57,8 +57,7 @@ def continue_as(agent: OpenAgent, agent_id: str) -> OpenAgent:
     location = successor.snapshot.location
     with decisions_file.changing():
         tokens = successor.record.access_tokens
-        # Move each user's token to that user's row in this agent, so that it is not deleted with the
-        # successor.
+        # Move each user's token to their row in this agent, so that it outlasts the successor.
         for user in successor.record.end_users.filter(tokens__isnull=False).distinct():
             memory = end_users.add(agent.record, location.of_user(user.name))
             tokens.filter(end_user=user).update(end_user=memory.end_user)

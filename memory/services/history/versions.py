@@ -121,8 +121,7 @@ def outside_version(memory: MemoryRecord, snapshot: Snapshot) -> Version:
     if memory.head is None:
         version.note = "New file" if memory.pk and not starts_an_agent(snapshot) else Version.FIRST_SEEN
     if snapshot.contents:
-        # The edit may have been made long before it was noticed, so use the file's mtime if that is
-        # plausible.
+        # The edit may be much older than our noticing it, so use the file's mtime if that is plausible.
         seconds = min(snapshot.contents.stamp.modified_ns / 1e9, version.created_at.timestamp())
         modified = datetime.fromtimestamp(max(seconds, 0), UTC)
         if not memory.head or modified >= memory.head.created_at:

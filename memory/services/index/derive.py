@@ -193,8 +193,7 @@ def _apply_version(
     if is_decision and not version.undoes_waiting:
         _accept_findings(memory, checks.brought_by(snapshot, before, after))
     news: list[Finding] = []
-    # Rules get no flags, because git writes files before it moves HEAD, so for a moment a pull looks like an
-    # edit.
+    # Rules get no flags, because git writes files before it moves HEAD, so a pull first looks like an edit.
     if snapshot.rules_file is None:
         standing, news = flags.renew(memory, standing, before, version, rulings)
     if not (is_decision or version.harmless):

@@ -28,8 +28,7 @@ FEW_USERS = 200  # the most users that are scanned while a page waits
 BATCH_AGENTS = 250
 _BATCH_BYTES = 2_000_000
 
-# The stored `files_digest` of each memory, by name. An empty digest forces a read, and None skips the
-# memory..
+# Each memory's stored `files_digest`, by name. An empty digest forces a read, and None skips the memory.
 _Digests = dict[str, str | None]
 
 logger = logging.getLogger(__name__)

@@ -221,8 +221,7 @@ def _erase(now: InForce, done: Repeated) -> Iterator[str]:
             erasure.forget_user(record, memory.name, Purge(author=entry.person, erased=Erased.USER, length=0))
             done.erased.add((Path(record.root, record.folder), memory.name))
         else:
-            # The backup lacks this user or agent. Log the erasure there without the agent's id, which may be
-            # reused.
+            # The backup lacks this user or agent. Log it without the agent's id, which may be reused.
             AuditEntry.objects.create(
                 created_at=entry.created_at,
                 person=entry.person,

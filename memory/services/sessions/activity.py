@@ -77,7 +77,9 @@ def with_what_was_stored(outcome: str, writes: Sequence[Written], items: Sequenc
         summary.append(f"{plural(removed.total(), 'line')} removed")
     stored = list(added) or [line for item in items for line in split_lines(item.content)]
     texts = [*(written.text for written in writes), *(item.content for item in items)]
-    quoted = [shorten(masked_below_labels(line, texts), _QUOTED_CHARACTERS) for line in stored[:_QUOTED_LINES]]
+    quoted = [
+        shorten(masked_below_labels(line, texts), _QUOTED_CHARACTERS) for line in stored[:_QUOTED_LINES]
+    ]
     return "\n".join([", ".join(summary), *quoted])
 
 

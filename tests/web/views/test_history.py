@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from memory.services.writes import write_path
+from tests.callers import live
 from tests.pages import press
 from tests.reviewing import under
 from tests.support import bullets, make_agent, open_agent
@@ -70,11 +71,28 @@ def test_a_secret_in_the_path_of_a_removed_line_is_masked(web, root):
 
 @pytest.mark.parametrize(
     ("page", "button"),
-    [("removed/", "Put back"), ("history/", "Restore"), ("history/2/", "Restore version 1")],
+    [
+        ("removed/", "Put back"),
+        ("activity/?q=bicycle", "Put back"),
+        ("history/", "Restore"),
+        ("history/2/", "Restore version 1"),
+    ],
 )
 def test_a_button_whose_write_is_held_for_review_says_that_it_proposes(web, root, page, button):
-    path = under("review", root, "- a\n- b\n")
+    path = under("review", root, "- a\n- bicycle\n")
     edit(web, path, "- a\n")
     press(web, web.get(f"/agents/ada/{page}"), f"Propose: {button}")
     assert path.read_text() == "- a\n"
-    assert open_agent().memory.proposals.get().content == "- a\n- b\n"
+    assert open_agent().memory.proposals.get().content == "- a\n- bicycle\n"
+
+
+@pytest.mark.parametrize(
+    ("page", "button"),
+    [("blame/", "Pin"), ("template/", "Add"), ("template/", "Reset"), ("", "Consolidate")],
+)
+def test_pinning_consolidating_and_applying_the_template_say_that_they_propose(web, root, page, button):
+    path = under("review", root, "- a\n")
+    live().call_tool({"name": "store_item", "input": {"content": "Ship on Monday", "priority": "critical"}})
+    press(web, web.get(f"/agents/ada/{page}"), f"Propose: {button}")
+    assert path.read_text() == "- a\n"
+    assert open_agent().memory.proposals.count() == 1
