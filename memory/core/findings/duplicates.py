@@ -23,6 +23,9 @@ def in_outline(shape: Outline, gists: Sequence[str], counter: TokenCounter) -> I
     facts = [said if kind in PROSE else "" for said, kind in zip(gists, shape.kinds, strict=False)]
     if len(set(facts) - {""}) == len(facts) - facts.count(""):
         return
+    for index in shape.written:
+        if index not in shape.children and shape.is_label(index):  # it says nothing without the text below it
+            facts[index] = ""
     for copy, original in _repeated_blocks(shape, facts):
         if first_fact := next((facts[index] for index in copy if facts[index]), None):
             cost = plural(counter.count("".join(f"{shape.lines[index]}\n" for index in copy)), "token")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from memory.core.findings.kinds import Finding, FindingKind
 from memory.core.markdown import expiry
-from memory.core.markdown.blocks import PROSE
+from memory.core.markdown.blocks import PROSE, LineKind
 from memory.core.markdown.layout import Layout
 from memory.core.markdown.lines import COMMENT
 from memory.core.markdown.outline import Outline, outline
@@ -101,7 +101,20 @@ def _is_plain_copy(shape: Outline, finding: Finding) -> bool:
     copy, original = _written(shape, finding.lines), _written(shape, finding.other_lines)
     if any(shape.marker(number - 1)[:1].isdigit() for number in copy) and len(copy) == 1:
         return False
-    return _sentences(shape, copy) == _sentences(shape, original)
+    is_same = _sentences(shape, copy) == _sentences(shape, original)
+    return is_same and not _is_part_of_another_paragraph(shape, finding)
+
+
+def _is_part_of_another_paragraph(shape: Outline, finding: Finding) -> bool:
+    """A paragraph may be about something else than the original's, so a copy in it can be a second fact."""
+
+    def is_running_text(first: int, last: int) -> bool:
+        kinds = shape.kinds[first - 1 : last] if first > 0 else []
+        return kinds == [LineKind.TEXT] * (last - first + 1)
+
+    first, last = finding.lines[0], finding.lines[-1]
+    has_neighbour = is_running_text(first - 1, first) or is_running_text(last, last + 1)
+    return has_neighbour and not is_running_text(finding.other_lines[0], first)
 
 
 def _sentences(shape: Outline, numbers: Iterable[int]) -> list[str]:

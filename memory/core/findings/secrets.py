@@ -116,10 +116,11 @@ def secret_in(line: str) -> tuple[str, str] | None:
 @by_text
 def below_labels(shape: Outline) -> dict[int, str]:
     """The credentials that are alone on their lines, below a label such as "Password:". By line index."""
-    found = {}
+    found: dict[int, str] = {}
     above = ROOT
     for previous, index in pairwise(shape.written):
-        if shape.kinds[previous] is not LineKind.OPENER:  # a fence may come between the label and the value
+        # A fence or other values may come between the label and a value.
+        if shape.kinds[previous] is not LineKind.OPENER and index - 1 not in found:
             above = previous
         value = unpinned(shape.contents[index])
         if not _is_one_word(value):

@@ -38,5 +38,5 @@ class Command(WunderlandCommand):
             self.say(safe_fixes.NOTHING_TO_DO)
             return
         effect = safe_fixes.effect(agent, len(proposal.operations), proposal.base, proposal.content)
-        self.say(f"Proposed {effect}. Nothing changes until a reviewer approves it in the inbox.")
+        self.say(f"Proposed a tidy-up. {effect} Nothing changes until a reviewer approves it in the inbox.")
         self.write_line(str(proposal.pk))

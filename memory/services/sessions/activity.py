@@ -10,7 +10,6 @@ from django.db.models import Count, Min, Q, QuerySet
 from django.utils import timezone
 
 from memory.core.buffer.model import BufferResult, Item
-from memory.core.findings.secrets import masked_below_labels
 from memory.core.messages import plural, shorten
 from memory.core.store import unrecorded
 from memory.core.text import printable, split_lines
@@ -76,10 +75,7 @@ def with_what_was_stored(outcome: str, writes: Sequence[Written], items: Sequenc
     if removed:
         summary.append(f"{plural(removed.total(), 'line')} removed")
     stored = list(added) or [line for item in items for line in split_lines(item.content)]
-    texts = [*(written.text for written in writes), *(item.content for item in items)]
-    quoted = [
-        shorten(masked_below_labels(line, texts), _QUOTED_CHARACTERS) for line in stored[:_QUOTED_LINES]
-    ]
+    quoted = [shorten(line, _QUOTED_CHARACTERS) for line in stored[:_QUOTED_LINES]]
     return "\n".join([", ".join(summary), *quoted])
 
 

@@ -36,6 +36,7 @@ def test_an_api_token_is_flagged_and_masked_but_the_word_token_is_not(agent):
         ("## API key\n9f86d081884c7d65\n", [2]),
         ("Passwords:\n- hunter2!\n- Tr0ub4dor\n", [2, 3]),
         ("Password:\n- hunter2! <!-- pinned -->\n", [2]),
+        ("Password:\nhunter2!\nTr0ub4dor\n\niPhone15\n", [2, 3]),
         (f"Token:\n{TOKEN}\n", [2]),
         ("Password:\nAsk Ann for it on day 2\n", []),
         ("Password:\n$DB_PASSWORD_2\n", []),
@@ -47,6 +48,10 @@ def test_an_api_token_is_flagged_and_masked_but_the_word_token_is_not(agent):
 )
 def test_a_value_alone_on_the_line_below_a_credentials_label_is_a_secret(agent, text, lines):
     assert [line for kind, line in found(agent, text) if kind == "secret"] == lines
+
+
+def test_a_label_above_another_value_is_no_duplicate(agent):
+    assert found(agent, "Office wifi\nName:\nTulip\n\nHome wifi\nName:\nMaple\n") == []
 
 
 def test_a_text_direction_override_inside_a_word_is_flagged_and_made_visible(agent):

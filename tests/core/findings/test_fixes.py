@@ -24,6 +24,12 @@ def test_copies_and_expired_lines_go(tidied):
     assert tidied(text) == "- Likes tea\n"
 
 
+def test_a_plain_line_goes_if_it_is_repeated_in_its_paragraph_or_with_all_of_it(tidied):
+    paragraph = "Likes tea\nHas a cat\n"
+    assert tidied(f"{paragraph}Likes tea\n") == paragraph
+    assert tidied(f"{paragraph}\n{paragraph}").strip() == paragraph.strip()
+
+
 def test_a_repeated_block_goes_whole_but_not_a_heading_with_lines_of_its_own(tidied):
     block = "## Setup\n- Uses pytest\n- Uses ruff\n- Deploys on Fridays\n"
     assert tidied(f"{block}\n{block}") == block
@@ -43,6 +49,9 @@ def test_a_repeated_block_goes_whole_but_not_a_heading_with_lines_of_its_own(tid
         "- In Lisbon <!-- until 2020-01-31 -->\n  - Has a visa <!-- until 2999-01-31 -->\n",
         "- In Lisbon <!-- until 2999-01-31 -->\n",
         "- Books\n  and films,\n  in French\n- Books\n  and music\n",
+        "Office wifi\nChannel 6\n\nHome wifi\nChannel 6\n",
+        "Wifi\nIn the office\n\nWifi\nAt home\n",
+        "Office wifi\nName:\nTulip\nHome wifi\nName:\nMaple\n",
         DEFAULT_TEMPLATE,
     ],
 )
