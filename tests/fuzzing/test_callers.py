@@ -167,3 +167,25 @@ def test_a_prompt_after_reconnecting_does_not_add_what_the_other_window_read(roo
     turns.get_a_cut_prompt(1)
     turns.send_the_last_update_again(1)
     assert others_line in turns.lines()
+
+
+@pytest.mark.django_db
+def test_a_version_that_an_edit_only_named_removes_no_unseen_line_after_reconnecting(root):
+    turns = Turns(root)
+    turns.read(1)
+    turns.append(0)
+    others_line = turns.lines()[-1]
+    turns.append(1)
+    turns.reconnect(1)
+    turns.update(1, 0, "add", versioned=True)
+    assert others_line in turns.lines()
+
+
+@pytest.mark.django_db
+def test_a_version_that_was_read_whole_still_counts_after_reconnecting(root):
+    turns = Turns(root)
+    rest = turns.lines()[1:]
+    turns.read(1)
+    turns.reconnect(1)
+    turns.update(1, 0, "drop", versioned=True)
+    assert turns.lines() == rest

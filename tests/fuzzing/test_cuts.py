@@ -3,7 +3,7 @@
 from fractions import Fraction
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from memory.core.buffer.model import BufferType, Item, Priority
@@ -17,7 +17,8 @@ from memory.core.prompt.newer_facts import is_note
 from memory.core.recall.cue import Cue
 
 WORDS = ["tea", "invoice", "Porto", "deploy", "allergy", "train"]
-ENDINGS = [*[""] * 9, f" {PIN}", f" {PIN}", " <!-- until 2001-01-31 -->", " and so on" * 40]
+EXPIRED = "<!-- until 2001-01-31 -->"
+ENDINGS = [*[""] * 9, f" {PIN}", f" {PIN}", f" {EXPIRED}", " and so on" * 40]
 SHAPES = [
     "# {}",
     "## {}",
@@ -78,6 +79,8 @@ def assert_keeps_parents(text, delivered):
 
 @pytest.mark.parametrize("query", ["", "tea or a train"])
 @given(memories(), st.integers(1, 400))
+@example(f"> §0 {EXPIRED}\n§1\n---\n- §2\n", 400)
+@example(f"> §0 {EXPIRED}\n| §1 | b |\n|---|---|\n| §2 | c |\n", 400)
 def test_a_prompt_keeps_each_line_under_its_parents(query, text, limit):
     cut = fitting.delivered(text, budget_for(limit), COUNTER, Cue(query))
     assert COUNTER.count(cut.text) <= limit

@@ -3,7 +3,7 @@
 import itertools
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from memory import Agent
@@ -20,6 +20,14 @@ NAMES = (f"agent{number}" for number in itertools.count())
     message=st.just("") | phrases,
     share=st.integers(60, 250),
     fields=st.sampled_from(["text", "stable recalled", "stable", "recalled"]),
+)
+@example(  # the prompt has only the start of the code block
+    text="```\ntea tea 会議 n0x0\n\n  tea tea 会議 n0x1\n```\n\n"
+    "- tea n1x0\n  - tea n1x1\n    - tea n1x2\n  - tea n1x3\n"
+    + "".join(f"\n# tea n{number}x0\n" for number in range(2, 15)),
+    message="",
+    share=60,
+    fields="stable recalled",
 )
 def test_an_echo_leaves_every_fact_as_it_was(root, text, message, share, fields):
     name = next(NAMES)

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from memory.core.markdown import blocks
+from memory.core.markdown.equivalence import gist
 from memory.core.markdown.outline import outline
 from memory.core.markdown.sections import append_to_section
 from memory.core.prompt.cut import cut
@@ -59,11 +60,12 @@ def test_the_headings_are_those_that_another_commonmark_parser_finds(lines):
 
 
 @given(LINES, st.sampled_from(["Facts", "Other", "x"]))
+@example(["#x", "- "], "x")
 def test_an_appended_line_lands_in_its_section_and_displaces_nothing(lines, title):
     result = split_lines(append_to_section(text(lines), title, "- the addition"))
     shape = outline(text(result))
     at = result.index("- the addition")
-    assert shape.section_at(at).title == title
+    assert gist(shape.section_at(at).title) == gist(title)  # a name need not have the punctuation
     assert not shape.in_code(at)
     remaining = iter(result)
     for line in lines:

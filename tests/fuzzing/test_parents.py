@@ -4,7 +4,7 @@ from collections import Counter
 from random import Random
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from memory.core.markdown.outline import ROOT, outline
@@ -84,6 +84,7 @@ def test_changes_to_different_lines_never_conflict_and_all_apply(seed):
 
 
 @given(SEEDS)
+@example(1358)  # the pinned line is edited, and its heading renamed
 def test_a_pin_stays_under_its_parents_whatever_a_tool_writes(seed):
     for base, rewrite, _ in cases(seed):
         lines = base.text().splitlines()

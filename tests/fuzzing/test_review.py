@@ -18,7 +18,7 @@ from memory.core.errors import Conflict, Outdated
 from memory.core.merge.clashes import MergeConflict, Side
 from memory.core.merge.diff import ALL
 from memory.models import Policy
-from memory.services.agents import agent_settings, open_agents
+from memory.services.agents import added_agents, agent_settings, open_agents
 from memory.services.history import baseline
 from memory.services.index import scan
 from memory.services.review import proposals, signoff
@@ -255,6 +255,10 @@ class RuntimeFolder(RuleBasedStateMachine):
             assert self.facts(name) == self.accepted.get(name, {})
             assert (self.folder / name).exists() or not self.accepted.get(name)
         assert not self.record.memories.filter(unreviewed=True).exists()
+
+    def teardown(self):
+        """Only so many agents can be added, and each would slow the scans of later walks."""
+        added_agents.remove(self.open(FILES[0], owner()))
 
 
 def as_text(facts):

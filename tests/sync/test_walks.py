@@ -101,6 +101,8 @@ class Syncing(RuleBasedStateMachine):
         self.settle()
         if lines := sorted(self.removed - lines_at(self.server)):
             line = lines[number % len(lines)]
+            for had in self.had.values():  # it is a new line now, which each place has yet to get
+                had.discard(line)
             self.insert(self.places[at], number, line)
             self.removed.remove(line)
             self.added_again.add(line)

@@ -153,9 +153,10 @@ class _Guard:
                 self.notes.append(f"A person pinned {said}, so your altered copy was not stored.")
                 self.dropped.append(Dropped(line, self.old.lines[pin]))
             self._replaceable.discard(pin)
-            if pin in self._absent and pin in self._unplaced[self.old.fact_keys[pin]]:
+            is_missing = pin in self._absent and pin in self._unplaced[self.old.fact_keys[pin]]
+            if is_missing and _parent_key(self.new, index) == _parent_key(self.old, pin):
                 return self._place(pin, index)
-            return self._dropped(index)
+            return self._dropped(index) and unpinned(self._in_place_of(pin, index))
         elif self.new.wordings[index] in (self._wordings if is_pinned(line) else self._absent_wordings):
             return self._dropped(index)  # a prompt may have shown the pin under another parent
         if is_pinned(line):
@@ -164,6 +165,9 @@ class _Guard:
 
     def _place(self, pin: int, index: int) -> str:
         self._unplaced[self.old.fact_keys[pin]].remove(pin)
+        return self._in_place_of(pin, index)
+
+    def _in_place_of(self, pin: int, index: int) -> str:
         if self.old.indents[pin] == self.new.indents[index]:
             return self.old.lines[pin]
         return " " * self.new.indents[index] + self.old.lines[pin].lstrip(" \t")

@@ -51,7 +51,9 @@ def without_expired_marks(text: str, memory: str) -> str:
     marks = {
         index
         for index in shape.written
-        if shape.contents[index] == _EXPIRED and shape.lines[index] not in own and not shape.in_code(index)
+        if shape.contents[index].removeprefix("> ") == _EXPIRED
+        and shape.lines[index] not in own
+        and not shape.in_code(index)
     }
     if not marks:
         return text
@@ -118,7 +120,9 @@ def _rows_with_marks(shape: Outline, gone: Set[int], marked: Set[int]) -> list[e
         if index not in gone:
             rows.append((index, line))
         elif index in marked and kind in PROSE:
-            rows.append((None, f"{' ' * shape.indents[index]}{shape.marker(index)}{_EXPIRED}"))
+            # The lines right below a quote belong to it, and would read differently below plain text.
+            quote = "> " if shape.contents[index].startswith(">") else ""
+            rows.append((None, f"{' ' * shape.indents[index]}{shape.marker(index)}{quote}{_EXPIRED}"))
         elif index in marked and kind in (LineKind.HEADING, LineKind.TABLE):
             rows += [(None, ""), (None, _EXPIRED), (None, "")]
         elif index in marked and kind is LineKind.BLANK:

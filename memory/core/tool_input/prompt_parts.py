@@ -31,8 +31,12 @@ def joined(parts: Sequence[str], memory: str, argument: str) -> str:
     """One text in the order of `memory`, without the repeats. A new line stays beside its neighbour."""
     current = outline(memory)
     in_file: dict[_Key, list[int]] = defaultdict(list)
+    beginnings: dict[_Key, int] = {}  # a prompt may have only the start of a code block or a wrapped item
     for fact in facts_of(current):
-        in_file[_key(current, fact)].append(fact.lines[0])
+        key = _key(current, fact)
+        in_file[key].append(fact.lines[0])
+        for beginning in (key[:1], key[:2]):
+            beginnings.setdefault(beginning, fact.lines[0])
     places: dict[_Key, list[_Place]] = defaultdict(list)  # by the keys of the facts that are kept
     kept: list[_Sent] = []
     for shape in map(outline, parts):
@@ -46,6 +50,8 @@ def joined(parts: Sequence[str], memory: str, argument: str) -> str:
             else:
                 if lines_in_file:
                     line = lines_in_file[len(places[key])]
+                elif key[:2] in beginnings:
+                    line = beginnings[key[:2]]
                 else:
                     line = _line_of_a_neighbour(shape, first, place_of, in_file, len(memory))
                 place = (*place_of[shape.parents[first]], (first in shape.levels, line, len(kept)))

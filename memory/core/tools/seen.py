@@ -155,6 +155,9 @@ class Seen:
         printed = [copy for copy in hooks.copies if copy.from_hook and copy.at > since]
         return self._with([*self.copies, *printed])
 
+    def without_text_of(self, version: str) -> "Seen":
+        return self._told(version, has_it=False)
+
     def has_text_of(self, version: str) -> bool:
         """Whether the caller has a version's text. An answer may have given it only the version's id."""
         return version not in self.unread_versions and not self.was_given_more

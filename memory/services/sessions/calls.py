@@ -84,7 +84,7 @@ def call_tool(
             if tool.effect is not Effect.READS:
                 agent.require(Role.EDITOR)
                 if tool.group == "memory" and call.space.caller.over_stdio:
-                    call.space.seen = call.space.seen.with_hooks(_seen_by_hooks(call.space))
+                    call.space.seen = _seen_over_stdio(call.space, arguments.get("base_version"))
             result = call.succeeded(HANDLERS[tool.name](call.space, **arguments))
         except WunderlandError as error:
             if with_news and not isinstance(error, Unavailable):
@@ -259,6 +259,20 @@ def _for_the_log(error: WunderlandError, sent: object) -> str:
     except Error:
         return error.code
     return shorten(str(error), 300)
+
+
+def _seen_over_stdio(space: LiveWorkspace, base_version: str | None) -> Seen:
+    """A model keeps its context when it reconnects, so its version may come from an earlier connection.
+
+    That connection may have been given only the version's id, and not the lines that others had added.
+    """
+    seen = space.seen.with_hooks(_seen_by_hooks(space))
+    if base_version is None:
+        return seen
+    others = Caller.objects.filter(memory=space.agent.memory.pk, key__startswith=Caller.STDIO)
+    unread = others.exclude(key=space.caller.key).values_list("seen__unread_versions", flat=True)
+    is_unread = any(base_version in (versions or ()) for versions in unread)
+    return seen.without_text_of(base_version) if is_unread else seen
 
 
 def _seen_by_hooks(space: LiveWorkspace) -> Seen:
