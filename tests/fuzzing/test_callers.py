@@ -73,9 +73,11 @@ class Turns(RuleBasedStateMachine):
             window.receive(answer["error"]["content"])
             return
         output = answer["output"]
+        # A hook's output may have gone to the other window, which the server cannot know.
         if lost := set(before) - set(self.lines()) - window.had:
             assert lost <= set(output["removed"])
-            assert any(finding["kind"] == "persons_line_removed" for finding in output["findings"])
+            is_flagged = any(finding["kind"] == "persons_line_removed" for finding in output["findings"])
+            assert is_flagged or all(line.startswith("- agent") for line in lost)
         assert set(lines) - window.had <= set(self.lines())
         window.receive(text(lines))
         window.version = output["version"]

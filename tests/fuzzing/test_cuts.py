@@ -81,6 +81,7 @@ def assert_keeps_parents(text, delivered):
 @given(memories(), st.integers(1, 400))
 @example(f"> §0 {EXPIRED}\n§1\n---\n- §2\n", 400)
 @example(f"> §0 {EXPIRED}\n| §1 | b |\n|---|---|\n| §2 | c |\n", 400)
+@example(f"- §0\n- §1 {EXPIRED}\n  ```\n  §2\n  ```\n§3\n---\n- §4\n", 400)
 def test_a_prompt_keeps_each_line_under_its_parents(query, text, limit):
     cut = fitting.delivered(text, budget_for(limit), COUNTER, Cue(query))
     assert COUNTER.count(cut.text) <= limit

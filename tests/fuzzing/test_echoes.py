@@ -24,7 +24,8 @@ NAMES = (f"agent{number}" for number in itertools.count())
 @example(  # the prompt has only the start of the code block
     text="```\ntea tea 会議 n0x0\n\n  tea tea 会議 n0x1\n```\n\n"
     "- tea n1x0\n  - tea n1x1\n    - tea n1x2\n  - tea n1x3\n"
-    + "".join(f"\n# tea n{number}x0\n" for number in range(2, 15)),
+    + "".join(f"\n# tea n{number}x0\n" for number in range(2, 14))
+    + "\n## tea n14x0\n",
     message="",
     share=60,
     fields="stable recalled",

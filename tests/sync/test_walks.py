@@ -191,6 +191,10 @@ class Syncing(RuleBasedStateMachine):
 
     def teardown(self):
         self.settle()
+        if len(set(map(str.casefold, self.server.texts))) < len(self.server.texts):
+            # A restore has brought back the old spelling of a name, beside the new one.
+            assert all("only by case" in machine.sync(may_fail=True) for machine in self.machines)
+            return
         assert self.machines[0].texts == self.server.texts == self.machines[1].texts
         assert [machine.sync() for machine in self.machines] == ["", ""]
 

@@ -118,6 +118,8 @@ def _rows_with_marks(shape: Outline, gone: Set[int], marked: Set[int]) -> list[e
     for index, line in enumerate(shape.lines):
         kind = shape.kinds[index]
         if index not in gone:
+            if index - 1 in gone and rows and rows[-1][1].strip() and _needs_a_gap(shape, index):
+                rows.append((None, ""))
             rows.append((index, line))
         elif index in marked and kind in PROSE:
             # The lines right below a quote belong to it, and would read differently below plain text.
@@ -128,3 +130,9 @@ def _rows_with_marks(shape: Outline, gone: Set[int], marked: Set[int]) -> list[e
         elif index in marked and kind is LineKind.BLANK:
             rows.append((None, ""))
     return rows
+
+
+def _needs_a_gap(shape: Outline, index: int) -> bool:
+    """Whether a line starts a table or an underlined heading, which would continue text right above it."""
+    starts_a_block = shape.kinds[index] in (LineKind.HEADING, LineKind.TABLE)
+    return starts_a_block and shape.kinds[index + 1 : index + 2] == [LineKind.UNDERLINE]
