@@ -14,9 +14,11 @@ from django.db.models import OuterRef  # noqa: E402
 
 from memory.core import files  # noqa: E402
 from memory.core.store import user_folders  # noqa: E402
+from memory.core.store.snapshot import Snapshot  # noqa: E402
 from memory.models import Activity, AgentRecord, EndUser, MemoryRecord, Source, Version  # noqa: E402
 from memory.services import access  # noqa: E402
 from memory.services.agents import open_agents  # noqa: E402
+from memory.services.history import versions  # noqa: E402
 from memory.services.index import summary  # noqa: E402
 from memory.services.sessions import calls  # noqa: E402
 
@@ -30,24 +32,29 @@ def copies(row, changes):
     return type(row).objects.bulk_create(made, batch_size=500)
 
 
-def written(folder, name, text):
-    path = folder / user_folders.memory_name(name)
+def written(location, text):
+    """Write a user's file, and give the fields that make a copied row stand for that file."""
+    path = location.memory_path
     path.parent.mkdir()
-    path.with_name(user_folders.NAME_FILE).write_text(name)
+    path.with_name(user_folders.NAME_FILE).write_text(location.user)
     path.write_text(text)
-    return {"name": user_folders.memory_name(name), "file_stamp": summary.stamp_text(files.stamp(path))}
+    return {
+        "name": location.memory,
+        "file_stamp": summary.stamp_text(files.stamp(path)),
+        "last_stamp": versions.lasting_stamp(Snapshot.take(location)),
+    }
 
 
 @transaction.atomic
 def multiply(agent, count):
     first = agent.memory
-    folder = agent.snapshot.location.folder
+    location = agent.snapshot.location
     names = (f"user-{number}@example.com" for number in range(1, count))
     users = copies(first.end_user, ({"name": name, "search_text": name} for name in names))
     memories = copies(
         first,
         (
-            {"end_user": user, "head": None, **written(folder, user.name, agent.snapshot.text)}
+            {"end_user": user, "head": None, **written(location.of_user(user.name), agent.snapshot.text)}
             for user in users
         ),
     )
