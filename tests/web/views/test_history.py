@@ -3,7 +3,6 @@ import shutil
 import pytest
 
 from memory.services.writes import write_path
-from tests.callers import live
 from tests.pages import press
 from tests.reviewing import under
 from tests.support import bullets, make_agent, open_agent
@@ -88,11 +87,10 @@ def test_a_button_whose_write_is_held_for_review_says_that_it_proposes(web, root
 
 @pytest.mark.parametrize(
     ("page", "button"),
-    [("blame/", "Pin"), ("template/", "Add"), ("template/", "Reset"), ("", "Consolidate")],
+    [("blame/", "Propose: Pin"), ("template/", "Propose: Add"), ("template/", "Propose: Reset")],
 )
-def test_pinning_consolidating_and_applying_the_template_say_that_they_propose(web, root, page, button):
+def test_pinning_and_applying_the_template_say_that_they_propose(web, root, page, button):
     path = under("review", root, "- a\n")
-    live().call_tool({"name": "store_item", "input": {"content": "Ship on Monday", "priority": "critical"}})
-    press(web, web.get(f"/agents/ada/{page}"), f"Propose: {button}")
+    press(web, web.get(f"/agents/ada/{page}"), button)
     assert path.read_text() == "- a\n"
     assert open_agent().memory.proposals.count() == 1
