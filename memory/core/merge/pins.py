@@ -156,9 +156,9 @@ class _Guard:
             is_missing = pin in self._absent and pin in self._unplaced[self.old.fact_keys[pin]]
             if is_missing and _parent_key(self.new, index) == _parent_key(self.old, pin):
                 return self._place(pin, index)
-            return self._dropped(index) and unpinned(self._in_place_of(pin, index))
+            return self._dropped(index, self._in_place_of(pin, index))
         elif self.new.wordings[index] in (self._wordings if is_pinned(line) else self._absent_wordings):
-            return self._dropped(index)  # a prompt may have shown the pin under another parent
+            return self._dropped(index, line)  # a prompt may have shown the pin under another parent
         if is_pinned(line):
             self.notes.append("Only a person can pin a line, so it was saved without the pin.")
         return unpinned(line)
@@ -172,9 +172,9 @@ class _Guard:
             return self.old.lines[pin]
         return " " * self.new.indents[index] + self.old.lines[pin].lstrip(" \t")
 
-    def _dropped(self, index: int) -> str | None:
+    def _dropped(self, index: int, otherwise: str) -> str | None:
         """Remove a line, unless it has children, which would then fall under the line above."""
-        return unpinned(self.new.lines[index]) if index in self.new.children else None
+        return unpinned(otherwise) if index in self.new.children else None
 
     def _original_of(self, index: int) -> int | None:
         """The pin under the same parent that a line repeats or replaces, if any."""

@@ -32,7 +32,9 @@ def parts(merge: Merge, sides: Mapping[str, Side]) -> list[Part]:
             clashes.append((part, after))
         elif any(map(str.isalnum, part)):
             after = part
-    most_lines = _MOST_LINES // max(1, min(len(clashes), MOST_ASKED))
+    if not clashes:
+        return []
+    most_lines = _MOST_LINES // min(len(clashes), MOST_ASKED)
     texts = [join_lines(merge.lines_with(attrgetter(side))) for side in ("base", "mine", "theirs")]
     found = [_part(clash, after, sides, most_lines, texts) for clash, after in clashes[:MOST_ASKED]]
     if rest := merge.the_rest:
