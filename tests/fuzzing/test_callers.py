@@ -73,11 +73,9 @@ class Turns(RuleBasedStateMachine):
             window.receive(answer["error"]["content"])
             return
         output = answer["output"]
-        # A hook's output may have gone to the other window, which the server cannot know.
         if lost := set(before) - set(self.lines()) - window.had:
             assert lost <= set(output["removed"])
-            is_flagged = any(finding["kind"] == "persons_line_removed" for finding in output["findings"])
-            assert is_flagged or all(line.startswith("- agent") for line in lost)
+            assert any(finding["kind"] == "persons_line_removed" for finding in output["findings"])
         assert set(lines) - window.had <= set(self.lines())
         window.receive(text(lines))
         window.version = output["version"]
@@ -191,3 +189,16 @@ def test_a_version_that_was_read_whole_still_counts_after_reconnecting(root):
     turns.reconnect(1)
     turns.update(1, 0, "drop", versioned=True)
     assert turns.lines() == rest
+
+
+@pytest.mark.django_db
+def test_what_a_hook_printed_for_another_window_is_not_removed_after_reconnecting(root):
+    turns = Turns(root)
+    turns.get_a_cut_prompt(0)
+    turns.get_a_cut_prompt(1)
+    turns.reconnect(1)
+    turns.update(0, 0, "add", versioned=False)
+    others_line = turns.lines()[0]
+    turns.clear_the_context_and_run_the_hook(0, SMALL_BUDGET)
+    turns.update(1, 0, "add", versioned=False)
+    assert others_line in turns.lines()

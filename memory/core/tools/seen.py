@@ -72,6 +72,7 @@ class Seen:
     unread_versions: tuple[str, ...] = ()  # named in an answer that did not give their whole text
     edited_at: float = 0  # the last edit in this turn, in Unix time
     was_given_more: bool = False  # the caller saw text that the fields above do not record. Not stored
+    before_reconnecting: tuple[Copy, ...] = ()  # other connections' copies, which only keep lines. Not stored
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> "Seen":
@@ -178,7 +179,7 @@ class Seen:
             text = delivery.parts_returned_in(sent, text, copy.standing, copy.repeated)
         if copy.from_hook:  # it may be another window's, so also check the copies that fit almost as well
             farthest = _distance(copy.text, sent)[0] + _ONE_EDIT
-            for other in self.copies:
+            for other in (*self.copies, *self.before_reconnecting):
                 if other is not copy and _distance(other.text, sent)[0] <= farthest:
                     text = _only_lines_of(text, sent, other.text)
         return Base(text, copy)

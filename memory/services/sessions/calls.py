@@ -36,6 +36,7 @@ from memory.services.sessions.workspace import LiveWorkspace
 from memory.services.writes import seen_copies
 
 _CALLER_FIELDS = ("seen", "active_lines", "has_read", "heard_until")
+_CONNECTIONS_COMPARED = 8
 
 logger = logging.getLogger(__name__)
 
@@ -84,7 +85,9 @@ def call_tool(
             if tool.effect is not Effect.READS:
                 agent.require(Role.EDITOR)
                 if tool.group == "memory" and call.space.caller.over_stdio:
-                    call.space.seen = _seen_over_stdio(call.space, arguments.get("base_version"))
+                    call.space.seen = call.space.seen.with_hooks(_seen_by_hooks(call.space))
+                    if tool.name == "update_working_memory":
+                        call.space.seen = _seen_after_reconnecting(call.space, arguments.get("base_version"))
             result = call.succeeded(HANDLERS[tool.name](call.space, **arguments))
         except WunderlandError as error:
             if with_news and not isinstance(error, Unavailable):
@@ -261,16 +264,22 @@ def _for_the_log(error: WunderlandError, sent: object) -> str:
     return shorten(str(error), 300)
 
 
-def _seen_over_stdio(space: LiveWorkspace, base_version: str | None) -> Seen:
-    """A model keeps its context when it reconnects, so its version may come from an earlier connection.
+def _seen_after_reconnecting(space: LiveWorkspace, base_version: str | None) -> Seen:
+    """A model keeps its context when it reconnects, so its update may come from an earlier connection.
 
-    That connection may have been given only the version's id, and not the lines that others had added.
+    That connection may have been given only the version's id, or another text than a hook has printed since.
     """
-    seen = space.seen.with_hooks(_seen_by_hooks(space))
+    seen = space.seen
+    others = Caller.objects.filter(memory=space.agent.memory.pk, key__startswith=Caller.STDIO)
+    others = others.exclude(key=space.caller.key)
+    if seen.copies and all(copy.from_hook for copy in seen.copies):
+        recent = others.filter(session=space.session, last_seen_at__gt=lifetime.idle_since())
+        stored = recent.order_by("-last_seen_at").values_list("seen", flat=True)[:_CONNECTIONS_COMPARED]
+        copies = (copy for each in stored for copy in seen_copies.unpacked(space.agent, each).copies)
+        seen = replace(seen, before_reconnecting=tuple(copies))
     if base_version is None:
         return seen
-    others = Caller.objects.filter(memory=space.agent.memory.pk, key__startswith=Caller.STDIO)
-    unread = others.exclude(key=space.caller.key).values_list("seen__unread_versions", flat=True)
+    unread = others.values_list("seen__unread_versions", flat=True)
     is_unread = any(base_version in (versions or ()) for versions in unread)
     return seen.without_text_of(base_version) if is_unread else seen
 
